@@ -1,0 +1,39 @@
+# shellcheck shell=bash
+# Installs the distribution packages that a script needs. Sourced, not run.
+
+# Debian's Python modules are installed for this interpreter, which may not be the first on PATH.
+export SYSTEM_PYTHON=/usr/bin/python3
+
+is_installed() {
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+}
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# need_packages NAME...
+need_packages() {
+    local package missing=()
+    for package in "$@"; do
+        is_installed "$package" || missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+
+    echo "Installing with apt-get: ${missing[*]}" >&2
+    as_root apt-get update --quiet --quiet >&2
+    # Servers that are installed as test peers must not start as system services.
+    as_root env DEBIAN_FRONTEND=noninteractive RUNLEVEL=1 SYSTEMD_OFFLINE=1 \
+        apt-get install --yes --quiet --quiet --no-install-recommends \
+        -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0 "${missing[@]}" >/dev/null
+}
+
+need_build_packages() {
+    # Debian 12's unversioned Boost is 1.74, which has no JSON library.
+    local boost=(libboost-dev libboost-json-dev)
+    if grep --quiet '^VERSION_CODENAME=bookworm' /etc/os-release; then
+        boost=(libboost1.81-dev libboost-json1.81-dev)
+    fi
+    need_packages g++ cmake ninja-build ccache pkg-config "${boost[@]}" libnghttp2-dev libssl-dev \
+        libtomlplusplus-dev libspdlog-dev libfmt-dev libcli11-dev libc-ares-dev libre2-dev "$@"
+}
