@@ -1,0 +1,80 @@
+"""Fixtures shared by the system and interop tests."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pytest
+
+from support.backend import Backend, Behaviour
+from support.certificates import Authority
+from support.gateway import Gateway
+from support.mock_eureka import MockEureka
+from support.ports import Port
+from support.scripted_backend import ScriptedBackend, UnreachableBackend
+
+SHOWN_LOG_LINES = 30
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory: pytest.TempPathFactory) -> Authority:
+    return Authority(tmp_path_factory.mktemp("authority"))
+
+
+@pytest.fixture
+def gateway(tmp_path: Path, authority: Authority) -> Iterator[Gateway]:
+    """Not yet started. A failed test shows the end of its logs."""
+    with contextlib.closing(Gateway(tmp_path, authority)) as created:
+        yield created
+    for log in (created.events, created.access):
+        print(*log.lines()[-SHOWN_LOG_LINES:], sep="\n")
+
+
+@pytest.fixture(params=["http1", "http2"])
+def protocol(request: pytest.FixtureRequest) -> str:
+    """Runs a test once per client protocol; see Gateway.connect."""
+    return str(request.param)
+
+
+@pytest.fixture
+def new_backend() -> Iterator[Callable[..., Backend]]:
+    with contextlib.ExitStack() as stack:
+        def create(name: str, behaviour: Behaviour | None = None, host: str = "127.0.0.1") -> Backend:
+            return stack.enter_context(contextlib.closing(Backend(name, behaviour, host)))
+
+        yield create
+
+
+@pytest.fixture
+def backend(new_backend: Callable[..., Backend]) -> Backend:
+    return new_backend("backend")
+
+
+@pytest.fixture
+def scripted() -> Iterator[ScriptedBackend]:
+    with contextlib.closing(ScriptedBackend()) as created:
+        yield created
+
+
+@pytest.fixture
+def unreachable() -> Iterator[UnreachableBackend]:
+    with contextlib.closing(UnreachableBackend()) as created:
+        yield created
+
+
+@pytest.fixture
+def new_port() -> Iterator[Callable[..., Port]]:
+    with contextlib.ExitStack() as stack:
+        yield lambda host="127.0.0.1": stack.enter_context(contextlib.closing(Port(host)))
+
+
+@pytest.fixture
+def refusing(new_port: Callable[..., Port]) -> Port:
+    """A port where nothing listens."""
+    return new_port()
+
+
+@pytest.fixture
+def eureka() -> Iterator[MockEureka]:
+    with contextlib.closing(MockEureka()) as created:
+        yield created

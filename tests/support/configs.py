@@ -1,0 +1,19 @@
+"""Configuration text that many tests need."""
+
+from typing import Protocol
+
+
+class Server(Protocol):
+    @property
+    def address(self) -> str:
+        ...
+
+
+def server_list(*servers: Server) -> str:
+    return "[" + ", ".join(f'"{server.address}"' for server in servers) + "]"
+
+
+def proxy_to(*servers: Server, service: str = "", route: str = "") -> str:
+    """Route `all` sends every path to service `app`. The strings are further keys of those tables."""
+    return (f"[services.app]\nservers = {server_list(*servers)}\n{service}\n"
+            f'[routes.all]\npath = "/**"\nservice = "app"\n{route}\n')

@@ -1,0 +1,173 @@
+"""One `gatehouse run` process with its configuration, its logs and clients for it."""
+
+import re
+import signal
+import socket
+import ssl
+import subprocess
+import textwrap
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from support.binary import BINARY, SANITIZER_REPORT, environment_for
+from support.certificates import Authority, client_context
+from support.client import Client
+from support.http1_client import Http1Client
+from support.http2_client import Http2Client
+from support.logs import AccessLog, EventLog
+from support.messages import Fields, Response
+from support.ports import Port
+from support.waiting import PATIENCE, wait_until
+from support.wire import Wire
+
+
+class Gateway:
+    """A configuration gets one worker unless it sets `workers`. Unless it has listeners of its own, it
+    gets `http` on `http_port` and `https` on `https_port`, with the authority's localhost certificate.
+    """
+
+    def __init__(self, folder: Path, authority: Authority) -> None:
+        self.folder = folder
+        self.authority = authority
+        self.config_path = folder / "gatehouse.toml"
+        self.state_dir = folder / "state"
+        self.http_port = Port()
+        self.https_port = Port()
+        self.http_url = f"http://{self.http_port.address}"
+        self.https_url = f"https://{self.https_port.address}"
+        self.stderr = EventLog(folder / "stderr.log")
+        self.events = self.stderr
+        self.access = AccessLog(folder / "stdout.log")
+        self._process: subprocess.Popen[bytes] | None = None
+        self._wires: list[Wire] = []
+
+    # Life cycle
+
+    @property
+    def process(self) -> subprocess.Popen[bytes]:
+        assert self._process, "the gateway has not been started"
+        return self._process
+
+    def write_config(self, config: str) -> None:
+        text = textwrap.dedent(config).lstrip("\n")
+        if "[gateway]" not in text:
+            text += "\n[gateway]\n"
+        if not re.search(r"^\s*workers =", text, re.MULTILINE):
+            text = text.replace("[gateway]\n", "[gateway]\nworkers = 1\n")
+        if "[listeners." not in text:
+            text += (f'\n[listeners.http]\naddress = "{self.http_port.address}"\n'
+                     f'\n[listeners.https]\naddress = "{self.https_port.address}"\n'
+                     f"certificates = [{self.authority.localhost.toml}]\n")
+        self.config_path.write_text(text)
+
+    def launch(self, config: str, env: Mapping[str, str] | None = None, stdout: int | None = None,
+               stderr: int | None = None) -> None:
+        """Starts the process without waiting. The descriptors replace the files that catch its output."""
+        self.write_config(config)
+        with self.access.path.open("wb") as access_file, self.stderr.path.open("wb") as event_file:
+            self._process = subprocess.Popen(
+                [BINARY, "run", "--config", self.config_path], env=environment_for(self.folder, env),
+                cwd=self.folder, stdin=subprocess.DEVNULL, stdout=stdout or access_file,
+                stderr=stderr or event_file)
+
+    def start(self, config: str, env: Mapping[str, str] | None = None, stdout: int | None = None) -> None:
+        self.launch(config, env, stdout)
+        wait_until(self._is_ready, "the gateway to be ready")
+
+    def signal(self, number: signal.Signals) -> None:
+        self.process.send_signal(number)
+
+    def try_reload(self, config: str | None = None) -> bool:
+        """Sends SIGHUP, and tells whether the configuration was accepted."""
+        if config is not None:
+            self.write_config(config)
+        before = len(self._reload_outcomes())
+        self.signal(signal.SIGHUP)
+        outcomes = wait_until(lambda: self._reload_outcomes()[before:], "the outcome of the reload")
+        return outcomes[0] == "configuration reloaded"
+
+    def reload(self, config: str | None = None) -> None:
+        assert self.try_reload(config), f"the reload was refused:\n{self.events.text()}"
+
+    def wait_for_exit(self) -> int:
+        return self.process.wait(PATIENCE)
+
+    def stop(self) -> None:
+        """Fails unless SIGTERM ends the process cleanly."""
+        self.drop_clients()
+        if self._process is None:
+            return
+        process, self._process = self._process, None
+        try:
+            process.terminate()
+            status = process.wait(PATIENCE)
+        finally:
+            process.kill()
+            process.wait()
+        assert not SANITIZER_REPORT.search(self.stderr.text()), self.stderr.text()
+        assert status == 0, f"gatehouse exited with {status}:\n{self.stderr.text()[-4000:]}"
+
+    def close(self) -> None:
+        try:
+            self.stop()
+        finally:
+            self.http_port.close()
+            self.https_port.close()
+
+    # Clients
+
+    def open_wire(self, port: Port | None = None, source: str | None = None) -> Wire:
+        port = port or self.http_port
+        return self._keep(socket.create_connection(
+            (port.host, port.number), PATIENCE, (source, 0) if source else None))
+
+    def open_tls(self, context: ssl.SSLContext | None = None, server_name: str | None = "localhost",
+                 port: Port | None = None, session: ssl.SSLSession | None = None) -> Wire:
+        context = context or client_context(self.authority.root)
+        plain = self.open_wire(port or self.https_port).socket
+        return self._keep(context.wrap_socket(plain, server_hostname=server_name, session=session))
+
+    def http1(self, port: Port | None = None, source: str | None = None) -> Http1Client:
+        return Http1Client(self.open_wire(port, source), "localhost")
+
+    def https1(self, server_name: str = "localhost", port: Port | None = None) -> Http1Client:
+        context = client_context(self.authority.root, ["http/1.1"])
+        return Http1Client(self.open_tls(context, server_name, port), server_name)
+
+    def http2(self, server_name: str = "localhost", port: Port | None = None) -> Http2Client:
+        context = client_context(self.authority.root, ["h2"])
+        return Http2Client(self.open_tls(context, server_name, port), server_name)
+
+    def connect(self, protocol: str) -> Client:
+        """`protocol` is "http1", "https1" or "http2"."""
+        openers: dict[str, Callable[[], Client]] = {
+            "http1": self.http1, "https1": self.https1, "http2": self.http2}
+        return openers[protocol]()
+
+    def request(self, method: str, target: str, headers: Fields = (), body: bytes | None = None) -> Response:
+        """One plain HTTP/1.1 request on a connection of its own."""
+        client = self.http1()
+        try:
+            return client.request(method, target, headers, body)
+        finally:
+            client.close()
+
+    def get(self, target: str, headers: Fields = ()) -> Response:
+        return self.request("GET", target, headers)
+
+    def drop_clients(self) -> None:
+        while self._wires:
+            self._wires.pop().reset()
+
+    def _keep(self, connection: socket.socket) -> Wire:
+        wire = Wire(connection)
+        self._wires.append(wire)
+        return wire
+
+    def _is_ready(self) -> bool:
+        assert self.process.poll() is None, f"gatehouse exited at start:\n{self.stderr.text()}"
+        return any(event.message.startswith("ready") for event in self.events.matching("ready"))
+
+    def _reload_outcomes(self) -> list[str]:
+        assert self.process.poll() is None, f"gatehouse exited:\n{self.stderr.text()}"
+        return re.findall("configuration reloaded|reload refused", self.events.text())
