@@ -1,0 +1,24 @@
+# There is no "access-log" key, so nothing is logged. h2o adds X-Forwarded-For by default.
+num-threads: 1
+max-connections: 4096
+limit-request-body: 2147483648
+proxy.emit-via-header: OFF
+
+listen:
+  host: 127.0.0.1
+  port: @plain_port@
+listen:
+  host: 127.0.0.1
+  port: @tls_port@
+  ssl:
+    certificate-file: @certificate@
+    key-file: @key@
+    # Stapling would call the certificate's issuer.
+    ocsp-update-interval: 0
+
+hosts:
+  default:
+    paths:
+      /:
+        proxy.reverse.url: http://127.0.0.1:@origin_port@/
+        proxy.timeout.keepalive: 60000

@@ -1,0 +1,87 @@
+"""The command line of load-tests/run."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Callable, Sequence
+
+from . import memory_growth, report, request_cost
+from .errors import RaceError
+from .proxies import PROXIES, install
+from .testbed import temporary_testbed
+from .workloads import BULK_WORKLOADS, REQUEST_WORKLOADS
+
+WORKLOAD_GROUPS = {
+    "cpu": [workload.name for workload in REQUEST_WORKLOADS],
+    "memory": [workload.name for workload in BULK_WORKLOADS],
+}
+
+
+def names_from(choices: Sequence[str]) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        names = text.split(",")
+        for name in names:
+            if name not in choices:
+                raise argparse.ArgumentTypeError(f'"{name}" is not one of {", ".join(choices)}')
+        return names
+
+    return parse
+
+
+def parse_options() -> argparse.Namespace:
+    proxies = [proxy.name for proxy in PROXIES]
+    workloads = [name for group, members in WORKLOAD_GROUPS.items() for name in (group, *members)]
+    groups = "; ".join(f"{group} (or any of {', '.join(each)})" for group, each in WORKLOAD_GROUPS.items())
+
+    parser = argparse.ArgumentParser(
+        prog="load-tests/run",
+        description="Races gatehouse against other proxies on loopback. Lists are comma-separated.",
+        epilog="If GATEHOUSE names a binary, that is measured and nothing is built.",
+    )
+    add = parser.add_argument
+    add("-p", "--proxies", type=names_from(proxies), default=proxies, help=", ".join(proxies))
+    add("-w", "--workloads", type=names_from(workloads), default=workloads, help=groups)
+    add("-r", "--rounds", type=int, default=5, help="runs per proxy and CPU workload (default: %(default)s)")
+    add("-s", "--seconds", type=float, default=5, help="length of a run (default: %(default)s)")
+    options = parser.parse_args()
+    if options.rounds < 1 or not 0.1 <= options.seconds <= 3600:
+        parser.error("--rounds must be at least 1, and --seconds from 0.1 to 3600")
+    return options
+
+
+def run(options: argparse.Namespace) -> None:
+    proxies = [proxy for proxy in PROXIES if proxy.name in options.proxies]
+    chosen = {member for name in options.workloads for member in WORKLOAD_GROUPS.get(name, [name])}
+    request_workloads = [workload for workload in REQUEST_WORKLOADS if workload.name in chosen]
+    bulk_workloads = [workload for workload in BULK_WORKLOADS if workload.name in chosen]
+
+    install(proxies)
+    report.print_setting(proxies)
+    with temporary_testbed() as testbed:
+        for workload in request_workloads:
+            samples = request_cost.race(testbed, workload, proxies, options.rounds, options.seconds)
+            report.print_request_costs(workload, samples)
+        if bulk_workloads:
+            growth = {
+                proxy: [memory_growth.measure(testbed, each, proxy) for each in bulk_workloads]
+                for proxy in proxies
+            }
+            report.print_memory_growth(bulk_workloads, growth)
+
+
+def main() -> int:
+    # The servers are in sessions of their own, so only unwinding stops them.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        run(parse_options())
+    except (RaceError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

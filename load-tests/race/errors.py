@@ -1,0 +1,2 @@
+class RaceError(Exception):
+    """Something went wrong that would make a figure meaningless."""

@@ -1,0 +1,54 @@
+"""The contenders. Another one is a row here and a file in configs/."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .errors import RaceError
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+
+# The origin, the load generator, the client for large bodies, and the maker of the certificate.
+COMMON_PACKAGES = ("nginx", "nghttp2-client", "curl", "openssl")
+# Without these options nginx opens the system's log and resolves relative paths in a system folder.
+NGINX_COMMAND = ("nginx", "-e", "stderr", "-p", ".", "-c")
+
+
+@dataclass(frozen=True)
+class Proxy:
+    name: str
+    package: str | None
+    config: str
+    command: tuple[str, ...]  # the configuration's path follows it
+    version_option: str
+
+    def version(self) -> str:
+        result = subprocess.run([self.command[0], self.version_option], capture_output=True, text=True)
+        return (result.stdout + result.stderr).partition("\n")[0].partition(" - ")[0]
+
+
+def gatehouse_binary() -> str:
+    return os.path.abspath(os.environ.get("GATEHOUSE") or REPOSITORY / "build/gatehouse")
+
+
+GATEHOUSE = Proxy("gatehouse", None, "gatehouse.toml", (gatehouse_binary(), "run", "-c"), "--version")
+
+PROXIES = (
+    GATEHOUSE,
+    Proxy("haproxy", "haproxy", "haproxy.cfg", ("haproxy", "-db", "-f"), "-v"),
+    Proxy("nginx", "nginx", "nginx.conf", NGINX_COMMAND, "-v"),
+    Proxy("h2o", "h2o", "h2o.yaml", ("h2o", "-c"), "--version"),
+    Proxy("nghttpx", "nghttp2-proxy", "nghttpx.conf", ("nghttpx", "--conf"), "--version"),
+)
+
+
+def install(proxies: Sequence[Proxy]) -> None:
+    packages = {*COMMON_PACKAGES, *(proxy.package for proxy in proxies if proxy.package)}
+    installer = REPOSITORY / "scripts/lib/packages.sh"
+    if subprocess.call(["bash", "-ec", 'source "$0"; need_packages "$@"', installer, *sorted(packages)]):
+        raise RaceError("the packages could not be installed")
+    if GATEHOUSE in proxies and not os.environ.get("GATEHOUSE"):
+        if subprocess.call([REPOSITORY / "scripts/build"]):
+            raise RaceError("gatehouse could not be built")

@@ -1,0 +1,58 @@
+"""Prints the results as Markdown tables that also read well in a terminal."""
+
+import os
+import platform
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from statistics import median
+
+from .proxies import GATEHOUSE, Proxy
+from .request_cost import Sample
+from .workloads import BulkWorkload, RequestWorkload
+
+
+def print_setting(proxies: Sequence[Proxy]) -> None:
+    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    processor = model[1] if model else platform.machine()
+    print(f"{processor}, {len(os.sched_getaffinity(0))} cores, Linux {platform.release()}")
+    print("; ".join(proxy.version() for proxy in proxies), end="\n\n", flush=True)
+
+
+def print_request_costs(workload: RequestWorkload, samples: Mapping[Proxy, Sequence[Sample]]) -> None:
+    costs = {proxy: median(run.cpu_microseconds for run in runs) for proxy, runs in samples.items()}
+    best_peer = min((cost for proxy, cost in costs.items() if proxy != GATEHOUSE), default=None)
+
+    rows = [["proxy", "CPU µs/request", "to best peer", "range", "user µs", "requests/s", "p99 ms"]]
+    for proxy in sorted(costs, key=costs.__getitem__):
+        runs = samples[proxy]
+        each_cost = [run.cpu_microseconds for run in runs]
+        rows.append(
+            [
+                proxy.name,
+                f"{costs[proxy]:.1f}",
+                f"{costs[proxy] / best_peer:.2f}" if best_peer else "-",
+                f"{min(each_cost):.1f}-{max(each_cost):.1f}",
+                f"{median(run.user_microseconds for run in runs):.1f}",
+                f"{median(run.requests_per_second for run in runs):,.0f}",
+                f"{median(run.p99_milliseconds for run in runs):.2f}",
+            ]
+        )
+    _print_table(workload.title, rows)
+
+
+def print_memory_growth(workloads: Sequence[BulkWorkload], growth: Mapping[Proxy, Sequence[float]]) -> None:
+    rows = [["proxy", *(workload.name for workload in workloads)]]
+    rows += [[proxy.name, *(f"{each:.1f}" for each in mebibytes)] for proxy, mebibytes in growth.items()]
+    _print_table("Growth of resident memory during a 1 GiB transfer, MiB", rows)
+
+
+def _print_table(title: str, rows: Sequence[Sequence[str]]) -> None:
+    """The first row is the heading; the first column is text and the others are numbers."""
+    name_width, *number_widths = (max(map(len, column)) for column in zip(*rows))
+    rule = ["-" * name_width, *(":".rjust(width, "-") for width in number_widths)]
+    print(f"\n{title}\n")
+    for name, *numbers in [rows[0], rule, *rows[1:]]:
+        cells = [name.ljust(name_width), *map(str.rjust, numbers, number_widths)]
+        print(f"| {' | '.join(cells)} |")
+    print(flush=True)
