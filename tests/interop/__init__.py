@@ -1,0 +1,1 @@
+"""Tests against real peers that are too heavy for the system tests. They need Java and Maven."""
