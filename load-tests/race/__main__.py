@@ -41,8 +41,8 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("-p", "--proxies", type=names_from(proxies), default=proxies, help=", ".join(proxies))
     add("-w", "--workloads", type=names_from(workloads), default=workloads, help=groups)
-    add("-r", "--rounds", type=int, default=5, help="runs per proxy and CPU workload (default: %(default)s)")
-    add("-s", "--seconds", type=float, default=5, help="length of a run (default: %(default)s)")
+    add("-r", "--rounds", type=int, default=25, help="runs of each CPU workload (default: %(default)s)")
+    add("-s", "--seconds", type=float, default=0.5, help="measured time per run (default: %(default)s)")
     options = parser.parse_args()
     if options.rounds < 1 or not 0.1 <= options.seconds <= 3600:
         parser.error("--rounds must be at least 1, and --seconds from 0.1 to 3600")

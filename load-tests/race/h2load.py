@@ -1,13 +1,16 @@
 """Runs h2load, and refuses a run that was not what the workload asked for."""
 
-import math
 import re
 import subprocess
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from .errors import RaceError
 from .testbed import Testbed, pinned
 from .workloads import RESPONSE_BYTES, RequestWorkload
+
+T = TypeVar("T")
 
 CIPHER = "TLS_AES_128_GCM_SHA256"
 GRACE_SECONDS = 15
@@ -27,12 +30,15 @@ BROWSER_HEADERS = (
 
 
 @dataclass(frozen=True)
-class Load:
-    requests: int
-    p99_seconds: float
+class Exchange:
+    finished_at: float  # as time.time() counts
+    seconds: float
 
 
-def generate(testbed: Testbed, workload: RequestWorkload, url: str, seconds: float) -> Load:
+def generate(
+    testbed: Testbed, workload: RequestWorkload, url: str, seconds: float, meanwhile: Callable[[], T]
+) -> tuple[list[Exchange], T]:
+    """Gives the exchanges that completed, and the result of a function that is called as the load starts."""
     request_log = testbed.folder / "requests.tsv"
     request_log.unlink(missing_ok=True)  # h2load appends
     command = [
@@ -46,24 +52,28 @@ def generate(testbed: Testbed, workload: RequestWorkload, url: str, seconds: flo
         *(f"--header={header}" for header in BROWSER_HEADERS),
         url,
     ]
-    try:
-        result = subprocess.run(
-            pinned(testbed.load_cores, command),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=seconds + GRACE_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        raise RaceError("h2load did not finish") from None
-    if result.returncode != 0:
-        raise RaceError(f"h2load exited with status {result.returncode}\n{result.stdout}")
+    with subprocess.Popen(
+        pinned(testbed.load_cores, command), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as process:
+        try:
+            result = meanwhile()
+            summary, _ = process.communicate(timeout=GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise RaceError("h2load did not finish") from None
+        finally:
+            process.kill()
+    if process.returncode != 0:
+        raise RaceError(f"h2load exited with status {process.returncode}\n{summary}")
 
-    _check_negotiated(result.stdout, workload)
-    requests = _count_successes(result.stdout)
+    _check_all_succeeded(summary)
+    _check_negotiated(summary, workload)
     with request_log.open() as rows:
-        microseconds = sorted(int(row.split("\t")[2]) for row in rows)
-    return Load(requests, microseconds[math.ceil(len(microseconds) * 0.99) - 1] / 1e6)
+        return [_parse_row(row) for row in rows], result
+
+
+def _parse_row(row: str) -> Exchange:
+    started_at, _status, microseconds = map(int, row.split("\t")[:3])
+    return Exchange((started_at + microseconds) / 1e6, microseconds / 1e6)
 
 
 def _check_negotiated(summary: str, workload: RequestWorkload) -> None:
@@ -75,7 +85,7 @@ def _check_negotiated(summary: str, workload: RequestWorkload) -> None:
             raise RaceError(f'h2load did not report "{line}"\n{summary}')
 
 
-def _count_successes(summary: str) -> int:
+def _check_all_succeeded(summary: str) -> None:
     def count(label: str) -> int:
         found = re.search(rf"(\d+)\)? {label}\b", summary)
         if not found:
@@ -87,4 +97,3 @@ def _count_successes(summary: str) -> int:
         raise RaceError(f"not every request succeeded\n{summary}")
     if count("data") < successes * RESPONSE_BYTES:
         raise RaceError(f"responses were shorter than the origin's\n{summary}")
-    return successes

@@ -21,9 +21,9 @@ def print_setting(proxies: Sequence[Proxy]) -> None:
 
 def print_request_costs(workload: RequestWorkload, samples: Mapping[Proxy, Sequence[Sample]]) -> None:
     costs = {proxy: median(run.cpu_microseconds for run in runs) for proxy, runs in samples.items()}
-    best_peer = min((cost for proxy, cost in costs.items() if proxy != GATEHOUSE), default=None)
+    best_peer = min((proxy for proxy in costs if proxy != GATEHOUSE), key=costs.__getitem__, default=None)
 
-    rows = [["proxy", "CPU µs/request", "to best peer", "range", "user µs", "requests/s", "p99 ms"]]
+    rows = [["proxy", "CPU µs/request", "to best peer", "paired", "range", "user µs", "requests/s", "p99 ms"]]
     for proxy in sorted(costs, key=costs.__getitem__):
         runs = samples[proxy]
         each_cost = [run.cpu_microseconds for run in runs]
@@ -31,7 +31,8 @@ def print_request_costs(workload: RequestWorkload, samples: Mapping[Proxy, Seque
             [
                 proxy.name,
                 f"{costs[proxy]:.1f}",
-                f"{costs[proxy] / best_peer:.2f}" if best_peer else "-",
+                f"{costs[proxy] / costs[best_peer]:.2f}" if best_peer else "-",
+                f"{_paired_ratio(runs, samples[best_peer]):.2f}" if best_peer else "-",
                 f"{min(each_cost):.1f}-{max(each_cost):.1f}",
                 f"{median(run.user_microseconds for run in runs):.1f}",
                 f"{median(run.requests_per_second for run in runs):,.0f}",
@@ -45,6 +46,11 @@ def print_memory_growth(workloads: Sequence[BulkWorkload], growth: Mapping[Proxy
     rows = [["proxy", *(workload.name for workload in workloads)]]
     rows += [[proxy.name, *(f"{each:.1f}" for each in mebibytes)] for proxy, mebibytes in growth.items()]
     _print_table("Growth of resident memory during a 1 GiB transfer, MiB", rows)
+
+
+def _paired_ratio(runs: Sequence[Sample], peer_runs: Sequence[Sample]) -> float:
+    """Runs of one round are close in time, so their ratio cancels much of the host's drift."""
+    return median(run.cpu_microseconds / peer.cpu_microseconds for run, peer in zip(runs, peer_runs))
 
 
 def _print_table(title: str, rows: Sequence[Sequence[str]]) -> None:

@@ -1,17 +1,28 @@
 """Measures the CPU time that a proxy spends on a request."""
 
+import math
 import sys
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from . import h2load
+from .daemon import CpuTime, Daemon
 from .errors import RaceError
 from .proxies import Proxy
 from .testbed import Testbed
 from .workloads import RequestWorkload
 
 TARGET = "/api/orders/1042?expand=items"
-WARM_UP_SECONDS = 0.5
+WARM_UP_SECONDS = 0.3
+MARGIN_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Window:
+    start: float
+    end: float
+    used: CpuTime
 
 
 @dataclass(frozen=True)
@@ -35,10 +46,9 @@ def race(
             # Each round starts with another proxy, so that a drift in the host's speed favours none.
             first = number % len(proxies)
             for proxy in [*proxies[first:], *proxies[:first]]:
-                sample = _measure(testbed, workload, proxy, origin_port, seconds)
-                samples[proxy].append(sample)
-                progress = f"{workload.name}, round {number + 1} of {rounds}"
-                print(f"{progress}: {proxy.name} {sample.cpu_microseconds:.1f} µs", file=sys.stderr)
+                samples[proxy].append(_measure(testbed, workload, proxy, origin_port, seconds))
+            costs = (f"{proxy.name} {runs[-1].cpu_microseconds:.1f}" for proxy, runs in samples.items())
+            print(f"{workload.name}, round {number + 1} of {rounds}, µs: {', '.join(costs)}", file=sys.stderr)
     return samples
 
 
@@ -47,16 +57,29 @@ def _measure(
 ) -> Sample:
     with testbed.proxy(proxy, origin_port) as running:
         url = running.url(workload.protocol, TARGET)
+        load_seconds = WARM_UP_SECONDS + seconds + MARGIN_SECONDS
         try:
-            h2load.generate(testbed, workload, url, WARM_UP_SECONDS)
-            before = running.daemon.cpu_time()
-            load = h2load.generate(testbed, workload, url, seconds)
+            exchanges, window = h2load.generate(
+                testbed, workload, url, load_seconds, lambda: _watch(running.daemon, seconds)
+            )
         except RaceError as error:
             raise running.daemon.failure(f"{workload.name}: {error}") from None
-        used = running.daemon.cpu_time() - before
+
+    latencies = sorted(each.seconds for each in exchanges if window.start <= each.finished_at < window.end)
+    if not latencies:
+        raise RaceError(f"{proxy.name}: {workload.name}: no request completed while it was being measured")
     return Sample(
-        user_microseconds=used.user / load.requests * 1e6,
-        system_microseconds=used.system / load.requests * 1e6,
-        requests_per_second=load.requests / seconds,
-        p99_milliseconds=load.p99_seconds * 1e3,
+        user_microseconds=window.used.user / len(latencies) * 1e6,
+        system_microseconds=window.used.system / len(latencies) * 1e6,
+        requests_per_second=len(latencies) / (window.end - window.start),
+        p99_milliseconds=latencies[math.ceil(len(latencies) * 0.99) - 1] * 1e3,
     )
+
+
+def _watch(daemon: Daemon, seconds: float) -> Window:
+    """Takes the middle of a run, so that making and closing connections is not charged to requests."""
+    time.sleep(WARM_UP_SECONDS)
+    before, start = daemon.cpu_time(), time.time()
+    time.sleep(seconds)
+    after, end = daemon.cpu_time(), time.time()
+    return Window(start, end, after - before)
