@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import textwrap
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -27,3 +28,9 @@ def run_gatehouse(folder: Path, *arguments: str | Path,
                             timeout=PATIENCE)
     assert not SANITIZER_REPORT.search(result.stderr), result.stderr
     return result
+
+
+def check_config(folder: Path, text: str, *options: str,
+                 env: Mapping[str, str] | None = None) -> subprocess.CompletedProcess[str]:
+    (folder / "gatehouse.toml").write_text(textwrap.dedent(text).lstrip("\n"))
+    return run_gatehouse(folder, "check", "--config", "gatehouse.toml", *options, env=env)

@@ -17,3 +17,11 @@ def proxy_to(*servers: Server, service: str = "", route: str = "") -> str:
     """Route `all` sends every path to service `app`. The strings are further keys of those tables."""
     return (f"[services.app]\nservers = {server_list(*servers)}\n{service}\n"
             f'[routes.all]\npath = "/**"\nservice = "app"\n{route}\n')
+
+
+def responder(name: str, *keys: str) -> str:
+    """A route that answers 200 with its own name."""
+    return "\n".join([f"[routes.{name}]", *keys, f'respond = {{ status = 200, body = "{name}" }}', ""])
+
+
+HELLO = responder("hello", 'path = "/hello/**"')

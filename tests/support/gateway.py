@@ -15,7 +15,7 @@ from support.client import Client
 from support.http1_client import Http1Client
 from support.http2_client import Http2Client
 from support.logs import AccessLog, EventLog
-from support.messages import Fields, Response
+from support.messages import Fields, Response, Truncated
 from support.ports import Port
 from support.waiting import PATIENCE, wait_until
 from support.wire import Wire
@@ -154,6 +154,17 @@ class Gateway:
 
     def get(self, target: str, headers: Fields = ()) -> Response:
         return self.request("GET", target, headers)
+
+    def is_serving(self, target: str, body: str | None = None) -> bool:
+        """Whether a GET now gets a 200, with this body if one is given."""
+        try:
+            response = self.get(target)
+        except (ConnectionError, Truncated):
+            return False
+        return response.status == 200 and body in (None, response.text)
+
+    def wait_until_serving(self, target: str, body: str | None = None) -> None:
+        wait_until(lambda: self.is_serving(target, body), f"{target} to be served by {body or 'anyone'}")
 
     def drop_clients(self) -> None:
         while self._wires:

@@ -23,14 +23,16 @@ class Event:
     message: str
     level: str = ""
     trace_id: str = ""
+    thread: str = ""
 
     @staticmethod
     def parse(line: str) -> "Event":
         if match := TEXT_EVENT.fullmatch(line):
-            return Event(line, match["message"], match["level"], match["trace_id"])
+            return Event(line, match["message"], match["level"], match["trace_id"], match["thread"])
         if line.startswith("{"):
             fields = json.loads(line)
-            return Event(line, fields["message"], fields["level"].upper(), fields.get("trace_id") or "")
+            return Event(line, fields["message"], fields["level"].upper(), fields.get("trace_id") or "",
+                         str(fields["thread"]))
         return Event(line, line)
 
 
