@@ -1,0 +1,97 @@
+"""A service whose servers are listed in a watched file."""
+
+import pytest
+
+from support.configs import server_list
+from support.waiting import wait_until
+
+CONFIG = """
+    [services.orders]
+    file = "orders.toml"
+    [routes.all]
+    path = "/**"
+    service = "orders"
+"""
+
+
+def listing(*servers):
+    return f"servers = {server_list(*servers)}\n"
+
+
+def replace(path, text):
+    draft = path.with_suffix(".draft")
+    draft.write_text(text)
+    draft.rename(path)
+
+
+def overwrite(path, text):
+    path.write_text(text)
+
+
+def relink(path, text):
+    target, link = path.with_suffix(".target"), path.with_suffix(".link")
+    target.write_text(text)
+    link.symlink_to(target)
+    link.rename(path)
+
+
+@pytest.fixture
+def server_file(gateway, backend):
+    path = gateway.folder / "orders.toml"
+    path.write_text(listing(backend))
+    gateway.start(CONFIG)
+    return path
+
+
+def test_the_listed_servers_serve_from_the_start(gateway, server_file):
+    assert gateway.get("/").text == "backend"
+
+
+@pytest.mark.parametrize("change", [replace, overwrite, relink])
+def test_a_change_is_followed_without_a_reload(gateway, server_file, new_backend, change):
+    change(server_file, listing(new_backend("new")))
+    gateway.wait_until_serving("/", "new")
+    assert {gateway.get("/").text for _ in range(4)} == {"new"}
+
+
+def test_a_server_that_stays_listed_keeps_its_connection(gateway, server_file, backend, new_backend):
+    gateway.get("/")
+    replace(server_file, listing(backend, new_backend("new")))
+    gateway.wait_until_serving("/", "new")
+    assert {gateway.get("/").text for _ in range(4)} == {"backend", "new"}
+    assert backend.connection_count == 1
+
+
+def test_a_removed_server_finishes_its_request(gateway, scripted, backend):
+    path = gateway.folder / "orders.toml"
+    path.write_text(listing(scripted))
+    gateway.start(CONFIG + '[routes.probe]\npath = "/probe"\nservice = "orders"\nresponse_timeout = "100ms"')
+    exchange = gateway.http1().begin("GET", "/")
+    peer = scripted.accept_request()
+    replace(path, listing(backend))
+    gateway.wait_until_serving("/probe", "backend")
+
+    peer.respond(200, b"finished")
+    assert exchange.read_response().text == "finished"
+
+
+@pytest.mark.parametrize("damage", [
+    lambda path: replace(path, "servers = [\n"),
+    lambda path: replace(path, 'servers = ["127.0.0.1:99999"]\n'),
+    lambda path: replace(path, ""),
+    lambda path: path.unlink(),
+], ids=["half written", "bad address", "blank", "deleted"])
+def test_a_damaged_file_keeps_the_last_good_list_until_mended(gateway, server_file, new_backend, damage):
+    damage(server_file)
+    wait_until(lambda: any(event.level != "INFO" for event in gateway.events.matching("orders.toml")),
+               "a complaint about the file")
+    assert gateway.get("/").text == "backend"
+
+    replace(server_file, listing(new_backend("mended")))
+    gateway.wait_until_serving("/", "mended")
+
+
+def test_an_empty_list_means_no_servers(gateway, server_file):
+    replace(server_file, listing())
+    wait_until(lambda: not gateway.is_serving("/"), "the list to be emptied")
+    assert gateway.get("/").failure == (503, "no_servers")
