@@ -1,0 +1,26 @@
+# One library per folder. A folder may use only those listed above it; scripts/lint checks the includes.
+
+function(gatehouse_folder name)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+    add_library(gatehouse_${name} STATIC ${sources})
+    target_include_directories(gatehouse_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+    target_link_libraries(gatehouse_${name} ${ARGN})
+endfunction()
+
+gatehouse_folder(base PUBLIC fmt::fmt Boost::headers Threads::Threads PRIVATE OpenSSL::Crypto)
+gatehouse_folder(config PUBLIC gatehouse_base PRIVATE tomlplusplus::tomlplusplus PkgConfig::re2)
+gatehouse_folder(telemetry PUBLIC gatehouse_config PRIVATE spdlog::spdlog)
+gatehouse_folder(net PUBLIC gatehouse_telemetry PRIVATE OpenSSL::SSL PkgConfig::cares)
+gatehouse_folder(http PUBLIC gatehouse_net PRIVATE PkgConfig::nghttp2)
+gatehouse_folder(resilience PUBLIC gatehouse_config)
+gatehouse_folder(upstream PUBLIC gatehouse_http)
+gatehouse_folder(discovery PUBLIC gatehouse_upstream PRIVATE Boost::json)
+gatehouse_folder(routing PUBLIC gatehouse_http PRIVATE PkgConfig::re2)
+gatehouse_folder(proxy PUBLIC gatehouse_routing gatehouse_upstream gatehouse_resilience)
+gatehouse_folder(server PUBLIC gatehouse_proxy gatehouse_discovery)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(gatehouse ${cli_sources})
+target_link_libraries(gatehouse PRIVATE gatehouse_server CLI11::CLI11)
+target_compile_definitions(gatehouse PRIVATE GATEHOUSE_VERSION="${PROJECT_VERSION}")
+install(TARGETS gatehouse)

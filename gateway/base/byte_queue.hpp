@@ -1,0 +1,68 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <string_view>
+
+#include "base/pinned.hpp"
+#include "base/recycled.hpp"
+
+namespace gatehouse {
+
+// Bytes waiting to be sent, in pooled blocks. An empty queue holds no memory.
+class ByteQueue : Pinned {
+public:
+    static constexpr std::size_t block_size = 16384;  // One full TLS record.
+
+    ByteQueue() = default;
+    ~ByteQueue() { clear(); }
+
+    std::size_t size() const { return size_; }
+    bool empty() const { return size_ == 0; }
+
+    void append(std::string_view bytes) {
+        if (last_ == nullptr || bytes.size() > block_size - last_->end) return append_across_blocks(bytes);
+        std::ranges::copy(bytes, last_->bytes.data() + last_->end);
+        last_->end += bytes.size();
+        size_ += bytes.size();
+    }
+
+    template <typename... More>
+    void append(std::string_view first, std::string_view second, const More&... more) {
+        append(first);
+        append(second, more...);
+    }
+
+    // The oldest run of adjacent bytes. The queue must not be empty.
+    std::string_view front() const { return first_->view(); }
+
+    // Calls `visit` with each run, oldest first, for as long as it returns true.
+    template <typename Visit>
+    void for_each(Visit visit) const {
+        const Block* block = first_;
+        while (block != nullptr && visit(block->view())) block = block->next;
+    }
+
+    void drop(std::size_t count);
+    void move_to(ByteQueue& other, std::size_t count);
+    void clear() { drop(size_); }
+
+private:
+    struct Block final : Recycled<Block> {
+        Block* next = nullptr;
+        std::size_t begin = 0;
+        std::size_t end = 0;
+        std::array<char, block_size> bytes;
+
+        std::string_view view() const { return {bytes.data() + begin, end - begin}; }
+    };
+
+    void append_across_blocks(std::string_view bytes);
+
+    Block* first_ = nullptr;
+    Block* last_ = nullptr;
+    std::size_t size_ = 0;
+};
+
+}  // namespace gatehouse

@@ -1,0 +1,20 @@
+#pragma once
+
+// Whole small files. These calls block, so workers never make them.
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+
+namespace gatehouse {
+
+// At most 16 MiB.
+Result<std::string> read_file(const std::string& path);
+
+// Replaces the file in one step, so that a crash leaves the old content or the new. Makes missing folders.
+[[nodiscard]] std::optional<Error> replace_file(const std::string& path, std::string_view content,
+                                                unsigned mode);
+
+}  // namespace gatehouse

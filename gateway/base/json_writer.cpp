@@ -1,0 +1,65 @@
+#include "base/json_writer.hpp"
+
+#include "base/text.hpp"
+
+namespace gatehouse {
+namespace {
+
+template <typename NeedsEscape>
+void append_escaped(TextBuffer& out, std::string_view text, NeedsEscape needs_escape) {
+    while (true) {
+        const auto plain = static_cast<std::size_t>(std::ranges::find_if(text, needs_escape) - text.begin());
+        out << text.substr(0, plain);
+        if (plain == text.size()) return;
+        const char c = text[plain];
+        if (is_control(c)) {
+            out << (c < 0x10 ? "\\u000" : "\\u00") << Digits{static_cast<std::uint64_t>(c), 16};
+        } else {
+            out << '\\' << c;
+        }
+        text.remove_prefix(plain + 1);
+    }
+}
+
+}  // namespace
+
+void append_on_one_line(TextBuffer& out, std::string_view text) {
+    append_escaped(out, text, is_control);
+}
+
+JsonWriter& JsonWriter::open(char bracket) {
+    raw({&bracket, 1});
+    needs_comma_ = false;
+    return *this;
+}
+
+JsonWriter& JsonWriter::close(char bracket) {
+    out_ << bracket;
+    needs_comma_ = true;
+    return *this;
+}
+
+JsonWriter& JsonWriter::key(std::string_view name) {
+    open('"');
+    out_ << name << "\":";
+    return *this;
+}
+
+JsonWriter& JsonWriter::string(std::string_view text) {
+    open('"');
+    append_escaped(out_, text, [](char c) { return is_control(c) || c == '"' || c == '\\'; });
+    return close('"');
+}
+
+JsonWriter& JsonWriter::number(std::uint64_t value) {
+    return raw(Digits{value});
+}
+
+JsonWriter& JsonWriter::raw(std::string_view json) {
+    if (needs_comma_) out_ << ',';
+    out_ << json;
+    needs_comma_ = true;
+    return *this;
+}
+
+}  // namespace gatehouse

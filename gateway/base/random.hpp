@@ -1,0 +1,10 @@
+#pragma once
+
+#include <cstdint>
+
+namespace gatehouse {
+
+// Quick, and seeded afresh on each thread. For identifiers and balancing, never for secrets.
+std::uint64_t random_number();
+
+}  // namespace gatehouse

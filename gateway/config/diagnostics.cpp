@@ -1,0 +1,111 @@
+#include "config/diagnostics.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <numeric>
+
+#include "base/text.hpp"
+
+namespace gatehouse::config {
+namespace {
+
+std::string_view line_of(std::string_view text, std::uint32_t number) {
+    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+    std::string_view line;
+    for (std::uint32_t i = 0; i < number; ++i) line = take_until(text, '\n');
+    return take_until(line, '\r');
+}
+
+// Stars of the same length keep the caret in its place.
+void mask_first_group(std::string& text, const RE2& pattern) {
+    re2::StringPiece rest{text};
+    re2::StringPiece secret;
+    while (RE2::FindAndConsume(&rest, pattern, &secret)) {
+        std::fill_n(text.begin() + (secret.data() - text.data()), secret.size(), '*');
+    }
+}
+
+// Insertions, deletions and changes of one letter.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+    std::vector<std::size_t> row(b.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (const char letter : a) {
+        std::size_t diagonal = row[0]++;
+        for (std::size_t i = 1; i < row.size(); ++i) {
+            const std::size_t change = diagonal + (to_lower(letter) == to_lower(b[i - 1]) ? 0 : 1);
+            diagonal = row[i];
+            row[i] = std::min({change, row[i] + 1, row[i - 1] + 1});
+        }
+    }
+    return row.back();
+}
+
+}  // namespace
+
+std::string Diagnostic::headline() const {
+    const std::string place = line == 0 ? file : fmt::format("{}:{}:{}", file, line, column);
+    return fmt::format("{}: {}: {}", place, severity_name(), message);
+}
+
+std::string Diagnostic::full_text() const {
+    if (source_line.empty()) return headline() + "\n";
+    return fmt::format("{}\n{:>5} | {}\n      | {:>{}}\n", headline(), line, source_line, '^', column);
+}
+
+void Diagnostics::add(Severity severity, Position where, std::string message) {
+    has_errors_ = has_errors_ || severity == Severity::error;
+
+    // The same mistake, found again through another table, differs only in the table that it names.
+    const auto gist = [](const std::string& text) { return text.substr(0, text.find(" in [")); };
+    const std::tuple place{where.file->path, where.line, where.column};
+    for (auto [seen, end] = by_place_.equal_range(place); seen != end; ++seen) {
+        if (gist(seen->second.message) == gist(message)) return;
+    }
+
+    constexpr std::size_t longest_shown = 400;
+    std::string line = without_secrets(line_of(where.file->text, where.line));
+    if (line.size() > longest_shown) line.clear();
+    std::ranges::replace(line, '\t', ' ');
+    by_place_.emplace(place, Diagnostic{severity, where.file->path, where.line, where.column,
+                                        std::move(message), std::move(line)});
+}
+
+std::vector<Diagnostic> Diagnostics::in_file_order() const {
+    std::vector<Diagnostic> all;
+    for (const auto& [place, diagnostic] : by_place_) all.push_back(diagnostic);
+    return all;
+}
+
+std::string Diagnostics::full_text() const {
+    std::string text;
+    for (const auto& [place, diagnostic] : by_place_) text += diagnostic.full_text();
+    return text;
+}
+
+std::string without_secrets(std::string_view text) {
+    static const RE2 url_password{R"([^\s"'/:@]*:(?://[^\s"'/:@]*:)?([^\s"'/][^\s"']*)@)"};
+    static const RE2 secret_value{
+        R"((?i)(?:passw|secret|token|authorization|api.?key|cookie)[\w-]*["']?\s*=\s*["']+([^"']+))"};
+    std::string masked{text};
+    mask_first_group(masked, url_password);
+    mask_first_group(masked, secret_value);
+    return masked;
+}
+
+std::string suggestion(std::string_view word, std::span<const std::string> choices) {
+    const std::string* best = nullptr;
+    std::size_t best_distance = std::max<std::size_t>(word.size() / 3, 2) + 1;
+    for (const std::string& choice : choices) {
+        // "timeout" is far from "response_timeout" by edits, yet probably means it.
+        const bool is_part = word.size() >= 4 && choice.find(word) != std::string::npos;
+        const std::size_t distance = std::min(edit_distance(word, choice), is_part ? 2 : SIZE_MAX);
+        if (distance < best_distance && distance < word.size()) {
+            best = &choice;
+            best_distance = distance;
+        }
+    }
+    return best == nullptr ? "" : fmt::format("; did you mean \"{}\"?", *best);
+}
+
+}  // namespace gatehouse::config

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "config/value.hpp"
+
+namespace gatehouse::config {
+
+enum class Severity : std::uint8_t { error, warning };
+
+struct Diagnostic {
+    Severity severity;
+    std::string file;
+    std::uint32_t line;
+    std::uint32_t column;
+    std::string message;
+    std::string source_line;  // With anything that looks like a secret masked.
+
+    std::string_view severity_name() const { return severity == Severity::error ? "error" : "warning"; }
+    // "file:12:1: error: message"
+    std::string headline() const;
+    // The headline, the source line and a caret, as a compiler prints them.
+    std::string full_text() const;
+};
+
+// Every mistake of one run. A place is reported once, so a default that a hundred routes inherit is too.
+class Diagnostics {
+public:
+    void error(Position where, std::string message) { add(Severity::error, where, std::move(message)); }
+    void warning(Position where, std::string message) { add(Severity::warning, where, std::move(message)); }
+
+    bool has_errors() const { return has_errors_; }
+    std::vector<Diagnostic> in_file_order() const;
+    std::string full_text() const;
+
+private:
+    void add(Severity severity, Position where, std::string message);
+
+    std::multimap<std::tuple<std::string, std::uint32_t, std::uint32_t>, Diagnostic> by_place_;
+    bool has_errors_ = false;
+};
+
+// `text` with passwords in URLs, and strings under keys such as `token`, replaced by stars.
+std::string without_secrets(std::string_view text);
+
+// `; did you mean "x"?` for the choice that `word` most resembles, or nothing if none is close.
+std::string suggestion(std::string_view word, std::span<const std::string> choices);
+
+}  // namespace gatehouse::config

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "base/pinned.hpp"
+#include "config/diagnostics.hpp"
+#include "config/section.hpp"
+#include "config/value.hpp"
+
+namespace gatehouse::config {
+
+// One TOML file, parsed. Its settings and positions point into it, so it must outlive them.
+// A file that cannot be read or parsed is reported, and then reads as empty.
+class Document : Pinned {
+public:
+    Document(std::string path, Diagnostics& diagnostics);
+    Document(SourceFile source, Diagnostics& diagnostics);
+
+    bool is_readable() const { return readable_; }
+    Section root() const { return {root_, "", diagnostics_}; }
+
+private:
+    void parse();
+
+    SourceFile source_;
+    Diagnostics& diagnostics_;
+    Value root_{.position = {&source_}, .key_position = {&source_}};
+    bool readable_ = false;
+};
+
+}  // namespace gatehouse::config

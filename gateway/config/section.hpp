@@ -1,0 +1,80 @@
+#pragma once
+
+#include <concepts>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/setting.hpp"
+
+namespace gatehouse::config {
+
+// A table being read. Asking for a key is what declares it: a feature asks for all of its keys, whether or
+// not they are there, and then calls reject_unknown_keys(). A key that is absent or wrong leaves the
+// default in place.
+class Section {
+public:
+    Section(const Value& table, std::string name, Diagnostics& diagnostics);
+    Section(std::shared_ptr<const Value> table, std::string name, Diagnostics& diagnostics);
+
+    const Value& value() const { return *table_; }
+
+    std::optional<Setting> find(std::string_view key);
+    // Reports it when it is missing, with `example` as its value.
+    std::optional<Setting> require(std::string_view key, std::string_view example);
+    // Absent, each of these reads as empty.
+    Section section(std::string_view key);
+    std::vector<Setting> items(std::string_view key);
+    // For a table whose keys are names that the user chose.
+    std::vector<Setting> entries() const;
+    // The one of `keys` that is there. More than one is reported.
+    std::optional<Setting> one_of(const std::vector<std::string>& keys);
+
+    // Stores what `reader`, a member of Setting or a function of one, makes of the key.
+    template <typename T, typename Reader, typename... Arguments>
+    void read_with(std::string_view key, T& out, Reader reader, Arguments... arguments) {
+        const auto setting = find(key);
+        if (!setting) return;
+        if (auto value = std::invoke(reader, *setting, arguments...)) out = static_cast<T>(std::move(*value));
+    }
+
+    void read(std::string_view key, std::string& out) { read_with(key, out, &Setting::text); }
+    void read(std::string_view key, bool& out) { read_with(key, out, &Setting::boolean); }
+    void read(std::string_view key, Duration& out, Duration least = 1ms) {
+        read_with(key, out, &Setting::duration, least);
+    }
+    template <std::integral T>
+    void read(std::string_view key, T& out, Range<std::int64_t> range) {
+        read_with(key, out, &Setting::integer, range);
+    }
+    void read_timeout(std::string_view key, Duration& out) { read_with(key, out, &Setting::timeout); }
+    template <std::integral T>
+    void read_size(std::string_view key, T& out, Range<std::uint64_t> range) {
+        read_with(key, out, &Setting::size, range);
+    }
+    template <typename T>
+    void read_choice(std::string_view key, T& out, std::initializer_list<Choice<T>> choices) {
+        read_with(key, out, &Setting::choice<T>, choices);
+    }
+
+    // Returns whether there were any.
+    bool reject_unknown_keys() const;
+    // About the table as a whole: `[name] <problem>`.
+    void error(std::string_view problem) const;
+    void warning(std::string_view problem) const;
+
+private:
+    bool is_table() const { return table_->kind == Value::Kind::table; }
+    std::string message(std::string_view problem) const;
+
+    std::shared_ptr<const Value> owned_;
+    const Value* table_;
+    std::string name_;
+    Diagnostics* diagnostics_;
+    std::vector<std::string> known_keys_;
+};
+
+}  // namespace gatehouse::config

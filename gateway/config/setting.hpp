@@ -1,0 +1,132 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.hpp"
+#include "base/time.hpp"
+#include "config/diagnostics.hpp"
+#include "config/value.hpp"
+
+namespace gatehouse::config {
+
+class Section;
+
+template <typename T>
+struct Range {
+    T least;
+    T most;
+};
+
+template <typename T>
+struct Choice {
+    std::string_view name;
+    T value;
+};
+
+template <typename Map>
+std::vector<std::string> names_in(const Map& map) {
+    std::vector<std::string> names;
+    names.reserve(map.size());
+    for (const auto& entry : map) names.push_back(entry.first);
+    return names;
+}
+
+// One value of a file, read as the type that its feature wants. Each reader either returns the value or
+// reports the mistake at its place and returns nothing, so parsing goes on and finds the next one.
+class Setting {
+public:
+    // `table` and `key` name it in messages. The items of a list go by the list's name.
+    Setting(const Value& value, std::string table, std::string key, Diagnostics& diagnostics);
+
+    const Value& value() const { return *value_; }
+    const std::string& key() const { return key_; }
+    bool is(Value::Kind kind) const { return value_->kind == kind; }
+    bool is_false() const { return is(Value::Kind::boolean) && value_->number == 0; }
+    bool is_true() const { return is(Value::Kind::boolean) && value_->number != 0; }
+
+    std::optional<std::string> text() const;
+    // Without ${...} replaced, for patterns and rewrites.
+    std::optional<std::string> literal_text() const;
+    // Relative to the file that holds it.
+    std::optional<std::string> path() const;
+    std::optional<bool> boolean() const;
+    std::optional<std::int64_t> integer(Range<std::int64_t> range) const;
+    std::optional<Duration> duration(Duration least = 1ms) const;
+    // A duration, or `forever` for false.
+    std::optional<Duration> timeout() const;
+    std::optional<std::uint64_t> size(Range<std::uint64_t> range) const;
+    // A lone value counts as a list of one.
+    std::vector<Setting> items() const;
+    // The same, where an empty list is a mistake.
+    std::vector<Setting> at_least_one_item() const;
+    // Anything but a table reads as an empty one.
+    Section section() const;
+    // The table laid over the one in `defaults`: see merged().
+    Section section_over(const Value& defaults, const std::vector<std::string>& appending_keys = {}) const;
+
+    template <typename T>
+    std::optional<T> choice(std::initializer_list<Choice<T>> choices) const {
+        std::vector<std::string> names;
+        for (const Choice<T>& each : choices) names.emplace_back(each.name);
+        const auto index = index_among(names);
+        return index ? std::optional{choices.begin()[*index].value} : std::nullopt;
+    }
+    std::optional<std::size_t> index_among(const std::vector<std::string>& names) const;
+
+    // The result of parsing this setting further, with its error reported here.
+    template <typename T>
+    std::optional<T> accept(Result<T> result) const {
+        if (result) return std::move(*result);
+        error(result.error().message);
+        return std::nullopt;
+    }
+
+    // The text, read by `parser`: a function from a string to a Result.
+    template <typename Parser>
+    auto parsed(Parser parser) const {
+        const auto string = text();
+        return string ? accept(parser(*string)) : std::nullopt;
+    }
+
+    template <typename Parser>
+    auto parsed_literally(Parser parser) const {
+        const auto string = literal_text();
+        return string ? accept(parser(*string)) : std::nullopt;
+    }
+
+    // The entry of `map` that the text names. `what` is what such entries are called.
+    template <typename Map>
+    const typename Map::mapped_type* look_up(const Map& map, std::string_view what) const {
+        const auto name = text();
+        if (!name) return nullptr;
+        if (const auto entry = map.find(*name); entry != map.end()) return &entry->second;
+        error("there is no " + std::string{what} + " " + quoted() + suggestion(*name, names_in(map)));
+        return nullptr;
+    }
+
+    Diagnostics& diagnostics() const { return *diagnostics_; }
+    // Both read `"key" in [table]: <problem>`.
+    void error(std::string_view problem) const;
+    void warning(std::string_view problem) const;
+    // The value as the file has it, in quotes and safe to print: ${...} stays as it is.
+    std::string quoted() const;
+
+private:
+    bool expect(Value::Kind kind, std::string_view description) const;
+    std::optional<std::string> text_with_unit(std::string_view unit, std::string_view other_unit) const;
+    std::string message(std::string_view problem) const;
+    std::string name_as_table() const;
+
+    const Value* value_;
+    std::string table_;
+    std::string key_;
+    Diagnostics* diagnostics_;
+};
+
+}  // namespace gatehouse::config

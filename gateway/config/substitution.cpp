@@ -1,0 +1,60 @@
+#include "config/substitution.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/files.hpp"
+
+namespace gatehouse::config {
+namespace {
+
+Result<std::string> file_content(const std::string& path) {
+    auto content = read_file(path);
+    if (!content) return content;
+    // Editors add both, and neither is ever part of a secret.
+    if (content->starts_with("\xEF\xBB\xBF")) content->erase(0, 3);
+    content->erase(content->find_last_not_of("\r\n") + 1);
+    return content;
+}
+
+Result<std::string> value_of(std::string_view reference, const std::string& file) {
+    if (reference.starts_with("file:")) return file_content(path_beside(file, reference.substr(5)));
+
+    const std::size_t separator = reference.find(":-");
+    const std::string name{reference.substr(0, separator)};
+    const char* const value = std::getenv(name.c_str());
+    if (separator != std::string_view::npos && (value == nullptr || *value == '\0')) {
+        return std::string{reference.substr(separator + 2)};
+    }
+    if (value != nullptr) return std::string{value};
+    return Error{fmt::format("the environment variable {0} is not set; set it, or write ${{{0}:-default}}",
+                             name.substr(0, name.find(':')))};
+}
+
+}  // namespace
+
+std::string path_beside(const std::string& file, std::string_view path) {
+    return std::filesystem::path{file}.parent_path() / path;
+}
+
+Result<std::string> substitute(std::string_view text, const std::string& file) {
+    std::string result;
+    while (!text.empty()) {
+        if (!text.starts_with("${")) {
+            result += text.front();
+            text.remove_prefix(text.starts_with("$$") ? 2 : 1);
+            continue;
+        }
+        const std::size_t end = text.find('}');
+        if (end == std::string_view::npos) return Error{R"("${" is never closed; write "$$" for a dollar)"};
+        auto value = value_of(text.substr(2, end - 2), file);
+        if (!value) return value;
+        result += *value;
+        text.remove_prefix(end + 1);
+    }
+    return result;
+}
+
+}  // namespace gatehouse::config

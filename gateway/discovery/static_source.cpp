@@ -1,0 +1,61 @@
+#include "discovery/static_source.hpp"
+
+#include <set>
+
+#include "config/section.hpp"
+
+namespace gatehouse::discovery {
+namespace {
+
+class StaticSource final : public Source {
+public:
+    explicit StaticSource(Listing listing) : listing_{std::move(listing)} {}
+    const Listing* listing() const override { return &listing_; }
+
+private:
+    Listing listing_;
+};
+
+Result<net::HostPort> parse_address(std::string_view text) {
+    auto endpoint = net::HostPort::parse(text);
+    if (endpoint && endpoint->port == 0) return Error{"a server cannot have port 0"};
+    return endpoint;
+}
+
+std::optional<upstream::Instance> parse_server(const config::Setting& item) {
+    upstream::Instance instance;
+    std::optional<config::Setting> address = item;
+    if (item.is(config::Value::Kind::table)) {
+        config::Section section = item.section();
+        address = section.require("address", R"("10.0.0.1:8080")");
+        section.read("weight", instance.weight, {1, 1000});
+        section.reject_unknown_keys();
+    }
+    const auto endpoint = address ? address->parsed(parse_address) : std::nullopt;
+    if (!endpoint) return std::nullopt;
+    instance.endpoint = *endpoint;
+    return instance;
+}
+
+}  // namespace
+
+Listing parse_servers(const config::Setting& setting) {
+    Listing listing;
+    std::set<net::HostPort> seen;
+    for (const config::Setting& item : setting.items()) {
+        const auto instance = parse_server(item);
+        if (!instance) continue;
+        if (!seen.insert(instance->endpoint).second)
+            item.error("this server is listed twice; give it a weight instead");
+        listing.push_back(*instance);
+    }
+    return listing;
+}
+
+SourcePlan plan_static_source(Listing listing) {
+    return [listing = std::move(listing)](Context&, net::Task&) {
+        return std::make_unique<StaticSource>(listing);
+    };
+}
+
+}  // namespace gatehouse::discovery

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/linked_list.hpp"
+#include "net/loop.hpp"
+
+namespace gatehouse::discovery {
+
+// Something on the control thread that changes now and then: a name's addresses, a registry's lists.
+class Subject : Pinned {
+public:
+    // Has `task` deferred after each change, for as long as it lives, and keeps the subject alive that long.
+    template <typename T>
+    class Subscription;
+
+protected:
+    explicit Subject(net::Loop& loop) : loop_{loop} {}
+    ~Subject() = default;
+
+    net::Loop& loop() { return loop_; }
+    void announce_change() {
+        for (Subscriber& subscriber : subscribers_) loop_.defer(subscriber.task);
+    }
+
+private:
+    struct Subscriber : ListLink<> {
+        net::Task& task;
+    };
+
+    net::Loop& loop_;
+    LinkedList<Subscriber> subscribers_;
+};
+
+template <typename T>
+class Subject::Subscription : Pinned {
+public:
+    Subscription(std::shared_ptr<T> subject, net::Task& task)
+        : subject_{std::move(subject)}, subscriber_{{}, task} {
+        subject_->Subject::subscribers_.push_back(subscriber_);
+    }
+
+    const T* operator->() const { return subject_.get(); }
+
+private:
+    std::shared_ptr<T> subject_;
+    Subscriber subscriber_;
+};
+
+}  // namespace gatehouse::discovery

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "http/pools.hpp"
+
+namespace gatehouse::http {
+
+// One request of the gateway's own, with the whole response collected. It calls back once, in a later turn.
+// Destroying it, which the callback may do, cancels it.
+class Fetch final : ResponseSink, Pinned {
+public:
+    struct Response {
+        ResponseHead head;
+        std::string body;
+    };
+    using Callback = std::function<void(Result<Response>)>;
+
+    struct Bounds {
+        Duration timeout;
+        std::size_t max_body;
+    };
+
+    // `request` has no body.
+    Fetch(net::Loop& loop, Pools& pools, std::shared_ptr<Origin> origin, RequestHead request, Bounds bounds,
+          Callback on_done);
+    ~Fetch();
+
+private:
+    Flow head(ResponseHead& head) override;
+    Flow body(std::string_view chunk) override;
+    void end(const Headers& trailers) override;
+    void resume() override {}
+    void abort(Failure why) override;
+
+    void send(Pools::Reuse reuse);
+    void fail(std::string why);
+    void report();
+
+    net::Loop& loop_;
+    Pools& pools_;
+    std::shared_ptr<Origin> origin_;
+    RequestHead request_;
+    Bounds bounds_;
+    Callback on_done_;
+
+    StreamLink link_;
+    Response response_;
+    std::string failure_;
+    net::Timer timer_{loop_.timers(), [this] { fail("it did not answer in time"); }};
+    net::Task report_{[this] { report(); }};
+};
+
+}  // namespace gatehouse::http

@@ -1,0 +1,34 @@
+#include "http/headers.hpp"
+
+namespace gatehouse::http {
+
+Headers Headers::deep_copy() const {
+    Headers copy;
+    for (const Field& field : *this) {
+        copy.add({copy.arena_.copy(field.name), copy.arena_.copy(field.value), field.token});
+    }
+    return copy;
+}
+
+void Headers::set(std::string_view name, std::string_view value) {
+    const auto is_named = [name](const Field& field) { return field.is_named(name); };
+    Field* const first = std::ranges::find_if(*this, is_named);
+    if (first == end()) return add(name, value);
+    first->value = value;
+    size_ = static_cast<std::size_t>(std::remove_if(first + 1, end(), is_named) - begin());
+}
+
+bool Headers::lists(Token token, std::string_view member) const {
+    return std::ranges::any_of(*this, [&](const Field& field) {
+        return field.token == token && gatehouse::lists(field.value, member);
+    });
+}
+
+void Headers::grow() {
+    constexpr std::size_t usual_count = 32;
+    const std::span<Field> larger = arena_.array<Field>(std::max(usual_count, 2 * size_));
+    std::ranges::copy(*this, larger.begin());
+    room_ = larger;
+}
+
+}  // namespace gatehouse::http

@@ -1,0 +1,172 @@
+#include "http/http1/backend_protocol.hpp"
+
+#include "http/http1/body_reader.hpp"
+#include "http/http1/writer.hpp"
+
+namespace gatehouse::http::http1 {
+namespace {
+
+class Http1Backend final : public BackendConnection, RequestSink {
+public:
+    explicit Http1Backend(Home home) : BackendConnection{home} {}
+
+    RequestSink& open_stream(ResponseSink& response) override {
+        set_available(false);
+        set_busy(true);
+        link_.attach(response);
+        reading_ = Reading::nothing_yet;
+        interim_responses_ = 0;
+        is_reused_ = is_connected();
+        sent_before_request_ = socket().bytes_sent();
+        return *this;
+    }
+
+private:
+    enum class Reading : std::uint8_t { nothing_yet, head, body, done };
+
+    // From the caller.
+
+    Flow head(RequestHead& head) override {
+        is_head_request_ = head.method == "HEAD";
+        writer_.request_head(socket().output(), head);
+        paused_request_ = !is_connected();
+        return paused_request_ ? Flow::pause : Flow::go;
+    }
+
+    Flow body(std::string_view chunk) override {
+        writer_.body(socket().output(), chunk);
+        paused_request_ = socket().is_congested();
+        return paused_request_ ? Flow::pause : Flow::go;
+    }
+
+    void end(const Headers& trailers) override {
+        link_.note_end();
+        writer_.end(socket().output(), trailers);
+        release_if_over();
+    }
+
+    void resume() override { socket().resume_input(); }
+
+    void abort(Failure why) override {
+        link_.note_abort();
+        close(why);
+    }
+
+    // From the connection.
+
+    void on_connected() override { resume_request(); }
+
+    void abort_streams(Failure why) override { link_.abort(why); }
+
+    // From the backend.
+
+    void on_drained() override {
+        resume_request();
+        release_if_over();
+    }
+
+    void resume_request() {
+        if (std::exchange(paused_request_, false)) link_.resume();
+    }
+
+    void on_data(std::string_view input) override {
+        if (!has_sent_anything()) return close(failure_on_loss());
+        while (!input.empty() && !is_closed()) {
+            if (reading_ == Reading::done) return close(Failure::upstream_protocol);
+            if (reading_ == Reading::body) {
+                parse_body(input);
+            } else {
+                parse_head(input);
+            }
+        }
+        release_if_over();
+    }
+
+    void parse_head(std::string_view& input) {
+        // What does not start like a response will not become one, however long it goes on.
+        if (reading_ == Reading::nothing_yet && input[0] != 'H') return close(Failure::upstream_protocol);
+        reading_ = Reading::head;
+        ResponseHead head;
+        std::string_view block;
+        const auto status =
+            head_reader_.read(input, backend_head_limits.max_size, head.headers.arena(), block);
+        if (status == BlockReader::Status::incomplete) return;
+
+        const auto envelope = status == BlockReader::Status::complete
+                                  ? parse_response_head(block, is_head_request_, head)
+                                  : std::nullopt;
+        if (!envelope || head.status == 101) return close(Failure::upstream_protocol);
+        if (head.is_interim()) {
+            if (++interim_responses_ > max_interim_responses) return close(Failure::upstream_protocol);
+            return follow(link_.head(head));
+        }
+
+        keep_alive_ = envelope->keep_alive;
+        reading_ = Reading::body;
+        body_reader_.start(envelope->framing, backend_head_limits);
+        follow(link_.head(head));
+        if (!envelope->framing.has_body()) end_response();
+    }
+
+    void parse_body(std::string_view& input) {
+        std::string_view data;
+        const BodyReader::Status status = body_reader_.read(input, data);
+        if (status == BodyReader::Status::malformed) return close(Failure::upstream_protocol);
+        if (!data.empty()) follow(link_.body(data));
+        if (status == BodyReader::Status::complete) end_response();
+    }
+
+    void follow(Flow flow) {
+        if (flow == Flow::pause) socket().pause_input();
+    }
+
+    void end_response() {
+        reading_ = Reading::done;
+        socket().resume_input();
+        link_.end(body_reader_.take_trailers());
+    }
+
+    void release_if_over() {
+        if (link_.is_open() || is_closed() || socket().backlog() > 0) return;
+        if (!keep_alive_) return close(Failure::upstream_reset);
+        set_available(true);
+        set_busy(false);
+    }
+
+    void on_input_end(bool clean) override {
+        if (clean && reading_ == Reading::body && body_reader_.runs_until_close()) end_response();
+        close(failure_on_loss());
+    }
+
+    // The backend may have answered before it closed, so reading goes on to the end.
+    void on_output_lost() override { keep_alive_ = false; }
+
+    bool has_sent_anything() { return socket().bytes_sent() > sent_before_request_; }
+
+    Failure failure_on_loss() {
+        if (!has_sent_anything()) return is_reused_ ? Failure::never_sent : Failure::connect_refused;
+        return is_reused_ && reading_ == Reading::nothing_yet ? Failure::stale_connection
+                                                              : Failure::upstream_reset;
+    }
+
+    BlockReader head_reader_;
+    BodyReader body_reader_;
+    Writer writer_;
+
+    StreamLink link_;
+    std::uint64_t sent_before_request_ = 0;
+    int interim_responses_ = 0;
+    Reading reading_ = Reading::done;
+    bool is_head_request_ = false;
+    bool is_reused_ = false;
+    bool keep_alive_ = false;
+    bool paused_request_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<BackendConnection> make_backend_connection(BackendConnection::Home home) {
+    return std::make_unique<Http1Backend>(home);
+}
+
+}  // namespace gatehouse::http::http1

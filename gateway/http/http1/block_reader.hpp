@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/arena.hpp"
+
+namespace gatehouse::http::http1 {
+
+// Collects lines up to an empty one, which is the shape of a head and of trailers. Only CRLF ends a line.
+class BlockReader {
+public:
+    enum class Status : std::uint8_t { incomplete, complete, bare_line_feed, first_line_too_long, too_large };
+
+    // Takes from `input` no more than belongs to the block. When it is complete, `block` is its lines without
+    // the empty one, copied into `arena`, and the reader is ready for the next.
+    Status read(std::string_view& input, std::size_t max_size, Arena& arena, std::string_view& block);
+
+    bool has_begun() const { return !partial_.empty(); }
+
+private:
+    std::string partial_;
+    std::size_t line_start_ = 0;  // From the start of the block.
+};
+
+}  // namespace gatehouse::http::http1

@@ -1,0 +1,38 @@
+#pragma once
+
+// Strict parsing of HTTP/1 heads. Whatever two implementations could read differently is refused, never
+// repaired. A `block` is what BlockReader gives; the results point into it.
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/result.hpp"
+#include "http/message.hpp"
+
+namespace gatehouse::http::http1 {
+
+struct Framing {
+    enum class Kind : std::uint8_t { by_length, chunked, until_close };
+    Kind kind = Kind::by_length;
+    std::uint64_t length = 0;
+
+    bool has_body() const { return kind != Kind::by_length || length > 0; }
+};
+
+// What a head says about its connection.
+struct Envelope {
+    Framing framing;
+    bool keep_alive = false;
+};
+
+Result<Envelope, Failure> parse_request_head(std::string_view block, std::size_t max_fields,
+                                             RequestHead& head);
+
+// Nothing for a malformed one.
+std::optional<Envelope> parse_response_head(std::string_view block, bool answers_head_request,
+                                            ResponseHead& head);
+
+std::optional<Failure> parse_fields(std::string_view block, std::size_t max_fields, Headers& fields);
+
+}  // namespace gatehouse::http::http1

@@ -1,0 +1,264 @@
+#include "http/http1/server_protocol.hpp"
+
+#include "http/http1/body_reader.hpp"
+#include "http/http1/writer.hpp"
+#include "http/syntax.hpp"
+
+namespace gatehouse::http::http1 {
+namespace {
+
+// Reading this much of an unwanted body is cheaper than a new connection.
+constexpr std::uint64_t max_discarded = 256_KiB;
+// Input is read ahead so that a client's leaving is noticed.
+constexpr std::size_t max_read_ahead = 16_KiB;
+// Once a response has begun, a client that has ended its input is taken to be gone after this much quiet.
+constexpr Duration patience_after_input_end = 1s;
+
+class Http1Server final : public ServerProtocol, ResponseSink {
+public:
+    explicit Http1Server(ClientConnection& client) : client_{client}, socket_{client.socket()} {}
+
+private:
+    enum class Reading : std::uint8_t { first_head, nothing_yet, head, body, done };
+    enum class Writing : std::uint8_t { nothing_yet, body, done };
+
+    // From the client.
+
+    void on_data(std::string_view bytes) override {
+        if (read_ahead_.empty()) parse(bytes);
+        read_ahead_ += bytes;
+        if (read_ahead_.size() > max_read_ahead) socket_.pause_input();
+    }
+
+    void parse(std::string_view& input) {
+        while (!input.empty() && client_.is_serving() && reading_ != Reading::done) {
+            if (reading_ == Reading::body) {
+                parse_body(input);
+            } else if (socket_.is_congested()) {
+                return;  // A client that pipelines must also read.
+            } else {
+                parse_head(input);
+            }
+        }
+    }
+
+    void parse_read_ahead() {
+        if (!client_.is_serving()) return;
+        socket_.resume_input();
+        std::string_view input = read_ahead_;
+        parse(input);
+        read_ahead_ = std::string{input};
+        if (read_ahead_.empty()) read_ahead_.shrink_to_fit();
+        if (read_ahead_.size() > max_read_ahead) socket_.pause_input();
+        if (socket_.has_input_ended() && client_.is_serving()) on_input_end(true);
+    }
+
+    void parse_head(std::string_view& input) {
+        using Status = BlockReader::Status;
+        RequestHead head;
+        std::string_view block;
+        // This tells a TLS handshake or other noise from a request without waiting for a line to end.
+        const bool is_noise =
+            !head_reader_.has_begun() && input[0] != '\r' && !token_characters.has(input[0]);
+        const HeadLimits limits = client_.limits().head;
+        const Status status = is_noise
+                                  ? Status::bare_line_feed
+                                  : head_reader_.read(input, limits.max_size, head.headers.arena(), block);
+
+        if (status == Status::incomplete || (status == Status::complete && block.empty())) {
+            // Empty lines before a request are skipped, on the head's time.
+            if (reading_ == Reading::nothing_yet) client_.wait(client_.limits().head_timeout);
+            reading_ = Reading::head;
+            return;
+        }
+        if (status == Status::first_line_too_long) return refuse(head, Failure::target_too_long);
+        if (status == Status::too_large) return refuse(head, Failure::head_too_large);
+        if (status != Status::complete) return refuse(head, Failure::bad_request);
+
+        const auto envelope = parse_request_head(block, limits.max_fields, head);
+        if (!envelope) return refuse(head, envelope.error());
+        begin_stream(head, *envelope);
+    }
+
+    void refuse(RequestHead& head, Failure why) {
+        head.defect = why;
+        begin_stream(head, Envelope{});
+    }
+
+    void begin_stream(RequestHead& head, Envelope envelope) {
+        request_ = {head.version, head.method == "HEAD"};
+        keep_alive_ = envelope.keep_alive;
+        awaits_continue_ = head.has_body && head.headers.has(Token::expect);
+        discarded_ = 0;
+        reading_ = Reading::body;
+        writing_ = Writing::nothing_yet;
+        body_reader_.start(envelope.framing, client_.limits().head);
+        client_.stop_waiting();
+
+        handler_ = &client_.open_exchange(*this);
+        link_.attach(*handler_);
+        has_body_ = head.has_body;
+        const Flow flow = link_.head(head);
+        if (!has_body_) return end_request();
+        follow(flow);
+    }
+
+    void parse_body(std::string_view& input) {
+        awaits_continue_ = false;
+        std::string_view data;
+        const BodyReader::Status status = body_reader_.read(input, data);
+        if (status == BodyReader::Status::malformed) {
+            keep_alive_ = false;
+            if (link_.is_open()) handler_->reject(Failure::bad_request);
+            return client_.linger();
+        }
+        if (!link_.is_open()) discarded_ += data.size();
+        if (discarded_ > max_discarded) return client_.linger();
+        if (!data.empty()) follow(link_.body(data));
+        if (status == BodyReader::Status::complete) end_request();
+    }
+
+    void follow(Flow flow) {
+        if (flow == Flow::pause && link_.is_open()) socket_.pause_input();
+    }
+
+    void end_request() {
+        reading_ = Reading::done;
+        socket_.resume_input();
+        link_.end(body_reader_.take_trailers());
+        finish_stream_if_over();
+    }
+
+    void finish_stream_if_over() {
+        if (reading_ != Reading::done || writing_ != Writing::done || !client_.is_serving()) return;
+        if (!keep_alive_) return client_.linger();
+        reading_ = Reading::nothing_yet;
+        client_.wait_for_next_request();
+        continue_with_read_ahead();
+    }
+
+    void continue_with_read_ahead() {
+        if (!read_ahead_.empty() || socket_.has_input_ended()) client_.loop().defer(parse_read_ahead_);
+    }
+
+    // A client that has left and one that has only half-closed look alike, until something is sent to it.
+    void on_input_end(bool /*clean*/) override {
+        if (reading_ != Reading::done) {
+            if (read_ahead_.empty()) client_.linger();
+        } else if (writing_ == Writing::nothing_yet) {
+            writer_.begin_response_early(socket_.output());
+        } else {
+            may_have_left_ = true;
+            client_.wait(patience_after_input_end);
+        }
+    }
+
+    void on_output_lost() override { client_.close(); }
+
+    void on_drained() override {
+        if (may_have_left_ && link_.is_open()) client_.wait(patience_after_input_end);
+        if (std::exchange(paused_response_, false)) link_.resume();
+        if (reading_ < Reading::body) continue_with_read_ahead();
+    }
+
+    // From the connection.
+
+    void drain() override {
+        if (reading_ == Reading::first_head || reading_ == Reading::nothing_yet)
+            client_.wait_for_next_request();
+    }
+
+    void on_timeout() override {
+        if (head_reader_.has_begun() && read_ahead_.empty()) {
+            RequestHead head;
+            return refuse(head, Failure::client_timeout);
+        }
+        if (may_have_left_ && link_.is_open() && socket_.backlog() > 0) return;  // It is there, and slow.
+        client_.linger();
+    }
+
+    void abort_streams(Failure why) override {
+        if (writing_ == Writing::body && writer_.runs_until_close()) socket_.reset();
+        link_.abort(why);
+    }
+
+    // From the exchange.
+
+    Flow head(ResponseHead& head) override {
+        if (head.is_interim()) {
+            if (head.status == 100) awaits_continue_ = false;
+            if (request_.version != Version::http1_0)
+                writer_.response_head(socket_.output(), head, request_, true);
+            return Flow::go;
+        }
+        // After an error the rest of the body is declined, and the client may never send it.
+        const bool body_is_in_the_way =
+            reading_ == Reading::body &&
+            (awaits_continue_ || (head.status >= 300 && body_reader_.known_remainder() > max_discarded));
+        keep_alive_ = writer_.response_head(socket_.output(), head, request_,
+                                            keep_alive_ && !body_is_in_the_way && !client_.is_draining());
+        writing_ = Writing::body;
+        return Flow::go;
+    }
+
+    Flow body(std::string_view chunk) override {
+        writer_.body(socket_.output(), chunk);
+        paused_response_ = socket_.is_congested();
+        return paused_response_ ? Flow::pause : Flow::go;
+    }
+
+    void end(const Headers& trailers) override {
+        link_.note_end();
+        writer_.end(socket_.output(), trailers);
+        if (writer_.runs_until_close()) socket_.end_output();
+        writing_ = Writing::done;
+        finish_stream_if_over();
+    }
+
+    void resume() override { socket_.resume_input(); }
+
+    void abort(Failure why) override {
+        link_.note_abort();
+        if (writing_ != Writing::done) return cut_response_short(why);
+        if (!has_body_) return;
+        if (!keep_alive_ || why == Failure::client_timeout) return client_.linger();
+        client_.wait(client_.limits().body_timeout);
+        socket_.resume_input();
+    }
+
+    // What was sent still arrives, and the missing rest shows. Only a reset can show that where nothing
+    // frames the body.
+    void cut_response_short(Failure why) {
+        if (why != Failure::client_timeout && !writer_.runs_until_close()) return client_.linger();
+        socket_.reset();
+        client_.close();
+    }
+
+    ClientConnection& client_;
+    net::Connection& socket_;
+    BlockReader head_reader_;
+    BodyReader body_reader_;
+    Writer writer_;
+    std::string read_ahead_;
+    net::Task parse_read_ahead_{[this] { parse_read_ahead(); }};
+
+    RequestHandler* handler_ = nullptr;
+    StreamLink link_;
+    Writer::Request request_;
+    std::uint64_t discarded_ = 0;
+    Reading reading_ = Reading::first_head;
+    Writing writing_ = Writing::done;
+    bool has_body_ = false;
+    bool keep_alive_ = true;
+    bool awaits_continue_ = false;
+    bool paused_response_ = false;
+    bool may_have_left_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<ServerProtocol> make_server_protocol(ClientConnection& client) {
+    return std::make_unique<Http1Server>(client);
+}
+
+}  // namespace gatehouse::http::http1

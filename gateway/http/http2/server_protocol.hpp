@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+#include "http/client_connection.hpp"
+
+namespace gatehouse::http::http2 {
+
+std::unique_ptr<ServerProtocol> make_server_protocol(ClientConnection& client);
+
+}  // namespace gatehouse::http::http2

@@ -1,0 +1,95 @@
+#include "http/http2/server_stream.hpp"
+
+#include "base/text_buffer.hpp"
+#include "http/syntax.hpp"
+
+namespace gatehouse::http::http2 {
+namespace {
+
+void join_cookies(Headers& headers) {
+    if (headers.count(Token::cookie) < 2) return;
+    TextBuffer joined;
+    for (const Field& field : headers) {
+        if (field.token == Token::cookie && !field.value.empty())
+            joined << (joined.empty() ? "" : "; ") << field.value;
+    }
+    headers.set("cookie", headers.arena().copy(joined.view()));
+}
+
+bool is_same_authority(std::string_view a, std::string_view b, std::string_view default_port) {
+    const auto first = parse_authority(a);
+    const auto second = parse_authority(b);
+    const auto port_of = [&](const Authority& authority) {
+        return authority.port.empty() ? default_port : authority.port;
+    };
+    return first && second && equal_ignoring_case(first->host, second->host) &&
+           port_of(*first) == port_of(*second);
+}
+
+}  // namespace
+
+ServerStream::ServerStream(Session& session, std::int32_t id, ClientConnection& client)
+    : Stream{session, id, client.limits().head, client.limits().keep_alive_timeout}, client_{client} {
+    head_timer_.start(client.limits().head_timeout);
+}
+
+void ServerStream::on_pseudo_field(std::string_view name, std::string_view value) {
+    if (name == ":method") method_ = value;
+    if (name == ":scheme") scheme_ = value;
+    if (name == ":authority") authority_ = value;
+    if (name == ":path") target_ = value;
+}
+
+bool ServerStream::on_head(Headers fields, bool has_body, std::optional<Failure> defect) {
+    RequestHead head{.version = Version::http2, .headers = std::move(fields), .has_body = has_body};
+    const std::optional<Failure> own_defect = complete(head);
+    head.defect = defect ? defect : own_defect;
+
+    head_timer_.stop();
+    link().attach(client_.open_exchange(*this));
+    follow(link().head(head));
+    return true;
+}
+
+// nghttp2 has checked the framing and the fields. This is what it lets through.
+std::optional<Failure> ServerStream::complete(RequestHead& head) const {
+    Headers& headers = head.headers;
+    const Field* const host = headers.find(Token::host);
+    const std::string_view authority = authority_.empty() ? headers.value(Token::host) : authority_;
+    if (const auto failure = set_request_line(head, method_, authority, target_)) return failure;
+
+    const bool is_https = equal_ignoring_case(scheme_, "https");
+    if (!is_https && !equal_ignoring_case(scheme_, "http")) return Failure::bad_request;
+    if (host != nullptr && !is_same_authority(host->value, authority, is_https ? "443" : "80"))
+        return Failure::bad_request;
+
+    join_cookies(headers);
+    remove_connection_fields(headers);
+    // HTTP/1 needs this to say that a body is empty, and some servers insist.
+    const bool usually_has_body = method_ == "POST" || method_ == "PUT" || method_ == "PATCH";
+    if (usually_has_body && !head.has_body && !headers.has(Token::content_length))
+        headers.add(Token::content_length, "0");
+    return std::nullopt;
+}
+
+Failure ServerStream::failure_for(std::uint32_t /*error*/, bool by_peer) const {
+    return by_peer ? Failure::client_closed : Failure::bad_request;
+}
+
+Flow ServerStream::head(ResponseHead& head) {
+    const Digits status{static_cast<std::uint64_t>(head.status)};
+    const auto list = field_list({{":status", status}}, head.headers, head.headers.arena());
+    if (head.is_interim()) {
+        nghttp2_submit_headers(native(), NGHTTP2_FLAG_NONE, id(), nullptr, list.data(), list.size(), nullptr);
+    } else {
+        nghttp2_submit_response(native(), id(), list.data(), list.size(), body_source(head.has_body));
+    }
+    flush_soon();
+    return Flow::go;
+}
+
+void ServerStream::abort(Failure why) {
+    send_abort(traits_of(why).blame == Blame::client ? NGHTTP2_CANCEL : NGHTTP2_INTERNAL_ERROR);
+}
+
+}  // namespace gatehouse::http::http2

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "base/recycled.hpp"
+#include "http/client_connection.hpp"
+#include "http/http2/stream.hpp"
+
+namespace gatehouse::http::http2 {
+
+// A stream that a client began: it turns HTTP/2's request head into the neutral one, and back for the
+// response.
+class ServerStream final : public Stream, ResponseSink, public Recycled<ServerStream> {
+public:
+    ServerStream(Session& session, std::int32_t id, ClientConnection& client);
+
+private:
+    void on_pseudo_field(std::string_view name, std::string_view value) override;
+    bool on_head(Headers fields, bool has_body, std::optional<Failure> defect) override;
+    Failure failure_for(std::uint32_t error, bool by_peer) const override;
+    std::optional<Failure> complete(RequestHead& head) const;
+
+    Flow head(ResponseHead& head) override;
+    Flow body(std::string_view chunk) override { return send_body(chunk); }
+    void end(const Headers& trailers) override { send_end(trailers); }
+    void resume() override { resume_input(); }
+    void abort(Failure why) override;
+
+    ClientConnection& client_;
+    // No other frame can arrive while a head is incomplete, so a slow one costs the whole connection.
+    net::Timer head_timer_{client_.loop().timers(), [this] { client_.linger(Failure::client_timeout); }};
+    std::string_view method_;
+    std::string_view scheme_;
+    std::string_view authority_;
+    std::string_view target_;
+};
+
+}  // namespace gatehouse::http::http2

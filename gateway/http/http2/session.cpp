@@ -1,0 +1,193 @@
+#include "http/http2/session.hpp"
+
+#include <nghttp2/nghttp2.h>
+
+#include "http/http2/stream.hpp"
+
+namespace gatehouse::http::http2 {
+namespace {
+
+// Only streams' windows push back, so the connection's merely has to stay out of the way.
+constexpr std::int32_t connection_window = 1 << 24;
+// A peer that makes us queue this many frames is not reading them.
+constexpr std::size_t max_queued_frames = 20'000;
+
+std::string_view view_of(const std::uint8_t* bytes, std::size_t size) {
+    return {reinterpret_cast<const char*>(bytes), size};
+}
+
+bool ends_stream(const nghttp2_frame& frame) {
+    return (frame.hd.type == NGHTTP2_HEADERS || frame.hd.type == NGHTTP2_DATA) &&
+           (frame.hd.flags & NGHTTP2_FLAG_END_STREAM) != 0;
+}
+
+}  // namespace
+
+// A stream that we have given up is no longer found, and whatever still comes for it is dropped.
+struct Session::Callbacks {
+    static Session& session_of(void* user_data) { return *static_cast<Session*>(user_data); }
+
+    static int on_begin_headers(nghttp2_session* native, const nghttp2_frame* frame, void* user_data) {
+        Session& session = session_of(user_data);
+        if (frame->headers.cat == NGHTTP2_HCAT_REQUEST) {
+            Stream* const stream =
+                session.ended_ ? nullptr : session.owner_.on_new_stream(frame->hd.stream_id);
+            if (stream == nullptr) return NGHTTP2_ERR_CALLBACK_FAILURE;
+            nghttp2_session_set_stream_user_data(native, frame->hd.stream_id, stream);
+        }
+        return 0;
+    }
+
+    static int on_header(nghttp2_session* native, const nghttp2_frame* frame, const std::uint8_t* name,
+                         std::size_t name_size, const std::uint8_t* value, std::size_t value_size,
+                         std::uint8_t /*flags*/, void* /*user_data*/) {
+        if (Stream* const stream = Stream::find(native, frame->hd.stream_id)) {
+            stream->on_field(view_of(name, name_size), view_of(value, value_size));
+        }
+        return 0;
+    }
+
+    static int on_data(nghttp2_session* native, std::uint8_t /*flags*/, std::int32_t id,
+                       const std::uint8_t* data, std::size_t size, void* /*user_data*/) {
+        nghttp2_session_consume_connection(native, size);
+        if (Stream* const stream = Stream::find(native, id)) stream->on_data(view_of(data, size));
+        return 0;
+    }
+
+    static int on_frame(nghttp2_session* native, const nghttp2_frame* frame, void* /*user_data*/) {
+        Stream* const stream = Stream::find(native, frame->hd.stream_id);
+        if (stream == nullptr) return 0;
+        if (frame->hd.type == NGHTTP2_HEADERS) stream->on_field_block_end(ends_stream(*frame));
+        if (frame->hd.type == NGHTTP2_RST_STREAM) stream->on_reset_by_peer();
+        if (ends_stream(*frame)) stream->on_end();
+        return 0;
+    }
+
+    static int on_frame_sent(nghttp2_session* native, const nghttp2_frame* frame, void* /*user_data*/) {
+        Stream* const stream = Stream::find(native, frame->hd.stream_id);
+        if (stream != nullptr && ends_stream(*frame)) stream->on_end_sent();
+        return 0;
+    }
+
+    static int send_data(nghttp2_session* native, nghttp2_frame* frame, const std::uint8_t* frame_header,
+                         std::size_t size, nghttp2_data_source* /*source*/, void* user_data) {
+        constexpr std::size_t frame_header_size = 9;
+        Stream* const stream = Stream::find(native, frame->hd.stream_id);
+        if (stream == nullptr) return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
+        net::Connection& socket = session_of(user_data).socket_;
+        socket.output().append(view_of(frame_header, frame_header_size));
+        stream->move_data_to(socket.output(), size);
+        return socket.is_congested() ? NGHTTP2_ERR_PAUSE : 0;
+    }
+
+    static int on_stream_close(nghttp2_session* native, std::int32_t id, std::uint32_t error,
+                               void* /*user_data*/) {
+        if (Stream* const stream = Stream::find(native, id)) stream->on_closed(error);
+        return 0;
+    }
+
+    static const nghttp2_session_callbacks* all() {
+        static const nghttp2_session_callbacks* const callbacks = [] {
+            nghttp2_session_callbacks* table = nullptr;
+            if (nghttp2_session_callbacks_new(&table) != 0) throw std::bad_alloc{};
+            nghttp2_session_callbacks_set_on_begin_headers_callback(table, on_begin_headers);
+            nghttp2_session_callbacks_set_on_header_callback(table, on_header);
+            nghttp2_session_callbacks_set_on_data_chunk_recv_callback(table, on_data);
+            nghttp2_session_callbacks_set_on_frame_recv_callback(table, on_frame);
+            nghttp2_session_callbacks_set_on_frame_send_callback(table, on_frame_sent);
+            nghttp2_session_callbacks_set_send_data_callback(table, send_data);
+            nghttp2_session_callbacks_set_on_stream_close_callback(table, on_stream_close);
+            return table;
+        }();
+        return callbacks;
+    }
+
+    static const nghttp2_option* options() {
+        static const nghttp2_option* const options = [] {
+            nghttp2_option* made = nullptr;
+            if (nghttp2_option_new(&made) != 0) throw std::bad_alloc{};
+            nghttp2_option_set_no_auto_window_update(made, 1);
+            nghttp2_option_set_no_closed_streams(made, 1);
+            nghttp2_option_set_max_send_header_block_length(made,
+                                                            2_MiB);  // Heads are bounded where they enter.
+            return made;
+        }();
+        return options;
+    }
+};
+
+Session::Session(net::Loop& loop, net::Connection& socket, Owner& owner, Role role, Settings settings)
+    : loop_{loop}, socket_{socket}, owner_{owner} {
+    const auto make = role == Role::server ? nghttp2_session_server_new2 : nghttp2_session_client_new2;
+    if (make(&native_, Callbacks::all(), this, Callbacks::options()) != 0) throw std::bad_alloc{};
+
+    const auto entries = std::to_array<nghttp2_settings_entry>({
+        {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, settings.max_streams},
+        {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, settings.stream_window},
+        {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, static_cast<std::uint32_t>(settings.max_head_size)},
+    });
+    nghttp2_submit_settings(native_, NGHTTP2_FLAG_NONE, entries.data(), entries.size());
+    nghttp2_session_set_local_window_size(native_, NGHTTP2_FLAG_NONE, 0, connection_window);
+    flush_soon();
+}
+
+Session::~Session() {
+    nghttp2_session_del(native_);
+}
+
+void Session::receive(std::string_view bytes) {
+    if (ended_) return;
+    flush_soon();
+    const auto result =
+        nghttp2_session_mem_recv(native_, reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
+    if (result < 0 || nghttp2_session_get_outbound_queue_size(native_) > max_queued_frames) {
+        nghttp2_session_terminate_session(native_, result == NGHTTP2_ERR_BAD_CLIENT_MAGIC
+                                                       ? NGHTTP2_PROTOCOL_ERROR
+                                                       : NGHTTP2_ENHANCE_YOUR_CALM);
+        flush();
+        end();
+    }
+}
+
+void Session::on_drained() {
+    if (nghttp2_session_want_write(native_) != 0) flush_soon();
+}
+
+void Session::announce_shutdown() {
+    nghttp2_submit_shutdown_notice(native_);
+    flush_soon();
+}
+
+void Session::stop_taking_streams() {
+    nghttp2_submit_goaway(native_, NGHTTP2_FLAG_NONE, nghttp2_session_get_last_proc_stream_id(native_),
+                          NGHTTP2_NO_ERROR, nullptr, 0);
+    flush_soon();
+}
+
+void Session::terminate() {
+    nghttp2_session_terminate_session(native_, NGHTTP2_NO_ERROR);
+    flush();
+    end();
+}
+
+void Session::abort_streams(Failure why) {
+    ended_ = true;
+    while (!streams_.empty()) streams_.front().on_session_lost(why);
+}
+
+void Session::flush() {
+    while (!ended_ && !socket_.is_congested()) {
+        const std::uint8_t* bytes = nullptr;
+        const auto size = nghttp2_session_mem_send(native_, &bytes);
+        if (size < 0) return end();
+        if (size == 0) break;
+        socket_.output().append(view_of(bytes, static_cast<std::size_t>(size)));
+    }
+    if (nghttp2_session_want_read(native_) == 0 && nghttp2_session_want_write(native_) == 0) end();
+}
+
+void Session::end() {
+    if (!std::exchange(ended_, true)) owner_.on_session_end();
+}
+
+}  // namespace gatehouse::http::http2

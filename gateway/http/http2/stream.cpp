@@ -1,0 +1,185 @@
+#include "http/http2/stream.hpp"
+
+#include "http/syntax.hpp"
+
+namespace gatehouse::http::http2 {
+namespace {
+
+// What RFC 9113 counts for each field, beside its text.
+constexpr std::size_t field_overhead = 32;
+
+nghttp2_nv to_native(const Field& field) {
+    const auto bytes_of = [](std::string_view text) {
+        return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
+    };
+    // nghttp2 copies both, and puts the name in lower case.
+    return {bytes_of(field.name), bytes_of(field.value), field.name.size(), field.value.size(),
+            NGHTTP2_NV_FLAG_NONE};
+}
+
+}  // namespace
+
+Stream::Stream(Session& session, std::int32_t id, HeadLimits limits, Duration patience)
+    : session_{session},
+      id_{id},
+      limits_{limits},
+      patience_{patience},
+      stall_timer_{session.loop_.timers(), [this] { reset(); }} {
+    session_.streams_.push_back(*this);
+    ++session_.stream_count_;
+}
+
+void Stream::on_field(std::string_view name, std::string_view value) {
+    const Token token = token_of(name);
+    const bool is_pseudo = name.starts_with(':');
+    // Browsers split one Cookie field into many.
+    if (!is_pseudo && token != Token::cookie) ++block_fields_;
+    block_size_ += name.size() + value.size() + field_overhead;
+    if (defect_) return;
+
+    if (block_size_ > limits_.max_size || block_fields_ > limits_.max_fields) {
+        defect_ = name == ":path" ? Failure::target_too_long : Failure::head_too_large;
+    } else if (!is_field_value(value)) {
+        defect_ = Failure::bad_request;
+    } else if (is_pseudo) {
+        on_pseudo_field(name, fields_.arena().copy(value));
+    } else {
+        const std::string_view both = fields_.arena().join({name, value});
+        fields_.add({both.substr(0, name.size()), both.substr(name.size()), token});
+    }
+}
+
+void Stream::on_field_block_end(bool ends_stream) {
+    block_size_ = block_fields_ = 0;
+    if (!has_final_head_) {
+        has_final_head_ = on_head(std::move(fields_), !ends_stream, std::exchange(defect_, {}));
+    } else if (defect_) {
+        link_.abort(failure_for(NGHTTP2_PROTOCOL_ERROR, false));
+        reset_error_ = NGHTTP2_PROTOCOL_ERROR;
+        reset();
+    }
+}
+
+void Stream::on_data(std::string_view data) {
+    if (!data.empty()) follow(link_.body(data));
+    withheld_credit_ += data.size();
+    if (!paused_input_) resume_input();
+}
+
+void Stream::on_end() {
+    remove_forbidden_trailers(fields_);
+    link_.end(std::exchange(fields_, {}));
+}
+
+void Stream::resume_input() {
+    paused_input_ = false;
+    if (withheld_credit_ == 0) return;
+    nghttp2_session_consume_stream(native(), id_, std::exchange(withheld_credit_, 0));
+    flush_soon();
+}
+
+std::span<nghttp2_nv> Stream::field_list(std::initializer_list<Field> pseudo_fields, const Headers& fields,
+                                         Arena& arena) {
+    const std::span<nghttp2_nv> list = arena.array<nghttp2_nv>(pseudo_fields.size() + fields.size());
+    std::ranges::transform(fields, std::ranges::transform(pseudo_fields, list.begin(), to_native).out,
+                           to_native);
+    return list;
+}
+
+const nghttp2_data_provider* Stream::body_source(bool has_body) {
+    static constexpr nghttp2_data_provider source{.read_callback = offer_data};
+    return has_body ? &source : nullptr;
+}
+
+Flow Stream::send_body(std::string_view chunk) {
+    outgoing_.append(chunk);
+    wake_sender();
+    paused_output_ = outgoing_.size() > net::Connection::high_water;
+    return paused_output_ ? Flow::pause : Flow::go;
+}
+
+void Stream::send_end(const Headers& trailers) {
+    link_.note_end();
+    if (!trailers.empty()) outgoing_trailers_ = trailers.deep_copy();
+    wake_sender();
+    if (!end_is_sent_) stall_timer_.start(patience_);
+}
+
+void Stream::send_abort(std::uint32_t error) {
+    link_.note_abort();
+    reset_error_ = error;
+    if (link_.has_received_end() && !end_is_sent_) return;
+    // A reset cancels what is queued, so that gets its chance first.
+    flush_soon();
+    session_.loop_.defer(reset_);
+}
+
+void Stream::wake_sender() {
+    if (std::exchange(waits_for_data_, false)) nghttp2_session_resume_data(native(), id_);
+    flush_soon();
+}
+
+ssize_t Stream::offer_data(nghttp2_session* session, std::int32_t id, std::uint8_t* /*buffer*/,
+                           std::size_t room, std::uint32_t* flags, nghttp2_data_source* /*source*/,
+                           void* /*user_data*/) {
+    Stream* const stream = find(session, id);
+    return stream == nullptr ? ssize_t{NGHTTP2_ERR_DEFERRED} : stream->offer(room, *flags);
+}
+
+ssize_t Stream::offer(std::size_t room, std::uint32_t& flags) {
+    waits_for_data_ = outgoing_.empty() && !link_.has_received_end();
+    if (waits_for_data_) return NGHTTP2_ERR_DEFERRED;
+
+    flags |= NGHTTP2_DATA_FLAG_NO_COPY;
+    if (link_.has_received_end() && outgoing_.size() <= room) {
+        flags |= NGHTTP2_DATA_FLAG_EOF;
+        if (!outgoing_trailers_.empty()) {
+            flags |= NGHTTP2_DATA_FLAG_NO_END_STREAM;
+            const auto list = field_list({}, outgoing_trailers_, outgoing_trailers_.arena());
+            nghttp2_submit_trailer(native(), id_, list.data(), list.size());
+        }
+    }
+    return static_cast<ssize_t>(std::min(room, outgoing_.size()));
+}
+
+void Stream::move_data_to(ByteQueue& out, std::size_t size) {
+    outgoing_.move_to(out, size);
+    if (stall_timer_.is_running()) stall_timer_.start(patience_);
+    if (outgoing_.empty() && std::exchange(paused_output_, false)) link_.resume();
+}
+
+void Stream::on_end_sent() {
+    end_is_sent_ = true;
+    stall_timer_.stop();
+    if (reset_error_) session_.loop_.defer(reset_);
+}
+
+void Stream::reset() {
+    if (retired_) return;
+    // After a whole response, a reset without error merely declines the rest of the request.
+    const bool only_declines = end_is_sent_ && nghttp2_session_check_server_session(native()) != 0;
+    const std::uint32_t error = reset_error_.value_or(NGHTTP2_CANCEL);
+    nghttp2_submit_rst_stream(native(), NGHTTP2_FLAG_NONE, id_, only_declines ? 0 : error);
+    flush_soon();
+    retire(failure_for(NGHTTP2_CANCEL, true));
+}
+
+void Stream::on_closed(std::uint32_t error) {
+    retire(failure_for(error, was_reset_by_peer_));
+}
+
+void Stream::on_session_lost(Failure why) {
+    retire(why);
+}
+
+void Stream::retire(Failure why) {
+    if (std::exchange(retired_, true)) return;
+    nghttp2_session_set_stream_user_data(native(), id_, nullptr);
+    stall_timer_.stop();
+    session_.loop_.dispose(*this);
+    --session_.stream_count_;
+    link_.abort(why);
+    if (!session_.ended_) session_.owner_.on_stream_gone();
+}
+
+}  // namespace gatehouse::http::http2

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <nghttp2/nghttp2.h>
+
+#include <optional>
+#include <span>
+
+#include "base/byte_queue.hpp"
+#include "http/http2/session.hpp"
+#include "http/limits.hpp"
+#include "http/stream.hpp"
+
+namespace gatehouse::http::http2 {
+
+// What an HTTP/2 stream does in either role: bodies, trailers, its window, and its end. A subclass adds
+// the heads. It belongs to its session, and disposes of itself when it closes or is reset.
+class Stream : public net::Disposable {
+public:
+    static Stream* find(nghttp2_session* session, std::int32_t id) {
+        return id == 0 ? nullptr : static_cast<Stream*>(nghttp2_session_get_stream_user_data(session, id));
+    }
+
+    // From the session.
+    void on_field(std::string_view name, std::string_view value);
+    void on_field_block_end(bool ends_stream);
+    void on_data(std::string_view data);
+    void on_end();
+    void on_reset_by_peer() { was_reset_by_peer_ = true; }
+    void on_end_sent();
+    void on_closed(std::uint32_t error);
+    void on_session_lost(Failure why);
+    void move_data_to(ByteQueue& out, std::size_t size);
+
+protected:
+    // `patience` is how long the end of a message may wait for a peer that grants no window.
+    Stream(Session& session, std::int32_t id, HeadLimits limits, Duration patience);
+
+    // A pseudo-field of the head that is being received. `value` is kept in that head's arena.
+    virtual void on_pseudo_field(std::string_view name, std::string_view value) = 0;
+    // Returns whether that was the final head, after which a block of fields is trailers.
+    virtual bool on_head(Headers fields, bool has_body, std::optional<Failure> defect) = 0;
+    // How the other side of the link is told of a reset with `error`, or of bad trailers.
+    virtual Failure failure_for(std::uint32_t error, bool by_peer) const = 0;
+
+    nghttp2_session* native() const { return session_.native_; }
+    std::int32_t id() const { return id_; }
+    StreamLink& link() { return link_; }
+    void follow(Flow flow) { paused_input_ = paused_input_ || flow == Flow::pause; }
+
+    // For nghttp2_submit_*. The list lives in the arena of `fields`.
+    static std::span<nghttp2_nv> field_list(std::initializer_list<Field> pseudo_fields, const Headers& fields,
+                                            Arena& arena);
+    // Null for a message without a body.
+    static const nghttp2_data_provider* body_source(bool has_body);
+    void flush_soon() { session_.flush_soon(); }
+
+    // The four calls of BodySink.
+    Flow send_body(std::string_view chunk);
+    void send_end(const Headers& trailers);
+    void resume_input();
+    void send_abort(std::uint32_t error);
+
+private:
+    static ssize_t offer_data(nghttp2_session* session, std::int32_t id, std::uint8_t* buffer,
+                              std::size_t room, std::uint32_t* flags, nghttp2_data_source* source,
+                              void* user_data);
+    ssize_t offer(std::size_t room, std::uint32_t& flags);
+    void wake_sender();
+    void reset();
+    void retire(Failure why);
+
+    Session& session_;
+    std::int32_t id_;
+    StreamLink link_;
+
+    HeadLimits limits_;
+    Headers fields_;
+    std::size_t block_size_ = 0;
+    std::size_t block_fields_ = 0;
+    std::size_t withheld_credit_ = 0;
+    std::optional<Failure> defect_;
+    bool has_final_head_ = false;
+    bool paused_input_ = false;
+    bool was_reset_by_peer_ = false;
+
+    ByteQueue outgoing_;
+    Headers outgoing_trailers_;
+    bool waits_for_data_ = false;
+    bool paused_output_ = false;
+    bool end_is_sent_ = false;
+    bool retired_ = false;
+    std::optional<std::uint32_t> reset_error_;
+    Duration patience_;
+    net::Timer stall_timer_;
+    net::Task reset_{[this] { reset(); }};
+};
+
+}  // namespace gatehouse::http::http2

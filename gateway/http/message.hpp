@@ -1,0 +1,52 @@
+#pragma once
+
+// The heads of HTTP messages, whichever protocol carries them. Their views point into their own headers'
+// arena, or at text that outlives them.
+//
+// Codecs take connection-level fields out and frame afresh. A body is as long as its Content-Length field
+// says, and of unknown length without one.
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/failure.hpp"
+#include "http/headers.hpp"
+
+namespace gatehouse::http {
+
+enum class Version : std::uint8_t { http1_0, http1_1, http2 };
+
+// "HTTP/1.1", "HTTP/2"
+std::string_view name_of(Version version);
+
+struct RequestHead {
+    Version version = Version::http1_1;
+    std::string_view method;
+    std::string_view authority;  // As sent. It overrides any Host field.
+    std::string_view path;       // As sent, or "*".
+    std::string_view query;      // With its "?", which may stand alone.
+    Headers headers;
+    bool has_body = false;
+    // The head could not be read, and holds only what is known to be sound. It is answered, never relayed.
+    std::optional<Failure> defect;
+
+    bool is_idempotent() const;
+};
+
+struct ResponseHead {
+    int status = 0;
+    std::string_view reason;  // Empty for the usual one.
+    Headers headers;
+    bool has_body = false;
+
+    bool is_interim() const { return status < 200; }
+};
+
+std::string_view usual_reason(int status);
+
+constexpr bool status_allows_body(int status) {
+    return status >= 200 && status != 204 && status != 304;
+}
+
+}  // namespace gatehouse::http

@@ -1,0 +1,15 @@
+#include "http/origin.hpp"
+
+namespace gatehouse::http {
+
+PoolSettings parse_pool_settings(config::Section& service) {
+    PoolSettings settings;
+    service.read_timeout("connect_timeout", settings.connect_timeout);
+    config::Section pool = service.section("pool");
+    pool.read("max_connections", settings.max_connections, {1, 1'000'000});
+    pool.read_timeout("idle_timeout", settings.idle_timeout);
+    pool.reject_unknown_keys();
+    return settings;
+}
+
+}  // namespace gatehouse::http

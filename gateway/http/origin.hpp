@@ -1,0 +1,35 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <vector>
+
+#include "base/sharded.hpp"
+#include "base/time.hpp"
+#include "config/section.hpp"
+#include "net/address.hpp"
+
+namespace gatehouse::http {
+
+struct PoolSettings {
+    Duration connect_timeout = 2s;
+    std::int64_t max_connections = 1024;
+    Duration idle_timeout = 30s;
+
+    bool operator==(const PoolSettings&) const = default;
+};
+
+// Reads `connect_timeout` and `pool`.
+PoolSettings parse_pool_settings(config::Section& service);
+
+// Where connections to one server go, and how many the whole process has. Each worker's pool of connections
+// belongs to one of these objects, so keeping the object keeps the connections.
+struct Origin {
+    explicit Origin(std::vector<net::SocketAddress> where) : addresses{std::move(where)} {}
+
+    const std::vector<net::SocketAddress> addresses;  // Empty if its name did not resolve.
+    std::atomic<std::int64_t> open_connections{0};
+    Sharded<std::atomic<std::int64_t>> busy_connections;
+};
+
+}  // namespace gatehouse::http

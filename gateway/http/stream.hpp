@@ -1,0 +1,95 @@
+#pragma once
+
+// The contract between every two parts that pass HTTP messages, for both directions and all protocols.
+//
+// A stream is two sinks that call each other: a RequestSink on the server's side and a ResponseSink on the
+// client's. Each is given one message, as head, body chunks, end. A response may have interim heads before
+// its own. end() follows even a head without a body.
+//
+// The stream is over once both messages have ended, or either side has called abort(). After that neither
+// calls the other. A sink may answer, end or abort from within any call, and no call destroys its caller:
+// the loop frees streams later. Everything runs on one thread.
+
+#include <string_view>
+#include <utility>
+
+#include "base/failure.hpp"
+#include "http/message.hpp"
+
+namespace gatehouse::http {
+
+// A sink always takes what it is offered. After `pause`, the source stops taking input from its own peer
+// until it is resumed; what it had let in by then, at most one read or one window, still arrives.
+enum class Flow : std::uint8_t { go, pause };
+
+class BodySink {
+public:
+    // `chunk` is not empty, and is valid only during the call.
+    [[nodiscard]] virtual Flow body(std::string_view chunk) = 0;
+    virtual void end(const Headers& trailers) = 0;
+    // The caller has room again for the message that this sink sends it.
+    virtual void resume() = 0;
+    // If the caller's own message has ended, it stays whole, and only the rest of the other is declined.
+    virtual void abort(Failure why) = 0;
+
+protected:
+    ~BodySink() = default;
+};
+
+template <typename Head>
+class MessageSink : public BodySink {
+public:
+    // The sink may change `head` or move it away. `pause` means that it is not ready for a body yet.
+    [[nodiscard]] virtual Flow head(Head& head) = 0;
+
+protected:
+    ~MessageSink() = default;
+};
+
+using RequestSink = MessageSink<RequestHead>;
+using ResponseSink = MessageSink<ResponseHead>;
+
+// One side's hold on the other side of its stream. It lets go when the stream is over, and from then on
+// calls through it do nothing.
+class StreamLink {
+public:
+    void attach(BodySink& other) { *this = StreamLink{other}; }
+    bool is_open() const { return other_ != nullptr; }
+    bool has_sent_end() const { return sent_end_; }
+    bool has_received_end() const { return received_end_; }
+
+    // `Head` is the one that the attached sink takes.
+    template <typename Head>
+    [[nodiscard]] Flow head(Head& head) {
+        return is_open() ? static_cast<MessageSink<Head>*>(other_)->head(head) : Flow::go;
+    }
+    [[nodiscard]] Flow body(std::string_view chunk) { return is_open() ? other_->body(chunk) : Flow::go; }
+    void end(const Headers& trailers = {}) {
+        sent_end_ = true;
+        if (is_open()) (received_end_ ? std::exchange(other_, nullptr) : other_)->end(trailers);
+    }
+    void resume() {
+        if (is_open()) other_->resume();
+    }
+    void abort(Failure why) {
+        if (is_open()) std::exchange(other_, nullptr)->abort(why);
+    }
+
+    // The owner calls these from its own end() and abort().
+    void note_end() {
+        received_end_ = true;
+        if (sent_end_) other_ = nullptr;
+    }
+    void note_abort() { other_ = nullptr; }
+
+    StreamLink() = default;
+
+private:
+    explicit StreamLink(BodySink& other) : other_{&other} {}
+
+    BodySink* other_ = nullptr;
+    bool sent_end_ = false;
+    bool received_end_ = false;
+};
+
+}  // namespace gatehouse::http

@@ -1,0 +1,84 @@
+#include "http/syntax.hpp"
+
+#include <cstring>
+
+#include "net/address.hpp"
+
+namespace gatehouse::http {
+namespace {
+
+constexpr CharSet host_characters = alphanumerics + "-._~";
+
+// Eight bytes at a time: subtracting from a byte that is too small borrows its top bit.
+bool has_control(std::uint64_t bytes) {
+    constexpr std::uint64_t ones = 0x0101010101010101;
+    const std::uint64_t without_delete = bytes ^ (0x7f * ones);
+    return ((((bytes - 0x20 * ones) & ~bytes) | ((without_delete - ones) & ~without_delete)) &
+            (0x80 * ones)) != 0;
+}
+
+}  // namespace
+
+bool is_field_value(std::string_view text) {
+    for (std::uint64_t bytes = 0; text.size() >= sizeof bytes; text.remove_prefix(sizeof bytes)) {
+        std::memcpy(&bytes, text.data(), sizeof bytes);
+        if (has_control(bytes)) break;
+    }
+    return std::ranges::none_of(text, [](char c) { return is_control(c) && c != '\t'; });
+}
+
+bool is_target(std::string_view text) {
+    return std::ranges::all_of(text, [](char c) { return c > ' ' && c < 0x7f && c != '#'; });
+}
+
+std::optional<Authority> parse_authority(std::string_view text) {
+    const bool bracketed = text.starts_with('[');
+    const std::string_view host =
+        text.substr(0, bracketed ? text.find(']') + 1 : host_characters.run_length(text));
+    if (host.empty() || (bracketed && !net::IpAddress::parse(host.substr(1, host.size() - 2))))
+        return std::nullopt;
+
+    std::string_view port = text.substr(host.size());
+    if (!take_until(port, ':').empty()) return std::nullopt;
+    if (!port.empty() && !parse_digits<std::uint16_t>(port)) return std::nullopt;
+    return Authority{host, port};
+}
+
+std::optional<Failure> set_request_line(RequestHead& head, std::string_view method,
+                                        std::string_view authority, std::string_view target) {
+    if (!is_token(method)) return Failure::bad_request;
+    head.method = method;
+    if (method == "CONNECT") return Failure::not_implemented;
+
+    const bool has_form = target.starts_with('/') || (target == "*" && method == "OPTIONS");
+    if (!has_form || !is_target(target)) return Failure::bad_request;
+    head.path = target.substr(0, target.find('?'));
+    head.query = target.substr(head.path.size());
+
+    if (authority.empty() ? head.version != Version::http1_0 : !parse_authority(authority))
+        return Failure::bad_request;
+    head.authority = authority;
+    return std::nullopt;
+}
+
+void remove_connection_fields(Headers& headers) {
+    // Nominated fields are marked first, because the nominations are themselves about to go.
+    for (const Field& nomination : headers) {
+        if (nomination.token != Token::connection) continue;
+        for (std::string_view rest = nomination.value; !rest.empty();) {
+            const std::string_view name = trim(take_until(rest, ','));
+            if (name.empty() || is_structural(token_of(name))) continue;
+            for (Field& field : headers) {
+                if (field.is_named(name)) field.token = Token::keep_alive;
+            }
+        }
+    }
+    headers.remove_if([](const Field& field) { return is_hop_by_hop(field.token); });
+}
+
+void remove_forbidden_trailers(Headers& trailers) {
+    trailers.remove_if(
+        [](const Field& field) { return field.token != Token::other && field.token != Token::proxy_status; });
+}
+
+}  // namespace gatehouse::http

@@ -1,0 +1,48 @@
+#pragma once
+
+// What HTTP allows in a message, for both protocols and for text that a configuration puts into one.
+
+#include <optional>
+#include <string_view>
+
+#include "base/text.hpp"
+#include "http/message.hpp"
+
+namespace gatehouse::http {
+
+inline constexpr CharSet token_characters = alphanumerics + "!#$%&'*+-.^_`|~";
+
+constexpr bool is_token(std::string_view text) {
+    return !text.empty() && token_characters.has_all(text);
+}
+
+// Whether some backend takes two field names for one. Those in the CGI tradition read "_" as "-".
+constexpr bool is_alias_of(std::string_view a, std::string_view b) {
+    const auto fold = [](char c) { return c == '_' ? '-' : to_lower(c); };
+    return std::ranges::equal(a, b, {}, fold, fold);
+}
+
+// No control character but the tab.
+bool is_field_value(std::string_view text);
+
+// Printable ASCII without a fragment.
+bool is_target(std::string_view text);
+
+struct Authority {
+    std::string_view host;  // An IPv6 address keeps its brackets.
+    std::string_view port;  // Digits, or empty.
+};
+std::optional<Authority> parse_authority(std::string_view text);
+
+// Checks the parts of a request line or of the pseudo-fields, and stores in `head` those that are sound.
+// `target` is a path with its query, or "*". Only an HTTP/1.0 request may have an empty authority.
+std::optional<Failure> set_request_line(RequestHead& head, std::string_view method,
+                                        std::string_view authority, std::string_view target);
+
+// Removes the hop-by-hop fields, and those that Connection names.
+void remove_connection_fields(Headers& headers);
+
+// Removes the fields that decide framing, routing or identity, which a trailer must not get to change.
+void remove_forbidden_trailers(Headers& trailers);
+
+}  // namespace gatehouse::http

@@ -1,0 +1,62 @@
+#include "http/uri.hpp"
+
+#include "http/syntax.hpp"
+
+namespace gatehouse::http {
+
+std::optional<char> leading_escape(std::string_view text) {
+    if (text.size() < 3 || text[0] != '%') return std::nullopt;
+    const auto byte = parse_digits<unsigned>(text.substr(1, 2), 16);
+    return byte ? std::optional{static_cast<char>(*byte)} : std::nullopt;
+}
+
+void append_encoded(TextBuffer& out, std::string_view text, const CharSet& plain) {
+    constexpr std::string_view hex = "0123456789ABCDEF";
+    for (const char c : text) {
+        const auto byte = static_cast<unsigned char>(c);
+        if (plain.has(c)) {
+            out << c;
+        } else {
+            out << '%' << hex[byte / 16] << hex[byte % 16];
+        }
+    }
+}
+
+void append_decoded(TextBuffer& out, std::string_view text, Plus plus) {
+    while (!text.empty()) {
+        const std::optional<char> escaped = leading_escape(text);
+        out << escaped.value_or(text[0] == '+' && plus == Plus::is_space ? ' ' : text[0]);
+        text.remove_prefix(escaped ? 3 : 1);
+    }
+}
+
+// Errors never quote the text, which may hold a password.
+Result<Url> Url::parse(std::string_view text) {
+    Url url{.scheme = lower_case(take_until(text, ':'))};
+    if (url.scheme != "http" || !text.starts_with("//")) return Error{R"(the URL must start with "http://")"};
+    text.remove_prefix(2);
+
+    // The last "@" ends the credentials, so that a password from the environment needs no escaping.
+    const std::size_t at = text.rfind('@');
+    if (at != std::string_view::npos && !net::HostPort::parse(text.substr(0, text.find('/')), 80)) {
+        TextBuffer credentials;
+        append_decoded(credentials, text.substr(0, at), Plus::is_itself);
+        url.credentials = credentials.view();
+        text.remove_prefix(at + 1);
+    }
+
+    url.authority = text.substr(0, text.find_first_of("/?#"));
+    const auto endpoint = net::HostPort::parse(url.authority, 80);
+    if (!endpoint) return endpoint.error();
+    url.endpoint = *endpoint;
+
+    text.remove_prefix(url.authority.size());
+    if (!is_target(text) || text.find('?') != std::string_view::npos) {
+        return Error{
+            "the URL may have a path, but no query, fragment, spaces or unescaped non-ASCII letters"};
+    }
+    url.path = text.substr(0, text.find_last_not_of('/') + 1);
+    return url;
+}
+
+}  // namespace gatehouse::http

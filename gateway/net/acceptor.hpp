@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+
+#include "base/file_descriptor.hpp"
+#include "net/address.hpp"
+#include "net/loop.hpp"
+
+namespace gatehouse::net {
+
+// Takes connections from a listening socket for as long as it lives. When there is no room for another,
+// it leaves them in the kernel's queue and looks again shortly.
+class Acceptor : Pinned {
+public:
+    class Handler {
+    public:
+        virtual bool has_room() = 0;
+        // A connection is waiting, and the limit on connections or on descriptors keeps it out.
+        virtual void make_room() = 0;
+        virtual void on_accepted(FileDescriptor socket, const SocketAddress& peer) = 0;
+
+    protected:
+        ~Handler() = default;
+    };
+
+    Acceptor(Loop& loop, std::shared_ptr<const FileDescriptor> socket, Handler& handler);
+
+private:
+    void listen();
+    void accept_batch();
+
+    std::shared_ptr<const FileDescriptor> socket_;
+    Handler& handler_;
+    Watch watch_;
+    Timer look_again_;
+};
+
+}  // namespace gatehouse::net

@@ -1,0 +1,40 @@
+#pragma once
+
+// Ownership of OpenSSL's objects, and its errors as text. For the sources of net/ only.
+
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace gatehouse::net::openssl {
+
+struct Free {
+    void operator()(BIO* object) const { BIO_free(object); }
+    void operator()(EVP_PKEY* object) const { EVP_PKEY_free(object); }
+    void operator()(GENERAL_NAMES* object) const { GENERAL_NAMES_free(object); }
+    void operator()(SSL* object) const { SSL_free(object); }
+    void operator()(STACK_OF(X509) * object) const { sk_X509_pop_free(object, X509_free); }
+    void operator()(X509* object) const { X509_free(object); }
+    void operator()(X509_EXTENSION* object) const { X509_EXTENSION_free(object); }
+};
+
+template <typename T>
+using Owned = std::unique_ptr<T, Free>;
+
+inline Owned<BIO> reader_of(std::string_view text) {
+    return Owned<BIO>{BIO_new_mem_buf(text.data(), static_cast<int>(text.size()))};
+}
+
+// The first cause on this thread's error queue. Every failed call must be followed by this or by
+// ERR_clear_error(), so that the next call finds the queue empty.
+inline std::string take_error() {
+    const char* const reason = ERR_reason_error_string(ERR_peek_error());
+    ERR_clear_error();
+    return reason == nullptr ? "unknown error" : reason;
+}
+
+}  // namespace gatehouse::net::openssl

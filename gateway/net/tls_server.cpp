@@ -1,0 +1,82 @@
+#include "net/tls_server.hpp"
+
+#include "base/text_buffer.hpp"
+#include "net/openssl.hpp"
+#include "net/ticket_keys.hpp"
+#include "net/tls_context.hpp"
+
+namespace gatehouse::net {
+namespace {
+
+int choose_protocol(SSL* /*ssl*/, const unsigned char** chosen, unsigned char* chosen_size,
+                    const unsigned char* offered, unsigned offered_size, void* /*argument*/) {
+    static constexpr std::string_view ours = "\x02h2\x08http/1.1\x08http/1.0";
+    const int result = SSL_select_next_proto(const_cast<unsigned char**>(chosen), chosen_size,
+                                             reinterpret_cast<const unsigned char*>(ours.data()), ours.size(),
+                                             offered, offered_size);
+    return result == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_ALERT_FATAL;
+}
+
+int acknowledge_server_name(SSL* /*ssl*/, int* /*alert*/, void* /*argument*/) {
+    return SSL_TLSEXT_ERR_OK;
+}
+
+}  // namespace
+
+Result<std::shared_ptr<const TlsServer>> TlsServer::make(std::vector<Certificate> certificates) {
+    std::shared_ptr<const TlsServer> server{new TlsServer{std::move(certificates)}};
+    // OpenSSL refuses weak keys and digests, and that must not come to light in a client's handshake.
+    for (const Certificate& certificate : server->certificates_) {
+        if (certificate.offer_in(server->accept()->native())) continue;
+        const std::string name = certificate.names().empty() ? "no name" : certificate.names().front();
+        return Error{"the certificate for " + name + " cannot be used: " + openssl::take_error()};
+    }
+    return server;
+}
+
+TlsServer::TlsServer(std::vector<Certificate> certificates)
+    : certificates_{std::move(certificates)}, context_{make_tls_context()} {
+    for (const Certificate& certificate : certificates_) {
+        for (const std::string& name : certificate.names()) {
+            (name.starts_with("*.") ? by_parent_domain_[name.substr(2)] : by_name_[name])
+                .push_back(&certificate);
+        }
+        if (certificate.names() == certificates_.front().names()) default_group_.push_back(&certificate);
+    }
+
+    SSL_CTX* const context = context_.get();
+    SSL_CTX_set_cert_cb(context, choose_certificates, this);
+    SSL_CTX_set_alpn_select_cb(context, choose_protocol, nullptr);
+    SSL_CTX_set_tlsext_servername_callback(context, acknowledge_server_name);
+    TicketKeys::enable(context);
+}
+
+std::unique_ptr<TlsSession> TlsServer::accept() const {
+    auto session =
+        std::make_unique<TlsSession>(std::shared_ptr<ssl_ctx_st>{shared_from_this(), context_.get()});
+    SSL_set_accept_state(session->native());
+    return session;
+}
+
+const TlsServer::Group* TlsServer::group_for(std::string_view host) const {
+    TextBuffer lower;
+    for (const char c : host) lower << to_lower(c);
+    std::string_view name = lower.view();
+    if (name.ends_with('.')) name.remove_suffix(1);
+
+    if (const auto exact = by_name_.find(name); exact != by_name_.end()) return &exact->second;
+    take_until(name, '.');
+    const auto wildcard = by_parent_domain_.find(name);
+    return wildcard == by_parent_domain_.end() ? nullptr : &wildcard->second;
+}
+
+// OpenSSL picks from the group the kind of key that the client can use.
+int TlsServer::choose_certificates(ssl_st* handshake, void* server) {
+    const auto& self = *static_cast<const TlsServer*>(server);
+    const char* const name = SSL_get_servername(handshake, TLSEXT_NAMETYPE_host_name);
+    const Group* const named = name == nullptr ? nullptr : self.group_for(name);
+    const auto offer = [&](const Certificate* certificate) { return certificate->offer_in(handshake); };
+    return std::ranges::all_of(named == nullptr ? self.default_group_ : *named, offer) ? 1 : 0;
+}
+
+}  // namespace gatehouse::net

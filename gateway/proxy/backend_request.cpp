@@ -1,0 +1,88 @@
+#include "proxy/backend_request.hpp"
+
+#include "proxy/snapshot.hpp"
+
+namespace gatehouse::proxy {
+namespace {
+
+using http::Token;
+
+bool starts_with_segments(std::string_view path, std::string_view prefix) {
+    constexpr CharSet ends_segment{"/?#;"};
+    return path.starts_with(prefix) &&
+           (path.size() == prefix.size() || ends_segment.has(path[prefix.size()]));
+}
+
+std::string_view without_default_port(std::string_view authority) {
+    return authority.ends_with(":80") || authority.ends_with(":443")
+               ? authority.substr(0, authority.rfind(':'))
+               : authority;
+}
+
+}  // namespace
+
+std::optional<BackendRequest> BackendRequest::make(const Request& request, const Forward& forward,
+                                                   const Scope& scope) {
+    BackendRequest result{request, forward};
+    http::RequestHead& head = result.head_;
+    Arena& arena = head.headers.arena();
+    const auto edited = forward.path.apply(scope, arena);
+    if (!edited) return std::nullopt;
+
+    head.method = request.head.method;
+    head.has_body = request.head.has_body;
+    head.path = forward.base_path.empty() ? edited->path : arena.join({forward.base_path, edited->path});
+    if (head.path.empty()) head.path = "/";
+    head.query = forward.query.apply(request.head.query, scope, arena);
+    result.prefix_ = arena.join({request.caller.prefix, edited->stripped_prefix});
+
+    for (const http::Field& field : request.head.headers) head.headers.add(field);
+    add_forwarding_fields(head.headers, request.caller, request.peer, request.head.authority, result.prefix_);
+    const std::string_view version = name_of(request.head.version).substr(std::string_view{"HTTP/"}.size());
+    head.headers.add(Token::via, arena.join({version, " ", request.snapshot.name}));
+    add_trace_fields(head.headers, request.trace, request.snapshot.tracing);
+    forward.request_headers.apply(head.headers, scope);
+    return result;
+}
+
+http::RequestHead& BackendRequest::head_for(std::string_view server) {
+    const std::string_view chosen = forward_->host == Forward::Host::fixed    ? forward_->fixed_host
+                                    : forward_->host == Forward::Host::client ? request_->head.authority
+                                                                              : std::string_view{};
+    head_.authority = chosen.empty() ? server : chosen;
+    return head_;
+}
+
+void BackendRequest::make_location_public(http::Headers& response, std::string_view server) const {
+    std::string_view path = response.value(Token::location);
+    const bool is_absolute = starts_ignoring_case(path, "http://") ||
+                             starts_ignoring_case(path, "https://") || path.starts_with("//");
+    if (is_absolute) {
+        path.remove_prefix(path.find("//") + 2);
+        const std::string_view authority = path.substr(0, path.find_first_of("/?#"));
+        if (!is_ours(authority, server)) return;
+        path.remove_prefix(authority.size());
+    } else if (!path.starts_with('/')) {
+        return;
+    }
+
+    if (starts_with_segments(path, forward_->base_path)) path.remove_prefix(forward_->base_path.size());
+    const std::string_view prefix = starts_with_segments(path, prefix_) ? "" : prefix_;
+    const Caller& caller = request_->caller;
+    Arena& arena = response.arena();
+    const std::string_view origin =
+        is_absolute && !caller.authority.empty() ? arena.join({caller.scheme, "://", caller.authority}) : "";
+    // A path that starts with two slashes would name a host.
+    while (origin.empty() && prefix.empty() && path.starts_with("//")) path.remove_prefix(1);
+    response.set("location",
+                 arena.join({origin, prefix, prefix.empty() && !path.starts_with('/') ? "/" : "", path}));
+}
+
+bool BackendRequest::is_ours(std::string_view authority, std::string_view server) const {
+    return std::ranges::any_of(
+        std::array{server, head_.authority, request_->caller.authority}, [&](std::string_view ours) {
+            return equal_ignoring_case(without_default_port(authority), without_default_port(ours));
+        });
+}
+
+}  // namespace gatehouse::proxy

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "proxy/forward.hpp"
+#include "proxy/request.hpp"
+
+namespace gatehouse::proxy {
+
+// What one route makes of a request for its backend, and of the way back.
+class BackendRequest {
+public:
+    // Nothing if the path cannot be rewritten. All three must outlive the result.
+    static std::optional<BackendRequest> make(const Request& request, const Forward& forward,
+                                              const Scope& scope);
+
+    // The head for an attempt at `server`, which is "host:port" and outlives its use.
+    http::RequestHead& head_for(std::string_view server);
+
+    // Makes a Location public that names `server`, or that lacks the stripped prefix. Others are left alone.
+    void make_location_public(http::Headers& response, std::string_view server) const;
+
+private:
+    BackendRequest(const Request& request, const Forward& forward) : request_{&request}, forward_{&forward} {}
+
+    bool is_ours(std::string_view authority, std::string_view server) const;
+
+    const Request* request_;
+    const Forward* forward_;
+    http::RequestHead head_;
+    std::string_view prefix_;
+};
+
+}  // namespace gatehouse::proxy

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "http/server.hpp"
+#include "proxy/call.hpp"
+#include "proxy/reply.hpp"
+#include "proxy/snapshot.hpp"
+
+namespace gatehouse::proxy {
+
+// One request, from its head to its access record. It chooses the route, and when that fails, the
+// fallback; its parts do the rest:
+//
+//   client --> Upload --> Call --> backend
+//   client <-- Reply  <-- Call <-- backend
+//
+// It is made with new, and disposes of itself when its stream is over.
+class Exchange final : public net::Disposable,
+                       public http::RequestHandler,
+                       Call::Owner,
+                       public Recycled<Exchange> {
+public:
+    Exchange(Workbench& workbench, std::shared_ptr<const Snapshot> snapshot, http::ResponseSink& client,
+             const http::Peer& peer);
+
+private:
+    // A route with the pattern that its captures come from.
+    struct Choice {
+        const Route* route = nullptr;
+        const routing::Pattern* pattern = nullptr;
+    };
+
+    // From the client.
+    http::Flow head(http::RequestHead& head) override;
+    http::Flow body(std::string_view chunk) override;
+    void end(const http::Headers& trailers) override;
+    void resume() override;
+    void abort(Failure why) override;
+    void reject(Failure why) override;
+
+    // From the call.
+    void on_interim(http::ResponseHead& head) override { reply_.interim(head); }
+    void on_response(http::ResponseHead& head) override;
+    http::Flow on_response_body(std::string_view chunk) override;
+    void on_response_end(const http::Headers& trailers) override;
+    void on_broken_off(Failure why) override;
+    void on_failure(Failure why) override;
+    void on_upload_progress() override { restart_idle_timer(); }
+
+    void route();
+    void serve(Choice choice);
+    std::optional<Choice> next_fallback() const;
+    void answer_with_first_failure();
+    void answer(OwnResponse response);
+    void edit_response(http::Headers& headers) const;
+
+    void restart_idle_timer();
+    void on_idle();
+    void finish_if_over();
+    void finish();
+    void write_access_record();
+
+    Scope scope() const { return {request_.for_routing, *serving_.pattern}; }
+    bool is_falling_back() const { return serving_.route != matched_.route; }
+    bool owes_body() const {
+        return upload_.waits_for_client() && (!reply_.has_begun() || reply_.has_ended());
+    }
+
+    Workbench& workbench_;
+    std::shared_ptr<const Snapshot> snapshot_;
+    TimePoint start_;
+    http::StreamLink client_;
+    Request request_;
+    Upload upload_{client_};
+    Reply reply_{workbench_.loop, client_, request_};
+    History history_;
+    net::Timer idle_timer_{workbench_.loop.timers(), [this] { on_idle(); }};
+
+    Choice matched_;
+    Choice serving_;
+    CallPtr call_;
+    CallPtr failed_call_;  // The matched route's, while fallbacks are tried.
+    std::optional<Failure> failure_;
+    bool finished_ = false;
+};
+
+}  // namespace gatehouse::proxy

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "http/uri.hpp"
+#include "proxy/header_edits.hpp"
+#include "proxy/path_edits.hpp"
+#include "proxy/query_edits.hpp"
+#include "resilience/breaker.hpp"
+#include "resilience/retry.hpp"
+#include "resilience/status_set.hpp"
+#include "upstream/service.hpp"
+
+namespace gatehouse::proxy {
+
+struct RouteBreaker {
+    std::string name;
+    resilience::BreakerSettings settings;
+    std::shared_ptr<resilience::Breaker> state;
+};
+
+// The target of a route that forwards: where to, what changes on the way, and what counts as going wrong.
+struct Forward {
+    std::shared_ptr<upstream::Service> service;
+    std::string base_path;  // From a `url`.
+
+    enum class Host : std::uint8_t { client, server, fixed };
+    Host host = Host::client;
+    std::string fixed_host;
+    PathEdits path;
+    QueryEdits query;
+    HeaderEdits request_headers;
+    bool rewrite_location = false;
+
+    Duration response_timeout = 30s;
+    resilience::StatusSet failure_statuses{502, 503, 504};
+    resilience::RetrySettings retry;
+    std::optional<RouteBreaker> breaker;
+};
+
+// Reads all of the above but the service and the breaker. `url` is the route's, if that is its target.
+Forward parse_forward(config::Section& route, const http::Url* url,
+                      const routing::Template::HasCapture& has_capture);
+
+}  // namespace gatehouse::proxy

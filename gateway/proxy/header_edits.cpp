@@ -1,0 +1,84 @@
+#include "proxy/header_edits.hpp"
+
+#include <fmt/core.h>
+
+#include "http/syntax.hpp"
+
+namespace gatehouse::proxy {
+namespace {
+
+using routing::Template;
+
+enum class Values : bool { one, several };
+
+std::vector<NamedTemplate> parse_fields(const config::Section& table, Values values,
+                                        const Template::HasCapture& has_capture) {
+    std::vector<NamedTemplate> fields;
+    for (const config::Setting& entry : table.entries()) {
+        const auto name = entry.accept(parse_editable_name(entry.key()));
+        // A route's own entries come first, and override a default's in any letter case.
+        const auto is_same = [&](const NamedTemplate& field) {
+            return equal_ignoring_case(field.name, entry.key());
+        };
+        if (!name || std::ranges::any_of(fields, is_same)) continue;
+        for (const config::Setting& item : values == Values::several ? entry.items() : std::vector{entry}) {
+            auto value = item.parsed([&](std::string_view text) {
+                return Template::parse(text, Template::Use::header_value, has_capture);
+            });
+            if (value) fields.push_back({*name, std::move(*value)});
+        }
+    }
+    return fields;
+}
+
+std::optional<std::string_view> expand(const NamedTemplate& field, const Scope& scope, Arena& arena) {
+    TextBuffer value;
+    if (!scope.expand(value, field.value)) return std::nullopt;
+    return arena.copy(trim(value.view()));
+}
+
+}  // namespace
+
+Result<std::string> parse_editable_name(std::string_view name) {
+    if (!http::is_token(name)) return Error{fmt::format(R"("{}" is not a header name)", name)};
+    const http::Token token = http::token_of(name);
+    if (token == http::Token::host) return Error{R"(the Host header is chosen with "upstream_host")"};
+    if (http::is_structural(token))
+        return Error{fmt::format("{} belongs to the connection, and the gateway manages it", name)};
+    return std::string{name};
+}
+
+HeaderEdits HeaderEdits::parse(config::Section section, const Template::HasCapture& has_capture) {
+    HeaderEdits edits;
+    for (const config::Setting& item : section.items("remove")) {
+        if (auto name = item.parsed(parse_editable_name)) edits.remove_.push_back(std::move(*name));
+    }
+    edits.set_ = parse_fields(section.section("set"), Values::one, has_capture);
+    edits.set_if_absent_ = parse_fields(section.section("set_if_absent"), Values::one, has_capture);
+    edits.add_ = parse_fields(section.section("add"), Values::several, has_capture);
+    section.reject_unknown_keys();
+    return edits;
+}
+
+void HeaderEdits::apply(http::Headers& headers, const Scope& scope) const {
+    // Aliases go too, or a client could pass "x_user" off as the "x-user" that a route vouches for.
+    for (const std::string& name : remove_) {
+        headers.remove_if([&](const http::Field& field) { return http::is_alias_of(field.name, name); });
+    }
+    for (const NamedTemplate& edit : set_) {
+        const auto value = expand(edit, scope, headers.arena());
+        headers.remove_if([&](const http::Field& field) {
+            return http::is_alias_of(field.name, edit.name) && !(value && field.is_named(edit.name));
+        });
+        if (value) headers.set(edit.name, *value);
+    }
+    for (const NamedTemplate& edit : set_if_absent_) {
+        if (headers.find(edit.name) != nullptr) continue;
+        if (const auto value = expand(edit, scope, headers.arena())) headers.add(edit.name, *value);
+    }
+    for (const NamedTemplate& edit : add_) {
+        if (const auto value = expand(edit, scope, headers.arena())) headers.add(edit.name, *value);
+    }
+}
+
+}  // namespace gatehouse::proxy

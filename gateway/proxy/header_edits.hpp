@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "config/section.hpp"
+#include "proxy/request.hpp"
+
+namespace gatehouse::proxy {
+
+struct NamedTemplate {
+    std::string name;
+    routing::Template value;
+};
+
+// A header name that a configuration may set or remove: not one that frames or addresses the message.
+Result<std::string> parse_editable_name(std::string_view name);
+
+// `request_headers` or `response_headers`, applied in the order of these members.
+class HeaderEdits {
+public:
+    static HeaderEdits parse(config::Section section, const routing::Template::HasCapture& has_capture);
+
+    void apply(http::Headers& headers, const Scope& scope) const;
+
+private:
+    std::vector<std::string> remove_;
+    std::vector<NamedTemplate> set_;  // A value that the request lacks removes the field.
+    std::vector<NamedTemplate> set_if_absent_;
+    std::vector<NamedTemplate> add_;
+};
+
+}  // namespace gatehouse::proxy

@@ -1,0 +1,46 @@
+#pragma once
+
+// Responses that the gateway makes itself.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/setting.hpp"
+#include "proxy/request.hpp"
+
+namespace gatehouse::proxy {
+
+// The body outlives the exchange's use of it: it is the snapshot's, or in the request's arena.
+struct OwnResponse {
+    http::ResponseHead head;
+    std::string_view body;
+};
+
+// The target `respond`.
+struct Respond {
+    int status = 200;
+    std::string body;
+    std::vector<std::pair<std::string, std::string>> headers;
+
+    static Respond parse(config::Section section);
+    OwnResponse response() const;
+};
+
+// The target `redirect`. It keeps the request's query unless it has one of its own.
+struct Redirect {
+    int status = 302;
+    routing::Template to;
+
+    static Redirect parse(config::Section section, const routing::Template::HasCapture& has_capture);
+    // Nothing if the request lacks a value that `to` needs.
+    std::optional<OwnResponse> response(const Scope& scope) const;
+};
+
+// RFC 9457. It names no backend.
+OwnResponse problem(Failure failure, Request& request);
+
+// RFC 9209.
+void add_proxy_status(http::Headers& headers, Failure failure, std::string_view gateway_name);
+
+}  // namespace gatehouse::proxy

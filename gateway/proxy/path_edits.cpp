@@ -1,0 +1,85 @@
+#include "proxy/path_edits.hpp"
+
+namespace gatehouse::proxy {
+namespace {
+
+using routing::Template;
+
+Result<Template> parse_new_path(std::string_view text, const Template::HasCapture& has_capture) {
+    if (!text.starts_with('/')) return Error{R"(the new path must start with "/")"};
+    if (text.find_first_of("?#") != std::string_view::npos)
+        return Error{R"(this rewrites only the path; change parameters with "query")"};
+    if (text.find("${") != std::string_view::npos) return Error{R"(write a capture as {name}, without "$")"};
+    if (Arena arena; !routing::Path::parse(text, arena))
+        return Error{R"(the new path has a bad escape, or a "." or ".." segment)"};
+    return Template::parse(text, Template::Use::url, has_capture);
+}
+
+// In its plain form, so that what a backend builds links from is the route's prefix however it was spelt.
+std::string_view prefix_of(std::span<const routing::Segment> segments, Arena& arena) {
+    TextBuffer prefix;
+    for (const routing::Segment& segment : segments)
+        http::append_encoded(prefix << '/', segment.text, routing::segment_characters);
+    return arena.copy(prefix.view());
+}
+
+}  // namespace
+
+PathEdits PathEdits::parse(config::Section& route, const Template::HasCapture& has_capture) {
+    PathEdits edits;
+    if (const auto strip = route.find("strip_prefix")) {
+        if (strip->is(config::Value::Kind::integer)) {
+            edits.stripped_segments_ =
+                static_cast<std::size_t>(strip->integer({0, routing::Pattern::max_parts}).value_or(0));
+        } else {
+            edits.strips_up_to_wildcard_ = strip->boolean().value_or(false);
+        }
+    }
+    if (const auto rewrite = route.find("rewrite"); rewrite && !rewrite->is_false())
+        edits.parse_rewrite(*rewrite, has_capture);
+    return edits;
+}
+
+void PathEdits::parse_rewrite(const config::Setting& setting, const Template::HasCapture& has_capture) {
+    const auto read_new_path = [&](const config::Setting& to) {
+        rewrite_ = to.parsed_literally([&](std::string_view text) {
+            return parse_new_path(text, [&](std::string_view name) {
+                return (regex_ && regex_->group_named(name)) || has_capture(name);
+            });
+        });
+    };
+    if (!setting.is(config::Value::Kind::table)) return read_new_path(setting);
+
+    config::Section section = setting.section();
+    const auto regex = section.require("regex", R"re("/old/(?P<rest>.*)")re");
+    const auto to = section.require("to", R"("/new/{rest}")");
+    section.reject_unknown_keys();
+    if (regex) regex_ = regex->parsed_literally(routing::Regex::compile);
+    if (regex_ && to) read_new_path(*to);
+}
+
+std::optional<PathEdits::Edited> PathEdits::apply(const Scope& scope, Arena& arena) const {
+    const routing::Path& path = scope.request.path;
+    const std::size_t count = std::min(
+        strips_up_to_wildcard_ ? scope.pattern.prefix_length() : stripped_segments_, path.segments.size());
+    Edited edited{path.after(count), count == 0 ? "" : prefix_of(path.segments.first(count), arena)};
+
+    const std::string_view so_far = edited.path.empty() ? "/" : edited.path;
+    if (!rewrite_ || (regex_ && !regex_->matches(so_far))) return edited;
+    TextBuffer rewritten;
+    if (!rewrite(rewritten, so_far, scope) || !routing::Path::parse(rewritten.view(), arena))
+        return std::nullopt;
+    edited.path = arena.copy(rewritten.view());
+    return edited;
+}
+
+bool PathEdits::rewrite(TextBuffer& out, std::string_view path, const Scope& scope) const {
+    const auto append_capture = [&](TextBuffer& to, std::string_view name) {
+        const auto group = regex_ ? regex_->group_named(name) : std::nullopt;
+        if (group) to << regex_->group(path, *group);
+        return group || scope.pattern.append_capture(to, name, scope.request.path);
+    };
+    return rewrite_ && rewrite_->expand(out, scope.request, std::ref(append_capture));
+}
+
+}  // namespace gatehouse::proxy

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "config/section.hpp"
+#include "proxy/request.hpp"
+#include "routing/regex.hpp"
+
+namespace gatehouse::proxy {
+
+// A route's `strip_prefix`, and then its `rewrite`.
+class PathEdits {
+public:
+    struct Edited {
+        std::string_view path;  // Empty if all of it was stripped.
+        std::string_view stripped_prefix;
+    };
+
+    static PathEdits parse(config::Section& route, const routing::Template::HasCapture& has_capture);
+
+    // Nothing if the request lacks a value that the rewrite needs, or its values would make a dot segment.
+    std::optional<Edited> apply(const Scope& scope, Arena& arena) const;
+
+private:
+    void parse_rewrite(const config::Setting& setting, const routing::Template::HasCapture& has_capture);
+    bool rewrite(TextBuffer& out, std::string_view path, const Scope& scope) const;
+
+    bool strips_up_to_wildcard_ = false;
+    std::size_t stripped_segments_ = 0;
+    std::optional<routing::Regex> regex_;  // A path that it does not match is left alone.
+    std::optional<routing::Template> rewrite_;
+};
+
+}  // namespace gatehouse::proxy

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "proxy/header_edits.hpp"
+
+namespace gatehouse::proxy {
+
+// A route's `query`. Parameters that it does not name keep their bytes and their order.
+class QueryEdits {
+public:
+    static QueryEdits parse(config::Section section, const routing::Template::HasCapture& has_capture);
+
+    // Both with their "?".
+    std::string_view apply(std::string_view query, const Scope& scope, Arena& arena) const;
+
+private:
+    std::vector<std::string> remove_;
+    std::vector<NamedTemplate> set_;  // In the place of the first of that name. A missing value removes.
+    std::vector<NamedTemplate> add_;
+};
+
+}  // namespace gatehouse::proxy

@@ -1,0 +1,85 @@
+#include "proxy/reply.hpp"
+
+#include <ctime>
+
+#include "proxy/snapshot.hpp"
+
+namespace gatehouse::proxy {
+namespace {
+
+using http::Flow;
+using http::Token;
+
+constexpr Duration wait_for_backends_continue = 1s;
+
+// Valid until the next call on this thread.
+std::string_view http_date() {
+    thread_local std::time_t cached_second = 0;
+    thread_local std::array<char, 30> cached{};
+    if (const std::time_t now = std::time(nullptr); now != cached_second) {
+        std::tm parts{};
+        std::strftime(cached.data(), cached.size(), "%a, %d %b %Y %T GMT", ::gmtime_r(&now, &parts));
+        cached_second = now;
+    }
+    return {cached.data(), cached.size() - 1};
+}
+
+}  // namespace
+
+Reply::Reply(net::Loop& loop, http::StreamLink& client, const Request& request)
+    : client_{client}, request_{request}, continue_timer_{loop.timers(), [this] {
+                                                              http::ResponseHead go_on{.status = 100};
+                                                              interim(go_on);
+                                                          }} {}
+
+void Reply::expect_to_continue() {
+    continue_timer_.start(wait_for_backends_continue);
+}
+
+void Reply::interim(http::ResponseHead& head) {
+    if (head.status == 100 && std::exchange(has_sent_continue_, true)) return;
+    std::ignore = client_.head(head);
+}
+
+void Reply::head(http::ResponseHead& head) {
+    stop_expecting_to_continue();
+    status_ = head.status;
+    if (!head.headers.has(Token::date)) head.headers.add(Token::date, http_date());
+    const std::string& trace_header = request_.snapshot.tracing.response_header;
+    if (!trace_header.empty()) head.headers.set(trace_header, request_.trace.id());
+    std::ignore = client_.head(head);
+}
+
+Flow Reply::body(std::string_view chunk) {
+    size_ += chunk.size();
+    paused_ = client_.body(chunk) == Flow::pause;
+    return paused_ ? Flow::pause : Flow::go;
+}
+
+void Reply::send(OwnResponse response) {
+    http::Headers& headers = response.head.headers;
+    if (http::status_allows_body(response.head.status))
+        headers.add(Token::content_length, headers.arena().copy(Digits{response.body.size()}));
+    own_body_ = request_.head.method == "HEAD" ? "" : response.body;
+    response.head.has_body = !own_body_->empty();
+    head(response.head);
+    send_own_body();
+}
+
+void Reply::resume() {
+    paused_ = false;
+    send_own_body();
+}
+
+void Reply::send_own_body() {
+    if (!own_body_ || has_ended()) return;
+    while (!own_body_->empty()) {
+        if (paused_) return;
+        const std::string_view chunk = own_body_->substr(0, 32_KiB);
+        own_body_->remove_prefix(chunk.size());
+        std::ignore = body(chunk);
+    }
+    end();
+}
+
+}  // namespace gatehouse::proxy

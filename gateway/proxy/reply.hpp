@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+
+#include "http/stream.hpp"
+#include "net/loop.hpp"
+#include "proxy/own_response.hpp"
+
+namespace gatehouse::proxy {
+
+// The response on its way to the client, whoever makes it. It adds what every response carries, and keeps
+// count.
+class Reply : Pinned {
+public:
+    Reply(net::Loop& loop, http::StreamLink& client, const Request& request);
+
+    // The client will not send its body until it is told to, and not every backend tells it.
+    void expect_to_continue();
+    void stop_expecting_to_continue() { continue_timer_.stop(); }
+    void interim(http::ResponseHead& head);
+
+    void head(http::ResponseHead& head);
+    [[nodiscard]] http::Flow body(std::string_view chunk);
+    void end(const http::Headers& trailers = {}) { client_.end(trailers); }
+
+    // Sends it as fast as the client takes it, and ends.
+    void send(OwnResponse response);
+    void resume();
+
+    bool has_begun() const { return status_ != 0; }
+    bool has_ended() const { return client_.has_sent_end(); }
+    bool waits_for_client() const { return paused_; }
+    int status() const { return status_; }
+    std::uint64_t size() const { return size_; }
+
+private:
+    void send_own_body();
+
+    http::StreamLink& client_;
+    const Request& request_;
+    net::Timer continue_timer_;
+    std::optional<std::string_view> own_body_;
+    std::uint64_t size_ = 0;
+    int status_ = 0;
+    bool has_sent_continue_ = false;
+    bool paused_ = false;
+};
+
+}  // namespace gatehouse::proxy

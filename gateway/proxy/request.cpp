@@ -1,0 +1,38 @@
+#include "proxy/request.hpp"
+
+#include "proxy/snapshot.hpp"
+
+namespace gatehouse::proxy {
+namespace {
+
+// Gateways in a chain may well share a name, so meeting our own proves nothing; a chain this long does.
+constexpr std::ptrdiff_t max_hops = 20;
+
+bool has_gone_round(const http::Headers& headers) {
+    std::ptrdiff_t hops = 0;
+    for (const http::Field& field : headers) {
+        if (field.token == http::Token::via) hops += 1 + std::ranges::count(field.value, ',');
+    }
+    return hops >= max_hops;
+}
+
+}  // namespace
+
+void Request::accept(http::RequestHead& arrived) {
+    head = std::move(arrived);
+    caller = take_caller(head, peer, snapshot.trusted_proxies);
+    trace = take_trace(head.headers, snapshot.tracing, caller.is_behind_trusted_proxy);
+
+    const auto path = routing::Path::parse(head.path, arena());
+    for_routing = {.head = &head,
+                   .arena = &arena(),
+                   .path = path.value_or(routing::Path{}),
+                   .host = routing::host_for_matching(head.authority, arena()),
+                   .client = caller.address,
+                   .client_text = caller.address_text,
+                   .listener = peer.listener};
+    if (!head.defect && !path) head.defect = Failure::bad_request;
+    if (!head.defect && has_gone_round(head.headers)) head.defect = Failure::loop_detected;
+}
+
+}  // namespace gatehouse::proxy

@@ -1,0 +1,17 @@
+#include "proxy/route.hpp"
+
+namespace gatehouse::proxy {
+
+bool can_stand_in(const Route& fallback, std::string_view method, Resending resending) {
+    if (!fallback.matcher.takes_method(method)) return false;
+    if (const auto* const respond = std::get_if<Respond>(&fallback.target)) {
+        // A write that failed must not look like a success, unless the route asks for that method.
+        return respond->status >= 300 || !fallback.matcher.methods.empty() || method == "GET" ||
+               method == "HEAD";
+    }
+    // After a redirect it is the client that sends the request again.
+    return !resending.is_forbidden &&
+           (resending.has_whole_body || std::holds_alternative<Redirect>(fallback.target));
+}
+
+}  // namespace gatehouse::proxy

@@ -1,0 +1,208 @@
+#include "proxy/routes_parser.hpp"
+
+#include <fmt/core.h>
+
+namespace gatehouse::proxy {
+namespace {
+
+using config::Section;
+using config::Setting;
+using HasCapture = routing::Template::HasCapture;
+
+constexpr std::size_t max_fallback_depth = 8;
+
+const std::vector<std::string> appending_lists{"request_headers.remove", "response_headers.remove"};
+const std::vector<std::string> keys_that_need_a_path{"hosts", "when", "listeners", "priority"};
+const std::vector<std::string> keys_that_need_a_backend{
+    "strip_prefix",    "rewrite", "rewrite_location", "upstream_host",
+    "request_headers", "query",   "response_timeout", "failure_statuses",
+    "retry",           "breaker", "fallback"};
+
+// Matchers and fallbacks come first, for all routes, because a route without a path has the captures of
+// those that fall back to it.
+class RoutesParser {
+public:
+    RoutesParser(Section& root, Section defaults, RouteSurroundings surroundings)
+        : defaults_{std::move(defaults)},
+          surroundings_{surroundings},
+          entries_{root.section("routes").entries()} {
+        for (const Setting& entry : root.section("breakers").entries()) {
+            named_breakers_.emplace(
+                entry.key(), make_breaker("named:", entry.key(), resilience::parse_breaker(entry.section())));
+        }
+        for (std::size_t index = 0; index < entries_.size(); ++index)
+            index_by_name_[entries_[index].key()] = index;
+    }
+
+    Routes parse() {
+        routes_.all.resize(entries_.size());
+        callers_.resize(entries_.size());
+        check_defaults();
+        for (std::size_t index = 0; index < entries_.size(); ++index) read_matcher_and_fallback(index);
+        for (std::size_t index = 0; index < entries_.size(); ++index) follow_fallbacks(index);
+        for (std::size_t index = 0; index < entries_.size(); ++index) read_the_rest(index);
+        build_table();
+        return std::move(routes_);
+    }
+
+private:
+    // On their own, so that a mistake there is reported there, and even if every route overrides it.
+    void check_defaults() {
+        Route unused;
+        read_settings(unused, defaults_, nullptr, [](std::string_view) { return true; });
+        read_fallback(unused, defaults_);
+        defaults_.reject_unknown_keys();
+    }
+
+    void read_matcher_and_fallback(std::size_t index) {
+        const Setting& entry = entries_[index];
+        Section& section = sections_.emplace_back(entry.section_over(defaults_.value(), appending_lists));
+        Route& route = routes_.all[index];
+        route.matcher = routing::parse_matcher(entry.key(), section, surroundings_.listeners);
+        read_fallback(route, section);
+        route.inherits_fallback = entry.value().find("fallback") == nullptr;
+        if (route.inherits_fallback && route.fallback == &route) route.fallback = nullptr;
+    }
+
+    void read_fallback(Route& route, Section& section) {
+        const auto name = section.find("fallback");
+        const std::size_t* const index =
+            name && !name->is_false() ? name->look_up(index_by_name_, "route") : nullptr;
+        if (index != nullptr) route.fallback = &routes_.all[*index];
+    }
+
+    void follow_fallbacks(std::size_t index) {
+        const Route& first = routes_.all[index];
+        std::string chain = first.name();
+        std::vector<const Route*> seen{&first};
+        for (const Route* next = first.fallback; next != nullptr;
+             next = next->inherits_fallback ? nullptr : next->fallback) {
+            chain += " -> " + next->name();
+            const bool is_cycle = std::ranges::count(seen, next) > 0;
+            if (is_cycle && next == &first && first.inherits_fallback)
+                return;  // It is not reached twice as a fallback.
+            if (is_cycle || seen.size() > max_fallback_depth) {
+                const auto key = sections_[index].find("fallback");
+                if (key)
+                    key->error(
+                        (is_cycle ? "the fallbacks form a cycle: " : "more than 8 fallbacks in a row: ") +
+                        chain);
+                return;
+            }
+            seen.push_back(next);
+            callers_[static_cast<std::size_t>(next - routes_.all.data())].push_back(&first);
+        }
+    }
+
+    void read_the_rest(std::size_t index) {
+        Route& route = routes_.all[index];
+        Section& section = sections_[index];
+        const config::Value& own = entries_[index].value();
+        const bool has_path = own.find("path") != nullptr;
+        const HasCapture has_capture = [&](std::string_view name) {
+            return has_path ? all_capture({&route}, name) : all_capture(callers_[index], name);
+        };
+
+        const auto target = section.one_of({"service", "url", "respond", "redirect"});
+        const std::string kind = target ? target->key() : "";
+        const auto url = target && kind == "url" ? target->parsed(parse_backend_url) : std::nullopt;
+        Forward& forward = read_settings(route, section, url ? &*url : nullptr, has_capture);
+        if (!section.reject_unknown_keys()) {
+            // An unknown key is likely one of these, misspelt, and has been reported with the right spelling.
+            if (!target) section.error(R"(needs a target: "service", "url", "respond" or "redirect")");
+            if (!has_path && callers_[index].empty())
+                section.error(
+                    R"(needs "path", such as path = "/orders/**", unless it is another route's fallback)");
+        }
+        if (!has_path) warn_of_idle_keys(section, own, keys_that_need_a_path, "without a path");
+        if (!target) return;
+
+        if (kind == "service") forward.service = surroundings_.services.service_named(*target);
+        if (url) forward.service = surroundings_.services.service_for(*url);
+        if (kind == "respond") route.target = Respond::parse(target->section());
+        if (kind == "redirect") route.target = Redirect::parse(target->section(), has_capture);
+        if (!std::holds_alternative<Forward>(route.target))
+            warn_of_idle_keys(section, own, keys_that_need_a_backend, "on a route that answers by itself");
+    }
+
+    Forward& read_settings(Route& route, Section& section, const http::Url* url,
+                           const HasCapture& has_capture) {
+        route.response_headers = HeaderEdits::parse(section.section("response_headers"), has_capture);
+        if (const auto limit = section.find("max_body"); limit && !limit->is_false()) {
+            route.max_body = limit->size({0, std::uint64_t{1} << 50U}).value_or(0);
+        }
+        section.read_timeout("idle_timeout", route.idle_timeout);
+        auto& forward = route.target.emplace<Forward>(parse_forward(section, url, has_capture));
+        forward.breaker = read_breaker(section.find("breaker"), route.name());
+        return forward;
+    }
+
+    std::optional<RouteBreaker> read_breaker(const std::optional<Setting>& setting,
+                                             const std::string& route) {
+        if (!setting || setting->is_true()) return make_breaker("route:", route, {});
+        if (setting->is_false()) return std::nullopt;
+        if (!setting->is(config::Value::Kind::string))
+            return make_breaker("route:", route, resilience::parse_breaker(setting->section()));
+        const RouteBreaker* const named = setting->look_up(named_breakers_, "breaker");
+        return named == nullptr ? std::nullopt : std::optional{*named};
+    }
+
+    RouteBreaker make_breaker(const std::string& name_space, const std::string& name,
+                              resilience::BreakerSettings settings) const {
+        return {name, settings, surroundings_.breakers.find_or_make(name_space + name)};
+    }
+
+    void build_table() {
+        std::vector<const routing::Matcher*> matchers;
+        for (const Route& route : routes_.all) matchers.push_back(&route.matcher);
+        routes_.table = {
+            matchers, [&](std::size_t route, std::size_t earlier) {
+                sections_[route].error(fmt::format(
+                    R"(matches the same requests as [routes.{}]; tell them apart with "hosts", "methods", "when" or "priority")",
+                    routes_.all[earlier].name()));
+            }};
+    }
+
+    static Result<http::Url> parse_backend_url(std::string_view text) {
+        auto url = http::Url::parse(text);
+        if (url && !url->credentials.empty())
+            return Error{
+                R"(a password does not belong in this URL; set Authorization with "request_headers")"};
+        return url;
+    }
+
+    static bool all_capture(const std::vector<const Route*>& routes, std::string_view name) {
+        return std::ranges::all_of(routes, [&](const Route* route) {
+            return std::ranges::all_of(route->matcher.patterns, [&](const routing::Pattern& pattern) {
+                return pattern.has_capture(name);
+            });
+        });
+    }
+
+    static void warn_of_idle_keys(Section& section, const config::Value& own,
+                                  const std::vector<std::string>& keys, std::string_view where) {
+        for (const std::string& key : keys) {
+            const auto setting = own.find(key) == nullptr ? std::nullopt : section.find(key);
+            if (setting && !setting->is_false()) setting->warning(fmt::format("has no effect {}", where));
+        }
+    }
+
+    Section defaults_;
+    RouteSurroundings surroundings_;
+    std::vector<Setting> entries_;
+    std::map<std::string, RouteBreaker> named_breakers_;
+    std::map<std::string, std::size_t> index_by_name_;
+
+    // Each by the route's index.
+    Routes routes_;
+    std::vector<Section> sections_;
+    std::vector<std::vector<const Route*>> callers_;
+};
+
+}  // namespace
+
+Routes parse_routes(Section& root, Section defaults, RouteSurroundings surroundings) {
+    return RoutesParser{root, std::move(defaults), surroundings}.parse();
+}
+
+}  // namespace gatehouse::proxy

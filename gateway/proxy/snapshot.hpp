@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "http/limits.hpp"
+#include "proxy/route.hpp"
+#include "proxy/tracing.hpp"
+#include "telemetry/log_settings.hpp"
+
+namespace gatehouse::proxy {
+
+// All that workers need of one configuration. Immutable. An exchange keeps the one that it started with.
+// What must outlive a reload, such as services and breakers, is only pointed at from here.
+struct Snapshot {
+    std::string name = "gatehouse";
+    std::vector<net::Network> trusted_proxies;
+    http::Limits limits;
+    telemetry::LogSettings log;
+    TracingSettings tracing;
+    Routes routes;
+};
+
+}  // namespace gatehouse::proxy

@@ -1,0 +1,91 @@
+#include "proxy/tracing.hpp"
+
+#include "proxy/header_edits.hpp"
+
+namespace gatehouse::proxy {
+namespace {
+
+using http::Token;
+using telemetry::Sampling;
+using telemetry::Trace;
+
+telemetry::TraceFields fields_in(const http::Headers& headers) {
+    return {.traceparent = headers.count(Token::traceparent) == 1 ? headers.value(Token::traceparent) : "",
+            .b3 = headers.value(Token::b3),
+            .b3_trace_id = headers.value(Token::x_b3_traceid),
+            .b3_span_id = headers.value(Token::x_b3_spanid),
+            .b3_sampled = headers.value(Token::x_b3_sampled),
+            .b3_flags = headers.value(Token::x_b3_flags)};
+}
+
+void add_b3_multi(http::Headers& headers, const Trace& trace) {
+    headers.add(Token::x_b3_traceid, trace.id());
+    headers.add(Token::x_b3_spanid, trace.span_id());
+    if (!trace.parent_id().empty()) headers.add(Token::x_b3_parentspanid, trace.parent_id());
+    if (trace.sampling() == Sampling::debug) {
+        headers.add(Token::x_b3_flags, "1");
+    } else if (trace.sampling() != Sampling::undecided) {
+        headers.add(Token::x_b3_sampled, trace.sampling() == Sampling::yes ? "1" : "0");
+    }
+}
+
+void add_b3_single(http::Headers& headers, const Trace& trace) {
+    // In the order of Sampling. A parent can only follow a decision.
+    constexpr auto decisions = std::to_array<std::string_view>({"", "-0", "-1", "-d"});
+    const std::string_view decision = decisions.at(static_cast<std::size_t>(trace.sampling()));
+    const std::string_view parent = decision.empty() ? "" : trace.parent_id();
+    headers.add(Token::b3, headers.arena().join({trace.id(), "-", trace.span_id(), decision,
+                                                 parent.empty() ? "" : "-", parent}));
+}
+
+std::optional<std::string> parse_response_header(const config::Setting& setting) {
+    return setting.is_false() ? "" : setting.parsed(parse_editable_name);
+}
+
+}  // namespace
+
+TracingSettings parse_tracing(config::Section section) {
+    TracingSettings tracing;
+    if (const auto propagate = section.find("propagate")) {
+        tracing.w3c = tracing.b3 = false;
+        for (const config::Setting& item :
+             propagate->is_false() ? std::vector<config::Setting>{} : propagate->items()) {
+            const auto family = item.choice<bool*>(
+                {{"w3c", &tracing.w3c}, {"b3", &tracing.b3}, {"b3-single", &tracing.b3_single}});
+            if (family) **family = true;
+        }
+    }
+    section.read_with("response_header", tracing.response_header, parse_response_header);
+    section.read_choice("trust", tracing.trusts_everyone, {{"all", true}, {"trusted_proxies", false}});
+    section.reject_unknown_keys();
+    return tracing;
+}
+
+Trace take_trace(http::Headers& headers, const TracingSettings& settings, bool from_trusted_proxy) {
+    if (std::ranges::none_of(headers, http::is_trace_context, &http::Field::token))
+        return Trace{telemetry::TraceFields{}};
+
+    const bool is_believed = settings.trusts_everyone || from_trusted_proxy;
+    const Trace trace{is_believed ? fields_in(headers) : telemetry::TraceFields{}};
+    if (is_believed && !settings.w3c && !settings.b3 && !settings.b3_single) return trace;
+
+    const bool keeps_state = settings.w3c && trace.source() == Trace::Source::w3c;
+    headers.remove_if([&](const http::Field& field) {
+        return http::is_trace_context(field.token) && !(field.token == Token::tracestate && keeps_state);
+    });
+    return trace;
+}
+
+void add_trace_fields(http::Headers& headers, const Trace& trace, const TracingSettings& settings) {
+    if (settings.w3c) {
+        // W3C cannot say "undecided", and "00" would switch sampling off all the way down.
+        const std::string_view flags = trace.sampling() == Sampling::no ? "-00" : "-01";
+        headers.add(Token::traceparent,
+                    headers.arena().join({"00-", trace.wide_id(), "-", trace.span_id(), flags}));
+    }
+    if (settings.b3) add_b3_multi(headers, trace);
+    if (settings.b3_single || (settings.b3 && trace.source() == Trace::Source::b3_single))
+        add_b3_single(headers, trace);
+}
+
+}  // namespace gatehouse::proxy

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/byte_queue.hpp"
+#include "http/stream.hpp"
+
+namespace gatehouse::proxy {
+
+// A request's body on its way to whichever backend is being tried. It is held while none is ready, and a
+// copy is kept for the next attempt for as long as it is small.
+class Upload : Pinned {
+public:
+    explicit Upload(http::StreamLink& client) : client_{client} {}
+
+    // From the client.
+    [[nodiscard]] http::Flow take(std::string_view chunk);
+    void end(const http::Headers& trailers);
+
+    // Sends `backend` the body from its start, once it is ready; `flow` is what it said to the head.
+    void send_to(http::StreamLink& backend, http::Flow flow, std::size_t replay_limit);
+    // Both do nothing unless `backend` is the current one.
+    void resume(const http::StreamLink& backend);
+    void stop_sending_to(const http::StreamLink& backend);
+    // There will be no other attempt.
+    void stop_keeping_copy();
+
+    bool has_ended() const { return ended_; }
+    bool is_replayable() const { return is_whole_; }
+    bool is_going_to(const http::StreamLink& backend) const { return backend_ == &backend; }
+    // Whether the client, not the backend, is what the body is waiting for.
+    bool waits_for_client() const { return !ended_ && state_ == State::flowing; }
+    std::uint64_t size() const { return size_; }
+
+private:
+    enum class State : std::uint8_t { holding, flowing, paused };
+
+    void drop_copy_if_too_large();
+
+    http::StreamLink& client_;
+    http::StreamLink* backend_ = nullptr;
+    ByteQueue copy_;
+    http::Headers trailers_;
+    std::size_t replay_limit_ = 0;
+    std::uint64_t size_ = 0;
+    State state_ = State::holding;
+    bool is_whole_ = true;
+    bool ended_ = false;
+};
+
+}  // namespace gatehouse::proxy

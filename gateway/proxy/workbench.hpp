@@ -1,0 +1,19 @@
+#pragma once
+
+#include "http/pools.hpp"
+#include "proxy/access_log.hpp"
+
+namespace gatehouse::proxy {
+
+// What the exchanges of one worker share. It outlives them all.
+struct Workbench {
+    Workbench(net::Loop& own_loop, std::size_t index, telemetry::LogWriter& access_writer)
+        : loop{own_loop}, worker{index}, access_log{own_loop, access_writer} {}
+
+    net::Loop& loop;
+    const std::size_t worker;
+    http::Pools pools{loop};
+    AccessLog access_log;
+};
+
+}  // namespace gatehouse::proxy

@@ -1,0 +1,135 @@
+#include "resilience/breaker.hpp"
+
+namespace gatehouse::resilience {
+namespace {
+
+using State = Breaker::State;
+constexpr auto relaxed = std::memory_order_relaxed;
+
+constexpr std::uint64_t state_mask = 3;
+
+std::uint64_t make_phase(State state, TimePoint since) {
+    return (static_cast<std::uint64_t>(since.time_since_epoch().count()) & ~state_mask) |
+           static_cast<std::uint64_t>(state);
+}
+State state_of(std::uint64_t phase) {
+    return static_cast<State>(phase & state_mask);
+}
+TimePoint start_of(std::uint64_t phase) {
+    return TimePoint{Duration{static_cast<Duration::rep>(phase & ~state_mask)}};
+}
+
+constexpr unsigned count_bits = 20;
+constexpr std::uint64_t count_mask = (1U << count_bits) - 1;
+constexpr std::uint64_t number_mask = (1U << (64 - 2 * count_bits)) - 1;
+
+std::uint64_t slice_number(Duration slice, TimePoint now) {
+    return static_cast<std::uint64_t>(now.time_since_epoch() / slice) & number_mask;
+}
+
+}  // namespace
+
+BreakerSettings parse_breaker(config::Section section) {
+    BreakerSettings breaker;
+    section.read("min_requests", breaker.min_requests, {1, 1'000'000});
+    section.read("error_percent", breaker.error_percent, {1, 100});
+    section.read("window", breaker.window, 100ms);
+    section.read("open_for", breaker.open_for);
+    section.read("count_rejections", breaker.count_rejections);
+    section.reject_unknown_keys();
+    return breaker;
+}
+
+Breaker::Permit Breaker::admit(const BreakerSettings& settings, TimePoint now) {
+    std::uint64_t phase = phase_;
+    if (state_of(phase) == State::closed) return {*this, phase};
+    if (state_of(phase) == State::half_open || now < start_of(phase) + settings.open_for) return {};
+
+    // Half open keeps the time of opening, so that giving the probe up leads back to the same word.
+    const std::uint64_t probing = make_phase(State::half_open, start_of(phase));
+    return phase_.compare_exchange_strong(phase, probing) ? Permit{*this, probing} : Permit{};
+}
+
+State Breaker::state() const {
+    return state_of(phase_);
+}
+
+Breaker::Change Breaker::count(std::uint64_t phase, Outcome outcome, const BreakerSettings& settings,
+                               TimePoint now) {
+    if (phase != phase_) return Change::none;
+    window_.add(outcome, settings.window, now);
+    if (outcome == Outcome::failure) last_failure_.store(now, relaxed);
+    if (last_failure_.load(relaxed) < now - settings.window) return Change::none;
+
+    const Window::Counts counts = window_.sum(settings.window, now);
+    const bool trips = counts.total >= settings.min_requests &&
+                       counts.failures * 100 >= counts.total * settings.error_percent;
+    return trips && phase_.compare_exchange_strong(phase, make_phase(State::open, now)) ? Change::opened
+                                                                                        : Change::none;
+}
+
+Breaker::Permit& Breaker::Permit::operator=(Permit&& other) noexcept {
+    give_up_probe();
+    breaker_ = std::exchange(other.breaker_, nullptr);
+    issued_in_ = other.issued_in_;
+    return *this;
+}
+
+Breaker::Change Breaker::Permit::record(Outcome outcome, const BreakerSettings& settings, TimePoint now) {
+    Breaker* const breaker = std::exchange(breaker_, nullptr);
+    if (breaker == nullptr) return Change::none;
+    if (state_of(issued_in_) == State::closed) return breaker->count(issued_in_, outcome, settings, now);
+
+    const bool recovered = outcome == Outcome::success;
+    if (!breaker->phase_.compare_exchange_strong(issued_in_,
+                                                 make_phase(recovered ? State::closed : State::open, now))) {
+        return Change::none;
+    }
+    breaker->window_.clear();
+    return recovered ? Change::closed : Change::opened;
+}
+
+bool Breaker::Permit::is_probe() const {
+    return breaker_ != nullptr && state_of(issued_in_) == State::half_open;
+}
+
+void Breaker::Permit::give_up_probe() {
+    if (!is_probe()) return;
+    issued_in_ = make_phase(State::open, start_of(issued_in_));
+    breaker_->phase_ = issued_in_;
+}
+
+void Breaker::Window::add(Outcome outcome, Duration window, TimePoint now) {
+    const std::uint64_t number = slice_number(window / slice_count, now);
+    const std::uint64_t one_more = outcome == Outcome::failure ? (1U << count_bits) + 1 : 1;
+    std::atomic<std::uint64_t>& slice = slices_.local()[number % slice_count];
+
+    std::uint64_t seen = slice.load(relaxed);
+    std::uint64_t counted = 0;
+    do {
+        counted = seen >> (2 * count_bits) == number ? seen : number << (2 * count_bits);
+        if ((counted & count_mask) == count_mask) return;  // A million outcomes are sample enough.
+    } while (!slice.compare_exchange_weak(seen, counted + one_more, relaxed));
+}
+
+Breaker::Window::Counts Breaker::Window::sum(Duration window, TimePoint now) {
+    const std::uint64_t newest = slice_number(window / slice_count, now);
+    Counts counts;
+    slices_.for_each([&](const auto& slices) {
+        for (const std::atomic<std::uint64_t>& slice : slices) {
+            const std::uint64_t word = slice.load(relaxed);
+            if (((newest - (word >> (2 * count_bits))) & number_mask) >= slice_count) continue;
+            counts.total += word & count_mask;
+            counts.failures += (word >> count_bits) & count_mask;
+        }
+    });
+    return counts;
+}
+
+void Breaker::Window::clear() {
+    slices_.for_each([](auto& slices) {
+        for (std::atomic<std::uint64_t>& slice : slices) slice.store(0, relaxed);
+    });
+}
+
+}  // namespace gatehouse::resilience

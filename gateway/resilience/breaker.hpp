@@ -1,0 +1,91 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <utility>
+
+#include "base/pinned.hpp"
+#include "base/sharded.hpp"
+#include "base/time.hpp"
+#include "config/section.hpp"
+
+namespace gatehouse::resilience {
+
+struct BreakerSettings {
+    std::uint64_t min_requests = 20;
+    std::uint64_t error_percent = 50;
+    Duration window = 10s;
+    Duration open_for = 5s;
+    bool count_rejections = false;
+};
+
+BreakerSettings parse_breaker(config::Section section);
+
+// closed --too many failures--> open --open_for ends--> half_open --probe succeeds--> closed
+//                                ^--------probe fails--------'
+//
+// One for the whole process, used from every worker without a lock. It holds no settings, so it outlives
+// a reload that changes them.
+class Breaker : Pinned {
+public:
+    enum class State : std::uint8_t { closed, open, half_open };
+    enum class Outcome : bool { success, failure };
+    enum class Change : std::uint8_t { none, opened, closed };
+
+    // Leave to make one call. A probe's permit that ends without an outcome lets another request probe.
+    class Permit {
+    public:
+        Permit() = default;
+        Permit(Permit&& other) noexcept
+            : breaker_{std::exchange(other.breaker_, nullptr)}, issued_in_{other.issued_in_} {}
+        Permit& operator=(Permit&& other) noexcept;
+        ~Permit() { give_up_probe(); }
+
+        explicit operator bool() const { return breaker_ != nullptr; }
+        bool is_probe() const;
+        // Uses the permit up. One from before the breaker last changed decides nothing.
+        Change record(Outcome outcome, const BreakerSettings& settings, TimePoint now);
+        // Frees the probe's slot, if this holds it. Its outcome then counts only if the slot is still free.
+        void give_up_probe();
+
+    private:
+        friend class Breaker;
+        Permit(Breaker& breaker, std::uint64_t issued_in) : breaker_{&breaker}, issued_in_{issued_in} {}
+
+        Breaker* breaker_ = nullptr;
+        std::uint64_t issued_in_ = 0;
+    };
+
+    // Empty if the call is refused.
+    [[nodiscard]] Permit admit(const BreakerSettings& settings, TimePoint now);
+    State state() const;
+
+private:
+    // The outcomes of the last `window`, in slices. Each slice is one word: its number and two counts.
+    class Window {
+    public:
+        struct Counts {
+            std::uint64_t total = 0;
+            std::uint64_t failures = 0;
+        };
+
+        void add(Outcome outcome, Duration window, TimePoint now);
+        Counts sum(Duration window, TimePoint now);
+        void clear();
+
+    private:
+        static constexpr std::size_t slice_count = 8;
+        Sharded<std::array<std::atomic<std::uint64_t>, slice_count>> slices_;
+    };
+
+    Change count(std::uint64_t phase, Outcome outcome, const BreakerSettings& settings, TimePoint now);
+
+    // The state and the time at which it was entered, in one word.
+    std::atomic<std::uint64_t> phase_{0};
+    // While this is outside the window, a success need not add up the other workers' counts.
+    std::atomic<TimePoint> last_failure_{TimePoint::min()};
+    Window window_;
+};
+
+}  // namespace gatehouse::resilience

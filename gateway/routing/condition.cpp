@@ -1,0 +1,47 @@
+#include "routing/condition.hpp"
+
+#include <fmt/core.h>
+
+#include "config/section.hpp"
+
+namespace gatehouse::routing {
+
+std::optional<Condition> Condition::parse(const config::Setting& entry) {
+    using enum config::Value::Kind;
+    auto key = entry.accept(Key::parse(entry.key()));
+    if (!key) return std::nullopt;
+    Condition condition{std::move(*key)};
+
+    if (condition.key_.kind == Key::Kind::client_ip) {
+        if (!entry.at_least_one_item().empty()) condition.networks_ = net::parse_networks(entry);
+    } else if (entry.is(boolean)) {
+        condition.wanted_ = entry.is_true();
+    } else if (entry.is(table)) {
+        config::Section section = entry.section();
+        if (const auto regex = section.require("regex", R"("2|3")"))
+            condition.regex_ = regex->parsed_literally(Regex::compile);
+        section.reject_unknown_keys();
+    } else {
+        for (const config::Setting& item : entry.at_least_one_item())
+            condition.texts_.push_back(item.text().value_or(""));
+        std::ranges::sort(condition.texts_);
+    }
+    return condition;
+}
+
+bool Condition::holds(const Request& request) const {
+    if (key_.kind == Key::Kind::client_ip) return net::any_contains(networks_, request.client);
+    return wanted_ == key_.any_value(request, [this](std::string_view value) {
+        return regex_ ? regex_->matches(value) : texts_.empty() || std::ranges::binary_search(texts_, value);
+    });
+}
+
+std::string Condition::shape() const {
+    std::string shape = fmt::format("{}\n{}\n{}", key_.text(), wanted_, regex_ ? regex_->source() : "");
+    for (const std::string& text : texts_) shape += "\n" + text;
+    for (const net::Network& network : networks_)
+        shape += fmt::format("\n{}/{}", net::IpText{network.base}.view(), network.prefix_bits);
+    return shape;
+}
+
+}  // namespace gatehouse::routing

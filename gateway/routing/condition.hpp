@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/setting.hpp"
+#include "routing/key.hpp"
+#include "routing/regex.hpp"
+
+namespace gatehouse::routing {
+
+// One entry of a route's `when`. A part that a request has several times satisfies it with any value.
+class Condition {
+public:
+    // KEY = true | false | "text" | ["text", ...] | { regex = "..." }, or client_ip = [networks].
+    static std::optional<Condition> parse(const config::Setting& entry);
+
+    bool holds(const Request& request) const;
+    // Equal for conditions that are the same.
+    std::string shape() const;
+
+private:
+    explicit Condition(Key key) : key_{std::move(key)} {}
+
+    Key key_;
+    bool wanted_ = true;
+    std::vector<std::string> texts_;
+    std::optional<Regex> regex_;
+    std::vector<net::Network> networks_;
+};
+
+}  // namespace gatehouse::routing

@@ -1,0 +1,92 @@
+#include "routing/matcher.hpp"
+
+#include "http/syntax.hpp"
+
+namespace gatehouse::routing {
+namespace {
+
+Result<std::string> parse_host(std::string_view text) {
+    const std::string_view wildcard = text.starts_with("*.") ? "*." : "";
+    const std::string_view name = text.substr(wildcard.size());
+    const auto authority = http::parse_authority(name);
+    if (!authority) return Error{R"(expected a host such as "api.example.com" or "*.example.com", in ASCII)"};
+    if (authority->host != name)
+        return Error{R"(hosts match on any port; remove it, and choose ports with "listeners")"};
+    Arena arena;
+    return std::string{wildcard}.append(host_for_matching(name, arena));
+}
+
+Result<std::string> parse_method(std::string_view text) {
+    if (!http::is_token(text)) return Error{R"(expected one method, such as "GET")"};
+    return upper_case(text);
+}
+
+// Sorted, without repeats and without the items that are wrong.
+template <typename T, typename Parse>
+std::vector<T> read_set(config::Section& section, std::string_view key, Parse parse) {
+    std::vector<T> values;
+    const auto setting = section.find(key);
+    for (const config::Setting& item :
+         setting ? setting->at_least_one_item() : std::vector<config::Setting>{}) {
+        if (auto value = parse(item)) values.push_back(std::move(*value));
+    }
+    std::ranges::sort(values);
+    values.erase(std::ranges::unique(values).begin(), values.end());
+    return values;
+}
+
+}  // namespace
+
+bool Matcher::takes_method(std::string_view method) const {
+    return methods.empty() || std::ranges::find(methods, method) != methods.end();
+}
+
+bool Matcher::is_satisfied_by(const Request& request) const {
+    return (listeners.empty() || std::ranges::find(listeners, request.listener) != listeners.end()) &&
+           std::ranges::all_of(conditions,
+                               [&](const Condition& condition) { return condition.holds(request); });
+}
+
+std::size_t Matcher::condition_count() const {
+    return conditions.size() + (methods.empty() ? 0 : 1) + (listeners.empty() ? 0 : 1);
+}
+
+std::string Matcher::shape() const {
+    std::vector<std::string> parts = methods;
+    for (const Condition& condition : conditions) parts.push_back(condition.shape());
+    for (const http::ListenerId listener : listeners) parts.push_back(":" + std::to_string(listener));
+    std::ranges::sort(parts);
+    std::string shape = std::to_string(priority);
+    for (const std::string& part : parts) shape.append(1, '\0') += part;
+    return shape;
+}
+
+Matcher parse_matcher(std::string name, config::Section& section, const ListenerIds& listeners) {
+    using config::Setting;
+    Matcher matcher{std::move(name)};
+    if (const auto path = section.find("path")) {
+        for (const Setting& item : path->at_least_one_item()) {
+            if (auto pattern = item.parsed_literally(Pattern::parse))
+                matcher.patterns.push_back(std::move(*pattern));
+        }
+    }
+    matcher.hosts =
+        read_set<std::string>(section, "hosts", [](const Setting& item) { return item.parsed(parse_host); });
+
+    matcher.methods = read_set<std::string>(section, "methods",
+                                            [](const Setting& item) { return item.parsed(parse_method); });
+    if (matcher.takes_method("GET") && !matcher.takes_method("HEAD")) {
+        matcher.methods.insert(std::ranges::lower_bound(matcher.methods, "HEAD"), "HEAD");
+    }
+    for (const Setting& entry : section.section("when").entries()) {
+        if (auto condition = Condition::parse(entry)) matcher.conditions.push_back(std::move(*condition));
+    }
+    matcher.listeners = read_set<http::ListenerId>(section, "listeners", [&](const Setting& item) {
+        const http::ListenerId* const id = item.look_up(listeners, "listener");
+        return id == nullptr ? std::nullopt : std::optional{*id};
+    });
+    section.read("priority", matcher.priority, {-1'000'000'000, 1'000'000'000});
+    return matcher;
+}
+
+}  // namespace gatehouse::routing

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "config/section.hpp"
+#include "routing/condition.hpp"
+#include "routing/pattern.hpp"
+
+namespace gatehouse::routing {
+
+using ListenerIds = std::map<std::string, http::ListenerId>;
+
+// The half of a route that says which requests are its own. An empty list does not restrict, except that
+// without a pattern nothing matches.
+struct Matcher {
+    std::string name;
+    std::vector<Pattern> patterns;
+    std::vector<std::string> hosts;    // As host_for_matching() gives them; a wildcard starts with "*.".
+    std::vector<std::string> methods;  // Sorted. GET brings HEAD.
+    std::vector<Condition> conditions;
+    std::vector<http::ListenerId> listeners;
+    std::int64_t priority = 0;
+
+    bool takes_method(std::string_view method) const;
+    // The conditions and the listener.
+    bool is_satisfied_by(const Request& request) const;
+    // Methods and listeners each count as one.
+    std::size_t condition_count() const;
+    // Equal for matchers that differ at most in name, hosts and patterns.
+    std::string shape() const;
+};
+
+Matcher parse_matcher(std::string name, config::Section& section, const ListenerIds& listeners);
+
+}  // namespace gatehouse::routing

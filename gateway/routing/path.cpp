@@ -1,0 +1,107 @@
+#include "routing/path.hpp"
+
+namespace gatehouse::routing {
+namespace {
+
+enum Liberty : unsigned { decodes_slash = 1, takes_backslash = 2, decodes_semicolon = 4, all_liberties = 7 };
+
+bool is_plain(std::string_view sent) {
+    return std::ranges::none_of(sent, [](char c) { return c == '%' || c == '\\'; });
+}
+
+bool has_sound_escapes(std::string_view sent) {
+    for (std::size_t at = sent.find('%'); at != std::string_view::npos; at = sent.find('%', at + 1)) {
+        if (http::leading_escape(sent.substr(at)).value_or('\0') == '\0') return false;
+    }
+    return true;
+}
+
+std::string_view read_with(unsigned liberties, std::string_view sent, Arena& arena) {
+    TextBuffer read;
+    while (!sent.empty()) {
+        const std::optional<char> escaped = http::leading_escape(sent);
+        const char c = escaped.value_or(sent.front());
+        const std::size_t size = escaped ? 3 : 1;
+        if ((c == '/' && (liberties & decodes_slash) != 0) ||
+            (c == '\\' && (liberties & takes_backslash) != 0)) {
+            read << '/';
+        } else if (c == ';' && (liberties & decodes_semicolon) != 0) {
+            read << ';';
+        } else {
+            read << sent.substr(0, size);
+        }
+        sent.remove_prefix(size);
+    }
+    return arena.copy(read.view());
+}
+
+std::string_view matching_form(std::string_view name, Arena& arena) {
+    constexpr CharSet stays_escaped{"/\\;%"};
+    if (is_plain(name)) return name;
+    TextBuffer text;
+    while (!name.empty()) {
+        const std::optional<char> escaped = http::leading_escape(name);
+        const char c = escaped.value_or(name.front());
+        if (stays_escaped.has(c)) {
+            http::append_encoded(text, {&c, 1});
+        } else {
+            text << c;
+        }
+        name.remove_prefix(escaped ? 3 : 1);
+    }
+    return arena.copy(text.view());
+}
+
+std::span<const Segment> split(std::string_view sent, Arena& arena) {
+    const std::span<Segment> segments =
+        arena.array<Segment>(static_cast<std::size_t>(std::ranges::count(sent, '/')) + 1);
+    std::size_t count = 0;
+    while (!sent.empty()) {
+        const std::string_view segment = take_until(sent, '/');
+        const std::string_view name = segment.substr(0, segment.find(';'));
+        if (!name.empty()) segments[count++] = {segment, matching_form(name, arena)};
+    }
+    return segments.first(count);
+}
+
+bool has_dot_segment(std::span<const Segment> segments) {
+    return std::ranges::any_of(segments,
+                               [](const Segment& each) { return each.text == "." || each.text == ".."; });
+}
+
+}  // namespace
+
+std::optional<Path> Path::parse(std::string_view sent, Arena& arena) {
+    if (!has_sound_escapes(sent)) return std::nullopt;
+    const Path path{sent, split(sent, arena)};
+    if (has_dot_segment(is_plain(sent) ? path.segments
+                                       : split(read_with(all_liberties, sent, arena), arena))) {
+        return std::nullopt;
+    }
+    return path;
+}
+
+std::string_view Path::after(std::size_t count) const {
+    if (count == 0 || segments.empty()) return sent;
+    return {segments[std::min(count, segments.size()) - 1].sent.end(), sent.end()};
+}
+
+std::span<const std::string_view> other_readings(std::string_view sent, Arena& arena) {
+    if (is_plain(sent)) return {};
+    unsigned relevant = 0;
+    for (std::size_t at = 0; at < sent.size(); ++at) {
+        const std::optional<char> escaped = http::leading_escape(sent.substr(at));
+        if (escaped == '/') relevant |= decodes_slash;
+        if (escaped == ';') relevant |= decodes_semicolon;
+        if (escaped.value_or(sent[at]) == '\\') relevant |= takes_backslash;
+    }
+
+    const std::span<std::string_view> readings = arena.array<std::string_view>(all_liberties);
+    std::size_t count = 0;
+    for (unsigned liberties = 1; liberties <= all_liberties; ++liberties) {
+        if ((liberties & ~relevant) == 0) readings[count++] = read_with(liberties, sent, arena);
+    }
+    return readings.first(count);
+}
+
+}  // namespace gatehouse::routing

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+
+namespace re2 {
+class RE2;
+}
+
+namespace gatehouse::routing {
+
+// A regular expression in RE2's syntax, which takes time linear in its input. It must match a text whole.
+class Regex {
+public:
+    static constexpr int max_groups = 32;
+
+    static Result<Regex> compile(const std::string& source);
+    static std::string quote(std::string_view literal);
+
+    const std::string& source() const;
+    bool matches(std::string_view text) const;
+    // By name, or by number written as digits.
+    std::optional<int> group_named(std::string_view name) const;
+    // Empty unless `text` matches.
+    std::string_view group(std::string_view text, int number) const;
+
+private:
+    explicit Regex(std::shared_ptr<const re2::RE2> compiled) : compiled_{std::move(compiled)} {}
+
+    std::shared_ptr<const re2::RE2> compiled_;
+};
+
+}  // namespace gatehouse::routing

@@ -1,0 +1,15 @@
+#include "routing/request.hpp"
+
+#include "http/syntax.hpp"
+
+namespace gatehouse::routing {
+
+std::string_view host_for_matching(std::string_view authority, Arena& arena) {
+    std::string_view host = http::parse_authority(authority).value_or(http::Authority{}).host;
+    if (host.ends_with('.')) host.remove_suffix(1);
+    const std::span<char> lower = arena.array<char>(host.size());
+    std::ranges::transform(host, lower.begin(), to_lower);
+    return {lower.data(), lower.size()};
+}
+
+}  // namespace gatehouse::routing

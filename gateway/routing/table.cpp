@@ -1,0 +1,145 @@
+#include "routing/table.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace gatehouse::routing {
+namespace {
+
+using Kind = Pattern::Kind;
+
+// Larger is more exact: any host, then wildcards by their length, then a name.
+std::size_t exactness_of(std::string_view host) {
+    return host.empty() || host.starts_with('*') ? host.size() : std::numeric_limits<std::size_t>::max();
+}
+
+std::strong_ordering compare_paths(const Pattern& a, const Pattern& b) {
+    const auto kind_at = [](const Pattern& pattern, std::size_t index) {
+        return index < pattern.parts().size() ? pattern.parts()[index].kind : Kind::end;
+    };
+    for (std::size_t index = 0; index < std::max(a.parts().size(), b.parts().size()); ++index) {
+        if (kind_at(a, index) != kind_at(b, index)) return kind_at(a, index) <=> kind_at(b, index);
+    }
+    return std::strong_ordering::equal;
+}
+
+template <typename Node>
+Node& made(std::unique_ptr<Node>& node) {
+    if (!node) node = std::make_unique<Node>();
+    return *node;
+}
+
+}  // namespace
+
+Table::Table(const std::vector<const Matcher*>& matchers, const OnTwins& on_twins) {
+    static const std::vector<std::string> any_host{""};
+    std::vector<Candidate> candidates;
+    std::unordered_map<std::string, std::size_t> route_by_shape;
+    for (std::size_t route = 0; route < matchers.size(); ++route) {
+        const Matcher& matcher = *matchers[route];
+        has_hosts_ = has_hosts_ || !matcher.hosts.empty();
+        for (const std::string& host : matcher.hosts.empty() ? any_host : matcher.hosts) {
+            for (const Pattern& pattern : matcher.patterns) {
+                candidates.push_back({{route, &pattern}, &matcher, host});
+                const std::size_t first =
+                    route_by_shape.emplace(host + pattern.shape() + '\0' + matcher.shape(), route)
+                        .first->second;
+                if (first != route) on_twins(route, first);
+            }
+        }
+    }
+
+    std::ranges::stable_sort(candidates, outranks);
+    for (std::size_t rank = 0; rank < candidates.size(); ++rank) {
+        candidates[rank].rank = rank;
+        insert(candidates[rank]);
+    }
+}
+
+bool Table::outranks(const Candidate& a, const Candidate& b) {
+    const Matcher& first = *a.matcher;
+    const Matcher& second = *b.matcher;
+    if (first.priority != second.priority) return first.priority > second.priority;
+    if (exactness_of(a.host) != exactness_of(b.host)) return exactness_of(a.host) > exactness_of(b.host);
+    if (const auto order = compare_paths(*a.match.pattern, *b.match.pattern); std::is_neq(order))
+        return std::is_lt(order);
+    if (first.condition_count() != second.condition_count())
+        return first.condition_count() > second.condition_count();
+    return first.name < second.name;
+}
+
+void Table::insert(const Candidate& candidate) {
+    Node* node = &made(by_host_[candidate.host.substr(candidate.host.starts_with('*') ? 1 : 0)]);
+    for (const Pattern::Part& part : candidate.match.pattern->parts()) {
+        if (part.kind == Kind::any_segments) return node->with_stars_here.push_back(candidate);
+        node = &made(part.kind == Kind::literal ? node->by_literal[part.text] : node->by_wildcard);
+    }
+    node->ending_here.push_back(candidate);
+}
+
+template <typename Visit>
+void Table::walk(const Node& node, std::span<const Segment> rest, Visit& visit) {
+    if (rest.empty()) {
+        visit(node.ending_here);
+    } else {
+        const auto literal = node.by_literal.find(rest.front().text);
+        if (literal != node.by_literal.end()) walk(*literal->second, rest.subspan(1), visit);
+        if (node.by_wildcard) walk(*node.by_wildcard, rest.subspan(1), visit);
+    }
+    visit(node.with_stars_here);
+}
+
+template <typename Visit>
+void Table::for_each_list(const Request& request, Visit visit) const {
+    // "a.b.c", ".b.c", ".c", and last the empty name.
+    for (std::string_view host = has_hosts_ ? request.host : "";;
+         host.remove_prefix(std::min(host.find('.', 1), host.size()))) {
+        if (const auto tree = by_host_.find(host); tree != by_host_.end())
+            walk(*tree->second, request.path.segments, visit);
+        if (host.empty()) return;
+    }
+}
+
+const Table::Candidate* Table::best(const Request& request) const {
+    const Candidate* best = nullptr;
+    for_each_list(request, [&](const std::vector<Candidate>& candidates) {
+        for (const Candidate& each : candidates) {
+            if (best != nullptr && best->rank < each.rank) return;
+            if (each.matcher->takes_method(request.head->method) &&
+                each.match.pattern->matches(request.path) && each.matcher->is_satisfied_by(request)) {
+                best = &each;
+            }
+        }
+    });
+    return best;
+}
+
+Result<Table::Match, Failure> Table::find(const Request& request) const {
+    const Candidate* const chosen = best(request);
+    if (chosen == nullptr)
+        return allowed_methods(request).empty() ? Failure::no_route : Failure::method_not_allowed;
+
+    for (const std::string_view reading : other_readings(request.path.sent, *request.arena)) {
+        Request as_read = request;
+        as_read.path = Path::parse(reading, *request.arena).value_or(request.path);
+        const Candidate* const rival = best(as_read);
+        if (rival != nullptr && rival->match.route != chosen->match.route) return Failure::bad_request;
+    }
+    return chosen->match;
+}
+
+std::string_view Table::allowed_methods(const Request& request) const {
+    TextBuffer list;
+    for_each_list(request, [&](const std::vector<Candidate>& candidates) {
+        for (const Candidate& each : candidates) {
+            if (!each.match.pattern->matches(request.path) || !each.matcher->is_satisfied_by(request))
+                continue;
+            for (const std::string& method : each.matcher->methods) {
+                if (!lists(list.view(), method)) list << (list.empty() ? "" : ", ") << method;
+            }
+        }
+    });
+    return request.arena->copy(list.view());
+}
+
+}  // namespace gatehouse::routing

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "base/failure.hpp"
+#include "base/result.hpp"
+#include "routing/matcher.hpp"
+
+namespace gatehouse::routing {
+
+// Finds a request's route. The order of the matchers does not matter: the highest priority wins, then the
+// most exact host, then the most exact path segment by segment, then more conditions, then the first name.
+//
+// Each host has a tree of literal segments, so a lookup tries only routes whose literal beginning fits.
+// Immutable, and shared by the workers. The matchers must outlive it.
+class Table {
+public:
+    struct Match {
+        std::size_t route;  // An index into the matchers.
+        const Pattern* pattern;
+    };
+    using OnTwins = std::function<void(std::size_t route, std::size_t earlier_route)>;
+
+    Table() = default;
+    // Reports matchers that are equal, between which only the name would choose.
+    Table(const std::vector<const Matcher*>& matchers, const OnTwins& on_twins);
+
+    // Fails with bad_request if a backend that reads the path in another way would see another route's path.
+    Result<Match, Failure> find(const Request& request) const;
+    // The value for an Allow field, after method_not_allowed.
+    std::string_view allowed_methods(const Request& request) const;
+
+private:
+    struct Candidate {
+        Match match;
+        const Matcher* matcher;
+        std::string_view host;
+        std::size_t rank = 0;
+    };
+    struct Node;
+    using Nodes = std::unordered_map<std::string_view, std::unique_ptr<Node>>;
+    struct Node {
+        Nodes by_literal;
+        std::unique_ptr<Node> by_wildcard;
+        // Both best first.
+        std::vector<Candidate> ending_here;
+        std::vector<Candidate> with_stars_here;
+    };
+
+    static bool outranks(const Candidate& a, const Candidate& b);
+    void insert(const Candidate& candidate);
+    const Candidate* best(const Request& request) const;
+    // `visit` gets lists of candidates whose host fits and whose path may.
+    template <typename Visit>
+    void for_each_list(const Request& request, Visit visit) const;
+    template <typename Visit>
+    static void walk(const Node& node, std::span<const Segment> rest, Visit& visit);
+
+    Nodes by_host_;  // A wildcard goes by its suffix with the dot, and "any host" by the empty name.
+    bool has_hosts_ = false;
+};
+
+}  // namespace gatehouse::routing

@@ -1,0 +1,108 @@
+#include "routing/template.hpp"
+
+#include <fmt/core.h>
+
+#include "http/syntax.hpp"
+
+namespace gatehouse::routing {
+namespace {
+
+constexpr CharSet reference_characters = alphanumerics + "_-.:*[]";
+constexpr CharSet url_characters = segment_characters + "/;?#[]";
+// A browser takes a backslash for a slash, which would let "/\host" lead to another site.
+constexpr CharSet captured_path_characters = segment_characters + "/;[]";
+constexpr CharSet key_in_url_characters = http::unreserved_characters + ":";
+
+// The name in the braces that `text` starts with, if that is what they hold.
+std::optional<std::string_view> leading_reference(std::string_view text) {
+    if (!text.starts_with('{')) return std::nullopt;
+    const std::size_t size = reference_characters.run_length(text.substr(1));
+    if (size == 0 || !text.substr(1 + size).starts_with('}')) return std::nullopt;
+    return text.substr(1, size);
+}
+
+}  // namespace
+
+Result<Template> Template::parse(std::string_view text, Use use, const HasCapture& has_capture) {
+    Template result;
+    result.use_ = use;
+    while (!text.empty()) {
+        const auto name = leading_reference(text);
+        const std::size_t size = name ? name->size() + 2 : std::min(text.find('{', 1), text.size());
+        if (!name) {
+            if (auto error = result.add_literal(text.substr(0, size))) return *error;
+        } else if (auto key = Key::parse(*name)) {
+            result.parts_.emplace_back(std::move(*key));
+        } else if (name->find(':') != std::string_view::npos) {
+            return key.error();
+        } else if (has_capture(*name)) {
+            result.parts_.emplace_back(Capture{std::string{*name}});
+        } else {
+            return Error{fmt::format("nothing in the path captures {{{}}}", *name)};
+        }
+        text.remove_prefix(size);
+    }
+    return result;
+}
+
+std::optional<Error> Template::add_literal(std::string_view text) {
+    TextBuffer literal;
+    if (use_ == Use::query_value) {
+        http::append_encoded(literal, text);
+    } else if (!http::is_field_value(text)) {
+        return Error{"the text has a line break or another control character"};
+    } else if (use_ == Use::header_value) {
+        literal << text;
+    } else if (text.find_first_of("{}") != std::string_view::npos) {
+        return Error{
+            "a brace is unmatched, or does not hold a capture or key such as {id} or {header:x-tenant}"};
+    } else {
+        http::append_encoded(literal, text, url_characters);
+    }
+    parts_.emplace_back(std::string{literal.view()});
+    return std::nullopt;
+}
+
+bool Template::starts_with(std::string_view text) const {
+    const auto* const literal = parts_.empty() ? nullptr : std::get_if<std::string>(&parts_.front());
+    return literal != nullptr && literal->starts_with(text);
+}
+
+bool Template::expand(TextBuffer& out, const Request& request, const AppendCapture& captures) const {
+    return std::ranges::all_of(parts_, [&](const Part& part) {
+        if (const auto* const capture = std::get_if<Capture>(&part)) return expand(out, *capture, captures);
+        if (const auto* const key = std::get_if<Key>(&part)) return expand(out, *key, request);
+        out << std::get<std::string>(part);
+        return true;
+    });
+}
+
+bool Template::expand(TextBuffer& out, const Capture& capture, const AppendCapture& captures) const {
+    TextBuffer sent;
+    if (!captures(sent, capture.name)) return false;
+    if (use_ == Use::header_value) {
+        out << sent.view();
+    } else if (use_ == Use::query_value) {
+        TextBuffer decoded;
+        http::append_decoded(decoded, sent.view(), http::Plus::is_itself);
+        http::append_encoded(out, decoded.view());
+    } else if (sent.empty() && capture.name == "**" && out.view().ends_with('/') && out.size() > 1) {
+        out.truncate(out.size() - 1);
+    } else {
+        http::append_encoded(out, sent.view(), captured_path_characters);
+    }
+    return true;
+}
+
+bool Template::expand(TextBuffer& out, const Key& key, const Request& request) const {
+    const auto value = key.first_value(request);
+    if (!value) return false;
+    if (use_ == Use::header_value) {
+        out << *value;
+        return http::is_field_value(*value);
+    }
+    http::append_encoded(out, *value, use_ == Use::url ? key_in_url_characters : http::unreserved_characters);
+    return true;
+}
+
+}  // namespace gatehouse::routing

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/result.hpp"
+#include "base/text_buffer.hpp"
+#include "routing/key.hpp"
+
+namespace gatehouse::routing {
+
+// Text with keys and path captures in braces: "/v2/{id}/{**}", "{header:x-tenant}". Braces around anything
+// that is not shaped like a name stay as they are, so JSON needs no escaping.
+class Template {
+public:
+    // Where the result goes, which decides how values are escaped.
+    enum class Use : std::uint8_t { header_value, url, query_value };
+
+    using HasCapture = std::function<bool(std::string_view name)>;
+    // Appends a capture as it stands in a path. False if there is none.
+    using AppendCapture = std::function<bool(TextBuffer& out, std::string_view name)>;
+
+    static Result<Template> parse(std::string_view text, Use use, const HasCapture& has_capture);
+
+    // Whether that much of it is written out.
+    bool starts_with(std::string_view text) const;
+
+    // False if the request lacks a value, or has one that cannot stand there.
+    [[nodiscard]] bool expand(TextBuffer& out, const Request& request, const AppendCapture& captures) const;
+
+private:
+    struct Capture {
+        std::string name;
+    };
+    using Part = std::variant<std::string, Capture, Key>;
+
+    std::optional<Error> add_literal(std::string_view text);
+    bool expand(TextBuffer& out, const Capture& capture, const AppendCapture& captures) const;
+    bool expand(TextBuffer& out, const Key& key, const Request& request) const;
+
+    Use use_ = Use::header_value;
+    std::vector<Part> parts_;
+};
+
+}  // namespace gatehouse::routing

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <vector>
+
+#include "net/acceptor.hpp"
+#include "server/listeners.hpp"
+#include "server/worker.hpp"
+
+namespace gatehouse::server {
+
+// The workers, and the dealing of new connections among them: each goes to the worker that has fewest.
+// The first worker does the accepting, so a control thread that is busy parsing never delays it.
+// Called from the control thread.
+class Crew : Pinned {
+public:
+    Crew(std::size_t size, telemetry::LogWriter& access_writer);
+    ~Crew();
+
+    const std::vector<std::unique_ptr<Worker>>& workers() const { return workers_; }
+    std::vector<net::Loop*> loops() const;
+    std::size_t connection_count() const;
+
+    // Accepts on these listeners from now on, and drains the connections of any others. `then` is called on
+    // the accepting thread once that is so.
+    void listen_on(std::vector<Listener> listeners, std::size_t max_connections, std::function<void()> then);
+
+private:
+    class Door;
+
+    Worker& least_busy_worker();
+    void shed_idle_connections(std::size_t workers_to_ask, std::size_t next, std::size_t count);
+
+    std::vector<std::unique_ptr<Worker>> workers_;
+
+    // The first worker's.
+    std::list<Door> doors_;
+    std::size_t max_connections_ = 0;
+    std::size_t next_worker_ = 0;
+    TimePoint next_warning_;
+};
+
+}  // namespace gatehouse::server

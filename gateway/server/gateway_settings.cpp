@@ -1,0 +1,79 @@
+#include "server/gateway_settings.hpp"
+
+#include <fmt/core.h>
+#include <sched.h>
+
+#include <filesystem>
+
+#include "base/files.hpp"
+
+namespace gatehouse::server {
+namespace {
+
+// A container's quota counts too: more threads than it pays for would only be throttled.
+std::size_t usable_cores() {
+    cpu_set_t allowed;
+    const auto cores = static_cast<std::size_t>(
+        ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1);
+    const auto text = read_file("/sys/fs/cgroup/cpu.max");
+    std::string_view rest = text ? std::string_view{*text} : "";
+    const auto quota = parse_digits<std::size_t>(take_until(rest, ' '));
+    const auto period = parse_digits<std::size_t>(take_until(rest, '\n'));
+    return quota && period > 0U ? std::clamp<std::size_t>((*quota + *period - 1) / *period, 1, cores) : cores;
+}
+
+std::string environment(const char* name) {
+    const char* const value = std::getenv(name);
+    return value == nullptr ? "" : value;
+}
+
+// FNV-1a, because the folder's name must not change with the standard library.
+std::uint32_t fingerprint(std::string_view text) {
+    std::uint32_t hash = 2166136261;
+    for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 16777619;
+    return hash;
+}
+
+std::string default_state_dir(const std::string& configuration) {
+    const std::string from_systemd = environment("STATE_DIRECTORY");
+    if (!from_systemd.empty()) return from_systemd.substr(0, from_systemd.find(':'));
+    std::string base = environment("XDG_STATE_HOME");
+    if (base.empty()) base = environment("HOME") + "/.local/state";
+    std::error_code ignored;
+    const auto path = std::filesystem::absolute(configuration, ignored).lexically_normal();
+    return fmt::format("{}/gatehouse/{}-{:08x}", base, path.stem().string(), fingerprint(path.string()));
+}
+
+// It has to be a token in both Via and Proxy-Status.
+Result<std::string> parse_name(std::string_view name) {
+    constexpr CharSet allowed = alphanumerics + "-._";
+    if (name.empty() || name.size() > 64 || !allowed.has_all(name) || !alphanumerics.has(name[0]) ||
+        decimal_digits.has(name[0])) {
+        return Error{R"(a name is a letter and then up to 63 letters, digits, "-", "." or "_")"};
+    }
+    return std::string{name};
+}
+
+}  // namespace
+
+GatewaySettings parse_gateway(config::Section section, proxy::Snapshot& snapshot) {
+    const config::Position place = section.value().position;
+    GatewaySettings gateway{.workers = usable_cores(),
+                            .workers_position = place,
+                            .state_dir = default_state_dir(place.file->path)};
+    section.read_with("name", snapshot.name,
+                      [](const config::Setting& name) { return name.parsed(parse_name); });
+    section.read("workers", gateway.workers, {1, 1024});
+    if (const config::Value* const workers = section.value().find("workers"))
+        gateway.workers_position = workers->position;
+    section.read_with("state_dir", gateway.state_dir, &config::Setting::path);
+    if (const auto proxies = section.find("trusted_proxies"))
+        snapshot.trusted_proxies = net::parse_networks(*proxies);
+    section.read_with("drain_timeout", gateway.drain_timeout, [](const config::Setting& timeout) {
+        return timeout.is_false() ? forever : timeout.duration(0s);
+    });
+    section.reject_unknown_keys();
+    return gateway;
+}
+
+}  // namespace gatehouse::server

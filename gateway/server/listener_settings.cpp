@@ -1,0 +1,81 @@
+#include "server/listener_settings.hpp"
+
+namespace gatehouse::server {
+namespace {
+
+Result<net::SocketAddress> parse_address(const std::string& text) {
+    if (text.starts_with(':') && text.find(':', 1) == std::string::npos) {
+        return Error{R"(the host is missing; for every interface write "0.0.0.0)" + text + R"(" or "[::])" +
+                     text + "\""};
+    }
+    const auto endpoint = net::HostPort::parse(text);
+    if (!endpoint) return endpoint.error();
+    const auto ip = net::IpAddress::parse(endpoint->host == "localhost" ? "127.0.0.1" : endpoint->host);
+    if (!ip)
+        return Error{R"(a listener needs an IP address, such as "0.0.0.0" or "127.0.0.1", and not a name)"};
+    return net::SocketAddress{*ip, endpoint->port};
+}
+
+Result<std::string> parse_certificate_name(std::string_view text) {
+    if (const auto ip = net::IpAddress::parse(text)) return std::string{net::IpText{*ip}.view()};
+    const std::string_view name = text.substr(text.starts_with("*.") ? 2 : 0);
+    if (name.empty() || !(alphanumerics + "-._").has_all(name))
+        return Error{R"(expected a host name or an IP address, such as "localhost")"};
+    return lower_case(text);
+}
+
+std::shared_ptr<const net::TlsServer> parse_certificates(const config::Setting& setting) {
+    std::vector<net::Certificate> certificates;
+    for (const config::Setting& item : setting.at_least_one_item()) {
+        config::Section section = item.section();
+        if (auto certificate = net::parse_certificate(section))
+            certificates.push_back(std::move(*certificate));
+        section.reject_unknown_keys();
+    }
+    return certificates.empty()
+               ? nullptr
+               : setting.accept(net::TlsServer::make(std::move(certificates))).value_or(nullptr);
+}
+
+void read_tls(ListenerSettings& listener, config::Section& section) {
+    const auto source = section.one_of({"certificates", "self_signed"});
+    if (!source) return;
+    if (source->key() == "certificates") {
+        listener.tls = parse_certificates(*source);
+        return;
+    }
+    for (const config::Setting& item : source->at_least_one_item()) {
+        if (auto name = item.parsed(parse_certificate_name))
+            listener.self_signed_names.push_back(std::move(*name));
+    }
+}
+
+}  // namespace
+
+std::vector<ListenerSettings> parse_listeners(const config::Section& listeners, ListenerIdBook& ids) {
+    std::vector<ListenerSettings> all;
+    for (const config::Setting& entry : listeners.entries()) {
+        config::Section section = entry.section();
+        ListenerSettings listener{.name = entry.key()};
+        const auto setting = section.require("address", R"("0.0.0.0:443")");
+        if (setting) {
+            listener.address = setting->parsed(parse_address).value_or(net::SocketAddress{});
+            listener.position = setting->value().position;
+        }
+        // Port 0 asks for any free port, so there it takes the name to tell listeners apart.
+        const std::string identity =
+            listener.address.text() + (listener.address.port == 0 ? listener.name : "");
+        listener.id = ids.try_emplace(identity, ids.size()).first->second;
+        if (const auto twin = std::ranges::find(all, listener.id, &ListenerSettings::id);
+            setting && twin != all.end()) {
+            setting->error("[listeners." + twin->name + "] has this address too");
+        }
+
+        read_tls(listener, section);
+        section.reject_unknown_keys();
+        all.push_back(std::move(listener));
+    }
+    return all;
+}
+
+}  // namespace gatehouse::server

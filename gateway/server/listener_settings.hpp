@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "config/section.hpp"
+#include "http/peer.hpp"
+#include "net/tls_server.hpp"
+
+namespace gatehouse::server {
+
+struct ListenerSettings {
+    std::string name;
+    http::ListenerId id = 0;
+    net::SocketAddress address;
+    config::Position position;
+
+    // At most one of these. Without either it speaks plain HTTP.
+    std::shared_ptr<const net::TlsServer> tls;
+    std::vector<std::string> self_signed_names;
+};
+
+// Gives an address the same id in every configuration that this process loads.
+using ListenerIdBook = std::map<std::string, http::ListenerId>;
+
+std::vector<ListenerSettings> parse_listeners(const config::Section& listeners, ListenerIdBook& ids);
+
+}  // namespace gatehouse::server

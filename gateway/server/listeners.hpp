@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "base/file_descriptor.hpp"
+#include "server/configuration.hpp"
+
+namespace gatehouse::server {
+
+// A listener that is bound and has its certificates. The socket closes with the last copy.
+struct Listener {
+    std::string name;
+    http::ListenerId id;
+    std::shared_ptr<const FileDescriptor> socket;
+    std::shared_ptr<const net::TlsServer> tls;
+};
+
+// Takes over the sockets of `running` where the address is the same, and binds the others. What fails is
+// reported in `diagnostics`, and `running` is never disturbed.
+std::vector<Listener> open_listeners(const Configuration& configuration, const std::vector<Listener>& running,
+                                     config::Diagnostics& diagnostics);
+
+}  // namespace gatehouse::server

@@ -1,0 +1,57 @@
+#include "server/worker.hpp"
+
+#include "proxy/exchange.hpp"
+#include "telemetry/log.hpp"
+
+namespace gatehouse::server {
+
+Worker::Worker(std::size_t index, telemetry::LogWriter& access_writer)
+    : workbench_{loop_, index, access_writer}, thread_{[this, index] {
+          telemetry::name_this_thread(fmt::format("worker-{}", index));
+          shards::of_this_thread();
+          loop_.run();
+      }} {}
+
+void Worker::use(std::shared_ptr<const proxy::Snapshot> snapshot, net::Loop& control) {
+    loop_.post([this, snapshot = std::move(snapshot), &control]() mutable {
+        server_.set_limits(snapshot->limits);
+        // Exchanges count their references in a block of this worker's own, which no other core touches.
+        const proxy::Snapshot* const shared = snapshot.get();
+        snapshot_ = {shared, [owner = std::move(snapshot), &control](const proxy::Snapshot*) mutable {
+                         control.post([last_use = std::move(owner)] {});
+                     }};
+    });
+}
+
+void Worker::serve(FileDescriptor socket, const http::Peer& peer, std::shared_ptr<const net::TlsServer> tls) {
+    ++connection_count_;
+    loop_.post([this, socket = std::make_shared<FileDescriptor>(std::move(socket)), peer,
+                tls = std::move(tls)] { server_.serve(std::move(*socket), peer, tls.get()); });
+}
+
+void Worker::drain(std::function<bool(const http::Peer&)> is_chosen) {
+    loop_.post([this, is_chosen = std::move(is_chosen)] { server_.drain(is_chosen); });
+}
+
+void Worker::shed_idle_connections(std::size_t count, std::function<void()> if_none_is_idle) {
+    loop_.post([this, count, if_none_is_idle = std::move(if_none_is_idle)] {
+        std::size_t shed = 0;
+        while (shed < count && server_.shed_idle_connection()) ++shed;
+        if (shed == 0) if_none_is_idle();
+    });
+}
+
+void Worker::stop() {
+    if (!thread_.joinable()) return;
+    loop_.post([this] {
+        server_.close_all(Failure::shutting_down);
+        loop_.stop();
+    });
+    thread_.join();
+}
+
+http::RequestHandler& Worker::open_exchange(http::ResponseSink& client, const http::Peer& peer) {
+    return *new proxy::Exchange{workbench_, snapshot_, client, peer};
+}
+
+}  // namespace gatehouse::server

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <thread>
+
+#include "http/server.hpp"
+#include "proxy/snapshot.hpp"
+#include "proxy/workbench.hpp"
+
+namespace gatehouse::server {
+
+// One thread with its loop, its client connections and their backend connections. The public methods may be
+// called from any thread, and take effect on the worker in the order of the calls.
+class Worker final : http::Application, Pinned {
+public:
+    Worker(std::size_t index, telemetry::LogWriter& access_writer);
+    ~Worker() { stop(); }
+
+    net::Loop& loop() { return loop_; }
+    std::size_t connection_count() const { return connection_count_; }
+
+    // `control` gets the work of freeing the snapshot, which for a large one would delay requests.
+    void use(std::shared_ptr<const proxy::Snapshot> snapshot, net::Loop& control);
+    void serve(FileDescriptor socket, const http::Peer& peer, std::shared_ptr<const net::TlsServer> tls);
+    void drain(std::function<bool(const http::Peer&)> is_chosen);
+    void shed_idle_connections(std::size_t count, std::function<void()> if_none_is_idle);
+    // Cuts what is still open, and waits for the thread.
+    void stop();
+
+private:
+    http::RequestHandler& open_exchange(http::ResponseSink& client, const http::Peer& peer) override;
+    void on_connection_closed() override { --connection_count_; }
+
+    net::Loop loop_;
+    proxy::Workbench workbench_;
+    std::shared_ptr<const proxy::Snapshot> snapshot_;
+    http::Server server_{loop_, *this};
+    std::atomic<std::size_t> connection_count_{0};
+    std::thread thread_;
+};
+
+}  // namespace gatehouse::server

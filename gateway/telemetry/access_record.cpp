@@ -1,0 +1,93 @@
+#include "telemetry/access_record.hpp"
+
+#include "base/json_writer.hpp"
+#include "base/text.hpp"
+#include "telemetry/log.hpp"
+
+namespace gatehouse::telemetry {
+namespace {
+
+// A parameter without "=" may itself be a token, so it is masked whole.
+void append_masked_query(TextBuffer& out, std::string_view query) {
+    while (!query.empty()) {
+        const std::string_view parameter = take_until(query, '&');
+        out << parameter.substr(0, parameter.find('=') + 1) << (query.empty() ? "***" : "***&");
+    }
+}
+
+TextBuffer milliseconds(Duration duration) {
+    const auto microseconds = static_cast<std::uint64_t>(duration / 1us);
+    const Digits fraction{1000 + microseconds % 1000};
+    TextBuffer text;
+    text << Digits{microseconds / 1000} << '.' << std::string_view{fraction}.substr(1);
+    return text;
+}
+
+std::string_view cause_of(std::optional<Failure> failure) {
+    return failure ? traits_of(*failure).cause : "";
+}
+
+bool went_wrong(const AccessRecord& record) {
+    return record.failure || record.attempts.size() > 1;
+}
+
+void append_json(TextBuffer& out, const AccessRecord& record, std::string_view query) {
+    TextBuffer time;
+    append_timestamp(time, record.time);
+    JsonWriter json{out};
+    json.open('{').key("time").string(time.view());
+    json.key("trace_id").string(record.trace.id()).key("span_id").string(record.trace.span_id());
+    json.key("client").string(record.client).key("protocol").string(record.protocol);
+    json.key("method").string_or_null(record.method).key("host").string_or_null(record.host);
+    json.key("path").string_or_null(record.path).key("query").string_or_null(query);
+    json.key("status").number(static_cast<std::uint64_t>(record.status));
+    json.key("route").string_or_null(record.route).key("service").string_or_null(record.service);
+    json.key("server").string_or_null(record.server);
+    json.key("duration_ms").raw(milliseconds(record.duration).view());
+    json.key("bytes_in").number(record.bytes_in).key("bytes_out").number(record.bytes_out);
+    if (went_wrong(record)) {
+        json.key("cause").string_or_null(cause_of(record.failure));
+        json.key("fallback").string_or_null(record.fallback).key("attempts").open('[');
+        for (const AttemptRecord& attempt : record.attempts) {
+            json.open('{').key("server").string(attempt.server);
+            json.key("cause").string_or_null(cause_of(attempt.failure));
+            json.key("duration_ms").raw(milliseconds(attempt.duration).view()).close('}');
+        }
+        json.close(']');
+    }
+    json.close('}');
+}
+
+void append_text(TextBuffer& out, const AccessRecord& record, std::string_view query) {
+    const auto or_dash = [](std::string_view text) { return text.empty() ? "-" : text; };
+    const auto append_field = [&](std::string_view name, std::string_view value) {
+        if (!value.empty()) append_on_one_line(out << ' ' << name << '=', value);
+    };
+
+    append_text_prefix(out, record.time, Level::info, record.trace);
+    out << record.client << ' ' << or_dash(record.method) << ' ' << or_dash(record.path)
+        << (query.empty() ? "" : "?") << query << ' ' << record.protocol << ' '
+        << Digits{static_cast<std::uint64_t>(record.status)} << ' ' << milliseconds(record.duration).view()
+        << "ms";
+    append_field("host", record.host);
+    append_field("route", record.route);
+    append_field("service", record.service);
+    append_field("server", record.server);
+    append_field("bytes_in", Digits{record.bytes_in});
+    append_field("bytes_out", Digits{record.bytes_out});
+    append_field("cause", cause_of(record.failure));
+    append_field("fallback", record.fallback);
+    if (went_wrong(record)) append_field("attempts", Digits{record.attempts.size()});
+}
+
+}  // namespace
+
+void append_access_record(TextBuffer& out, const AccessRecord& record, const LogSettings& settings) {
+    TextBuffer masked;
+    if (!settings.access_query_values) append_masked_query(masked, record.query);
+    const std::string_view query = settings.access_query_values ? record.query : masked.view();
+    (settings.access_format == LogFormat::json ? append_json : append_text)(out, record, query);
+    out << '\n';
+}
+
+}  // namespace gatehouse::telemetry

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "base/failure.hpp"
+#include "base/text_buffer.hpp"
+#include "base/time.hpp"
+#include "telemetry/log_settings.hpp"
+#include "telemetry/trace.hpp"
+
+namespace gatehouse::telemetry {
+
+struct AttemptRecord {
+    std::string_view server;
+    std::optional<Failure> failure;
+    Duration duration;
+};
+
+// What became of one request. Text that does not apply is empty.
+struct AccessRecord {
+    WallTime time;
+    const Trace& trace;
+    std::string_view client;
+    std::string_view protocol;
+    std::string_view method;
+    std::string_view host;
+    std::string_view path;
+    std::string_view query;  // Without its "?".
+    int status;
+    std::string_view route;
+    std::string_view service;
+    std::string_view server;
+    Duration duration;
+    std::uint64_t bytes_in;
+    std::uint64_t bytes_out;
+    std::optional<Failure> failure;
+    std::string_view fallback;
+    std::span<const AttemptRecord> attempts;
+};
+
+// Appends one line.
+void append_access_record(TextBuffer& out, const AccessRecord& record, const LogSettings& settings);
+
+}  // namespace gatehouse::telemetry

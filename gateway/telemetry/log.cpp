@@ -1,0 +1,110 @@
+#include "telemetry/log.hpp"
+
+#include <fmt/format.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <ctime>
+#include <set>
+
+#include "base/json_writer.hpp"
+#include "base/text.hpp"
+#include "telemetry/log_writer.hpp"
+
+namespace gatehouse::telemetry {
+namespace {
+
+std::atomic<LogWriter*> event_writer{nullptr};
+std::atomic<Level> least_level{Level::info};
+std::atomic<LogFormat> event_format{LogFormat::text};
+std::atomic<const char*> name_of_gateway{"gatehouse"};
+thread_local std::string name_of_thread = "main";
+
+struct LevelNames {
+    std::string_view json;
+    std::string_view text;
+};
+constexpr auto level_names =
+    std::to_array<LevelNames>({{"debug", "DEBUG"}, {"info", " INFO"}, {"warn", " WARN"}, {"error", "ERROR"}});
+
+void append_time(TextBuffer& out, WallTime time, char separator) {
+    // Breaking a time into its parts is slow, and once a second is enough.
+    thread_local std::time_t cached_second = -1;
+    thread_local std::array<char, 20> cached{};
+    const std::time_t second = std::chrono::system_clock::to_time_t(time);
+    if (second != cached_second) {
+        std::tm parts{};
+        std::strftime(cached.data(), cached.size(), "%F %T", ::gmtime_r(&second, &parts));
+        cached_second = second;
+    }
+    cached[10] = separator;
+    const Digits padded{1000 + static_cast<std::uint64_t>(time.time_since_epoch() % 1s / 1ms)};
+    out << cached.data() << '.' << std::string_view{padded}.substr(1);
+}
+
+void append_json_event(TextBuffer& out, WallTime time, Level level, const Trace& trace,
+                       std::string_view message) {
+    TextBuffer timestamp;
+    append_timestamp(timestamp, time);
+    JsonWriter json{out};
+    json.open('{').key("time").string(timestamp.view());
+    json.key("level").string(level_names.at(static_cast<std::size_t>(level)).json);
+    json.key("gateway").string(name_of_gateway.load()).key("thread").string(name_of_thread);
+    if (!trace.id().empty()) json.key("trace_id").string(trace.id()).key("span_id").string(trace.span_id());
+    json.key("message").string(message).close('}');
+}
+
+}  // namespace
+
+void set_event_writer(LogWriter* writer) {
+    event_writer = writer;
+}
+
+void configure_events(const std::string& gateway_name, Level level, LogFormat format) {
+    // Another thread may be reading the previous name, so names are kept.
+    static std::set<std::string> names;
+    name_of_gateway = names.insert(gateway_name).first->c_str();
+    least_level = level;
+    event_format = format;
+}
+
+void name_this_thread(std::string_view name) {
+    name_of_thread = name;
+    // The first thread's name is the process's, by which people look for it.
+    if (::gettid() != ::getpid()) ::pthread_setname_np(::pthread_self(), name_of_thread.c_str());
+}
+
+void append_timestamp(TextBuffer& out, WallTime time) {
+    append_time(out, time, 'T');
+    out << 'Z';
+}
+
+void append_text_prefix(TextBuffer& out, WallTime time, Level level, const Trace& trace) {
+    static const Digits process_id{static_cast<std::uint64_t>(::getpid())};
+    append_time(out, time, ' ');
+    out << ' ' << level_names.at(static_cast<std::size_t>(level)).text << " [" << name_of_gateway.load()
+        << ',' << trace.id() << ',' << trace.span_id() << "] [" << process_id << "] [" << name_of_thread
+        << "] ";
+}
+
+void write_event(Level level, const Trace& trace, fmt::string_view format, fmt::format_args arguments) {
+    LogWriter* const writer = event_writer;
+    if (writer == nullptr || level < least_level) return;
+
+    fmt::memory_buffer formatted;
+    fmt::vformat_to(std::back_inserter(formatted), format, arguments);
+    const std::string_view message{formatted.data(), formatted.size()};
+    const WallTime now = std::chrono::system_clock::now();
+
+    TextBuffer line;
+    if (event_format == LogFormat::json) {
+        append_json_event(line, now, level, trace, message);
+    } else {
+        append_text_prefix(line, now, level, trace);
+        append_on_one_line(line, message);
+    }
+    writer->write((line << '\n').view());
+}
+
+}  // namespace gatehouse::telemetry

@@ -1,0 +1,45 @@
+#include "telemetry/log_settings.hpp"
+
+#include <filesystem>
+
+namespace gatehouse::telemetry {
+namespace {
+
+std::optional<std::string> parse_output(const config::Setting& setting) {
+    auto name = setting.text();
+    if (!name || name == "stdout" || name == "stderr") return name;
+    auto path = setting.path();
+    if (!path) return path;
+    const auto folder = std::filesystem::path{*path}.parent_path();
+    std::error_code error;
+    if (!folder.empty() && !std::filesystem::is_directory(folder, error)) {
+        setting.error("the folder " + folder.string() + " does not exist");
+    }
+    return path;
+}
+
+std::optional<std::string> parse_access_output(const config::Setting& setting) {
+    return setting.is_false() || setting.text() == "off" ? "" : parse_output(setting);
+}
+
+std::optional<LogFormat> parse_format(const config::Setting& setting) {
+    return setting.choice<LogFormat>({{"text", LogFormat::text}, {"json", LogFormat::json}});
+}
+
+}  // namespace
+
+LogSettings parse_log(config::Section section) {
+    using enum Level;
+    LogSettings log;
+    section.read_choice("level", log.level,
+                        {{"debug", debug}, {"info", info}, {"warn", warn}, {"error", error}});
+    section.read_with("format", log.format, parse_format);
+    section.read_with("output", log.output, parse_output);
+    section.read_with("access", log.access, parse_access_output);
+    section.read_with("access_format", log.access_format, parse_format);
+    section.read("access_query_values", log.access_query_values);
+    section.reject_unknown_keys();
+    return log;
+}
+
+}  // namespace gatehouse::telemetry

@@ -1,0 +1,67 @@
+#include "upstream/ejection.hpp"
+
+#include <algorithm>
+
+#include "config/section.hpp"
+
+namespace gatehouse::upstream {
+
+std::optional<Fault> fault_of(Failure failure) {
+    using enum Failure;
+    switch (failure) {
+    case dns_failed:
+    case connect_refused:
+    case connect_timeout: return Fault::connect;
+    case upstream_reset: return Fault::reset;
+    case response_timeout: return Fault::timeout;
+    default: return std::nullopt;
+    }
+}
+
+EjectSettings parse_eject(const config::Setting& setting) {
+    if (setting.is_false()) return {.faults = 0};
+    EjectSettings eject;
+    config::Section section = setting.section();
+    section.read("after", eject.after, {1, 1'000'000});
+    if (const auto on = section.find("on")) {
+        using enum Fault;
+        eject.faults = 0;
+        for (const config::Setting& item : on->items()) {
+            const auto fault =
+                item.choice<Fault>({{"connect", connect}, {"reset", reset}, {"timeout", timeout}});
+            if (fault) eject.faults |= static_cast<unsigned>(*fault);
+        }
+    }
+    section.read("base", eject.base);
+    eject.max = std::max(eject.max, eject.base);
+    section.read("max", eject.max);
+    section.read("max_percent", eject.max_percent, {0, 100});
+    section.reject_unknown_keys();
+    return eject;
+}
+
+void Ejection::record_success() {
+    // A healthy server's record is only read, so it stays in every core's cache.
+    if (faults_in_a_row_.load(std::memory_order_relaxed) == 0) return;
+    faults_in_a_row_ = 0;
+    ejections_in_a_row_ = 0;
+    out_until_ = TimePoint::min();
+}
+
+bool Ejection::record_fault(const EjectSettings& settings, TimePoint now) {
+    return !is_out(now) && ++faults_in_a_row_ >= settings.after;
+}
+
+std::optional<Duration> Ejection::eject(const EjectSettings& settings, TimePoint now) {
+    Duration length = settings.base;
+    for (std::uint32_t doublings = ejections_in_a_row_; doublings > 0 && length < settings.max; --doublings)
+        length *= 2;
+    length = std::min(length, settings.max);
+
+    TimePoint before = out_until_;
+    if (now < before || !out_until_.compare_exchange_strong(before, now + length)) return std::nullopt;
+    ++ejections_in_a_row_;
+    return length;
+}
+
+}  // namespace gatehouse::upstream
