@@ -77,6 +77,7 @@ Failure ServerStream::failure_for(std::uint32_t /*error*/, bool by_peer) const {
 }
 
 Flow ServerStream::head(ResponseHead& head) {
+    status_ = head.status;
     const Digits status{static_cast<std::uint64_t>(head.status)};
     const auto list = field_list({{":status", status}}, head.headers, head.headers.arena());
     if (head.is_interim()) {
@@ -88,7 +89,23 @@ Flow ServerStream::head(ResponseHead& head) {
     return Flow::go;
 }
 
+// Some clients, curl 7.88 among them, stop reading after a success that ends before their upload, and would
+// never see a reset or more window. So they get all the window at once, and the rest is discarded while it
+// keeps coming, up to a point.
+void ServerStream::discard_or_decline() {
+    constexpr int max_rounds = 30;
+    if (std::exchange(discarded_up_to_, received_size()) == received_size() ||
+        ++discard_rounds_ > max_rounds) {
+        return send_abort(NGHTTP2_CANCEL);
+    }
+    nghttp2_session_set_local_window_size(native(), NGHTTP2_FLAG_NONE, id(), Session::open_window);
+    resume_input();
+    discard_timer_.start(1s);
+}
+
 void ServerStream::abort(Failure why) {
+    link().note_abort();
+    if (link().has_received_end() && status_ < 300) return discard_or_decline();
     send_abort(traits_of(why).blame == Blame::client ? NGHTTP2_CANCEL : NGHTTP2_INTERNAL_ERROR);
 }
 

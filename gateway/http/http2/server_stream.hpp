@@ -24,6 +24,8 @@ private:
     void resume() override { resume_input(); }
     void abort(Failure why) override;
 
+    void discard_or_decline();
+
     ClientConnection& client_;
     // No other frame can arrive while a head is incomplete, so a slow one costs the whole connection.
     net::Timer head_timer_{client_.loop().timers(), [this] { client_.linger(Failure::client_timeout); }};
@@ -31,6 +33,11 @@ private:
     std::string_view scheme_;
     std::string_view authority_;
     std::string_view target_;
+
+    int status_ = 0;
+    net::Timer discard_timer_{client_.loop().timers(), [this] { discard_or_decline(); }};
+    std::optional<std::uint64_t> discarded_up_to_;
+    int discard_rounds_ = 0;
 };
 
 }  // namespace gatehouse::http::http2

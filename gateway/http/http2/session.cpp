@@ -7,8 +7,6 @@
 namespace gatehouse::http::http2 {
 namespace {
 
-// Only streams' windows push back, so the connection's merely has to stay out of the way.
-constexpr std::int32_t connection_window = 1 << 24;
 // A peer that makes us queue this many frames is not reading them.
 constexpr std::size_t max_queued_frames = 20'000;
 
@@ -127,7 +125,7 @@ Session::Session(net::Loop& loop, net::Connection& socket, Owner& owner, Role ro
         {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, static_cast<std::uint32_t>(settings.max_head_size)},
     });
     nghttp2_submit_settings(native_, NGHTTP2_FLAG_NONE, entries.data(), entries.size());
-    nghttp2_session_set_local_window_size(native_, NGHTTP2_FLAG_NONE, 0, connection_window);
+    nghttp2_session_set_local_window_size(native_, NGHTTP2_FLAG_NONE, 0, open_window);
     flush_soon();
 }
 

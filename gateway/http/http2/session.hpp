@@ -22,6 +22,8 @@ class Stream;
 class Session : Pinned {
 public:
     enum class Role : bool { client, server };
+    // A window that is never in the way, yet leaves room for a change in SETTINGS.
+    static constexpr std::int32_t open_window = 1 << 30;
 
     class Owner {
     public:

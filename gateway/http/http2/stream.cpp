@@ -62,6 +62,7 @@ void Stream::on_field_block_end(bool ends_stream) {
 
 void Stream::on_data(std::string_view data) {
     if (!data.empty()) follow(link_.body(data));
+    received_size_ += data.size();
     withheld_credit_ += data.size();
     if (!paused_input_) resume_input();
 }

@@ -45,7 +45,8 @@ protected:
     nghttp2_session* native() const { return session_.native_; }
     std::int32_t id() const { return id_; }
     StreamLink& link() { return link_; }
-    void follow(Flow flow) { paused_input_ = paused_input_ || flow == Flow::pause; }
+    std::uint64_t received_size() const { return received_size_; }
+    void follow(Flow flow) { paused_input_ = paused_input_ || (flow == Flow::pause && link_.is_open()); }
 
     // For nghttp2_submit_*. The list lives in the arena of `fields`.
     static std::span<nghttp2_nv> field_list(std::initializer_list<Field> pseudo_fields, const Headers& fields,
@@ -77,6 +78,7 @@ private:
     Headers fields_;
     std::size_t block_size_ = 0;
     std::size_t block_fields_ = 0;
+    std::uint64_t received_size_ = 0;
     std::size_t withheld_credit_ = 0;
     std::optional<Failure> defect_;
     bool has_final_head_ = false;
