@@ -94,8 +94,8 @@ std::shared_ptr<upstream::Service> Catalog::service_for(const http::Url& url) {
     return plan.service;
 }
 
-ServicePlan& Catalog::add_service(const std::string& name, upstream::ServiceSettings settings) {
-    return plan_.services[name] = {living_.find_or_make(name, name), std::move(settings)};
+ServicePlan& Catalog::add_service(const std::string& name, const upstream::ServiceSettings& settings) {
+    return plan_.services[name] = {living_.find_or_make(name, name), settings};
 }
 
 std::string Catalog::why_no_default_registry() const {

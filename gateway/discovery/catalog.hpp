@@ -31,15 +31,15 @@ public:
     Catalog(config::Section& root, config::Section defaults, Living<upstream::Service>& living);
 
     // A service that is not declared is looked up in the default registry. Null after a mistake.
-    std::shared_ptr<upstream::Service> service_named(const config::Setting& name);
+    std::shared_ptr<upstream::Service> service_named(const config::Setting& setting);
     std::shared_ptr<upstream::Service> service_for(const http::Url& url);
 
     Plan take_plan() { return std::move(plan_); }
 
 private:
-    void read_registries(const config::Section& section);
+    void read_registries(const config::Section& registries);
     void read_service(const config::Setting& entry, const config::Value& defaults);
-    ServicePlan& add_service(const std::string& name, upstream::ServiceSettings settings);
+    ServicePlan& add_service(const std::string& name, const upstream::ServiceSettings& settings);
     std::string why_no_default_registry() const;
 
     Living<upstream::Service>& living_;

@@ -10,8 +10,7 @@ constexpr Duration wait_for_first_lists = 3s;
 
 }  // namespace
 
-Discovery::Discovery(net::Loop& loop, std::vector<net::Loop*> workers)
-    : context_{loop}, workers_{std::move(workers)} {}
+Discovery::Discovery(net::Loop& loop, net::Broadcast& workers) : context_{loop}, workers_{workers} {}
 
 Discovery::~Discovery() = default;
 

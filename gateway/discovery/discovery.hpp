@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <list>
-#include <vector>
 
 #include "discovery/catalog.hpp"
 #include "discovery/feed.hpp"
@@ -12,7 +11,7 @@ namespace gatehouse::discovery {
 // Runs the registries and feeds of the current configuration, on the control thread.
 class Discovery : Pinned {
 public:
-    Discovery(net::Loop& loop, std::vector<net::Loop*> workers);
+    Discovery(net::Loop& loop, net::Broadcast& workers);
     ~Discovery();
 
     // Registries and resolved names that the plan still uses carry on. `on_ready` is called later, once every
@@ -24,7 +23,7 @@ private:
     void report();
 
     Context context_;
-    std::vector<net::Loop*> workers_;
+    net::Broadcast& workers_;
     std::function<void()> on_ready_;
     net::Task report_if_ready_{[this] { report_if_ready(); }};
     net::Timer stop_waiting_{context_.loop.timers(), [this] { report(); }};

@@ -5,6 +5,7 @@
 #include <boost/json/serialize.hpp>
 #include <span>
 
+#include "base/sort_unique.hpp"
 #include "base/text.hpp"
 
 namespace gatehouse::discovery {
@@ -48,11 +49,6 @@ std::optional<net::HostPort> endpoint_of(const json::value& instance, bool prefe
     return endpoint ? std::optional{*endpoint} : std::nullopt;
 }
 
-void sort_and_merge_twins(Listing& listing) {
-    std::ranges::sort(listing, {}, &upstream::Instance::endpoint);
-    listing.erase(std::ranges::unique(listing, {}, &upstream::Instance::endpoint).begin(), listing.end());
-}
-
 }  // namespace
 
 Result<EurekaApplications> parse_eureka_applications(std::string_view text, bool prefer_ip) {
@@ -83,7 +79,7 @@ Result<EurekaApplications> parse_eureka_applications(std::string_view text, bool
         }
     }
     result.by_name.merge(by_application);
-    for (auto& [name, listing] : result.by_name) sort_and_merge_twins(listing);
+    for (auto& [name, listing] : result.by_name) sort_unique(listing, &upstream::Instance::endpoint);
     return result;
 }
 

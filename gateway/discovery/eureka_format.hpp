@@ -19,6 +19,6 @@ struct EurekaApplications {
 };
 
 // The answer to GET /apps. A malformed instance is skipped and counted.
-Result<EurekaApplications> parse_eureka_applications(std::string_view json, bool prefer_ip);
+Result<EurekaApplications> parse_eureka_applications(std::string_view text, bool prefer_ip);
 
 }  // namespace gatehouse::discovery

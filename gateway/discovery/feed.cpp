@@ -12,8 +12,7 @@ constexpr Duration wait_for_new_names = 1s;
 
 }  // namespace
 
-Feed::Feed(Context& context, const ServicePlan& plan, std::span<net::Loop* const> workers,
-           net::Task& on_published)
+Feed::Feed(Context& context, const ServicePlan& plan, net::Broadcast& workers, net::Task& on_published)
     : context_{context},
       service_{plan.service},
       settings_{plan.settings},

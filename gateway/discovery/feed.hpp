@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <span>
 
 #include "discovery/catalog.hpp"
 
@@ -12,8 +11,7 @@ namespace gatehouse::discovery {
 class Feed : Pinned {
 public:
     // `on_published` is deferred after the first list is out.
-    Feed(Context& context, const ServicePlan& plan, std::span<net::Loop* const> workers,
-         net::Task& on_published);
+    Feed(Context& context, const ServicePlan& plan, net::Broadcast& workers, net::Task& on_published);
 
     bool has_published() const { return has_published_; }
 
@@ -26,7 +24,7 @@ private:
     Context& context_;
     std::shared_ptr<upstream::Service> service_;
     upstream::ServiceSettings settings_;
-    std::span<net::Loop* const> workers_;
+    net::Broadcast& workers_;
     net::Task& on_published_;
 
     net::Task update_{[this] { update(Names::wait_for_new_ones); }};

@@ -42,7 +42,7 @@ void BackendConnection::set_busy(bool busy) {
     origin().busy_connections.local().fetch_add(busy ? 1 : -1, std::memory_order_relaxed);
     if (busy) return idle_timer_.stop();
     if (origin().open_connections > home_.pool.settings.max_connections) return close(Failure::pool_full);
-    idle_timer_.start(home_.pool.settings.idle_timeout);
+    close_when_idle_too_long();
 }
 
 }  // namespace gatehouse::http

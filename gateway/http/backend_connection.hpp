@@ -36,6 +36,8 @@ protected:
     void set_available(bool available);
     // Whether it carries any stream. One that does not may be closed at once.
     void set_busy(bool busy);
+    // Closes it after the pool's idle timeout, unless it is made busy first.
+    void close_when_idle_too_long() { idle_timer_.start(home_.pool.settings.idle_timeout); }
 
 private:
     enum class State : std::uint8_t { connecting, connected, closed };

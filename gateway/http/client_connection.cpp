@@ -50,6 +50,7 @@ void ClientConnection::linger(Failure why) {
     if (phase_ > Phase::serving) return;
     phase_ = Phase::flushing;
     if (protocol_) protocol_->abort_streams(why);
+    if (!socket_.is_open()) return close();
     socket_.set_handler(*this);
     socket_.end_output();
     socket_.resume_input();
@@ -59,6 +60,8 @@ void ClientConnection::linger(Failure why) {
 void ClientConnection::close(Failure why) {
     if (std::exchange(phase_, Phase::closed) == Phase::closed) return;
     if (protocol_) protocol_->abort_streams(why);
+    // A clean end would make a response that was cut short look whole.
+    if (socket_.backlog() > 0) socket_.reset();
     socket_.close();
     stop_waiting();
     loop().dispose(*this);
@@ -97,8 +100,6 @@ void ClientConnection::on_timeout() {
     const bool is_reading_slowly = socket_.backlog() > 0 && socket_.bytes_sent() != sent_when_timer_started_;
     if (is_reading_slowly) return wait(limits().keep_alive_timeout);
     if (is_serving()) return protocol_->on_timeout();
-    // A clean end would make a response that was cut short look whole.
-    if (socket_.backlog() > 0) socket_.reset();
     close();
 }
 

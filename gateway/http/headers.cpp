@@ -1,5 +1,7 @@
 #include "http/headers.hpp"
 
+#include "base/text_buffer.hpp"
+
 namespace gatehouse::http {
 
 Headers Headers::deep_copy() const {
@@ -16,6 +18,16 @@ void Headers::set(std::string_view name, std::string_view value) {
     if (first == end()) return add(name, value);
     first->value = value;
     size_ = static_cast<std::size_t>(std::remove_if(first + 1, end(), is_named) - begin());
+}
+
+std::string_view Headers::joined(Token token, std::string_view separator) {
+    if (count(token) < 2) return value(token);
+    TextBuffer all;
+    for (const Field& field : *this) {
+        if (field.token == token && !field.value.empty())
+            all << (all.empty() ? "" : separator) << field.value;
+    }
+    return arena_.copy(all.view());
 }
 
 bool Headers::lists(Token token, std::string_view member) const {

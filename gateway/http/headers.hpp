@@ -66,6 +66,8 @@ public:
         const Field* const field = find(token);
         return field == nullptr ? std::string_view{} : field->value;
     }
+    // The values of all such fields, as one.
+    std::string_view joined(Token token, std::string_view separator = ", ");
     // Whether the comma-separated lists in such fields hold `member`, in any letter case.
     bool lists(Token token, std::string_view member) const;
 

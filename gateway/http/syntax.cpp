@@ -77,8 +77,10 @@ void remove_connection_fields(Headers& headers) {
 }
 
 void remove_forbidden_trailers(Headers& trailers) {
-    trailers.remove_if(
-        [](const Field& field) { return field.token != Token::other && field.token != Token::proxy_status; });
+    trailers.remove_if([](const Field& field) {
+        return (field.token != Token::other && field.token != Token::proxy_status) ||
+               looks_like_forwarding(field.name);
+    });
 }
 
 }  // namespace gatehouse::http

@@ -22,6 +22,11 @@ constexpr bool is_alias_of(std::string_view a, std::string_view b) {
     return std::ranges::equal(a, b, {}, fold, fold);
 }
 
+constexpr bool looks_like_forwarding(std::string_view name) {
+    constexpr std::string_view family = "x-forwarded-";
+    return is_alias_of(name.substr(0, family.size()), family) || is_alias_of(name, "x-real-ip");
+}
+
 // No control character but the tab.
 bool is_field_value(std::string_view text);
 

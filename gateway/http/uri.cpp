@@ -38,7 +38,11 @@ Result<Url> Url::parse(std::string_view text) {
 
     // The last "@" ends the credentials, so that a password from the environment needs no escaping.
     const std::size_t at = text.rfind('@');
-    if (at != std::string_view::npos && !net::HostPort::parse(text.substr(0, text.find('/')), 80)) {
+    if (at != std::string_view::npos) {
+        if (at > text.find('/') && net::HostPort::parse(text.substr(0, text.find('/')), 80)) {
+            return Error{
+                R"(an "@" after a "/" is ambiguous; write %40 for one in the path, or %2F for a slash in the password)"};
+        }
         TextBuffer credentials;
         append_decoded(credentials, text.substr(0, at), Plus::is_itself);
         url.credentials = credentials.view();

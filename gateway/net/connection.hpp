@@ -42,6 +42,7 @@ public:
 
     // Takes a connected socket. Output may be queued before this.
     void open(FileDescriptor socket, std::unique_ptr<TlsSession> tls);
+    bool is_open() const { return static_cast<bool>(socket_); }
     void set_handler(Handler& handler) { handler_ = &handler; }
     const TlsSession* tls() const { return tls_.get(); }
 

@@ -2,7 +2,7 @@
 
 #include <ares.h>
 
-#include <algorithm>
+#include "base/sort_unique.hpp"
 
 namespace gatehouse::net {
 namespace {
@@ -20,8 +20,7 @@ Result<Resolver::Answer> answer_from(int status, const ares_addrinfo* found) {
     }
     if (answer.addresses.empty()) return Error{ares_strerror(ARES_ENODATA)};
 
-    std::ranges::sort(answer.addresses, {}, [](const IpAddress& ip) { return std::pair{!ip.is_v4(), ip}; });
-    answer.addresses.erase(std::ranges::unique(answer.addresses).begin(), answer.addresses.end());
+    sort_unique(answer.addresses, [](const IpAddress& ip) { return std::pair{!ip.is_v4(), ip}; });
     return answer;
 }
 

@@ -55,6 +55,9 @@ TlsSession::~TlsSession() {
 }
 
 TlsSession::Received TlsSession::receive(std::string_view ciphertext, std::span<char> plaintext) {
+    // A peer can provoke alerts without end, and need not read them.
+    constexpr std::size_t max_provoked_output = 65536;
+    const std::size_t output_before = wire_.size();
     unread_ = ciphertext;
     Received received{0, Status::open};
     int result = 1;
@@ -64,6 +67,12 @@ TlsSession::Received TlsSession::receive(std::string_view ciphertext, std::span<
         received.size += size;
     }
     unread_ = {};
+    if (established_) provoked_output_ += wire_.size() - output_before;
+    if (provoked_output_ > max_provoked_output) {
+        ERR_clear_error();
+        error_ = "the peer keeps provoking alerts";
+        return {0, Status::failed};
+    }
     established_ = established_ || SSL_is_init_finished(ssl_) == 1;
     if (result == 1) return received;
 

@@ -51,6 +51,7 @@ private:
     ssl_st* ssl_;
     std::string_view unread_;
     ByteQueue wire_;
+    std::size_t provoked_output_ = 0;
     bool established_ = false;
     std::string error_;
 };

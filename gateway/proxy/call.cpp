@@ -14,6 +14,9 @@ using Reuse = http::Pools::Reuse;
 // A probe that is still uploading after this long must not keep the breaker from recovering.
 constexpr Duration probe_upload_time = 100ms;
 
+// A backend that gives up on a body which the client has kept it waiting for this long is not to blame.
+constexpr Duration excusable_wait = 500ms;
+
 }  // namespace
 
 Call::Call(const Context& context, const Route& route, BackendRequest request)
@@ -54,7 +57,7 @@ void Call::attempt(Reuse reuse) {
     if (!stream) return abort(stream.error());
     backend_.attach(**stream);
     const Flow flow = backend_.head(request_.head_for(server->name));
-    context_.upload.send_to(backend_, flow, forward_.retry.replay_buffer);
+    context_.upload.send_to(backend_, flow, forward_.retry.replay_buffer, &forward_.request_headers);
     adjust_timeout();
 }
 
@@ -88,6 +91,7 @@ Flow Call::head(http::ResponseHead& head) {
     if (forward_.rewrite_location) request_.make_location_public(head.headers, server());
 
     if (forward_.failure_statuses.has(head.status)) {
+        note_if_client_is_at_fault();
         held_.head = std::move(head);
         record_attempt(Failure::upstream_status);
         state_ = State::holding;
@@ -115,6 +119,7 @@ void Call::end(const http::Headers& trailers) {
 
 void Call::abort(Failure why) {
     backend_.note_abort();
+    note_if_client_is_at_fault();
     context_.upload.stop_sending_to(backend_);
     if (state_ == State::waiting) return retry_or_fail(why);
 
@@ -124,7 +129,7 @@ void Call::abort(Failure why) {
     }
     if (!backend_.has_received_end()) {
         context_.history.attempts.back().failure = why;
-        blame_server(why);
+        log_failure(why);
     }
     context_.owner.on_broken_off(why);
 }
@@ -167,17 +172,21 @@ void Call::record_attempt(std::optional<Failure> failure) {
     const bool may_be_repeated = request.head.is_idempotent() || forward_.retry.non_idempotent;
     if (traits_of(*failure).retry != Retry::always && !may_be_repeated)
         context_.history.forbids_resending = true;
-    blame_server(*failure);
-}
-
-void Call::blame_server(Failure why) const {
-    const telemetry::Trace& trace = context_.request.trace;
-    log::warn(trace, "route {}: {} at server {} of service {}", route_.name(), traits_of(why).cause, server(),
-              service());
-    if (const auto out_for = balancer_->list().record_failure(*tried_.back(), why, now())) {
-        log::warn(trace, "server {} of service {} is ejected for {}", server(), service(),
+    log_failure(*failure);
+    if (client_is_at_fault_) return;
+    if (const auto out_for = balancer_->list().record_failure(*tried_.back(), *failure, now())) {
+        log::warn(request.trace, "server {} of service {} is ejected for {}", server(), service(),
                   config::format_duration(*out_for));
     }
+}
+
+void Call::log_failure(Failure why) const {
+    log::warn(context_.request.trace, "route {}: {} at server {} of service {}", route_.name(),
+              traits_of(why).cause, server(), service());
+}
+
+void Call::note_if_client_is_at_fault() {
+    client_is_at_fault_ = context_.upload.waits_for_client() && now() - attempt_start_ >= excusable_wait;
 }
 
 void Call::fail(Failure why) {
@@ -185,7 +194,8 @@ void Call::fail(Failure why) {
     if (state_ == State::waiting) state_ = State::over;
     const bool is_counted_rejection =
         why == Failure::pool_full && forward_.breaker && forward_.breaker->settings.count_rejections;
-    if (traits_of(why).blame == Blame::backend || is_counted_rejection) tell_breaker(Outcome::failure);
+    if ((traits_of(why).blame == Blame::backend && !client_is_at_fault_) || is_counted_rejection)
+        tell_breaker(Outcome::failure);
     permit_ = {};
     context_.owner.on_failure(why);
 }

@@ -86,7 +86,8 @@ private:
     void attempt(http::Pools::Reuse reuse);
     void retry_or_fail(Failure why);
     void record_attempt(std::optional<Failure> failure);
-    void blame_server(Failure why) const;
+    void log_failure(Failure why) const;
+    void note_if_client_is_at_fault();
     void fail(Failure why);
     void tell_breaker(resilience::Breaker::Outcome outcome);
     TimePoint now() const { return context_.workbench.loop.now(); }
@@ -107,6 +108,7 @@ private:
     Duration time_left_;
     net::Timer timeout_{context_.workbench.loop.timers(), [this] { time_out(Failure::response_timeout); }};
     State state_ = State::waiting;
+    bool client_is_at_fault_ = false;
     HeldResponse held_;
 };
 

@@ -1,20 +1,11 @@
 #include "proxy/caller.hpp"
 
-#include "base/text_buffer.hpp"
 #include "http/syntax.hpp"
 
 namespace gatehouse::proxy {
 namespace {
 
 using http::Token;
-
-std::string_view joined(http::Headers& headers, Token token) {
-    TextBuffer all;
-    for (const http::Field& field : headers) {
-        if (field.token == token && !field.value.empty()) all << (all.empty() ? "" : ", ") << field.value;
-    }
-    return headers.arena().copy(all.view());
-}
 
 std::string_view first_of(std::string_view list) {
     return trim(take_until(list, ','));
@@ -60,8 +51,8 @@ void find_first_untrusted_hop(Caller& caller, std::span<const net::Network> trus
 }
 
 void believe_proxy(Caller& caller, http::Headers& headers, std::span<const net::Network> trusted_proxies) {
-    caller.earlier_addresses = joined(headers, Token::x_forwarded_for);
-    caller.earlier_forwarded = joined(headers, Token::forwarded);
+    caller.earlier_addresses = headers.joined(Token::x_forwarded_for);
+    caller.earlier_forwarded = headers.joined(Token::forwarded);
     find_first_untrusted_hop(caller, trusted_proxies, headers.arena());
 
     const auto claimed = [&](Token token, std::string_view parameter) {
@@ -82,10 +73,6 @@ void believe_proxy(Caller& caller, http::Headers& headers, std::span<const net::
 
     const std::string_view prefix = first_of(headers.value(Token::x_forwarded_prefix));
     if (prefix.starts_with('/')) caller.prefix = prefix.substr(0, prefix.find_last_not_of('/') + 1);
-}
-
-bool looks_like_forwarding(std::string_view name) {
-    return http::is_alias_of(name.substr(0, 12), "x-forwarded-") || http::is_alias_of(name, "x-real-ip");
 }
 
 std::string_view forwarded_element(Arena& arena, std::string_view address, std::string_view authority,
@@ -115,7 +102,7 @@ Caller take_caller(http::RequestHead& head, const http::Peer& peer,
 
     head.headers.remove_if([&](const http::Field& field) {
         if (http::is_about_forwarding(field.token)) return true;
-        if (!looks_like_forwarding(field.name)) return false;
+        if (!http::looks_like_forwarding(field.name)) return false;
         return !caller.is_behind_trusted_proxy || field.name.find('_') != std::string_view::npos;
     });
     return caller;

@@ -159,7 +159,7 @@ Flow Exchange::on_response_body(std::string_view chunk) {
 }
 
 void Exchange::on_response_end(const http::Headers& trailers) {
-    reply_.end(trailers);
+    reply_.end(serving_.route->response_headers.permitted_trailers(trailers));
     finish_if_over();
 }
 

@@ -22,9 +22,7 @@ std::vector<NamedTemplate> parse_fields(const config::Section& table, Values val
         };
         if (!name || std::ranges::any_of(fields, is_same)) continue;
         for (const config::Setting& item : values == Values::several ? entry.items() : std::vector{entry}) {
-            auto value = item.parsed([&](std::string_view text) {
-                return Template::parse(text, Template::Use::header_value, has_capture);
-            });
+            auto value = Template::read(item, Template::Use::header_value, has_capture);
             if (value) fields.push_back({*name, std::move(*value)});
         }
     }
@@ -58,6 +56,17 @@ HeaderEdits HeaderEdits::parse(config::Section section, const Template::HasCaptu
     edits.add_ = parse_fields(section.section("add"), Values::several, has_capture);
     section.reject_unknown_keys();
     return edits;
+}
+
+http::Headers HeaderEdits::permitted_trailers(const http::Headers& trailers) const {
+    http::Headers permitted;
+    for (const http::Field& field : trailers) {
+        const auto names_it = [&](const std::string& name) { return http::is_alias_of(field.name, name); };
+        if (std::ranges::none_of(remove_, names_it) &&
+            std::ranges::none_of(set_, names_it, &NamedTemplate::name))
+            permitted.add(field);
+    }
+    return permitted;
 }
 
 void HeaderEdits::apply(http::Headers& headers, const Scope& scope) const {

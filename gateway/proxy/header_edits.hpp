@@ -22,6 +22,8 @@ public:
     static HeaderEdits parse(config::Section section, const routing::Template::HasCapture& has_capture);
 
     void apply(http::Headers& headers, const Scope& scope) const;
+    // Those that do not bring back a name which is removed or set. They are views of `trailers`.
+    http::Headers permitted_trailers(const http::Headers& trailers) const;
 
 private:
     std::vector<std::string> remove_;

@@ -66,10 +66,8 @@ OwnResponse Respond::response() const {
 Redirect Redirect::parse(config::Section section, const routing::Template::HasCapture& has_capture) {
     Redirect redirect;
     if (const auto to = section.require("to", R"("/v2/{**}")")) {
-        auto target = to->parsed([&](std::string_view text) -> Result<routing::Template> {
-            if (text.empty()) return Error{"the target is empty"};
-            return routing::Template::parse(text, routing::Template::Use::url, has_capture);
-        });
+        if (to->text() == "") to->error("the target is empty");
+        auto target = routing::Template::read(*to, routing::Template::Use::url, has_capture);
         if (target) redirect.to = std::move(*target);
     }
     if (const auto status = section.find("status")) {

@@ -15,8 +15,8 @@ Result<Template> parse_new_path(std::string_view text, const Template::HasCaptur
     return Template::parse(text, Template::Use::url, has_capture);
 }
 
-// In its plain form, so that what a backend builds links from is the route's prefix however it was spelt.
-std::string_view prefix_of(std::span<const routing::Segment> segments, Arena& arena) {
+// The same however the request spelt them.
+std::string_view plain_form_of(std::span<const routing::Segment> segments, Arena& arena) {
     TextBuffer prefix;
     for (const routing::Segment& segment : segments)
         http::append_encoded(prefix << '/', segment.text, routing::segment_characters);
@@ -62,10 +62,17 @@ std::optional<PathEdits::Edited> PathEdits::apply(const Scope& scope, Arena& are
     const routing::Path& path = scope.request.path;
     const std::size_t count = std::min(
         strips_up_to_wildcard_ ? scope.pattern.prefix_length() : stripped_segments_, path.segments.size());
-    Edited edited{path.after(count), count == 0 ? "" : prefix_of(path.segments.first(count), arena)};
+    Edited edited{path.after(count), count == 0 ? "" : plain_form_of(path.segments.first(count), arena)};
 
-    const std::string_view so_far = edited.path.empty() ? "/" : edited.path;
-    if (!rewrite_ || (regex_ && !regex_->matches(so_far))) return edited;
+    if (!rewrite_) return edited;
+    std::string_view so_far = edited.path.empty() ? "/" : edited.path;
+    if (regex_ && !regex_->matches(so_far)) {
+        // A spelling that meets the route must not slip past its rewrite.
+        so_far = arena.join(
+            {plain_form_of(path.segments.subspan(count), arena), so_far.ends_with('/') ? "/" : ""});
+        if (!regex_->matches(so_far) && so_far.size() > 1 && so_far.ends_with('/')) so_far.remove_suffix(1);
+        if (!regex_->matches(so_far)) return edited;
+    }
     TextBuffer rewritten;
     if (!rewrite(rewritten, so_far, scope) || !routing::Path::parse(rewritten.view(), arena))
         return std::nullopt;

@@ -15,9 +15,7 @@ std::vector<NamedTemplate> parse_parameters(const config::Section& table,
                                             const Template::HasCapture& has_capture) {
     std::vector<NamedTemplate> parameters;
     for (const config::Setting& entry : table.entries()) {
-        auto value = entry.parsed([&](std::string_view text) {
-            return Template::parse(text, Template::Use::query_value, has_capture);
-        });
+        auto value = Template::read(entry, Template::Use::query_value, has_capture);
         if (value) parameters.push_back({entry.key(), std::move(*value)});
     }
     if (parameters.size() > max_edits) table.error("has more than 64 parameters");

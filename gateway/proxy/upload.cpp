@@ -17,10 +17,12 @@ Flow Upload::take(std::string_view chunk) {
 void Upload::end(const http::Headers& trailers) {
     ended_ = true;
     if (!trailers.empty()) trailers_ = trailers.deep_copy();
-    if (state_ != State::holding) backend_->end(trailers_);
+    if (state_ != State::holding) send_end();
 }
 
-void Upload::send_to(http::StreamLink& backend, Flow flow, std::size_t replay_limit) {
+void Upload::send_to(http::StreamLink& backend, Flow flow, std::size_t replay_limit,
+                     const HeaderEdits* edits) {
+    edits_ = edits;
     backend_ = &backend;
     replay_limit_ = replay_limit;
     state_ = State::holding;
@@ -35,7 +37,7 @@ void Upload::resume(const http::StreamLink& backend) {
             return true;
         });
         drop_copy_if_too_large();
-        if (ended_) backend_->end(trailers_);
+        if (ended_) send_end();
     }
     if (waits_for_client()) client_.resume();
 }
@@ -49,6 +51,10 @@ void Upload::stop_sending_to(const http::StreamLink& backend) {
 void Upload::stop_keeping_copy() {
     replay_limit_ = 0;
     if (state_ != State::holding) drop_copy_if_too_large();
+}
+
+void Upload::send_end() {
+    backend_->end(edits_ == nullptr ? trailers_.deep_copy() : edits_->permitted_trailers(trailers_));
 }
 
 void Upload::drop_copy_if_too_large() {

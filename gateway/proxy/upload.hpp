@@ -4,6 +4,7 @@
 
 #include "base/byte_queue.hpp"
 #include "http/stream.hpp"
+#include "proxy/header_edits.hpp"
 
 namespace gatehouse::proxy {
 
@@ -17,8 +18,10 @@ public:
     [[nodiscard]] http::Flow take(std::string_view chunk);
     void end(const http::Headers& trailers);
 
-    // Sends `backend` the body from its start, once it is ready; `flow` is what it said to the head.
-    void send_to(http::StreamLink& backend, http::Flow flow, std::size_t replay_limit);
+    // Sends `backend` the body from its start, once it is ready; `flow` is what it said to the head. The
+    // trailers are kept from undoing `edits`.
+    void send_to(http::StreamLink& backend, http::Flow flow, std::size_t replay_limit,
+                 const HeaderEdits* edits = nullptr);
     // Both do nothing unless `backend` is the current one.
     void resume(const http::StreamLink& backend);
     void stop_sending_to(const http::StreamLink& backend);
@@ -35,10 +38,12 @@ public:
 private:
     enum class State : std::uint8_t { holding, flowing, paused };
 
+    void send_end();
     void drop_copy_if_too_large();
 
     http::StreamLink& client_;
     http::StreamLink* backend_ = nullptr;
+    const HeaderEdits* edits_ = nullptr;
     ByteQueue copy_;
     http::Headers trailers_;
     std::size_t replay_limit_ = 0;

@@ -1,5 +1,6 @@
 #include "routing/matcher.hpp"
 
+#include "base/sort_unique.hpp"
 #include "http/syntax.hpp"
 
 namespace gatehouse::routing {
@@ -30,8 +31,7 @@ std::vector<T> read_set(config::Section& section, std::string_view key, Parse pa
          setting ? setting->at_least_one_item() : std::vector<config::Setting>{}) {
         if (auto value = parse(item)) values.push_back(std::move(*value));
     }
-    std::ranges::sort(values);
-    values.erase(std::ranges::unique(values).begin(), values.end());
+    sort_unique(values);
     return values;
 }
 

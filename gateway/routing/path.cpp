@@ -3,7 +3,15 @@
 namespace gatehouse::routing {
 namespace {
 
-enum Liberty : unsigned { decodes_slash = 1, takes_backslash = 2, decodes_semicolon = 4, all_liberties = 7 };
+enum Liberty : unsigned {
+    decodes_slash = 1,
+    takes_backslash = 2,
+    decodes_semicolon = 4,
+    decodes_all = 7,
+    // As servlet containers do, before they decode.
+    drops_parameters_first = 8,
+    all_liberties = 15
+};
 
 bool is_plain(std::string_view sent) {
     return std::ranges::none_of(sent, [](char c) { return c == '%' || c == '\\'; });
@@ -21,9 +29,11 @@ std::string_view read_with(unsigned liberties, std::string_view sent, Arena& are
     while (!sent.empty()) {
         const std::optional<char> escaped = http::leading_escape(sent);
         const char c = escaped.value_or(sent.front());
-        const std::size_t size = escaped ? 3 : 1;
-        if ((c == '/' && (liberties & decodes_slash) != 0) ||
-            (c == '\\' && (liberties & takes_backslash) != 0)) {
+        std::size_t size = escaped ? 3 : 1;
+        if (sent.front() == ';' && (liberties & drops_parameters_first) != 0) {
+            size = std::min(sent.find('/'), sent.size());
+        } else if ((c == '/' && (liberties & decodes_slash) != 0) ||
+                   (c == '\\' && (liberties & takes_backslash) != 0)) {
             read << '/';
         } else if (c == ';' && (liberties & decodes_semicolon) != 0) {
             read << ';';
@@ -74,8 +84,7 @@ bool has_dot_segment(std::span<const Segment> segments) {
 std::optional<Path> Path::parse(std::string_view sent, Arena& arena) {
     if (!has_sound_escapes(sent)) return std::nullopt;
     const Path path{sent, split(sent, arena)};
-    if (has_dot_segment(is_plain(sent) ? path.segments
-                                       : split(read_with(all_liberties, sent, arena), arena))) {
+    if (has_dot_segment(is_plain(sent) ? path.segments : split(read_with(decodes_all, sent, arena), arena))) {
         return std::nullopt;
     }
     return path;
@@ -95,6 +104,8 @@ std::span<const std::string_view> other_readings(std::string_view sent, Arena& a
         if (escaped == ';') relevant |= decodes_semicolon;
         if (escaped.value_or(sent[at]) == '\\') relevant |= takes_backslash;
     }
+
+    if (relevant != 0 && sent.find(';') != std::string_view::npos) relevant |= drops_parameters_first;
 
     const std::span<std::string_view> readings = arena.array<std::string_view>(all_liberties);
     std::size_t count = 0;

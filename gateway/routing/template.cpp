@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "config/substitution.hpp"
 #include "http/syntax.hpp"
 
 namespace gatehouse::routing {
@@ -21,16 +22,37 @@ std::optional<std::string_view> leading_reference(std::string_view text) {
     return text.substr(1, size);
 }
 
+// Up to the next brace that is not part of a ${...}.
+std::size_t literal_length(std::string_view text) {
+    std::size_t at = text.starts_with('{') ? 1 : 0;
+    while (at < text.size() && text[at] != '{') {
+        const std::string_view rest = text.substr(at);
+        at += rest.starts_with("${") ? std::min(rest.find('}'), rest.size()) : rest.starts_with("$$") ? 2 : 1;
+    }
+    return at;
+}
+
 }  // namespace
 
-Result<Template> Template::parse(std::string_view text, Use use, const HasCapture& has_capture) {
+std::optional<Template> Template::read(const config::Setting& setting, Use use,
+                                       const HasCapture& has_capture) {
+    return setting.parsed_literally([&](std::string_view text) {
+        return parse(text, use, has_capture, &setting.value().position.file->path);
+    });
+}
+
+Result<Template> Template::parse(std::string_view text, Use use, const HasCapture& has_capture,
+                                 const std::string* file) {
     Template result;
     result.use_ = use;
     while (!text.empty()) {
         const auto name = leading_reference(text);
-        const std::size_t size = name ? name->size() + 2 : std::min(text.find('{', 1), text.size());
+        const std::size_t size = name ? name->size() + 2 : literal_length(text);
         if (!name) {
-            if (auto error = result.add_literal(text.substr(0, size))) return *error;
+            const std::string written{text.substr(0, size)};
+            const Result<std::string> literal =
+                file == nullptr ? written : config::substitute(written, *file);
+            if (auto error = literal ? result.add_literal(*literal) : literal.error()) return *error;
         } else if (auto key = Key::parse(*name)) {
             result.parts_.emplace_back(std::move(*key));
         } else if (name->find(':') != std::string_view::npos) {

@@ -22,7 +22,12 @@ public:
     // Appends a capture as it stands in a path. False if there is none.
     using AppendCapture = std::function<bool(TextBuffer& out, std::string_view name)>;
 
-    static Result<Template> parse(std::string_view text, Use use, const HasCapture& has_capture);
+    // With a `file`, ${...} is replaced as in any of that file's strings, and what it brings in is plain
+    // text.
+    static Result<Template> parse(std::string_view text, Use use, const HasCapture& has_capture,
+                                  const std::string* file = nullptr);
+    static std::optional<Template> read(const config::Setting& setting, Use use,
+                                        const HasCapture& has_capture);
 
     // Whether that much of it is written out.
     bool starts_with(std::string_view text) const;

@@ -4,6 +4,24 @@
 
 namespace gatehouse::server {
 
+namespace {
+
+std::vector<std::unique_ptr<Worker>> start_workers(std::size_t count, telemetry::LogWriter& access_writer) {
+    std::vector<std::unique_ptr<Worker>> workers;
+    for (std::size_t index = 0; index < count; ++index)
+        workers.push_back(std::make_unique<Worker>(index, access_writer));
+    return workers;
+}
+
+std::vector<net::Loop*> loops_of(const std::vector<std::unique_ptr<Worker>>& workers) {
+    std::vector<net::Loop*> loops;
+    loops.reserve(workers.size());
+    for (const auto& worker : workers) loops.push_back(&worker->loop());
+    return loops;
+}
+
+}  // namespace
+
 class Crew::Door final : net::Acceptor::Handler {
 public:
     Door(Crew& crew, Listener listener)
@@ -36,21 +54,12 @@ private:
     net::Acceptor acceptor_;
 };
 
-Crew::Crew(std::size_t size, telemetry::LogWriter& access_writer) {
-    for (std::size_t index = 0; index < size; ++index)
-        workers_.push_back(std::make_unique<Worker>(index, access_writer));
-}
+Crew::Crew(std::size_t size, telemetry::LogWriter& access_writer)
+    : workers_{start_workers(size, access_writer)}, broadcast_{loops_of(workers_)} {}
 
 Crew::~Crew() {
     // Workers post to each other, so all are stopped before any is destroyed.
     for (const auto& worker : workers_) worker->stop();
-}
-
-std::vector<net::Loop*> Crew::loops() const {
-    std::vector<net::Loop*> loops;
-    loops.reserve(workers_.size());
-    for (const auto& worker : workers_) loops.push_back(&worker->loop());
-    return loops;
 }
 
 std::size_t Crew::connection_count() const {

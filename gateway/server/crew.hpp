@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "net/acceptor.hpp"
+#include "net/broadcast.hpp"
 #include "server/listeners.hpp"
 #include "server/worker.hpp"
 
@@ -18,8 +19,8 @@ public:
     Crew(std::size_t size, telemetry::LogWriter& access_writer);
     ~Crew();
 
-    const std::vector<std::unique_ptr<Worker>>& workers() const { return workers_; }
-    std::vector<net::Loop*> loops() const;
+    Worker& worker(std::size_t index) { return *workers_[index]; }
+    net::Broadcast& broadcast() { return broadcast_; }
     std::size_t connection_count() const;
 
     // Accepts on these listeners from now on, and drains the connections of any others. `then` is called on
@@ -33,6 +34,7 @@ private:
     void shed_idle_connections(std::size_t workers_to_ask, std::size_t next, std::size_t count);
 
     std::vector<std::unique_ptr<Worker>> workers_;
+    net::Broadcast broadcast_;
 
     // The first worker's.
     std::list<Door> doors_;

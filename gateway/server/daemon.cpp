@@ -42,7 +42,7 @@ bool Daemon::start(config::Diagnostics& diagnostics) {
     auto prepared = prepare(diagnostics);
     if (!prepared) return false;
     crew_ = std::make_unique<Crew>(prepared->configuration.gateway.workers, logs_.access());
-    discovery_ = std::make_unique<discovery::Discovery>(control_, crew_->loops());
+    discovery_ = std::make_unique<discovery::Discovery>(control_, crew_->broadcast());
     rotate_ticket_keys();
     commit(std::move(*prepared), diagnostics);
     return true;
@@ -79,13 +79,13 @@ void Daemon::commit(Prepared prepared, const config::Diagnostics& warnings) {
                   listener.tls ? "TLS" : "plain");
     }
     listeners_ = std::move(prepared.listeners);
+    // New server lists reach the workers together with the routes that they belong to.
+    crew_->broadcast().hold();
     discovery_->apply(prepared.configuration.discovery, [this] { switch_workers(); });
 }
 
 void Daemon::switch_workers() {
     if (state_ == State::draining) return;
-    for (const auto& worker : crew_->workers()) worker->use(snapshot_, control_);
-
     const std::size_t max_connections =
         std::min(snapshot_->limits.max_connections, connections_that_descriptors_allow());
     if (state_ == State::starting && max_connections < snapshot_->limits.max_connections) {
@@ -94,7 +94,9 @@ void Daemon::switch_workers() {
     // The last worker to get this has shown that all have switched.
     const std::shared_ptr<void> last_one_reports{nullptr,
                                                  [this](void*) { control_.post([this] { on_switched(); }); }};
-    for (net::Loop* const loop : crew_->loops()) loop->post([last_one_reports] {});
+    crew_->broadcast().send([this, &crew = *crew_, snapshot = snapshot_, last_one_reports](
+                                std::size_t index) { crew.worker(index).use(snapshot, control_); });
+    crew_->broadcast().release();
     crew_->listen_on(listeners_, max_connections, [last_one_reports] {});
 }
 
@@ -152,8 +154,7 @@ void Daemon::stop_if_drained() {
 
 void Daemon::rotate_ticket_keys() {
     ticket_keys_.rotate();
-    for (net::Loop* const loop : crew_->loops())
-        loop->post([keys = ticket_keys_] { keys.use_on_this_thread(); });
+    crew_->broadcast().send([keys = ticket_keys_](std::size_t) { keys.use_on_this_thread(); });
     ticket_timer_.start(net::TicketKeys::rotation_period);
 }
 

@@ -13,14 +13,12 @@ Worker::Worker(std::size_t index, telemetry::LogWriter& access_writer)
       }} {}
 
 void Worker::use(std::shared_ptr<const proxy::Snapshot> snapshot, net::Loop& control) {
-    loop_.post([this, snapshot = std::move(snapshot), &control]() mutable {
-        server_.set_limits(snapshot->limits);
-        // Exchanges count their references in a block of this worker's own, which no other core touches.
-        const proxy::Snapshot* const shared = snapshot.get();
-        snapshot_ = {shared, [owner = std::move(snapshot), &control](const proxy::Snapshot*) mutable {
-                         control.post([last_use = std::move(owner)] {});
-                     }};
-    });
+    server_.set_limits(snapshot->limits);
+    // Exchanges count their references in a block of this worker's own, which no other core touches.
+    const proxy::Snapshot* const shared = snapshot.get();
+    snapshot_ = {shared, [owner = std::move(snapshot), &control](const proxy::Snapshot*) mutable {
+                     control.post([last_use = std::move(owner)] {});
+                 }};
 }
 
 void Worker::serve(FileDescriptor socket, const http::Peer& peer, std::shared_ptr<const net::TlsServer> tls) {

@@ -11,8 +11,8 @@
 
 namespace gatehouse::server {
 
-// One thread with its loop, its client connections and their backend connections. The public methods may be
-// called from any thread, and take effect on the worker in the order of the calls.
+// One thread with its loop, its client connections and their backend connections. Except for use(), the
+// public methods may be called from any thread, and take effect on the worker in the order of the calls.
 class Worker final : http::Application, Pinned {
 public:
     Worker(std::size_t index, telemetry::LogWriter& access_writer);
@@ -21,7 +21,8 @@ public:
     net::Loop& loop() { return loop_; }
     std::size_t connection_count() const { return connection_count_; }
 
-    // `control` gets the work of freeing the snapshot, which for a large one would delay requests.
+    // On the worker. `control` gets the work of freeing the snapshot, which for a large one would delay
+    // requests.
     void use(std::shared_ptr<const proxy::Snapshot> snapshot, net::Loop& control);
     void serve(FileDescriptor socket, const http::Peer& peer, std::shared_ptr<const net::TlsServer> tls);
     void drain(std::function<bool(const http::Peer&)> is_chosen);

@@ -5,18 +5,16 @@
 namespace gatehouse::upstream {
 
 bool Service::publish(const std::vector<Instance>& instances, const ServiceSettings& settings,
-                      std::span<net::Loop* const> workers) {
+                      net::Broadcast& workers) {
     if (!list_) balancers_.resize(workers.size());
     if (list_ && list_->settings() == settings &&
         std::ranges::equal(list_->servers(), instances, {}, &Server::instance)) {
         return false;
     }
     list_ = std::make_shared<const ServerList>(instances, settings, list_.get());
-    for (std::size_t worker = 0; worker < workers.size(); ++worker) {
-        workers[worker]->post([self = shared_from_this(), list = list_, worker] {
-            self->balancers_[worker] = std::make_shared<Balancer>(list, worker);
-        });
-    }
+    workers.send([self = shared_from_this(), list = list_](std::size_t worker) {
+        self->balancers_[worker] = std::make_shared<Balancer>(list, worker);
+    });
     return true;
 }
 

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "net/loop.hpp"
+#include "net/broadcast.hpp"
 #include "upstream/balancer.hpp"
 
 namespace gatehouse::upstream {
@@ -21,7 +20,7 @@ public:
     // On the control thread, at least once before any worker is given the service. Returns whether anything
     // changed.
     bool publish(const std::vector<Instance>& instances, const ServiceSettings& settings,
-                 std::span<net::Loop* const> workers);
+                 net::Broadcast& workers);
     bool has_published() const { return list_ != nullptr; }
 
     // On that worker. Holding the balancer keeps its servers alive.

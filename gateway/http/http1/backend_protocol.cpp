@@ -103,7 +103,7 @@ private:
 
         keep_alive_ = envelope->keep_alive;
         reading_ = Reading::body;
-        body_reader_.start(envelope->framing, backend_head_limits);
+        body_reader_.start(envelope->framing, backend_head_limits, envelope->connection_fields);
         follow(link_.head(head));
         if (!envelope->framing.has_body()) end_response();
     }
@@ -127,7 +127,8 @@ private:
     }
 
     void release_if_over() {
-        if (link_.is_open() || is_closed() || socket().backlog() > 0) return;
+        if (link_.is_open() || is_closed()) return;
+        if (socket().backlog() > 0) return close_when_idle_too_long();
         if (!keep_alive_) return close(Failure::upstream_reset);
         set_available(true);
         set_busy(false);

@@ -14,7 +14,7 @@ constexpr CharSet extension_characters = token_characters + ";= \t";
 
 }  // namespace
 
-void BodyReader::start(Framing framing, HeadLimits trailer_limits) {
+void BodyReader::start(Framing framing, HeadLimits trailer_limits, std::string_view connection_fields) {
     using Kind = Framing::Kind;
     state_ = framing.kind == Kind::chunked       ? State::first_size_digit
              : framing.kind == Kind::until_close ? State::until_close
@@ -22,6 +22,7 @@ void BodyReader::start(Framing framing, HeadLimits trailer_limits) {
     remaining_ = framing.length;
     framing_allowance_ = max_framing_allowance;
     trailer_limits_ = trailer_limits;
+    if (framing.kind == Kind::chunked) connection_fields_ = connection_fields;
 }
 
 BodyReader::Status BodyReader::read(std::string_view& input, std::string_view& data) {
@@ -108,6 +109,7 @@ BodyReader::Status BodyReader::read_trailers(std::string_view& input) {
         return Status::malformed;
     }
     remove_forbidden_trailers(trailers_);
+    trailers_.remove_if([&](const Field& field) { return lists(connection_fields_, field.name); });
     return Status::complete;
 }
 

@@ -14,7 +14,8 @@ class BodyReader {
 public:
     enum class Status : std::uint8_t { incomplete, complete, malformed };
 
-    void start(Framing framing, HeadLimits trailer_limits);
+    // Trailers that are listed in `connection_fields` are dropped.
+    void start(Framing framing, HeadLimits trailer_limits, std::string_view connection_fields = {});
 
     // Takes from `input` up to the end of the next piece of data, and sets `data` to that piece, which may be
     // empty. Call it again while the body is incomplete and input remains.
@@ -54,6 +55,7 @@ private:
     std::uint64_t remaining_ = 0;
     std::size_t framing_allowance_ = 0;
     HeadLimits trailer_limits_;
+    std::string connection_fields_;
     BlockReader trailer_reader_;
     Headers trailers_;
 };

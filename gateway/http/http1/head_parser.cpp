@@ -39,8 +39,12 @@ Result<Framing, Failure> parse_transfer_coding(const Headers& headers, Version v
 }
 
 // `undeclared` is how a body ends that has neither field.
-Result<Envelope, Failure> parse_envelope(const Headers& headers, Version version, Kind undeclared) {
-    Envelope envelope{.framing = {undeclared}};
+Result<Envelope, Failure> parse_envelope(Headers& headers, Version version, Kind undeclared) {
+    // Each name is compared with every field, so their number is bounded.
+    constexpr std::ptrdiff_t max_connection_fields = 32;
+    Envelope envelope{.framing = {undeclared}, .connection_fields = headers.joined(Token::connection)};
+    if (std::ranges::count(envelope.connection_fields, ',') >= max_connection_fields)
+        return Failure::bad_request;
     if (headers.has(Token::transfer_encoding)) {
         const auto framing = parse_transfer_coding(headers, version);
         if (!framing) return framing.error();
@@ -51,8 +55,8 @@ Result<Envelope, Failure> parse_envelope(const Headers& headers, Version version
             return Failure::bad_request;
         envelope.framing = {Kind::by_length, *length};
     }
-    envelope.keep_alive = !headers.lists(Token::connection, "close") &&
-                          (version == Version::http1_1 || headers.lists(Token::connection, "keep-alive"));
+    envelope.keep_alive = !lists(envelope.connection_fields, "close") &&
+                          (version == Version::http1_1 || lists(envelope.connection_fields, "keep-alive"));
     return envelope;
 }
 

@@ -24,6 +24,7 @@ struct Framing {
 struct Envelope {
     Framing framing;
     bool keep_alive = false;
+    std::string_view connection_fields;  // The names that Connection lists.
 };
 
 Result<Envelope, Failure> parse_request_head(std::string_view block, std::size_t max_fields,

@@ -85,14 +85,15 @@ private:
         begin_stream(head, Envelope{});
     }
 
-    void begin_stream(RequestHead& head, Envelope envelope) {
+    void begin_stream(RequestHead& head, const Envelope& envelope) {
         request_ = {head.version, head.method == "HEAD"};
         keep_alive_ = envelope.keep_alive;
         awaits_continue_ = head.has_body && head.headers.has(Token::expect);
         discarded_ = 0;
         reading_ = Reading::body;
         writing_ = Writing::nothing_yet;
-        body_reader_.start(envelope.framing, client_.limits().head);
+        may_have_left_ = false;
+        body_reader_.start(envelope.framing, client_.limits().head, envelope.connection_fields);
         client_.stop_waiting();
 
         handler_ = &client_.open_exchange(*this);

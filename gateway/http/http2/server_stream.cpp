@@ -1,20 +1,9 @@
 #include "http/http2/server_stream.hpp"
 
-#include "base/text_buffer.hpp"
 #include "http/syntax.hpp"
 
 namespace gatehouse::http::http2 {
 namespace {
-
-void join_cookies(Headers& headers) {
-    if (headers.count(Token::cookie) < 2) return;
-    TextBuffer joined;
-    for (const Field& field : headers) {
-        if (field.token == Token::cookie && !field.value.empty())
-            joined << (joined.empty() ? "" : "; ") << field.value;
-    }
-    headers.set("cookie", headers.arena().copy(joined.view()));
-}
 
 bool is_same_authority(std::string_view a, std::string_view b, std::string_view default_port) {
     const auto first = parse_authority(a);
@@ -63,7 +52,7 @@ std::optional<Failure> ServerStream::complete(RequestHead& head) const {
     if (host != nullptr && !is_same_authority(host->value, authority, is_https ? "443" : "80"))
         return Failure::bad_request;
 
-    join_cookies(headers);
+    if (headers.count(Token::cookie) > 1) headers.set("cookie", headers.joined(Token::cookie, "; "));
     remove_connection_fields(headers);
     // HTTP/1 needs this to say that a body is empty, and some servers insist.
     const bool usually_has_body = method_ == "POST" || method_ == "PUT" || method_ == "PATCH";
