@@ -81,10 +81,10 @@ class Gateway:
         """Sends SIGHUP, and tells whether the configuration was accepted."""
         if config is not None:
             self.write_config(config)
-        before = len(self._reload_outcomes())
+        start = self.events.path.stat().st_size
         self.signal(signal.SIGHUP)
-        outcomes = wait_until(lambda: self._reload_outcomes()[before:], "the outcome of the reload")
-        return outcomes[0] == "configuration reloaded"
+        outcome = wait_until(lambda: self._reload_outcome(start), "the outcome of the reload")
+        return outcome == "configuration reloaded"
 
     def reload(self, config: str | None = None) -> None:
         assert self.try_reload(config), f"the reload was refused:\n{self.events.text()}"
@@ -179,6 +179,7 @@ class Gateway:
         assert self.process.poll() is None, f"gatehouse exited at start:\n{self.stderr.text()}"
         return any(event.message.startswith("ready") for event in self.events.matching("ready"))
 
-    def _reload_outcomes(self) -> list[str]:
+    def _reload_outcome(self, start: int) -> str | None:
         assert self.process.poll() is None, f"gatehouse exited:\n{self.stderr.text()}"
-        return re.findall("configuration reloaded|reload refused", self.events.text())
+        match = re.search("configuration reloaded|reload refused", self.events.text(start))
+        return match[0] if match else None

@@ -40,8 +40,9 @@ class LogFile:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def text(self) -> str:
-        return self.path.read_text(errors="replace") if self.path.exists() else ""
+    def text(self, start: int = 0) -> str:
+        """From byte `start` on."""
+        return self.path.read_bytes()[start:].decode(errors="replace") if self.path.exists() else ""
 
     def lines(self) -> list[str]:
         """Leaves out a last line that is still being written."""
