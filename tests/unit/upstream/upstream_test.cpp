@@ -1,0 +1,130 @@
+#include "catch.hpp"
+#include "upstream/balancer.hpp"
+
+namespace gatehouse::upstream {
+namespace {
+
+constexpr TimePoint noon{1000h};
+constexpr ServiceSettings quick_to_eject{.eject = {.after = 1}};
+
+// Servers called a, b, c...
+std::shared_ptr<const ServerList> list_of(std::initializer_list<std::uint32_t> weights,
+                                          const ServiceSettings& settings = quick_to_eject) {
+    std::vector<Instance> instances;
+    char name = 'a';
+    for (const std::uint32_t weight : weights) instances.push_back({{std::string(1, name++), 80}, weight});
+    return std::make_shared<const ServerList>(instances, settings, nullptr);
+}
+
+std::string picks(Balancer& balancer, int count, const std::vector<const Server*>& tried = {},
+                  TimePoint now = noon) {
+    std::string names;
+    for (; count > 0; --count) names += balancer.pick(now, tried)->instance.endpoint.host;
+    return names;
+}
+
+bool ejects(const ServerList& list, std::size_t server, Failure failure) {
+    return list.record_failure(list.servers().at(server), failure, noon).has_value();
+}
+
+TEST_CASE("only faults in a row earn an ejection") {
+    const EjectSettings settings{.after = 2};
+    Ejection ejection;
+    CHECK_FALSE(ejection.record_fault(settings, noon));
+    ejection.record_success();
+    CHECK_FALSE(ejection.record_fault(settings, noon));
+    CHECK(ejection.record_fault(settings, noon));
+}
+
+TEST_CASE("an ejection doubles up to its limit, and a success starts it over") {
+    const EjectSettings settings{.after = 1, .base = 10s, .max = 30s};
+    Ejection ejection;
+    TimePoint now = noon;
+    for (int round = 0; round < 100; ++round) {
+        const Duration length = round == 0 ? 10s : round == 1 ? 20s : 30s;
+        REQUIRE(ejection.record_fault(settings, now));
+        REQUIRE(ejection.eject(settings, now) == length);
+        now += length;
+        REQUIRE(ejection.is_out(now - 1ns));
+        REQUIRE_FALSE(ejection.is_out(now));
+    }
+    ejection.record_success();
+    CHECK(ejection.eject(settings, now) == 10s);
+}
+
+TEST_CASE("faults of a server that is already out do not keep it out longer") {
+    const auto list = list_of({1});
+    CHECK(ejects(*list, 0, Failure::connect_refused));
+    CHECK_FALSE(ejects(*list, 0, Failure::connect_refused));
+    CHECK_FALSE(list->servers()[0].ejection->eject({}, noon + 1s));
+    CHECK_FALSE(list->servers()[0].ejection->is_out(noon + 10s));
+}
+
+TEST_CASE("resets and timeouts eject at most a share of a service, and failed connections all of it") {
+    const auto list = list_of({1, 1, 1, 1});
+    CHECK(ejects(*list, 0, Failure::upstream_reset));
+    CHECK(ejects(*list, 1, Failure::response_timeout));
+    CHECK_FALSE(ejects(*list, 2, Failure::upstream_reset));
+    CHECK(ejects(*list, 2, Failure::connect_timeout));
+    CHECK(ejects(*list, 3, Failure::dns_failed));
+}
+
+TEST_CASE("what is not a server's fault, or not asked for, never ejects it") {
+    using enum Failure;
+    for (const Failure failure :
+         {client_closed, client_timeout, pool_full, never_sent, stale_connection, upstream_status}) {
+        CHECK_FALSE(ejects(*list_of({1, 1}), 0, failure));
+    }
+    const ServiceSettings only_resets{.eject = {.after = 1, .faults = static_cast<unsigned>(Fault::reset)}};
+    CHECK_FALSE(ejects(*list_of({1, 1}, only_resets), 0, connect_refused));
+}
+
+TEST_CASE("a listed server keeps its health, and its connections unless its address changed") {
+    const auto before = list_of({1, 1});
+    const net::IpAddress elsewhere = net::IpAddress::parse("192.0.2.1").value();
+    const ServerList after{{{{"b", 80}, 5}, {{"a", 80}, 1, {elsewhere}}}, {}, before.get()};
+    CHECK(after.servers()[0].ejection == before->servers()[1].ejection);
+    CHECK(after.servers()[0].origin == before->servers()[1].origin);
+    CHECK(after.servers()[1].ejection == before->servers()[0].ejection);
+    CHECK(after.servers()[1].origin != before->servers()[0].origin);
+}
+
+TEST_CASE("turns follow the weights, evenly spread and in the shortest rotation") {
+    Balancer balancer{list_of({300, 200, 100}), 0};
+    CHECK(balancer.list().rotation().size() == 6);
+    CHECK(picks(balancer, 12) == "abacbaabacba");
+}
+
+TEST_CASE("workers start at different servers") {
+    Balancer balancer{list_of({1, 1, 1}), 4};
+    CHECK(picks(balancer, 3) == "bca");
+}
+
+TEST_CASE("an ejected server's share is spread over the others until it is back") {
+    Balancer balancer{list_of({1, 1, 1}), 0};
+    REQUIRE(ejects(balancer.list(), 1, Failure::connect_refused));
+    CHECK(picks(balancer, 6) == "acacac");
+    CHECK(picks(balancer, 3, {}, noon + 10s) == "abc");
+}
+
+TEST_CASE("when every server is out, all are tried") {
+    Balancer balancer{list_of({1, 1}), 0};
+    REQUIRE(ejects(balancer.list(), 0, Failure::connect_refused));
+    REQUIRE(ejects(balancer.list(), 1, Failure::connect_refused));
+    CHECK(picks(balancer, 4) == "abab");
+}
+
+TEST_CASE("a retry goes to another server if there is one, even an ejected one") {
+    Balancer balancer{list_of({5, 1}), 0};
+    const std::vector<Server>& servers = balancer.list().servers();
+    REQUIRE(ejects(balancer.list(), 1, Failure::connect_refused));
+    CHECK(picks(balancer, 3, {&servers.front()}) == "bbb");
+    CHECK(picks(balancer, 1, {&servers.front(), &servers.back()}).size() == 1);
+}
+
+TEST_CASE("without servers there is nothing to pick") {
+    CHECK(Balancer{list_of({}), 1}.pick(noon, {}) == nullptr);
+}
+
+}  // namespace
+}  // namespace gatehouse::upstream
