@@ -24,9 +24,9 @@ MISTAKES = {
     "negative count": ("[gateway]\nworkers = -1", "workers"),
     "percentage over 100": (ROUTE + "breaker = { error_percent = 150 }", "error_percent"),
     "no attempts": (ROUTE + "retry = { attempts = 0 }", "attempts"),
-    "bad network": ('[gateway]\ntrusted_proxies = ["10.0.0.0/33"]', "10.0.0.0/33"),
+    "bad network": ('[gateway]\ntrusted_proxies = ["10.0.0.0/33"]', "0 to 32"),
     "listener without a port": ('[listeners.http]\naddress = "127.0.0.1"', "port"),
-    "port out of range": ('[services.s]\nservers = ["127.0.0.1:99999"]', "99999"),
+    "port out of range": ('[services.s]\nservers = ["127.0.0.1:99999"]', "65535"),
     "missing server file": ('[services.s]\nfile = "absent.toml"', "absent.toml"),
     "unknown service": ('[services.orders]\nservers = ["127.0.0.1:8081"]\n'
                         '[routes.a]\npath = "/a"\nservice = "ordres"', '"orders"'),

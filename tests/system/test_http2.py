@@ -144,13 +144,12 @@ def test_a_cancelled_stream_leaves_the_connection_serving(gateway, scripted):
     assert client.get("/hello").text == "hello"
 
 
-def test_refused_uploads_do_not_use_up_the_connection_window(gateway, backend):
+def test_refused_uploads_leave_the_connection_serving(gateway, backend):
     backend.behaviour = echo
     gateway.start(f'[routes.echo]\npath = "/echo"\nurl = "{backend.url}"\n')
     client = gateway.http2()
-    client.ping()
     body = bytes(60_000)
-    for _ in range(client.session.outbound_flow_control_window // len(body) + 2):
+    for _ in range(client.session.remote_settings.max_concurrent_streams + 1):
         assert client.request("POST", "/unrouted", body=body).status == 404
     assert client.request("POST", "/echo", body=body).body == body
 
