@@ -94,6 +94,15 @@ public:
         return string ? accept(parser(*string)) : std::nullopt;
     }
 
+    // The same, for a value that is no secret: an error also quotes it, which helps in a long list.
+    template <typename Parser>
+    auto parsed_aloud(Parser parser) const {
+        return parsed([&](const std::string& string) {
+            auto result = parser(string);
+            return result ? result : Error{quoted() + " will not do: " + result.error().message};
+        });
+    }
+
     template <typename Parser>
     auto parsed_literally(Parser parser) const {
         const auto string = literal_text();

@@ -31,7 +31,7 @@ std::optional<upstream::Instance> parse_server(const config::Setting& item) {
         section.read("weight", instance.weight, {1, 1000});
         section.reject_unknown_keys();
     }
-    const auto endpoint = address ? address->parsed(parse_address) : std::nullopt;
+    const auto endpoint = address ? address->parsed_aloud(parse_address) : std::nullopt;
     if (!endpoint) return std::nullopt;
     instance.endpoint = *endpoint;
     return instance;

@@ -4,10 +4,10 @@
 
 namespace gatehouse::http {
 
-BackendConnection::BackendConnection(Home home) : home_{home} {
+BackendConnection::BackendConnection(Home home, const Origin& origin) : home_{home} {
     ++home_.pool.connections;
-    ++origin().open_connections;
-    dialer_.start(origin().addresses, home_.pool.settings.connect_timeout);
+    ++load().open_connections;
+    dialer_.start(origin.addresses, home_.pool.settings.connect_timeout);
 }
 
 void BackendConnection::on_dialed(net::Dialer::Outcome outcome) {
@@ -26,9 +26,9 @@ void BackendConnection::close(Failure why) {
 
     // The accounts are settled first, because an aborted stream may at once be retried through this pool.
     ListLink<AvailableConnections>::unlink();
-    if (busy_) --origin().busy_connections.local();
-    --origin().open_connections;
-    if (--home_.pool.connections == 0) home_.pools.pools_.erase(&origin());
+    if (busy_) --load().busy_connections.local();
+    --load().open_connections;
+    if (--home_.pool.connections == 0) home_.pools.pools_.erase(&load());
     abort_streams(why);
 }
 
@@ -39,9 +39,9 @@ void BackendConnection::set_available(bool available) {
 
 void BackendConnection::set_busy(bool busy) {
     if (is_closed() || std::exchange(busy_, busy) == busy) return;
-    origin().busy_connections.local().fetch_add(busy ? 1 : -1, std::memory_order_relaxed);
+    load().busy_connections.local().fetch_add(busy ? 1 : -1, std::memory_order_relaxed);
     if (busy) return idle_timer_.stop();
-    if (origin().open_connections > home_.pool.settings.max_connections) return close(Failure::pool_full);
+    if (load().open_connections > home_.pool.settings.max_connections) return close(Failure::pool_full);
     close_when_idle_too_long();
 }
 

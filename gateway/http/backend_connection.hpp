@@ -22,7 +22,7 @@ public:
     void close(Failure why);
 
 protected:
-    explicit BackendConnection(Home home);
+    BackendConnection(Home home, const Origin& origin);
 
     virtual void on_connected() = 0;
     virtual void abort_streams(Failure why) = 0;
@@ -43,7 +43,7 @@ private:
     enum class State : std::uint8_t { connecting, connected, closed };
 
     void on_dialed(net::Dialer::Outcome outcome);
-    Origin& origin() { return *home_.pool.origin; }
+    OriginLoad& load() { return *home_.pool.load; }
 
     Home home_;
     net::Connection socket_{loop(), *this};

@@ -14,8 +14,7 @@ struct HeadLimits {
     std::size_t max_fields = 128;
 };
 
-// Backends are given more room than clients, but are bounded too.
-constexpr HeadLimits backend_head_limits{256_KiB, 1024};
+constexpr HeadLimits backend_head_limits{64_KiB, 1024};
 constexpr int max_interim_responses = 32;
 
 // What a client may ask of the gateway: [limits].

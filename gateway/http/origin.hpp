@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "base/sharded.hpp"
@@ -22,14 +23,19 @@ struct PoolSettings {
 // Reads `connect_timeout` and `pool`.
 PoolSettings parse_pool_settings(config::Section& service);
 
-// Where connections to one server go, and how many the whole process has. Each worker's pool of connections
-// belongs to one of these objects, so keeping the object keeps the connections.
+// How many connections the whole process has to one server.
+struct OriginLoad {
+    std::atomic<std::int64_t> open_connections{0};
+    Sharded<std::atomic<std::int64_t>> busy_connections;
+};
+
+// Where connections to one server go. Each worker's pool of connections belongs to one of these objects:
+// keeping the object keeps the connections, and they close soon after it is gone.
 struct Origin {
     explicit Origin(std::vector<net::SocketAddress> where) : addresses{std::move(where)} {}
 
     const std::vector<net::SocketAddress> addresses;  // Empty if its name did not resolve.
-    std::atomic<std::int64_t> open_connections{0};
-    Sharded<std::atomic<std::int64_t>> busy_connections;
+    const std::shared_ptr<OriginLoad> load = std::make_shared<OriginLoad>();
 };
 
 }  // namespace gatehouse::http

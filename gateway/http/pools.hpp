@@ -32,14 +32,18 @@ private:
 
     // Lives as long as it has connections.
     struct Pool {
-        std::shared_ptr<Origin> origin;
+        std::weak_ptr<Origin> origin;
+        std::shared_ptr<OriginLoad> load;
         PoolSettings settings;
         std::size_t connections = 0;
         LinkedList<BackendConnection, AvailableConnections> available;  // The most recently used first.
     };
 
+    void close_orphans();
+
     net::Loop& loop_;
-    std::unordered_map<const Origin*, Pool> pools_;
+    net::Timer sweep_{loop_.timers(), [this] { close_orphans(); }};
+    std::unordered_map<const OriginLoad*, Pool> pools_;
     net::OwningList<BackendConnection> connections_;
 };
 

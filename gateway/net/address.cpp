@@ -128,7 +128,7 @@ bool Network::contains(const IpAddress& address) const {
 std::vector<Network> parse_networks(const config::Setting& setting) {
     std::vector<Network> networks;
     for (const config::Setting& item : setting.items()) {
-        if (const auto network = item.parsed(Network::parse)) networks.push_back(*network);
+        if (const auto network = item.parsed_aloud(Network::parse)) networks.push_back(*network);
     }
     return networks;
 }

@@ -84,8 +84,7 @@ void add_trace_fields(http::Headers& headers, const Trace& trace, const TracingS
                     headers.arena().join({"00-", trace.wide_id(), "-", trace.span_id(), flags}));
     }
     if (settings.b3) add_b3_multi(headers, trace);
-    if (settings.b3_single || (settings.b3 && trace.source() == Trace::Source::b3_single))
-        add_b3_single(headers, trace);
+    if (settings.b3_single || (settings.b3 && trace.caller_sent_b3_single())) add_b3_single(headers, trace);
 }
 
 }  // namespace gatehouse::proxy

@@ -70,11 +70,11 @@ Matcher parse_matcher(std::string name, config::Section& section, const Listener
                 matcher.patterns.push_back(std::move(*pattern));
         }
     }
-    matcher.hosts =
-        read_set<std::string>(section, "hosts", [](const Setting& item) { return item.parsed(parse_host); });
+    matcher.hosts = read_set<std::string>(section, "hosts",
+                                          [](const Setting& item) { return item.parsed_aloud(parse_host); });
 
-    matcher.methods = read_set<std::string>(section, "methods",
-                                            [](const Setting& item) { return item.parsed(parse_method); });
+    matcher.methods = read_set<std::string>(
+        section, "methods", [](const Setting& item) { return item.parsed_aloud(parse_method); });
     if (matcher.takes_method("GET") && !matcher.takes_method("HEAD")) {
         matcher.methods.insert(std::ranges::lower_bound(matcher.methods, "HEAD"), "HEAD");
     }

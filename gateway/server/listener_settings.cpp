@@ -59,7 +59,7 @@ std::vector<ListenerSettings> parse_listeners(const config::Section& listeners, 
         ListenerSettings listener{.name = entry.key()};
         const auto setting = section.require("address", R"("0.0.0.0:443")");
         if (setting) {
-            listener.address = setting->parsed(parse_address).value_or(net::SocketAddress{});
+            listener.address = setting->parsed_aloud(parse_address).value_or(net::SocketAddress{});
             listener.position = setting->value().position;
         }
         // Port 0 asks for any free port, so there it takes the name to tell listeners apart.

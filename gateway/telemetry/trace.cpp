@@ -30,7 +30,7 @@ Sampling b3_sampling(std::string_view text) {
 
 }  // namespace
 
-Trace::Trace(const TraceFields& caller) {
+Trace::Trace(const TraceFields& caller) : caller_sent_b3_single_{!caller.b3.empty()} {
     fill_randomly(span_id_);
     if (join_w3c(caller.traceparent) || join_b3_single(caller.b3) || join_b3_multi(caller)) return;
     fill_randomly(std::span{trace_id_}.first<16>());

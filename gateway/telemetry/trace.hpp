@@ -37,6 +37,7 @@ public:
     }
     Sampling sampling() const { return sampling_; }
     Source source() const { return source_; }
+    bool caller_sent_b3_single() const { return caller_sent_b3_single_; }
 
 private:
     bool join_w3c(std::string_view traceparent);
@@ -50,6 +51,7 @@ private:
     std::uint8_t id_size_ = 0;
     Sampling sampling_ = Sampling::undecided;
     Source source_ = Source::started_here;
+    bool caller_sent_b3_single_ = false;
 };
 
 }  // namespace gatehouse::telemetry

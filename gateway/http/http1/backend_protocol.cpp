@@ -8,7 +8,7 @@ namespace {
 
 class Http1Backend final : public BackendConnection, RequestSink {
 public:
-    explicit Http1Backend(Home home) : BackendConnection{home} {}
+    Http1Backend(Home home, const Origin& origin) : BackendConnection{home, origin} {}
 
     RequestSink& open_stream(ResponseSink& response) override {
         set_available(false);
@@ -166,8 +166,9 @@ private:
 
 }  // namespace
 
-std::unique_ptr<BackendConnection> make_backend_connection(BackendConnection::Home home) {
-    return std::make_unique<Http1Backend>(home);
+std::unique_ptr<BackendConnection> make_backend_connection(BackendConnection::Home home,
+                                                           const Origin& origin) {
+    return std::make_unique<Http1Backend>(home, origin);
 }
 
 }  // namespace gatehouse::http::http1
