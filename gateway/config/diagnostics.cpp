@@ -18,11 +18,17 @@ std::string_view line_of(std::string_view text, std::uint32_t number) {
 }
 
 // Stars of the same length keep the caret in its place.
-void mask_first_group(std::string& text, const RE2& pattern) {
-    re2::StringPiece rest{text};
-    re2::StringPiece secret;
-    while (RE2::FindAndConsume(&rest, pattern, &secret)) {
-        std::fill_n(text.begin() + (secret.data() - text.data()), secret.size(), '*');
+void mask_groups(std::string& text, const RE2& pattern) {
+    std::vector<re2::StringPiece> groups(static_cast<std::size_t>(pattern.NumberOfCapturingGroups()) + 1);
+    const auto offset_of = [&](re2::StringPiece piece) {
+        return static_cast<std::size_t>(piece.data() - text.data());
+    };
+    for (std::size_t from = 0; pattern.Match(text, from, text.size(), RE2::UNANCHORED, groups.data(),
+                                             static_cast<int>(groups.size()));
+         from = offset_of(groups[0]) + groups[0].size()) {
+        for (const re2::StringPiece secret : std::span{groups}.subspan(1)) {
+            if (!secret.empty()) std::fill_n(&text[offset_of(secret)], secret.size(), '*');
+        }
     }
 }
 
@@ -57,7 +63,11 @@ void Diagnostics::add(Severity severity, Position where, std::string message) {
     has_errors_ = has_errors_ || severity == Severity::error;
 
     // The same mistake, found again through another table, differs only in the table that it names.
-    const auto gist = [](const std::string& text) { return text.substr(0, text.find(" in [")); };
+    const auto gist = [](std::string text) {
+        static const RE2 table{R"( in \[[^\]]*\]|; (did you mean|the keys here are) .*)"};
+        RE2::GlobalReplace(&text, table, "");
+        return text;
+    };
     const std::tuple place{where.file->path, where.line, where.column};
     for (auto [seen, end] = by_place_.equal_range(place); seen != end; ++seen) {
         if (gist(seen->second.message) == gist(message)) return;
@@ -84,12 +94,13 @@ std::string Diagnostics::full_text() const {
 }
 
 std::string without_secrets(std::string_view text) {
-    static const RE2 url_password{R"([^\s"'/:@]*:(?://[^\s"'/:@]*:)?([^\s"'/][^\s"']*)@)"};
+    static const RE2 url_password{R"([^\s"'/:@]*:(?://[^\s"'/:@]*:(?:/*))?([^\s"'/][^\s"]*)@)"};
     static const RE2 secret_value{
-        R"((?i)(?:passw|secret|token|authorization|api.?key|cookie)[\w-]*["']?\s*=\s*["']+([^"']+))"};
+        R"((?i)(?:passw|secret|token|authorization|api.?key|cookie)[\w-]*["']?\s*=\s*)"
+        R"((?:\[([^\]]*)|"+((?:[^"\\]|\\.)*)|'+([^']*)|([^\s,}{]+)))"};
     std::string masked{text};
-    mask_first_group(masked, url_password);
-    mask_first_group(masked, secret_value);
+    mask_groups(masked, url_password);
+    mask_groups(masked, secret_value);
     return masked;
 }
 

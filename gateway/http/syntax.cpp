@@ -35,8 +35,7 @@ std::optional<Authority> parse_authority(std::string_view text) {
     const bool bracketed = text.starts_with('[');
     const std::string_view host =
         text.substr(0, bracketed ? text.find(']') + 1 : host_characters.run_length(text));
-    if (host.empty() || (bracketed && !net::IpAddress::parse(host.substr(1, host.size() - 2))))
-        return std::nullopt;
+    if (host.empty() || (bracketed && !net::is_bracketed_v6(host))) return std::nullopt;
 
     std::string_view port = text.substr(host.size());
     if (!take_until(port, ':').empty()) return std::nullopt;

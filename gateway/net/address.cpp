@@ -32,6 +32,11 @@ bool IpAddress::is_v4() const {
     return std::memcmp(bytes.data(), v4_prefix.bytes.data(), v4_offset) == 0;
 }
 
+bool is_bracketed_v6(std::string_view text) {
+    return text.starts_with('[') && text.ends_with(']') && text.find(':') != std::string_view::npos &&
+           IpAddress::parse(text.substr(1, text.size() - 2));
+}
+
 IpText::IpText(const IpAddress& address) {
     const bool v4 = address.is_v4();
     ::inet_ntop(v4 ? AF_INET : AF_INET6, &address.bytes[v4 ? v4_offset : 0], text_.data(), INET6_ADDRSTRLEN);
@@ -79,9 +84,10 @@ std::vector<SocketAddress> with_port(const std::vector<IpAddress>& addresses, st
 Result<HostPort> HostPort::parse(std::string_view text, std::optional<std::uint16_t> default_port) {
     std::string_view host;
     if (text.starts_with('[')) {
+        if (!is_bracketed_v6(text.substr(0, text.find(']') + 1)))
+            return Error{"the brackets do not hold an IPv6 address"};
         text.remove_prefix(1);
         host = take_until(text, ']');
-        if (!IpAddress::parse(host)) return Error{"the brackets do not hold an IPv6 address"};
     } else {
         if (text.find('/') != std::string_view::npos)
             return Error{R"(write only host and port, as in "orders:8080")"};

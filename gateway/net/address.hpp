@@ -25,6 +25,9 @@ struct IpAddress {
     auto operator<=>(const IpAddress&) const = default;
 };
 
+// Such as "[::1]".
+bool is_bracketed_v6(std::string_view text);
+
 // An address as text, on the stack.
 class IpText {
 public:

@@ -10,7 +10,7 @@ Flow Upload::take(std::string_view chunk) {
     if (is_whole_) copy_.append(chunk);
     if (state_ == State::holding) return Flow::pause;
 
-    if (backend_->body(chunk) == Flow::pause) state_ = State::paused;
+    send(chunk);
     return state_ == State::flowing ? Flow::go : Flow::pause;
 }
 
@@ -24,6 +24,7 @@ void Upload::send_to(http::StreamLink& backend, Flow flow, std::size_t replay_li
                      const HeaderEdits* edits) {
     edits_ = edits;
     backend_ = &backend;
+    ++attempt_;
     replay_limit_ = replay_limit;
     state_ = State::holding;
     if (flow == Flow::go) resume(backend);
@@ -31,20 +32,34 @@ void Upload::send_to(http::StreamLink& backend, Flow flow, std::size_t replay_li
 
 void Upload::resume(const http::StreamLink& backend) {
     if (!is_going_to(backend)) return;
-    if (std::exchange(state_, State::flowing) == State::holding) {
-        copy_.for_each([&](std::string_view run) {
-            if (backend_->body(run) == Flow::pause) state_ = State::paused;
-            return true;
-        });
-        drop_copy_if_too_large();
-        if (ended_) send_end();
-    }
+    if (std::exchange(state_, State::flowing) == State::holding && !send_copy()) return;
     if (waits_for_client()) client_.resume();
+}
+
+// Both are false if the backend was given up meanwhile.
+bool Upload::send(std::string_view chunk) {
+    const unsigned attempt = attempt_;
+    const Flow flow = backend_->body(chunk);
+    if (attempt != attempt_) return false;
+    if (flow == Flow::pause) state_ = State::paused;
+    return true;
+}
+
+bool Upload::send_copy() {
+    bool is_wanted = true;
+    ++copy_readers_;
+    copy_.for_each([&](std::string_view run) { return is_wanted = send(run); });
+    --copy_readers_;
+    if (!is_wanted) return false;
+    drop_copy_if_too_large();
+    if (ended_) send_end();
+    return true;
 }
 
 void Upload::stop_sending_to(const http::StreamLink& backend) {
     if (!is_going_to(backend)) return;
     backend_ = nullptr;
+    ++attempt_;
     state_ = State::holding;
 }
 
@@ -58,7 +73,7 @@ void Upload::send_end() {
 }
 
 void Upload::drop_copy_if_too_large() {
-    if (size_ <= replay_limit_) return;
+    if (size_ <= replay_limit_ || copy_readers_ > 0) return;
     is_whole_ = false;
     copy_.clear();
 }

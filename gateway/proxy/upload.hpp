@@ -38,6 +38,8 @@ public:
 private:
     enum class State : std::uint8_t { holding, flowing, paused };
 
+    bool send(std::string_view chunk);
+    bool send_copy();
     void send_end();
     void drop_copy_if_too_large();
 
@@ -48,6 +50,9 @@ private:
     http::Headers trailers_;
     std::size_t replay_limit_ = 0;
     std::uint64_t size_ = 0;
+    // A backend may answer or fail from within any call that sends to it.
+    unsigned attempt_ = 0;
+    unsigned copy_readers_ = 0;
     State state_ = State::holding;
     bool is_whole_ = true;
     bool ended_ = false;

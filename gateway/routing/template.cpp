@@ -91,10 +91,14 @@ bool Template::starts_with(std::string_view text) const {
 }
 
 bool Template::expand(TextBuffer& out, const Request& request, const AppendCapture& captures) const {
+    const std::size_t start = out.size();
     return std::ranges::all_of(parts_, [&](const Part& part) {
         if (const auto* const capture = std::get_if<Capture>(&part)) return expand(out, *capture, captures);
         if (const auto* const key = std::get_if<Key>(&part)) return expand(out, *key, request);
-        out << std::get<std::string>(part);
+        // Empty values must not turn "/{**}/edit" into "//edit", which names a host.
+        const std::string_view literal = std::get<std::string>(part);
+        out << literal.substr(
+            use_ == Use::url && out.view().substr(start) == "/" && literal.starts_with('/') ? 1 : 0);
         return true;
     });
 }

@@ -29,8 +29,8 @@ public:
     Trace() = default;
 
     // 32 digits, or 16 if that is how the caller's B3 had it.
-    std::string_view id() const { return wide_id().substr(trace_id_.size() - id_size_); }
-    std::string_view wide_id() const { return {trace_id_.data(), trace_id_.size()}; }
+    std::string_view id() const { return {trace_id_.end() - id_size_, id_size_}; }
+    std::string_view wide_id() const { return {trace_id_.data(), id_size_ == 0 ? 0 : trace_id_.size()}; }
     std::string_view span_id() const { return {span_id_.data(), id_size_ == 0 ? 0 : span_id_.size()}; }
     std::string_view parent_id() const {
         return {parent_id_.data(), source_ == Source::started_here ? 0 : parent_id_.size()};

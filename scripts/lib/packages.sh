@@ -22,10 +22,24 @@ need_packages() {
 
     echo "Installing with apt-get: ${missing[*]}" >&2
     as_root apt-get update --quiet --quiet >&2
-    # Servers that are installed as test peers must not start as system services.
-    as_root env DEBIAN_FRONTEND=noninteractive RUNLEVEL=1 SYSTEMD_OFFLINE=1 \
+    as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get install --yes --quiet --quiet --no-install-recommends \
         -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0 "${missing[@]}" >/dev/null
+}
+
+# need_server_packages NAME[:UNIT]...
+#
+# For servers that are wanted only as test peers. Their packages would start them as system services, which
+# a masked unit prevents. One that is already installed is left as it is.
+need_server_packages() {
+    local package
+    for package in "$@"; do
+        if ! is_installed "${package%%:*}" && command -v systemctl >/dev/null; then
+            echo "Masking ${package##*:}.service, so that installing it starts no server" >&2
+            as_root systemctl --quiet mask "${package##*:}.service"
+        fi
+    done
+    need_packages "${@%%:*}"
 }
 
 need_build_packages() {
