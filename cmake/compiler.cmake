@@ -25,7 +25,7 @@ include(CheckPIESupported)
 check_pie_supported()
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
-add_compile_options(-fstack-protector-strong -fstack-clash-protection -fno-semantic-interposition)
+add_compile_options(-fstack-protector-strong -fstack-clash-protection -fno-semantic-interposition -fno-plt)
 add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack,--as-needed)
 
 if(GATEHOUSE_SANITIZE)

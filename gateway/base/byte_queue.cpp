@@ -10,7 +10,7 @@ void ByteQueue::append_across_blocks(std::string_view bytes) {
             last_ = block;
         }
         const std::string_view part = bytes.substr(0, block_size - last_->end);
-        std::ranges::copy(part, last_->bytes.data() + last_->end);
+        part.copy(last_->bytes.data() + last_->end, part.size());
         last_->end += part.size();
         size_ += part.size();
         bytes.remove_prefix(part.size());

@@ -23,7 +23,7 @@ public:
 
     void append(std::string_view bytes) {
         if (last_ == nullptr || bytes.size() > block_size - last_->end) return append_across_blocks(bytes);
-        std::ranges::copy(bytes, last_->bytes.data() + last_->end);
+        bytes.copy(last_->bytes.data() + last_->end, bytes.size());
         last_->end += bytes.size();
         size_ += bytes.size();
     }

@@ -15,6 +15,7 @@ struct Field {
     std::string_view name;  // In the letter case in which it was sent.
     std::string_view value;
     Token token;
+    bool is_one_off = false;  // Its value will not come again, so HTTP/2 need not remember it.
 
     bool is_named(std::string_view other) const { return equal_ignoring_case(name, other); }
 };

@@ -46,7 +46,10 @@ void Reply::head(http::ResponseHead& head) {
     status_ = head.status;
     if (!head.headers.has(Token::date)) head.headers.add(Token::date, http_date());
     const std::string& trace_header = request_.snapshot.tracing.response_header;
-    if (!trace_header.empty()) head.headers.set(trace_header, request_.trace.id());
+    if (!trace_header.empty()) {
+        head.headers.remove(trace_header);
+        head.headers.add({trace_header, request_.trace.id(), Token::other, true});
+    }
     std::ignore = client_.head(head);
 }
 

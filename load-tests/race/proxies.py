@@ -11,7 +11,8 @@ from .errors import RaceError
 REPOSITORY = Path(__file__).resolve().parents[2]
 
 # The origin, the load generator, the client for large bodies, and the maker of the certificate.
-COMMON_PACKAGES = ("nginx", "nghttp2-client", "curl", "openssl")
+ORIGIN_PACKAGE = "nginx"
+CLIENT_PACKAGES = "nghttp2-client curl openssl"
 # Without these options nginx opens the system's log and resolves relative paths in a system folder.
 NGINX_COMMAND = ("nginx", "-e", "stderr", "-p", ".", "-c")
 
@@ -19,7 +20,7 @@ NGINX_COMMAND = ("nginx", "-e", "stderr", "-p", ".", "-c")
 @dataclass(frozen=True)
 class Proxy:
     name: str
-    package: str | None
+    package: str | None  # followed by ":UNIT" if its systemd unit has another name
     config: str
     command: tuple[str, ...]  # the configuration's path follows it
     version_option: str
@@ -40,14 +41,15 @@ PROXIES = (
     Proxy("haproxy", "haproxy", "haproxy.cfg", ("haproxy", "-db", "-f"), "-v"),
     Proxy("nginx", "nginx", "nginx.conf", NGINX_COMMAND, "-v"),
     Proxy("h2o", "h2o", "h2o.yaml", ("h2o", "-c"), "--version"),
-    Proxy("nghttpx", "nghttp2-proxy", "nghttpx.conf", ("nghttpx", "--conf"), "--version"),
+    Proxy("nghttpx", "nghttp2-proxy:nghttpx", "nghttpx.conf", ("nghttpx", "--conf"), "--version"),
 )
 
 
 def install(proxies: Sequence[Proxy]) -> None:
-    packages = {*COMMON_PACKAGES, *(proxy.package for proxy in proxies if proxy.package)}
+    packages = {ORIGIN_PACKAGE, *(proxy.package for proxy in proxies if proxy.package)}
     installer = REPOSITORY / "scripts/lib/packages.sh"
-    if subprocess.call(["bash", "-ec", 'source "$0"; need_packages "$@"', installer, *sorted(packages)]):
+    script = f'source "$0"; need_packages {CLIENT_PACKAGES}; need_server_packages "$@"'
+    if subprocess.call(["bash", "-ec", script, installer, *sorted(packages)]):
         raise RaceError("the packages could not be installed")
     if GATEHOUSE in proxies and not os.environ.get("GATEHOUSE"):
         if subprocess.call([REPOSITORY / "scripts/build"]):

@@ -121,6 +121,7 @@ Session::Session(net::Loop& loop, net::Connection& socket, Owner& owner, Role ro
 
     const auto entries = std::to_array<nghttp2_settings_entry>({
         {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, settings.max_streams},
+        {NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1},
         {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, settings.stream_window},
         {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, static_cast<std::uint32_t>(settings.max_head_size)},
     });

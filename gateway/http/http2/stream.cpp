@@ -14,7 +14,7 @@ nghttp2_nv to_native(const Field& field) {
     };
     // nghttp2 copies both, and puts the name in lower case.
     return {bytes_of(field.name), bytes_of(field.value), field.name.size(), field.value.size(),
-            NGHTTP2_NV_FLAG_NONE};
+            field.is_one_off ? NGHTTP2_NV_FLAG_NO_INDEX : NGHTTP2_NV_FLAG_NONE};
 }
 
 }  // namespace
@@ -39,8 +39,6 @@ void Stream::on_field(std::string_view name, std::string_view value) {
 
     if (block_size_ > limits_.max_size || block_fields_ > limits_.max_fields) {
         defect_ = name == ":path" ? Failure::target_too_long : Failure::head_too_large;
-    } else if (!is_field_value(value)) {
-        defect_ = Failure::bad_request;
     } else if (is_pseudo) {
         on_pseudo_field(name, fields_.arena().copy(value));
     } else {
