@@ -1,0 +1,33 @@
+# One libFuzzer program for each file in targets/. scripts/fuzz builds and runs them.
+
+# The parsers alone, since the whole gateway is slow to build under the sanitizers.
+set(parsers
+    base/arena.cpp base/byte_queue.cpp base/random.cpp
+    http/headers.cpp http/message.cpp http/syntax.cpp http/token.cpp http/uri.cpp http/websocket.cpp
+    http/http1/block_reader.cpp http/http1/body_reader.cpp http/http1/head_parser.cpp http/http1/writer.cpp
+    net/address.cpp net/proxy_protocol.cpp
+    proxy/tracing.cpp
+    routing/path.cpp routing/pattern.cpp routing/regex.cpp
+    telemetry/trace.cpp)
+list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/gateway/)
+add_library(fuzz_parsers STATIC ${parsers})
+target_include_directories(fuzz_parsers PUBLIC ${PROJECT_SOURCE_DIR}/gateway)
+target_link_libraries(fuzz_parsers PUBLIC fmt::fmt PRIVATE PkgConfig::re2)
+# The linker drops the functions that no target calls, and with them the need for the rest of the gateway.
+target_compile_options(fuzz_parsers PRIVATE -fsanitize=fuzzer-no-link -ffunction-sections -fdata-sections)
+target_link_options(fuzz_parsers INTERFACE LINKER:--gc-sections,-z,start-stop-gc)
+# scripts/lint reads every unity file, and has these sources already.
+set_target_properties(fuzz_parsers PROPERTIES UNITY_BUILD OFF)
+
+# The checks are built without coverage, so that only new paths through the parsers count as progress.
+add_library(fuzz_checks STATIC checks.cpp http1_checks.cpp)
+target_include_directories(fuzz_checks PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(fuzz_checks PUBLIC fuzz_parsers)
+
+file(GLOB targets CONFIGURE_DEPENDS targets/*.cpp)
+foreach(source IN LISTS targets)
+    cmake_path(GET source STEM name)
+    add_executable(fuzz_${name} ${source})
+    target_link_libraries(fuzz_${name} PRIVATE fuzz_checks)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+endforeach()
