@@ -10,6 +10,13 @@ find_package(CLI11 REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2>=1.52)
+# Debian has these in a version whose number says otherwise.
+include(CheckCXXSymbolExists)
+set(CMAKE_REQUIRED_LIBRARIES PkgConfig::nghttp2)
+check_cxx_symbol_exists(nghttp2_option_set_max_continuations nghttp2/nghttp2.h NGHTTP2_HAS_FLOOD_LIMITS)
+if(NGHTTP2_HAS_FLOOD_LIMITS)
+    target_compile_definitions(PkgConfig::nghttp2 INTERFACE GATEHOUSE_NGHTTP2_HAS_FLOOD_LIMITS)
+endif()
 pkg_check_modules(cares REQUIRED IMPORTED_TARGET libcares>=1.18)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 # RE2's flags may name an older language standard than ours.

@@ -2,10 +2,21 @@
 
 namespace gatehouse {
 
+namespace {
+
+thread_local std::ptrdiff_t block_count = 0;
+
+}  // namespace
+
+std::ptrdiff_t ByteQueue::blocks_in_use() {
+    return block_count;
+}
+
 void ByteQueue::append_across_blocks(std::string_view bytes) {
     while (!bytes.empty()) {
         if (last_ == nullptr || last_->end == block_size) {
             auto* const block = new Block;
+            ++block_count;
             (last_ == nullptr ? first_ : last_->next) = block;
             last_ = block;
         }
@@ -23,7 +34,9 @@ void ByteQueue::drop(std::size_t count) {
         const std::size_t part = std::min(count, first_->end - first_->begin);
         first_->begin += part;
         count -= part;
-        if (first_->begin == first_->end) delete std::exchange(first_, first_->next);
+        if (first_->begin < first_->end) break;
+        delete std::exchange(first_, first_->next);
+        --block_count;
     }
     if (first_ == nullptr) last_ = nullptr;
 }

@@ -15,6 +15,9 @@ class ByteQueue : Pinned {
 public:
     static constexpr std::size_t block_size = 16384;  // One full TLS record.
 
+    // How many blocks this thread's queues hold, by which a leak shows.
+    static std::ptrdiff_t blocks_in_use();
+
     ByteQueue() = default;
     ~ByteQueue() { clear(); }
 

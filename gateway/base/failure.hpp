@@ -13,10 +13,12 @@ enum class Failure : std::uint8_t {
     client_timeout,
     body_too_large,
     target_too_long,
+    misdirected,
     head_too_large,
     not_implemented,
     version_not_supported,
     loop_detected,
+    deadline_exceeded,
     client_closed,
 
     no_servers,
@@ -28,7 +30,9 @@ enum class Failure : std::uint8_t {
     dns_failed,
     connect_refused,
     connect_timeout,
-    never_sent,        // A pooled connection closed before any of the request was written.
+    upstream_tls,
+    upstream_tls_broken,  // After the handshake.
+    never_sent,  // A connection closed, or declined the stream, before the backend saw any of the request.
     stale_connection,  // A pooled connection closed without a byte of the response.
     upstream_reset,
     upstream_protocol,
@@ -46,9 +50,19 @@ enum class Retry : std::uint8_t {
     always,         // Nothing reached a backend.
 };
 
+enum class GrpcStatus : std::uint8_t {
+    cancelled = 1,
+    deadline = 4,
+    exhausted = 8,
+    unimplemented = 12,
+    internal = 13,
+    unavailable = 14
+};
+
 struct FailureTraits {
     std::string_view cause;  // The same in responses, logs and metrics.
     int status;
+    GrpcStatus grpc_status;
     std::string_view proxy_error;  // RFC 9209.
     Blame blame;
     Retry retry;

@@ -90,6 +90,9 @@ std::shared_ptr<upstream::Service> Catalog::service_named(const config::Setting&
 
 std::shared_ptr<upstream::Service> Catalog::service_for(const http::Url& url) {
     ServicePlan& plan = add_service(url.scheme + "://" + url.authority, default_settings_);
+    // The scheme says whether there is TLS, and the defaults may say how.
+    auto& tls = plan.settings.transport.tls;
+    tls = !url.is_secure() ? nullptr : tls ? tls : net::TlsClient::with({});
     plan.source = plan_static_source({{url.endpoint}});
     return plan.service;
 }

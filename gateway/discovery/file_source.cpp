@@ -23,9 +23,7 @@ public:
         : path_{path}, listing_{std::move(at_load)}, watch_{loop, {path}, [this, &loop, &on_change] {
                                                                 read();
                                                                 loop.defer(on_change);
-                                                            }} {
-        read();  // It may have changed between loading and the start of the watch.
-    }
+                                                            }} {}
 
     const Listing* listing() const override { return &listing_; }
 

@@ -42,8 +42,10 @@ void RegistryClient::ask_current_node() {
     if (!call_ || fetch_ || !node.host->is_known()) return;
 
     auto addresses = net::with_port(node.host->addresses(), node.url.endpoint.port);
-    if (!node.origin || node.origin->addresses != addresses)
-        node.origin = std::make_shared<http::Origin>(std::move(addresses));
+    if (!node.origin || node.origin->addresses != addresses) {
+        const http::Transport transport{.tls = node.url.is_secure() ? net::TlsClient::with({}) : nullptr};
+        node.origin = std::make_shared<http::Origin>(node.url.endpoint.host, std::move(addresses), transport);
+    }
     fetch_.emplace(context_.loop, context_.pools, node.origin, make_request(node.url, call_->path), bounds,
                    [this](const Result<http::Fetch::Response>& answer) { on_answer(answer); });
 }

@@ -1,26 +1,50 @@
 #include "http/backend_connection.hpp"
 
-#include "net/tls_session.hpp"
+#include "telemetry/log.hpp"
 
 namespace gatehouse::http {
 
-BackendConnection::BackendConnection(Home home, const Origin& origin) : home_{home} {
-    ++home_.pool.connections;
+BackendConnection::BackendConnection(Home home, const Origin& origin, std::string_view protocol)
+    : home_{home},
+      tls_{origin.transport.tls},
+      protocol_{protocol},
+      connect_deadline_{loop().now() + pool().settings.connect_timeout} {
+    ++pool().connections;
     ++load().open_connections;
-    dialer_.start(origin.addresses, home_.pool.settings.connect_timeout);
+    dialer_.start(origin.addresses, pool().settings.connect_timeout);
 }
 
 void BackendConnection::on_dialed(net::Dialer::Outcome outcome) {
-    if (!outcome) return close(outcome.error());
-    socket_.open(std::move(*outcome), nullptr);
+    if (!outcome) {
+        if (outcome.error() == Failure::overloaded) home_.pools.close_idle_connections();
+        return close(outcome.error());
+    }
+    connect_timer_.start(connect_deadline_ - loop().now());
+    socket_.open(std::move(*outcome),
+                 tls_ ? tls_->connect(pool().host, protocol_, pool().resumption) : nullptr);
+    if (!tls_) finish_connecting();
+}
+
+void BackendConnection::finish_connecting() {
+    // A server that knows nothing of ALPN speaks HTTP/1.
+    if (tls_ && protocol_ == "h2" && socket_.tls()->protocol() != protocol_) {
+        log::warn("{} does not offer HTTP/2 over TLS", pool().host);
+        return close(Failure::upstream_tls);
+    }
     state_ = State::connected;
+    socket_.set_handler(*this);
     on_connected();
 }
 
 void BackendConnection::close(Failure why) {
     if (std::exchange(state_, State::closed) == State::closed) return;
+    if (has_tls_failed()) {
+        log::warn("TLS with {} failed: {}", pool().host, socket_.tls()->error());
+        pool().resumption = nullptr;
+    }
     dialer_.cancel();
-    socket_.close();
+    socket_.close_with_notice();
+    connect_timer_.stop();
     idle_timer_.stop();
     loop().dispose(*this);
 
@@ -28,20 +52,20 @@ void BackendConnection::close(Failure why) {
     ListLink<AvailableConnections>::unlink();
     if (busy_) --load().busy_connections.local();
     --load().open_connections;
-    if (--home_.pool.connections == 0) home_.pools.pools_.erase(&load());
+    --pool().connections;
     abort_streams(why);
 }
 
 void BackendConnection::set_available(bool available) {
-    ListLink<AvailableConnections>::unlink();
-    if (available && !is_closed()) home_.pool.available.push_front(*this);
+    if (!available) return ListLink<AvailableConnections>::unlink();
+    if (!is_closed() && !ListLink<AvailableConnections>::is_linked()) pool().available.push_front(*this);
 }
 
 void BackendConnection::set_busy(bool busy) {
     if (is_closed() || std::exchange(busy_, busy) == busy) return;
     load().busy_connections.local().fetch_add(busy ? 1 : -1, std::memory_order_relaxed);
     if (busy) return idle_timer_.stop();
-    if (load().open_connections > home_.pool.settings.max_connections) return close(Failure::pool_full);
+    if (load().open_connections > pool().settings.max_connections) return close(Failure::pool_full);
     close_when_idle_too_long();
 }
 

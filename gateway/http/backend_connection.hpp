@@ -6,8 +6,9 @@
 
 namespace gatehouse::http {
 
-// What connections to backends share whatever their protocol: connecting, idling and their pool's accounts.
-// It starts to connect when it is made, and its output may be queued meanwhile.
+// What connections to backends share whatever their protocol: connecting, TLS, idling and their pool's
+// accounts. It starts to connect when it is made, and its output may be queued meanwhile. The subclass
+// handles the socket's events from on_connected() on.
 class BackendConnection : public net::Disposable,
                           public ListLink<AvailableConnections>,
                           protected net::Connection::Handler {
@@ -20,34 +21,62 @@ public:
     virtual RequestSink& open_stream(ResponseSink& response) = 0;
     // Aborts whatever streams are still open, with `why`.
     void close(Failure why);
+    bool is_busy() const { return busy_; }
 
 protected:
-    BackendConnection(Home home, const Origin& origin);
+    // `protocol` is its name in ALPN.
+    BackendConnection(Home home, const Origin& origin, std::string_view protocol);
 
     virtual void on_connected() = 0;
     virtual void abort_streams(Failure why) = 0;
 
     net::Loop& loop() { return home_.pools.loop_; }
     net::Connection& socket() { return socket_; }
+    // Only until it is closed.
+    Pools::Pool& pool() { return home_.pool; }
     bool is_connected() const { return state_ == State::connected; }
     bool is_closed() const { return state_ == State::closed; }
+    bool uses_tls() const { return tls_ != nullptr; }
+    bool has_tls_failed() const { return socket_.has_tls_failed(); }
 
+    // The connect timeout runs until this.
+    void note_ready() { connect_timer_.stop(); }
     // Whether the pool may open another stream on it.
     void set_available(bool available);
-    // Whether it carries any stream. One that does not may be closed at once.
+    // Whether it carries any stream.
     void set_busy(bool busy);
     // Closes it after the pool's idle timeout, unless it is made busy first.
-    void close_when_idle_too_long() { idle_timer_.start(home_.pool.settings.idle_timeout); }
+    void close_when_idle_too_long() { idle_timer_.start(pool().settings.idle_timeout); }
 
 private:
     enum class State : std::uint8_t { connecting, connected, closed };
 
+    class Handshake final : public net::Connection::Handler {
+    public:
+        explicit Handshake(BackendConnection& owner) : owner_{owner} {}
+
+    private:
+        void on_established() override { owner_.finish_connecting(); }
+        void on_data(std::string_view /*bytes*/) override {}
+        void on_input_end(bool /*clean*/) override { owner_.close(Failure::upstream_tls); }
+        void on_output_lost() override {}
+        void on_drained() override {}
+
+        BackendConnection& owner_;
+    };
+
     void on_dialed(net::Dialer::Outcome outcome);
-    OriginLoad& load() { return *home_.pool.load; }
+    void finish_connecting();
+    OriginLoad& load() { return *pool().load; }
 
     Home home_;
-    net::Connection socket_{loop(), *this};
+    std::shared_ptr<const net::TlsClient> tls_;
+    std::string_view protocol_;
+    Handshake handshake_{*this};
+    net::Connection socket_{loop(), handshake_};
     net::Dialer dialer_{loop(), [this](net::Dialer::Outcome outcome) { on_dialed(std::move(outcome)); }};
+    TimePoint connect_deadline_;
+    net::Timer connect_timer_{loop().timers(), [this] { close(Failure::connect_timeout); }};
     net::Timer idle_timer_{loop().timers(), [this] { close(Failure::idle_timeout); }};
     State state_ = State::connecting;
     bool busy_ = false;

@@ -2,7 +2,9 @@
 
 #include "http/http1/server_protocol.hpp"
 #include "http/http2/server_protocol.hpp"
-#include "net/tls_session.hpp"
+#include "net/proxy_protocol.hpp"
+#include "net/tls_server.hpp"
+#include "telemetry/log.hpp"
 
 namespace gatehouse::http {
 namespace {
@@ -15,34 +17,43 @@ constexpr std::string_view http2_preface_start = "PRI * ";
 
 }  // namespace
 
-ClientConnection::ClientConnection(Server& server, const Peer& peer, FileDescriptor socket,
-                                   std::unique_ptr<net::TlsSession> tls)
-    : server_{server}, peer_{peer}, socket_{server.loop_, *this}, timer_{server.loop_.timers(), [this] {
-                                                                             on_timeout();
-                                                                         }} {
-    socket_.open(std::move(socket), std::move(tls));
+ClientConnection::ClientConnection(Server& server, Peer peer, FileDescriptor socket)
+    : server_{server},
+      peer_{std::move(peer)},
+      socket_{server.loop_, *this},
+      timer_{server.loop_.timers(), [this] { on_timeout(); }} {
+    const Entrance& entrance = peer_.entrance;
+    if (entrance.expects_proxy_header) phase_ = Phase::proxy_header;
+    socket_.open(std::move(socket),
+                 entrance.tls && phase_ == Phase::opening ? entrance.tls->accept() : nullptr);
     wait(limits().head_timeout);
 }
 
 void ClientConnection::wait(Duration timeout) {
-    leave_idle_list();
+    wait_in(server_.slow_, timeout);
+}
+
+void ClientConnection::wait_for_next_request() {
+    wait_in(server_.idle_, draining_ ? drain_grace : limits().keep_alive_timeout);
+}
+
+void ClientConnection::wait_in(LinkedList<ClientConnection, WaitingConnections>& list, Duration timeout) {
+    if (phase_ == Phase::closed) return;
+    ListLink<WaitingConnections>::unlink();
+    list.push_back(*this);
+    waiting_since_ = loop().now();
     sent_when_timer_started_ = socket_.bytes_sent();
     timer_.start(timeout);
 }
 
-void ClientConnection::wait_for_next_request() {
-    wait(draining_ ? drain_grace : limits().keep_alive_timeout);
-    server_.idle_.push_back(*this);
-}
-
 void ClientConnection::stop_waiting() {
-    leave_idle_list();
+    ListLink<WaitingConnections>::unlink();
     timer_.stop();
 }
 
 void ClientConnection::drain() {
     if (std::exchange(draining_, true)) return;
-    if (phase_ == Phase::opening) wait(drain_grace);
+    if (phase_ < Phase::serving) wait(drain_grace);
     if (is_serving()) protocol_->drain();
 }
 
@@ -60,6 +71,8 @@ void ClientConnection::linger(Failure why) {
 void ClientConnection::close(Failure why) {
     if (std::exchange(phase_, Phase::closed) == Phase::closed) return;
     if (protocol_) protocol_->abort_streams(why);
+    if (socket_.has_tls_failed())
+        log::debug("TLS with {} failed: {}", peer_.address_text.view(), socket_.tls()->error());
     // A clean end would make a response that was cut short look whole.
     if (socket_.backlog() > 0) socket_.reset();
     socket_.close();
@@ -69,14 +82,36 @@ void ClientConnection::close(Failure why) {
 }
 
 void ClientConnection::on_established() {
+    peer_.server_name = socket_.tls()->server_name();
+    peer_.variables = net::describe_client_certificate(*socket_.tls());
     wait(limits().head_timeout);
     start_protocol(socket_.tls()->protocol() == "h2" ? Version::http2 : Version::http1_1);
 }
 
 void ClientConnection::on_data(std::string_view bytes) {
     if (phase_ == Phase::lingering && loop().now() < linger_deadline_) wait(linger_silence);
-    if (phase_ != Phase::opening) return;
+    if (phase_ == Phase::proxy_header) return read_proxy_header(bytes);
+    if (phase_ == Phase::opening) choose_plain_protocol(bytes);
+}
 
+void ClientConnection::read_proxy_header(std::string_view bytes) {
+    const net::ProxyHeader header = net::parse_proxy_header(first_bytes_ += bytes);
+    if (header.status == net::ProxyHeader::Status::incomplete) return;
+    if (header.status == net::ProxyHeader::Status::invalid) {
+        log::debug("closing a connection from {} that has no valid PROXY header", peer_.address_text.view());
+        return close();
+    }
+    peer_.address = header.source.value_or(peer_.address);
+    peer_.address_text = net::IpText{peer_.address};
+    phase_ = Phase::opening;
+
+    const std::string rest = std::exchange(first_bytes_, {}).substr(header.size);
+    first_bytes_.shrink_to_fit();
+    if (peer_.entrance.tls) return socket_.start_tls(peer_.entrance.tls->accept(), rest);
+    choose_plain_protocol(rest);
+}
+
+void ClientConnection::choose_plain_protocol(std::string_view bytes) {
     if (!first_bytes_.empty() || bytes.size() < http2_preface_start.size()) bytes = first_bytes_ += bytes;
     if (bytes.size() < http2_preface_start.size() && http2_preface_start.starts_with(bytes)) return;
     start_protocol(bytes.starts_with(http2_preface_start) ? Version::http2 : Version::http1_1);

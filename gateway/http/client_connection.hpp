@@ -21,20 +21,18 @@ public:
 };
 
 // A connection from a client, before, around and after its protocol:
-//
-//   handshake, or first bytes --> protocol --> lingering --> closed
+//   PROXY header --> handshake, or first bytes --> protocol --> lingering --> closed
 //
 // Closing a socket with unread input makes the kernel reset it, which can destroy a response that the
 // client has yet to read. So it lingers: it ends its output and discards input for a short while.
 class ClientConnection final : public net::Disposable,
-                               public ListLink<IdleConnections>,
+                               public ListLink<WaitingConnections>,
                                net::Connection::Handler {
 public:
     // How long a draining connection waits for a request that may already be on its way.
     static constexpr Duration drain_grace = 1s;
 
-    ClientConnection(Server& server, const Peer& peer, FileDescriptor socket,
-                     std::unique_ptr<net::TlsSession> tls);
+    ClientConnection(Server& server, Peer peer, FileDescriptor socket);
 
     net::Loop& loop() { return server_.loop_; }
     net::Connection& socket() { return socket_; }
@@ -52,6 +50,7 @@ public:
     void wait(Duration timeout);
     void wait_for_next_request();
     void stop_waiting();
+    TimePoint waiting_since() const { return waiting_since_; }
 
     void drain();
     // Both abort whatever streams are still open, with `why`.
@@ -59,7 +58,7 @@ public:
     void close(Failure why = Failure::client_closed);
 
 private:
-    enum class Phase : std::uint8_t { opening, serving, flushing, lingering, closed };
+    enum class Phase : std::uint8_t { proxy_header, opening, serving, flushing, lingering, closed };
 
     void on_established() override;
     void on_data(std::string_view bytes) override;
@@ -69,7 +68,9 @@ private:
     void on_timeout();
 
     void start_protocol(Version version);
-    void leave_idle_list() { ListLink<IdleConnections>::unlink(); }
+    void read_proxy_header(std::string_view bytes);
+    void choose_plain_protocol(std::string_view bytes);
+    void wait_in(LinkedList<ClientConnection, WaitingConnections>& list, Duration timeout);
 
     Server& server_;
     Peer peer_;
@@ -78,6 +79,7 @@ private:
     std::unique_ptr<ServerProtocol> protocol_;
     std::string first_bytes_;
     std::uint64_t sent_when_timer_started_ = 0;
+    TimePoint waiting_since_;
     TimePoint linger_deadline_;
     Phase phase_ = Phase::opening;
     bool draining_ = false;

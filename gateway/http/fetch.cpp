@@ -21,7 +21,7 @@ Fetch::~Fetch() {
 }
 
 void Fetch::send(Pools::Reuse reuse) {
-    const auto stream = pools_.open_stream(origin_, PoolSettings{}, *this, reuse);
+    const auto stream = pools_.open_stream(origin_, PoolSettings{}, request_, *this, reuse);
     if (!stream) return abort(stream.error());
     link_.attach(**stream);
     std::ignore = link_.head(request_);

@@ -11,6 +11,11 @@ bool RequestHead::is_idempotent() const {
            method == "OPTIONS" || method == "TRACE";
 }
 
+std::optional<std::uint64_t> hops_left(const RequestHead& head) {
+    if (head.method != "OPTIONS" && head.method != "TRACE") return std::nullopt;
+    return parse_digits<std::uint64_t>(head.headers.value(Token::max_forwards));
+}
+
 std::string_view usual_reason(int status) {
     switch (status) {
     case 100: return "Continue";

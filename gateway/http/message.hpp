@@ -28,10 +28,17 @@ struct RequestHead {
     std::string_view query;      // With its "?", which may stand alone.
     Headers headers;
     bool has_body = false;
+    // A GET whose body is the client's half of a tunnel, which a 101 opens. Codecs hold it back until then.
+    bool is_websocket = false;
+    bool accepts_trailers = false;  // It said "te: trailers".
     // The head could not be read, and holds only what is known to be sound. It is answered, never relayed.
     std::optional<Failure> defect;
 
     bool is_idempotent() const;
+    // Over HTTP/2 any success opens a WebSocket, so an ordinary one cannot be passed on.
+    bool would_mistake_for_tunnel(int status) const {
+        return is_websocket && version == Version::http2 && status / 100 == 2;
+    }
 };
 
 struct ResponseHead {
@@ -40,8 +47,12 @@ struct ResponseHead {
     Headers headers;
     bool has_body = false;
 
-    bool is_interim() const { return status < 200; }
+    // A 101 is final, and its body is the backend's half of a tunnel.
+    bool is_interim() const { return status < 200 && status != 101; }
 };
+
+// Max-Forwards, on the two methods that it applies to.
+std::optional<std::uint64_t> hops_left(const RequestHead& head);
 
 std::string_view usual_reason(int status);
 

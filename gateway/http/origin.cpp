@@ -2,6 +2,14 @@
 
 namespace gatehouse::http {
 
+Transport parse_transport(config::Section& service) {
+    Transport transport;
+    service.read_choice("protocol", transport.protocol,
+                        {{"http1", Version::http1_1}, {"http2", Version::http2}});
+    if (const auto tls = service.find("tls")) transport.tls = net::parse_tls_client(*tls);
+    return transport;
+}
+
 PoolSettings parse_pool_settings(config::Section& service) {
     PoolSettings settings;
     service.read_timeout("connect_timeout", settings.connect_timeout);

@@ -8,7 +8,9 @@
 #include "base/sharded.hpp"
 #include "base/time.hpp"
 #include "config/section.hpp"
+#include "http/message.hpp"
 #include "net/address.hpp"
+#include "net/tls_client.hpp"
 
 namespace gatehouse::http {
 
@@ -23,6 +25,16 @@ struct PoolSettings {
 // Reads `connect_timeout` and `pool`.
 PoolSettings parse_pool_settings(config::Section& service);
 
+struct Transport {
+    Version protocol = Version::http1_1;
+    std::shared_ptr<const net::TlsClient> tls;  // Null for none.
+
+    bool operator==(const Transport&) const = default;
+};
+
+// Reads `protocol` and `tls`.
+Transport parse_transport(config::Section& service);
+
 // How many connections the whole process has to one server.
 struct OriginLoad {
     std::atomic<std::int64_t> open_connections{0};
@@ -32,9 +44,13 @@ struct OriginLoad {
 // Where connections to one server go. Each worker's pool of connections belongs to one of these objects:
 // keeping the object keeps the connections, and they close soon after it is gone.
 struct Origin {
-    explicit Origin(std::vector<net::SocketAddress> where) : addresses{std::move(where)} {}
+    Origin(std::string name, std::vector<net::SocketAddress> where, Transport how)
+        : host{std::move(name)}, addresses{std::move(where)}, transport{std::move(how)} {}
+
+    const std::string host;
 
     const std::vector<net::SocketAddress> addresses;  // Empty if its name did not resolve.
+    const Transport transport;
     const std::shared_ptr<OriginLoad> load = std::make_shared<OriginLoad>();
 };
 

@@ -1,20 +1,37 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
+#include <vector>
 
 #include "net/address.hpp"
+#include "net/client_certificate.hpp"
+
+namespace gatehouse::net {
+class TlsServer;
+}
 
 namespace gatehouse::http {
 
 // Stands for a listening socket, so it stays the same when a reload renames the listener.
 using ListenerId = std::size_t;
 
+// How a listener lets connections in. A connection keeps the one that it came through.
+struct Entrance {
+    ListenerId listener = 0;
+    std::shared_ptr<const net::TlsServer> tls;  // Null for plain HTTP.
+    bool expects_proxy_header = false;
+};
+
 // The client's end of a connection. It outlives the connection's streams.
 struct Peer {
     net::IpAddress address;
     net::IpText address_text{address};
-    ListenerId listener = 0;
-    bool is_secure = false;
+    Entrance entrance;
+    std::string_view server_name;  // What it asked for by SNI.
+    std::vector<net::Variable> variables;
+
+    bool is_secure() const { return entrance.tls != nullptr; }
 };
 
 }  // namespace gatehouse::http

@@ -1,7 +1,7 @@
 #include "http/pools.hpp"
 
-#include "http/backend_connection.hpp"
 #include "http/http1/backend_protocol.hpp"
+#include "http/http2/backend_protocol.hpp"
 
 namespace gatehouse::http {
 namespace {
@@ -25,32 +25,52 @@ Pools::~Pools() {
 }
 
 Result<RequestSink*, Failure> Pools::open_stream(const std::shared_ptr<Origin>& origin,
-                                                 const PoolSettings& settings, ResponseSink& response,
-                                                 Reuse reuse) {
-    const auto known = pools_.find(origin->load.get());
-    if (known != pools_.end() && !known->second.available.empty() && reuse == Reuse::allowed) {
-        known->second.settings = settings;
-        return &known->second.available.front().open_stream(response);
-    }
-    if (is_full(*origin->load, settings)) return Failure::pool_full;
-
-    Pool& pool = pools_[origin->load.get()];
-    pool.load = origin->load;
-    pool.origin = origin;
+                                                 const PoolSettings& settings, const RequestHead& head,
+                                                 ResponseSink& response, Reuse reuse) {
+    Pool& pool = pool_for(origin);
     pool.settings = settings;
-    connections_.push_back(*http1::make_backend_connection({*this, pool}, *origin).release());
-    if (!sweep_.is_running()) sweep_.start(sweep_period);
+    // Many HTTP/2 servers take WebSockets only over HTTP/1. Such a connection never comes back to the pool.
+    const bool is_http2 = origin->transport.protocol == Version::http2;
+    const bool needs_http1 = is_http2 && head.is_websocket && !pool.takes_websockets;
+    // An HTTP/2 connection that went stale has taken its streams with it, and left no stale neighbours.
+    if (!pool.available.empty() && (is_http2 ? !needs_http1 : reuse == Reuse::allowed))
+        return &pool.available.front().open_stream(response);
+    if (is_full(*pool.load, settings)) return Failure::pool_full;
+
+    const auto make =
+        is_http2 && !needs_http1 ? http2::make_backend_connection : http1::make_backend_connection;
+    connections_.push_back(*make({*this, pool}, *origin).release());
     return &connections_.back().open_stream(response);
 }
 
-void Pools::close_orphans() {
-    // Whoever has a stream holds its origin, so these are idle. Closing one may erase its pool.
-    std::vector<BackendConnection*> orphans;
-    for (auto& [load, pool] : pools_) {
-        if (!pool.origin.expired()) continue;
-        for (BackendConnection& connection : pool.available) orphans.push_back(&connection);
+Pools::Pool& Pools::pool_for(const std::shared_ptr<Origin>& origin) {
+    Pool& pool = pools_[origin->load.get()];
+    if (pool.load) return pool;
+    pool.origin = origin;
+    pool.load = origin->load;
+    pool.host = origin->host;
+    if (!sweep_.is_running()) sweep_.start(sweep_period);
+    return pool;
+}
+
+void Pools::close_idle_connections() {
+    for (auto& [load, pool] : pools_) close_idle_connections_of(pool);
+}
+
+void Pools::close_idle_connections_of(Pool& pool) {
+    for (auto next = pool.available.begin(); next != pool.available.end();) {
+        BackendConnection& connection = *next++;
+        if (!connection.is_busy()) connection.close(Failure::overloaded);
     }
-    for (BackendConnection* const orphan : orphans) orphan->close(Failure::no_servers);
+}
+
+void Pools::forget_orphans() {
+    for (auto& [load, pool] : pools_) {
+        if (pool.origin.expired()) close_idle_connections_of(pool);
+    }
+    std::erase_if(pools_, [](const auto& entry) {
+        return entry.second.origin.expired() && entry.second.connections == 0;
+    });
     if (!pools_.empty()) sweep_.start(sweep_period);
 }
 

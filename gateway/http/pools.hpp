@@ -21,28 +21,41 @@ public:
     explicit Pools(net::Loop& loop);
     ~Pools();
 
-    // Opens a stream, on which the caller sends a head next. If that returns `pause`, the connection is still
-    // being made, and nothing has left until `response` is resumed. Never calls `response` itself.
+    // Opens a stream, on which the caller sends `head` next. If that returns `pause`, no body may follow
+    // until `response` is resumed. Neither call calls `response` itself. The caller holds `origin` while it
+    // has the stream.
     Result<RequestSink*, Failure> open_stream(const std::shared_ptr<Origin>& origin,
-                                              const PoolSettings& settings, ResponseSink& response,
-                                              Reuse reuse = Reuse::allowed);
+                                              const PoolSettings& settings, const RequestHead& head,
+                                              ResponseSink& response, Reuse reuse);
+
+    // For when descriptors run out.
+    void close_idle_connections();
 
 private:
     friend class BackendConnection;
 
-    // Lives as long as it has connections.
+    // Lives as long as its origin or any of its connections.
     struct Pool {
         std::weak_ptr<Origin> origin;
         std::shared_ptr<OriginLoad> load;
+        std::string host;
         PoolSettings settings;
         std::size_t connections = 0;
         LinkedList<BackendConnection, AvailableConnections> available;  // The most recently used first.
+        net::TlsClient::Resumption resumption;
+
+        // What an HTTP/2 backend last said, which is the guess for a connection until it has heard for
+        // itself.
+        std::size_t stream_limit = 100;
+        bool takes_websockets = true;
     };
 
-    void close_orphans();
+    Pool& pool_for(const std::shared_ptr<Origin>& origin);
+    static void close_idle_connections_of(Pool& pool);
+    void forget_orphans();
 
     net::Loop& loop_;
-    net::Timer sweep_{loop_.timers(), [this] { close_orphans(); }};
+    net::Timer sweep_{loop_.timers(), [this] { forget_orphans(); }};
     std::unordered_map<const OriginLoad*, Pool> pools_;
     net::OwningList<BackendConnection> connections_;
 };

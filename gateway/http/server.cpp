@@ -1,7 +1,6 @@
 #include "http/server.hpp"
 
 #include "http/client_connection.hpp"
-#include "net/tls_server.hpp"
 
 namespace gatehouse::http {
 
@@ -9,9 +8,9 @@ Server::Server(net::Loop& loop, Application& application) : loop_{loop}, applica
 
 Server::~Server() = default;
 
-void Server::serve(FileDescriptor socket, const Peer& peer, const net::TlsServer* tls) {
+void Server::serve(FileDescriptor socket, const net::IpAddress& from, Entrance entrance) {
     connections_.push_back(
-        *new ClientConnection{*this, peer, std::move(socket), tls == nullptr ? nullptr : tls->accept()});
+        *new ClientConnection{*this, {.address = from, .entrance = std::move(entrance)}, std::move(socket)});
 }
 
 void Server::drain(const std::function<bool(const Peer&)>& is_chosen) {
@@ -20,10 +19,13 @@ void Server::drain(const std::function<bool(const Peer&)>& is_chosen) {
     }
 }
 
-bool Server::shed_idle_connection() {
+bool Server::shed_connection(Shed kind) {
+    // A connection that has only just come must get the chance to speak.
+    const Duration grace = kind == Shed::idle ? 0s : 1s;
+    auto& waiting = kind == Shed::idle ? idle_ : slow_;
     const auto oldest =
-        std::ranges::find_if(idle_, [](ClientConnection& idle) { return idle.socket().backlog() == 0; });
-    if (oldest == idle_.end()) return false;
+        std::ranges::find_if(waiting, [](ClientConnection& each) { return each.socket().backlog() == 0; });
+    if (oldest == waiting.end() || loop_.now() - oldest->waiting_since() < grace) return false;
     oldest->close(Failure::overloaded);
     return true;
 }

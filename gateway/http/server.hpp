@@ -9,10 +9,6 @@
 #include "http/stream.hpp"
 #include "net/loop.hpp"
 
-namespace gatehouse::net {
-class TlsServer;
-}
-
 namespace gatehouse::http {
 
 // The server's side of a stream from a client.
@@ -36,7 +32,7 @@ protected:
 };
 
 class ClientConnection;
-struct IdleConnections;
+struct WaitingConnections;
 
 // The client connections of one worker.
 class Server : Pinned {
@@ -45,13 +41,14 @@ public:
     ~Server();
 
     void set_limits(const Limits& limits) { limits_ = limits; }
-    // `tls` is null for a plain connection.
-    void serve(FileDescriptor socket, const Peer& peer, const net::TlsServer* tls);
+    void serve(FileDescriptor socket, const net::IpAddress& from, Entrance entrance);
 
     // Has the chosen connections finish what they have begun, and close.
     void drain(const std::function<bool(const Peer&)>& is_chosen);
-    // Closes the connection that has been idle longest. False if none is.
-    bool shed_idle_connection();
+    enum class Shed : bool { idle, slow };
+    // Closes the connection that has been idle, or that has kept the server waiting, for longest. False if
+    // there is none.
+    bool shed_connection(Shed kind);
     void close_all(Failure why);
 
 private:
@@ -60,7 +57,8 @@ private:
     net::Loop& loop_;
     Application& application_;
     Limits limits_;
-    LinkedList<ClientConnection, IdleConnections> idle_;
+    LinkedList<ClientConnection, WaitingConnections> idle_;
+    LinkedList<ClientConnection, WaitingConnections> slow_;
     net::OwningList<ClientConnection> connections_;
 };
 

@@ -39,7 +39,9 @@ constexpr auto names = std::to_array<std::string_view>({
     "expect",
     "host",
     "location",
+    "max-forwards",
     "proxy-status",
+    "trailer",
     "via",
 });
 static_assert(names.size() == static_cast<std::size_t>(Token::via) + 1);

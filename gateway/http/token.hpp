@@ -46,7 +46,9 @@ enum class Token : std::uint8_t {
     expect,
     host,
     location,
+    max_forwards,
     proxy_status,
+    trailer,
     via,
 };
 

@@ -33,7 +33,8 @@ void append_decoded(TextBuffer& out, std::string_view text, Plus plus) {
 // Errors never quote the text, which may hold a password.
 Result<Url> Url::parse(std::string_view text) {
     Url url{.scheme = lower_case(take_until(text, ':'))};
-    if (url.scheme != "http" || !text.starts_with("//")) return Error{R"(the URL must start with "http://")"};
+    if (!lists("http,https,ws,wss", url.scheme) || !text.starts_with("//"))
+        return Error{R"(the URL must start with "http://" or "https://")"};
     text.remove_prefix(2);
 
     // The last "@" ends the credentials, so that a password from the environment needs no escaping.
@@ -50,7 +51,7 @@ Result<Url> Url::parse(std::string_view text) {
     }
 
     url.authority = text.substr(0, text.find_first_of("/?#"));
-    const auto endpoint = net::HostPort::parse(url.authority, 80);
+    const auto endpoint = net::HostPort::parse(url.authority, url.is_secure() ? 443 : 80);
     if (!endpoint) return endpoint.error();
     url.endpoint = *endpoint;
 

@@ -32,6 +32,7 @@ struct Url {
     std::string path;  // Without a final slash, so it may be empty.
 
     static Result<Url> parse(std::string_view text);
+    bool is_secure() const { return scheme == "https" || scheme == "wss"; }
     bool operator==(const Url&) const = default;
     // Safe to print.
     std::string text() const { return scheme + "://" + authority + path; }

@@ -28,6 +28,12 @@ std::optional<IpAddress> IpAddress::parse(std::string_view text) {
     return std::nullopt;
 }
 
+IpAddress IpAddress::from_bytes(std::string_view bytes) {
+    IpAddress address = v4_prefix;
+    std::ranges::copy_backward(bytes.substr(0, address.bytes.size()), address.bytes.end());
+    return address;
+}
+
 bool IpAddress::is_v4() const {
     return std::memcmp(bytes.data(), v4_prefix.bytes.data(), v4_offset) == 0;
 }

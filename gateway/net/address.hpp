@@ -21,6 +21,8 @@ struct IpAddress {
     std::array<std::uint8_t, 16> bytes{};
 
     static std::optional<IpAddress> parse(std::string_view text);
+    // Four or sixteen bytes, in network order.
+    static IpAddress from_bytes(std::string_view bytes);
     bool is_v4() const;
     auto operator<=>(const IpAddress&) const = default;
 };

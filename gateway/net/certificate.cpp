@@ -2,91 +2,69 @@
 
 #include <openssl/pem.h>
 
+#include "base/digest.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "net/address.hpp"
-#include "net/openssl.hpp"
+#include "net/x509.hpp"
 
 namespace gatehouse::net {
 
 using openssl::Owned;
 
 struct Certificate::Parts {
+    std::string chain_path;
+    std::string key_path;
+    std::string digest;
+    Owned<STACK_OF(X509)> chain;
     Owned<X509> leaf;
-    Owned<STACK_OF(X509)> chain{sk_X509_new_null()};
     Owned<EVP_PKEY> key;
     std::vector<std::string> names;
 };
 
-namespace {
-
-// Without this, OpenSSL would ask at the terminal.
-int no_passphrase(char* /*buffer*/, int /*size*/, int /*for_writing*/, void* /*user_data*/) {
-    return -1;
+Result<Pem> Pem::load(const std::string& path) {
+    auto text = read_file(path);
+    if (!text) return text.error();
+    return Pem{path, std::move(*text)};
 }
-
-std::string_view view_of(const ASN1_STRING* text) {
-    return {reinterpret_cast<const char*>(ASN1_STRING_get0_data(text)),
-            static_cast<std::size_t>(ASN1_STRING_length(text))};
-}
-
-std::string address_text(std::string_view bytes) {
-    IpAddress address = IpAddress::parse("0.0.0.0").value_or(IpAddress{});
-    std::ranges::copy_backward(bytes.substr(0, address.bytes.size()), address.bytes.end());
-    return std::string{IpText{address}.view()};
-}
-
-std::vector<std::string> names_of(const X509& leaf) {
-    std::vector<std::string> names;
-    const Owned<GENERAL_NAMES> alternatives{
-        static_cast<GENERAL_NAMES*>(X509_get_ext_d2i(&leaf, NID_subject_alt_name, nullptr, nullptr))};
-    for (int i = 0; i < sk_GENERAL_NAME_num(alternatives.get()); ++i) {
-        const GENERAL_NAME* const name = sk_GENERAL_NAME_value(alternatives.get(), i);
-        if (name->type == GEN_DNS) names.push_back(lower_case(view_of(name->d.dNSName)));
-        if (name->type == GEN_IPADD) names.push_back(address_text(view_of(name->d.iPAddress)));
-    }
-    const X509_NAME* const subject = X509_get_subject_name(&leaf);
-    const int common_name = X509_NAME_get_index_by_NID(subject, NID_commonName, -1);
-    if (names.empty() && common_name >= 0) {
-        names.push_back(
-            lower_case(view_of(X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, common_name)))));
-    }
-    return names;
-}
-
-}  // namespace
 
 Result<Certificate> Certificate::parse(const Pem& chain, const Pem& key) {
-    auto parts = std::make_shared<Parts>();
-    const Owned<BIO> certificates = openssl::reader_of(chain.text);
-    while (X509* const next = PEM_read_bio_X509(certificates.get(), nullptr, no_passphrase, nullptr)) {
-        sk_X509_push(parts->chain.get(), next);
-    }
-    // Any other error means a chain that was cut short, which clients would fail to verify.
-    const bool reached_the_end = ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE;
+    auto certificates = x509::read_all(chain.text, chain.origin);
+    if (!certificates) return certificates.error();
+    auto parts = std::make_shared<Parts>(
+        Parts{chain.origin, key.origin, sha256(chain.text), std::move(*certificates)});
     parts->leaf.reset(sk_X509_shift(parts->chain.get()));
     parts->key.reset(
-        PEM_read_bio_PrivateKey(openssl::reader_of(key.text).get(), nullptr, no_passphrase, nullptr));
-    const bool matches =
-        parts->leaf && parts->key && X509_check_private_key(parts->leaf.get(), parts->key.get()) == 1;
+        PEM_read_bio_PrivateKey(openssl::reader_of(key.text).get(), nullptr, x509::no_passphrase, nullptr));
+    const bool matches = parts->key && X509_check_private_key(parts->leaf.get(), parts->key.get()) == 1;
     ERR_clear_error();
 
-    if (!reached_the_end) return Error{chain.origin + " holds a damaged certificate"};
-    if (!parts->leaf) return Error{chain.origin + " holds no certificate in PEM form"};
     if (!parts->key)
         return Error{key.origin + " holds no private key in PEM form, or one that needs a passphrase"};
     if (!matches)
         return Error{"the key in " + key.origin + " does not match the certificate in " + chain.origin};
-    parts->names = names_of(*parts->leaf);
+    parts->names = x509::alternative_names(*parts->leaf);
+    if (parts->names.empty()) parts->names = {lower_case(x509::common_name(*parts->leaf))};
     return Certificate{std::move(parts)};
 }
 
 Result<Certificate> Certificate::load(const std::string& chain_path, const std::string& key_path) {
-    const auto chain = read_file(chain_path);
+    const auto chain = Pem::load(chain_path);
     if (!chain) return chain.error();
-    const auto key = read_file(key_path);
+    const auto key = Pem::load(key_path);
     if (!key) return key.error();
-    return parse({chain_path, *chain}, {key_path, *key});
+    return parse(*chain, *key);
+}
+
+const std::string& Certificate::chain_path() const {
+    return parts_->chain_path;
+}
+
+const std::string& Certificate::key_path() const {
+    return parts_->key_path;
+}
+
+const std::string& Certificate::digest() const {
+    return parts_->digest;
 }
 
 const std::vector<std::string>& Certificate::names() const {
@@ -121,6 +99,26 @@ std::optional<Certificate> parse_certificate(config::Section& section) {
         chain->warning("the certificate has expired");
     }
     return certificate;
+}
+
+std::optional<Authorities> Authorities::parse(const config::Setting& setting) {
+    const auto path = setting.path();
+    auto pem = path ? setting.accept(Pem::load(*path)) : std::nullopt;
+    if (!pem || !setting.accept(x509::read_all(pem->text, pem->origin))) return std::nullopt;
+    return Authorities{std::move(*pem)};
+}
+
+std::string Authorities::digest() const {
+    return sha256(pem_.text);
+}
+
+void Authorities::trust_in(ssl_ctx_st* context) const {
+    const auto all = x509::read_all(pem_.text, pem_.origin);
+    for (int i = 0; i < sk_X509_num(all->get()); ++i) {
+        X509_STORE_add_cert(SSL_CTX_get_cert_store(context), sk_X509_value(all->get(), i));
+        SSL_CTX_add_client_CA(context, sk_X509_value(all->get(), i));
+    }
+    X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
 }
 
 }  // namespace gatehouse::net

@@ -11,21 +11,28 @@
 #include "config/section.hpp"
 
 struct ssl_st;
+struct ssl_ctx_st;
 
 namespace gatehouse::net {
+
+struct Pem {
+    std::string origin;  // The path of its file, if it has one. Named in errors.
+    std::string text;
+
+    static Result<Pem> load(const std::string& path);
+};
 
 // A certificate with its chain and private key. Immutable, so threads may share it.
 class Certificate {
 public:
-    struct Pem {
-        std::string origin;  // Named in errors.
-        std::string text;
-    };
-
     static Result<Certificate> parse(const Pem& chain, const Pem& key);
     static Result<Certificate> load(const std::string& chain_path, const std::string& key_path);
 
-    // The host names, in lower case, and IP addresses that it is for.
+    const std::string& chain_path() const;
+    const std::string& key_path() const;
+    // Changes with the certificate or its chain.
+    const std::string& digest() const;
+    // What it is for, with host names in lower case.
     const std::vector<std::string>& names() const;
     WallTime expiry() const;
     // Offers it in a handshake, unless one with the same kind of key is offered already.
@@ -40,5 +47,21 @@ private:
 
 // Reads the keys `cert` and `key`.
 std::optional<Certificate> parse_certificate(config::Section& section);
+
+// The certificates that a peer's must lead back to. They need not be roots.
+class Authorities {
+public:
+    // `setting` is the path of a PEM file.
+    static std::optional<Authorities> parse(const config::Setting& setting);
+
+    std::string digest() const;
+    // Also names them to clients, if `context` is a server's.
+    void trust_in(ssl_ctx_st* context) const;
+
+private:
+    explicit Authorities(Pem pem) : pem_{std::move(pem)} {}
+
+    Pem pem_;
+};
 
 }  // namespace gatehouse::net

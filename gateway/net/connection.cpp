@@ -33,6 +33,15 @@ void Connection::open(FileDescriptor socket, std::unique_ptr<TlsSession> tls) {
     if (backlog() > 0) loop_.defer(flush_);
 }
 
+void Connection::start_tls(std::unique_ptr<TlsSession> tls, std::string_view rest) {
+    tls_ = std::move(tls);
+    decrypt(rest);
+}
+
+bool Connection::has_tls_failed() const {
+    return tls_ && !tls_->error().empty();
+}
+
 std::size_t Connection::backlog() const {
     return output_.size() + (tls_ ? tls_->wire().size() : 0);
 }
@@ -51,6 +60,15 @@ void Connection::close() {
     watch_.stop();
     socket_ = {};
     output_.clear();
+}
+
+void Connection::close_with_notice() {
+    if (socket_ && tls_ && tls_->is_established() && output_state_ == Output::open && backlog() == 0) {
+        output_state_ = Output::lost;  // So that a failure to write is not reported.
+        tls_->send_close_notify();
+        write(tls_->wire());
+    }
+    close();
 }
 
 void Connection::reset() {

@@ -43,8 +43,11 @@ public:
     // Takes a connected socket. Output may be queued before this.
     void open(FileDescriptor socket, std::unique_ptr<TlsSession> tls);
     bool is_open() const { return static_cast<bool>(socket_); }
+    // From within on_data(): what follows is TLS, beginning with `rest`. This one does call the handler.
+    void start_tls(std::unique_ptr<TlsSession> tls, std::string_view rest);
     void set_handler(Handler& handler) { handler_ = &handler; }
     const TlsSession* tls() const { return tls_.get(); }
+    bool has_tls_failed() const;
 
     ByteQueue& output() {
         loop_.defer(flush_);
@@ -55,6 +58,8 @@ public:
     // Grows whenever bytes reach the kernel.
     std::uint64_t bytes_sent() const { return bytes_sent_; }
 
+    bool has_lost_output() const { return output_state_ == Output::lost; }
+
     void pause_input() { input_paused_ = true; }
     void resume_input();
     bool has_input_ended() const { return input_ended_; }
@@ -62,6 +67,8 @@ public:
     // Ends the output once it is all sent, and then calls on_drained().
     void end_output();
     void close();
+    // Tells a TLS peer first, if that can be done at once.
+    void close_with_notice();
     // Closes so that the peer sees an error, not an end.
     void reset();
 

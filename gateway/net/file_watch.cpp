@@ -12,10 +12,7 @@ constexpr Duration period = 500ms;
 }  // namespace
 
 FileWatch::FileWatch(Loop& loop, std::vector<std::string> paths, std::function<void()> on_change)
-    : paths_{std::move(paths)},
-      on_change_{std::move(on_change)},
-      seen_{stamps()},
-      timer_{loop.timers(), [this] { look(); }} {
+    : paths_{std::move(paths)}, on_change_{std::move(on_change)}, timer_{loop.timers(), [this] { look(); }} {
     timer_.start(period);
 }
 

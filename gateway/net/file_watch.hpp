@@ -11,7 +11,8 @@
 namespace gatehouse::net {
 
 // Calls back when any of some files is changed, replaced, removed or made. It looks twice a second, which
-// also follows swapped symlinks and works on network mounts. For the control thread.
+// also follows swapped symlinks and works on network mounts. The first look always calls back, since the
+// files may have changed after their owner read them. For the control thread.
 class FileWatch : Pinned {
 public:
     FileWatch(Loop& loop, std::vector<std::string> paths, std::function<void()> on_change);

@@ -29,6 +29,16 @@ inline Owned<BIO> reader_of(std::string_view text) {
     return Owned<BIO>{BIO_new_mem_buf(text.data(), static_cast<int>(text.size()))};
 }
 
+// The text that `write` puts into a BIO.
+template <typename Write>
+std::string written_by(Write write) {
+    const Owned<BIO> memory{BIO_new(BIO_s_mem())};
+    write(memory.get());
+    char* text = nullptr;
+    const auto size = static_cast<std::size_t>(BIO_get_mem_data(memory.get(), &text));
+    return {text, text + size};
+}
+
 // The first cause on this thread's error queue. Every failed call must be followed by this or by
 // ERR_clear_error(), so that the next call finds the queue empty.
 inline std::string take_error() {

@@ -18,8 +18,8 @@ constexpr auto renewed_before_expiry = std::chrono::days{30};
 constexpr std::string_view format_line = "# gatehouse self-signed, format 1\n";
 
 struct PemPair {
-    Certificate::Pem chain;
-    Certificate::Pem key;
+    Pem chain;
+    Pem key;
 };
 
 bool add_extension(X509& certificate, int kind, const std::string& value) {
@@ -28,12 +28,8 @@ bool add_extension(X509& certificate, int kind, const std::string& value) {
 }
 
 template <typename Write>
-Certificate::Pem pem_from(Write write) {
-    const Owned<BIO> memory{BIO_new(BIO_s_mem())};
-    write(memory.get());
-    char* text = nullptr;
-    const auto size = static_cast<std::size_t>(BIO_get_mem_data(memory.get(), &text));
-    return {"the self-signed certificate", std::string{format_line}.append(text, size)};
+Pem pem_from(Write write) {
+    return {"the self-signed certificate", std::string{format_line} + openssl::written_by(write)};
 }
 
 Result<PemPair> generate(const std::vector<std::string>& names) {
@@ -66,12 +62,6 @@ Result<PemPair> generate(const std::vector<std::string>& names) {
 
 }  // namespace
 
-Result<Certificate> make_self_signed(const std::vector<std::string>& names) {
-    const auto pair = generate(names);
-    if (!pair) return pair.error();
-    return Certificate::parse(pair->chain, pair->key);
-}
-
 Result<Certificate> keep_self_signed(const std::vector<std::string>& names, const std::string& path) {
     auto kept = Certificate::load(path + ".crt", path + ".key");
     if (kept && kept->names() == names &&
@@ -83,7 +73,7 @@ Result<Certificate> keep_self_signed(const std::vector<std::string>& names, cons
     if (!pair) return pair.error();
     if (auto error = replace_file(path + ".key", pair->key.text, 0600)) return *error;
     if (auto error = replace_file(path + ".crt", pair->chain.text, 0644)) return *error;
-    return Certificate::parse(pair->chain, pair->key);
+    return Certificate::load(path + ".crt", path + ".key");
 }
 
 }  // namespace gatehouse::net

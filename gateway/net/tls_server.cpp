@@ -1,5 +1,6 @@
 #include "net/tls_server.hpp"
 
+#include "base/digest.hpp"
 #include "base/text_buffer.hpp"
 #include "net/openssl.hpp"
 #include "net/ticket_keys.hpp"
@@ -23,25 +24,25 @@ int acknowledge_server_name(SSL* /*ssl*/, int* /*alert*/, void* /*argument*/) {
 
 }  // namespace
 
-Result<std::shared_ptr<const TlsServer>> TlsServer::make(std::vector<Certificate> certificates) {
-    std::shared_ptr<const TlsServer> server{new TlsServer{std::move(certificates)}};
+Result<std::shared_ptr<const TlsServer>> TlsServer::make(Settings settings) {
+    std::shared_ptr<const TlsServer> server{new TlsServer{std::move(settings)}};
     // OpenSSL refuses weak keys and digests, and that must not come to light in a client's handshake.
-    for (const Certificate& certificate : server->certificates_) {
+    for (const Certificate& certificate : server->settings_.certificates) {
         if (certificate.offer_in(server->accept()->native())) continue;
-        const std::string name = certificate.names().empty() ? "no name" : certificate.names().front();
-        return Error{"the certificate for " + name + " cannot be used: " + openssl::take_error()};
+        return Error{"the certificate in " + certificate.chain_path() +
+                     " cannot be used: " + openssl::take_error()};
     }
     return server;
 }
 
-TlsServer::TlsServer(std::vector<Certificate> certificates)
-    : certificates_{std::move(certificates)}, context_{make_tls_context()} {
-    for (const Certificate& certificate : certificates_) {
+TlsServer::TlsServer(Settings settings) : settings_{std::move(settings)}, context_{make_tls_context()} {
+    for (const Certificate& certificate : settings_.certificates) {
         for (const std::string& name : certificate.names()) {
             (name.starts_with("*.") ? by_parent_domain_[name.substr(2)] : by_name_[name])
                 .push_back(&certificate);
         }
-        if (certificate.names() == certificates_.front().names()) default_group_.push_back(&certificate);
+        if (certificate.names() == settings_.certificates.front().names())
+            default_group_.push_back(&certificate);
     }
 
     SSL_CTX* const context = context_.get();
@@ -49,6 +50,33 @@ TlsServer::TlsServer(std::vector<Certificate> certificates)
     SSL_CTX_set_alpn_select_cb(context, choose_protocol, nullptr);
     SSL_CTX_set_tlsext_servername_callback(context, acknowledge_server_name);
     TicketKeys::enable(context);
+    ask_for_client_certificates();
+}
+
+void TlsServer::ask_for_client_certificates() {
+    const auto& authorities = settings_.client_authorities;
+    const bool required = settings_.requires_client_certificate;
+    if (authorities) {
+        authorities->trust_in(context_.get());
+        SSL_CTX_set_verify(context_.get(), SSL_VERIFY_PEER | (required ? SSL_VERIFY_FAIL_IF_NO_PEER_CERT : 0),
+                           nullptr);
+    }
+    // Listeners share ticket keys, and a session must resume only under the policy that admitted it.
+    client_policy_ = sha256(authorities ? authorities->digest() + (required ? "required" : "optional") : "");
+    SSL_CTX_set_session_id_context(context_.get(),
+                                   reinterpret_cast<const unsigned char*>(client_policy_.data()),
+                                   static_cast<unsigned>(client_policy_.size()));
+}
+
+bool TlsServer::is_misdirected(std::string_view server_name, std::string_view host) const {
+    if (server_name.empty() || server_name == host) return false;
+    const Group* const own = group_for(host);
+    return own != nullptr && std::ranges::find_first_of(*own, group_offered_for(server_name)) == own->end();
+}
+
+const TlsServer::Group& TlsServer::group_offered_for(std::string_view server_name) const {
+    const Group* const named = group_for(server_name);
+    return named == nullptr ? default_group_ : *named;
 }
 
 std::unique_ptr<TlsSession> TlsServer::accept() const {
@@ -74,9 +102,8 @@ const TlsServer::Group* TlsServer::group_for(std::string_view host) const {
 int TlsServer::choose_certificates(ssl_st* handshake, void* server) {
     const auto& self = *static_cast<const TlsServer*>(server);
     const char* const name = SSL_get_servername(handshake, TLSEXT_NAMETYPE_host_name);
-    const Group* const named = name == nullptr ? nullptr : self.group_for(name);
     const auto offer = [&](const Certificate* certificate) { return certificate->offer_in(handshake); };
-    return std::ranges::all_of(named == nullptr ? self.default_group_ : *named, offer) ? 1 : 0;
+    return std::ranges::all_of(self.group_offered_for(name == nullptr ? "" : name), offer) ? 1 : 0;
 }
 
 }  // namespace gatehouse::net

@@ -82,6 +82,9 @@ TlsSession::Received TlsSession::receive(std::string_view ciphertext, std::span<
     } else if (reason != SSL_ERROR_WANT_READ) {
         received.status = Status::failed;
         error_ = openssl::take_error();
+        const long verdict = SSL_get_verify_result(ssl_);
+        if (verdict != X509_V_OK && !established_)
+            error_.append(": ") += X509_verify_cert_error_string(verdict);
     }
     return received;
 }
@@ -102,6 +105,11 @@ bool TlsSession::send(ByteQueue& plaintext) {
 void TlsSession::send_close_notify() {
     if ((SSL_get_shutdown(ssl_) & SSL_SENT_SHUTDOWN) != 0) return;
     if (SSL_shutdown(ssl_) < 0) ERR_clear_error();
+}
+
+std::string_view TlsSession::server_name() const {
+    const char* const name = SSL_get_servername(ssl_, TLSEXT_NAMETYPE_host_name);
+    return name == nullptr ? "" : name;
 }
 
 std::string_view TlsSession::protocol() const {

@@ -39,6 +39,8 @@ public:
     bool is_established() const { return established_; }
     // What ALPN settled on, if anything.
     std::string_view protocol() const;
+    // What the client asked for by SNI, if anything.
+    std::string_view server_name() const;
     // After a failure, its cause.
     const std::string& error() const { return error_; }
 

@@ -31,12 +31,16 @@ std::optional<BackendRequest> BackendRequest::make(const Request& request, const
 
     head.method = request.head.method;
     head.has_body = request.head.has_body;
+    head.is_websocket = request.head.is_websocket;
+    head.accepts_trailers = request.head.accepts_trailers || request.is_grpc;
     head.path = forward.base_path.empty() ? edited->path : arena.join({forward.base_path, edited->path});
     if (head.path.empty()) head.path = "/";
     head.query = forward.query.apply(request.head.query, scope, arena);
     result.prefix_ = arena.join({request.caller.prefix, edited->stripped_prefix});
 
     for (const http::Field& field : request.head.headers) head.headers.add(field);
+    if (const auto hops = hops_left(request.head))
+        head.headers.set("max-forwards", arena.copy(Digits{*hops - 1}));
     add_forwarding_fields(head.headers, request.caller, request.peer, request.head.authority, result.prefix_);
     const std::string_view version = name_of(request.head.version).substr(std::string_view{"HTTP/"}.size());
     head.headers.add(Token::via, arena.join({version, " ", request.snapshot.name}));
@@ -45,7 +49,10 @@ std::optional<BackendRequest> BackendRequest::make(const Request& request, const
     return result;
 }
 
-http::RequestHead& BackendRequest::head_for(std::string_view server) {
+http::RequestHead& BackendRequest::head_for(std::string_view server, TimePoint now) {
+    // What earlier attempts have used up is no longer the backend's to spend.
+    if (request_->deadline && now != request_->arrival)
+        http::grpc::set_timeout(head_.headers, *request_->deadline - now);
     const std::string_view chosen = forward_->host == Forward::Host::fixed    ? forward_->fixed_host
                                     : forward_->host == Forward::Host::client ? request_->head.authority
                                                                               : std::string_view{};

@@ -15,7 +15,7 @@ public:
                                               const Scope& scope);
 
     // The head for an attempt at `server`, which is "host:port" and outlives its use.
-    http::RequestHead& head_for(std::string_view server);
+    http::RequestHead& head_for(std::string_view server, TimePoint now);
 
     // Makes a Location public that names `server`, or that lacks the stripped prefix. Others are left alone.
     void make_location_public(http::Headers& response, std::string_view server) const;

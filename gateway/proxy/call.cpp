@@ -14,6 +14,9 @@ using Reuse = http::Pools::Reuse;
 // A probe that is still uploading after this long must not keep the breaker from recovering.
 constexpr Duration probe_upload_time = 100ms;
 
+// A probe whose gRPC stream has lasted this long is a success.
+constexpr Duration probe_stream_time = 1s;
+
 // A backend that gives up on a body which the client has kept it waiting for this long is not to blame.
 constexpr Duration excusable_wait = 500ms;
 
@@ -52,11 +55,12 @@ void Call::attempt(Reuse reuse) {
     tried_.push_back(server);
     attempt_start_ = now();
 
-    const auto stream =
-        context_.workbench.pools.open_stream(server->origin, balancer_->list().settings().pool, *this, reuse);
+    http::RequestHead& head = request_.head_for(server->name, now());
+    const auto stream = context_.workbench.pools.open_stream(
+        server->origin, balancer_->list().settings().pool, head, *this, reuse);
     if (!stream) return abort(stream.error());
     backend_.attach(**stream);
-    const Flow flow = backend_.head(request_.head_for(server->name));
+    const Flow flow = backend_.head(head);
     context_.upload.send_to(backend_, flow, forward_.retry.replay_buffer, &forward_.request_headers);
     adjust_timeout();
 }
@@ -69,7 +73,7 @@ void Call::adjust_timeout() {
     if (!timeout_.is_running()) timeout_.start(time_left_);
 }
 
-void Call::time_out(Failure why) {
+void Call::give_up(Failure why) {
     backend_.abort(why);
     abort(why);
 }
@@ -86,11 +90,15 @@ Flow Call::head(http::ResponseHead& head) {
         context_.owner.on_interim(head);
         return Flow::go;
     }
+    if (context_.request.head.would_mistake_for_tunnel(head.status)) {
+        give_up(Failure::upstream_protocol);
+        return Flow::go;
+    }
     timeout_.stop();
     tried_.back()->ejection->record_success();
     if (forward_.rewrite_location) request_.make_location_public(head.headers, server());
 
-    if (forward_.failure_statuses.has(head.status)) {
+    if (is_failure(head)) {
         note_if_client_is_at_fault();
         held_.head = std::move(head);
         record_attempt(Failure::upstream_status);
@@ -98,11 +106,28 @@ Flow Call::head(http::ResponseHead& head) {
         fail(Failure::upstream_status);
     } else {
         record_attempt(std::nullopt);
-        tell_breaker(Outcome::success);
+        // How a gRPC call went is in its trailers.
+        if (!context_.request.is_grpc || !head.has_body) tell_breaker(Outcome::success);
+        if (permit_.is_probe()) slow_probe_.start(probe_stream_time);
         state_ = State::relaying;
         context_.owner.on_response(head);
     }
     return Flow::go;
+}
+
+bool Call::is_failure(const http::ResponseHead& head) const {
+    return forward_.failure_statuses.has(head.status) || has_failure_grpc_status(head.headers);
+}
+
+bool Call::has_failure_grpc_status(const http::Headers& fields) const {
+    const auto status = context_.request.is_grpc ? http::grpc::status_in(fields) : std::nullopt;
+    return status && *status < forward_.failure_grpc_statuses.size() &&
+           forward_.failure_grpc_statuses[*status];
+}
+
+void Call::on_slow_probe() {
+    if (state_ == State::relaying) return tell_breaker(Outcome::success);
+    if (!context_.upload.has_ended()) permit_.give_up_probe();
 }
 
 Flow Call::body(std::string_view chunk) {
@@ -113,8 +138,12 @@ Flow Call::body(std::string_view chunk) {
 
 void Call::end(const http::Headers& trailers) {
     backend_.note_end();
-    if (state_ == State::relaying) return context_.owner.on_response_end(trailers);
-    held_.trailers = trailers.deep_copy();
+    if (state_ != State::relaying) {
+        held_.trailers = trailers.deep_copy();
+        return;
+    }
+    if (permit_) tell_breaker(has_failure_grpc_status(trailers) ? Outcome::failure : Outcome::success);
+    context_.owner.on_response_end(trailers);
 }
 
 void Call::abort(Failure why) {
@@ -130,6 +159,8 @@ void Call::abort(Failure why) {
     if (!backend_.has_received_end()) {
         context_.history.attempts.back().failure = why;
         log_failure(why);
+        // A stream that both sides let fall silent says nothing about the backend.
+        if (why != Failure::idle_timeout && !client_is_at_fault_) tell_breaker(Outcome::failure);
     }
     context_.owner.on_broken_off(why);
 }
@@ -151,8 +182,8 @@ void Call::release() {
 
 void Call::retry_or_fail(Failure why) {
     if (timeout_.is_running()) time_left_ = timeout_.remaining();
-    // A connection that was found dead before it was used is no attempt. A new one cannot be found so.
-    if (why == Failure::never_sent && context_.upload.is_replayable()) {
+    // A connection that was found dead, closing or full before it was used is no attempt, up to a point.
+    if (why == Failure::never_sent && context_.upload.is_replayable() && free_redos_-- > 0) {
         tried_.pop_back();
         return attempt(Reuse::forbidden);
     }

@@ -64,8 +64,8 @@ public:
     void start();
     // The upload may have begun or ceased to wait for the client, whose time is not the backend's.
     void adjust_timeout();
-    // The owner's own timeout has run out, and the backend is to blame.
-    void time_out(Failure why);
+    // Ends the attempt for a cause, such as a timeout, that is the backend's fault.
+    void give_up(Failure why);
     void resume_response() { backend_.resume(); }
     void release();
 
@@ -86,6 +86,9 @@ private:
     void attempt(http::Pools::Reuse reuse);
     void retry_or_fail(Failure why);
     void record_attempt(std::optional<Failure> failure);
+    bool is_failure(const http::ResponseHead& head) const;
+    bool has_failure_grpc_status(const http::Headers& fields) const;
+    void on_slow_probe();
     void log_failure(Failure why) const;
     void note_if_client_is_at_fault();
     void fail(Failure why);
@@ -98,16 +101,15 @@ private:
     BackendRequest request_;
     std::shared_ptr<upstream::Balancer> balancer_;
     resilience::Breaker::Permit permit_;
-    net::Timer slow_probe_{context_.workbench.loop.timers(), [this] {
-                               if (!context_.upload.has_ended()) permit_.give_up_probe();
-                           }};
+    net::Timer slow_probe_{context_.workbench.loop.timers(), [this] { on_slow_probe(); }};
 
     http::StreamLink backend_;
     boost::container::static_vector<const upstream::Server*, resilience::RetrySettings::most_attempts> tried_;
     TimePoint attempt_start_;
     Duration time_left_;
-    net::Timer timeout_{context_.workbench.loop.timers(), [this] { time_out(Failure::response_timeout); }};
+    net::Timer timeout_{context_.workbench.loop.timers(), [this] { give_up(Failure::response_timeout); }};
     State state_ = State::waiting;
+    int free_redos_ = 3;
     bool client_is_at_fault_ = false;
     HeldResponse held_;
 };

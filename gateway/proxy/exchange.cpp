@@ -11,8 +11,8 @@ Exchange::Exchange(Workbench& workbench, std::shared_ptr<const Snapshot> snapsho
                    const http::Peer& peer)
     : workbench_{workbench},
       snapshot_{std::move(snapshot)},
-      start_{workbench.loop.now()},
-      request_{*snapshot_, peer} {
+      request_{*snapshot_, peer, workbench.loop.now()} {
+    ++workbench_.open_exchanges;
     client_.attach(client);
 }
 
@@ -20,6 +20,7 @@ Flow Exchange::head(http::RequestHead& head) {
     request_.accept(head);
     if (request_.head.has_body && request_.head.headers.lists(Token::expect, "100-continue"))
         reply_.expect_to_continue();
+    if (request_.deadline) deadline_timer_.start(*request_.deadline - request_.arrival);
     route();
     restart_idle_timer();
     return upload_.waits_for_client() ? Flow::go : Flow::pause;
@@ -27,7 +28,9 @@ Flow Exchange::head(http::RequestHead& head) {
 
 Flow Exchange::body(std::string_view chunk) {
     reply_.stop_expecting_to_continue();
-    if (serving_.route != nullptr && upload_.size() + chunk.size() > serving_.route->max_body) {
+    // Until its handshake is over, a tunnel's bytes wait in the upload under back-pressure.
+    if (serving_.route != nullptr && !request_.head.is_websocket &&
+        upload_.size() + chunk.size() > serving_.route->max_body) {
         reject(Failure::body_too_large);
         return Flow::go;
     }
@@ -69,7 +72,15 @@ void Exchange::reject(Failure why) {
 
 void Exchange::route() {
     if (request_.head.defect) return reject(*request_.head.defect);
-    if (request_.head.path == "*") return answer({{.status = 204}});
+    if (request_.head.path == "*" || hops_left(request_.head) == 0U) {
+        return request_.head.method == "OPTIONS" ? answer({{.status = 200}})
+                                                 : reject(Failure::not_implemented);
+    }
+    const auto https_port = snapshot_->https_ports.find(request_.peer.entrance.listener);
+    if (https_port != snapshot_->https_ports.end() && request_.caller.scheme != "https") {
+        return request_.caller.authority.empty() ? reject(Failure::bad_request)
+                                                 : answer(redirect_to_https(request_, https_port->second));
+    }
 
     const auto match = snapshot_->routes.table.find(request_.for_routing);
     if (!match) return reject(match.error());
@@ -85,7 +96,10 @@ void Exchange::serve(Choice choice) {
     if (std::max(declared_size.value_or(0), upload_.size()) > route.max_body)
         return on_failure(Failure::body_too_large);
 
-    if (const auto* const respond = std::get_if<Respond>(&route.target)) return answer(respond->response());
+    if (const auto* const respond = std::get_if<Respond>(&route.target)) {
+        return request_.head.would_mistake_for_tunnel(respond->status) ? on_failure(Failure::not_implemented)
+                                                                       : answer(respond->response());
+    }
     if (const auto* const redirect = std::get_if<Redirect>(&route.target)) {
         auto response = redirect->response(scope());
         return response ? answer(std::move(*response)) : on_failure(Failure::bad_request);
@@ -171,25 +185,33 @@ void Exchange::on_broken_off(Failure why) {
 void Exchange::restart_idle_timer() {
     if (finished_) return;
     const Duration idle = serving_.route == nullptr ? forever : serving_.route->idle_timeout;
-    idle_timer_.start(owes_body() ? std::min(idle, snapshot_->limits.body_timeout) : idle);
+    idle_timer_.start(
+        owes_body() && !request_.is_conversation() ? std::min(idle, snapshot_->limits.body_timeout) : idle);
 }
 
 void Exchange::on_idle() {
     if (owes_body() || reply_.waits_for_client() || !call_) return reject(Failure::client_timeout);
-    call_->time_out(Failure::idle_timeout);
+    call_->give_up(Failure::idle_timeout);
 }
 
 void Exchange::finish_if_over() {
-    // A backend may answer well and go on reading. After any other answer the rest of the body is declined.
-    const bool upload_goes_on = client_.is_open() && call_ && call_->is_uploading() && reply_.status() < 300;
-    if (reply_.has_ended() && !upload_goes_on) return finish();
+    if (reply_.has_ended() && !is_uploading_after_reply()) return finish();
     restart_idle_timer();
+}
+
+// A backend may answer well and go on reading. After any other answer the rest of the body is declined.
+bool Exchange::is_uploading_after_reply() const {
+    const bool is_welcome = request_.head.is_websocket ? reply_.status() == 101 : reply_.status() < 300;
+    return is_welcome && client_.is_open() && call_ && call_->is_uploading();
 }
 
 void Exchange::finish() {
     if (std::exchange(finished_, true)) return;
+    if (failure_ && failure_ != Failure::client_timeout) reply_.end_with_status_if_possible(*failure_);
     if (!snapshot_->log.access.empty()) write_access_record();
+    --workbench_.open_exchanges;
     idle_timer_.stop();
+    deadline_timer_.stop();
     reply_.stop_expecting_to_continue();
     call_.reset();
     failed_call_.reset();
@@ -205,7 +227,7 @@ void Exchange::write_access_record() {
     const Forward* const forward = asked == nullptr ? nullptr : std::get_if<Forward>(&asked->target);
     const Call* const call = call_ ? call_.get() : failed_call_.get();
     const http::RequestHead& head = request_.head;
-    const Duration duration = std::chrono::steady_clock::now() - start_;
+    const Duration duration = std::chrono::steady_clock::now() - request_.arrival;
 
     workbench_.access_log.add(
         {.time = std::chrono::system_clock::now(),
@@ -218,6 +240,7 @@ void Exchange::write_access_record() {
          .query = head.query.substr(head.query.empty() ? 0 : 1),
          .status = reply_.has_begun() ? reply_.status()
                                       : traits_of(failure_.value_or(Failure::client_closed)).status,
+         .grpc_status = reply_.grpc_status(),
          .route = name_or_none(matched_.route),
          .service = forward == nullptr ? std::string_view{} : forward->service->name(),
          .server = call == nullptr ? "" : call->server(),

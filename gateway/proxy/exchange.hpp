@@ -61,19 +61,21 @@ private:
 
     Scope scope() const { return {request_.for_routing, *serving_.pattern}; }
     bool is_falling_back() const { return serving_.route != matched_.route; }
+    bool is_uploading_after_reply() const;
     bool owes_body() const {
         return upload_.waits_for_client() && (!reply_.has_begun() || reply_.has_ended());
     }
 
     Workbench& workbench_;
     std::shared_ptr<const Snapshot> snapshot_;
-    TimePoint start_;
     http::StreamLink client_;
     Request request_;
     Upload upload_{client_};
     Reply reply_{workbench_.loop, client_, request_};
     History history_;
     net::Timer idle_timer_{workbench_.loop.timers(), [this] { on_idle(); }};
+
+    net::Timer deadline_timer_{workbench_.loop.timers(), [this] { reject(Failure::deadline_exceeded); }};
 
     Choice matched_;
     Choice serving_;

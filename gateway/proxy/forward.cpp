@@ -34,6 +34,8 @@ Forward parse_forward(config::Section& route, const http::Url* url,
     route.read_timeout("response_timeout", forward.response_timeout);
     if (const auto statuses = route.find("failure_statuses"))
         forward.failure_statuses = resilience::StatusSet::parse(*statuses);
+    if (const auto statuses = route.find("failure_grpc_statuses"))
+        forward.failure_grpc_statuses = http::grpc::parse_statuses(*statuses);
     if (const auto retry = route.find("retry")) forward.retry = resilience::parse_retry(*retry);
     return forward;
 }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "http/grpc.hpp"
 #include "http/uri.hpp"
 #include "proxy/header_edits.hpp"
 #include "proxy/path_edits.hpp"
@@ -36,6 +37,7 @@ struct Forward {
 
     Duration response_timeout = 30s;
     resilience::StatusSet failure_statuses{502, 503, 504};
+    http::grpc::StatusSet failure_grpc_statuses{1U << static_cast<unsigned>(GrpcStatus::unavailable)};
     resilience::RetrySettings retry;
     std::optional<RouteBreaker> breaker;
 };

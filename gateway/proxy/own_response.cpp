@@ -31,6 +31,15 @@ std::string_view likely_type_of(std::string_view body) {
     return is_json ? "application/json" : "text/plain; charset=utf-8";
 }
 
+// Trailers-only: the status is in the head, and nothing follows.
+OwnResponse grpc_problem(Failure failure, const Request& request) {
+    OwnResponse response{{.status = 200}};
+    response.head.headers.add(Token::content_type, "application/grpc");
+    http::grpc::add_status(response.head.headers, failure);
+    add_proxy_status(response.head.headers, failure, request.snapshot.name);
+    return response;
+}
+
 }  // namespace
 
 Respond Respond::parse(config::Section section) {
@@ -96,7 +105,20 @@ std::optional<OwnResponse> Redirect::response(const Scope& scope) const {
     return response;
 }
 
+OwnResponse redirect_to_https(const Request& request, std::uint16_t port) {
+    const std::string_view host =
+        http::parse_authority(request.caller.authority).value_or(http::Authority{}).host;
+    const Digits digits{port};
+    OwnResponse response{{.status = 308}};
+    http::Headers& headers = response.head.headers;
+    headers.add(Token::location, headers.arena().join({"https://", host, port == 443 ? "" : ":",
+                                                       port == 443 ? std::string_view{} : digits,
+                                                       request.head.path, request.head.query}));
+    return response;
+}
+
 OwnResponse problem(Failure failure, Request& request) {
+    if (request.is_grpc) return grpc_problem(failure, request);
     const FailureTraits traits = traits_of(failure);
     TextBuffer body;
     JsonWriter json{body};

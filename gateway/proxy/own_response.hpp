@@ -37,7 +37,10 @@ struct Redirect {
     std::optional<OwnResponse> response(const Scope& scope) const;
 };
 
-// RFC 9457. It names no backend.
+// To the same host and target, at `port`. The request has a host.
+OwnResponse redirect_to_https(const Request& request, std::uint16_t port);
+
+// RFC 9457, or for a gRPC call its status. It names no backend.
 OwnResponse problem(Failure failure, Request& request);
 
 // RFC 9209.

@@ -44,6 +44,11 @@ void Reply::interim(http::ResponseHead& head) {
 void Reply::head(http::ResponseHead& head) {
     stop_expecting_to_continue();
     status_ = head.status;
+    if (request_.is_grpc) {
+        grpc_status_ = http::grpc::status_in(head.headers);
+        can_end_with_status_ = status_ == 200 && head.has_body && !head.headers.has(Token::content_length) &&
+                               request_.head.version == http::Version::http2;
+    }
     if (!head.headers.has(Token::date)) head.headers.add(Token::date, http_date());
     const std::string& trace_header = request_.snapshot.tracing.response_header;
     if (!trace_header.empty()) {
@@ -59,9 +64,22 @@ Flow Reply::body(std::string_view chunk) {
     return paused_ ? Flow::pause : Flow::go;
 }
 
+void Reply::end(const http::Headers& trailers) {
+    if (request_.is_grpc && !trailers.empty()) grpc_status_ = http::grpc::status_in(trailers);
+    client_.end(trailers);
+}
+
+void Reply::end_with_status_if_possible(Failure why) {
+    if (!can_end_with_status_ || has_ended() || !client_.is_open()) return;
+    http::Headers trailers;
+    http::grpc::add_status(trailers, why);
+    end(trailers);
+}
+
 void Reply::send(OwnResponse response) {
     http::Headers& headers = response.head.headers;
-    if (http::status_allows_body(response.head.status))
+    const bool is_trailers_only = request_.is_grpc && response.body.empty();
+    if (http::status_allows_body(response.head.status) && !is_trailers_only)
         headers.add(Token::content_length, headers.arena().copy(Digits{response.body.size()}));
     own_body_ = request_.head.method == "HEAD" ? "" : response.body;
     response.head.has_body = !own_body_->empty();

@@ -21,7 +21,9 @@ public:
 
     void head(http::ResponseHead& head);
     [[nodiscard]] http::Flow body(std::string_view chunk);
-    void end(const http::Headers& trailers = {}) { client_.end(trailers); }
+    void end(const http::Headers& trailers = {});
+    // A gRPC response that has begun ends with the failure as its status. Any other is left to be cut off.
+    void end_with_status_if_possible(Failure why);
 
     // Sends it as fast as the client takes it, and ends.
     void send(OwnResponse response);
@@ -31,6 +33,7 @@ public:
     bool has_ended() const { return client_.has_sent_end(); }
     bool waits_for_client() const { return paused_; }
     int status() const { return status_; }
+    std::optional<unsigned> grpc_status() const { return grpc_status_; }
     std::uint64_t size() const { return size_; }
 
 private:
@@ -42,6 +45,8 @@ private:
     std::optional<std::string_view> own_body_;
     std::uint64_t size_ = 0;
     int status_ = 0;
+    std::optional<unsigned> grpc_status_;
+    bool can_end_with_status_ = false;
     bool has_sent_continue_ = false;
     bool paused_ = false;
 };

@@ -1,5 +1,7 @@
 #include "proxy/request.hpp"
 
+#include "http/grpc.hpp"
+#include "net/tls_server.hpp"
 #include "proxy/snapshot.hpp"
 
 namespace gatehouse::proxy {
@@ -20,6 +22,9 @@ bool has_gone_round(const http::Headers& headers) {
 
 void Request::accept(http::RequestHead& arrived) {
     head = std::move(arrived);
+    is_grpc = http::grpc::is_call(head.headers);
+    if (const auto timeout = is_grpc ? http::grpc::timeout_in(head.headers) : std::nullopt)
+        deadline = arrival + *timeout;
     caller = take_caller(head, peer, snapshot.trusted_proxies);
     trace = take_trace(head.headers, snapshot.tracing, caller.is_behind_trusted_proxy);
 
@@ -30,9 +35,13 @@ void Request::accept(http::RequestHead& arrived) {
                    .host = routing::host_for_matching(head.authority, arena()),
                    .client = caller.address,
                    .client_text = caller.address_text,
-                   .listener = peer.listener};
+                   .listener = peer.entrance.listener,
+                   .variables = peer.variables};
     if (!head.defect && !path) head.defect = Failure::bad_request;
     if (!head.defect && has_gone_round(head.headers)) head.defect = Failure::loop_detected;
+    if (!head.defect && peer.is_secure() &&
+        peer.entrance.tls->is_misdirected(peer.server_name, for_routing.host))
+        head.defect = Failure::misdirected;
 }
 
 }  // namespace gatehouse::proxy

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/pinned.hpp"
+#include "base/time.hpp"
 #include "proxy/caller.hpp"
 #include "routing/pattern.hpp"
 #include "routing/template.hpp"
@@ -12,18 +13,24 @@ struct Snapshot;
 
 // A request as it arrived, and what was learnt about it. Attempts and fallbacks each start from this.
 struct Request : Pinned {
-    Request(const Snapshot& current, const http::Peer& from) : snapshot{current}, peer{from} {}
+    Request(const Snapshot& current, const http::Peer& from, TimePoint now)
+        : snapshot{current}, peer{from}, arrival{now} {}
 
-    // Takes the head over. Afterwards `head.defect` also covers what is wrong with the path.
+    // Takes the head over. Afterwards `head.defect` also covers what is wrong with its path or its way here.
     void accept(http::RequestHead& arrived);
+    // Whether the client may rightly fall silent in the middle of its body.
+    bool is_conversation() const { return is_grpc || head.is_websocket; }
     Arena& arena() { return head.headers.arena(); }
 
     const Snapshot& snapshot;
     const http::Peer& peer;
+    const TimePoint arrival;
     http::RequestHead head;
     Caller caller;
     telemetry::Trace trace;
     routing::Request for_routing;
+    bool is_grpc = false;
+    std::optional<TimePoint> deadline;  // The caller's own, from grpc-timeout.
 };
 
 // A request under one route's pattern, which is all that a template can refer to.

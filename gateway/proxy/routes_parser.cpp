@@ -14,9 +14,9 @@ constexpr std::size_t max_fallback_depth = 8;
 const std::vector<std::string> appending_lists{"request_headers.remove", "response_headers.remove"};
 const std::vector<std::string> keys_that_need_a_path{"hosts", "when", "listeners", "priority"};
 const std::vector<std::string> keys_that_need_a_backend{
-    "strip_prefix",    "rewrite", "rewrite_location", "upstream_host",
-    "request_headers", "query",   "response_timeout", "failure_statuses",
-    "retry",           "breaker", "fallback"};
+    "strip_prefix",          "rewrite", "rewrite_location", "upstream_host",
+    "request_headers",       "query",   "response_timeout", "failure_statuses",
+    "failure_grpc_statuses", "retry",   "breaker",          "fallback"};
 
 // Matchers and fallbacks come first, for all routes, because a route without a path has the captures of
 // those that fall back to it.

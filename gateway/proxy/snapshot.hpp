@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,7 @@ struct Snapshot {
     http::Limits limits;
     telemetry::LogSettings log;
     TracingSettings tracing;
+    std::map<http::ListenerId, std::uint16_t> https_ports;  // Of the listeners that redirect to HTTPS.
     Routes routes;
 };
 

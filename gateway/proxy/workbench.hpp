@@ -14,6 +14,7 @@ struct Workbench {
     const std::size_t worker;
     http::Pools pools{loop};
     AccessLog access_log;
+    std::size_t open_exchanges = 0;
 };
 
 }  // namespace gatehouse::proxy

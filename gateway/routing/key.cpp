@@ -11,7 +11,7 @@ namespace {
 using Test = std::function<bool(std::string_view)>;
 
 // In the order of Key::Kind.
-const std::vector<std::string> kind_names{"client_ip", "header", "cookie", "query"};
+const std::vector<std::string> kind_names{"client_ip", "header", "cookie", "query", "var"};
 
 bool any_header(const Request& request, std::string_view name, const Test& test) {
     if (name == "host") return !request.head->authority.empty() && test(request.head->authority);
@@ -52,12 +52,18 @@ Result<Key> Key::parse(std::string_view text) {
     const auto known = std::ranges::find(kind_names, kind_name);
     const auto kind = static_cast<Kind>(known - kind_names.begin());
     if (known == kind_names.end() || name.empty() != (kind == Kind::client_ip)) {
-        return Error{fmt::format(R"("{}" is not one of client_ip, header:NAME, cookie:NAME and query:NAME{})",
-                                 text,
-                                 known == kind_names.end() ? config::suggestion(kind_name, kind_names) : "")};
+        return Error{fmt::format(
+            R"("{}" is not one of client_ip, header:NAME, cookie:NAME, query:NAME and var:NAME{})", text,
+            known == kind_names.end() ? config::suggestion(kind_name, kind_names) : "")};
     }
     if (kind == Kind::header && !http::is_token(name))
         return Error{fmt::format(R"("{}" is not a header name)", name)};
+    const std::vector<std::string> variables{net::client_certificate_variables.begin(),
+                                             net::client_certificate_variables.end()};
+    if (kind == Kind::var && std::ranges::count(variables, name) == 0) {
+        return Error{
+            fmt::format(R"(nothing sets the variable "{}"{})", name, config::suggestion(name, variables))};
+    }
     return Key{kind, kind == Kind::header ? lower_case(name) : std::string{name}};
 }
 
@@ -71,6 +77,10 @@ bool Key::any_value(const Request& request, const Test& test) const {
     case Kind::header: return any_header(request, name, test);
     case Kind::cookie: return any_cookie(request, name, test);
     case Kind::query: return any_parameter(request, name, test);
+    case Kind::var:
+        return std::ranges::any_of(request.variables, [&](const net::Variable& each) {
+            return each.name == name && test(each.value);
+        });
     }
     return false;
 }

@@ -11,9 +11,9 @@
 
 namespace gatehouse::routing {
 
-// Names a part of a request: "client_ip", "header:NAME", "cookie:NAME" or "query:NAME".
+// Names a part of a request: "client_ip", "header:NAME", "cookie:NAME", "query:NAME" or "var:NAME".
 struct Key {
-    enum class Kind : std::uint8_t { client_ip, header, cookie, query };
+    enum class Kind : std::uint8_t { client_ip, header, cookie, query, var };
 
     Kind kind;
     std::string name;

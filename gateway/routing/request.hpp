@@ -17,6 +17,7 @@ struct Request {
     net::IpAddress client;  // The first address that is not a trusted proxy.
     std::string_view client_text;
     http::ListenerId listener{};
+    std::span<const net::Variable> variables;
 };
 
 // In lower case, without a port or a final dot.

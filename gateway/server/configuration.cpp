@@ -18,8 +18,10 @@ std::optional<Configuration> load_configuration(const std::string& path, LivingS
 
     configuration.listeners = parse_listeners(root.section("listeners"), living.listener_ids);
     routing::ListenerIds listener_ids;
-    for (const ListenerSettings& listener : configuration.listeners)
+    for (const ListenerSettings& listener : configuration.listeners) {
         listener_ids[listener.name] = listener.id;
+        if (listener.redirects_to_port) snapshot->https_ports[listener.id] = *listener.redirects_to_port;
+    }
 
     config::Section defaults = root.section("defaults");
     discovery::Catalog catalog{root, defaults.section("services"), living.services};

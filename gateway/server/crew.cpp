@@ -20,6 +20,14 @@ std::vector<net::Loop*> loops_of(const std::vector<std::unique_ptr<Worker>>& wor
     return loops;
 }
 
+bool admit_alike(const http::Entrance& a, const http::Entrance& b) {
+    const auto policy_of = [](const http::Entrance& entrance) {
+        return entrance.tls ? std::string_view{entrance.tls->client_policy()} : "";
+    };
+    return a.listener == b.listener && a.expects_proxy_header == b.expects_proxy_header &&
+           policy_of(a) == policy_of(b);
+}
+
 }  // namespace
 
 class Crew::Door final : net::Acceptor::Handler {
@@ -38,15 +46,15 @@ private:
                       crew_.connection_count());
             crew_.next_warning_ = loop().now() + 10s;
         }
-        // A large gateway makes room for many at once, or it could admit only one for each pause.
-        crew_.shed_idle_connections(crew_.workers_.size(), crew_.next_worker_++,
-                                    1 + crew_.connection_count() / 500);
+        // If the limit has room, it is descriptors that have run out.
+        for (const auto& worker : crew_.workers_) {
+            if (has_room()) worker->close_idle_backend_connections();
+        }
+        crew_.shed_connections(crew_.next_worker_++, 0);
     }
 
     void on_accepted(FileDescriptor socket, const net::SocketAddress& from) override {
-        const http::Peer peer{
-            .address = from.ip, .listener = listener_.id, .is_secure = listener_.tls != nullptr};
-        crew_.least_busy_worker().serve(std::move(socket), peer, listener_.tls);
+        crew_.least_busy_worker().serve(std::move(socket), from.ip, listener_.entrance);
     }
 
     Crew& crew_;
@@ -74,14 +82,16 @@ void Crew::listen_on(std::vector<Listener> listeners, std::size_t max_connection
         [this, listeners = std::move(listeners), max_connections, then = std::move(then)] {
             max_connections_ = max_connections;
             doors_.clear();
-            std::vector<http::ListenerId> open;
+            std::vector<http::Entrance> open;
             for (const Listener& listener : listeners) {
                 doors_.emplace_back(*this, listener);
-                open.push_back(listener.id);
+                open.push_back(listener.entrance);
             }
             for (const auto& worker : workers_) {
-                worker->drain(
-                    [open](const http::Peer& peer) { return std::ranges::count(open, peer.listener) == 0; });
+                worker->drain([open](const http::Peer& peer) {
+                    return std::ranges::none_of(
+                        open, [&](const http::Entrance& now) { return admit_alike(now, peer.entrance); });
+                });
             }
             then();
         });
@@ -98,10 +108,16 @@ Worker& Crew::least_busy_worker() {
     return *workers_[best];
 }
 
-void Crew::shed_idle_connections(std::size_t workers_to_ask, std::size_t next, std::size_t count) {
-    if (workers_to_ask == 0) return;
-    workers_[next % workers_.size()]->shed_idle_connections(
-        count, [=, this] { shed_idle_connections(workers_to_ask - 1, next + 1, count); });
+// Asks each worker in turn for idle connections, and then each for slow ones, until one has some.
+void Crew::shed_connections(std::size_t first_worker, std::size_t step) {
+    if (step == 2 * size()) return;
+    const auto kind = step < size() ? http::Server::Shed::idle : http::Server::Shed::slow;
+    // A large gateway makes room for many at once, or it could admit only one for each of the acceptor's
+    // pauses.
+    const std::size_t count = 1 + connection_count() / 500;
+    worker((first_worker + step) % size()).shed_connections(kind, count, [=, this] {
+        shed_connections(first_worker, step + 1);
+    });
 }
 
 }  // namespace gatehouse::server

@@ -20,18 +20,19 @@ public:
     ~Crew();
 
     Worker& worker(std::size_t index) { return *workers_[index]; }
+    std::size_t size() const { return workers_.size(); }
     net::Broadcast& broadcast() { return broadcast_; }
     std::size_t connection_count() const;
 
-    // Accepts on these listeners from now on, and drains the connections of any others. `then` is called on
-    // the accepting thread once that is so.
+    // Accepts on these listeners from now on, and drains the connections that would not be let in the same
+    // way now. `then` is called on the accepting thread once that is so.
     void listen_on(std::vector<Listener> listeners, std::size_t max_connections, std::function<void()> then);
 
 private:
     class Door;
 
     Worker& least_busy_worker();
-    void shed_idle_connections(std::size_t workers_to_ask, std::size_t next, std::size_t count);
+    void shed_connections(std::size_t first_worker, std::size_t step);
 
     std::vector<std::unique_ptr<Worker>> workers_;
     net::Broadcast broadcast_;

@@ -74,10 +74,11 @@ void Daemon::commit(Prepared prepared, const config::Diagnostics& warnings) {
     log_diagnostics(warnings);
 
     for (const Listener& listener : prepared.listeners) {
-        if (std::ranges::count(listeners_, listener.id, &Listener::id) > 0) continue;
+        if (std::ranges::count(listeners_, listener.id(), &Listener::id) > 0) continue;
         log::info("listening on {} ({}, {})", net::local_address(*listener.socket).text(), listener.name,
-                  listener.tls ? "TLS" : "plain");
+                  listener.entrance.tls ? "TLS" : "plain");
     }
+    certificate_watches_.clear();
     listeners_ = std::move(prepared.listeners);
     // New server lists reach the workers together with the routes that they belong to.
     crew_->broadcast().hold();
@@ -86,10 +87,9 @@ void Daemon::commit(Prepared prepared, const config::Diagnostics& warnings) {
 
 void Daemon::switch_workers() {
     if (state_ == State::draining) return;
-    const std::size_t max_connections =
-        std::min(snapshot_->limits.max_connections, connections_that_descriptors_allow());
-    if (state_ == State::starting && max_connections < snapshot_->limits.max_connections) {
-        log::info("max_connections is lowered to {} by the limit on open files", max_connections);
+    max_connections_ = std::min(snapshot_->limits.max_connections, connections_that_descriptors_allow());
+    if (state_ == State::starting && max_connections_ < snapshot_->limits.max_connections) {
+        log::info("max_connections is lowered to {} by the limit on open files", max_connections_);
     }
     // The last worker to get this has shown that all have switched.
     const std::shared_ptr<void> last_one_reports{nullptr,
@@ -97,7 +97,16 @@ void Daemon::switch_workers() {
     crew_->broadcast().send([this, &crew = *crew_, snapshot = snapshot_, last_one_reports](
                                 std::size_t index) { crew.worker(index).use(snapshot, control_); });
     crew_->broadcast().release();
-    crew_->listen_on(listeners_, max_connections, [last_one_reports] {});
+    crew_->listen_on(listeners_, max_connections_, [last_one_reports] {});
+    watch_certificates();
+}
+
+void Daemon::watch_certificates() {
+    for (Listener& listener : listeners_) {
+        if (!listener.entrance.tls) continue;
+        certificate_watches_.emplace_back(control_, listener.name, listener.entrance.tls,
+                                          [this] { crew_->listen_on(listeners_, max_connections_, [] {}); });
+    }
 }
 
 void Daemon::on_switched() {
@@ -111,8 +120,9 @@ void Daemon::on_switched() {
 
 void Daemon::on_signal(int number) {
     if (number == SIGHUP) return reload();
-    if (number == SIGUSR1) return logs_.reopen();
-    drain();
+    if (number != SIGUSR1) return drain();
+    logs_.reopen();
+    for (std::size_t index = 0; index < crew_->size(); ++index) crew_->worker(index).log_holdings();
 }
 
 void Daemon::reload() {
@@ -135,6 +145,7 @@ void Daemon::drain() {
     drain_deadline_ = control_.now() + (is_second_signal ? 0s : settings_.drain_timeout);
     if (is_second_signal) return;
 
+    certificate_watches_.clear();
     listeners_.clear();
     crew_->listen_on({}, 0, [this] {
         control_.post([this] {

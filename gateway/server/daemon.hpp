@@ -6,6 +6,7 @@
 
 #include "discovery/discovery.hpp"
 #include "net/ticket_keys.hpp"
+#include "server/certificate_watch.hpp"
 #include "server/configuration.hpp"
 #include "server/crew.hpp"
 #include "server/logs.hpp"
@@ -37,6 +38,7 @@ private:
     void commit(Prepared prepared, const config::Diagnostics& warnings);
     void switch_workers();
     void on_switched();
+    void watch_certificates();
 
     void on_signal(int number);
     void reload();
@@ -54,6 +56,8 @@ private:
     GatewaySettings settings_;
     std::shared_ptr<const proxy::Snapshot> snapshot_;
     std::vector<Listener> listeners_;
+    std::size_t max_connections_ = 0;
+    std::list<CertificateWatch> certificate_watches_;  // They point into the listeners.
     net::TicketKeys ticket_keys_;
     net::Timer ticket_timer_{control_.timers(), [this] { rotate_ticket_keys(); }};
 

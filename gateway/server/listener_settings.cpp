@@ -24,24 +24,55 @@ Result<std::string> parse_certificate_name(std::string_view text) {
     return lower_case(text);
 }
 
-std::shared_ptr<const net::TlsServer> parse_certificates(const config::Setting& setting) {
-    std::vector<net::Certificate> certificates;
+std::shared_ptr<const net::TlsServer> parse_certificates(const config::Setting& setting,
+                                                         net::TlsServer::Settings tls) {
+    std::vector<net::Certificate>& certificates = tls.certificates;
     for (const config::Setting& item : setting.at_least_one_item()) {
         config::Section section = item.section();
         if (auto certificate = net::parse_certificate(section))
             certificates.push_back(std::move(*certificate));
         section.reject_unknown_keys();
     }
-    return certificates.empty()
-               ? nullptr
-               : setting.accept(net::TlsServer::make(std::move(certificates))).value_or(nullptr);
+    return certificates.empty() ? nullptr
+                                : setting.accept(net::TlsServer::make(std::move(tls))).value_or(nullptr);
+}
+
+net::TlsServer::Settings parse_client_policy(config::Section section) {
+    net::TlsServer::Settings policy{.requires_client_certificate = true};
+    if (const auto ca = section.require("ca", R"("clients.pem")"))
+        policy.client_authorities = net::Authorities::parse(*ca);
+    section.read("required", policy.requires_client_certificate);
+    section.reject_unknown_keys();
+    return policy;
+}
+
+// Zero until all the listeners are known.
+void read_redirect(ListenerSettings& listener, config::Section& section) {
+    const auto redirect = section.find("redirect_to_https");
+    if (!redirect || redirect->is_false()) return;
+    if (listener.is_secure()) redirect->error("this listener is HTTPS already; put the key on a plain one");
+    listener.redirects_to_port =
+        redirect->is_true() ? 0 : static_cast<std::uint16_t>(redirect->integer({1, 65535}).value_or(0));
+}
+
+std::uint16_t https_port_among(const std::vector<ListenerSettings>& listeners) {
+    constexpr std::uint16_t usual = 443;
+    std::uint16_t port = 0;
+    for (const ListenerSettings& each : listeners) {
+        if (each.is_secure() && (port == 0 || each.address.port == usual)) port = each.address.port;
+    }
+    return port == 0 ? usual : port;
 }
 
 void read_tls(ListenerSettings& listener, config::Section& section) {
     const auto source = section.one_of({"certificates", "self_signed"});
+    if (const auto clients = section.find("client_certificates")) {
+        listener.client_policy = parse_client_policy(clients->section());
+        if (!source) clients->error(R"(only a listener with "certificates" can ask for them)");
+    }
     if (!source) return;
     if (source->key() == "certificates") {
-        listener.tls = parse_certificates(*source);
+        listener.tls = parse_certificates(*source, listener.client_policy);
         return;
     }
     for (const config::Setting& item : source->at_least_one_item()) {
@@ -72,8 +103,13 @@ std::vector<ListenerSettings> parse_listeners(const config::Section& listeners, 
         }
 
         read_tls(listener, section);
+        section.read("proxy_protocol", listener.proxy_protocol);
+        read_redirect(listener, section);
         section.reject_unknown_keys();
         all.push_back(std::move(listener));
+    }
+    for (ListenerSettings& listener : all) {
+        if (listener.redirects_to_port == 0) listener.redirects_to_port = https_port_among(all);
     }
     return all;
 }

@@ -20,6 +20,12 @@ struct ListenerSettings {
     // At most one of these. Without either it speaks plain HTTP.
     std::shared_ptr<const net::TlsServer> tls;
     std::vector<std::string> self_signed_names;
+    net::TlsServer::Settings client_policy;  // All but the certificates.
+
+    bool proxy_protocol = false;
+    std::optional<std::uint16_t> redirects_to_port;
+
+    bool is_secure() const { return tls || !self_signed_names.empty(); }
 };
 
 // Gives an address the same id in every configuration that this process loads.

@@ -29,7 +29,9 @@ Result<std::shared_ptr<const net::TlsServer>> tls_for(const ListenerSettings& se
     http::append_encoded(path << state_dir << "/self-signed/", settings.name);
     const auto certificate = net::keep_self_signed(settings.self_signed_names, std::string{path.view()});
     if (!certificate) return certificate.error();
-    return net::TlsServer::make({*certificate});
+    net::TlsServer::Settings tls = settings.client_policy;
+    tls.certificates = {*certificate};
+    return net::TlsServer::make(std::move(tls));
 }
 
 }  // namespace
@@ -45,7 +47,7 @@ std::vector<Listener> open_listeners(const Configuration& configuration, const s
         const auto socket = socket_for(settings, configuration, running);
         const auto tls = tls_for(settings, configuration.gateway.state_dir);
         if (socket && tls) {
-            listeners.push_back({settings.name, settings.id, *socket, *tls});
+            listeners.push_back({settings.name, *socket, {settings.id, *tls, settings.proxy_protocol}});
         } else {
             diagnostics.error(settings.position, "[listeners." + settings.name + "] " +
                                                      (socket ? tls.error() : socket.error()).message);

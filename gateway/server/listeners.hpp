@@ -11,9 +11,10 @@ namespace gatehouse::server {
 // A listener that is bound and has its certificates. The socket closes with the last copy.
 struct Listener {
     std::string name;
-    http::ListenerId id;
     std::shared_ptr<const FileDescriptor> socket;
-    std::shared_ptr<const net::TlsServer> tls;
+    http::Entrance entrance;
+
+    http::ListenerId id() const { return entrance.listener; }
 };
 
 // Takes over the sockets of `running` where the address is the same, and binds the others. What fails is

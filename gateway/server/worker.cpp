@@ -21,21 +21,33 @@ void Worker::use(std::shared_ptr<const proxy::Snapshot> snapshot, net::Loop& con
                  }};
 }
 
-void Worker::serve(FileDescriptor socket, const http::Peer& peer, std::shared_ptr<const net::TlsServer> tls) {
+void Worker::serve(FileDescriptor socket, const net::IpAddress& from, http::Entrance entrance) {
     ++connection_count_;
-    loop_.post([this, socket = std::make_shared<FileDescriptor>(std::move(socket)), peer,
-                tls = std::move(tls)] { server_.serve(std::move(*socket), peer, tls.get()); });
+    loop_.post([this, socket = std::make_shared<FileDescriptor>(std::move(socket)), from,
+                entrance = std::move(entrance)] { server_.serve(std::move(*socket), from, entrance); });
 }
 
 void Worker::drain(std::function<bool(const http::Peer&)> is_chosen) {
     loop_.post([this, is_chosen = std::move(is_chosen)] { server_.drain(is_chosen); });
 }
 
-void Worker::shed_idle_connections(std::size_t count, std::function<void()> if_none_is_idle) {
-    loop_.post([this, count, if_none_is_idle = std::move(if_none_is_idle)] {
+void Worker::shed_connections(http::Server::Shed kind, std::size_t count,
+                              std::function<void()> if_there_are_none) {
+    loop_.post([this, kind, count, if_there_are_none = std::move(if_there_are_none)] {
         std::size_t shed = 0;
-        while (shed < count && server_.shed_idle_connection()) ++shed;
-        if (shed == 0) if_none_is_idle();
+        while (shed < count && server_.shed_connection(kind)) ++shed;
+        if (shed == 0) if_there_are_none();
+    });
+}
+
+void Worker::close_idle_backend_connections() {
+    loop_.post([this] { workbench_.pools.close_idle_connections(); });
+}
+
+void Worker::log_holdings() {
+    loop_.post([this] {
+        log::debug("holding {} buffers and {} exchanges", ByteQueue::blocks_in_use(),
+                   workbench_.open_exchanges);
     });
 }
 

@@ -24,9 +24,12 @@ public:
     // On the worker. `control` gets the work of freeing the snapshot, which for a large one would delay
     // requests.
     void use(std::shared_ptr<const proxy::Snapshot> snapshot, net::Loop& control);
-    void serve(FileDescriptor socket, const http::Peer& peer, std::shared_ptr<const net::TlsServer> tls);
+    void serve(FileDescriptor socket, const net::IpAddress& from, http::Entrance entrance);
     void drain(std::function<bool(const http::Peer&)> is_chosen);
-    void shed_idle_connections(std::size_t count, std::function<void()> if_none_is_idle);
+    void shed_connections(http::Server::Shed kind, std::size_t count,
+                          std::function<void()> if_there_are_none);
+    void close_idle_backend_connections();
+    void log_holdings();
     // Cuts what is still open, and waits for the thread.
     void stop();
 

@@ -41,6 +41,7 @@ void append_json(TextBuffer& out, const AccessRecord& record, std::string_view q
     json.key("method").string_or_null(record.method).key("host").string_or_null(record.host);
     json.key("path").string_or_null(record.path).key("query").string_or_null(query);
     json.key("status").number(static_cast<std::uint64_t>(record.status));
+    if (record.grpc_status) json.key("grpc_status").number(*record.grpc_status);
     json.key("route").string_or_null(record.route).key("service").string_or_null(record.service);
     json.key("server").string_or_null(record.server);
     json.key("duration_ms").raw(milliseconds(record.duration).view());
@@ -69,6 +70,7 @@ void append_text(TextBuffer& out, const AccessRecord& record, std::string_view q
         << (query.empty() ? "" : "?") << query << ' ' << record.protocol << ' '
         << Digits{static_cast<std::uint64_t>(record.status)} << ' ' << milliseconds(record.duration).view()
         << "ms";
+    if (record.grpc_status) append_field("grpc_status", Digits{*record.grpc_status});
     append_field("host", record.host);
     append_field("route", record.route);
     append_field("service", record.service);

@@ -30,6 +30,7 @@ struct AccessRecord {
     std::string_view path;
     std::string_view query;  // Without its "?".
     int status;
+    std::optional<unsigned> grpc_status;
     std::string_view route;
     std::string_view service;
     std::string_view server;

@@ -10,6 +10,8 @@ std::optional<Fault> fault_of(Failure failure) {
     using enum Failure;
     switch (failure) {
     case dns_failed:
+    case upstream_tls:
+    case upstream_tls_broken:
     case connect_refused:
     case connect_timeout: return Fault::connect;
     case upstream_reset: return Fault::reset;

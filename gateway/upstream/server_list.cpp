@@ -7,13 +7,16 @@
 namespace gatehouse::upstream {
 namespace {
 
-Server make_server(const Instance& instance, std::string name, const Server* before) {
+Server make_server(const Instance& instance, std::string name, const http::Transport& transport,
+                   const Server* before) {
     Server server{instance, std::move(name)};
     server.ejection = before == nullptr ? std::make_shared<Ejection>() : before->ejection;
-    const bool stayed = before != nullptr && before->instance.addresses == instance.addresses;
-    server.origin =
-        stayed ? before->origin
-               : std::make_shared<http::Origin>(net::with_port(instance.addresses, instance.endpoint.port));
+    const bool stayed = before != nullptr && before->instance.addresses == instance.addresses &&
+                        before->origin->transport == transport;
+    server.origin = stayed ? before->origin
+                           : std::make_shared<http::Origin>(
+                                 instance.endpoint.host,
+                                 net::with_port(instance.addresses, instance.endpoint.port), transport);
     return server;
 }
 
@@ -47,8 +50,8 @@ ServerList::ServerList(const std::vector<Instance>& instances, ServiceSettings s
     for (const Instance& instance : instances) {
         std::string name = instance.endpoint.text();
         const auto before = known.find(name);
-        servers_.push_back(
-            make_server(instance, std::move(name), before == known.end() ? nullptr : before->second));
+        servers_.push_back(make_server(instance, std::move(name), settings_.transport,
+                                       before == known.end() ? nullptr : before->second));
     }
     rotation_ = make_rotation(servers_);
 }

@@ -8,6 +8,7 @@ namespace gatehouse::upstream {
 
 // How to talk to a service's servers and choose among them, wherever their list comes from.
 struct ServiceSettings {
+    http::Transport transport;
     http::PoolSettings pool;
     EjectSettings eject;
 

@@ -2,13 +2,14 @@
 
 #include "http/http1/body_reader.hpp"
 #include "http/http1/writer.hpp"
+#include "http/websocket.hpp"
 
 namespace gatehouse::http::http1 {
 namespace {
 
 class Http1Backend final : public BackendConnection, RequestSink {
 public:
-    Http1Backend(Home home, const Origin& origin) : BackendConnection{home, origin} {}
+    Http1Backend(Home home, const Origin& origin) : BackendConnection{home, origin, "http/1.1"} {}
 
     RequestSink& open_stream(ResponseSink& response) override {
         set_available(false);
@@ -28,8 +29,13 @@ private:
 
     Flow head(RequestHead& head) override {
         is_head_request_ = head.method == "HEAD";
+        if (head.is_websocket) {
+            if (head.headers.find(websocket::key_field) == nullptr)
+                head.headers.add(websocket::key_field, head.headers.arena().copy(websocket::new_key()));
+            awaited_accept_ = websocket::accept_for(head.headers.find(websocket::key_field)->value);
+        }
         writer_.request_head(socket().output(), head);
-        paused_request_ = !is_connected();
+        paused_request_ = !is_connected() || head.is_websocket;
         return paused_request_ ? Flow::pause : Flow::go;
     }
 
@@ -42,6 +48,7 @@ private:
     void end(const Headers& trailers) override {
         link_.note_end();
         writer_.end(socket().output(), trailers);
+        if (is_tunnel_) socket().end_output();
         release_if_over();
     }
 
@@ -54,7 +61,11 @@ private:
 
     // From the connection.
 
-    void on_connected() override { resume_request(); }
+    void on_connected() override {
+        note_ready();
+        sent_before_request_ = socket().bytes_sent();
+        resume_request();
+    }
 
     void abort_streams(Failure why) override { link_.abort(why); }
 
@@ -66,7 +77,8 @@ private:
     }
 
     void resume_request() {
-        if (std::exchange(paused_request_, false)) link_.resume();
+        // Bytes sent before the backend has agreed to a tunnel would be read as further requests.
+        if (awaited_accept_.empty() && std::exchange(paused_request_, false)) link_.resume();
     }
 
     void on_data(std::string_view input) override {
@@ -95,17 +107,27 @@ private:
         const auto envelope = status == BlockReader::Status::complete
                                   ? parse_response_head(block, is_head_request_, head)
                                   : std::nullopt;
-        if (!envelope || head.status == 101) return close(Failure::upstream_protocol);
+        if (!envelope || (head.status == 101 && !open_tunnel(head, *envelope)))
+            return close(Failure::upstream_protocol);
         if (head.is_interim()) {
             if (++interim_responses_ > max_interim_responses) return close(Failure::upstream_protocol);
             return follow(link_.head(head));
         }
 
-        keep_alive_ = envelope->keep_alive;
+        keep_alive_ = envelope->keep_alive && !writer_.runs_until_close();
         reading_ = Reading::body;
         body_reader_.start(envelope->framing, backend_head_limits, envelope->connection_fields);
         follow(link_.head(head));
+        if (is_tunnel_) resume_request();
         if (!envelope->framing.has_body()) end_response();
+    }
+
+    bool open_tunnel(ResponseHead& head, const Envelope& envelope) {
+        const Field* const accept = head.headers.find(websocket::accept_field);
+        is_tunnel_ = envelope.upgrades_to_websocket && !awaited_accept_.empty() && accept != nullptr &&
+                     accept->value == awaited_accept_;
+        if (is_tunnel_) awaited_accept_.clear();
+        return is_tunnel_;
     }
 
     void parse_body(std::string_view& input) {
@@ -135,17 +157,28 @@ private:
     }
 
     void on_input_end(bool clean) override {
-        if (clean && reading_ == Reading::body && body_reader_.runs_until_close()) end_response();
+        // Few WebSocket peers bother with close_notify, and their frames show what is missing.
+        const bool is_half_close = is_tunnel_ && !socket().has_lost_output();
+        if ((clean || is_half_close) && reading_ == Reading::body && body_reader_.runs_until_close())
+            end_response();
+        if (is_half_close) return release_if_over();
         close(failure_on_loss());
     }
 
     // The backend may have answered before it closed, so reading goes on to the end.
-    void on_output_lost() override { keep_alive_ = false; }
+    void on_output_lost() override {
+        keep_alive_ = false;
+        if (socket().has_input_ended()) close(Failure::upstream_reset);
+    }
 
     bool has_sent_anything() { return socket().bytes_sent() > sent_before_request_; }
 
     Failure failure_on_loss() {
-        if (!has_sent_anything()) return is_reused_ ? Failure::never_sent : Failure::connect_refused;
+        if (!has_sent_anything())
+            return is_reused_         ? Failure::never_sent
+                   : has_tls_failed() ? Failure::upstream_tls
+                                      : Failure::connect_refused;
+        if (has_tls_failed()) return Failure::upstream_tls_broken;
         return is_reused_ && reading_ == Reading::nothing_yet ? Failure::stale_connection
                                                               : Failure::upstream_reset;
     }
@@ -158,6 +191,8 @@ private:
     std::uint64_t sent_before_request_ = 0;
     int interim_responses_ = 0;
     Reading reading_ = Reading::done;
+    std::string awaited_accept_;
+    bool is_tunnel_ = false;
     bool is_head_request_ = false;
     bool is_reused_ = false;
     bool keep_alive_ = false;

@@ -2,6 +2,7 @@
 
 #include "http/limits.hpp"
 #include "http/syntax.hpp"
+#include "http/websocket.hpp"
 
 namespace gatehouse::http::http1 {
 namespace {
@@ -57,6 +58,9 @@ Result<Envelope, Failure> parse_envelope(Headers& headers, Version version, Kind
     }
     envelope.keep_alive = !lists(envelope.connection_fields, "close") &&
                           (version == Version::http1_1 || lists(envelope.connection_fields, "keep-alive"));
+    envelope.upgrades_to_websocket = version == Version::http1_1 &&
+                                     lists(envelope.connection_fields, "upgrade") &&
+                                     headers.lists(Token::upgrade, "websocket");
     return envelope;
 }
 
@@ -110,8 +114,18 @@ Result<Envelope, Failure> parse_request_head(std::string_view block, std::size_t
 
     auto envelope = parse_envelope(head.headers, head.version, Kind::by_length);
     if (!envelope) return envelope;
-    head.has_body = envelope->framing.has_body();
+    head.accepts_trailers = head.headers.lists(Token::te, "trailers");
     remove_connection_fields(head.headers);
+    // Every other offer to upgrade has just been dropped, and the request goes on as an ordinary one.
+    head.is_websocket =
+        envelope->upgrades_to_websocket && head.method == "GET" && !envelope->framing.has_body();
+    if (head.is_websocket) {
+        const Field* const key = head.headers.find(websocket::key_field);
+        if (key == nullptr || !websocket::is_key(key->value)) return Failure::bad_request;
+        head.headers.remove(Token::content_length);
+        *envelope = {.framing = {Kind::until_close}};
+    }
+    head.has_body = envelope->framing.has_body();
     if (head.version == Version::http1_0) head.headers.remove(Token::expect);
     return envelope;
 }
@@ -130,10 +144,11 @@ std::optional<Envelope> parse_response_head(std::string_view block, bool answers
     auto envelope = parse_envelope(head.headers, *version, Kind::until_close);
     if (!envelope) return std::nullopt;
     if (answers_head_request || !status_allows_body(head.status)) envelope->framing = {};
+    if (head.status == 101) envelope->framing = {Kind::until_close};
     if (envelope->framing.kind == Kind::until_close) envelope->keep_alive = false;
     head.has_body = envelope->framing.has_body();
     remove_connection_fields(head.headers);
-    if (head.is_interim() || head.status == 204) head.headers.remove(Token::content_length);
+    if (head.status < 200 || head.status == 204) head.headers.remove(Token::content_length);
     return *envelope;
 }
 

@@ -24,6 +24,7 @@ struct Framing {
 struct Envelope {
     Framing framing;
     bool keep_alive = false;
+    bool upgrades_to_websocket = false;
     std::string_view connection_fields;  // The names that Connection lists.
 };
 

@@ -3,6 +3,7 @@
 #include "http/http1/body_reader.hpp"
 #include "http/http1/writer.hpp"
 #include "http/syntax.hpp"
+#include "http/websocket.hpp"
 
 namespace gatehouse::http::http1 {
 namespace {
@@ -99,9 +100,12 @@ private:
         handler_ = &client_.open_exchange(*this);
         link_.attach(*handler_);
         has_body_ = head.has_body;
+        if (head.is_websocket)
+            accept_ = websocket::accept_for(head.headers.find(websocket::key_field)->value);
         const Flow flow = link_.head(head);
         if (!has_body_) return end_request();
-        follow(flow);
+        // A WebSocket client sends nothing yet, and reading on shows if it leaves.
+        if (accept_.empty()) follow(flow);
     }
 
     void parse_body(std::string_view& input) {
@@ -144,7 +148,9 @@ private:
 
     // A client that has left and one that has only half-closed look alike, until something is sent to it.
     void on_input_end(bool /*clean*/) override {
-        if (reading_ != Reading::done) {
+        if (is_tunnel_) {
+            end_request();
+        } else if (reading_ != Reading::done) {
             if (read_ahead_.empty()) client_.linger();
         } else if (writing_ == Writing::nothing_yet) {
             writer_.begin_response_early(socket_.output());
@@ -179,7 +185,7 @@ private:
     }
 
     void abort_streams(Failure why) override {
-        if (writing_ == Writing::body && writer_.runs_until_close()) socket_.reset();
+        if (writing_ == Writing::body && would_look_whole()) socket_.reset();
         link_.abort(why);
     }
 
@@ -192,6 +198,8 @@ private:
                 writer_.response_head(socket_.output(), head, request_, true);
             return Flow::go;
         }
+        is_tunnel_ = head.status == 101;
+        if (is_tunnel_) head.headers.set(websocket::accept_field, accept_);
         // After an error the rest of the body is declined, and the client may never send it.
         const bool body_is_in_the_way =
             reading_ == Reading::body &&
@@ -230,10 +238,13 @@ private:
     // What was sent still arrives, and the missing rest shows. Only a reset can show that where nothing
     // frames the body.
     void cut_response_short(Failure why) {
-        if (why != Failure::client_timeout && !writer_.runs_until_close()) return client_.linger();
+        if (why != Failure::client_timeout && !would_look_whole()) return client_.linger();
         socket_.reset();
         client_.close();
     }
+
+    // A WebSocket's own frames say whether it ended well.
+    bool would_look_whole() const { return writer_.runs_until_close() && !is_tunnel_; }
 
     ClientConnection& client_;
     net::Connection& socket_;
@@ -249,6 +260,8 @@ private:
     std::uint64_t discarded_ = 0;
     Reading reading_ = Reading::first_head;
     Writing writing_ = Writing::done;
+    std::string accept_;  // If the client asked for a WebSocket.
+    bool is_tunnel_ = false;
     bool has_body_ = false;
     bool keep_alive_ = true;
     bool awaits_continue_ = false;

@@ -1,6 +1,7 @@
 #include "http/http2/server_stream.hpp"
 
 #include "http/syntax.hpp"
+#include "http/websocket.hpp"
 
 namespace gatehouse::http::http2 {
 namespace {
@@ -24,6 +25,7 @@ ServerStream::ServerStream(Session& session, std::int32_t id, ClientConnection& 
 
 void ServerStream::on_pseudo_field(std::string_view name, std::string_view value) {
     if (name == ":method") method_ = value;
+    if (name == ":protocol") protocol_ = value;
     if (name == ":scheme") scheme_ = value;
     if (name == ":authority") authority_ = value;
     if (name == ":path") target_ = value;
@@ -45,7 +47,14 @@ std::optional<Failure> ServerStream::complete(RequestHead& head) const {
     Headers& headers = head.headers;
     const Field* const host = headers.find(Token::host);
     const std::string_view authority = authority_.empty() ? headers.value(Token::host) : authority_;
-    if (const auto failure = set_request_line(head, method_, authority, target_)) return failure;
+    // RFC 8441. Any other CONNECT is refused as such.
+    head.is_websocket = method_ == "CONNECT" && equal_ignoring_case(protocol_, "websocket");
+    if (const auto failure = set_request_line(head, head.is_websocket ? "GET" : method_, authority, target_))
+        return failure;
+    if (head.is_websocket && headers.has(Token::content_length)) return Failure::bad_request;
+    if (head.is_websocket) headers.remove(websocket::key_field);
+    head.has_body = head.has_body || head.is_websocket;
+    head.accepts_trailers = headers.has(Token::te);
 
     const bool is_https = equal_ignoring_case(scheme_, "https");
     if (!is_https && !equal_ignoring_case(scheme_, "http")) return Failure::bad_request;
@@ -66,8 +75,9 @@ Failure ServerStream::failure_for(std::uint32_t /*error*/, bool by_peer) const {
 }
 
 Flow ServerStream::head(ResponseHead& head) {
-    status_ = head.status;
-    const Digits status{static_cast<std::uint64_t>(head.status)};
+    status_ = head.status == 101 ? 200 : head.status;
+    if (head.status == 101) head.headers.remove(websocket::accept_field);
+    const Digits status{static_cast<std::uint64_t>(status_)};
     const auto list = field_list({{":status", status}}, head.headers, head.headers.arena());
     if (head.is_interim()) {
         nghttp2_submit_headers(native(), NGHTTP2_FLAG_NONE, id(), nullptr, list.data(), list.size(), nullptr);
@@ -95,7 +105,8 @@ void ServerStream::discard_or_decline() {
 void ServerStream::abort(Failure why) {
     link().note_abort();
     if (link().has_received_end() && status_ < 300) return discard_or_decline();
-    send_abort(traits_of(why).blame == Blame::client ? NGHTTP2_CANCEL : NGHTTP2_INTERNAL_ERROR);
+    send_abort(traits_of(why).blame == Blame::client || !protocol_.empty() ? NGHTTP2_CANCEL
+                                                                           : NGHTTP2_INTERNAL_ERROR);
 }
 
 }  // namespace gatehouse::http::http2

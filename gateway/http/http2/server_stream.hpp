@@ -30,6 +30,7 @@ private:
     // No other frame can arrive while a head is incomplete, so a slow one costs the whole connection.
     net::Timer head_timer_{client_.loop().timers(), [this] { client_.linger(Failure::client_timeout); }};
     std::string_view method_;
+    std::string_view protocol_;
     std::string_view scheme_;
     std::string_view authority_;
     std::string_view target_;

@@ -23,7 +23,18 @@ bool ends_stream(const nghttp2_frame& frame) {
 
 // A stream that we have given up is no longer found, and whatever still comes for it is dropped.
 struct Session::Callbacks {
+    using Event = FloodGuard::Event;
+
     static Session& session_of(void* user_data) { return *static_cast<Session*>(user_data); }
+
+    static int on_begin_frame(nghttp2_session* /*native*/, const nghttp2_frame_hd* header, void* user_data) {
+        Session& session = session_of(user_data);
+        if (header->type == NGHTTP2_HEADERS) session.block_size_ = 0;
+        session.guard_.note(header->type == NGHTTP2_DATA && header->length > 0 ? Event::data_received
+                                                                               : Event::frame_received);
+        const bool is_flood = session.role_ == Role::server && session.guard_.is_spent();
+        return is_flood || session.ended_ ? NGHTTP2_ERR_CALLBACK_FAILURE : 0;
+    }
 
     static int on_begin_headers(nghttp2_session* native, const nghttp2_frame* frame, void* user_data) {
         Session& session = session_of(user_data);
@@ -38,7 +49,11 @@ struct Session::Callbacks {
 
     static int on_header(nghttp2_session* native, const nghttp2_frame* frame, const std::uint8_t* name,
                          std::size_t name_size, const std::uint8_t* value, std::size_t value_size,
-                         std::uint8_t /*flags*/, void* /*user_data*/) {
+                         std::uint8_t /*flags*/, void* user_data) {
+        // One byte on the wire can stand for kilobytes here.
+        Session& session = session_of(user_data);
+        session.block_size_ += name_size + value_size + Stream::field_overhead;
+        if (session.block_size_ > session.max_block_size_) return NGHTTP2_ERR_CALLBACK_FAILURE;
         if (Stream* const stream = Stream::find(native, frame->hd.stream_id)) {
             stream->on_field(view_of(name, name_size), view_of(value, value_size));
         }
@@ -52,7 +67,11 @@ struct Session::Callbacks {
         return 0;
     }
 
-    static int on_frame(nghttp2_session* native, const nghttp2_frame* frame, void* /*user_data*/) {
+    static int on_frame(nghttp2_session* native, const nghttp2_frame* frame, void* user_data) {
+        Owner& owner = session_of(user_data).owner_;
+        if (frame->hd.type == NGHTTP2_SETTINGS && (frame->hd.flags & NGHTTP2_FLAG_ACK) == 0)
+            owner.on_settings();
+        if (frame->hd.type == NGHTTP2_GOAWAY) owner.on_goaway();
         Stream* const stream = Stream::find(native, frame->hd.stream_id);
         if (stream == nullptr) return 0;
         if (frame->hd.type == NGHTTP2_HEADERS) stream->on_field_block_end(ends_stream(*frame));
@@ -61,8 +80,13 @@ struct Session::Callbacks {
         return 0;
     }
 
-    static int on_frame_sent(nghttp2_session* native, const nghttp2_frame* frame, void* /*user_data*/) {
+    static int on_frame_sent(nghttp2_session* native, const nghttp2_frame* frame, void* user_data) {
+        Session& session = session_of(user_data);
+        if (frame->hd.type == NGHTTP2_DATA) session.guard_.note(Event::data_sent);
+        if (frame->hd.type == NGHTTP2_GOAWAY && frame->goaway.error_code != NGHTTP2_NO_ERROR)
+            session.has_faulted_peer_ = true;
         Stream* const stream = Stream::find(native, frame->hd.stream_id);
+        if (stream != nullptr && frame->hd.type == NGHTTP2_HEADERS) stream->on_head_sent();
         if (stream != nullptr && ends_stream(*frame)) stream->on_end_sent();
         return 0;
     }
@@ -88,6 +112,7 @@ struct Session::Callbacks {
         static const nghttp2_session_callbacks* const callbacks = [] {
             nghttp2_session_callbacks* table = nullptr;
             if (nghttp2_session_callbacks_new(&table) != 0) throw std::bad_alloc{};
+            nghttp2_session_callbacks_set_on_begin_frame_callback(table, on_begin_frame);
             nghttp2_session_callbacks_set_on_begin_headers_callback(table, on_begin_headers);
             nghttp2_session_callbacks_set_on_header_callback(table, on_header);
             nghttp2_session_callbacks_set_on_data_chunk_recv_callback(table, on_data);
@@ -108,6 +133,13 @@ struct Session::Callbacks {
             nghttp2_option_set_no_closed_streams(made, 1);
             nghttp2_option_set_max_send_header_block_length(made,
                                                             2_MiB);  // Heads are bounded where they enter.
+            // No request leaves before the backend has said how many it takes, and of what kind.
+            nghttp2_option_set_peer_max_concurrent_streams(made, 0);
+#ifdef GATEHOUSE_NGHTTP2_HAS_FLOOD_LIMITS
+            // The flood guard covers both, without cutting off slow links or clients that often cancel.
+            nghttp2_option_set_max_continuations(made, SIZE_MAX);
+            nghttp2_option_set_stream_reset_rate_limit(made, UINT32_MAX, UINT32_MAX);
+#endif
             return made;
         }();
         return options;
@@ -115,12 +147,18 @@ struct Session::Callbacks {
 };
 
 Session::Session(net::Loop& loop, net::Connection& socket, Owner& owner, Role role, Settings settings)
-    : loop_{loop}, socket_{socket}, owner_{owner} {
+    : loop_{loop},
+      socket_{socket},
+      owner_{owner},
+      max_block_size_{settings.max_head_size + 1_MiB},
+      role_{role} {
     const auto make = role == Role::server ? nghttp2_session_server_new2 : nghttp2_session_client_new2;
     if (make(&native_, Callbacks::all(), this, Callbacks::options()) != 0) throw std::bad_alloc{};
 
     const auto entries = std::to_array<nghttp2_settings_entry>({
         {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, settings.max_streams},
+        role == Role::server ? nghttp2_settings_entry{NGHTTP2_SETTINGS_ENABLE_CONNECT_PROTOCOL, 1}
+                             : nghttp2_settings_entry{NGHTTP2_SETTINGS_ENABLE_PUSH, 0},
         {NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1},
         {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, settings.stream_window},
         {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, static_cast<std::uint32_t>(settings.max_head_size)},
@@ -137,15 +175,34 @@ Session::~Session() {
 void Session::receive(std::string_view bytes) {
     if (ended_) return;
     flush_soon();
+    guard_.advance(loop_.now());
     const auto result =
         nghttp2_session_mem_recv(native_, reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
     if (result < 0 || nghttp2_session_get_outbound_queue_size(native_) > max_queued_frames) {
-        nghttp2_session_terminate_session(native_, result == NGHTTP2_ERR_BAD_CLIENT_MAGIC
-                                                       ? NGHTTP2_PROTOCOL_ERROR
-                                                       : NGHTTP2_ENHANCE_YOUR_CALM);
-        flush();
-        end();
+        has_faulted_peer_ = true;
+        end_with(result == NGHTTP2_ERR_BAD_CLIENT_MAGIC ? NGHTTP2_PROTOCOL_ERROR : NGHTTP2_ENHANCE_YOUR_CALM);
     }
+}
+
+std::vector<Stream*> Session::streams() {
+    std::vector<Stream*> all;
+    for (Stream& stream : streams_) all.push_back(&stream);
+    return all;
+}
+
+bool Session::can_open_streams() const {
+    // Streams that are opened and not yet submitted need numbers too.
+    constexpr std::uint32_t last_id = INT32_MAX - 10'000;
+    return !ended_ && nghttp2_session_check_request_allowed(native_) != 0 &&
+           nghttp2_session_get_next_stream_id(native_) < last_id;
+}
+
+std::uint32_t Session::peer_stream_limit() const {
+    return nghttp2_session_get_remote_settings(native_, NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
+}
+
+bool Session::peer_takes_websockets() const {
+    return nghttp2_session_get_remote_settings(native_, NGHTTP2_SETTINGS_ENABLE_CONNECT_PROTOCOL) == 1;
 }
 
 void Session::on_drained() {
@@ -164,7 +221,11 @@ void Session::stop_taking_streams() {
 }
 
 void Session::terminate() {
-    nghttp2_session_terminate_session(native_, NGHTTP2_NO_ERROR);
+    end_with(NGHTTP2_NO_ERROR);
+}
+
+void Session::end_with(std::uint32_t error) {
+    nghttp2_session_terminate_session(native_, error);
     flush();
     end();
 }

@@ -2,10 +2,11 @@
 
 #include <cstdint>
 #include <memory>
-#include <span>
 #include <string_view>
+#include <vector>
 
 #include "base/failure.hpp"
+#include "http/http2/flood_guard.hpp"
 #include "net/connection.hpp"
 
 struct nghttp2_session;
@@ -30,6 +31,8 @@ public:
         // The peer has begun a stream. Null refuses it.
         virtual Stream* on_new_stream(std::int32_t id) = 0;
         virtual void on_stream_gone() = 0;
+        virtual void on_settings() {}
+        virtual void on_goaway() {}
         // Nothing more will be read or written. The last frames are in the socket's queue.
         virtual void on_session_end() = 0;
 
@@ -58,6 +61,14 @@ public:
     void abort_streams(Failure why);
 
     std::size_t stream_count() const { return stream_count_; }
+    // Oldest first. They stay valid to the end of the turn, whatever is done to them.
+    std::vector<Stream*> streams();
+
+    bool can_open_streams() const;
+    std::uint32_t peer_stream_limit() const;
+    bool peer_takes_websockets() const;
+    // Whether it is ending because the peer broke the protocol.
+    bool has_faulted_peer() const { return has_faulted_peer_; }
 
 private:
     friend class Stream;
@@ -65,6 +76,7 @@ private:
 
     void flush_soon() { loop_.defer(flush_); }
     void flush();
+    void end_with(std::uint32_t error);
     void end();
 
     net::Loop& loop_;
@@ -74,6 +86,11 @@ private:
     net::OwningList<Stream> streams_;
     std::size_t stream_count_ = 0;
     net::Task flush_{[this] { flush(); }};
+    FloodGuard guard_;
+    std::size_t max_block_size_;
+    std::size_t block_size_ = 0;
+    Role role_;
+    bool has_faulted_peer_ = false;
     bool ended_ = false;
 };
 

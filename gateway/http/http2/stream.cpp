@@ -5,9 +5,6 @@
 namespace gatehouse::http::http2 {
 namespace {
 
-// What RFC 9113 counts for each field, beside its text.
-constexpr std::size_t field_overhead = 32;
-
 nghttp2_nv to_native(const Field& field) {
     const auto bytes_of = [](std::string_view text) {
         return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
@@ -48,13 +45,12 @@ void Stream::on_field(std::string_view name, std::string_view value) {
 }
 
 void Stream::on_field_block_end(bool ends_stream) {
+    if (block_size_ > limits_.max_size) session_.guard_.note(FloodGuard::Event::oversized_head);
     block_size_ = block_fields_ = 0;
     if (!has_final_head_) {
         has_final_head_ = on_head(std::move(fields_), !ends_stream, std::exchange(defect_, {}));
     } else if (defect_) {
-        link_.abort(failure_for(NGHTTP2_PROTOCOL_ERROR, false));
-        reset_error_ = NGHTTP2_PROTOCOL_ERROR;
-        reset();
+        fail(failure_for(NGHTTP2_PROTOCOL_ERROR, false), NGHTTP2_PROTOCOL_ERROR);
     }
 }
 
@@ -68,6 +64,9 @@ void Stream::on_data(std::string_view data) {
 void Stream::on_end() {
     remove_forbidden_trailers(fields_);
     link_.end(std::exchange(fields_, {}));
+    // Once the link is over, the exchange's timeouts no longer watch what is left to send.
+    if (!link_.is_open() && link_.has_received_end() && !end_is_sent_ && !retired_)
+        stall_timer_.start(patience_);
 }
 
 void Stream::resume_input() {
@@ -101,13 +100,13 @@ void Stream::send_end(const Headers& trailers) {
     link_.note_end();
     if (!trailers.empty()) outgoing_trailers_ = trailers.deep_copy();
     wake_sender();
-    if (!end_is_sent_) stall_timer_.start(patience_);
+    if (!link_.is_open() && !end_is_sent_) stall_timer_.start(patience_);
 }
 
 void Stream::send_abort(std::uint32_t error) {
     link_.note_abort();
     reset_error_ = error;
-    if (link_.has_received_end() && !end_is_sent_) return;
+    if (link_.has_received_end() && !end_is_sent_) return stall_timer_.start(patience_);
     // A reset cancels what is queued, so that gets its chance first.
     flush_soon();
     session_.loop_.defer(reset_);
@@ -154,21 +153,26 @@ void Stream::on_end_sent() {
 }
 
 void Stream::reset() {
-    if (retired_) return;
     // After a whole response, a reset without error merely declines the rest of the request.
-    const bool only_declines = end_is_sent_ && nghttp2_session_check_server_session(native()) != 0;
-    const std::uint32_t error = reset_error_.value_or(NGHTTP2_CANCEL);
-    nghttp2_submit_rst_stream(native(), NGHTTP2_FLAG_NONE, id_, only_declines ? 0 : error);
+    const bool only_declines = end_is_sent_ && session_.role_ == Session::Role::server;
+    fail(failure_for(NGHTTP2_CANCEL, true), only_declines ? 0 : reset_error_.value_or(NGHTTP2_CANCEL));
+}
+
+void Stream::fail(Failure why, std::uint32_t error) {
+    if (retired_) return;
+    nghttp2_submit_rst_stream(native(), NGHTTP2_FLAG_NONE, id_, error);
     flush_soon();
-    retire(failure_for(NGHTTP2_CANCEL, true));
+    retire(why);
 }
 
 void Stream::on_closed(std::uint32_t error) {
+    session_.guard_.note(end_is_sent_ ? FloodGuard::Event::stream_completed
+                                      : FloodGuard::Event::stream_cut_short);
     retire(failure_for(error, was_reset_by_peer_));
 }
 
 void Stream::on_session_lost(Failure why) {
-    retire(why);
+    retire(failure_on_loss(why));
 }
 
 void Stream::retire(Failure why) {
@@ -177,8 +181,8 @@ void Stream::retire(Failure why) {
     stall_timer_.stop();
     session_.loop_.dispose(*this);
     --session_.stream_count_;
-    link_.abort(why);
     if (!session_.ended_) session_.owner_.on_stream_gone();
+    link_.abort(why);
 }
 
 }  // namespace gatehouse::http::http2

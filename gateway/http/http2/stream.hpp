@@ -20,12 +20,18 @@ public:
         return id == 0 ? nullptr : static_cast<Stream*>(nghttp2_session_get_stream_user_data(session, id));
     }
 
+    // What RFC 9113 counts for each field, beside its text.
+    static constexpr std::size_t field_overhead = 32;
+
+    bool has_sent_head() const { return head_is_sent_; }
+
     // From the session.
     void on_field(std::string_view name, std::string_view value);
     void on_field_block_end(bool ends_stream);
     void on_data(std::string_view data);
     void on_end();
     void on_reset_by_peer() { was_reset_by_peer_ = true; }
+    void on_head_sent() { head_is_sent_ = true; }
     void on_end_sent();
     void on_closed(std::uint32_t error);
     void on_session_lost(Failure why);
@@ -42,6 +48,11 @@ protected:
     // How the other side of the link is told of a reset with `error`, or of bad trailers.
     virtual Failure failure_for(std::uint32_t error, bool by_peer) const = 0;
 
+    virtual Failure failure_on_loss(Failure of_connection) const { return of_connection; }
+
+    // Resets the stream at once, and aborts the link with `why`.
+    void fail(Failure why, std::uint32_t error);
+    void set_id(std::int32_t id) { id_ = id; }
     nghttp2_session* native() const { return session_.native_; }
     std::int32_t id() const { return id_; }
     StreamLink& link() { return link_; }
@@ -89,6 +100,7 @@ private:
     Headers outgoing_trailers_;
     bool waits_for_data_ = false;
     bool paused_output_ = false;
+    bool head_is_sent_ = false;
     bool end_is_sent_ = false;
     bool retired_ = false;
     std::optional<std::uint32_t> reset_error_;

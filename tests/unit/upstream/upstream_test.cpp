@@ -5,7 +5,7 @@ namespace gatehouse::upstream {
 namespace {
 
 constexpr TimePoint noon{1000h};
-constexpr ServiceSettings quick_to_eject{.eject = {.after = 1}};
+const ServiceSettings quick_to_eject{.eject = {.after = 1}};
 
 // Servers called a, b, c...
 std::shared_ptr<const ServerList> list_of(std::initializer_list<std::uint32_t> weights,

@@ -1,0 +1,122 @@
+#include "http/http2/backend_protocol.hpp"
+
+#include "http/http2/backend_stream.hpp"
+
+namespace gatehouse::http::http2 {
+namespace {
+
+// Backends are near, and each slow client holds one window of its download.
+constexpr std::uint32_t download_window = 128_KiB;
+// One connection's loss takes all of its streams with it.
+constexpr std::size_t max_streams = 256;
+
+class Http2Backend final : public BackendConnection, Session::Owner, BackendStream::Carrier {
+public:
+    Http2Backend(Home home, const Origin& origin) : BackendConnection{home, origin, "h2"} {}
+
+    RequestSink& open_stream(ResponseSink& response) override {
+        if (session_.stream_count() == 0) busy_since_ = loop().now();
+        auto* const stream = new BackendStream{session_, *this, response, loop().now()};
+        update_accounts();
+        return *stream;
+    }
+
+private:
+    // From the connection.
+
+    void on_connected() override {}
+    void abort_streams(Failure why) override { session_.abort_streams(why); }
+
+    void on_data(std::string_view bytes) override {
+        last_heard_ = loop().now();
+        session_.receive(bytes);
+    }
+    void on_drained() override { session_.on_drained(); }
+    void on_output_lost() override { retire(); }
+
+    void on_input_end(bool /*clean*/) override {
+        // What it sent instead of settings, or its silence, says that it does not speak HTTP/2.
+        if (!ready_)
+            return close(has_tls_failed()             ? Failure::upstream_tls
+                         : last_heard_ == TimePoint{} ? Failure::connect_refused
+                                                      : Failure::upstream_protocol);
+        const bool was_stale = last_heard_ < busy_since_;
+        close(has_tls_failed() ? Failure::upstream_tls_broken
+              : was_stale      ? Failure::stale_connection
+                               : Failure::upstream_reset);
+    }
+
+    // From the session.
+
+    Stream* on_new_stream(std::int32_t /*id*/) override { return nullptr; }
+    void on_stream_gone() override { update_accounts(); }
+    void on_goaway() override { retire(); }
+    void on_session_end() override {
+        close(session_.has_faulted_peer() ? Failure::upstream_protocol : Failure::upstream_reset);
+    }
+
+    void on_settings() override {
+        const bool is_first = !std::exchange(ready_, true);
+        note_ready();
+        pool().stream_limit = stream_limit_ =
+            std::min<std::size_t>(session_.peer_stream_limit(), max_streams);
+        pool().takes_websockets = session_.peer_takes_websockets();
+        update_accounts();
+
+        // What was opened on a guess, and does not fit after all, goes elsewhere rather than wait.
+        std::size_t kept = 0;
+        for (Stream* const each : session_.streams()) {
+            auto& stream = static_cast<BackendStream&>(*each);
+            const bool fits =
+                kept < stream_limit_ && (!stream.is_websocket() || session_.peer_takes_websockets());
+            if (!fits && !stream.has_sent_head()) {
+                stream.withdraw();
+                continue;
+            }
+            ++kept;
+            if (is_first) stream.begin_body();
+        }
+    }
+
+    // From the streams.
+
+    bool is_secure() const override { return uses_tls(); }
+    bool is_ready() const override { return ready_; }
+    // A connection that swallows everything would otherwise be used for ever.
+    void on_silence_since(TimePoint start) override {
+        if (last_heard_ <= start) retire();
+    }
+
+    // It takes no new streams, and closes after the last.
+    void retire() {
+        retired_ = true;
+        update_accounts();
+    }
+
+    void update_accounts() {
+        if (is_closed()) return;
+        const std::size_t streams = session_.stream_count();
+        retired_ = retired_ || !session_.can_open_streams();
+        set_available(!retired_ && streams < stream_limit_);
+        set_busy(streams > 0);
+        if (retired_ && streams == 0) loop().defer(close_);
+    }
+
+    Session session_{
+        loop(), socket(), *this, Session::Role::client, {0, download_window, backend_head_limits.max_size}};
+    net::Task close_{[this] { session_.terminate(); }};
+    std::size_t stream_limit_ = pool().stream_limit;
+    TimePoint last_heard_;
+    TimePoint busy_since_;
+    bool ready_ = false;
+    bool retired_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<BackendConnection> make_backend_connection(BackendConnection::Home home,
+                                                           const Origin& origin) {
+    return std::make_unique<Http2Backend>(home, origin);
+}
+
+}  // namespace gatehouse::http::http2

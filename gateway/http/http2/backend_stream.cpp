@@ -1,0 +1,91 @@
+#include "http/http2/backend_stream.hpp"
+
+#include "http/syntax.hpp"
+#include "http/websocket.hpp"
+
+namespace gatehouse::http::http2 {
+namespace {
+
+// For the tail of an upload, once the exchange and its timeouts are gone.
+constexpr Duration patience_with_backend = 1min;
+
+}  // namespace
+
+BackendStream::BackendStream(Session& session, Carrier& carrier, ResponseSink& response, TimePoint now)
+    : Stream{session, 0, backend_head_limits, patience_with_backend}, carrier_{carrier}, start_{now} {
+    link().attach(response);
+}
+
+Flow BackendStream::head(RequestHead& head) {
+    is_head_request_ = head.method == "HEAD";
+    is_websocket_ = head.is_websocket;
+
+    Headers fields;
+    fields.add({":method", is_websocket_ ? "CONNECT" : head.method});
+    if (is_websocket_) fields.add({":protocol", "websocket"});
+    fields.add({":scheme", carrier_.is_secure() ? "https" : "http"});
+    fields.add({":authority", head.authority});
+    fields.add({":path", fields.arena().join({head.path, head.query})});
+    for (const Field& field : head.headers) {
+        if (field.token != Token::host && !(is_websocket_ && field.is_named(websocket::key_field)))
+            fields.add(field);
+    }
+    if (head.accepts_trailers) fields.add(Token::te, "trailers");
+
+    const auto list = field_list({}, fields, fields.arena());
+    set_id(nghttp2_submit_request(native(), nullptr, list.data(), list.size(), body_source(head.has_body),
+                                  static_cast<Stream*>(this)));
+    flush_soon();
+    // A WebSocket's bytes wait until the backend has agreed to it.
+    return carrier_.is_ready() && !is_websocket_ ? Flow::go : Flow::pause;
+}
+
+void BackendStream::begin_body() {
+    if (!is_websocket_) link().resume();
+}
+
+void BackendStream::withdraw() {
+    fail(Failure::never_sent, NGHTTP2_CANCEL);
+}
+
+void BackendStream::abort(Failure why) {
+    if (why == Failure::response_timeout || why == Failure::idle_timeout) carrier_.on_silence_since(start_);
+    link().note_abort();
+    fail(why, NGHTTP2_CANCEL);
+}
+
+void BackendStream::on_pseudo_field(std::string_view /*name*/, std::string_view value) {
+    status_ = parse_digits<std::uint16_t>(value).value_or(0);
+}
+
+bool BackendStream::on_head(Headers fields, bool has_body, std::optional<Failure> defect) {
+    ResponseHead head{.status = status_, .headers = std::move(fields)};
+    if (defect || status_ < 100 || status_ > 599 ||
+        (head.is_interim() && ++interim_responses_ > max_interim_responses)) {
+        fail(Failure::upstream_protocol, NGHTTP2_PROTOCOL_ERROR);
+        return true;
+    }
+
+    const bool opens_tunnel = is_websocket_ && status_ / 100 == 2;
+    if (opens_tunnel) head.status = 101;
+    head.has_body = opens_tunnel || (has_body && !is_head_request_ && status_allows_body(status_));
+    remove_connection_fields(head.headers);
+    if (head.status < 200 || head.status == 204) head.headers.remove(Token::content_length);
+
+    const bool is_final = !head.is_interim();
+    follow(link().head(head));
+    if (opens_tunnel) link().resume();
+    return is_final;
+}
+
+Failure BackendStream::failure_for(std::uint32_t error, bool by_peer) const {
+    // nghttp2 says this too of streams above a GOAWAY's last one.
+    if (error == NGHTTP2_REFUSED_STREAM && status_ == 0) return Failure::never_sent;
+    return by_peer ? Failure::upstream_reset : Failure::upstream_protocol;
+}
+
+Failure BackendStream::failure_on_loss(Failure of_connection) const {
+    return carrier_.is_ready() && !has_sent_head() ? Failure::never_sent : of_connection;
+}
+
+}  // namespace gatehouse::http::http2

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "base/recycled.hpp"
+#include "http/http2/stream.hpp"
+
+namespace gatehouse::http::http2 {
+
+// A stream that the gateway opens to a backend.
+class BackendStream final : public Stream, public RequestSink, public Recycled<BackendStream> {
+public:
+    // What a stream needs of its connection.
+    class Carrier {
+    public:
+        virtual bool is_secure() const = 0;
+        // Whether the backend has sent its settings, before which no request leaves.
+        virtual bool is_ready() const = 0;
+        // A stream that began then was given up for lack of an answer.
+        virtual void on_silence_since(TimePoint start) = 0;
+
+    protected:
+        ~Carrier() = default;
+    };
+
+    BackendStream(Session& session, Carrier& carrier, ResponseSink& response, TimePoint now);
+
+    bool is_websocket() const { return is_websocket_; }
+    // Both for a stream of which nothing has been sent.
+    void begin_body();
+    void withdraw();
+
+private:
+    void on_pseudo_field(std::string_view name, std::string_view value) override;
+    bool on_head(Headers fields, bool has_body, std::optional<Failure> defect) override;
+    Failure failure_for(std::uint32_t error, bool by_peer) const override;
+    Failure failure_on_loss(Failure of_connection) const override;
+
+    Flow head(RequestHead& head) override;
+    Flow body(std::string_view chunk) override { return send_body(chunk); }
+    void end(const Headers& trailers) override { send_end(trailers); }
+    void resume() override { resume_input(); }
+    void abort(Failure why) override;
+
+    Carrier& carrier_;
+    TimePoint start_;
+    int status_ = 0;
+    int interim_responses_ = 0;
+    bool is_head_request_ = false;
+    bool is_websocket_ = false;
+};
+
+}  // namespace gatehouse::http::http2
