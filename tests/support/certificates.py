@@ -1,5 +1,6 @@
 """A throwaway certificate authority, made with the openssl program."""
 
+import hashlib
 import shutil
 import ssl
 import tempfile
@@ -29,6 +30,10 @@ class Certificate:
         leaf, footer, _ = self.cert.read_text().partition(ssl.PEM_FOOTER)
         return ssl.PEM_cert_to_DER_cert(leaf + footer)
 
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.der).hexdigest()
+
     def copy_to(self, folder: Path, name: str) -> "Certificate":
         copy = Certificate(folder / f"{name}.pem", folder / f"{name}.key")
         shutil.copyfile(self.cert, copy.cert)
@@ -39,18 +44,39 @@ class Certificate:
 class Authority:
     """Issues through an intermediate, so a client that trusts only `root` needs the whole chain."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, name: str = "Test") -> None:
         self._folder = folder
         as_authority = ["basicConstraints=critical,CA:TRUE", "keyUsage=critical,keyCertSign"]
-        root = self._make("Test Root", as_authority, None, "ecdsa")
-        self._intermediate = self._make("Test Intermediate", as_authority, root, "ecdsa")
+        root = self._make(f"{name} Root", as_authority, None, "ecdsa")
+        self._intermediate = self._make(f"{name} Intermediate", as_authority, root, "ecdsa")
         self.root = root.cert
         self.localhost = self.issue("localhost", "127.0.0.1", "::1", "*.example.test")
 
     def issue(self, *names: str, key_type: str = "ecdsa") -> Certificate:
         alternatives = ",".join(f"{'IP' if _is_address(name) else 'DNS'}:{name}" for name in names)
         extensions = ["basicConstraints=critical,CA:FALSE", f"subjectAltName={alternatives}"]
-        leaf = self._make(names[0], extensions, self._intermediate, key_type)
+        return self._with_chain(self._make(names[0], extensions, self._intermediate, key_type))
+
+    def issue_client(self, subject: str, *alternatives: str, purpose: str = "clientAuth",
+                     expired: bool = False) -> Certificate:
+        """Takes openssl's spellings: "alice/O=Acme" for the subject, "DNS:a.test" for an alternative name."""
+        extensions = ["basicConstraints=critical,CA:FALSE", f"extendedKeyUsage={purpose}"]
+        if alternatives:
+            extensions.append(f"subjectAltName={','.join(alternatives)}")
+        leaf = self._make(subject, extensions, self._intermediate, "ecdsa")
+        if expired:
+            self._expire(leaf)
+        return self._with_chain(leaf)
+
+    def _expire(self, leaf: Certificate) -> None:
+        """Signs it again for no days, which `openssl req` refuses to do."""
+        request = leaf.cert.with_name("request.pem")
+        run_program("openssl", "x509", "-x509toreq", "-in", leaf.cert, "-key", leaf.key, "-out", request,
+                    "-copy_extensions", "copy")
+        run_program("openssl", "x509", "-req", "-in", request, "-days", "0", "-copy_extensions", "copy",
+                    "-CA", self._intermediate.cert, "-CAkey", self._intermediate.key, "-out", leaf.cert)
+
+    def _with_chain(self, leaf: Certificate) -> Certificate:
         leaf.cert.write_text(leaf.cert.read_text() + self._intermediate.cert.read_text())
         return leaf
 
@@ -68,13 +94,28 @@ class Authority:
         return made
 
 
-def client_context(trusted: Path, alpn: Sequence[str] = (),
-                   version: ssl.TLSVersion | None = None) -> ssl.SSLContext:
+def client_context(trusted: Path, alpn: Sequence[str] = (), version: ssl.TLSVersion | None = None,
+                   identity: Certificate | None = None) -> ssl.SSLContext:
     context = ssl.create_default_context(cafile=trusted)
     if alpn:
         context.set_alpn_protocols(alpn)
     if version:
         context.minimum_version = context.maximum_version = version
+    if identity:
+        context.load_cert_chain(identity.cert, identity.key)
+    return context
+
+
+def server_context(certificate: Certificate, alpn: Sequence[str] = ("h2", "http/1.1"),
+                   client_ca: Path | None = None) -> ssl.SSLContext:
+    """With `client_ca`, a client must present a certificate."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate.cert, certificate.key)
+    if alpn:
+        context.set_alpn_protocols(alpn)
+    if client_ca:
+        context.load_verify_locations(client_ca)
+        context.verify_mode = ssl.CERT_REQUIRED
     return context
 
 
