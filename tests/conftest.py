@@ -1,8 +1,10 @@
 """Fixtures shared by the system and interop tests."""
 
 import contextlib
+import ssl
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -10,6 +12,7 @@ from support.backend import Backend, Behaviour
 from support.certificates import Authority
 from support.gateway import Gateway
 from support.mock_eureka import MockEureka
+from support.origin import Origin
 from support.ports import Port
 from support.scripted_backend import ScriptedBackend, UnreachableBackend
 
@@ -54,6 +57,21 @@ def backend(new_backend: Callable[..., Backend]) -> Backend:
 def scripted() -> Iterator[ScriptedBackend]:
     with contextlib.closing(ScriptedBackend()) as created:
         yield created
+
+
+@pytest.fixture
+def new_origin() -> Iterator[Callable[..., Origin]]:
+    with contextlib.ExitStack() as stack:
+        def create(protocol: str, tls: ssl.SSLContext | None = None, **options: Any) -> Origin:
+            return stack.enter_context(contextlib.closing(Origin(protocol, tls, **options)))
+
+        yield create
+
+
+@pytest.fixture(params=["http1", "http2"], ids=["to http1", "to http2"])
+def origin(request: pytest.FixtureRequest, new_origin: Callable[..., Origin]) -> Origin:
+    """Runs a test once per backend protocol; with `protocol`, once per pairing."""
+    return new_origin(request.param)
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ class Exchange(ABC):
         """Sends a piece of the request body."""
 
     @abstractmethod
-    def finish(self) -> None:
+    def finish(self, trailers: Fields = ()) -> None:
         """Ends the request body."""
 
     @abstractmethod

@@ -89,6 +89,18 @@ class Gateway:
     def reload(self, config: str | None = None) -> None:
         assert self.try_reload(config), f"the reload was refused:\n{self.events.text()}"
 
+    def holdings(self, workers: int = 1) -> list[tuple[int, int]]:
+        """The buffers and exchanges that each worker holds. Needs the log level "debug"."""
+        start = self.events.path.stat().st_size
+        self.signal(signal.SIGUSR1)
+
+        def reports() -> list[tuple[int, int]]:
+            found = re.findall(r"holding (\d+) buffers and (\d+) exchanges", self.events.text(start))
+            return [(int(buffers), int(exchanges)) for buffers, exchanges in found]
+
+        wait_until(lambda: len(reports()) >= workers, "each worker to say what it holds")
+        return reports()
+
     def wait_for_exit(self) -> int:
         return self.process.wait(PATIENCE)
 
@@ -138,10 +150,13 @@ class Gateway:
         context = client_context(self.authority.root, ["h2"])
         return Http2Client(self.open_tls(context, server_name, port), server_name)
 
+    def h2c(self, port: Port | None = None) -> Http2Client:
+        return Http2Client(self.open_wire(port), "localhost", "http")
+
     def connect(self, protocol: str) -> Client:
-        """`protocol` is "http1", "https1" or "http2"."""
+        """`protocol` is "http1", "https1", "http2" or "h2c"."""
         openers: dict[str, Callable[[], Client]] = {
-            "http1": self.http1, "https1": self.https1, "http2": self.http2}
+            "http1": self.http1, "https1": self.https1, "http2": self.http2, "h2c": self.h2c}
         return openers[protocol]()
 
     def request(self, method: str, target: str, headers: Fields = (), body: bytes | None = None) -> Response:

@@ -24,6 +24,10 @@ def chunk(data: bytes) -> bytes:
     return b"%x\r\n%s\r\n" % (len(data), data)
 
 
+def last_chunk(trailers: Fields = ()) -> bytes:
+    return format_head("0", trailers)
+
+
 def is_chunked(headers: Headers) -> bool:
     return headers.get("transfer-encoding") == "chunked"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from support import http1
 from support.client import Client, Exchange
-from support.messages import Headers, Response
+from support.messages import Fields, Headers, Response
 from support.wire import Wire
 
 STATUS_LINE = re.compile(r"(HTTP/1\.[01]) ([1-5]\d\d) [^\r\n]*")
@@ -22,9 +22,9 @@ class Http1Exchange(Exchange):
     def send(self, data: bytes) -> None:
         self._wire.send(http1.chunk(data) if self._chunked else data)
 
-    def finish(self) -> None:
+    def finish(self, trailers: Fields = ()) -> None:
         if self._chunked:
-            self._wire.send(http1.LAST_CHUNK)
+            self._wire.send(http1.last_chunk(trailers))
 
     def cancel(self) -> None:
         self._wire.reset()

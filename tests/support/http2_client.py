@@ -10,7 +10,7 @@ from typing import Any
 from h2 import config, connection, errors, events, settings  # type: ignore[import]
 
 from support.client import Client, Exchange
-from support.messages import Headers, Response, Truncated
+from support.messages import Fields, Headers, Response, Truncated
 from support.wire import Wire
 
 NO_ERROR, PROTOCOL_ERROR, REFUSED_STREAM, CANCEL = 0, 1, 7, 8
@@ -25,6 +25,7 @@ class Http2Stream(Exchange):
         super().__init__()
         self.id = stream_id
         self.ended = False
+        self.ended_with_head = False
         self.reset_code: int | None = None
         self._client = client
         self._heads: deque[Response] = deque()
@@ -37,10 +38,14 @@ class Http2Stream(Exchange):
         for start in range(0, len(data), session.max_outbound_frame_size):
             self._send_frame_payload(data[start:start + session.max_outbound_frame_size])
 
-    def finish(self) -> None:
-        if self.reset_code is None:
+    def finish(self, trailers: Fields = ()) -> None:
+        if self.reset_code is not None:
+            return
+        if block := Headers(trailers).fields:
+            self._client.session.send_headers(self.id, block, end_stream=True)
+        else:
             self._client.session.end_stream(self.id)
-            self._client.flush()
+        self._client.flush()
 
     def cancel(self) -> None:
         self._client.session.reset_stream(self.id, errors.ErrorCodes.CANCEL)
@@ -55,12 +60,13 @@ class Http2Stream(Exchange):
 
     def handle(self, event: Any) -> None:
         if isinstance(event, (events.ResponseReceived, events.InformationalResponseReceived)):
-            (_, status), *fields = _decoded(event.headers)
+            (_, status), *fields = decode_fields(event.headers)
             self._heads.append(Response(int(status), "HTTP/2", Headers(fields)))
+            self.ended_with_head = getattr(event, "stream_ended", None) is not None
         elif isinstance(event, events.DataReceived) and event.data:
             self._data.append(event.data)
         elif isinstance(event, events.TrailersReceived):
-            self._trailers = Headers(_decoded(event.headers))
+            self._trailers = Headers(decode_fields(event.headers))
         elif isinstance(event, events.StreamEnded):
             self.ended = True
         elif isinstance(event, events.StreamReset):
@@ -171,5 +177,5 @@ class Http2Client(Client):
         self.flush()
 
 
-def _decoded(block: Iterable[tuple[bytes, bytes]]) -> list[tuple[str, str]]:
+def decode_fields(block: Iterable[tuple[bytes, bytes]]) -> list[tuple[str, str]]:
     return [(name.decode("latin-1"), value.decode("latin-1")) for name, value in block]
