@@ -1,0 +1,84 @@
+"""h2spec, the HTTP/2 conformance suite, against a route that forwards."""
+
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from support.backend import answer
+from support.configs import proxy_to
+from support.waiting import let_time_pass
+
+PROJECT = Path(__file__).parent / "peers" / "h2spec"
+BUILD_PATIENCE = 600.0
+RUN_PATIENCE = 300.0
+CASE_COUNT = 146
+
+# h2spec follows RFC 7540. These frames are dropped inside libnghttp2, and `nghttpd --no-rfc7540-pri` fails
+# the same cases.
+DECIDED_BY_LIBNGHTTP2 = {
+    # It remembers closed streams only for the priority tree, which gatehouse switches off. RFC 9113, section
+    # 5.1, lets an endpoint discard frames on any closed stream.
+    ("http2/5.1", "closed: Sends a DATA frame"),
+    ("http2/5.1", "closed: Sends a DATA frame after sending RST_STREAM frame"),
+    ("http2/5.1", "closed: Sends a HEADERS frame"),
+    ("http2/5.1", "closed: Sends a HEADERS frame after sending RST_STREAM frame"),
+    # It cannot tell an identifier that was passed over from that of a closed stream.
+    ("http2/5.1.1", "Sends stream identifier that is numerically smaller than previous"),
+    # It ignores PRIORITY frames once SETTINGS_NO_RFC7540_PRIORITIES is sent.
+    ("http2/5.3.1", "Sends PRIORITY frame that depend on itself"),
+    ("http2/6.3", "Sends a PRIORITY frame with 0x0 stream identifier"),
+}
+# A plain listener also serves HTTP/1, so it answers this with a 400, which h2spec cannot read as a frame.
+INVALID_PREFACE = ("http2/3.5", "Sends invalid connection preface")
+
+
+@pytest.fixture(scope="module")
+def h2spec():
+    """Built at the versions that go.mod and go.sum pin."""
+    program = PROJECT / "target" / "h2spec"
+    build = subprocess.run(
+        ["go", "build", "-buildvcs=false", "-o", program, "github.com/summerwind/h2spec/cmd/h2spec"],
+        cwd=PROJECT, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=BUILD_PATIENCE)
+    assert build.returncode == 0, f"h2spec did not build:\n{build.stderr}"
+    return program
+
+
+def failed_cases(h2spec, port, folder, *options):
+    """The section and title of each case that failed or was skipped."""
+    report = folder / "h2spec.xml"
+    command = [h2spec, "--host", port.host, "--port", str(port.number), "--strict", "--timeout", "3",
+               "--junit-report", report, *options]
+    run = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True,
+                         timeout=RUN_PATIENCE)
+    print(run.stdout.partition("Failures:")[2] or run.stdout, run.stderr)
+    cases = list(ElementTree.parse(report).iter("testcase"))
+    assert len(cases) == CASE_COUNT
+    return {(case.get("package"), case.get("classname")) for case in cases if len(case) > 0}
+
+
+def answer_after_a_moment(peer, request):
+    """The cases on half-closed streams must get their next frame in before the response ends the stream."""
+    let_time_pass(0.1)
+    answer(200, b"long enough for the cases on flow control")(peer, request)
+
+
+def test_h2spec_passes_over_tls(h2spec, gateway, new_backend, tmp_path):
+    gateway.start(proxy_to(new_backend("slow", answer_after_a_moment)))
+
+    failed = failed_cases(h2spec, gateway.https_port, tmp_path, "--tls", "--insecure")
+
+    assert failed - DECIDED_BY_LIBNGHTTP2 == set()
+
+
+def test_h2spec_passes_in_the_clear(h2spec, gateway, new_backend, tmp_path):
+    gateway.start(proxy_to(new_backend("slow", answer_after_a_moment)))
+
+    failed = failed_cases(h2spec, gateway.http_port, tmp_path)
+
+    assert failed - DECIDED_BY_LIBNGHTTP2 - {INVALID_PREFACE} == set()
+    # What that case asks for, which is the end of the connection.
+    wire = gateway.open_wire()
+    wire.send(b"INVALID CONNECTION PREFACE\r\n\r\n")
+    assert wire.read_until_closed().startswith(b"HTTP/1.1 400 ")
