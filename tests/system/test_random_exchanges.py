@@ -164,8 +164,9 @@ def test_random_exchanges_arrive_intact_or_visibly_fail_and_leave_nothing_behind
                        f"{origin.settings(authority.root if secure else None)}"
                        f'[routes.{name}]\npath = "/{name}/**"\nservice = "{name}"\nbreaker = false\n')
     gateway.start(config)
-    assert gateway.holdings(WORKERS) == [(0, 0)] * WORKERS
+    # Counted first, since the signal behind `holdings` also reopens the logs.
     descriptors = descriptor_count(gateway.process.pid)
+    assert gateway.holdings(WORKERS) == [(0, 0)] * WORKERS
 
     def start_client(protocol, number):
         dice = random.Random(f"{SEED} {protocol} {number}")
