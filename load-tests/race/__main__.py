@@ -5,15 +5,16 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 
-from . import memory_growth, report, request_cost
+from . import held_memory, memory_growth, report, request_cost
 from .errors import RaceError
 from .proxies import PROXIES, install
 from .testbed import temporary_testbed
-from .workloads import BULK_WORKLOADS, REQUEST_WORKLOADS
+from .workloads import BULK_WORKLOADS, HELD_WORKLOADS, REQUEST_WORKLOADS
 
 WORKLOAD_GROUPS = {
     "cpu": [workload.name for workload in REQUEST_WORKLOADS],
     "memory": [workload.name for workload in BULK_WORKLOADS],
+    "held": [workload.name for workload in HELD_WORKLOADS],
 }
 
 
@@ -54,6 +55,10 @@ def run(options: argparse.Namespace) -> None:
     chosen = {member for name in options.workloads for member in WORKLOAD_GROUPS.get(name, [name])}
     request_workloads = [workload for workload in REQUEST_WORKLOADS if workload.name in chosen]
     bulk_workloads = [workload for workload in BULK_WORKLOADS if workload.name in chosen]
+    held_workloads = [workload for workload in HELD_WORKLOADS if workload.name in chosen]
+    holders = [proxy for proxy in proxies if proxy.holds_connections]
+    if held_workloads and not (holders or request_workloads or bulk_workloads):
+        raise RaceError("none of these proxies takes part in the held workloads")
 
     install(proxies)
     report.print_setting(proxies)
@@ -67,6 +72,12 @@ def run(options: argparse.Namespace) -> None:
                 for proxy in proxies
             }
             report.print_memory_growth(bulk_workloads, growth)
+        if held_workloads and holders:
+            figures = {
+                proxy: [held_memory.measure(testbed, each, proxy) for each in held_workloads]
+                for proxy in holders
+            }
+            report.print_held_memory(held_workloads, figures)
 
 
 def main() -> int:

@@ -24,6 +24,7 @@ class Proxy:
     config: str
     command: tuple[str, ...]  # the configuration's path follows it
     version_option: str
+    holds_connections: bool = True  # whether it takes part in the idle and stalled workloads
 
     def version(self) -> str:
         result = subprocess.run([self.command[0], self.version_option], capture_output=True, text=True)
@@ -40,8 +41,9 @@ PROXIES = (
     GATEHOUSE,
     Proxy("haproxy", "haproxy", "haproxy.cfg", ("haproxy", "-db", "-f"), "-v"),
     Proxy("nginx", "nginx", "nginx.conf", NGINX_COMMAND, "-v"),
-    Proxy("h2o", "h2o", "h2o.yaml", ("h2o", "-c"), "--version"),
-    Proxy("nghttpx", "nghttp2-proxy:nghttpx", "nghttpx.conf", ("nghttpx", "--conf"), "--version"),
+    Proxy("h2o", "h2o", "h2o.yaml", ("h2o", "-c"), "--version", holds_connections=False),
+    Proxy("nghttpx", "nghttp2-proxy:nghttpx", "nghttpx.conf", ("nghttpx", "--conf"), "--version",
+          holds_connections=False),
 )
 
 

@@ -9,7 +9,7 @@ from statistics import median
 
 from .proxies import GATEHOUSE, Proxy
 from .request_cost import Sample
-from .workloads import BulkWorkload, RequestWorkload
+from .workloads import BulkWorkload, HeldWorkload, RequestWorkload
 
 
 def print_setting(proxies: Sequence[Proxy]) -> None:
@@ -46,6 +46,12 @@ def print_memory_growth(workloads: Sequence[BulkWorkload], growth: Mapping[Proxy
     rows = [["proxy", *(workload.name for workload in workloads)]]
     rows += [[proxy.name, *(f"{each:.1f}" for each in mebibytes)] for proxy, mebibytes in growth.items()]
     _print_table("Growth of resident memory during a 1 GiB transfer, MiB", rows)
+
+
+def print_held_memory(workloads: Sequence[HeldWorkload], figures: Mapping[Proxy, Sequence[float]]) -> None:
+    rows = [["proxy", *(f"{workload.name}, {workload.unit}" for workload in workloads)]]
+    rows += [[proxy.name, *(f"{each:.1f}" for each in row)] for proxy, row in figures.items()]
+    _print_table("Resident memory for connections that are held", rows)
 
 
 def _paired_ratio(runs: Sequence[Sample], peer_runs: Sequence[Sample]) -> float:

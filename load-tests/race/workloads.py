@@ -42,6 +42,29 @@ class BulkWorkload:
     upload: bool
 
 
+@dataclass(frozen=True)
+class IdleWorkload:
+    """Connections that are kept after one request each; the figure is resident memory per connection."""
+
+    name: str
+    protocol: Protocol
+    connections: int
+    unit = "KiB each"
+
+
+@dataclass(frozen=True)
+class StalledWorkload:
+    """Downloads that nobody reads, one to a connection; the figure is the growth of resident memory."""
+
+    name: str
+    protocols: tuple[Protocol, ...]  # in equal shares
+    connections: int
+    body_bytes: int
+    unit = "MiB in all"
+
+
+HeldWorkload = IdleWorkload | StalledWorkload
+
 REQUEST_WORKLOADS = (
     RequestWorkload("h1", HTTP1, connections=64),
     RequestWorkload("h1-tls", HTTP1_TLS, connections=64),
@@ -53,4 +76,10 @@ BULK_WORKLOADS = (
     BulkWorkload("h1-download", HTTP1, upload=False),
     BulkWorkload("h2-upload", HTTP2_TLS, upload=True),
     BulkWorkload("h2-download", HTTP2_TLS, upload=False),
+)
+
+HELD_WORKLOADS: tuple[HeldWorkload, ...] = (
+    IdleWorkload("h1-idle", HTTP1_TLS, connections=4000),
+    IdleWorkload("h2-idle", HTTP2_TLS, connections=4000),
+    StalledWorkload("stalled", (HTTP1_TLS, HTTP2_TLS), connections=100, body_bytes=64 << 20),
 )
