@@ -16,7 +16,10 @@ BackendConnection::BackendConnection(Home home, const Origin& origin, std::strin
 
 void BackendConnection::on_dialed(net::Dialer::Outcome outcome) {
     if (!outcome) {
-        if (outcome.error() == Failure::overloaded) home_.pools.close_idle_connections();
+        if (outcome.error() == Failure::overloaded) {
+            home_.pools.close_idle_connections();
+            home_.pools.free_descriptors_();
+        }
         return close(outcome.error());
     }
     connect_timer_.start(connect_deadline_ - loop().now());

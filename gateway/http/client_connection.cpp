@@ -57,13 +57,19 @@ void ClientConnection::drain() {
     if (is_serving()) protocol_->drain();
 }
 
+void ClientConnection::shed() {
+    if (is_serving()) protocol_->on_timeout();
+    stop_waiting();
+    loop().defer(close_);  // After the goodbye has been written.
+}
+
 void ClientConnection::linger(Failure why) {
     if (phase_ > Phase::serving) return;
     phase_ = Phase::flushing;
     if (protocol_) protocol_->abort_streams(why);
-    if (!socket_.is_open()) return close();
+    if (ends_with_reset_ && socket_.backlog() == 0) return close();
     socket_.set_handler(*this);
-    socket_.end_output();
+    if (!ends_with_reset_) socket_.end_output();
     socket_.resume_input();
     wait(limits().keep_alive_timeout);
 }
@@ -74,7 +80,7 @@ void ClientConnection::close(Failure why) {
     if (socket_.has_tls_failed())
         log::debug("TLS with {} failed: {}", peer_.address_text.view(), socket_.tls()->error());
     // A clean end would make a response that was cut short look whole.
-    if (socket_.backlog() > 0) socket_.reset();
+    if (ends_with_reset_ || socket_.backlog() > 0) socket_.reset();
     socket_.close();
     stop_waiting();
     loop().dispose(*this);
@@ -125,7 +131,7 @@ void ClientConnection::on_input_end(bool /*clean*/) {
 
 void ClientConnection::on_drained() {
     if (phase_ != Phase::flushing) return;
-    if (socket_.has_input_ended()) return close();
+    if (ends_with_reset_ || socket_.has_input_ended()) return close();
     phase_ = Phase::lingering;
     linger_deadline_ = loop().now() + linger_at_most;
     wait(linger_silence);

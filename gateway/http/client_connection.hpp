@@ -53,6 +53,11 @@ public:
     TimePoint waiting_since() const { return waiting_since_; }
 
     void drain();
+    // Ends it as a timeout would, but gives its descriptor back within the turn.
+    void shed();
+    // However it ends from now on, the client sees an error. Only that shows a cut in a body that nothing
+    // frames.
+    void end_with_reset() { ends_with_reset_ = true; }
     // Both abort whatever streams are still open, with `why`.
     void linger(Failure why = Failure::client_closed);
     void close(Failure why = Failure::client_closed);
@@ -83,6 +88,8 @@ private:
     TimePoint linger_deadline_;
     Phase phase_ = Phase::opening;
     bool draining_ = false;
+    bool ends_with_reset_ = false;
+    net::Task close_{[this] { close(Failure::overloaded); }};
 };
 
 }  // namespace gatehouse::http

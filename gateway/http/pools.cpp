@@ -18,7 +18,8 @@ bool is_full(OriginLoad& load, const PoolSettings& settings) {
 
 }  // namespace
 
-Pools::Pools(net::Loop& loop) : loop_{loop} {}
+Pools::Pools(net::Loop& loop, std::function<void()> free_descriptors)
+    : loop_{loop}, free_descriptors_{std::move(free_descriptors)} {}
 
 Pools::~Pools() {
     while (!connections_.empty()) connections_.front().close(Failure::shutting_down);

@@ -18,7 +18,9 @@ class Pools : Pinned {
 public:
     enum class Reuse : bool { allowed, forbidden };
 
-    explicit Pools(net::Loop& loop);
+    // `free_descriptors` is called when a connection cannot be made for lack of them.
+    explicit Pools(
+        net::Loop& loop, std::function<void()> free_descriptors = [] {});
     ~Pools();
 
     // Opens a stream, on which the caller sends `head` next. If that returns `pause`, no body may follow
@@ -55,6 +57,7 @@ private:
     void forget_orphans();
 
     net::Loop& loop_;
+    std::function<void()> free_descriptors_;
     net::Timer sweep_{loop_.timers(), [this] { forget_orphans(); }};
     std::unordered_map<const OriginLoad*, Pool> pools_;
     net::OwningList<BackendConnection> connections_;

@@ -26,7 +26,7 @@ bool Server::shed_connection(Shed kind) {
     const auto oldest =
         std::ranges::find_if(waiting, [](ClientConnection& each) { return each.socket().backlog() == 0; });
     if (oldest == waiting.end() || loop_.now() - oldest->waiting_since() < grace) return false;
-    oldest->close(Failure::overloaded);
+    oldest->shed();
     return true;
 }
 

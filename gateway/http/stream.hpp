@@ -20,6 +20,7 @@ namespace gatehouse::http {
 
 // A sink always takes what it is offered. After `pause`, the source stops taking input from its own peer
 // until it is resumed; what it had let in by then, at most one read or one window, still arrives.
+// A sink that has said `pause` goes on saying it until it has resumed its source.
 enum class Flow : std::uint8_t { go, pause };
 
 class BodySink {
@@ -75,6 +76,15 @@ public:
         if (is_open()) std::exchange(other_, nullptr)->abort(why);
     }
 
+    // What the owner answers to the message that it is being sent, and its taking that back.
+    [[nodiscard]] Flow pause_if(bool is_full) {
+        has_paused_other_ = has_paused_other_ || is_full;
+        return has_paused_other_ ? Flow::pause : Flow::go;
+    }
+    void resume_if_paused() {
+        if (std::exchange(has_paused_other_, false)) resume();
+    }
+
     // The owner calls these from its own end() and abort().
     void note_end() {
         received_end_ = true;
@@ -88,6 +98,7 @@ private:
     explicit StreamLink(BodySink& other) : other_{&other} {}
 
     BodySink* other_ = nullptr;
+    bool has_paused_other_ = false;
     bool sent_end_ = false;
     bool received_end_ = false;
 };

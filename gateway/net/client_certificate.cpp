@@ -13,12 +13,7 @@ std::vector<Variable> describe_client_certificate(const TlsSession& session) {
                                     {issuer, x509::distinguished_name(X509_get_issuer_name(certificate))},
                                     {common_name, x509::common_name(*certificate)},
                                     {fingerprint, x509::fingerprint(*certificate)}};
-    // A template takes the first value, so that one is all of them.
-    const std::vector<std::string> each = x509::alternative_names(*certificate);
-    std::string all;
-    for (const std::string& name : each) all.append(all.empty() ? "" : ",") += name;
-    variables.push_back({names, all});
-    for (const std::string& name : each) variables.push_back({names, name});
+    for (const std::string& name : x509::alternative_names(*certificate)) variables.push_back({names, name});
 
     std::erase_if(variables, [](const Variable& variable) { return variable.value.empty(); });
     return variables;

@@ -42,7 +42,6 @@ public:
 
     // Takes a connected socket. Output may be queued before this.
     void open(FileDescriptor socket, std::unique_ptr<TlsSession> tls);
-    bool is_open() const { return static_cast<bool>(socket_); }
     // From within on_data(): what follows is TLS, beginning with `rest`. This one does call the handler.
     void start_tls(std::unique_ptr<TlsSession> tls, std::string_view rest);
     void set_handler(Handler& handler) { handler_ = &handler; }

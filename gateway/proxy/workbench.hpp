@@ -7,12 +7,16 @@ namespace gatehouse::proxy {
 
 // What the exchanges of one worker share. It outlives them all.
 struct Workbench {
-    Workbench(net::Loop& own_loop, std::size_t index, telemetry::LogWriter& access_writer)
-        : loop{own_loop}, worker{index}, access_log{own_loop, access_writer} {}
+    Workbench(net::Loop& own_loop, std::size_t index, telemetry::LogWriter& access_writer,
+              std::function<void()> free_descriptors)
+        : loop{own_loop},
+          worker{index},
+          pools{own_loop, std::move(free_descriptors)},
+          access_log{own_loop, access_writer} {}
 
     net::Loop& loop;
     const std::size_t worker;
-    http::Pools pools{loop};
+    http::Pools pools;
     AccessLog access_log;
     std::size_t open_exchanges = 0;
 };

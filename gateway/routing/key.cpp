@@ -85,12 +85,13 @@ bool Key::any_value(const Request& request, const Test& test) const {
     return false;
 }
 
-std::optional<std::string_view> Key::first_value(const Request& request) const {
+std::optional<std::string_view> Key::value_in(const Request& request) const {
     std::optional<std::string_view> first;
-    any_value(request, [&first](std::string_view value) {
-        first = value;
-        return true;
-    });
+    const auto take = [&](std::string_view value) {
+        first = first ? request.arena->join({*first, ",", value}) : value;
+        return kind != Kind::var;
+    };
+    any_value(request, std::ref(take));
     return first;
 }
 

@@ -23,7 +23,8 @@ struct Key {
 
     // Whether `test` holds for any of its values, which it is given in order. Query values are decoded.
     bool any_value(const Request& request, const std::function<bool(std::string_view)>& test) const;
-    std::optional<std::string_view> first_value(const Request& request) const;
+    // The first value. A variable's are all vouched for, and are joined by commas.
+    std::optional<std::string_view> value_in(const Request& request) const;
 };
 
 // Whether one "name=value" of a query is called `name`, once decoded.

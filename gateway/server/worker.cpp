@@ -6,7 +6,8 @@
 namespace gatehouse::server {
 
 Worker::Worker(std::size_t index, telemetry::LogWriter& access_writer)
-    : workbench_{loop_, index, access_writer}, thread_{[this, index] {
+    : workbench_{loop_, index, access_writer, [this] { make_room_for_a_backend_connection(); }},
+      thread_{[this, index] {
           telemetry::name_this_thread(fmt::format("worker-{}", index));
           shards::of_this_thread();
           loop_.run();
@@ -38,6 +39,11 @@ void Worker::shed_connections(http::Server::Shed kind, std::size_t count,
         while (shed < count && server_.shed_connection(kind)) ++shed;
         if (shed == 0) if_there_are_none();
     });
+}
+
+void Worker::make_room_for_a_backend_connection() {
+    using enum http::Server::Shed;
+    if (!server_.shed_connection(idle)) server_.shed_connection(slow);
 }
 
 void Worker::close_idle_backend_connections() {

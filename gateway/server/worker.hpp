@@ -37,6 +37,8 @@ private:
     http::RequestHandler& open_exchange(http::ResponseSink& client, const http::Peer& peer) override;
     void on_connection_closed() override { --connection_count_; }
 
+    void make_room_for_a_backend_connection();
+
     net::Loop loop_;
     proxy::Workbench workbench_;
     std::shared_ptr<const proxy::Snapshot> snapshot_;

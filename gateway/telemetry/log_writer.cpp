@@ -17,6 +17,8 @@ constexpr std::size_t max_queued_messages = 2048;
 constexpr std::size_t max_queued_bytes = std::size_t{8} << 20;
 constexpr Duration time_to_finish = 1s;
 
+}  // namespace
+
 // Writes messages as they are, and keeps the accounts that let a producer see a full queue without
 // entering it.
 class OutputSink final : public spdlog::sinks::sink {
@@ -80,8 +82,6 @@ private:
     std::atomic<std::size_t> queued_bytes_{0};
     std::atomic<std::uint64_t> dropped_lines_{0};
 };
-
-}  // namespace
 
 Result<FileDescriptor> open_log_output(const std::string& output) {
     const int standard = output == "stdout" ? STDOUT_FILENO : output == "stderr" ? STDERR_FILENO : -1;

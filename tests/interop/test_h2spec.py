@@ -15,20 +15,10 @@ BUILD_PATIENCE = 600.0
 RUN_PATIENCE = 300.0
 CASE_COUNT = 146
 
-# h2spec follows RFC 7540. These frames are dropped inside libnghttp2, and `nghttpd --no-rfc7540-pri` fails
-# the same cases.
+# This frame is dropped inside libnghttp2, and nghttpd fails the case too.
 DECIDED_BY_LIBNGHTTP2 = {
-    # It remembers closed streams only for the priority tree, which gatehouse switches off. RFC 9113, section
-    # 5.1, lets an endpoint discard frames on any closed stream.
-    ("http2/5.1", "closed: Sends a DATA frame"),
-    ("http2/5.1", "closed: Sends a DATA frame after sending RST_STREAM frame"),
-    ("http2/5.1", "closed: Sends a HEADERS frame"),
-    ("http2/5.1", "closed: Sends a HEADERS frame after sending RST_STREAM frame"),
     # It cannot tell an identifier that was passed over from that of a closed stream.
     ("http2/5.1.1", "Sends stream identifier that is numerically smaller than previous"),
-    # It ignores PRIORITY frames once SETTINGS_NO_RFC7540_PRIORITIES is sent.
-    ("http2/5.3.1", "Sends PRIORITY frame that depend on itself"),
-    ("http2/6.3", "Sends a PRIORITY frame with 0x0 stream identifier"),
 }
 # A plain listener also serves HTTP/1, so it answers this with a 400, which h2spec cannot read as a frame.
 INVALID_PREFACE = ("http2/3.5", "Sends invalid connection preface")

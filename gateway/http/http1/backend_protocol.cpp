@@ -35,14 +35,12 @@ private:
             awaited_accept_ = websocket::accept_for(head.headers.find(websocket::key_field)->value);
         }
         writer_.request_head(socket().output(), head);
-        paused_request_ = !is_connected() || head.is_websocket;
-        return paused_request_ ? Flow::pause : Flow::go;
+        return link_.pause_if(!is_connected() || head.is_websocket);
     }
 
     Flow body(std::string_view chunk) override {
         writer_.body(socket().output(), chunk);
-        paused_request_ = socket().is_congested();
-        return paused_request_ ? Flow::pause : Flow::go;
+        return link_.pause_if(socket().is_congested());
     }
 
     void end(const Headers& trailers) override {
@@ -56,6 +54,8 @@ private:
 
     void abort(Failure why) override {
         link_.note_abort();
+        // An end would pass for the client's own half-close.
+        if (is_tunnel_ && !link_.has_received_end()) socket().reset();
         close(why);
     }
 
@@ -78,7 +78,7 @@ private:
 
     void resume_request() {
         // Bytes sent before the backend has agreed to a tunnel would be read as further requests.
-        if (awaited_accept_.empty() && std::exchange(paused_request_, false)) link_.resume();
+        if (awaited_accept_.empty()) link_.resume_if_paused();
     }
 
     void on_data(std::string_view input) override {
@@ -196,7 +196,6 @@ private:
     bool is_head_request_ = false;
     bool is_reused_ = false;
     bool keep_alive_ = false;
-    bool paused_request_ = false;
 };
 
 }  // namespace

@@ -164,7 +164,7 @@ private:
 
     void on_drained() override {
         if (may_have_left_ && link_.is_open()) client_.wait(patience_after_input_end);
-        if (std::exchange(paused_response_, false)) link_.resume();
+        link_.resume_if_paused();
         if (reading_ < Reading::body) continue_with_read_ahead();
     }
 
@@ -185,7 +185,7 @@ private:
     }
 
     void abort_streams(Failure why) override {
-        if (writing_ == Writing::body && would_look_whole()) socket_.reset();
+        if (writing_ == Writing::body && writer_.runs_until_close()) client_.end_with_reset();
         link_.abort(why);
     }
 
@@ -212,8 +212,7 @@ private:
 
     Flow body(std::string_view chunk) override {
         writer_.body(socket_.output(), chunk);
-        paused_response_ = socket_.is_congested();
-        return paused_response_ ? Flow::pause : Flow::go;
+        return link_.pause_if(socket_.is_congested());
     }
 
     void end(const Headers& trailers) override {
@@ -235,16 +234,12 @@ private:
         socket_.resume_input();
     }
 
-    // What was sent still arrives, and the missing rest shows. Only a reset can show that where nothing
-    // frames the body.
+    // What was queued is still sent, unless the client is not reading it.
     void cut_response_short(Failure why) {
-        if (why != Failure::client_timeout && !would_look_whole()) return client_.linger();
-        socket_.reset();
+        if (why != Failure::client_timeout) return client_.linger();
+        client_.end_with_reset();
         client_.close();
     }
-
-    // A WebSocket's own frames say whether it ended well.
-    bool would_look_whole() const { return writer_.runs_until_close() && !is_tunnel_; }
 
     ClientConnection& client_;
     net::Connection& socket_;
@@ -265,7 +260,6 @@ private:
     bool has_body_ = false;
     bool keep_alive_ = true;
     bool awaits_continue_ = false;
-    bool paused_response_ = false;
     bool may_have_left_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string_view>
 
 #include "base/time.hpp"
 
@@ -15,11 +16,10 @@ public:
     static constexpr std::int64_t earned_each_second = 400;
 
     enum class Event : std::int8_t {
-        frame_received = -1,
         stream_cut_short = -4,
         oversized_head = -100,
         // Enough for the frame itself and the PING that gRPC sends after it.
-        data_received = 2,
+        data_received = 3,
         // Enough for two window updates and a PING.
         data_sent = 3,
         stream_completed = 12,
@@ -27,20 +27,22 @@ public:
 
     void note(Event event) { add(static_cast<std::int64_t>(event)); }
 
-    void advance(TimePoint now) {
-        constexpr Duration step = Duration{1s} / earned_each_second;
-        const std::int64_t steps = (now - counted_up_to_) / step;
-        counted_up_to_ += steps * step;
-        add(steps);
-    }
+    // Each frame costs one. They are counted here, because nghttp2 drops some kinds without a word.
+    void note_input(std::string_view bytes, TimePoint now);
 
+    // To be asked once the input has been dealt with, and has earned what it can.
     bool is_spent() const { return left_ < 0; }
+    // By more than the frames of one read could cost, so there is no need to wait for that.
+    bool is_far_overdrawn() const { return left_ < -3 * allowance; }
 
 private:
     void add(std::int64_t amount) { left_ = std::min(left_ + amount, allowance); }
 
     std::int64_t left_ = allowance;
     TimePoint counted_up_to_;
+    std::size_t bytes_to_skip_ = 24;  // The client's preface.
+    std::size_t length_ = 0;
+    std::size_t length_bytes_ = 0;
 };
 
 }  // namespace gatehouse::http::http2

@@ -27,17 +27,9 @@ struct Session::Callbacks {
 
     static Session& session_of(void* user_data) { return *static_cast<Session*>(user_data); }
 
-    static int on_begin_frame(nghttp2_session* /*native*/, const nghttp2_frame_hd* header, void* user_data) {
-        Session& session = session_of(user_data);
-        if (header->type == NGHTTP2_HEADERS) session.block_size_ = 0;
-        session.guard_.note(header->type == NGHTTP2_DATA && header->length > 0 ? Event::data_received
-                                                                               : Event::frame_received);
-        const bool is_flood = session.role_ == Role::server && session.guard_.is_spent();
-        return is_flood || session.ended_ ? NGHTTP2_ERR_CALLBACK_FAILURE : 0;
-    }
-
     static int on_begin_headers(nghttp2_session* native, const nghttp2_frame* frame, void* user_data) {
         Session& session = session_of(user_data);
+        session.block_size_ = 0;
         if (frame->headers.cat == NGHTTP2_HCAT_REQUEST) {
             Stream* const stream =
                 session.ended_ ? nullptr : session.owner_.on_new_stream(frame->hd.stream_id);
@@ -53,7 +45,9 @@ struct Session::Callbacks {
         // One byte on the wire can stand for kilobytes here.
         Session& session = session_of(user_data);
         session.block_size_ += name_size + value_size + Stream::field_overhead;
-        if (session.block_size_ > session.max_block_size_) return NGHTTP2_ERR_CALLBACK_FAILURE;
+        if (session.block_size_ > session.max_block_size_ ||
+            (session.role_ == Role::server && session.guard_.is_far_overdrawn()))
+            return NGHTTP2_ERR_CALLBACK_FAILURE;
         if (Stream* const stream = Stream::find(native, frame->hd.stream_id)) {
             stream->on_field(view_of(name, name_size), view_of(value, value_size));
         }
@@ -61,9 +55,12 @@ struct Session::Callbacks {
     }
 
     static int on_data(nghttp2_session* native, std::uint8_t /*flags*/, std::int32_t id,
-                       const std::uint8_t* data, std::size_t size, void* /*user_data*/) {
+                       const std::uint8_t* data, std::size_t size, void* user_data) {
         nghttp2_session_consume_connection(native, size);
-        if (Stream* const stream = Stream::find(native, id)) stream->on_data(view_of(data, size));
+        Stream* const stream = Stream::find(native, id);
+        if (stream == nullptr || size == 0) return 0;
+        session_of(user_data).guard_.note(Event::data_received);
+        stream->on_data(view_of(data, size));
         return 0;
     }
 
@@ -112,7 +109,7 @@ struct Session::Callbacks {
         static const nghttp2_session_callbacks* const callbacks = [] {
             nghttp2_session_callbacks* table = nullptr;
             if (nghttp2_session_callbacks_new(&table) != 0) throw std::bad_alloc{};
-            nghttp2_session_callbacks_set_on_begin_frame_callback(table, on_begin_frame);
+
             nghttp2_session_callbacks_set_on_begin_headers_callback(table, on_begin_headers);
             nghttp2_session_callbacks_set_on_header_callback(table, on_header);
             nghttp2_session_callbacks_set_on_data_chunk_recv_callback(table, on_data);
@@ -130,7 +127,6 @@ struct Session::Callbacks {
             nghttp2_option* made = nullptr;
             if (nghttp2_option_new(&made) != 0) throw std::bad_alloc{};
             nghttp2_option_set_no_auto_window_update(made, 1);
-            nghttp2_option_set_no_closed_streams(made, 1);
             nghttp2_option_set_max_send_header_block_length(made,
                                                             2_MiB);  // Heads are bounded where they enter.
             // No request leaves before the backend has said how many it takes, and of what kind.
@@ -159,7 +155,6 @@ Session::Session(net::Loop& loop, net::Connection& socket, Owner& owner, Role ro
         {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, settings.max_streams},
         role == Role::server ? nghttp2_settings_entry{NGHTTP2_SETTINGS_ENABLE_CONNECT_PROTOCOL, 1}
                              : nghttp2_settings_entry{NGHTTP2_SETTINGS_ENABLE_PUSH, 0},
-        {NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1},
         {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, settings.stream_window},
         {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, static_cast<std::uint32_t>(settings.max_head_size)},
     });
@@ -175,10 +170,11 @@ Session::~Session() {
 void Session::receive(std::string_view bytes) {
     if (ended_) return;
     flush_soon();
-    guard_.advance(loop_.now());
+    if (role_ == Role::server) guard_.note_input(bytes, loop_.now());
     const auto result =
         nghttp2_session_mem_recv(native_, reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
-    if (result < 0 || nghttp2_session_get_outbound_queue_size(native_) > max_queued_frames) {
+    if (result < 0 || (role_ == Role::server && guard_.is_spent()) ||
+        nghttp2_session_get_outbound_queue_size(native_) > max_queued_frames) {
         has_faulted_peer_ = true;
         end_with(result == NGHTTP2_ERR_BAD_CLIENT_MAGIC ? NGHTTP2_PROTOCOL_ERROR : NGHTTP2_ENHANCE_YOUR_CALM);
     }

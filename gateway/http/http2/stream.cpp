@@ -55,7 +55,7 @@ void Stream::on_field_block_end(bool ends_stream) {
 }
 
 void Stream::on_data(std::string_view data) {
-    if (!data.empty()) follow(link_.body(data));
+    follow(link_.body(data));
     received_size_ += data.size();
     withheld_credit_ += data.size();
     if (!paused_input_) resume_input();
@@ -92,8 +92,7 @@ const nghttp2_data_provider* Stream::body_source(bool has_body) {
 Flow Stream::send_body(std::string_view chunk) {
     outgoing_.append(chunk);
     wake_sender();
-    paused_output_ = outgoing_.size() > net::Connection::high_water;
-    return paused_output_ ? Flow::pause : Flow::go;
+    return link_.pause_if(outgoing_.size() > net::Connection::high_water);
 }
 
 void Stream::send_end(const Headers& trailers) {
@@ -143,7 +142,7 @@ ssize_t Stream::offer(std::size_t room, std::uint32_t& flags) {
 void Stream::move_data_to(ByteQueue& out, std::size_t size) {
     outgoing_.move_to(out, size);
     if (stall_timer_.is_running()) stall_timer_.start(patience_);
-    if (outgoing_.empty() && std::exchange(paused_output_, false)) link_.resume();
+    if (outgoing_.empty()) link_.resume_if_paused();
 }
 
 void Stream::on_end_sent() {

@@ -99,7 +99,6 @@ private:
     ByteQueue outgoing_;
     Headers outgoing_trailers_;
     bool waits_for_data_ = false;
-    bool paused_output_ = false;
     bool head_is_sent_ = false;
     bool end_is_sent_ = false;
     bool retired_ = false;

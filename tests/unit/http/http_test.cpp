@@ -149,6 +149,20 @@ TEST_CASE("a link passes calls on until an abort, and nothing after it") {
     CHECK(sink.seen == "<head>a<resume><abort client_closed>");
 }
 
+TEST_CASE("a sink that has paused its source owes it a resume, even if it drains a little first") {
+    RecordingSink source;
+    StreamLink link;
+    link.attach(source);
+    CHECK(link.pause_if(false) == Flow::go);
+    CHECK(link.pause_if(true) == Flow::pause);
+    CHECK(link.pause_if(false) == Flow::pause);
+
+    link.resume_if_paused();
+    link.resume_if_paused();
+    CHECK(source.seen == "<resume>");
+    CHECK(link.pause_if(false) == Flow::go);
+}
+
 TEST_CASE("a link that is attached again has forgotten its last stream") {
     RecordingSink sink;
     StreamLink link;
