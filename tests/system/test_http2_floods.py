@@ -8,8 +8,8 @@ from support.configs import HELLO, proxy_to
 from support.http2_client import CANCEL
 from support.http2_frames import (
     ACK, CONTINUATION, DATA, END_HEADERS, END_STREAM, ENHANCE_YOUR_CALM, HEADERS, MAX_WINDOW, PING, PRIORITY,
-    RST_STREAM, SETTINGS, WINDOW_UPDATE, FrameClient, field_block, frame, number_frame, request,
-    request_block)
+    RST_STREAM, SETTINGS, STREAM_CLOSED, WINDOW_UPDATE, FrameClient, field_block, frame, number_frame,
+    request, request_block)
 from support.waiting import let_time_pass, wait_until
 
 BUDGET = 4000
@@ -33,7 +33,6 @@ FLOODS = {
     "unknown-type": lambda new: frame(UNASSIGNED_TYPE),
     "empty-data": lambda new: frame(DATA, 0, 1),
     "padding-only-data": lambda new: frame(DATA, 8, 1, b"\0"),
-    "data-on-a-closed-stream": lambda new: frame(DATA, 0, 3),
     "reset-of-a-closed-stream": lambda new: number_frame(RST_STREAM, 3, CANCEL),
     "rapid-reset": lambda new: request(new, "GET", "/") + number_frame(RST_STREAM, new, CANCEL),
     "rapid-reset-of-local-answers":
@@ -70,6 +69,12 @@ def test_a_flood_is_sent_away(gateway, client, kind):
     with Bystander(gateway):
         assert not survives(client, FLOODS[kind], FLOOD)
     assert client.goaway_codes == [ENHANCE_YOUR_CALM]
+
+
+def test_data_on_a_closed_stream_ends_the_connection_at_once(client):
+    assert is_answered(client, 1)
+    assert not survives(client, lambda new: frame(DATA, 0, 1), 1)
+    assert client.goaway_codes == [STREAM_CLOSED]
 
 
 @pytest.mark.parametrize("kind", ["ping", "settings", "rapid-reset"])

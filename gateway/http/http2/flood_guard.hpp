@@ -27,13 +27,12 @@ public:
 
     void note(Event event) { add(static_cast<std::int64_t>(event)); }
 
-    // Each frame costs one. They are counted here, because nghttp2 drops some kinds without a word.
-    void note_input(std::string_view bytes, TimePoint now);
+    // Takes the next few frames off `input` and charges one for each. They are counted here, because nghttp2
+    // drops some kinds without a word.
+    std::string_view take_frames(std::string_view& input, TimePoint now);
 
-    // To be asked once the input has been dealt with, and has earned what it can.
+    // To be asked once those frames have been dealt with, and have earned what they can.
     bool is_spent() const { return left_ < 0; }
-    // By more than the frames of one read could cost, so there is no need to wait for that.
-    bool is_far_overdrawn() const { return left_ < -3 * allowance; }
 
 private:
     void add(std::int64_t amount) { left_ = std::min(left_ + amount, allowance); }

@@ -45,9 +45,7 @@ struct Session::Callbacks {
         // One byte on the wire can stand for kilobytes here.
         Session& session = session_of(user_data);
         session.block_size_ += name_size + value_size + Stream::field_overhead;
-        if (session.block_size_ > session.max_block_size_ ||
-            (session.role_ == Role::server && session.guard_.is_far_overdrawn()))
-            return NGHTTP2_ERR_CALLBACK_FAILURE;
+        if (session.block_size_ > session.max_block_size_) return NGHTTP2_ERR_CALLBACK_FAILURE;
         if (Stream* const stream = Stream::find(native, frame->hd.stream_id)) {
             stream->on_field(view_of(name, name_size), view_of(value, value_size));
         }
@@ -170,13 +168,18 @@ Session::~Session() {
 void Session::receive(std::string_view bytes) {
     if (ended_) return;
     flush_soon();
-    if (role_ == Role::server) guard_.note_input(bytes, loop_.now());
-    const auto result =
-        nghttp2_session_mem_recv(native_, reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
-    if (result < 0 || (role_ == Role::server && guard_.is_spent()) ||
-        nghttp2_session_get_outbound_queue_size(native_) > max_queued_frames) {
-        has_faulted_peer_ = true;
-        end_with(result == NGHTTP2_ERR_BAD_CLIENT_MAGIC ? NGHTTP2_PROTOCOL_ERROR : NGHTTP2_ENHANCE_YOUR_CALM);
+    const bool is_guarded = role_ == Role::server;
+    while (!bytes.empty() && !ended_) {
+        const std::string_view frames =
+            is_guarded ? guard_.take_frames(bytes, loop_.now()) : std::exchange(bytes, {});
+        const auto result = nghttp2_session_mem_recv(
+            native_, reinterpret_cast<const std::uint8_t*>(frames.data()), frames.size());
+        if (result < 0 || (is_guarded && guard_.is_spent()) ||
+            nghttp2_session_get_outbound_queue_size(native_) > max_queued_frames) {
+            has_faulted_peer_ = true;
+            end_with(result == NGHTTP2_ERR_BAD_CLIENT_MAGIC ? NGHTTP2_PROTOCOL_ERROR
+                                                            : NGHTTP2_ENHANCE_YOUR_CALM);
+        }
     }
 }
 
