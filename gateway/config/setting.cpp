@@ -38,7 +38,7 @@ std::optional<bool> Setting::boolean() const {
 }
 
 std::optional<std::int64_t> Setting::integer(Range<std::int64_t> range) const {
-    if (!expect(Kind::integer, "a whole number, without quotes")) return std::nullopt;
+    if (!expect(Kind::integer, is(Kind::string) ? "a whole number, without quotes" : "a whole number")) return std::nullopt;
     if (value_->number >= range.least && value_->number <= range.most) return value_->number;
     error(fmt::format("must be from {} to {}", range.least, range.most));
     return std::nullopt;
@@ -82,7 +82,7 @@ std::vector<Setting> Setting::at_least_one_item() const {
 }
 
 Section Setting::section() const {
-    expect(Kind::table, "a table");
+    expect(Kind::table, "a table, such as { key = value }");
     return {*value_, name_as_table(), *diagnostics_};
 }
 

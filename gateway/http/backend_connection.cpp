@@ -61,7 +61,7 @@ void BackendConnection::close(Failure why) {
 
 void BackendConnection::set_available(bool available) {
     if (!available) return ListLink<AvailableConnections>::unlink();
-    if (!is_closed() && !ListLink<AvailableConnections>::is_linked()) pool().available.push_front(*this);
+    if (!is_closed() && !ListLink<AvailableConnections>::is_linked()) home_.available.push_front(*this);
 }
 
 void BackendConnection::set_busy(bool busy) {

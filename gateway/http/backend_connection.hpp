@@ -16,6 +16,7 @@ public:
     struct Home {
         Pools& pools;
         Pools::Pool& pool;
+        Pools::Available& available;  // One of the pool's.
     };
 
     virtual RequestSink& open_stream(ResponseSink& response) = 0;
@@ -34,6 +35,7 @@ protected:
     net::Connection& socket() { return socket_; }
     // Only until it is closed.
     Pools::Pool& pool() { return home_.pool; }
+    bool is_for_large_heads() const { return &home_.available == &home_.pool.available_for_large_heads; }
     bool is_connected() const { return state_ == State::connected; }
     bool is_closed() const { return state_ == State::closed; }
     bool uses_tls() const { return tls_ != nullptr; }

@@ -16,6 +16,15 @@ bool is_full(OriginLoad& load, const PoolSettings& settings) {
     return busy >= settings.max_connections;
 }
 
+// By the defaults of common servers.
+bool may_be_too_large(const RequestHead& head) {
+    constexpr std::size_t safe_size = 7500;
+    constexpr std::size_t safe_field_count = 90;
+    std::size_t size = head.method.size() + head.authority.size() + head.path.size() + head.query.size();
+    for (const Field& field : head.headers) size += field.name.size() + field.value.size() + 32;
+    return size > safe_size || head.headers.size() > safe_field_count;
+}
+
 }  // namespace
 
 Pools::Pools(net::Loop& loop, std::function<void()> free_descriptors)
@@ -33,14 +42,16 @@ Result<RequestSink*, Failure> Pools::open_stream(const std::shared_ptr<Origin>& 
     // Many HTTP/2 servers take WebSockets only over HTTP/1. Such a connection never comes back to the pool.
     const bool is_http2 = origin->transport.protocol == Version::http2;
     const bool needs_http1 = is_http2 && head.is_websocket && !pool.takes_websockets;
+    Available& available =
+        is_http2 && may_be_too_large(head) ? pool.available_for_large_heads : pool.available;
     // An HTTP/2 connection that went stale has taken its streams with it, and left no stale neighbours.
-    if (!pool.available.empty() && (is_http2 ? !needs_http1 : reuse == Reuse::allowed))
-        return &pool.available.front().open_stream(response);
+    if (!available.empty() && (is_http2 ? !needs_http1 : reuse == Reuse::allowed))
+        return &available.front().open_stream(response);
     if (is_full(*pool.load, settings)) return Failure::pool_full;
 
     const auto make =
         is_http2 && !needs_http1 ? http2::make_backend_connection : http1::make_backend_connection;
-    connections_.push_back(*make({*this, pool}, *origin).release());
+    connections_.push_back(*make({*this, pool, available}, *origin).release());
     return &connections_.back().open_stream(response);
 }
 
@@ -59,9 +70,11 @@ void Pools::close_idle_connections() {
 }
 
 void Pools::close_idle_connections_of(Pool& pool) {
-    for (auto next = pool.available.begin(); next != pool.available.end();) {
-        BackendConnection& connection = *next++;
-        if (!connection.is_busy()) connection.close(Failure::overloaded);
+    for (Available* const available : {&pool.available, &pool.available_for_large_heads}) {
+        for (auto next = available->begin(); next != available->end();) {
+            BackendConnection& connection = *next++;
+            if (!connection.is_busy()) connection.close(Failure::overloaded);
+        }
     }
 }
 

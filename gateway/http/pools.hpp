@@ -36,6 +36,8 @@ public:
 private:
     friend class BackendConnection;
 
+    using Available = LinkedList<BackendConnection, AvailableConnections>;  // The most recently used first.
+
     // Lives as long as its origin or any of its connections.
     struct Pool {
         std::weak_ptr<Origin> origin;
@@ -43,7 +45,10 @@ private:
         std::string host;
         PoolSettings settings;
         std::size_t connections = 0;
-        LinkedList<BackendConnection, AvailableConnections> available;  // The most recently used first.
+        Available available;
+        // An HTTP/2 server may answer a head that is too large by ending the connection, so these carry one
+        // stream at a time.
+        Available available_for_large_heads;
         net::TlsClient::Resumption resumption;
 
         // What an HTTP/2 backend last said, which is the guess for a connection until it has heard for

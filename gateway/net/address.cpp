@@ -97,11 +97,13 @@ Result<HostPort> HostPort::parse(std::string_view text, std::optional<std::uint1
     } else {
         if (text.find('/') != std::string_view::npos)
             return Error{R"(write only host and port, as in "orders:8080")"};
+        if (text.find(',') != std::string_view::npos)
+            return Error{R"(write several as a list, as in ["a:8080", "b:8080"])"};
         if (std::ranges::count(text, ':') > 1)
             return Error{R"(an IPv6 address needs brackets, as in "[::1]:8080")"};
         host = text.substr(0, text.find(':'));
         text.remove_prefix(host.size());
-        if (host.empty() || host.size() > 254 || !host_name_characters.has_all(host)) {
+        if (host.empty() || host.starts_with('.') || host.size() > 254 || !host_name_characters.has_all(host)) {
             return Error{R"(expected a host name or IP address and a port, as in "127.0.0.1:8080")"};
         }
     }

@@ -41,7 +41,7 @@ Result<Certificate> Certificate::parse(const Pem& chain, const Pem& key) {
     if (!parts->key)
         return Error{key.origin + " holds no private key in PEM form, or one that needs a passphrase"};
     if (!matches)
-        return Error{"the key in " + key.origin + " does not match the certificate in " + chain.origin};
+        return Error{"the key in " + key.origin + " does not match the first certificate in " + chain.origin};
     parts->names = x509::alternative_names(*parts->leaf);
     if (parts->names.empty()) parts->names = {lower_case(x509::common_name(*parts->leaf))};
     return Certificate{std::move(parts)};
@@ -78,6 +78,10 @@ WallTime Certificate::expiry() const {
     return std::chrono::system_clock::from_time_t(std::min<std::time_t>(::timegm(&time), 2 * forever / 1s));
 }
 
+bool Certificate::has_expired() const {
+    return x509::has_expired(*parts_->leaf);
+}
+
 bool Certificate::offer_in(ssl_st* handshake) const {
     if (SSL_use_cert_and_key(handshake, parts_->leaf.get(), parts_->key.get(), parts_->chain.get(), 0) == 1) {
         return true;
@@ -95,9 +99,7 @@ std::optional<Certificate> parse_certificate(config::Section& section) {
     if (!chain_path || !key_path) return std::nullopt;
 
     auto certificate = chain->accept(Certificate::load(*chain_path, *key_path));
-    if (certificate && certificate->expiry() < std::chrono::system_clock::now()) {
-        chain->warning("the certificate has expired");
-    }
+    if (certificate && certificate->has_expired()) chain->warning("the certificate has expired");
     return certificate;
 }
 

@@ -35,6 +35,7 @@ public:
     // What it is for, with host names in lower case.
     const std::vector<std::string>& names() const;
     WallTime expiry() const;
+    bool has_expired() const;
     // Offers it in a handshake, unless one with the same kind of key is offered already.
     bool offer_in(ssl_st* handshake) const;
 

@@ -1,5 +1,7 @@
 #include "net/connection.hpp"
 
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -44,6 +46,13 @@ bool Connection::has_tls_failed() const {
 
 std::size_t Connection::backlog() const {
     return output_.size() + (tls_ ? tls_->wire().size() : 0);
+}
+
+// The segment that ended the peer's output acknowledged all that it had received.
+std::uint64_t Connection::bytes_sent_too_late() const {
+    int unacknowledged = 0;
+    if (input_ended_ && !is_broken_) ::ioctl(socket_.get(), SIOCOUTQ, &unacknowledged);
+    return static_cast<std::uint64_t>(unacknowledged);
 }
 
 void Connection::resume_input() {
@@ -94,6 +103,7 @@ void Connection::read() {
         readable_ = false;
         return;
     }
+    is_broken_ = is_broken_ || result < 0;
     if (result < 0) lose_output();
     if (result <= 0) return end_input(!tls_ && output_state_ != Output::lost);
 
@@ -160,6 +170,7 @@ bool Connection::write(ByteQueue& queue) {
                                    ? ::send(socket_.get(), runs[0].iov_base, offered, MSG_NOSIGNAL)
                                    : ::sendmsg(socket_.get(), &message, MSG_NOSIGNAL);
         if (result < 0 && errno != EAGAIN) {
+            is_broken_ = is_broken_ || errno != EPIPE;  // Which follows an orderly end.
             lose_output();
             return false;
         }

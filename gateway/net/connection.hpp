@@ -57,6 +57,10 @@ public:
     // Grows whenever bytes reach the kernel.
     std::uint64_t bytes_sent() const { return bytes_sent_; }
 
+    // How many of the last bytes had not reached the peer when it ended its output in order. A reset does
+    // not tell, so then none.
+    std::uint64_t bytes_sent_too_late() const;
+
     bool has_lost_output() const { return output_state_ == Output::lost; }
 
     void pause_input() { input_paused_ = true; }
@@ -97,6 +101,7 @@ private:
     bool peer_closed_ = false;
     bool input_paused_ = false;
     bool input_ended_ = false;
+    bool is_broken_ = false;
 };
 
 }  // namespace gatehouse::net

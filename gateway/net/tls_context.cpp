@@ -1,8 +1,13 @@
 #include "net/tls_context.hpp"
 
-#include "net/openssl.hpp"
+#include "net/x509.hpp"
 
 namespace gatehouse::net {
+
+bool has_outlived_its_certificate(SSL_SESSION* session) {
+    const X509* const certificate = SSL_SESSION_get0_peer(session);
+    return certificate != nullptr && x509::has_expired(*certificate);
+}
 
 std::shared_ptr<ssl_ctx_st> make_tls_context() {
     SSL_CTX* const context = SSL_CTX_new(TLS_method());

@@ -22,6 +22,13 @@ int acknowledge_server_name(SSL* /*ssl*/, int* /*alert*/, void* /*argument*/) {
     return SSL_TLSEXT_ERR_OK;
 }
 
+SSL_TICKET_RETURN judge_ticket(SSL* /*ssl*/, SSL_SESSION* session, const unsigned char* /*key_name*/,
+                               std::size_t /*key_name_size*/, SSL_TICKET_STATUS status, void* /*argument*/) {
+    const bool is_readable = status == SSL_TICKET_SUCCESS || status == SSL_TICKET_SUCCESS_RENEW;
+    if (!is_readable || has_outlived_its_certificate(session)) return SSL_TICKET_RETURN_IGNORE_RENEW;
+    return status == SSL_TICKET_SUCCESS ? SSL_TICKET_RETURN_USE : SSL_TICKET_RETURN_USE_RENEW;
+}
+
 }  // namespace
 
 Result<std::shared_ptr<const TlsServer>> TlsServer::make(Settings settings) {
@@ -58,6 +65,7 @@ void TlsServer::ask_for_client_certificates() {
     const bool required = settings_.requires_client_certificate;
     if (authorities) {
         authorities->trust_in(context_.get());
+        SSL_CTX_set_session_ticket_cb(context_.get(), nullptr, judge_ticket, nullptr);
         SSL_CTX_set_verify(context_.get(), SSL_VERIFY_PEER | (required ? SSL_VERIFY_FAIL_IF_NO_PEER_CERT : 0),
                            nullptr);
     }

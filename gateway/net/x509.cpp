@@ -44,7 +44,10 @@ Result<Owned<STACK_OF(X509)>> read_all(const std::string& pem, const std::string
     // Any other error means a file that was cut short.
     const bool reached_the_end = ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE;
     ERR_clear_error();
-    if (!reached_the_end) return Error{origin + " holds a damaged certificate"};
+    // OpenSSL takes the first half of a BEGIN line for a comment.
+    const std::string_view last_line = std::string_view{pem}.substr(pem.rfind('\n') + 1);
+    if (!reached_the_end || (last_line.starts_with('-') && !last_line.starts_with("-----END")))
+        return Error{origin + " holds a damaged certificate"};
     if (sk_X509_num(all.get()) == 0) return Error{origin + " holds no certificate in PEM form"};
     return all;
 }
@@ -61,6 +64,10 @@ std::vector<std::string> alternative_names(const X509& certificate) {
             names.emplace_back(IpText{IpAddress::from_bytes(view_of(name->d.iPAddress))}.view());
     }
     return names;
+}
+
+bool has_expired(const X509& certificate) {
+    return X509_cmp_current_time(X509_get0_notAfter(&certificate)) < 0;
 }
 
 std::string common_name(const X509& certificate) {

@@ -18,6 +18,7 @@ Result<openssl::Owned<STACK_OF(X509)>> read_all(const std::string& pem, const st
 
 // Host names in lower case, IP addresses, URIs and e-mail addresses.
 std::vector<std::string> alternative_names(const X509& certificate);
+bool has_expired(const X509& certificate);
 std::string common_name(const X509& certificate);
 // As RFC 2253 writes it, which is printable ASCII.
 std::string distinguished_name(const X509_NAME* name);

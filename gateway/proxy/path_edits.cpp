@@ -9,7 +9,8 @@ Result<Template> parse_new_path(std::string_view text, const Template::HasCaptur
     if (!text.starts_with('/')) return Error{R"(the new path must start with "/")"};
     if (text.find_first_of("?#") != std::string_view::npos)
         return Error{R"(this rewrites only the path; change parameters with "query")"};
-    if (text.find("${") != std::string_view::npos) return Error{R"(write a capture as {name}, without "$")"};
+    if (text.find("${") != std::string_view::npos || text.find("$1") != std::string_view::npos)
+        return Error{R"(write a capture as {name}, without "$"; a regex's groups are also {1}, {2}...)"};
     if (Arena arena; !routing::Path::parse(text, arena))
         return Error{R"(the new path has a bad escape, or a "." or ".." segment)"};
     return Template::parse(text, Template::Use::url, has_capture);
@@ -31,8 +32,10 @@ PathEdits PathEdits::parse(config::Section& route, const Template::HasCapture& h
         if (strip->is(config::Value::Kind::integer)) {
             edits.stripped_segments_ =
                 static_cast<std::size_t>(strip->integer({0, routing::Pattern::max_parts}).value_or(0));
+        } else if (strip->is(config::Value::Kind::boolean)) {
+            edits.strips_up_to_wildcard_ = strip->is_true();
         } else {
-            edits.strips_up_to_wildcard_ = strip->boolean().value_or(false);
+            strip->error("expected true, false or a number of segments, without quotes");
         }
     }
     if (const auto rewrite = route.find("rewrite"); rewrite && !rewrite->is_false())

@@ -18,6 +18,8 @@ public:
 
     static PathEdits parse(config::Section& route, const routing::Template::HasCapture& has_capture);
 
+    void strip_up_to_wildcard() { strips_up_to_wildcard_ = true; }
+
     // Nothing if the request lacks a value that the rewrite needs, or its values would make a dot segment.
     std::optional<Edited> apply(const Scope& scope, Arena& arena) const;
 

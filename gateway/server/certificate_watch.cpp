@@ -32,6 +32,10 @@ void CertificateWatch::look() {
         const auto loaded = net::Certificate::load(certificate.chain_path(), certificate.key_path());
         if (!loaded) complain(loaded.error());
         if (!loaded || loaded->digest() == certificate.digest()) continue;
+        if (loaded->has_expired()) {
+            complain({"the one in " + loaded->chain_path() + " has expired"});
+            continue;
+        }
         certificate = *loaded;
         ++renewed;
     }

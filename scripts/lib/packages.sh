@@ -49,5 +49,5 @@ need_build_packages() {
         boost=(libboost1.81-dev libboost-json1.81-dev)
     fi
     need_packages g++ cmake ninja-build ccache pkg-config "${boost[@]}" libnghttp2-dev libssl-dev \
-        libtomlplusplus-dev libspdlog-dev libfmt-dev libcli11-dev libc-ares-dev libre2-dev "$@"
+        libtomlplusplus-dev libspdlog-dev libfmt-dev libcli11-dev libc-ares-dev libre2-dev zlib1g-dev "$@"
 }

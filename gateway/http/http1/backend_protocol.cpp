@@ -179,8 +179,10 @@ private:
                    : has_tls_failed() ? Failure::upstream_tls
                                       : Failure::connect_refused;
         if (has_tls_failed()) return Failure::upstream_tls_broken;
-        return is_reused_ && reading_ == Reading::nothing_yet ? Failure::stale_connection
-                                                              : Failure::upstream_reset;
+        if (!is_reused_ || reading_ != Reading::nothing_yet) return Failure::upstream_reset;
+        // The backend's closing of an idle connection may have crossed the request on the wire.
+        const bool has_crossed = socket().bytes_sent_too_late() >= socket().bytes_sent() - sent_before_request_;
+        return has_crossed ? Failure::never_sent : Failure::stale_connection;
     }
 
     BlockReader head_reader_;

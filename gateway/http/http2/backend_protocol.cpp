@@ -9,6 +9,8 @@ namespace {
 constexpr std::uint32_t download_window = 128_KiB;
 // One connection's loss takes all of its streams with it.
 constexpr std::size_t max_streams = 256;
+// For the backend to read our last frames and close.
+constexpr Duration parting_time = 5s;
 
 class Http2Backend final : public BackendConnection, Session::Owner, BackendStream::Carrier {
 public:
@@ -29,6 +31,7 @@ private:
 
     void on_data(std::string_view bytes) override {
         last_heard_ = loop().now();
+        silence_timer_.stop();
         session_.receive(bytes);
     }
     void on_drained() override { session_.on_drained(); }
@@ -50,16 +53,27 @@ private:
 
     Stream* on_new_stream(std::int32_t /*id*/) override { return nullptr; }
     void on_stream_gone() override { update_accounts(); }
-    void on_goaway() override { retire(); }
+    void on_goaway(std::uint32_t error) override {
+        const bool is_about_size = error == NGHTTP2_ENHANCE_YOUR_CALM || error == NGHTTP2_COMPRESSION_ERROR;
+        if (is_for_large_heads() && is_about_size) return close(Failure::head_too_large);
+        retire();
+    }
+
     void on_session_end() override {
-        close(session_.has_faulted_peer() ? Failure::upstream_protocol : Failure::upstream_reset);
+        if (session_.has_faulted_peer()) return close(Failure::upstream_protocol);
+        if (session_.stream_count() > 0 || !is_connected()) return close(Failure::upstream_reset);
+        // The end of an upload may be among what is still queued.
+        set_available(false);
+        socket().end_output();
+        parting_timer_.start(parting_time);
     }
 
     void on_settings() override {
         const bool is_first = !std::exchange(ready_, true);
         note_ready();
-        pool().stream_limit = stream_limit_ =
-            std::min<std::size_t>(session_.peer_stream_limit(), max_streams);
+        pool().stream_limit = std::min<std::size_t>(session_.peer_stream_limit(), max_streams);
+        stream_limit_ = own_stream_limit();
+        retired_ = retired_ || stream_limit_ == 0;
         pool().takes_websockets = session_.peer_takes_websockets();
         update_accounts();
 
@@ -83,8 +97,16 @@ private:
     bool is_secure() const override { return uses_tls(); }
     bool is_ready() const override { return ready_; }
     // A connection that swallows everything would otherwise be used for ever.
-    void on_silence_since(TimePoint start) override {
-        if (last_heard_ <= start) retire();
+    void on_given_up(TimePoint start, Blame blame) override {
+        if (last_heard_ > start || is_closed()) return;
+        if (blame == Blame::backend) return retire();
+        if (!ready_ || silence_timer_.is_running()) return;
+        session_.ask_for_a_sign_of_life();
+        silence_timer_.start(pool().settings.connect_timeout);
+    }
+
+    std::size_t own_stream_limit() {
+        return std::min(pool().stream_limit, is_for_large_heads() ? 1 : max_streams);
     }
 
     // It takes no new streams, and closes after the last.
@@ -105,7 +127,9 @@ private:
     Session session_{
         loop(), socket(), *this, Session::Role::client, {0, download_window, backend_head_limits.max_size}};
     net::Task close_{[this] { session_.terminate(); }};
-    std::size_t stream_limit_ = pool().stream_limit;
+    net::Timer silence_timer_{loop().timers(), [this] { retire(); }};
+    net::Timer parting_timer_{loop().timers(), [this] { close(Failure::upstream_reset); }};
+    std::size_t stream_limit_ = own_stream_limit();
     TimePoint last_heard_;
     TimePoint busy_since_;
     bool ready_ = false;

@@ -49,7 +49,7 @@ void BackendStream::withdraw() {
 }
 
 void BackendStream::abort(Failure why) {
-    if (why == Failure::response_timeout || why == Failure::idle_timeout) carrier_.on_silence_since(start_);
+    carrier_.on_given_up(start_, traits_of(why).blame);
     link().note_abort();
     fail(why, NGHTTP2_CANCEL);
 }
@@ -73,7 +73,9 @@ bool BackendStream::on_head(Headers fields, bool has_body, std::optional<Failure
     if (head.status < 200 || head.status == 204) head.headers.remove(Token::content_length);
 
     const bool is_final = !head.is_interim();
+    const bool is_whole = is_final && !head.has_body;
     follow(link().head(head));
+    if (is_whole && has_body) end_without_body();
     if (opens_tunnel) link().resume();
     return is_final;
 }

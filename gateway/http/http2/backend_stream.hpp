@@ -14,8 +14,8 @@ public:
         virtual bool is_secure() const = 0;
         // Whether the backend has sent its settings, before which no request leaves.
         virtual bool is_ready() const = 0;
-        // A stream that began then was given up for lack of an answer.
-        virtual void on_silence_since(TimePoint start) = 0;
+        // The gateway has aborted a stream that began at `start`.
+        virtual void on_given_up(TimePoint start, Blame blame) = 0;
 
     protected:
         ~Carrier() = default;

@@ -7,7 +7,7 @@ std::string_view FloodGuard::take_frames(std::string_view& input, TimePoint now)
     constexpr Duration step = Duration{1s} / earned_each_second;
     const std::int64_t steps = (now - counted_up_to_) / step;
     counted_up_to_ += steps * step;
-    add(steps);
+    earn(steps);
 
     // A frame starts with three bytes of length, and has six more before its payload.
     const std::string_view whole = input;

@@ -15,29 +15,39 @@ public:
     static constexpr std::int64_t allowance = 4000;
     static constexpr std::int64_t earned_each_second = 400;
 
+    // Streams that are cut short make work for backends too, so no amount of data pays for them.
+    static constexpr std::int64_t cut_allowance = 2400;
+    static constexpr std::int64_t cost_of_a_cut = 4;
+
     enum class Event : std::int8_t {
-        stream_cut_short = -4,
         oversized_head = -100,
         // Enough for the frame itself and the PING that gRPC sends after it.
         data_received = 3,
         // Enough for two window updates and a PING.
         data_sent = 3,
-        stream_completed = 12,
     };
 
     void note(Event event) { add(static_cast<std::int64_t>(event)); }
+    void note_completed_stream() { earn(12); }
+    void note_stream_cut_short() { left_for_cuts_ -= cost_of_a_cut; }
 
     // Takes the next few frames off `input` and charges one for each. They are counted here, because nghttp2
     // drops some kinds without a word.
     std::string_view take_frames(std::string_view& input, TimePoint now);
 
     // To be asked once those frames have been dealt with, and have earned what they can.
-    bool is_spent() const { return left_ < 0; }
+    bool is_spent() const { return left_ < 0 || left_for_cuts_ < 0; }
 
 private:
     void add(std::int64_t amount) { left_ = std::min(left_ + amount, allowance); }
 
+    void earn(std::int64_t amount) {
+        add(amount);
+        left_for_cuts_ = std::min(left_for_cuts_ + amount, cut_allowance);
+    }
+
     std::int64_t left_ = allowance;
+    std::int64_t left_for_cuts_ = cut_allowance;
     TimePoint counted_up_to_;
     std::size_t bytes_to_skip_ = 24;  // The client's preface.
     std::size_t length_ = 0;

@@ -66,7 +66,7 @@ struct Session::Callbacks {
         Owner& owner = session_of(user_data).owner_;
         if (frame->hd.type == NGHTTP2_SETTINGS && (frame->hd.flags & NGHTTP2_FLAG_ACK) == 0)
             owner.on_settings();
-        if (frame->hd.type == NGHTTP2_GOAWAY) owner.on_goaway();
+        if (frame->hd.type == NGHTTP2_GOAWAY) owner.on_goaway(frame->goaway.error_code);
         Stream* const stream = Stream::find(native, frame->hd.stream_id);
         if (stream == nullptr) return 0;
         if (frame->hd.type == NGHTTP2_HEADERS) stream->on_field_block_end(ends_stream(*frame));
@@ -206,6 +206,12 @@ bool Session::peer_takes_websockets() const {
 
 void Session::on_drained() {
     if (nghttp2_session_want_write(native_) != 0) flush_soon();
+}
+
+// Not a PING, for which gRPC servers send clients away.
+void Session::ask_for_a_sign_of_life() {
+    nghttp2_submit_settings(native_, NGHTTP2_FLAG_NONE, nullptr, 0);
+    flush_soon();
 }
 
 void Session::announce_shutdown() {

@@ -32,7 +32,7 @@ public:
         virtual Stream* on_new_stream(std::int32_t id) = 0;
         virtual void on_stream_gone() = 0;
         virtual void on_settings() {}
-        virtual void on_goaway() {}
+        virtual void on_goaway(std::uint32_t /*error*/) {}
         // Nothing more will be read or written. The last frames are in the socket's queue.
         virtual void on_session_end() = 0;
 
@@ -52,6 +52,8 @@ public:
     void receive(std::string_view bytes);
     void on_drained();
 
+    // Sends a frame that the peer must answer.
+    void ask_for_a_sign_of_life();
     // A graceful stop is these two, a round trip or more apart.
     void announce_shutdown();
     void stop_taking_streams();

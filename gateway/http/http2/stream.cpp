@@ -54,7 +54,13 @@ void Stream::on_field_block_end(bool ends_stream) {
     }
 }
 
+void Stream::end_without_body() {
+    link_.end();
+    if (!retired_) stall_timer_.start(patience_);
+}
+
 void Stream::on_data(std::string_view data) {
+    if (link_.has_sent_end()) return;
     follow(link_.body(data));
     received_size_ += data.size();
     withheld_credit_ += data.size();
@@ -62,6 +68,7 @@ void Stream::on_data(std::string_view data) {
 }
 
 void Stream::on_end() {
+    if (link_.has_sent_end()) return;
     remove_forbidden_trailers(fields_);
     link_.end(std::exchange(fields_, {}));
     // Once the link is over, the exchange's timeouts no longer watch what is left to send.
@@ -165,8 +172,11 @@ void Stream::fail(Failure why, std::uint32_t error) {
 }
 
 void Stream::on_closed(std::uint32_t error) {
-    session_.guard_.note(end_is_sent_ ? FloodGuard::Event::stream_completed
-                                      : FloodGuard::Event::stream_cut_short);
+    if (end_is_sent_) {
+        session_.guard_.note_completed_stream();
+    } else {
+        session_.guard_.note_stream_cut_short();
+    }
     retire(failure_for(error, was_reset_by_peer_));
 }
 

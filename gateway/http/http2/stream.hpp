@@ -52,6 +52,8 @@ protected:
 
     // Resets the stream at once, and aborts the link with `why`.
     void fail(Failure why, std::uint32_t error);
+    // Ends a message that can have no body, whose sender has yet to say so.
+    void end_without_body();
     void set_id(std::int32_t id) { id_ = id; }
     nghttp2_session* native() const { return session_.native_; }
     std::int32_t id() const { return id_; }
