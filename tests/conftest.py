@@ -11,6 +11,8 @@ import pytest
 from support.backend import Backend, Behaviour
 from support.certificates import Authority
 from support.gateway import Gateway
+from support.mock_consul import MockConsul
+from support.mock_dns import MockNameServer
 from support.mock_eureka import MockEureka
 from support.origin import Origin
 from support.ports import Port
@@ -95,4 +97,28 @@ def refusing(new_port: Callable[..., Port]) -> Port:
 @pytest.fixture
 def eureka() -> Iterator[MockEureka]:
     with contextlib.closing(MockEureka()) as created:
+        yield created
+
+
+@pytest.fixture
+def other_eureka() -> Iterator[MockEureka]:
+    with contextlib.closing(MockEureka()) as created:
+        yield created
+
+
+@pytest.fixture
+def consul() -> Iterator[MockConsul]:
+    with contextlib.closing(MockConsul()) as created:
+        yield created
+
+
+@pytest.fixture
+def other_consul() -> Iterator[MockConsul]:
+    with contextlib.closing(MockConsul()) as created:
+        yield created
+
+
+@pytest.fixture
+def dns() -> Iterator[MockNameServer]:
+    with contextlib.closing(MockNameServer()) as created:
         yield created

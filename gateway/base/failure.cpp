@@ -28,6 +28,7 @@ FailureTraits traits_of(Failure failure) {
 
     case no_servers:            return {"no_servers",            503, unavailable,   "destination_unavailable",  gateway, always,        "The service has no servers"};
     case breaker_open:          return {"breaker_open",          503, unavailable,   "destination_unavailable",  gateway, always,        "The route's circuit breaker is open"};
+    case bulkhead_full:         return {"bulkhead_full",         503, unavailable,   "connection_limit_reached", gateway, always,        "The route has too many requests in progress"};
     case pool_full:             return {"pool_full",             503, unavailable,   "connection_limit_reached", gateway, always,        "Every connection to the service is busy"};
     case overloaded:            return {"overloaded",            503, unavailable,   "proxy_internal_error",     gateway, always,        "The gateway is out of resources"};
     case shutting_down:         return {"shutting_down",         503, unavailable,   "proxy_internal_error",     gateway, never,         "The gateway is shutting down"};
@@ -42,6 +43,7 @@ FailureTraits traits_of(Failure failure) {
     case upstream_reset:        return {"upstream_reset",        502, unavailable,   "connection_terminated",    backend, if_idempotent, "The service closed the connection"};
     case upstream_protocol:     return {"upstream_protocol",     502, unavailable,   "http_protocol_error",      backend, never,         "The service sent a malformed response"};
     case upstream_status:       return {"upstream_status",       502, unavailable,   "http_protocol_error",      backend, never,         "The service answered with a failure status"};
+    case attempt_timeout:       return {"attempt_timeout",       504, deadline,      "http_response_timeout",    backend, if_idempotent, "The server did not answer in time"};
     case response_timeout:      return {"response_timeout",      504, deadline,      "http_response_timeout",    backend, never,         "The service did not answer in time"};
     case idle_timeout:          return {"idle_timeout",          504, deadline,      "connection_read_timeout",  backend, never,         "The service fell silent"};
     }

@@ -23,6 +23,7 @@ enum class Failure : std::uint8_t {
 
     no_servers,
     breaker_open,
+    bulkhead_full,
     pool_full,
     overloaded,
     shutting_down,
@@ -37,6 +38,7 @@ enum class Failure : std::uint8_t {
     upstream_reset,
     upstream_protocol,
     upstream_status,
+    attempt_timeout,
     response_timeout,
     idle_timeout,
 };

@@ -9,21 +9,20 @@
 
 namespace gatehouse {
 
-Result<std::string> read_file(const std::string& path) {
-    constexpr std::size_t max_size = std::size_t{16} << 20;
+Result<std::string> read_file(const std::string& path, std::size_t max_mebibytes) {
     const std::string what = "cannot read " + path;
     const FileDescriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
     if (!file) return system_error(what);
 
     std::string content;
     std::array<char, 65536> piece{};
-    while (content.size() <= max_size) {
+    while (content.size() <= max_mebibytes << 20U) {
         const ssize_t size = ::read(file.get(), piece.data(), piece.size());
         if (size < 0) return system_error(what);
         if (size == 0) return content;
         content.append(piece.data(), static_cast<std::size_t>(size));
     }
-    return Error{what + ": it is larger than 16 MiB"};
+    return Error{what + ": it is larger than " + std::to_string(max_mebibytes) + " MiB"};
 }
 
 std::optional<Error> replace_file(const std::string& path, std::string_view content, unsigned mode) {

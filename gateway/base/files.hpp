@@ -10,8 +10,7 @@
 
 namespace gatehouse {
 
-// At most 16 MiB.
-Result<std::string> read_file(const std::string& path);
+Result<std::string> read_file(const std::string& path, std::size_t max_mebibytes = 16);
 
 // Replaces the file in one step, so that a crash leaves the old content or the new. Makes missing folders.
 [[nodiscard]] std::optional<Error> replace_file(const std::string& path, std::string_view content,

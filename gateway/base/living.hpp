@@ -21,6 +21,18 @@ public:
         return object;
     }
 
+    std::shared_ptr<T> find(const std::string& name) const {
+        const auto entry = by_name_.find(name);
+        return entry == by_name_.end() ? nullptr : entry->second.lock();
+    }
+
+    template <typename Visit>
+    void for_each(Visit visit) const {
+        for (const auto& [name, entry] : by_name_) {
+            if (const std::shared_ptr<T> object = entry.lock()) visit(*object);
+        }
+    }
+
 private:
     void sweep() {
         std::erase_if(by_name_, [](const auto& entry) { return entry.second.expired(); });

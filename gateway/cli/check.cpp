@@ -39,7 +39,7 @@ void print_summary(const std::string& path, const server::Configuration& configu
     for (const auto& [name, registry] : services)
         fmt::print("service {} is left to the registry {}\n", name, registry);
     fmt::print("{} is ok: {}, {}, {}\n", path, counted(configuration.listeners.size(), "listener"),
-               counted(configuration.snapshot->routes.all.size(), "route"),
+               counted(configuration.snapshot->routes->all.size(), "route"),
                counted(configuration.discovery.services.size(), "service"));
 }
 

@@ -109,13 +109,14 @@ std::string suggestion(std::string_view word, std::span<const std::string> choic
     std::size_t best_distance = std::max<std::size_t>(word.size() / 3, 2) + 1;
     for (const std::string& choice : choices) {
         // "timeout" is far from "response_timeout" by edits, yet probably means it.
-        const bool is_part = (word.size() >= 4 && choice.find(word) != std::string::npos) ||
-                             word.ends_with("_" + choice);
+        const bool is_part =
+            (word.size() >= 4 && choice.find(word) != std::string::npos) || word.ends_with("_" + choice);
         const std::size_t distance = std::min(edit_distance(word, choice), is_part ? 2 : SIZE_MAX);
         if (distance < best_distance && distance < word.size()) {
             best = choice;
             best_distance = distance;
-        } else if (distance == best_distance && is_part && !best.empty() && best.size() < 60 && best != choice) {
+        } else if (distance == best_distance && is_part && !best.empty() && best.size() < 60 &&
+                   best != choice) {
             best += "\" or \"" + choice;
         }
     }

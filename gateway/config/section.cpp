@@ -21,6 +21,11 @@ std::optional<Setting> Section::find(std::string_view key) {
     return Setting{*value, name_, value->key, *diagnostics_};
 }
 
+std::optional<Setting> Section::find_unless_false(std::string_view key) {
+    auto setting = find(key);
+    return setting && setting->is_false() ? std::nullopt : setting;
+}
+
 std::optional<Setting> Section::require(std::string_view key, std::string_view example) {
     auto setting = find(key);
     if (!setting) error(fmt::format(R"(needs "{0}", such as {0} = {1})", key, example));

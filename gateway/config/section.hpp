@@ -23,6 +23,8 @@ public:
     const Value& value() const { return *table_; }
 
     std::optional<Setting> find(std::string_view key);
+    // For what false switches off.
+    std::optional<Setting> find_unless_false(std::string_view key);
     // Reports it when it is missing, with `example` as its value.
     std::optional<Setting> require(std::string_view key, std::string_view example);
     // Absent, each of these reads as empty.

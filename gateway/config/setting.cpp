@@ -38,7 +38,8 @@ std::optional<bool> Setting::boolean() const {
 }
 
 std::optional<std::int64_t> Setting::integer(Range<std::int64_t> range) const {
-    if (!expect(Kind::integer, is(Kind::string) ? "a whole number, without quotes" : "a whole number")) return std::nullopt;
+    if (!expect(Kind::integer, is(Kind::string) ? "a whole number, without quotes" : "a whole number"))
+        return std::nullopt;
     if (value_->number >= range.least && value_->number <= range.most) return value_->number;
     error(fmt::format("must be from {} to {}", range.least, range.most));
     return std::nullopt;

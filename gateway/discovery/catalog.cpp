@@ -1,26 +1,33 @@
 #include "discovery/catalog.hpp"
 
-#include "discovery/eureka.hpp"
+#include "discovery/consul/consul.hpp"
+#include "discovery/dns_source.hpp"
+#include "discovery/eureka/eureka.hpp"
 #include "discovery/file_source.hpp"
 #include "discovery/static_source.hpp"
 
 namespace gatehouse::discovery {
 namespace {
 
-const std::map<std::string, RegistryPlan (*)(const std::string&, config::Section&)> registry_types{
-    {"eureka", plan_eureka},
-};
+const std::map<std::string, RegistryPlan (*)(const std::string&, config::Section&, const Identity&)>
+    registry_types{
+        {"consul", consul::plan_registry},
+        {"eureka", eureka::plan_registry},
+    };
 
 // Each is a key of [services.NAME]. A service with none of them is found in a registry.
 const std::map<std::string, SourcePlan (*)(const config::Setting&)> source_keys{
     {"servers", [](const config::Setting& servers) { return plan_static_source(parse_servers(servers)); }},
     {"file", plan_file_source},
+    {"dns", plan_dns_source},
 };
 
 }  // namespace
 
-Catalog::Catalog(config::Section& root, config::Section defaults, Living<upstream::Service>& living)
-    : living_{living}, default_settings_{upstream::parse_service_settings(defaults)} {
+Catalog::Catalog(config::Section& root, config::Section defaults, Identity gateway,
+                 Living<upstream::Lane>& lanes)
+    : gateway_{std::move(gateway)}, lanes_{lanes} {
+    plan_.default_settings = upstream::parse_service_settings(defaults, lower_case(gateway_.zone));
     defaults.reject_unknown_keys();
     read_registries(root.section("discovery"));
     for (const config::Setting& entry : root.section("services").entries())
@@ -36,22 +43,25 @@ void Catalog::read_registries(const config::Section& registries) {
 
         bool is_default = entries.size() == 1;
         section.read("default", is_default);
-        if (is_default && !default_registry_.empty())
-            section.error("cannot be the default as well as " + default_registry_);
-        if (is_default) default_registry_ = entry.key();
+        if (is_default && !plan_.default_registry.empty())
+            section.error("cannot be the default as well as " + plan_.default_registry);
+        if (is_default) plan_.default_registry = entry.key();
 
         const bool name_is_type = registry_types.contains(entry.key());
         const auto type = name_is_type ? section.find("type") : section.require("type", R"("eureka")");
         const auto index = type ? type->index_among(types) : std::nullopt;
         if (!index && (type || !name_is_type)) continue;
-        plan = registry_types.at(index ? types[*index] : entry.key())(entry.key(), section);
+        plan = registry_types.at(index ? types[*index] : entry.key())(entry.key(), section, gateway_);
         section.reject_unknown_keys();
     }
 }
 
 void Catalog::read_service(const config::Setting& entry, const config::Value& defaults) {
     config::Section section = entry.section_over(defaults);
-    ServicePlan& plan = add_service(entry.key(), upstream::parse_service_settings(section));
+    ServicePlan& plan =
+        add_service(entry.key(), upstream::parse_service_settings(section, lower_case(gateway_.zone)));
+    if (const auto key = entry.section().find("hash_key"); key && !plan.settings.rule.needs_key)
+        key->warning(R"(has no effect without balance = "hash")");
 
     std::vector<std::string> keys = config::names_in(source_keys);
     keys.emplace_back("discovery");
@@ -65,40 +75,53 @@ void Catalog::read_service(const config::Setting& entry, const config::Value& de
         return;
     }
     if (source && source->look_up(plan_.registries, "registry") == nullptr) return;
-    plan.registry = source ? source->text().value_or("") : default_registry_;
-    if (!source && plan.registry.empty())
-        section.error(R"(needs "servers" or "file", since )" + why_no_default_registry());
-    plan.source =
-        plan_registry_source(plan.registry, name_there ? name_there->text().value_or("") : entry.key());
+    if (!source && plan_.default_registry.empty())
+        section.error(R"(needs "servers", "file" or "dns", since )" + why_no_default_registry());
+    if (name_there && name_there->text() == "") name_there->error("the name is empty");
+    plan.find_in(source ? source->text().value_or("") : plan_.default_registry,
+                 name_there ? name_there->text().value_or("") : entry.key());
 }
 
-std::shared_ptr<upstream::Service> Catalog::service_named(const config::Setting& setting) {
-    const auto name = setting.text();
+std::shared_ptr<upstream::Lane> Catalog::lane_of(const config::Setting& service,
+                                                 const upstream::Selector& selector) {
+    const auto name = service.text();
     if (!name) return nullptr;
-    if (const auto known = plan_.services.find(*name); known != plan_.services.end())
-        return known->second.service;
-    if (default_registry_.empty() || name->empty()) {
-        setting.error("no service " + setting.quoted() + " is declared, and " + why_no_default_registry() +
-                      config::suggestion(*name, config::names_in(plan_.services)));
-        return nullptr;
+    if (!plan_.services.contains(*name)) {
+        if (plan_.default_registry.empty() || name->empty()) {
+            service.error("no service " + service.quoted() + " is declared, and " +
+                          why_no_default_registry() +
+                          config::suggestion(*name, config::names_in(plan_.services)));
+            return nullptr;
+        }
+        add_service(*name, plan_.default_settings).find_in(plan_.default_registry, *name);
     }
-    ServicePlan& plan = add_service(*name, default_settings_);
-    plan.registry = default_registry_;
-    plan.source = plan_registry_source(default_registry_, *name);
-    return plan.service;
+    ServicePlan& plan = plan_.services[*name];
+    plan.is_routed = true;
+    auto lane = upstream::find_lane(lanes_, *name, selector);
+    if (std::ranges::count(plan.lanes, lane) == 0) plan.lanes.push_back(lane);
+    return lane;
 }
 
-std::shared_ptr<upstream::Service> Catalog::service_for(const http::Url& url) {
-    ServicePlan& plan = add_service(url.scheme + "://" + url.authority, default_settings_);
+std::shared_ptr<upstream::Lane> Catalog::lane_for(const http::Url& url) {
+    ServicePlan& plan = add_service(url.scheme + "://" + url.authority, plan_.default_settings);
     // The scheme says whether there is TLS, and the defaults may say how.
     auto& tls = plan.settings.transport.tls;
     tls = !url.is_secure() ? nullptr : tls ? tls : net::TlsClient::with({});
     plan.source = plan_static_source({{url.endpoint}});
-    return plan.service;
+    return plan.lanes.front();
+}
+
+void Catalog::read_auto_routes(config::Section& section) {
+    AutomaticPlan& plan = plan_.automatic.emplace();
+    if (const auto include = section.require("include", R"(["*"])"))
+        plan.include = Wildcards::parse(include->at_least_one_item());
+    plan.exclude = Wildcards::parse(section.items("exclude"));
+    plan.own_name = lower_case(gateway_.name);
+    if (plan_.registries.empty()) section.error("needs a [discovery] registry to find services in");
 }
 
 ServicePlan& Catalog::add_service(const std::string& name, const upstream::ServiceSettings& settings) {
-    return plan_.services[name] = {living_.find_or_make(name, name), settings};
+    return plan_.services[name] = {settings, {upstream::find_lane(lanes_, name)}};
 }
 
 std::string Catalog::why_no_default_registry() const {

@@ -10,33 +10,55 @@ constexpr Duration wait_for_first_lists = 3s;
 
 }  // namespace
 
-Discovery::Discovery(net::Loop& loop, net::Broadcast& workers) : context_{loop}, workers_{workers} {}
+Discovery::Discovery(net::Loop& loop, net::Broadcast& workers, Living<upstream::Lane>& lanes,
+                     std::function<void()> on_automatic_change)
+    : context_{loop, workers, on_progress_},
+      lanes_{lanes},
+      on_automatic_change_{std::move(on_automatic_change)} {}
 
 Discovery::~Discovery() = default;
 
-void Discovery::apply(const Plan& plan, std::function<void()> on_ready) {
+void Discovery::apply(Plan plan, const Surroundings& surroundings, std::function<void()> on_ready) {
+    const auto previous_plan = std::exchange(plan_, std::make_unique<const Plan>(std::move(plan)));
+    context_.state_dir = surroundings.state_dir;
+    context_.resolver.use_nameservers(surroundings.nameservers);
     auto running = std::exchange(context_.registries, {});
-    for (const auto& [name, start] : plan.registries)
-        context_.registries[name] = start(context_, running[name]);
+    for (const auto& [name, registry] : plan_->registries)
+        context_.registries[name] = registry.start(context_, running[name]);
 
     // The new feeds start before the old ones stop, so what both use is kept.
-    std::list<Feed> feeds;
-    for (const auto& [name, service] : plan.services)
-        feeds.emplace_back(context_, service, workers_, report_if_ready_);
-    feeds_.swap(feeds);
+    const std::list<Feed> previous_feeds = std::exchange(feeds_, {});
+    for (const auto& [name, service] : plan_->services) feeds_.emplace_back(context_, name, service);
+    const auto& wanted = plan_->automatic;
+    automatic_ = wanted
+                     ? std::make_unique<AutomaticServices>(context_, *plan_, *wanted, lanes_, begin_waiting_)
+                     : nullptr;
 
     on_ready_ = std::move(on_ready);
-    context_.loop.defer(report_if_ready_);
-    stop_waiting_.start(wait_for_first_lists);
+    context_.loop.update_clock();
+    stop_waiting_.stop();
+    begin_waiting();
+}
+
+const AutomaticLanes& Discovery::automatic_lanes() const {
+    static const AutomaticLanes none;
+    return automatic_ ? automatic_->lanes() : none;
+}
+
+void Discovery::begin_waiting() {
+    if (!stop_waiting_.is_running()) stop_waiting_.start(wait_for_first_lists);
+    context_.loop.defer(on_progress_);
 }
 
 void Discovery::report_if_ready() {
-    if (on_ready_ && std::ranges::all_of(feeds_, &Feed::has_published)) report();
+    if (!stop_waiting_.is_running() || (automatic_ && !automatic_->is_ready())) return;
+    if (!on_ready_ || std::ranges::all_of(feeds_, &Feed::is_ready)) report();
 }
 
 void Discovery::report() {
     stop_waiting_.stop();
-    std::exchange(on_ready_, nullptr)();
+    begin_waiting_.unlink();
+    (on_ready_ ? std::exchange(on_ready_, nullptr) : on_automatic_change_)();
 }
 
 }  // namespace gatehouse::discovery

@@ -3,31 +3,52 @@
 #include <functional>
 #include <list>
 
-#include "discovery/catalog.hpp"
-#include "discovery/feed.hpp"
+#include "discovery/automatic_services.hpp"
+#include "discovery/registrations.hpp"
 
 namespace gatehouse::discovery {
 
 // Runs the registries and feeds of the current configuration, on the control thread.
 class Discovery : Pinned {
 public:
-    Discovery(net::Loop& loop, net::Broadcast& workers);
+    struct Surroundings {
+        std::string state_dir;
+        std::vector<net::SocketAddress> nameservers;
+    };
+
+    // `on_automatic_change` is called when automatic_lanes() has changed and the new ones are ready, unless
+    // an `on_ready` is still due.
+    Discovery(net::Loop& loop, net::Broadcast& workers, Living<upstream::Lane>& lanes,
+              std::function<void()> on_automatic_change);
     ~Discovery();
 
     // Registries and resolved names that the plan still uses carry on. `on_ready` is called later, once every
-    // service has a list or a slow registry has been waited for long enough.
-    void apply(const Plan& plan, std::function<void()> on_ready);
+    // service is ready or a slow one has been waited for long enough.
+    void apply(Plan plan, const Surroundings& surroundings, std::function<void()> on_ready);
+    const AutomaticLanes& automatic_lanes() const;
+
+    // Registers the gateway where the plan says so. For when it serves.
+    void announce(const BoundListeners& listeners) { registrations_.apply(plan_->registries, listeners); }
+    // Calls `then` later, within two seconds.
+    void withdraw(std::function<void()> then) { registrations_.cancel_all(std::move(then)); }
 
 private:
+    void begin_waiting();
     void report_if_ready();
     void report();
 
+    net::Task on_progress_{[this] { report_if_ready(); }};
     Context context_;
-    net::Broadcast& workers_;
+    Living<upstream::Lane>& lanes_;
+    std::function<void()> on_automatic_change_;
     std::function<void()> on_ready_;
-    net::Task report_if_ready_{[this] { report_if_ready(); }};
+    net::Task begin_waiting_{[this] { begin_waiting(); }};
     net::Timer stop_waiting_{context_.loop.timers(), [this] { report(); }};
+
+    std::unique_ptr<const Plan> plan_;
     std::list<Feed> feeds_;
+    std::unique_ptr<AutomaticServices> automatic_;
+    Registrations registrations_{context_};
 };
 
 }  // namespace gatehouse::discovery

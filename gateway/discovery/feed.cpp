@@ -12,21 +12,18 @@ constexpr Duration wait_for_new_names = 1s;
 
 }  // namespace
 
-Feed::Feed(Context& context, const ServicePlan& plan, net::Broadcast& workers, net::Task& on_published)
+Feed::Feed(Context& context, const std::string& service, const ServicePlan& plan)
     : context_{context},
-      service_{plan.service},
-      settings_{plan.settings},
-      workers_{workers},
-      on_published_{on_published},
+      service_{context.services.find_or_make(service, service, context.health_tools, context.workers)},
       source_{plan.source(context, update_)} {
+    service_->configure(plan.settings, plan.lanes);
     update(Names::wait_for_new_ones);
-    if (!service_->has_published()) service_->publish({}, settings_, workers_);
 }
 
 void Feed::update(Names names) {
-    const Listing* const listed = source_->listing();
-    if (listed == nullptr) return;
-    watch_names_in(*listed);
+    std::optional<Listing> listing = source_->listing();
+    if (!listing) return;
+    watch_names_in(*listing);
 
     const bool all_known =
         std::ranges::all_of(names_, [](const auto& name) { return name.second->is_known(); });
@@ -35,27 +32,52 @@ void Feed::update(Names names) {
         return;
     }
     stop_waiting_.stop();
-
-    Listing resolved = *listed;
-    for (upstream::Instance& instance : resolved)
-        instance.addresses = names_.at(instance.endpoint.host)->addresses();
-    const bool changed = service_->publish(resolved, settings_, workers_);
-    if (resolved.empty() && (changed || !has_published_)) {
-        log::warn("service {} has no servers", service_->name());
-    } else if (changed && has_published_) {
-        log::info("service {} now has {}", service_->name(), counted(resolved.size(), "server"));
-    }
-    if (!std::exchange(has_published_, true)) context_.loop.defer(on_published_);
+    publish(std::move(*listing));
 }
 
 void Feed::watch_names_in(const Listing& listing) {
     decltype(names_) wanted;
     for (const upstream::Instance& instance : listing) {
         const std::string& host = instance.endpoint.host;
+        if (net::IpAddress::parse(host)) continue;
         wanted.insert(names_.extract(host));
         if (!wanted.contains(host)) wanted.try_emplace(host, context_.host_name(host), update_);
     }
     names_ = std::move(wanted);
+}
+
+void Feed::publish(Listing listing) {
+    for (upstream::Instance& instance : listing) {
+        const auto literal = net::IpAddress::parse(instance.endpoint.host);
+        instance.addresses = literal ? std::vector{*literal} : names_.at(instance.endpoint.host)->records();
+    }
+    fit_weights(listing);
+
+    const std::size_t count = listing.size();
+    const bool changed = service_->update(std::move(listing));
+    if (count == 0 && (changed || !has_published_)) {
+        log::warn("service {} has no servers", service_->name());
+    } else if (changed && has_published_) {
+        log::info("service {} now has {}", service_->name(), counted(count, "server"));
+    }
+    if (!std::exchange(has_published_, true)) context_.loop.defer(context_.on_progress);
+}
+
+void fit_weights(Listing& listing) {
+    constexpr std::uint64_t most = upstream::Instance::max_weight;
+    std::map<std::uint16_t, config::Range<std::uint64_t>> by_priority;
+    for (const upstream::Instance& each : listing) {
+        auto& range =
+            by_priority.try_emplace(each.priority, config::Range<std::uint64_t>{1, 1}).first->second;
+        range = {std::min<std::uint64_t>(range.least, each.weight),
+                 std::max<std::uint64_t>(range.most, each.weight)};
+    }
+    for (upstream::Instance& each : listing) {
+        const auto range = by_priority[each.priority];
+        if (range.least > 0 && range.most <= most) continue;
+        each.weight = static_cast<std::uint32_t>(
+            std::max<std::uint64_t>((each.weight * most + range.most / 2) / range.most, 1));
+    }
 }
 
 }  // namespace gatehouse::discovery

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "discovery/catalog.hpp"
+#include "discovery/plan.hpp"
 
 namespace gatehouse::discovery {
 
@@ -10,28 +10,28 @@ namespace gatehouse::discovery {
 // publishes the result whenever either changes.
 class Feed : Pinned {
 public:
-    // `on_published` is deferred after the first list is out.
-    Feed(Context& context, const ServicePlan& plan, net::Broadcast& workers, net::Task& on_published);
+    Feed(Context& context, const std::string& service, const ServicePlan& plan);
 
-    bool has_published() const { return has_published_; }
+    // Whether its first list is out, and those servers have had their first health checks.
+    bool is_ready() const { return has_published_ && service_->knows_its_health(); }
 
 private:
     enum class Names : bool { wait_for_new_ones, as_they_are };
 
     void update(Names names);
     void watch_names_in(const Listing& listing);
+    void publish(Listing listing);
 
     Context& context_;
     std::shared_ptr<upstream::Service> service_;
-    upstream::ServiceSettings settings_;
-    net::Broadcast& workers_;
-    net::Task& on_published_;
-
     net::Task update_{[this] { update(Names::wait_for_new_ones); }};
     net::Timer stop_waiting_{context_.loop.timers(), [this] { update(Names::as_they_are); }};
     std::unique_ptr<Source> source_;
     std::map<std::string, Subject::Subscription<HostName>> names_;
     bool has_published_ = false;
 };
+
+// Where a priority has a weight outside 1 to 1000, scales all of its weights so that the largest is 1000.
+void fit_weights(Listing& listing);
 
 }  // namespace gatehouse::discovery

@@ -25,7 +25,7 @@ public:
                                                                 loop.defer(on_change);
                                                             }} {}
 
-    const Listing* listing() const override { return &listing_; }
+    std::optional<Listing> listing() const override { return listing_; }
 
 private:
     void read() {

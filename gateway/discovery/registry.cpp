@@ -1,25 +1,123 @@
 #include "discovery/registry.hpp"
 
+#include "base/text.hpp"
+#include "telemetry/log.hpp"
+
 namespace gatehouse::discovery {
 namespace {
 
 class RegistrySource final : public Source {
 public:
     RegistrySource(std::shared_ptr<Registry> registry, std::string service, net::Task& on_change)
-        : registry_{std::move(registry), on_change}, service_{std::move(service)} {}
+        : registry_{std::move(registry)},
+          service_{std::move(service)},
+          topic_{registry_->follow(service_), on_change} {}
 
-    const Listing* listing() const override { return registry_->listing(service_); }
+    std::optional<Listing> listing() const override {
+        return topic_->is_known ? std::optional{registry_->directory().listing(service_)} : std::nullopt;
+    }
 
 private:
-    Subject::Subscription<Registry> registry_;
+    std::shared_ptr<Registry> registry_;
     std::string service_;
+    Subject::Subscription<Registry::Topic> topic_;
 };
 
 }  // namespace
 
-SourcePlan plan_registry_source(std::string registry, std::string service) {
-    return [registry = std::move(registry), service = std::move(service)](Context& context,
-                                                                          net::Task& on_change) {
+Registry::Registry(Context& context, std::string name) : context_{context}, name_{std::move(name)} {
+    context_.loop.update_clock();
+    if (!unused_saved_records_.empty()) patience_.start(2s);
+}
+
+std::shared_ptr<Registry::Topic> Registry::follow(const std::string& name) {
+    auto topic = topics_.find_or_make(name, context_.loop, knows_every_topic_);
+    if (!topic->query) topic->query = start_query(name, *topic);
+    return topic;
+}
+
+void Registry::store(RecordsByService services) {
+    const auto count_malformed = [](const Records& records) {
+        return std::ranges::count_if(records, &Record::is_malformed);
+    };
+    for (auto& [service, records] : services) {
+        if (count_malformed(records) > count_malformed(directory_.records_of(service))) {
+            log::warn(R"(registry {}: skipping instance "{}" of {}, which has no usable host and port)",
+                      name_, std::ranges::find_if(records, &Record::is_malformed)->id, service);
+        }
+        unused_saved_records_.erase(service);
+        const std::set<std::string> affected = directory_.store(service, std::move(records));
+        for (const std::string& topic : affected) announce(topic);
+        if (!affected.empty()) saved_list_.note_change();
+        // Whether a service gets an automatic route depends on its aliases.
+        if (affected.size() > 1) announce(all_names);
+    }
+}
+
+void Registry::store_names(const std::set<std::string>& listed) {
+    const auto before = names_;
+    for (auto& [name, left_at] : names_) left_at = left_at.value_or(now());
+    for (const std::string& name : listed) names_[name].reset();
+    std::erase_if(names_, [&](const auto& entry) { return entry.second && *entry.second < now() - 1h; });
+    if (names_ != before) announce(all_names);
+}
+
+void Registry::store_names_of_directory() {
+    std::set<std::string> listed;
+    for (const auto& [name, records] : directory_.services()) listed.insert(listed.end(), name);
+    store_names(listed);
+}
+
+void Registry::use_saved_list() {
+    if (unused_saved_records_.empty()) return;
+    log::warn("registry {}: using the saved list of {}", name_,
+              counted(unused_saved_records_.size(), "service"));
+    store(std::exchange(unused_saved_records_, {}));
+    if (names_.empty()) store_names_of_directory();
+}
+
+void Registry::note_answer(Topic* topic) {
+    // Even an empty answer replaces the saved list.
+    if (!answered_at_) saved_list_.note_change();
+    answered_at_ = now();
+    knows_every_topic_ = knows_every_topic_ && topic == nullptr;
+    if (topic == nullptr) {
+        unused_saved_records_.clear();
+        next_reminder_ = {};
+    }
+    stop_waiting(topic);
+}
+
+void Registry::note_that_no_node_answers(Topic* topic) {
+    if (answered_at_ && now() >= next_reminder_) {
+        log::warn("registry {}: no node answers; keeping the last good list, which is {}s old", name_,
+                  (now() - *answered_at_) / 1s);
+        next_reminder_ = now() + 1min;
+    }
+    use_saved_list();
+    stop_waiting(topic);
+}
+
+void Registry::on_patience_ended() {
+    if (answered_at_) return unused_saved_records_.clear();
+    note_that_no_node_answers();
+}
+
+void Registry::stop_waiting(Topic* topic) {
+    const auto make_known = [](Topic& each) {
+        if (!std::exchange(each.is_known, true)) each.announce_change();
+    };
+    if (topic != nullptr) return make_known(*topic);
+    if (!std::exchange(knows_every_topic_, true)) topics_.for_each(make_known);
+}
+
+void Registry::announce(const std::string& topic) {
+    if (const auto followed = topics_.find(topic)) followed->announce_change();
+}
+
+SourcePlan plan_registry_source(std::string registry, const std::string& service) {
+    return [registry = std::move(registry), service = lower_case(service)](Context& context,
+                                                                           net::Task& on_change) {
         return std::make_unique<RegistrySource>(context.registries.at(registry), service, on_change);
     };
 }

@@ -4,26 +4,90 @@
 #include <memory>
 #include <string>
 
-#include "discovery/source.hpp"
+#include "discovery/saved_list.hpp"
 
 namespace gatehouse::discovery {
 
-// A client of a service registry, which many services share. It outlives reloads, and so do its lists.
-class Registry : public Subject {
+// What is known of a service registry, which many services share. It outlives reloads. Each kind of registry
+// derives from it, does the asking, and reports what it hears.
+class Registry : Pinned {
 public:
+    // One service's listing, or the names of all services.
+    struct Topic : Subject {
+        Topic(net::Loop& loop, bool is_known_already) : Subject{loop}, is_known{is_known_already} {}
+
+        bool is_known;                // The registry has answered about it, or has been given up on.
+        std::shared_ptr<void> query;  // Where each topic is asked about by itself.
+    };
+    // The topic that is the names. No service's topic has capitals.
+    static inline const std::string all_names{"NAMES"};
+
     virtual ~Registry() = default;
 
-    // Null until the registry has first answered, or failed to. Empty for a name that it does not know.
-    virtual const Listing* listing(const std::string& service) const = 0;
+    // `name` is in lower case. The registry must outlive the topic.
+    std::shared_ptr<Topic> follow(const std::string& name);
+    const Directory& directory() const { return directory_; }
+    // In lower case, each with the time at which it left, if that was within the last hour.
+    const std::map<std::string, std::optional<TimePoint>>& names() const { return names_; }
 
 protected:
-    using Subject::Subject;
+    Registry(Context& context, std::string name);
+
+    Context& context() { return context_; }
+    const std::string& name() const { return name_; }
+    TimePoint now() const { return context_.loop.now(); }
+
+    bool is_followed(const std::string& name) const { return topics_.find(name) != nullptr; }
+
+    // Replaces the records of these services.
+    void store(RecordsByService services);
+    void store_names(const std::set<std::string>& listed);
+    void store_names_of_directory();
+    // For the services that nothing has been stored for yet.
+    void use_saved_list();
+
+    // Each is about `topic`, or without one, about everything.
+    void note_answer(Topic* topic = nullptr);
+    void note_that_no_node_answers(Topic* topic = nullptr);
+
+private:
+    virtual std::shared_ptr<void> start_query(const std::string& /*name*/, Topic& /*topic*/) {
+        return nullptr;
+    }
+
+    void stop_waiting(Topic* topic);
+    void on_patience_ended();
+    void announce(const std::string& topic);
+
+    Context& context_;
+    std::string name_;
+    Directory directory_;
+    std::map<std::string, std::optional<TimePoint>> names_;
+    Living<Topic> topics_;
+    bool knows_every_topic_ = false;
+
+    SavedList saved_list_{context_, name_, directory_};
+    RecordsByService unused_saved_records_ = saved_list_.read();
+    net::Timer patience_{context_.loop.timers(), [this] { on_patience_ended(); }};
+    std::optional<TimePoint> answered_at_;
+    TimePoint next_reminder_;
 };
 
-// A registry as the configuration describes it. It reconfigures `running`, if that is one of its kind.
-using RegistryPlan =
+// Starts a registry as the configuration describes it, or reconfigures `running` if that is of its kind.
+using RegistryStarter =
     std::function<std::shared_ptr<Registry>(Context& context, std::shared_ptr<Registry> running)>;
 
-SourcePlan plan_registry_source(std::string registry, std::string service);
+// `Kind` is made from the context and the name, and then given the settings by configure().
+template <typename Kind, typename Settings>
+RegistryStarter make_starter(const std::string& name, Settings settings) {
+    return [name, settings](Context& context, const std::shared_ptr<Registry>& running) {
+        auto registry = std::dynamic_pointer_cast<Kind>(running);
+        if (!registry) registry = std::make_shared<Kind>(context, name);
+        registry->configure(settings);
+        return registry;
+    };
+}
+
+SourcePlan plan_registry_source(std::string registry, const std::string& service);
 
 }  // namespace gatehouse::discovery

@@ -3,81 +3,145 @@
 #include <fmt/core.h>
 
 #include "base/base64.hpp"
+#include "base/gzip.hpp"
 #include "config/units.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::discovery {
 namespace {
 
-constexpr http::Fetch::Bounds bounds{.timeout = 5s, .max_body = 64_MiB};
+constexpr std::size_t max_answer_size = 64_MiB;
 
-http::RequestHead make_request(const http::Url& url, std::string_view path) {
-    http::RequestHead request{.method = "GET", .authority = url.authority};
-    Arena& arena = request.headers.arena();
-    request.path = arena.join({url.path, "/", path});
-    request.headers.add("accept", "application/json");
-    if (!url.credentials.empty())
-        request.headers.add("authorization", arena.join({"Basic ", base64(url.credentials)}));
-    return request;
+std::optional<Error> unpack(RegistryClient::Response& response) {
+    const http::Field* const encoding = response.head.headers.find("content-encoding");
+    if (encoding == nullptr || !equal_ignoring_case(encoding->value, "gzip") || response.body.empty())
+        return std::nullopt;
+    auto plain = gunzip(response.body, max_answer_size);
+    if (!plain) return plain.error();
+    if (plain->size() > max_answer_size)
+        return Error{"its answer is larger than " + config::format_size(max_answer_size)};
+    response.body = std::move(*plain);
+    return std::nullopt;
 }
 
 }  // namespace
 
+RegistryAccess parse_registry_access(config::Section& section, std::string_view example_urls) {
+    RegistryAccess access;
+    if (const auto urls = section.require("urls", example_urls)) {
+        for (const config::Setting& item : urls->at_least_one_item()) {
+            if (auto url = item.parsed(http::Url::parse)) access.urls.push_back(std::move(*url));
+        }
+    }
+    const bool has_https = std::ranges::any_of(access.urls, &http::Url::is_secure);
+    if (const auto tls = section.find_unless_false("tls")) {
+        access.tls = net::parse_tls_client(*tls);
+        if (!has_https) tls->warning("has no effect, since no URL is https");
+    }
+    if (has_https && !access.tls) access.tls = net::TlsClient::with({});
+    return access;
+}
+
 RegistryClient::Node::Node(Context& context, http::Url where, net::Task& on_resolved)
     : url{std::move(where)}, host{context.host_name(url.endpoint.host), on_resolved} {}
 
-RegistryClient::RegistryClient(Context& context, std::string name, const std::vector<http::Url>& urls)
-    : context_{context}, name_{std::move(name)} {
-    for (const http::Url& url : urls) nodes_.emplace_back(context, url, ask_);
+RegistryClient::RegistryClient(Context& context, std::string label, RegistryAccess access)
+    : context_{context}, label_{std::move(label)}, access_{std::move(access)} {
+    for (const http::Url& url : access_.urls) nodes_.emplace_back(context, url, on_resolved_);
 }
 
-void RegistryClient::get(Call call) {
-    call_ = std::move(call);
-    untried_nodes_ = nodes_.size();
-    context_.loop.defer(ask_);
-}
-
-void RegistryClient::ask_current_node() {
-    Node& node = nodes_.front();
-    if (!call_ || fetch_ || !node.host->is_known()) return;
-
-    auto addresses = net::with_port(node.host->addresses(), node.url.endpoint.port);
+const std::shared_ptr<http::Origin>& RegistryClient::origin_of(Node& node) const {
+    auto addresses = net::with_port(node.host->records(), node.url.endpoint.port);
     if (!node.origin || node.origin->addresses != addresses) {
-        const http::Transport transport{.tls = node.url.is_secure() ? net::TlsClient::with({}) : nullptr};
+        const http::Transport transport{.tls = node.url.is_secure() ? access_.tls : nullptr};
         node.origin = std::make_shared<http::Origin>(node.url.endpoint.host, std::move(addresses), transport);
     }
-    fetch_.emplace(context_.loop, context_.pools, node.origin, make_request(node.url, call_->path), bounds,
-                   [this](const Result<http::Fetch::Response>& answer) { on_answer(answer); });
+    return node.origin;
 }
 
-void RegistryClient::on_answer(const Result<http::Fetch::Response>& answer) {
+http::Fetch::Request RegistryClient::request_for(const Question& question, const http::Url& url) const {
+    auto request = http::Fetch::Request::to(question.method, url.authority, url.path + "/" + question.path);
+    request.body = question.body;
+    http::Headers& headers = request.head.headers;
+    headers.add("accept", "application/json");
+    headers.add("accept-encoding", "gzip");
+    if (!request.body.empty()) headers.add("content-type", "application/json");
+    if (!url.credentials.empty())
+        headers.add("authorization", headers.arena().join({"Basic ", base64(url.credentials)}));
+    for (const auto& [name, value] : access_.headers) headers.add(name, value);
+    return request;
+}
+
+void RegistryClient::note_result(Node& node, const Caller& caller, const std::optional<Error>& error) const {
+    constexpr std::size_t most_troubles = 16;
+    if (error) {
+        node.failing_callers.insert(&caller);
+        if (node.logged_troubles.size() < most_troubles && node.logged_troubles.insert(error->message).second)
+            log::warn("{}: {} failed: {}", label_, node.url.text(), error->message);
+        return;
+    }
+    node.failing_callers.erase(&caller);
+    if (node.failing_callers.empty() && !std::exchange(node.logged_troubles, {}).empty())
+        log::info("{}: {} answers again", label_, node.url.text());
+}
+
+RegistryClient::Caller::Caller(std::shared_ptr<RegistryClient> client) : client_{std::move(client)} {
+    client_->callers_.push_back(*this);
+}
+
+RegistryClient::Caller::~Caller() {
+    for (Node& each : client_->nodes_) each.failing_callers.erase(this);
+}
+
+void RegistryClient::Caller::ask(Question question) {
     fetch_.reset();
-    const std::optional<Error> error = !answer ? answer.error()
-                                       : answer->head.status != 200
-                                           ? Error{fmt::format("it answered {}", answer->head.status)}
-                                           : call_->accept(answer->body);
-    context_.loop.update_clock();
-
-    Node& node = nodes_.front();
-    const std::string trouble_before = std::exchange(node.trouble, error ? error->message : "");
-    if (node.trouble != trouble_before) {
-        if (error) log::warn("registry {}: {} failed: {}", name_, node.url.text(), node.trouble);
-        if (!error) log::info("registry {}: {} answers again", name_, node.url.text());
-    }
-
-    if (error) nodes_.splice(nodes_.end(), nodes_, nodes_.begin());
-    if (error && --untried_nodes_ > 0) return ask_current_node();
-    std::exchange(call_, std::nullopt)->on_done(!error);
+    if (!question.is_follow_up) node_ = client_->current_node_;
+    question_ = std::move(question);
+    failed_nodes_ = 0;
+    ask_node();
 }
 
-std::vector<http::Url> parse_registry_urls(config::Section& section, std::string_view example) {
-    std::vector<http::Url> urls;
-    const auto setting = section.require("urls", example);
-    if (!setting) return urls;
-    for (const config::Setting& item : setting->at_least_one_item()) {
-        if (auto url = item.parsed(http::Url::parse)) urls.push_back(std::move(*url));
+void RegistryClient::Caller::ask_node() {
+    Node& asked = client_->nodes_[node_];
+    if (!question_ || fetch_ || !asked.host->is_known()) return;
+    Context& context = client_->context_;
+    fetch_.emplace(context.loop, context.pools, client_->origin_of(asked),
+                   client_->request_for(*question_, asked.url),
+                   http::Fetch::Bounds{.timeout = question_->timeout, .max_body = max_answer_size},
+                   [this](Result<Response> answer) { on_answer(std::move(answer)); });
+}
+
+void RegistryClient::Caller::on_answer(Result<Response> answer) {
+    fetch_.reset();
+    if (!question_) return;
+    Question& question = *question_;
+    std::optional<Error> error = answer ? unpack(*answer) : answer.error();
+    if (!error) error = question.accept(*answer);
+    client_->context_.loop.update_clock();
+    client_->note_result(client_->nodes_[node_], *this, error);
+
+    const std::size_t next_node = (node_ + 1) % client_->nodes_.size();
+    if (!error && failed_nodes_ > 0) client_->current_node_ = node_;
+    if (error && question.is_follow_up && client_->current_node_ == node_) client_->current_node_ = next_node;
+    if (error && !question.is_follow_up && ++failed_nodes_ < client_->nodes_.size()) {
+        node_ = next_node;
+        return ask_node();
     }
-    return urls;
+    const auto on_done = std::move(question.on_done);
+    question_.reset();
+    on_done(!error);
+}
+
+std::optional<Error> unless_status_is(const RegistryClient::Response& response,
+                                      std::initializer_list<int> expected) {
+    if (std::ranges::count(expected, response.head.status) > 0) return std::nullopt;
+    return Error{fmt::format("it answered {}", response.head.status)};
+}
+
+std::string escaped(std::string_view text) {
+    TextBuffer out;
+    http::append_encoded(out, text);
+    return std::string{out.view()};
 }
 
 }  // namespace gatehouse::discovery

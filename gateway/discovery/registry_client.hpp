@@ -1,8 +1,9 @@
 #pragma once
 
+#include <deque>
 #include <functional>
-#include <list>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,20 +13,59 @@
 
 namespace gatehouse::discovery {
 
-// Asks one of a registry's nodes, staying with the one that works and going round the others when it fails.
-// A node's trouble is logged when it begins, changes or ends, not on every call. One call at a time.
+// How to reach a registry.
+struct RegistryAccess {
+    std::vector<http::Url> urls;
+    std::shared_ptr<const net::TlsClient> tls;  // For those that are https.
+    std::vector<std::pair<std::string, std::string>> headers;
+
+    bool operator==(const RegistryAccess&) const = default;
+};
+
+// Reads `urls` and `tls`.
+RegistryAccess parse_registry_access(config::Section& section, std::string_view example_urls);
+
+// Asks a registry's nodes, staying with the one that works and going round the others when it fails. A node's
+// trouble is logged when it begins, changes or ends, not on every call.
 class RegistryClient : Pinned {
 public:
-    struct Call {
-        std::string path;  // Below a node's URL.
-        // Takes a 200 answer's body, or says what is wrong with it, which fails the node.
-        std::function<std::optional<Error>(const std::string& body)> accept;
+    using Response = http::Fetch::Response;
+
+    struct Question {
+        std::string method = "GET";
+        std::string path;  // Below a node's URL, with any query.
+        std::string body;  // JSON.
+        Duration timeout = 5s;
+        bool is_follow_up = false;  // It makes sense only to the node that last answered this caller.
+        // Takes an answer, unpacked, or says what is wrong with it, which fails the node.
+        std::function<std::optional<Error>(const Response& response)> accept;
         std::function<void(bool succeeded)> on_done;
     };
 
-    RegistryClient(Context& context, std::string name, const std::vector<http::Url>& urls);
+    // Asks one question at a time, beside other callers. A new question cancels the last, and so does
+    // destroying the caller. It calls back in a later turn, and may be asked again from within `on_done`.
+    class Caller : public ListLink<Caller>, Pinned {
+    public:
+        explicit Caller(std::shared_ptr<RegistryClient> client);
+        ~Caller();
 
-    void get(Call call);
+        void ask(Question question);
+
+    private:
+        friend class RegistryClient;
+
+        void ask_node();
+        void on_answer(Result<Response> answer);
+
+        std::shared_ptr<RegistryClient> client_;
+        std::optional<Question> question_;
+        std::size_t node_ = 0;
+        std::size_t failed_nodes_ = 0;
+        std::optional<http::Fetch> fetch_;
+    };
+
+    // `label` starts its log lines.
+    RegistryClient(Context& context, std::string label, RegistryAccess access);
 
 private:
     struct Node {
@@ -34,23 +74,30 @@ private:
         http::Url url;
         Subject::Subscription<HostName> host;
         std::shared_ptr<http::Origin> origin;
-        std::string trouble;
+        std::set<const Caller*> failing_callers;
+        std::set<std::string> logged_troubles;
     };
 
-    void ask_current_node();
-    void on_answer(const Result<http::Fetch::Response>& answer);
+    const std::shared_ptr<http::Origin>& origin_of(Node& node) const;
+    http::Fetch::Request request_for(const Question& question, const http::Url& url) const;
+    void note_result(Node& node, const Caller& caller, const std::optional<Error>& error) const;
 
     Context& context_;
-    std::string name_;
-    net::Task ask_{[this] { ask_current_node(); }};
-    std::list<Node> nodes_;  // The current one first.
-
-    std::optional<Call> call_;
-    std::size_t untried_nodes_ = 0;
-    std::optional<http::Fetch> fetch_;
+    std::string label_;
+    RegistryAccess access_;
+    LinkedList<Caller, Caller> callers_;
+    net::Task on_resolved_{[this] {
+        for (Caller& caller : callers_) caller.ask_node();
+    }};
+    std::deque<Node> nodes_;
+    std::size_t current_node_ = 0;
 };
 
-// urls = ["http://user:password@host:8761/eureka/"]
-std::vector<http::Url> parse_registry_urls(config::Section& section, std::string_view example);
+// What is wrong, unless the status is one of these.
+std::optional<Error> unless_status_is(const RegistryClient::Response& response,
+                                      std::initializer_list<int> expected);
+
+// Fit to be one segment of a path, or a value in a query.
+std::string escaped(std::string_view text);
 
 }  // namespace gatehouse::discovery

@@ -3,28 +3,34 @@
 // Where a service's servers come from. Everything here runs on the control thread.
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "base/living.hpp"
-#include "discovery/host_name.hpp"
-#include "http/pools.hpp"
-#include "upstream/server_list.hpp"
+#include "discovery/directory.hpp"
+#include "discovery/dns_name.hpp"
+#include "upstream/service.hpp"
 
 namespace gatehouse::discovery {
 
-using Listing = std::vector<upstream::Instance>;
-
 class Registry;
 
-// What sources work with.
+// What sources and feeds work with.
 struct Context {
     net::Loop& loop;
+    net::Broadcast& workers;
+    net::Task& on_progress;  // Deferred when a service may have become ready for its first request.
+
+    std::string state_dir;
     net::Resolver resolver{loop};
     http::Pools pools{loop};
+    upstream::HealthCheck::Tools health_tools{loop, pools, on_progress};
     Living<HostName> host_names;
-    std::unordered_map<std::string, std::shared_ptr<Registry>> registries;
+    Living<SrvName> srv_names;
+    Living<upstream::Service> services;
+    std::map<std::string, std::shared_ptr<Registry>> registries;
 
     std::shared_ptr<HostName> host_name(const std::string& host) {
         return host_names.find_or_make(host, loop, resolver, host);
@@ -34,8 +40,9 @@ struct Context {
 class Source : Pinned {
 public:
     virtual ~Source() = default;
-    // Null until it has first heard, or failed to. Addresses are not filled in.
-    virtual const Listing* listing() const = 0;
+    // Nothing until it has first heard, or failed to. Addresses are not filled in, and weights may be of any
+    // size.
+    virtual std::optional<Listing> listing() const = 0;
 };
 
 // A source as the configuration describes it. Once started, it defers `on_change` when its listing may

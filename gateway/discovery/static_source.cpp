@@ -10,17 +10,11 @@ namespace {
 class StaticSource final : public Source {
 public:
     explicit StaticSource(Listing listing) : listing_{std::move(listing)} {}
-    const Listing* listing() const override { return &listing_; }
+    std::optional<Listing> listing() const override { return listing_; }
 
 private:
     Listing listing_;
 };
-
-Result<net::HostPort> parse_address(std::string_view text) {
-    auto endpoint = net::HostPort::parse(text);
-    if (endpoint && endpoint->port == 0) return Error{"a server cannot have port 0"};
-    return endpoint;
-}
 
 std::optional<upstream::Instance> parse_server(const config::Setting& item) {
     upstream::Instance instance;
@@ -28,10 +22,14 @@ std::optional<upstream::Instance> parse_server(const config::Setting& item) {
     if (item.is(config::Value::Kind::table)) {
         config::Section section = item.section();
         address = section.require("address", R"("10.0.0.1:8080")");
-        section.read("weight", instance.weight, {1, 1000});
+        section.read("weight", instance.weight, {1, upstream::Instance::max_weight});
+        instance.metadata = upstream::parse_metadata(section.section("metadata"));
+        if (instance.metadata.contains("zone")) instance.zone = instance.metadata["zone"];
+        section.read("zone", instance.zone);
+        instance.zone = lower_case(instance.zone);
         section.reject_unknown_keys();
     }
-    const auto endpoint = address ? address->parsed_aloud(parse_address) : std::nullopt;
+    const auto endpoint = address ? address->parsed_aloud(upstream::parse_server_address) : std::nullopt;
     if (!endpoint) return std::nullopt;
     instance.endpoint = *endpoint;
     return instance;

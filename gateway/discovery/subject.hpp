@@ -8,21 +8,22 @@
 
 namespace gatehouse::discovery {
 
-// Something on the control thread that changes now and then: a name's addresses, a registry's lists.
+// Something on the control thread that changes now and then: a name's records, a service in a registry.
 class Subject : Pinned {
 public:
     // Has `task` deferred after each change, for as long as it lives, and keeps the subject alive that long.
     template <typename T>
     class Subscription;
 
+    void announce_change() {
+        for (Subscriber& subscriber : subscribers_) loop_.defer(subscriber.task);
+    }
+
 protected:
     explicit Subject(net::Loop& loop) : loop_{loop} {}
     ~Subject() = default;
 
     net::Loop& loop() { return loop_; }
-    void announce_change() {
-        for (Subscriber& subscriber : subscribers_) loop_.defer(subscriber.task);
-    }
 
 private:
     struct Subscriber : ListLink<> {

@@ -11,19 +11,27 @@ namespace gatehouse::http {
 // Destroying it, which the callback may do, cancels it.
 class Fetch final : ResponseSink, Pinned {
 public:
+    struct Request {
+        RequestHead head;
+        std::string body;
+
+        // `target` is a path, with or without a query. All three are copied.
+        static Request to(std::string_view method, std::string_view authority, std::string_view target);
+    };
     struct Response {
         ResponseHead head;
         std::string body;
+        Headers trailers;
     };
     using Callback = std::function<void(Result<Response>)>;
 
     struct Bounds {
         Duration timeout;
         std::size_t max_body;
+        PoolSettings pool;
     };
 
-    // `request` has no body.
-    Fetch(net::Loop& loop, Pools& pools, std::shared_ptr<Origin> origin, RequestHead request, Bounds bounds,
+    Fetch(net::Loop& loop, Pools& pools, std::shared_ptr<Origin> origin, Request request, Bounds bounds,
           Callback on_done);
     ~Fetch();
 
@@ -31,7 +39,7 @@ private:
     Flow head(ResponseHead& head) override;
     Flow body(std::string_view chunk) override;
     void end(const Headers& trailers) override;
-    void resume() override {}
+    void resume() override;
     void abort(Failure why) override;
 
     void send(Pools::Reuse reuse);
@@ -41,13 +49,14 @@ private:
     net::Loop& loop_;
     Pools& pools_;
     std::shared_ptr<Origin> origin_;
-    RequestHead request_;
+    Request request_;
     Bounds bounds_;
     Callback on_done_;
 
     StreamLink link_;
     Response response_;
     std::string failure_;
+    int redos_left_ = 2;
     net::Timer timer_{loop_.timers(), [this] { fail("it did not answer in time"); }};
     net::Task report_{[this] { report(); }};
 };

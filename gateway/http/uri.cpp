@@ -30,6 +30,12 @@ void append_decoded(TextBuffer& out, std::string_view text, Plus plus) {
     }
 }
 
+Result<std::string> parse_origin_target(std::string_view text) {
+    if (!text.starts_with('/')) return Error{R"(a path starts with "/")"};
+    if (!is_target(text)) return Error{"a path has no fragment, spaces or unescaped non-ASCII letters"};
+    return std::string{text};
+}
+
 // Errors never quote the text, which may hold a password.
 Result<Url> Url::parse(std::string_view text) {
     Url url{.scheme = lower_case(take_until(text, ':'))};

@@ -23,6 +23,9 @@ void append_encoded(TextBuffer& out, std::string_view text, const CharSet& plain
 enum class Plus : bool { is_itself, is_space };
 void append_decoded(TextBuffer& out, std::string_view text, Plus plus);
 
+// A path from the configuration, which may have a query.
+Result<std::string> parse_origin_target(std::string_view text);
+
 // A URL from the configuration.
 struct Url {
     std::string scheme;       // In lower case.

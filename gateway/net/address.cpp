@@ -103,7 +103,8 @@ Result<HostPort> HostPort::parse(std::string_view text, std::optional<std::uint1
             return Error{R"(an IPv6 address needs brackets, as in "[::1]:8080")"};
         host = text.substr(0, text.find(':'));
         text.remove_prefix(host.size());
-        if (host.empty() || host.starts_with('.') || host.size() > 254 || !host_name_characters.has_all(host)) {
+        if (host.empty() || host.starts_with('.') || host.size() > 254 ||
+            !host_name_characters.has_all(host)) {
             return Error{R"(expected a host name or IP address and a port, as in "127.0.0.1:8080")"};
         }
     }

@@ -1,77 +1,121 @@
 #include "net/resolver.hpp"
 
 #include <ares.h>
+#include <arpa/nameser.h>
 
 #include "base/sort_unique.hpp"
 
 namespace gatehouse::net {
 namespace {
 
-Result<Resolver::Answer> answer_from(int status, const ares_addrinfo* found) {
-    if (status != ARES_SUCCESS) return Error{ares_strerror(status)};
-    Resolver::Answer answer{{}, forever};
-    const auto lives_at_most = [&](int seconds) {
-        answer.time_to_live = std::min<Duration>(answer.time_to_live, seconds * 1s);
-    };
-    for (const auto* alias = found->cnames; alias != nullptr; alias = alias->next) lives_at_most(alias->ttl);
-    for (const auto* node = found->nodes; node != nullptr; node = node->ai_next) {
-        answer.addresses.push_back(SocketAddress::from(*node->ai_addr).ip);
-        lives_at_most(node->ai_ttl);
+Result<DnsAnswer<IpAddress>> addresses_in(const ares_addrinfo& found) {
+    DnsAnswer<IpAddress> answer;
+    for (const auto* alias = found.cnames; alias != nullptr; alias = alias->next)
+        answer.lives_at_most(alias->ttl);
+    for (const auto* node = found.nodes; node != nullptr; node = node->ai_next) {
+        answer.records.push_back(SocketAddress::from(*node->ai_addr).ip);
+        answer.lives_at_most(node->ai_ttl);
     }
-    if (answer.addresses.empty()) return Error{ares_strerror(ARES_ENODATA)};
+    if (answer.records.empty()) return Error{ares_strerror(ARES_ENODATA)};
 
-    sort_unique(answer.addresses, [](const IpAddress& ip) { return std::pair{!ip.is_v4(), ip}; });
+    sort_unique(answer.records, [](const IpAddress& ip) { return std::pair{!ip.is_v4(), ip}; });
     return answer;
+}
+
+Result<SocketAddress> parse_nameserver(std::string_view text) {
+    constexpr std::uint16_t dns_port = 53;
+    if (const auto bare = IpAddress::parse(text)) return SocketAddress{*bare, dns_port};
+    const auto endpoint = HostPort::parse(text, dns_port);
+    if (!endpoint) return endpoint.error();
+    const auto ip = IpAddress::parse(endpoint->host);
+    if (!ip || endpoint->port == 0)
+        return Error{R"(expected an IP address, such as "10.0.0.53" or "127.0.0.1:8600")"};
+    return SocketAddress{*ip, endpoint->port};
 }
 
 }  // namespace
 
+template <typename Record>
 struct Resolver::Lookup {
     Resolver& resolver;
-    Callback callback;
+    Callback<Record> callback;
 
-    void finish(Result<Answer> answer) {
-        --resolver.open_lookups_;
-        resolver.finished_.emplace_back(
-            [call = std::move(callback), answer = std::move(answer)] { call(answer); });
-    }
-
-    static void on_answer(void* argument, int status, int /*timeouts*/, ares_addrinfo* found) {
+    // `read` is called only after a success.
+    template <typename Read>
+    static void finish(void* argument, int status, Read read) {
         const std::unique_ptr<Lookup> lookup{static_cast<Lookup*>(argument)};
-        lookup->finish(answer_from(status, found));
-        if (found != nullptr) ares_freeaddrinfo(found);
+        --lookup->resolver.open_lookups_;
+        lookup->resolver.finished_.emplace_back(
+            [call = std::move(lookup->callback),
+             answer = status == ARES_SUCCESS ? read() : Error{ares_strerror(status)}] { call(answer); });
     }
 };
 
-Resolver::~Resolver() {
-    if (channel_ != nullptr) ares_destroy(channel_);
+void Resolver::use_nameservers(const std::vector<SocketAddress>& nameservers) {
+    std::string list;
+    for (const SocketAddress& each : nameservers) list += (list.empty() ? "" : ",") + each.text();
+    if (std::exchange(nameservers_, list) == list) return;
+    close_channel();
+    loop_.yield(settle_);
 }
 
-void Resolver::resolve(const std::string& host, Callback callback) {
-    auto lookup = std::make_unique<Lookup>(Lookup{*this, std::move(callback)});
-    ++open_lookups_;
-    loop_.yield(settle_);
-
-    if (channel_ == nullptr) {
-        ares_options options{.timeout = 2000, .tries = 2};
-        options.sock_state_cb_data = this;
-        options.sock_state_cb = [](void* self, int socket, int readable, int writable) {
-            static_cast<Resolver*>(self)->on_socket_change(socket, readable != 0, writable != 0);
-        };
-        const int status = ares_init_options(&channel_, &options,
-                                             ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_SOCK_STATE_CB);
-        if (status != ARES_SUCCESS) return lookup->finish(Error{ares_strerror(status)});
-    }
+void Resolver::resolve(const std::string& host, Callback<IpAddress> callback) {
+    const auto on_answer = [](void* lookup, int status, int /*timeouts*/, ares_addrinfo* found) {
+        Lookup<IpAddress>::finish(lookup, status, [found] { return addresses_in(*found); });
+        if (found != nullptr) ares_freeaddrinfo(found);
+    };
     const ares_addrinfo_hints hints{
         .ai_flags = ARES_AI_NOSORT, .ai_family = AF_UNSPEC, .ai_socktype = SOCK_STREAM};
-    ares_getaddrinfo(channel_, host.c_str(), nullptr, &hints, Lookup::on_answer, lookup.release());
+    if (auto* const lookup = begin(std::move(callback)))
+        ares_getaddrinfo(channel_, host.c_str(), nullptr, &hints, on_answer, lookup);
+}
+
+void Resolver::resolve(const std::string& name, Callback<SrvRecord> callback) {
+    const auto on_answer = [](void* lookup, int status, int /*timeouts*/, auto* message, int size) {
+        Lookup<SrvRecord>::finish(lookup, status, [=] {
+            return read_srv_records({message, static_cast<std::size_t>(size)});
+        });
+    };
+    if (auto* const lookup = begin(std::move(callback)))
+        ares_search(channel_, name.c_str(), ns_c_in, ns_t_srv, on_answer, lookup);
+}
+
+template <typename Record>
+Resolver::Lookup<Record>* Resolver::begin(Callback<Record> callback) {
+    ++open_lookups_;
+    loop_.yield(settle_);
+    auto* const lookup = new Lookup<Record>{*this, std::move(callback)};
+    const int status = channel_ == nullptr ? open_channel() : ARES_SUCCESS;
+    if (status == ARES_SUCCESS) return lookup;
+    Lookup<Record>::finish(lookup, status, [] { return Result<DnsAnswer<Record>>{Error{}}; });
+    return nullptr;
+}
+
+int Resolver::open_channel() {
+    ares_options options{.timeout = 2000, .tries = 2};
+    options.sock_state_cb_data = this;
+    options.sock_state_cb = [](void* self, int socket, int readable, int writable) {
+        static_cast<Resolver*>(self)->on_socket_change(socket, readable != 0, writable != 0);
+    };
+    int status =
+        ares_init_options(&channel_, &options, ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_SOCK_STATE_CB);
+    if (status == ARES_SUCCESS && !nameservers_.empty())
+        status = ares_set_servers_ports_csv(channel_, nameservers_.c_str());
+    if (status != ARES_SUCCESS) close_channel();
+    return status;
+}
+
+void Resolver::close_channel() {
+    timer_.stop();
+    if (channel_ != nullptr) ares_destroy(std::exchange(channel_, nullptr));
+    watches_.clear();
 }
 
 void Resolver::on_socket_change(int socket, bool readable, bool writable) {
     std::unique_ptr<Watch>& watch = watches_[socket];
     if (!watch) {
         watch = std::make_unique<Watch>(loop_, [this, socket](Watch::Events events) {
-            process(events.readable ? socket : -1, events.writable ? socket : -1);
+            process(events.readable || events.failed ? socket : -1, events.writable ? socket : -1);
         });
     }
     if (!readable && !writable) return watch->stop();
@@ -85,15 +129,19 @@ void Resolver::process(int readable_socket, int writable_socket) {
 
 void Resolver::settle() {
     timeval wait{};
-    if (open_lookups_ > 0 && ares_timeout(channel_, nullptr, &wait) != nullptr) {
+    // A channel reads resolv.conf once, so each round of lookups gets a new one.
+    if (open_lookups_ == 0) close_channel();
+    if (channel_ != nullptr && ares_timeout(channel_, nullptr, &wait) != nullptr)
         timer_.start(wait.tv_sec * 1s + wait.tv_usec * 1us);
-    } else if (open_lookups_ == 0 && channel_ != nullptr) {
-        // A channel reads resolv.conf once, so each round of lookups gets a new one.
-        timer_.stop();
-        ares_destroy(std::exchange(channel_, nullptr));
-        watches_.clear();
-    }
     for (const auto& report : std::exchange(finished_, {})) report();
+}
+
+std::vector<SocketAddress> parse_nameservers(const config::Setting& setting) {
+    std::vector<SocketAddress> nameservers;
+    for (const config::Setting& item : setting.at_least_one_item()) {
+        if (const auto address = item.parsed_aloud(parse_nameserver)) nameservers.push_back(*address);
+    }
+    return nameservers;
 }
 
 }  // namespace gatehouse::net

@@ -65,7 +65,8 @@ std::unique_ptr<TlsSession> TlsClient::connect(const std::string& host, std::str
                         static_cast<unsigned>(offer.size()));
     if (settings_.certificate) settings_.certificate->offer_in(ssl);
     SSL_set_app_data(ssl, &resumption);
-    if (resumption && !has_outlived_its_certificate(resumption.get())) SSL_set_session(ssl, copy_of(resumption.get()).get());
+    if (resumption && !has_outlived_its_certificate(resumption.get()))
+        SSL_set_session(ssl, copy_of(resumption.get()).get());
 
     SSL_connect(ssl);  // Queues the first message.
     ERR_clear_error();

@@ -1,24 +1,22 @@
 #include "proxy/call.hpp"
 
-#include "config/units.hpp"
-#include "net/connection.hpp"
+#include "base/random.hpp"
+#include "base/stable_hash.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::proxy {
 namespace {
 
-using http::Flow;
-using Outcome = resilience::Breaker::Outcome;
-using Reuse = http::Pools::Reuse;
-
 // A probe that is still uploading after this long must not keep the breaker from recovering.
 constexpr Duration probe_upload_time = 100ms;
 
-// A probe whose gRPC stream has lasted this long is a success.
-constexpr Duration probe_stream_time = 1s;
-
 // A backend that gives up on a body which the client has kept it waiting for this long is not to blame.
 constexpr Duration excusable_wait = 500ms;
+
+// The server itself may be well.
+bool is_old_connection(std::optional<Failure> failure) {
+    return failure == Failure::stale_connection || failure == Failure::never_sent;
+}
 
 }  // namespace
 
@@ -26,221 +24,184 @@ Call::Call(const Context& context, const Route& route, BackendRequest request)
     : context_{context},
       route_{route},
       forward_{std::get<Forward>(route.target)},
-      request_{std::move(request)},
-      balancer_{forward_.service->balancer(context.workbench.worker)},
-      time_left_{forward_.response_timeout} {}
+      request_{std::move(request)} {}
 
 void Call::Cancel::operator()(Call* call) const {
     call->state_ = State::over;
-    call->timeout_.stop();
-    call->slow_probe_.stop();
-    call->permit_ = {};
+    call->let_go();
+    call->open_upload_.unlink();
+    call->destination_.leave();
     call->context_.upload.stop_sending_to(call->backend_);
     call->backend_.abort(Failure::client_closed);
     call->context_.workbench.loop.dispose(*call);
 }
 
 void Call::start() {
-    if (forward_.breaker) {
-        permit_ = forward_.breaker->state->admit(forward_.breaker->settings, now());
-        if (!permit_) return fail(Failure::breaker_open);
-        if (permit_.is_probe()) slow_probe_.start(probe_upload_time);
-    }
-    attempt(Reuse::allowed);
+    if (const auto refusal = clearance_.obtain()) return fail(*refusal);
+    if (forward_.budget) forward_.budget->note_request(now());
+    if (!forward_.bulkhead) return attempt();
+
+    using enum resilience::Bulkhead::Place::Entry;
+    const Workbench& workbench = context_.workbench;
+    const auto entry = place_.enter(*forward_.bulkhead->state, forward_.bulkhead->settings, workbench.worker,
+                                    workbench.post);
+    if (entry == refused) return fail(Failure::bulkhead_full);
+    if (entry == admitted) return attempt();
+    timeouts_.begin(Timeouts::Stage::waiting_for_a_turn);
 }
 
-void Call::attempt(Reuse reuse) {
-    const upstream::Server* const server = balancer_->pick(now(), {tried_.data(), tried_.size()});
-    if (server == nullptr) return fail(Failure::no_servers);
-    tried_.push_back(server);
-    attempt_start_ = now();
+void Call::go_on_after_waiting() {
+    timeouts_.end_stage();
+    if (state_ == State::queued) was_queued_long_ = timeouts_.left() < forward_.response_timeout / 2;
+    if (timeouts_.left() <= 0s) return give_up(Failure::response_timeout);
+    backend_.abort(Failure::client_closed);
+    attempt();
+    if (state_ == State::attempting) context_.owner.on_upload_progress();
+}
 
-    http::RequestHead& head = request_.head_for(server->name, now());
-    const auto stream = context_.workbench.pools.open_stream(
-        server->origin, balancer_->list().settings().pool, head, *this, reuse);
+void Call::attempt() {
+    state_ = State::attempting;
+    Destination::Choice choice = choose_server();
+    if (choice.server == nullptr) return fail(Failure::no_servers);
+    destination_.go_to(std::move(choice));
+    timeouts_.begin(Timeouts::Stage::attempt);
+    if (clearance_.is_probe()) slow_probe_.start(probe_upload_time);
+
+    const upstream::Server& server = destination_.server();
+    http::RequestHead& head = request_.head_for(server.name, now());
+    const auto stream = open_stream(head);
     if (!stream) return abort(stream.error());
+    if (head.has_body && !head.is_websocket && server.origin->transport.protocol != http::Version::http2)
+        context_.workbench.open_uploads.add(open_upload_, *server.origin, now());
+
     backend_.attach(**stream);
-    const Flow flow = backend_.head(head);
+    const http::Flow flow = backend_.head(head);
     context_.upload.send_to(backend_, flow, forward_.retry.replay_buffer, &forward_.request_headers);
     adjust_timeout();
 }
 
-// The timeout starts over each time that the backend has caught up with the upload, so a long upload is
-// no failure, and a backend that stops reading is.
+Destination::Choice Call::choose_server() {
+    Destination::Choice choice = destination_.choose_in(*arm()->lane);
+    const bool wants_another =
+        last_failure_ && !is_old_connection(last_failure_) && !destination_.is_promising(choice);
+    if (wants_another && clearance_.change_arm(counts_against_breaker(*last_failure_)))
+        choice = destination_.choose_in(*arm()->lane);
+    while (choice.server == nullptr && clearance_.change_arm(false))
+        choice = destination_.choose_in(*arm()->lane);
+    return choice;
+}
+
+Result<http::RequestSink*, Failure> Call::open_stream(const http::RequestHead& head) {
+    using enum http::Pools::Reuse;
+    const auto& origin = destination_.server().origin;
+    const auto open = [&] {
+        return context_.workbench.pools.open_stream(origin, destination_.pool(), head, *this,
+                                                    is_old_connection(last_failure_) ? forbidden : allowed);
+    };
+    const auto stream = open();
+    return stream || !context_.workbench.open_uploads.evict_a_slow_one(*origin, now()) ? stream : open();
+}
+
+// The time starts over whenever the backend has caught up with the upload, so a long upload is no failure,
+// and a backend that stops reading is.
 void Call::adjust_timeout() {
-    if (state_ != State::waiting) return;
-    if (context_.upload.waits_for_client()) return timeout_.stop();
-    if (!timeout_.is_running()) timeout_.start(time_left_);
+    if (state_ != State::attempting) return;
+    if (context_.upload.waits_for_client()) return timeouts_.pause();
+    timeouts_.run();
 }
 
 void Call::give_up(Failure why) {
     backend_.abort(why);
+    if (state_ == State::queued) return fail(Failure::bulkhead_full);
+    if (state_ == State::backing_off) return fail(why);
     abort(why);
 }
 
-void Call::resume() {
-    if (!context_.upload.is_going_to(backend_)) return;
-    context_.upload.resume(backend_);
-    adjust_timeout();
-    context_.owner.on_upload_progress();
-}
-
-Flow Call::head(http::ResponseHead& head) {
-    if (head.is_interim()) {
-        context_.owner.on_interim(head);
-        return Flow::go;
-    }
-    if (context_.request.head.would_mistake_for_tunnel(head.status)) {
-        give_up(Failure::upstream_protocol);
-        return Flow::go;
-    }
-    timeout_.stop();
-    tried_.back()->ejection->record_success();
-    if (forward_.rewrite_location) request_.make_location_public(head.headers, server());
-
-    if (is_failure(head)) {
-        note_if_client_is_at_fault();
-        held_.head = std::move(head);
-        record_attempt(Failure::upstream_status);
-        state_ = State::holding;
-        fail(Failure::upstream_status);
-    } else {
-        record_attempt(std::nullopt);
-        // How a gRPC call went is in its trailers.
-        if (!context_.request.is_grpc || !head.has_body) tell_breaker(Outcome::success);
-        if (permit_.is_probe()) slow_probe_.start(probe_stream_time);
-        state_ = State::relaying;
-        context_.owner.on_response(head);
-    }
-    return Flow::go;
-}
-
-bool Call::is_failure(const http::ResponseHead& head) const {
-    return forward_.failure_statuses.has(head.status) || has_failure_grpc_status(head.headers);
-}
-
-bool Call::has_failure_grpc_status(const http::Headers& fields) const {
-    const auto status = context_.request.is_grpc ? http::grpc::status_in(fields) : std::nullopt;
-    return status && *status < forward_.failure_grpc_statuses.size() &&
-           forward_.failure_grpc_statuses[*status];
-}
-
-void Call::on_slow_probe() {
-    if (state_ == State::relaying) return tell_breaker(Outcome::success);
-    if (!context_.upload.has_ended()) permit_.give_up_probe();
-}
-
-Flow Call::body(std::string_view chunk) {
-    if (state_ == State::relaying) return context_.owner.on_response_body(chunk);
-    held_.body.append(chunk);
-    return held_.body.size() > net::Connection::high_water ? Flow::pause : Flow::go;
-}
-
-void Call::end(const http::Headers& trailers) {
-    backend_.note_end();
-    if (state_ != State::relaying) {
-        held_.trailers = trailers.deep_copy();
-        return;
-    }
-    if (permit_) tell_breaker(has_failure_grpc_status(trailers) ? Outcome::failure : Outcome::success);
-    context_.owner.on_response_end(trailers);
-}
-
-void Call::abort(Failure why) {
-    backend_.note_abort();
-    note_if_client_is_at_fault();
-    context_.upload.stop_sending_to(backend_);
-    if (state_ == State::waiting) return retry_or_fail(why);
-
-    if (state_ == State::holding) {
-        held_.failure = why;
-        return;
-    }
-    if (!backend_.has_received_end()) {
-        context_.history.attempts.back().failure = why;
-        log_failure(why);
-        // A stream that both sides let fall silent says nothing about the backend.
-        if (why != Failure::idle_timeout && !client_is_at_fault_) tell_breaker(Outcome::failure);
-    }
-    context_.owner.on_broken_off(why);
-}
-
-void Call::release() {
-    state_ = State::relaying;
-    context_.owner.on_response(held_.head);
-    Flow flow = Flow::go;
-    held_.body.for_each([&](std::string_view run) {
-        flow = context_.owner.on_response_body(run);
-        return true;
-    });
-    held_.body.clear();
-
-    if (held_.trailers) return context_.owner.on_response_end(*held_.trailers);
-    if (held_.failure) return context_.owner.on_broken_off(*held_.failure);
-    if (flow == Flow::go) backend_.resume();
-}
-
 void Call::retry_or_fail(Failure why) {
-    if (timeout_.is_running()) time_left_ = timeout_.remaining();
+    timeouts_.end_stage();
+    last_failure_ = why;
     // A connection that was found dead, closing or full before it was used is no attempt, up to a point.
     if (why == Failure::never_sent && context_.upload.is_replayable() && free_redos_-- > 0) {
-        tried_.pop_back();
-        return attempt(Reuse::forbidden);
+        destination_.forget_attempt();
+        return attempt();
     }
 
     record_attempt(why);
-    const bool may_retry = traits_of(why).retry != Retry::never && !context_.history.forbids_resending &&
-                           context_.upload.is_replayable();
-    if (!may_retry || std::ssize(tried_) >= forward_.retry.attempts || time_left_ <= 0s) return fail(why);
-    attempt(why == Failure::stale_connection ? Reuse::forbidden : Reuse::allowed);
+    const auto wait = traits_of(why).retry == Retry::never ? std::nullopt : claim_retry(why);
+    if (!wait) return fail(why);
+    if (*wait > 0s) return back_off(*wait);
+    attempt();
 }
 
-void Call::record_attempt(std::optional<Failure> failure) {
-    Request& request = context_.request;
-    context_.history.attempts.push_back({request.arena().copy(server()), failure, now() - attempt_start_});
+// How long to wait first. Nothing if there is to be no retry.
+std::optional<Duration> Call::claim_retry(Failure why) {
+    const resilience::RetrySettings& retry = forward_.retry;
+    const bool was_sent = traits_of(why).retry != Retry::always;
+    if ((was_sent && !may_repeat()) || !context_.upload.is_replayable() ||
+        destination_.attempts() >= retry.attempts)
+        return std::nullopt;
+    const Duration wait = retry.backoff(destination_.attempts(), fraction_from(random_number()));
+    if (wait >= timeouts_.left()) return std::nullopt;
+    const bool is_free = !was_sent || why == Failure::stale_connection || !forward_.budget;
+    return is_free || forward_.budget->take_retry(retry.budget_percent.value_or(0), now())
+               ? std::optional{wait}
+               : std::nullopt;
+}
+
+void Call::back_off(Duration time) {
+    state_ = State::backing_off;
+    destination_.leave();
+    open_upload_.unlink();
+    context_.upload.stop_sending_to(backend_);
+    timeouts_.begin(Timeouts::Stage::waiting_for_a_turn);
+    backoff_.start(time);
+    context_.owner.on_upload_progress();
+}
+
+void Call::record_attempt(std::optional<Failure> failure, int status) {
+    context_.history.attempts.push_back(
+        {context_.request.arena().copy(server()), failure, destination_.time_there(), status});
     if (!failure) return;
-
-    const bool may_be_repeated = request.head.is_idempotent() || forward_.retry.non_idempotent;
-    if (traits_of(*failure).retry != Retry::always && !may_be_repeated)
+    if (traits_of(*failure).retry != Retry::always && !may_repeat())
         context_.history.forbids_resending = true;
-    log_failure(*failure);
-    if (client_is_at_fault_) return;
-    if (const auto out_for = balancer_->list().record_failure(*tried_.back(), *failure, now())) {
-        log::warn(request.trace, "server {} of service {} is ejected for {}", server(), service(),
-                  config::format_duration(*out_for));
-    }
+    log_failure(*failure, status);
+    if (!is_excused_) destination_.note_failure(*failure, arm()->lane->service());
 }
 
-void Call::log_failure(Failure why) const {
-    log::warn(context_.request.trace, "route {}: {} at server {} of service {}", route_.name(),
-              traits_of(why).cause, server(), service());
+void Call::log_failure(Failure why, int status) const {
+    log::warn(context_.request.trace, "route {}: {}{} at server {} of service {}", route_.name(),
+              traits_of(why).cause, status == 0 ? "" : fmt::format(" {}", status), server(),
+              arm()->lane->service());
 }
 
-void Call::note_if_client_is_at_fault() {
-    client_is_at_fault_ = context_.upload.waits_for_client() && now() - attempt_start_ >= excusable_wait;
+void Call::note_whether_excused(Failure why) {
+    is_excused_ = (context_.upload.waits_for_client() && destination_.time_there() >= excusable_wait) ||
+                  (why == Failure::response_timeout && was_queued_long_);
+}
+
+bool Call::counts_against_breaker(Failure why) const {
+    if (why == Failure::pool_full || why == Failure::bulkhead_full)
+        return forward_.breaker && forward_.breaker->settings.count_rejections;
+    return traits_of(why).blame == Blame::backend && !is_excused_;
 }
 
 void Call::fail(Failure why) {
-    timeout_.stop();
-    if (state_ == State::waiting) state_ = State::over;
-    const bool is_counted_rejection =
-        why == Failure::pool_full && forward_.breaker && forward_.breaker->settings.count_rejections;
-    if ((traits_of(why).blame == Blame::backend && !client_is_at_fault_) || is_counted_rejection)
-        tell_breaker(Outcome::failure);
-    permit_ = {};
+    if (state_ != State::holding) state_ = State::over;
+    if (counts_against_breaker(why)) clearance_.report(Clearance::Outcome::failure);
+    let_go();
     context_.owner.on_failure(why);
 }
 
-void Call::tell_breaker(Outcome outcome) {
-    if (!forward_.breaker) return;
-    using enum resilience::Breaker::Change;
-    const RouteBreaker& breaker = *forward_.breaker;
-    const auto change = permit_.record(outcome, breaker.settings, now());
-    if (change == opened) {
-        log::warn(context_.request.trace, "breaker opened for {}; it probes again in {}", breaker.name,
-                  config::format_duration(breaker.settings.open_for));
-    }
-    if (change == closed) log::info(context_.request.trace, "breaker closed for {}", breaker.name);
+void Call::let_go() {
+    timeouts_.end_stage();
+    backoff_.stop();
+    slow_probe_.stop();
+    clearance_.give_back();
+    place_.leave();
+}
+
+bool Call::may_repeat() const {
+    return forward_.retry.may_repeat(context_.request.head.method, context_.request.head.is_idempotent());
 }
 
 }  // namespace gatehouse::proxy

@@ -1,14 +1,14 @@
 #pragma once
 
 #include <boost/container/small_vector.hpp>
-#include <boost/container/static_vector.hpp>
 
 #include "base/recycled.hpp"
 #include "proxy/backend_request.hpp"
+#include "proxy/clearance.hpp"
+#include "proxy/destination.hpp"
 #include "proxy/held_response.hpp"
 #include "proxy/route.hpp"
-#include "proxy/upload.hpp"
-#include "proxy/workbench.hpp"
+#include "proxy/timeouts.hpp"
 
 namespace gatehouse::proxy {
 
@@ -19,13 +19,14 @@ struct History {
     bool forbids_resending = false;
 };
 
-// One route's try at getting a response from its service: the breaker, then attempts at servers, all under
+// One route's try at getting a response: the breakers, the bulkhead, and then attempts at servers, all under
 // the response timeout. It tells its owner exactly one of:
 //
 //   on_response, on_response_body..., then on_response_end or on_broken_off
 //   on_failure
 //
-// A response with a failure status is on_failure, and is held; release() then plays it as the first line.
+// unless reject cuts that short. A response with a failure status is on_failure, and is held; release() then
+// plays it as the first line.
 class Call final : public net::Disposable, http::ResponseSink, public Recycled<Call> {
 public:
     class Owner {
@@ -39,6 +40,8 @@ public:
         virtual void on_failure(Failure why) = 0;
         // The backend has taken what it was sent.
         virtual void on_upload_progress() = 0;
+        // The client is at fault. The owner cancels the call.
+        virtual void reject(Failure why) = 0;
 
     protected:
         ~Owner() = default;
@@ -64,54 +67,69 @@ public:
     void start();
     // The upload may have begun or ceased to wait for the client, whose time is not the backend's.
     void adjust_timeout();
-    // Ends the attempt for a cause, such as a timeout, that is the backend's fault.
+    // Ends the attempt, or the wait for one, for a cause such as a timeout that is not the client's fault.
     void give_up(Failure why);
     void resume_response() { backend_.resume(); }
     void release();
 
     // Whether the backend is still taking the request's body.
     bool is_uploading() const { return backend_.is_open() && context_.upload.is_going_to(backend_); }
-    std::string_view service() const { return forward_.service->name(); }
-    std::string_view server() const { return tried_.empty() ? std::string_view{} : tried_.back()->name; }
+    const Arm* arm() const { return clearance_.arm(); }
+    std::string_view server() const { return destination_.server_name(); }
 
 private:
-    enum class State : std::uint8_t { waiting, holding, relaying, over };
+    enum class State : std::uint8_t { queued, attempting, backing_off, holding, relaying, over };
 
+    // From the backend, in call_response.cpp.
     http::Flow head(http::ResponseHead& head) override;
     http::Flow body(std::string_view chunk) override;
     void end(const http::Headers& trailers) override;
     void resume() override;
     void abort(Failure why) override;
-
-    void attempt(http::Pools::Reuse reuse);
-    void retry_or_fail(Failure why);
-    void record_attempt(std::optional<Failure> failure);
     bool is_failure(const http::ResponseHead& head) const;
     bool has_failure_grpc_status(const http::Headers& fields) const;
     void on_slow_probe();
-    void log_failure(Failure why) const;
-    void note_if_client_is_at_fault();
+
+    // Getting there, in call.cpp.
+    void go_on_after_waiting();
+    void attempt();
+    Destination::Choice choose_server();
+    Result<http::RequestSink*, Failure> open_stream(const http::RequestHead& head);
+    void retry_or_fail(Failure why);
+    std::optional<Duration> claim_retry(Failure why);
+    void back_off(Duration time);
+    void record_attempt(std::optional<Failure> failure, int status = 0);
+    void log_failure(Failure why, int status = 0) const;
+    void note_whether_excused(Failure why);
+    bool counts_against_breaker(Failure why) const;
     void fail(Failure why);
-    void tell_breaker(resilience::Breaker::Outcome outcome);
+    void let_go();
+
+    bool may_repeat() const;
     TimePoint now() const { return context_.workbench.loop.now(); }
+    net::TimerWheel& timers() const { return context_.workbench.loop.timers(); }
 
     Context context_;
     const Route& route_;
     const Forward& forward_;
     BackendRequest request_;
-    std::shared_ptr<upstream::Balancer> balancer_;
-    resilience::Breaker::Permit permit_;
-    net::Timer slow_probe_{context_.workbench.loop.timers(), [this] { on_slow_probe(); }};
+    Clearance clearance_{forward_, context_.request, context_.workbench};
+    resilience::Bulkhead::Place place_{[this] { go_on_after_waiting(); }};
+    Destination destination_{context_.request, context_.workbench};
+    Timeouts timeouts_{timers(), forward_.response_timeout, forward_.retry.attempt_timeout,
+                       [this](Failure why) { give_up(why); }};
+    net::Timer backoff_{timers(), [this] { go_on_after_waiting(); }};
+    net::Timer slow_probe_{timers(), [this] { on_slow_probe(); }};
+    OpenUploads::Entry open_upload_{context_.upload,
+                                    [this] { context_.owner.reject(Failure::client_timeout); }};
 
     http::StreamLink backend_;
-    boost::container::static_vector<const upstream::Server*, resilience::RetrySettings::most_attempts> tried_;
-    TimePoint attempt_start_;
-    Duration time_left_;
-    net::Timer timeout_{context_.workbench.loop.timers(), [this] { give_up(Failure::response_timeout); }};
-    State state_ = State::waiting;
-    int free_redos_ = 3;
-    bool client_is_at_fault_ = false;
     HeldResponse held_;
+    State state_ = State::queued;
+    std::optional<Failure> last_failure_;
+    int free_redos_ = 3;
+    bool was_queued_long_ = false;
+    bool is_excused_ = false;  // The last failure says nothing about the backend.
 };
 
 using CallPtr = std::unique_ptr<Call, Call::Cancel>;

@@ -64,6 +64,8 @@ void Exchange::abort(Failure why) {
 void Exchange::reject(Failure why) {
     failure_ = why;
     if (reply_.has_begun()) return finish();
+    note_whereabouts();
+    whereabouts_.server = request_.arena().copy(whereabouts_.server);
     call_.reset();
     failed_call_.reset();
     serving_ = matched_;
@@ -82,15 +84,18 @@ void Exchange::route() {
                                                  : answer(redirect_to_https(request_, https_port->second));
     }
 
-    const auto match = snapshot_->routes.table.find(request_.for_routing);
+    const auto match = snapshot_->routes->table.find(request_.for_routing);
     if (!match) return reject(match.error());
-    matched_ = {&snapshot_->routes.all[match->route], match->pattern};
+    matched_ = {snapshot_->routes->all[match->route].get(), match->pattern};
     serve(matched_);
 }
 
 void Exchange::serve(Choice choice) {
     serving_ = choice;
     const Route& route = *choice.route;
+    if (const auto* const forward = std::get_if<Forward>(&route.target);
+        forward != nullptr && !is_falling_back() && !forward->is_split())
+        whereabouts_.arm = &forward->arms.front();
     const auto declared_size =
         parse_digits<std::uint64_t>(request_.head.headers.value(Token::content_length));
     if (std::max(declared_size.value_or(0), upload_.size()) > route.max_body)
@@ -163,7 +168,7 @@ void Exchange::on_response(http::ResponseHead& head) {
 }
 
 void Exchange::edit_response(http::Headers& headers) const {
-    if (failure_ && is_falling_back()) add_proxy_status(headers, *failure_, snapshot_->name);
+    if (failure_ && is_falling_back()) add_proxy_status_of_fallback(headers, *failure_, snapshot_->name);
     if (serving_.route != nullptr) serving_.route->response_headers.apply(headers, scope());
 }
 
@@ -219,13 +224,17 @@ void Exchange::finish() {
     workbench_.loop.dispose(*this);
 }
 
+void Exchange::note_whereabouts() {
+    if (const Call* const call = call_ ? call_.get() : failed_call_.get())
+        whereabouts_ = {call->arm(), call->server()};
+}
+
 void Exchange::write_access_record() {
     const auto name_or_none = [](const Route* route) {
         return route == nullptr ? std::string_view{} : route->name();
     };
-    const Route* const asked = call_ ? serving_.route : matched_.route;
-    const Forward* const forward = asked == nullptr ? nullptr : std::get_if<Forward>(&asked->target);
-    const Call* const call = call_ ? call_.get() : failed_call_.get();
+    note_whereabouts();
+    const Arm* const arm = whereabouts_.arm;
     const http::RequestHead& head = request_.head;
     const Duration duration = std::chrono::steady_clock::now() - request_.arrival;
 
@@ -242,14 +251,15 @@ void Exchange::write_access_record() {
                                       : traits_of(failure_.value_or(Failure::client_closed)).status,
          .grpc_status = reply_.grpc_status(),
          .route = name_or_none(matched_.route),
-         .service = forward == nullptr ? std::string_view{} : forward->service->name(),
-         .server = call == nullptr ? "" : call->server(),
+         .service = arm == nullptr ? std::string_view{} : arm->lane->service(),
+         .server = whereabouts_.server,
          .duration = duration,
          .bytes_in = upload_.size(),
          .bytes_out = reply_.size(),
          .failure = failure_,
          .fallback = name_or_none(is_falling_back() ? serving_.route : nullptr),
-         .attempts = {history_.attempts.data(), history_.attempts.size()}},
+         .attempts = {history_.attempts.data(), history_.attempts.size()},
+         .arm = arm == nullptr ? std::string_view{} : arm->name},
         snapshot_->log);
 }
 

@@ -29,6 +29,12 @@ private:
         const routing::Pattern* pattern = nullptr;
     };
 
+    // Where the request went, for the access record.
+    struct Whereabouts {
+        const Arm* arm = nullptr;
+        std::string_view server;
+    };
+
     // From the client.
     http::Flow head(http::RequestHead& head) override;
     http::Flow body(std::string_view chunk) override;
@@ -57,6 +63,7 @@ private:
     void on_idle();
     void finish_if_over();
     void finish();
+    void note_whereabouts();
     void write_access_record();
 
     Scope scope() const { return {request_.for_routing, *serving_.pattern}; }
@@ -81,6 +88,7 @@ private:
     Choice serving_;
     CallPtr call_;
     CallPtr failed_call_;  // The matched route's, while fallbacks are tried.
+    Whereabouts whereabouts_;
     std::optional<Failure> failure_;
     bool finished_ = false;
 };

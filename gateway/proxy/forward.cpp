@@ -25,6 +25,8 @@ void read_upstream_host(Forward& forward, config::Section& route, const http::Ur
 Forward parse_forward(config::Section& route, const http::Url* url,
                       const routing::Template::HasCapture& has_capture) {
     Forward forward{.base_path = url == nullptr ? "" : url->path};
+    if (const auto sticky = route.find_unless_false("sticky"))
+        forward.sticky = sticky->parsed(http::Key::parse);
     read_upstream_host(forward, route, url);
     forward.path = PathEdits::parse(route, has_capture);
     forward.query = QueryEdits::parse(route.section("query"), has_capture);

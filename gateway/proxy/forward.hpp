@@ -9,22 +9,15 @@
 #include "proxy/header_edits.hpp"
 #include "proxy/path_edits.hpp"
 #include "proxy/query_edits.hpp"
-#include "resilience/breaker.hpp"
-#include "resilience/retry.hpp"
+#include "proxy/split.hpp"
 #include "resilience/status_set.hpp"
-#include "upstream/service.hpp"
 
 namespace gatehouse::proxy {
 
-struct RouteBreaker {
-    std::string name;
-    resilience::BreakerSettings settings;
-    std::shared_ptr<resilience::Breaker> state;
-};
-
 // The target of a route that forwards: where to, what changes on the way, and what counts as going wrong.
 struct Forward {
-    std::shared_ptr<upstream::Service> service;
+    std::vector<Arm> arms;
+    std::optional<http::Key> sticky;
     std::string base_path;  // From a `url`.
 
     enum class Host : std::uint8_t { client, server, fixed };
@@ -39,10 +32,14 @@ struct Forward {
     resilience::StatusSet failure_statuses{502, 503, 504};
     http::grpc::StatusSet failure_grpc_statuses{1U << static_cast<unsigned>(GrpcStatus::unavailable)};
     resilience::RetrySettings retry;
-    std::optional<RouteBreaker> breaker;
+    std::shared_ptr<resilience::RetryBudget> budget;
+    std::optional<BreakerGuard> breaker;
+    std::optional<BulkheadGuard> bulkhead;
+
+    bool is_split() const { return !arms.empty() && !arms.front().name.empty(); }
 };
 
-// Reads all of the above but the service and the breaker. `url` is the route's, if that is its target.
+// Reads all of the above but the arms and the guards. `url` is the route's, if that is its target.
 Forward parse_forward(config::Section& route, const http::Url* url,
                       const routing::Template::HasCapture& has_capture);
 

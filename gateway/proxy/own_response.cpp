@@ -135,13 +135,19 @@ OwnResponse problem(Failure failure, Request& request) {
     headers.add("cache-control", "no-store");
     add_proxy_status(headers, failure, request.snapshot.name);
     if (failure == Failure::method_not_allowed)
-        headers.add("allow", request.snapshot.routes.table.allowed_methods(request.for_routing));
+        headers.add("allow", request.snapshot.routes->table.allowed_methods(request.for_routing));
     return response;
 }
 
 void add_proxy_status(http::Headers& headers, Failure failure, std::string_view gateway_name) {
     headers.add(Token::proxy_status,
                 headers.arena().join({gateway_name, "; error=", traits_of(failure).proxy_error}));
+}
+
+void add_proxy_status_of_fallback(http::Headers& headers, Failure failure, std::string_view gateway_name) {
+    const FailureTraits traits = traits_of(failure);
+    headers.add(Token::proxy_status, headers.arena().join({gateway_name, "; error=", traits.proxy_error,
+                                                           "; details=\"", traits.cause, "\""}));
 }
 
 }  // namespace gatehouse::proxy

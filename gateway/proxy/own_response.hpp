@@ -45,5 +45,7 @@ OwnResponse problem(Failure failure, Request& request);
 
 // RFC 9209.
 void add_proxy_status(http::Headers& headers, Failure failure, std::string_view gateway_name);
+// Also names the cause, which a fallback's body does not.
+void add_proxy_status_of_fallback(http::Headers& headers, Failure failure, std::string_view gateway_name);
 
 }  // namespace gatehouse::proxy

@@ -38,8 +38,7 @@ PathEdits PathEdits::parse(config::Section& route, const Template::HasCapture& h
             strip->error("expected true, false or a number of segments, without quotes");
         }
     }
-    if (const auto rewrite = route.find("rewrite"); rewrite && !rewrite->is_false())
-        edits.parse_rewrite(*rewrite, has_capture);
+    if (const auto rewrite = route.find_unless_false("rewrite")) edits.parse_rewrite(*rewrite, has_capture);
     return edits;
 }
 

@@ -14,4 +14,11 @@ bool can_stand_in(const Route& fallback, std::string_view method, Resending rese
            (resending.has_whole_body || std::holds_alternative<Redirect>(fallback.target));
 }
 
+void Routes::build_table(const routing::Table::OnTwins& on_twins) {
+    std::vector<const routing::Matcher*> matchers;
+    matchers.reserve(all.size());
+    for (const auto& route : all) matchers.push_back(&route->matcher);
+    table = {matchers, on_twins};
+}
+
 }  // namespace gatehouse::proxy

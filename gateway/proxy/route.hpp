@@ -19,8 +19,8 @@ struct Route {
     Duration idle_timeout = 5min;
 
     const Route* fallback = nullptr;
-    bool inherits_fallback =
-        false;  // From [defaults.routes], which does not hold when this is itself a fallback.
+    // From [defaults.routes], which does not hold when this is itself a fallback.
+    bool inherits_fallback = false;
 
     const std::string& name() const { return matcher.name; }
 };
@@ -33,10 +33,18 @@ struct Resending {
 // Whether `fallback` may serve a request for which another route has failed.
 bool can_stand_in(const Route& fallback, std::string_view method, Resending resending);
 
-// They point at each other, so they may be moved as a whole but never copied.
+// What [auto_routes] makes of each service.
+struct AutomaticRoutes {
+    std::string prefix;
+    Route model;
+};
+
 struct Routes {
-    std::vector<Route> all;
+    std::vector<std::shared_ptr<const Route>> all;  // With the fallback of each.
     routing::Table table;
+    std::optional<AutomaticRoutes> automatic;
+
+    void build_table(const routing::Table::OnTwins& on_twins);
 };
 
 }  // namespace gatehouse::proxy

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "proxy/automatic_routes.hpp"
+
 namespace gatehouse::proxy {
 namespace {
 
@@ -14,9 +16,9 @@ constexpr std::size_t max_fallback_depth = 8;
 const std::vector<std::string> appending_lists{"request_headers.remove", "response_headers.remove"};
 const std::vector<std::string> keys_that_need_a_path{"hosts", "when", "listeners", "priority"};
 const std::vector<std::string> keys_that_need_a_backend{
-    "strip_prefix",          "rewrite", "rewrite_location", "upstream_host",
-    "request_headers",       "query",   "response_timeout", "failure_statuses",
-    "failure_grpc_statuses", "retry",   "breaker",          "fallback"};
+    "strip_prefix", "rewrite",          "rewrite_location", "upstream_host",         "request_headers",
+    "query",        "response_timeout", "failure_statuses", "failure_grpc_statuses", "retry",
+    "breaker",      "bulkhead",         "fallback"};
 
 // Matchers and fallbacks come first, for all routes, because a route without a path has the captures of
 // those that fall back to it.
@@ -25,21 +27,22 @@ public:
     RoutesParser(Section& root, Section defaults, RouteSurroundings surroundings)
         : defaults_{std::move(defaults)},
           surroundings_{surroundings},
-          entries_{root.section("routes").entries()} {
-        for (const Setting& entry : root.section("breakers").entries()) {
-            named_breakers_.emplace(
-                entry.key(), make_breaker("named:", entry.key(), resilience::parse_breaker(entry.section())));
+          entries_{root.section("routes").entries()},
+          automatic_{root.find_unless_false("auto_routes")},
+          guards_{root} {
+        for (const Setting& entry : entries_) {
+            index_by_name_[entry.key()] = written_.size();
+            written_.push_back(std::make_shared<Route>());
         }
-        for (std::size_t index = 0; index < entries_.size(); ++index)
-            index_by_name_[entries_[index].key()] = index;
     }
 
     Routes parse() {
-        routes_.all.resize(entries_.size());
         callers_.resize(entries_.size());
         check_defaults();
         for (std::size_t index = 0; index < entries_.size(); ++index) read_matcher_and_fallback(index);
-        for (std::size_t index = 0; index < entries_.size(); ++index) follow_fallbacks(index);
+        for (std::size_t index = 0; index < entries_.size(); ++index)
+            follow_fallbacks(*written_[index], sections_[index]);
+        if (automatic_) read_automatic_routes(automatic_->section());
         for (std::size_t index = 0; index < entries_.size(); ++index) read_the_rest(index);
         build_table();
         return std::move(routes_);
@@ -57,7 +60,7 @@ private:
     void read_matcher_and_fallback(std::size_t index) {
         const Setting& entry = entries_[index];
         Section& section = sections_.emplace_back(entry.section_over(defaults_.value(), appending_lists));
-        Route& route = routes_.all[index];
+        Route& route = *written_[index];
         route.matcher = routing::parse_matcher(entry.key(), section, surroundings_.listeners);
         read_fallback(route, section);
         route.inherits_fallback = entry.value().find("fallback") == nullptr;
@@ -68,11 +71,24 @@ private:
         const auto name = section.find("fallback");
         const std::size_t* const index =
             name && !name->is_false() ? name->look_up(index_by_name_, "route") : nullptr;
-        if (index != nullptr) route.fallback = &routes_.all[*index];
+        if (index != nullptr) route.fallback = written_[*index].get();
     }
 
-    void follow_fallbacks(std::size_t index) {
-        const Route& first = routes_.all[index];
+    void read_automatic_routes(Section section) {
+        AutomaticRoutes& automatic = routes_.automatic.emplace(parse_automatic_prefix(section));
+        surroundings_.services.read_auto_routes(section);
+        section.reject_unknown_keys();
+
+        Route& model = automatic.model;
+        model.matcher = {.name = "[auto_routes]", .patterns = {*routing::Pattern::parse("/**")}};
+        model.inherits_fallback = true;
+        read_settings(model, defaults_, nullptr,
+                      [&](std::string_view name) { return all_capture({&model}, name); });
+        read_fallback(model, defaults_);
+        follow_fallbacks(model, defaults_);
+    }
+
+    void follow_fallbacks(const Route& first, Section& section) {
         std::string chain = first.name();
         std::vector<const Route*> seen{&first};
         for (const Route* next = first.fallback; next != nullptr;
@@ -82,7 +98,7 @@ private:
             if (is_cycle && next == &first && first.inherits_fallback)
                 return;  // It is not reached twice as a fallback.
             if (is_cycle || seen.size() > max_fallback_depth) {
-                const auto key = sections_[index].find("fallback");
+                const auto key = section.find("fallback");
                 if (key)
                     key->error(
                         (is_cycle ? "the fallbacks form a cycle: " : "more than 8 fallbacks in a row: ") +
@@ -90,12 +106,12 @@ private:
                 return;
             }
             seen.push_back(next);
-            callers_[static_cast<std::size_t>(next - routes_.all.data())].push_back(&first);
+            callers_[index_by_name_[next->name()]].push_back(&first);
         }
     }
 
     void read_the_rest(std::size_t index) {
-        Route& route = routes_.all[index];
+        Route& route = *written_[index];
         Section& section = sections_[index];
         const config::Value& own = entries_[index].value();
         const bool has_path = own.find("path") != nullptr;
@@ -103,13 +119,14 @@ private:
             return has_path ? all_capture({&route}, name) : all_capture(callers_[index], name);
         };
 
-        const auto target = section.one_of({"service", "url", "respond", "redirect"});
+        const auto target = section.one_of({"service", "url", "split", "respond", "redirect"});
         const std::string kind = target ? target->key() : "";
         const auto url = target && kind == "url" ? target->parsed(parse_backend_url) : std::nullopt;
         Forward& forward = read_settings(route, section, url ? &*url : nullptr, has_capture);
         if (!section.reject_unknown_keys()) {
             // An unknown key is likely one of these, misspelt, and has been reported with the right spelling.
-            if (!target) section.error(R"(needs a target: "service", "url", "respond" or "redirect")");
+            if (!target)
+                section.error(R"(needs a target: "service", "url", "split", "respond" or "redirect")");
             if (!has_path && callers_[index].empty())
                 section.error(
                     R"(needs "path", such as path = "/orders/**", unless it is another route's fallback)");
@@ -117,8 +134,16 @@ private:
         if (!has_path) warn_of_idle_keys(section, own, keys_that_need_a_path, "without a path");
         if (!target) return;
 
-        if (kind == "service") forward.service = surroundings_.services.service_named(*target);
-        if (url) forward.service = surroundings_.services.service_for(*url);
+        discovery::Catalog& services = surroundings_.services;
+        if (kind == "service") forward.arms = {{services.lane_of(*target)}};
+        if (url) forward.arms = {{services.lane_for(*url)}};
+        if (kind == "split")
+            forward.arms = parse_split(*target, std::bind_front(&discovery::Catalog::lane_of, &services));
+        if (const auto sticky = section.find("sticky");
+            sticky && forward.sticky && kind != "split" && own.find("sticky") != nullptr)
+            sticky->error(
+                R"(keeps a caller on one arm of a "split"; for one server, give the service balance = "hash")");
+        surroundings_.guards.equip(forward, route.name(), surroundings_.workers);
         if (kind == "respond") route.target = Respond::parse(target->section());
         if (kind == "redirect") route.target = Redirect::parse(target->section(), has_capture);
         if (!std::holds_alternative<Forward>(route.target))
@@ -133,34 +158,17 @@ private:
         }
         section.read_timeout("idle_timeout", route.idle_timeout);
         auto& forward = route.target.emplace<Forward>(parse_forward(section, url, has_capture));
-        forward.breaker = read_breaker(section.find("breaker"), route.name());
+        guards_.read(forward, section);
         return forward;
     }
 
-    std::optional<RouteBreaker> read_breaker(const std::optional<Setting>& setting,
-                                             const std::string& route) {
-        if (!setting || setting->is_true()) return make_breaker("route:", route, {});
-        if (setting->is_false()) return std::nullopt;
-        if (!setting->is(config::Value::Kind::string))
-            return make_breaker("route:", route, resilience::parse_breaker(setting->section()));
-        const RouteBreaker* const named = setting->look_up(named_breakers_, "breaker");
-        return named == nullptr ? std::nullopt : std::optional{*named};
-    }
-
-    RouteBreaker make_breaker(const std::string& name_space, const std::string& name,
-                              resilience::BreakerSettings settings) const {
-        return {name, settings, surroundings_.breakers.find_or_make(name_space + name)};
-    }
-
     void build_table() {
-        std::vector<const routing::Matcher*> matchers;
-        for (const Route& route : routes_.all) matchers.push_back(&route.matcher);
-        routes_.table = {
-            matchers, [&](std::size_t route, std::size_t earlier) {
-                sections_[route].error(fmt::format(
-                    R"(matches the same requests as [routes.{}]; tell them apart with "hosts", "methods", "when" or "priority")",
-                    routes_.all[earlier].name()));
-            }};
+        routes_.all.assign(written_.begin(), written_.end());
+        routes_.build_table([&](std::size_t route, std::size_t earlier) {
+            sections_[route].error(fmt::format(
+                R"(matches the same requests as [routes.{}]; tell them apart with "hosts", "methods", "when" or "priority")",
+                written_[earlier]->name()));
+        });
     }
 
     static Result<http::Url> parse_backend_url(std::string_view text) {
@@ -190,11 +198,13 @@ private:
     Section defaults_;
     RouteSurroundings surroundings_;
     std::vector<Setting> entries_;
-    std::map<std::string, RouteBreaker> named_breakers_;
+    std::optional<Setting> automatic_;
+    GuardsParser guards_;
+    Routes routes_;
     std::map<std::string, std::size_t> index_by_name_;
 
     // Each by the route's index.
-    Routes routes_;
+    std::vector<std::shared_ptr<Route>> written_;
     std::vector<Section> sections_;
     std::vector<std::vector<const Route*>> callers_;
 };

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/living.hpp"
 #include "discovery/catalog.hpp"
 #include "proxy/route.hpp"
 
@@ -10,10 +9,11 @@ namespace gatehouse::proxy {
 struct RouteSurroundings {
     const routing::ListenerIds& listeners;
     discovery::Catalog& services;
-    Living<resilience::Breaker>& breakers;
+    LivingGuards& guards;
+    std::size_t workers;
 };
 
-// Reads [routes], [breakers] and [defaults.routes].
+// Reads [routes], [auto_routes], [breakers], [bulkheads] and [defaults.routes].
 Routes parse_routes(config::Section& root, config::Section defaults, RouteSurroundings surroundings);
 
 }  // namespace gatehouse::proxy

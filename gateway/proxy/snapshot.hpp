@@ -20,7 +20,7 @@ struct Snapshot {
     telemetry::LogSettings log;
     TracingSettings tracing;
     std::map<http::ListenerId, std::uint16_t> https_ports;  // Of the listeners that redirect to HTTPS.
-    Routes routes;
+    std::shared_ptr<const Routes> routes;
 };
 
 }  // namespace gatehouse::proxy

@@ -2,6 +2,8 @@
 
 #include "http/pools.hpp"
 #include "proxy/access_log.hpp"
+#include "proxy/open_uploads.hpp"
+#include "resilience/bulkhead.hpp"
 
 namespace gatehouse::proxy {
 
@@ -18,6 +20,10 @@ struct Workbench {
     const std::size_t worker;
     http::Pools pools;
     AccessLog access_log;
+    OpenUploads open_uploads;
+    const resilience::Bulkhead::Post post = [this](std::function<void()> work) {
+        loop.post(std::move(work));
+    };
     std::size_t open_exchanges = 0;
 };
 

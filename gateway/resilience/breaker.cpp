@@ -19,14 +19,6 @@ TimePoint start_of(std::uint64_t phase) {
     return TimePoint{Duration{static_cast<Duration::rep>(phase & ~state_mask)}};
 }
 
-constexpr unsigned count_bits = 20;
-constexpr std::uint64_t count_mask = (1U << count_bits) - 1;
-constexpr std::uint64_t number_mask = (1U << (64 - 2 * count_bits)) - 1;
-
-std::uint64_t slice_number(Duration slice, TimePoint now) {
-    return static_cast<std::uint64_t>(now.time_since_epoch() / slice) & number_mask;
-}
-
 }  // namespace
 
 BreakerSettings parse_breaker(config::Section section) {
@@ -57,13 +49,13 @@ State Breaker::state() const {
 Breaker::Change Breaker::count(std::uint64_t phase, Outcome outcome, const BreakerSettings& settings,
                                TimePoint now) {
     if (phase != phase_) return Change::none;
-    window_.add(outcome, settings.window, now);
+    window_.add(outcome == Outcome::failure, settings.window, now);
     if (outcome == Outcome::failure) last_failure_.store(now, relaxed);
     if (last_failure_.load(relaxed) < now - settings.window) return Change::none;
 
-    const Window::Counts counts = window_.sum(settings.window, now);
-    const bool trips = counts.total >= settings.min_requests &&
-                       counts.failures * 100 >= counts.total * settings.error_percent;
+    const RollingCount::Counts counts = window_.sum(settings.window, now);
+    const bool trips =
+        counts.total >= settings.min_requests && counts.marked * 100 >= counts.total * settings.error_percent;
     return trips && phase_.compare_exchange_strong(phase, make_phase(State::open, now)) ? Change::opened
                                                                                         : Change::none;
 }
@@ -97,39 +89,6 @@ void Breaker::Permit::give_up_probe() {
     if (!is_probe()) return;
     issued_in_ = make_phase(State::open, start_of(issued_in_));
     breaker_->phase_ = issued_in_;
-}
-
-void Breaker::Window::add(Outcome outcome, Duration window, TimePoint now) {
-    const std::uint64_t number = slice_number(window / slice_count, now);
-    const std::uint64_t one_more = outcome == Outcome::failure ? (1U << count_bits) + 1 : 1;
-    std::atomic<std::uint64_t>& slice = slices_.local()[number % slice_count];
-
-    std::uint64_t seen = slice.load(relaxed);
-    std::uint64_t counted = 0;
-    do {
-        counted = seen >> (2 * count_bits) == number ? seen : number << (2 * count_bits);
-        if ((counted & count_mask) == count_mask) return;  // A million outcomes are sample enough.
-    } while (!slice.compare_exchange_weak(seen, counted + one_more, relaxed));
-}
-
-Breaker::Window::Counts Breaker::Window::sum(Duration window, TimePoint now) {
-    const std::uint64_t newest = slice_number(window / slice_count, now);
-    Counts counts;
-    slices_.for_each([&](const auto& slices) {
-        for (const std::atomic<std::uint64_t>& slice : slices) {
-            const std::uint64_t word = slice.load(relaxed);
-            if (((newest - (word >> (2 * count_bits))) & number_mask) >= slice_count) continue;
-            counts.total += word & count_mask;
-            counts.failures += (word >> count_bits) & count_mask;
-        }
-    });
-    return counts;
-}
-
-void Breaker::Window::clear() {
-    slices_.for_each([](auto& slices) {
-        for (std::atomic<std::uint64_t>& slice : slices) slice.store(0, relaxed);
-    });
 }
 
 }  // namespace gatehouse::resilience

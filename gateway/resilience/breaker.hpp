@@ -1,14 +1,13 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
 #include <utility>
 
 #include "base/pinned.hpp"
-#include "base/sharded.hpp"
 #include "base/time.hpp"
 #include "config/section.hpp"
+#include "resilience/rolling_count.hpp"
 
 namespace gatehouse::resilience {
 
@@ -62,30 +61,13 @@ public:
     State state() const;
 
 private:
-    // The outcomes of the last `window`, in slices. Each slice is one word: its number and two counts.
-    class Window {
-    public:
-        struct Counts {
-            std::uint64_t total = 0;
-            std::uint64_t failures = 0;
-        };
-
-        void add(Outcome outcome, Duration window, TimePoint now);
-        Counts sum(Duration window, TimePoint now);
-        void clear();
-
-    private:
-        static constexpr std::size_t slice_count = 8;
-        Sharded<std::array<std::atomic<std::uint64_t>, slice_count>> slices_;
-    };
-
     Change count(std::uint64_t phase, Outcome outcome, const BreakerSettings& settings, TimePoint now);
 
     // The state and the time at which it was entered, in one word.
     std::atomic<std::uint64_t> phase_{0};
     // While this is outside the window, a success need not add up the other workers' counts.
     std::atomic<TimePoint> last_failure_{TimePoint::min()};
-    Window window_;
+    RollingCount window_;
 };
 
 }  // namespace gatehouse::resilience

@@ -31,9 +31,10 @@ std::optional<Condition> Condition::parse(const config::Setting& entry) {
 
 bool Condition::holds(const Request& request) const {
     if (key_.kind == Key::Kind::client_ip) return net::any_contains(networks_, request.client);
-    return wanted_ == key_.any_value(request, [this](std::string_view value) {
-        return regex_ ? regex_->matches(value) : texts_.empty() || std::ranges::binary_search(texts_, value);
-    });
+    return wanted_ == any_value(key_, request, [this](std::string_view value) {
+               return regex_ ? regex_->matches(value)
+                             : texts_.empty() || std::ranges::binary_search(texts_, value);
+           });
 }
 
 std::string Condition::shape() const {

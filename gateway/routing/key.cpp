@@ -1,17 +1,12 @@
 #include "routing/key.hpp"
 
-#include <fmt/core.h>
-
-#include "config/diagnostics.hpp"
-#include "http/syntax.hpp"
+#include "base/stable_hash.hpp"
+#include "http/uri.hpp"
 
 namespace gatehouse::routing {
 namespace {
 
 using Test = std::function<bool(std::string_view)>;
-
-// In the order of Key::Kind.
-const std::vector<std::string> kind_names{"client_ip", "header", "cookie", "query", "var"};
 
 bool any_header(const Request& request, std::string_view name, const Test& test) {
     if (name == "host") return !request.head->authority.empty() && test(request.head->authority);
@@ -46,33 +41,10 @@ bool any_parameter(const Request& request, std::string_view name, const Test& te
 
 }  // namespace
 
-Result<Key> Key::parse(std::string_view text) {
-    std::string_view name = text;
-    const std::string kind_name = lower_case(take_until(name, ':'));
-    const auto known = std::ranges::find(kind_names, kind_name);
-    const auto kind = static_cast<Kind>(known - kind_names.begin());
-    if (known == kind_names.end() || name.empty() != (kind == Kind::client_ip)) {
-        return Error{fmt::format(
-            R"("{}" is not one of client_ip, header:NAME, cookie:NAME, query:NAME and var:NAME{})", text,
-            known == kind_names.end() ? config::suggestion(kind_name, kind_names) : "")};
-    }
-    if (kind == Kind::header && !http::is_token(name))
-        return Error{fmt::format(R"("{}" is not a header name)", name)};
-    const std::vector<std::string> variables{net::client_certificate_variables.begin(),
-                                             net::client_certificate_variables.end()};
-    if (kind == Kind::var && std::ranges::count(variables, name) == 0) {
-        return Error{
-            fmt::format(R"(nothing sets the variable "{}"{})", name, config::suggestion(name, variables))};
-    }
-    return Key{kind, kind == Kind::header ? lower_case(name) : std::string{name}};
-}
-
-std::string Key::text() const {
-    return kind_names.at(static_cast<std::size_t>(kind)) + (name.empty() ? "" : ":" + name);
-}
-
-bool Key::any_value(const Request& request, const Test& test) const {
-    switch (kind) {
+bool any_value(const Key& key, const Request& request, const Test& test) {
+    using Kind = Key::Kind;
+    const std::string& name = key.name;
+    switch (key.kind) {
     case Kind::client_ip: return test(request.client_text);
     case Kind::header: return any_header(request, name, test);
     case Kind::cookie: return any_cookie(request, name, test);
@@ -85,14 +57,19 @@ bool Key::any_value(const Request& request, const Test& test) const {
     return false;
 }
 
-std::optional<std::string_view> Key::value_in(const Request& request) const {
+std::optional<std::string_view> value_of(const Key& key, const Request& request) {
     std::optional<std::string_view> first;
     const auto take = [&](std::string_view value) {
         first = first ? request.arena->join({*first, ",", value}) : value;
-        return kind != Kind::var;
+        return key.kind != Key::Kind::var;
     };
-    any_value(request, std::ref(take));
+    any_value(key, request, std::ref(take));
     return first;
+}
+
+std::uint64_t hash_of_caller(const Key& key, const Request& request) {
+    const std::string_view value = value_of(key, request).value_or("");
+    return stable_hash(value.empty() ? request.client_text : value);
 }
 
 bool is_parameter_named(std::string_view parameter, std::string_view name) {

@@ -1,31 +1,24 @@
 #pragma once
 
-#include <cstdint>
+// What a key names in one request.
+
 #include <functional>
 #include <optional>
-#include <string>
 #include <string_view>
 
-#include "base/result.hpp"
+#include "http/key.hpp"
 #include "routing/request.hpp"
 
 namespace gatehouse::routing {
 
-// Names a part of a request: "client_ip", "header:NAME", "cookie:NAME", "query:NAME" or "var:NAME".
-struct Key {
-    enum class Kind : std::uint8_t { client_ip, header, cookie, query, var };
+using http::Key;
 
-    Kind kind;
-    std::string name;
-
-    static Result<Key> parse(std::string_view text);
-    std::string text() const;
-
-    // Whether `test` holds for any of its values, which it is given in order. Query values are decoded.
-    bool any_value(const Request& request, const std::function<bool(std::string_view)>& test) const;
-    // The first value. A variable's are all vouched for, and are joined by commas.
-    std::optional<std::string_view> value_in(const Request& request) const;
-};
+// Whether `test` holds for any of its values, which it is given in order. Query values are decoded.
+bool any_value(const Key& key, const Request& request, const std::function<bool(std::string_view)>& test);
+// The first value. A variable's are all vouched for, and are joined by commas.
+std::optional<std::string_view> value_of(const Key& key, const Request& request);
+// Of that value, or of the client's address if there is none. The same in every process.
+std::uint64_t hash_of_caller(const Key& key, const Request& request);
 
 // Whether one "name=value" of a query is called `name`, once decoded.
 bool is_parameter_named(std::string_view parameter, std::string_view name);

@@ -1,6 +1,7 @@
 #include "routing/matcher.hpp"
 
 #include "base/sort_unique.hpp"
+#include "http/methods.hpp"
 #include "http/syntax.hpp"
 
 namespace gatehouse::routing {
@@ -15,11 +16,6 @@ Result<std::string> parse_host(std::string_view text) {
         return Error{R"(hosts match on any port; remove it, and choose ports with "listeners")"};
     Arena arena;
     return std::string{wildcard}.append(host_for_matching(name, arena));
-}
-
-Result<std::string> parse_method(std::string_view text) {
-    if (!http::is_token(text)) return Error{R"(expected one method, such as "GET")"};
-    return upper_case(text);
 }
 
 // Sorted, without repeats and without the items that are wrong.
@@ -73,11 +69,8 @@ Matcher parse_matcher(std::string name, config::Section& section, const Listener
     matcher.hosts = read_set<std::string>(section, "hosts",
                                           [](const Setting& item) { return item.parsed_aloud(parse_host); });
 
-    matcher.methods = read_set<std::string>(
-        section, "methods", [](const Setting& item) { return item.parsed_aloud(parse_method); });
-    if (matcher.takes_method("GET") && !matcher.takes_method("HEAD")) {
-        matcher.methods.insert(std::ranges::lower_bound(matcher.methods, "HEAD"), "HEAD");
-    }
+    if (const auto methods = section.find("methods"))
+        matcher.methods = http::parse_methods(methods->at_least_one_item());
     for (const Setting& entry : section.section("when").entries()) {
         if (auto condition = Condition::parse(entry)) matcher.conditions.push_back(std::move(*condition));
     }

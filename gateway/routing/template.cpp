@@ -121,7 +121,7 @@ bool Template::expand(TextBuffer& out, const Capture& capture, const AppendCaptu
 }
 
 bool Template::expand(TextBuffer& out, const Key& key, const Request& request) const {
-    const auto value = key.value_in(request);
+    const auto value = value_of(key, request);
     if (!value) return false;
     if (use_ == Use::header_value) {
         out << *value;

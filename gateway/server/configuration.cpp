@@ -18,15 +18,18 @@ std::optional<Configuration> load_configuration(const std::string& path, LivingS
 
     configuration.listeners = parse_listeners(root.section("listeners"), living.listener_ids);
     routing::ListenerIds listener_ids;
+    discovery::Identity identity{snapshot->name, configuration.gateway.zone};
     for (const ListenerSettings& listener : configuration.listeners) {
         listener_ids[listener.name] = listener.id;
+        identity.is_secure_by_listener[listener.name] = listener.is_secure();
         if (listener.redirects_to_port) snapshot->https_ports[listener.id] = *listener.redirects_to_port;
     }
 
     config::Section defaults = root.section("defaults");
-    discovery::Catalog catalog{root, defaults.section("services"), living.services};
-    snapshot->routes =
-        proxy::parse_routes(root, defaults.section("routes"), {listener_ids, catalog, living.breakers});
+    discovery::Catalog catalog{root, defaults.section("services"), identity, living.lanes};
+    snapshot->routes = std::make_shared<proxy::Routes>(
+        proxy::parse_routes(root, defaults.section("routes"),
+                            {listener_ids, catalog, living.guards, configuration.gateway.workers}));
     defaults.reject_unknown_keys();
     root.reject_unknown_keys();
     if (diagnostics.has_errors()) return std::nullopt;

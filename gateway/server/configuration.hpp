@@ -14,8 +14,8 @@ namespace gatehouse::server {
 
 // What one configuration hands on to the next, by name.
 struct LivingState {
-    Living<upstream::Service> services;
-    Living<resilience::Breaker> breakers;
+    Living<upstream::Lane> lanes;
+    proxy::LivingGuards guards;
     ListenerIdBook listener_ids;
 };
 

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "net/socket.hpp"
+#include "proxy/automatic_routes.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::server {
@@ -42,7 +43,8 @@ bool Daemon::start(config::Diagnostics& diagnostics) {
     auto prepared = prepare(diagnostics);
     if (!prepared) return false;
     crew_ = std::make_unique<Crew>(prepared->configuration.gateway.workers, logs_.access());
-    discovery_ = std::make_unique<discovery::Discovery>(control_, crew_->broadcast());
+    discovery_ = std::make_unique<discovery::Discovery>(control_, crew_->broadcast(), living_.lanes,
+                                                        [this] { send_snapshot(); });
     rotate_ticket_keys();
     commit(std::move(*prepared), diagnostics);
     return true;
@@ -82,7 +84,8 @@ void Daemon::commit(Prepared prepared, const config::Diagnostics& warnings) {
     listeners_ = std::move(prepared.listeners);
     // New server lists reach the workers together with the routes that they belong to.
     crew_->broadcast().hold();
-    discovery_->apply(prepared.configuration.discovery, [this] { switch_workers(); });
+    discovery_->apply(std::move(prepared.configuration.discovery),
+                      {settings_.state_dir, settings_.nameservers}, [this] { switch_workers(); });
 }
 
 void Daemon::switch_workers() {
@@ -94,11 +97,19 @@ void Daemon::switch_workers() {
     // The last worker to get this has shown that all have switched.
     const std::shared_ptr<void> last_one_reports{nullptr,
                                                  [this](void*) { control_.post([this] { on_switched(); }); }};
-    crew_->broadcast().send([this, &crew = *crew_, snapshot = snapshot_, last_one_reports](
-                                std::size_t index) { crew.worker(index).use(snapshot, control_); });
+    send_snapshot(last_one_reports);
     crew_->broadcast().release();
     crew_->listen_on(listeners_, max_connections_, [last_one_reports] {});
     watch_certificates();
+}
+
+// Each worker lets go of `receipt` once it has switched.
+void Daemon::send_snapshot(const std::shared_ptr<void>& receipt) {
+    served_ = proxy::with_automatic_routes(snapshot_, discovery_->automatic_lanes(), living_.guards,
+                                           settings_.workers);
+    crew_->broadcast().send([this, &crew = *crew_, snapshot = served_, receipt](std::size_t index) {
+        crew.worker(index).use(snapshot, control_);
+    });
 }
 
 void Daemon::watch_certificates() {
@@ -113,8 +124,12 @@ void Daemon::on_switched() {
     if (state_ == State::draining) return;
     const std::string_view what =
         std::exchange(state_, State::serving) == State::starting ? "ready" : "configuration reloaded";
-    log::info("{}: {}, {}", what, counted(snapshot_->routes.all.size(), "route"),
+    log::info("{}: {}, {}", what, counted(served_->routes->all.size(), "route"),
               counted(settings_.workers, "worker"));
+    discovery::BoundListeners bound;
+    for (const Listener& listener : listeners_)
+        bound.emplace(listener.name, net::local_address(*listener.socket));
+    discovery_->announce(bound);
     if (std::exchange(reload_is_due_, false)) reload();
 }
 
@@ -143,8 +158,12 @@ void Daemon::reload() {
 void Daemon::drain() {
     const bool is_second_signal = std::exchange(state_, State::draining) == State::draining;
     drain_deadline_ = control_.now() + (is_second_signal ? 0s : settings_.drain_timeout);
-    if (is_second_signal) return;
+    if (is_second_signal) return close_listeners();
+    discovery_->withdraw([this] { close_listeners(); });
+}
 
+void Daemon::close_listeners() {
+    if (listeners_.empty()) return;
     certificate_watches_.clear();
     listeners_.clear();
     crew_->listen_on({}, 0, [this] {

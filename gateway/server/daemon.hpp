@@ -37,12 +37,14 @@ private:
     std::optional<Prepared> prepare(config::Diagnostics& diagnostics);
     void commit(Prepared prepared, const config::Diagnostics& warnings);
     void switch_workers();
+    void send_snapshot(const std::shared_ptr<void>& receipt = nullptr);
     void on_switched();
     void watch_certificates();
 
     void on_signal(int number);
     void reload();
     void drain();
+    void close_listeners();
     void stop_if_drained();
     void rotate_ticket_keys();
 
@@ -54,7 +56,8 @@ private:
     std::unique_ptr<discovery::Discovery> discovery_;
 
     GatewaySettings settings_;
-    std::shared_ptr<const proxy::Snapshot> snapshot_;
+    std::shared_ptr<const proxy::Snapshot> snapshot_;  // As written.
+    std::shared_ptr<const proxy::Snapshot> served_;    // With the automatic routes.
     std::vector<Listener> listeners_;
     std::size_t max_connections_ = 0;
     std::list<CertificateWatch> certificate_watches_;  // They point into the listeners.

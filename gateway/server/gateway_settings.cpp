@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "base/files.hpp"
+#include "net/resolver.hpp"
 
 namespace gatehouse::server {
 namespace {
@@ -67,6 +68,9 @@ GatewaySettings parse_gateway(config::Section section, proxy::Snapshot& snapshot
     if (const config::Value* const workers = section.value().find("workers"))
         gateway.workers_position = workers->position;
     section.read_with("state_dir", gateway.state_dir, &config::Setting::path);
+    section.read("zone", gateway.zone);
+    if (const auto nameservers = section.find("nameservers"))
+        gateway.nameservers = net::parse_nameservers(*nameservers);
     if (const auto proxies = section.find("trusted_proxies"))
         snapshot.trusted_proxies = net::parse_networks(*proxies);
     section.read_with("drain_timeout", gateway.drain_timeout, [](const config::Setting& timeout) {

@@ -13,6 +13,8 @@ struct GatewaySettings {
     std::size_t workers = 1;
     config::Position workers_position;
     std::string state_dir;
+    std::string zone;
+    std::vector<net::SocketAddress> nameservers;
     Duration drain_timeout = 30s;
 };
 

@@ -43,6 +43,7 @@ void append_json(TextBuffer& out, const AccessRecord& record, std::string_view q
     json.key("status").number(static_cast<std::uint64_t>(record.status));
     if (record.grpc_status) json.key("grpc_status").number(*record.grpc_status);
     json.key("route").string_or_null(record.route).key("service").string_or_null(record.service);
+    if (!record.arm.empty()) json.key("arm").string(record.arm);
     json.key("server").string_or_null(record.server);
     json.key("duration_ms").raw(milliseconds(record.duration).view());
     json.key("bytes_in").number(record.bytes_in).key("bytes_out").number(record.bytes_out);
@@ -52,6 +53,7 @@ void append_json(TextBuffer& out, const AccessRecord& record, std::string_view q
         for (const AttemptRecord& attempt : record.attempts) {
             json.open('{').key("server").string(attempt.server);
             json.key("cause").string_or_null(cause_of(attempt.failure));
+            if (attempt.status != 0) json.key("status").number(static_cast<std::uint64_t>(attempt.status));
             json.key("duration_ms").raw(milliseconds(attempt.duration).view()).close('}');
         }
         json.close(']');
@@ -74,6 +76,7 @@ void append_text(TextBuffer& out, const AccessRecord& record, std::string_view q
     append_field("host", record.host);
     append_field("route", record.route);
     append_field("service", record.service);
+    append_field("arm", record.arm);
     append_field("server", record.server);
     append_field("bytes_in", Digits{record.bytes_in});
     append_field("bytes_out", Digits{record.bytes_out});

@@ -17,6 +17,7 @@ struct AttemptRecord {
     std::string_view server;
     std::optional<Failure> failure;
     Duration duration;
+    int status = 0;  // If that was the failure.
 };
 
 // What became of one request. Text that does not apply is empty.
@@ -40,6 +41,7 @@ struct AccessRecord {
     std::optional<Failure> failure;
     std::string_view fallback;
     std::span<const AttemptRecord> attempts;
+    std::string_view arm;
 };
 
 // Appends one line.

@@ -1,30 +1,39 @@
 #include "upstream/balancer.hpp"
 
-#include <algorithm>
+#include "base/stable_hash.hpp"
 
 namespace gatehouse::upstream {
 
-// Passed-over turns are used up, or the server after an ejected one would get all of its share.
-template <typename Predicate>
-const Server* Balancer::next_that(Predicate is_suitable) {
-    const std::vector<std::uint32_t>& rotation = list_->rotation();
-    for (std::size_t turns = 0; turns < rotation.size(); ++turns) {
-        const Server& server = list_->servers()[rotation[next_turn_++ % rotation.size()]];
-        if (is_suitable(server)) return &server;
+Balancer::Balancer(std::shared_ptr<const ServerList> list, std::size_t worker) : list_{std::move(list)} {
+    for (const ServerList::Tier& tier : list_->tiers()) tiers_.push_back({&tier, tier.make_rule(worker)});
+}
+
+const Server* Balancer::pick(Pick pick) {
+    using enum Pick::Standard;
+    const ServiceSettings& settings = list_->settings();
+    pick.max_active = settings.max_active;
+    pick.slow_start = settings.slow_start;
+    // A key's luck never changes, so it moves to a warming server once and stays.
+    if (pick.slow_start > 0s) pick.luck = fraction_from(settings.rule.needs_key ? pick.key : random_number());
+
+    for (const auto standard :
+         {warm, with_room, in_and_untried, without_fault, healthy_and_untried, untried, any}) {
+        pick.standard = standard;
+        for (Tier& tier : tiers_) {
+            if (tier.shared->is_local_zone && is_short_of_servers(tier, pick.now)) continue;
+            if (const Server* const server = tier.rule->choose(pick)) return server;
+        }
     }
     return nullptr;
 }
 
-const Server* Balancer::pick(TimePoint now, std::span<const Server* const> tried) {
-    const auto is_new = [&](const Server& server) {
-        return std::ranges::find(tried, &server) == tried.end();
-    };
-    const auto is_in = [&](const Server& server) { return !server.ejection->is_out(now); };
-
-    const Server* server = next_that([&](const Server& each) { return is_in(each) && is_new(each); });
-    if (server == nullptr) server = next_that(is_new);
-    if (server == nullptr) server = next_that([](const Server&) { return true; });
-    return server;
+bool Balancer::is_short_of_servers(Tier& tier, TimePoint now) {
+    if (now < tier.next_count) return tier.is_short;
+    tier.next_count = now + 100ms;
+    const std::vector<const Server*>& servers = tier.shared->servers;
+    const auto in =
+        std::ranges::count_if(servers, [now](const Server* each) { return each->state->is_in(now); });
+    return tier.is_short = 2 * in < std::ssize(servers);
 }
 
 }  // namespace gatehouse::upstream

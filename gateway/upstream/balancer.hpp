@@ -1,31 +1,35 @@
 #pragma once
 
 #include <memory>
-#include <span>
+#include <vector>
 
 #include "upstream/server_list.hpp"
 
 namespace gatehouse::upstream {
 
-// One worker's way of choosing from one server list: round robin by weight.
-class Balancer {
+// One worker's way of choosing from one server list: it lowers its standard until the service's rule finds
+// a server in some tier.
+class Balancer : Pinned {
 public:
-    // Workers start at different servers, so that even a few requests are spread.
-    Balancer(std::shared_ptr<const ServerList> list, std::size_t worker)
-        : list_{std::move(list)}, next_turn_{worker} {}
+    Balancer(std::shared_ptr<const ServerList> list, std::size_t worker);
 
     const ServerList& list() const { return *list_; }
 
-    // Prefers a server that is neither ejected nor in `tried`, then any that is not in `tried`, then any.
-    // Null only if there are no servers.
-    const Server* pick(TimePoint now, std::span<const Server* const> tried);
+    // Null if there are no servers, but for those in doubt that have been found dead.
+    const Server* pick(Pick pick);
 
 private:
-    template <typename Predicate>
-    const Server* next_that(Predicate is_suitable);
+    struct Tier {
+        const ServerList::Tier* shared;
+        std::unique_ptr<Rule> rule;
+        bool is_short = false;
+        TimePoint next_count;
+    };
+
+    static bool is_short_of_servers(Tier& tier, TimePoint now);
 
     std::shared_ptr<const ServerList> list_;
-    std::size_t next_turn_;
+    std::vector<Tier> tiers_;
 };
 
 }  // namespace gatehouse::upstream

@@ -15,6 +15,7 @@ std::optional<Fault> fault_of(Failure failure) {
     case connect_refused:
     case connect_timeout: return Fault::connect;
     case upstream_reset: return Fault::reset;
+    case attempt_timeout:
     case response_timeout: return Fault::timeout;
     default: return std::nullopt;
     }
@@ -44,7 +45,7 @@ EjectSettings parse_eject(const config::Setting& setting) {
 
 void Ejection::record_success() {
     // A healthy server's record is only read, so it stays in every core's cache.
-    if (faults_in_a_row_.load(std::memory_order_relaxed) == 0) return;
+    if (!has_faults() && ejections_in_a_row_.load(std::memory_order_relaxed) == 0) return;
     faults_in_a_row_ = 0;
     ejections_in_a_row_ = 0;
     out_until_ = TimePoint::min();

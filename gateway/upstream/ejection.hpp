@@ -34,6 +34,8 @@ class Ejection {
 public:
     bool is_out(TimePoint now) const { return now < out_until_.load(std::memory_order_relaxed); }
 
+    bool has_faults() const { return faults_in_a_row_.load(std::memory_order_relaxed) > 0; }
+
     void record_success();
     // Whether the server has now earned an ejection. Faults of calls that began before it went out don't
     // count.

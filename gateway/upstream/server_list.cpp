@@ -1,75 +1,59 @@
 #include "upstream/server_list.hpp"
 
 #include <algorithm>
-#include <numeric>
-#include <unordered_map>
+#include <map>
 
 namespace gatehouse::upstream {
-namespace {
 
-Server make_server(const Instance& instance, std::string name, const http::Transport& transport,
-                   const Server* before) {
-    Server server{instance, std::move(name)};
-    server.ejection = before == nullptr ? std::make_shared<Ejection>() : before->ejection;
-    const bool stayed = before != nullptr && before->instance.addresses == instance.addresses &&
-                        before->origin->transport == transport;
-    server.origin = stayed ? before->origin
-                           : std::make_shared<http::Origin>(
-                                 instance.endpoint.host,
-                                 net::with_port(instance.addresses, instance.endpoint.port), transport);
-    return server;
+ServerList::ServerList(Servers servers, ServiceSettings settings)
+    : servers_{std::move(servers)}, settings_{std::move(settings)} {
+    std::map<std::uint16_t, std::vector<const Server*>> by_priority;
+    for (const auto& server : servers_) by_priority[server->instance.priority].push_back(server.get());
+
+    for (auto& [priority, all] : by_priority) {
+        std::vector<const Server*> local = all;
+        std::erase_if(local,
+                      [&](const Server* server) { return server->instance.zone != settings_.local_zone; });
+        if (!settings_.local_zone.empty() && !local.empty() && local.size() < all.size())
+            add_tier(std::move(local), true);
+        add_tier(std::move(all), false);
+    }
 }
 
-// A server of weight w takes its turns at 1/2w, 3/2w, 5/2w... of the way round.
-std::vector<std::uint32_t> make_rotation(const std::vector<Server>& servers) {
-    std::uint32_t divisor = 0;
-    for (const Server& server : servers) divisor = std::gcd(divisor, server.instance.weight);
-
-    std::vector<std::pair<double, std::uint32_t>> turns;
-    for (std::uint32_t index = 0; index < servers.size(); ++index) {
-        const std::uint32_t weight = servers[index].instance.weight / divisor;
-        for (std::uint32_t turn = 0; turn < weight; ++turn) turns.emplace_back((turn + 0.5) / weight, index);
-    }
-    std::ranges::sort(turns);
-
-    std::vector<std::uint32_t> rotation;
-    rotation.reserve(turns.size());
-    for (const auto& [place, index] : turns) rotation.push_back(index);
-    return rotation;
+void ServerList::add_tier(std::vector<const Server*> servers, bool is_local_zone) {
+    Tier& tier = tiers_.emplace_back(Tier{std::move(servers), is_local_zone});
+    tier.make_rule = settings_.rule.prepare(tier.servers);
 }
 
-}  // namespace
-
-ServerList::ServerList(const std::vector<Instance>& instances, ServiceSettings settings,
-                       const ServerList* previous)
-    : settings_{std::move(settings)} {
-    std::unordered_map<std::string_view, const Server*> known;
-    if (previous != nullptr) {
-        for (const Server& server : previous->servers_) known[server.name] = &server;
-    }
-    for (const Instance& instance : instances) {
-        std::string name = instance.endpoint.text();
-        const auto before = known.find(name);
-        servers_.push_back(make_server(instance, std::move(name), settings_.transport,
-                                       before == known.end() ? nullptr : before->second));
-    }
-    rotation_ = make_rotation(servers_);
+void ServerList::record_answer(const Server& server, Duration taken, bool is_failure, TimePoint now) const {
+    server.state->ejection.record_success();
+    if (!settings_.rule.needs_latency) return;
+    if (is_failure) return server.state->latency.record_failure(taken, now);
+    server.state->latency.record(taken, now);
 }
 
-std::optional<Duration> ServerList::record_failure(const Server& server, Failure failure,
+std::optional<Duration> ServerList::record_failure(const Server& server, Failure failure, Duration taken,
                                                    TimePoint now) const {
     const EjectSettings& eject = settings_.eject;
+    ServerState& state = *server.state;
     const std::optional<Fault> fault = fault_of(failure);
-    if (!fault || !eject.counts(*fault) || !server.ejection->record_fault(eject, now)) return std::nullopt;
+    if (settings_.rule.needs_latency && (fault || failure == Failure::upstream_protocol))
+        state.latency.record_failure(taken, now);
+    if (!fault) return std::nullopt;
 
+    const bool has_earned_it = eject.counts(*fault) && state.ejection.record_fault(eject, now);
     // A reset or a timeout may be one endpoint's fault, and would then take every server out in turn.
-    if (*fault != Fault::connect) {
-        const auto out =
-            std::ranges::count_if(servers_, [now](const Server& each) { return each.ejection->is_out(now); });
-        if (static_cast<std::size_t>(out + 1) * 100 > servers_.size() * eject.max_percent)
-            return std::nullopt;
-    }
-    return server.ejection->eject(eject, now);
+    const bool goes_out = fault == Fault::connect ? has_earned_it || server.instance.is_in_doubt
+                                                  : has_earned_it && may_eject_another(now);
+    const auto out_for = goes_out ? state.ejection.eject(eject, now) : std::nullopt;
+    if (out_for) state.warming_since = now + *out_for;
+    return out_for;
+}
+
+bool ServerList::may_eject_another(TimePoint now) const {
+    const auto out = std::ranges::count_if(
+        servers_, [now](const auto& each) { return each->state->ejection.is_out(now); });
+    return static_cast<std::size_t>(out + 1) * 100 <= servers_.size() * settings_.eject.max_percent;
 }
 
 }  // namespace gatehouse::upstream

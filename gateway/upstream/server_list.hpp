@@ -1,50 +1,41 @@
 #pragma once
 
-#include <memory>
-#include <string>
-#include <vector>
+#include <list>
 
-#include "http/origin.hpp"
-#include "net/address.hpp"
 #include "upstream/service_settings.hpp"
 
 namespace gatehouse::upstream {
 
-// A server as a source lists it.
-struct Instance {
-    net::HostPort endpoint;
-    std::uint32_t weight = 1;
-    std::vector<net::IpAddress> addresses;  // What the endpoint's host resolves to.
-
-    bool operator==(const Instance&) const = default;
-};
-
-// A server as requests use it. What the pointers hold lives on from one list to the next.
-struct Server {
-    Instance instance;
-    std::string name;  // "host:port"
-    std::shared_ptr<http::Origin> origin;
-    std::shared_ptr<Ejection> ejection;
-};
-
-// One version of a service's servers. Immutable, and shared by the workers.
-class ServerList {
+// One version of the servers that a route may choose among. Immutable, and shared by the workers.
+class ServerList : Pinned {
 public:
-    // Servers that are also in `previous` keep their health and their connections.
-    ServerList(const std::vector<Instance>& instances, ServiceSettings settings, const ServerList* previous);
+    // Servers that are chosen among as equals.
+    struct Tier {
+        std::vector<const Server*> servers;
+        bool is_local_zone = false;  // Its servers are also in the next tier.
+        RuleMaker make_rule;
+    };
+
+    ServerList(Servers servers, ServiceSettings settings);
 
     const ServiceSettings& settings() const { return settings_; }
-    const std::vector<Server>& servers() const { return servers_; }
-    // Indexes of servers, each as often as its weight asks and evenly spread.
-    const std::vector<std::uint32_t>& rotation() const { return rotation_; }
+    const Servers& servers() const { return servers_; }
+    // The most preferred first.
+    const std::list<Tier>& tiers() const { return tiers_; }
 
+    // The server has sent a response's head, after `taken`.
+    void record_answer(const Server& server, Duration taken, bool is_failure, TimePoint now) const;
     // Returns how long the server is now out for, if this failure ejected it.
-    std::optional<Duration> record_failure(const Server& server, Failure failure, TimePoint now) const;
+    std::optional<Duration> record_failure(const Server& server, Failure failure, Duration taken,
+                                           TimePoint now) const;
 
 private:
+    void add_tier(std::vector<const Server*> servers, bool is_local_zone);
+    bool may_eject_another(TimePoint now) const;
+
+    Servers servers_;
     ServiceSettings settings_;
-    std::vector<Server> servers_;
-    std::vector<std::uint32_t> rotation_;
+    std::list<Tier> tiers_;
 };
 
 }  // namespace gatehouse::upstream

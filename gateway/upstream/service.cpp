@@ -1,21 +1,54 @@
 #include "upstream/service.hpp"
 
-#include <algorithm>
+#include <unordered_map>
 
 namespace gatehouse::upstream {
 
-bool Service::publish(const std::vector<Instance>& instances, const ServiceSettings& settings,
-                      net::Broadcast& workers) {
-    if (!list_) balancers_.resize(workers.size());
-    if (list_ && list_->settings() == settings &&
-        std::ranges::equal(list_->servers(), instances, {}, &Server::instance)) {
-        return false;
+void Service::configure(ServiceSettings settings, Lanes lanes) {
+    settings_ = std::move(settings);
+    lanes_ = std::move(lanes);
+    for (std::shared_ptr<const Server>& server : servers_) {
+        server = make_server(server->instance, settings_.transport, server);
+        if (!settings_.health) server->state->is_healthy = true;
     }
-    list_ = std::make_shared<const ServerList>(instances, settings, list_.get());
-    workers.send([self = shared_from_this(), list = list_](std::size_t worker) {
-        self->balancers_[worker] = std::make_shared<Balancer>(list, worker);
-    });
+    publish();
+}
+
+bool Service::update(std::vector<Instance> instances) {
+    const Servers previous = std::exchange(servers_, {});
+    std::unordered_map<std::string_view, std::shared_ptr<const Server>> by_name;
+    for (const auto& server : previous) by_name[server->name] = server;
+
+    for (Instance& instance : instances) {
+        const auto found = by_name.find(instance.endpoint.text());
+        const bool is_new = found == by_name.end();
+        ServerState& state = *servers_
+                                  .emplace_back(make_server(std::move(instance), settings_.transport,
+                                                            is_new ? nullptr : found->second))
+                                  ->state;
+        if (is_new && settings_.health) state.is_healthy = false;
+        if (is_new && !previous.empty()) state.warming_since = tools_.loop.now();
+    }
+    if (servers_ == previous) return false;
+    publish();
     return true;
+}
+
+void Service::publish() {
+    decltype(checks_) wanted;
+    for (const std::shared_ptr<Lane>& lane : lanes_) {
+        const Servers& in_use = lane->publish(servers_, settings_, workers_);
+        if (!settings_.health) continue;
+        for (const auto& server : in_use) {
+            wanted.insert(checks_.extract(server->name));
+            wanted.try_emplace(server->name, tools_, name_).first->second.watch(server, *settings_.health);
+        }
+    }
+    checks_ = std::move(wanted);
+}
+
+bool Service::knows_its_health() const {
+    return std::ranges::all_of(checks_, [](const auto& check) { return check.second.has_result(); });
 }
 
 }  // namespace gatehouse::upstream

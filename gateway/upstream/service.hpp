@@ -1,35 +1,42 @@
 #pragma once
 
-#include <memory>
+#include <map>
 #include <string>
 #include <vector>
 
-#include "net/broadcast.hpp"
-#include "upstream/balancer.hpp"
+#include "upstream/health_check.hpp"
+#include "upstream/lane.hpp"
 
 namespace gatehouse::upstream {
 
-// A named, changing list of servers. It outlives reloads. The control thread replaces the list, and each
-// worker gets it by message, so reading it takes no lock.
-class Service : public std::enable_shared_from_this<Service>, Pinned {
+// A named, changing set of servers with their health checks. It outlives reloads, and belongs to the control
+// thread; workers see it through its lanes.
+class Service : Pinned {
 public:
-    explicit Service(std::string name) : name_{std::move(name)} {}
+    Service(std::string name, HealthCheck::Tools& tools, net::Broadcast& workers)
+        : name_{std::move(name)}, tools_{tools}, workers_{workers} {}
 
     const std::string& name() const { return name_; }
+    const Servers& servers() const { return servers_; }
 
-    // On the control thread, at least once before any worker is given the service. Returns whether anything
-    // changed.
-    bool publish(const std::vector<Instance>& instances, const ServiceSettings& settings,
-                 net::Broadcast& workers);
-    bool has_published() const { return list_ != nullptr; }
+    // Both publish to the lanes. Servers that stay keep their state and their connections. update() returns
+    // whether anything has changed.
+    void configure(ServiceSettings settings, Lanes lanes);
+    bool update(std::vector<Instance> instances);
 
-    // On that worker. Holding the balancer keeps its servers alive.
-    const std::shared_ptr<Balancer>& balancer(std::size_t worker) const { return balancers_[worker]; }
+    // Whether every server that is checked has had its first check.
+    bool knows_its_health() const;
 
 private:
+    void publish();
+
     std::string name_;
-    std::shared_ptr<const ServerList> list_;
-    std::vector<std::shared_ptr<Balancer>> balancers_;
+    HealthCheck::Tools& tools_;
+    net::Broadcast& workers_;
+    ServiceSettings settings_;
+    Lanes lanes_;
+    Servers servers_;
+    std::map<std::string, HealthCheck> checks_;
 };
 
 }  // namespace gatehouse::upstream

@@ -1,12 +1,37 @@
 #include "upstream/service_settings.hpp"
 
 namespace gatehouse::upstream {
+namespace {
 
-ServiceSettings parse_service_settings(config::Section& section) {
+Subset parse_subset(config::Section section) {
+    Subset subset{.metadata = parse_metadata(section.section("metadata"))};
+    section.read("size", subset.size, {1, 1'000'000});
+    section.reject_unknown_keys();
+    return subset;
+}
+
+}  // namespace
+
+ServiceSettings parse_service_settings(config::Section& section, const std::string& gateway_zone) {
     ServiceSettings settings{.transport = http::parse_transport(section),
                              .pool = http::parse_pool_settings(section)};
-    if (const auto balance = section.find("balance")) balance->index_among({"round_robin"});
+    section.read_with("balance", settings.rule, parse_rule);
+    section.read_with("hash_key", settings.hash_key,
+                      [](const config::Setting& key) { return key.parsed(http::Key::parse); });
+    if (const auto limit = section.find_unless_false("max_active"))
+        settings.max_active = limit->integer({1, 1'000'000}).value_or(0);
+
+    bool has_zone_affinity = true;
+    section.read("zone_affinity", has_zone_affinity);
+    if (has_zone_affinity) settings.local_zone = gateway_zone;
+
+    if (const auto subset = section.find_unless_false("subset"))
+        settings.subset = parse_subset(subset->section());
+    if (const auto time = section.find_unless_false("slow_start"))
+        settings.slow_start = time->duration(0s).value_or(0s);
     if (const auto eject = section.find("eject")) settings.eject = parse_eject(*eject);
+    if (const auto health = section.find_unless_false("health"))
+        settings.health = parse_health(health->section());
     return settings;
 }
 

@@ -1,11 +1,13 @@
-"""Fixtures for the real peers."""
+"""Fixtures that the tests of several peers share."""
 
+import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import pytest
 
-from interop.eureka_server import EurekaServer, running_eureka_server
+from interop.eureka_server import EurekaServer
+from support.backend import Backend
 
 _app_numbers = itertools.count(1)
 
@@ -13,14 +15,8 @@ _app_numbers = itertools.count(1)
 @pytest.fixture(scope="session")
 def registry(tmp_path_factory: pytest.TempPathFactory) -> Iterator[EurekaServer]:
     """Shared, because a JVM is slow to start. Tests keep apart by using `app`."""
-    with running_eureka_server(tmp_path_factory.mktemp("registry")) as server:
-        yield server
-
-
-@pytest.fixture
-def own_registry(tmp_path_factory: pytest.TempPathFactory) -> Iterator[EurekaServer]:
-    """For a test that stops the registry."""
-    with running_eureka_server(tmp_path_factory.mktemp("own-registry")) as server:
+    with contextlib.closing(EurekaServer(tmp_path_factory.mktemp("registry"))) as server:
+        server.start()
         yield server
 
 
@@ -28,3 +24,13 @@ def own_registry(tmp_path_factory: pytest.TempPathFactory) -> Iterator[EurekaSer
 def app() -> str:
     """An application name that no other test registers."""
     return f"orders-{next(_app_numbers)}"
+
+
+@pytest.fixture
+def blue(new_backend: Callable[..., Backend]) -> Backend:
+    return new_backend("blue")
+
+
+@pytest.fixture
+def green(new_backend: Callable[..., Backend]) -> Backend:
+    return new_backend("green")

@@ -3,7 +3,7 @@
 import fcntl
 import socket
 import subprocess
-from collections.abc import Callable
+from abc import ABC, abstractmethod
 from pathlib import Path
 
 from support.logs import LogFile
@@ -34,38 +34,58 @@ def build_jar(name: str) -> Path:
     return jar
 
 
-class JavaPeer:
-    """A Spring Boot program on a free loopback port. The arguments go to the program."""
+class JavaPeer(ABC):
+    """A Spring Boot program on a free loopback port, which it keeps when it is started again."""
 
-    def __init__(self, name: str, folder: Path, *arguments: str) -> None:
-        jar = build_jar(name)
+    def __init__(self, name: str, folder: Path) -> None:
         self.name = name
+        self.folder = folder
         self.port = Port()
         self.log = LogFile(folder / f"{name}.log")
+        self.properties: dict[str, object] = {"server.address": "127.0.0.1", "server.port": self.port.number}
+        self._process: subprocess.Popen[bytes] | None = None
 
+    @abstractmethod
+    def is_ready(self) -> bool:
+        """Asked once the port is open."""
+
+    def launch(self) -> None:
+        """Starts it without waiting, unless it is running."""
+        if self._process:
+            return
+        jar = build_jar(self.name)
         # The JVM looks up its own host's name; with this file it never asks DNS.
-        hosts = folder / "hosts"
+        hosts = self.folder / "hosts"
         hosts.write_text(f"127.0.0.1 localhost {socket.gethostname()}\n")
-        options = [f"-Djdk.net.hosts.file={hosts}", f"-Djava.io.tmpdir={folder}", "-Xmx512m",
+        options = [f"-Djdk.net.hosts.file={hosts}", f"-Djava.io.tmpdir={self.folder}", "-Xmx512m",
                    "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]  # the last two shorten the start
+        arguments = [f"--{key}={value}" for key, value in self.properties.items()]
         with self.log.path.open("wb") as output:
-            self._process = subprocess.Popen(
-                ["java", *options, "-jar", jar, "--server.address=127.0.0.1",
-                 f"--server.port={self.port.number}", *arguments],
-                cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+            self._process = subprocess.Popen(["java", *options, "-jar", jar, *arguments], cwd=self.folder,
+                                             stdin=subprocess.DEVNULL, stdout=output, stderr=output)
 
-    def wait_until_ready(self, is_ready: Callable[[], bool]) -> None:
+    def start(self) -> None:
         def probe() -> bool:
-            assert self._process.poll() is None, f"{self.name} exited:\n{self.log.text()[-4000:]}"
-            return self.port.is_accepting() and is_ready()
+            assert self._process and self._process.poll() is None, \
+                f"{self.name} exited:\n{self.log.text()[-4000:]}"
+            return self.port.is_accepting() and self.is_ready()
 
+        self.launch()
         wait_until(probe, f"{self.name} to be ready; see {self.log.path}", START_PATIENCE)
 
-    def stop(self) -> None:
-        """Ends it as a crash would, and keeps its port from other tests."""
-        self._process.kill()
-        self._process.wait()
+    def shut_down(self) -> None:
+        """Ends it gracefully."""
+        assert self._process, f"{self.name} is not running"
+        self._process.terminate()
+        self._process.wait(START_PATIENCE)
+        self._process = None
+
+    def kill(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+            self._process = None
 
     def close(self) -> None:
-        self.stop()
+        self.kill()
         self.port.close()

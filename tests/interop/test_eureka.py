@@ -1,75 +1,11 @@
-"""curl, over HTTP/2, reaches backends that gatehouse found in a real Spring Cloud Eureka server."""
-
-import json
-from collections import Counter
+"""gatehouse finds backends in a real Spring Cloud Eureka server, and registers itself there."""
 
 import pytest
 
-from support.programs import curl
-from support.waiting import PATIENCE, wait_until
-
-BATCH = 4
-
-
-@pytest.fixture
-def blue(new_backend):
-    return new_backend("blue")
-
-
-@pytest.fixture
-def green(new_backend):
-    return new_backend("green")
-
-
-def config_for(service, *urls, discovery=""):
-    return f"""
-        [discovery.eureka]
-        urls = {json.dumps(urls)}
-        refresh = "200ms"
-        {discovery}
-
-        [routes.orders]
-        path = "/orders/**"
-        service = "{service}"
-        breaker = false  # the tests poll through spells without servers, which would open it
-    """
-
-
-def answers(gateway):
-    """Sends a batch of requests on one connection. Counts each backend's name, or else the status."""
-    output = curl("--http2", "--cacert", gateway.authority.root,
-                  "--write-out", "\t%{http_version}\t%{http_code}\f",
-                  f"{gateway.https_url}/orders/[1-{BATCH}]")
-    counts = Counter()
-    for response in output.split("\f")[:-1]:
-        body, version, status = response.rsplit("\t", 2)
-        assert version == "2"
-        counts[body if status == "200" else int(status)] += 1
-    return counts
-
-
-def shared_evenly(*backends):
-    return {backend.name: BATCH // len(backends) for backend in backends}
-
-
-def wait_for_answers(gateway, expected):
-    seen = []
-
-    def probe():
-        seen.append(answers(gateway))
-        return seen[-1] == expected
-
-    try:
-        wait_until(probe, "the expected answers")
-    except TimeoutError:
-        pytest.fail(f"expected {expected}, but the last answers were {dict(seen[-1])}")
-    return seen
-
-
-def wait_for_change_without_failures(gateway, expected):
-    seen = wait_for_answers(gateway, expected)
-    assert not [answer for batch in seen for answer in batch if isinstance(answer, int)]
-    assert answers(gateway) == expected
+from interop.answers import (BATCH, answers, shared_evenly, wait_for_answers,
+                             wait_for_change_without_failures)
+from interop.eureka_server import config_for
+from support.waiting import wait_until
 
 
 def start_with(gateway, registry, app, *backends):
@@ -140,14 +76,62 @@ def test_one_dead_url_of_two_does_not_stop_discovery(gateway, registry, app, blu
     wait_for_change_without_failures(gateway, shared_evenly(blue, green))
 
 
-def test_the_last_list_is_kept_once_the_registry_stops(gateway, own_registry, app, blue, green):
-    start_with(gateway, own_registry, app, blue, green)
+def test_a_name_matches_a_vip_address_before_an_application(gateway, registry, app, blue, green):
+    registry.register(app, blue, vipAddress=f"{app}-old")
+    registry.register(f"{app}-next", green, vipAddress=f"{app}-next,{app}")
+    gateway.start(config_for(app, registry.service_url))
 
-    own_registry.stop()
-    # Hanging up on a few polls proves that the gateway has seen the registry fail.
-    with own_registry.port.listen() as listener:
-        listener.settimeout(PATIENCE)
-        for _ in range(3):
-            listener.accept()[0].close()
+    assert answers(gateway) == shared_evenly(green)
 
-    assert answers(gateway) == shared_evenly(blue, green)
+
+def test_a_weight_that_is_set_in_the_metadata_takes_effect(gateway, registry, app, blue, green):
+    start_with(gateway, registry, app, blue, green)
+
+    registry.set_metadata(app, blue, weight="3")
+    wait_for_change_without_failures(gateway, {"blue": 3, "green": 1})
+
+
+def test_requests_stay_in_the_zone_that_the_metadata_gives(gateway, registry, app, blue, green):
+    registry.register(app, blue, metadata={"zone": "a"})
+    registry.register(app, green, metadata={"zone": "b"})
+    gateway.start(config_for(app, registry.service_url) + '[gateway]\nzone = "b"\n')
+    assert answers(gateway) == shared_evenly(green)
+
+    registry.cancel(app, green)
+    wait_for_change_without_failures(gateway, shared_evenly(blue))
+
+
+def start_registered(gateway, registry, name):
+    register = 'register = { listener = "http", host = "127.0.0.1" }'
+    gateway.start(config_for("orders", registry.service_url, discovery=register)
+                  + f'[gateway]\nname = "{name}"\n')
+    [instance] = wait_until(lambda: registry.instances(name), "the gateway to register")
+    return instance
+
+
+def test_heartbeats_renew_the_lease(gateway, registry, app):
+    first = start_registered(gateway, registry, app)["leaseInfo"]
+
+    def renewed():
+        lease = registry.lease(app)
+        return lease if lease["lastRenewalTimestamp"] > first["lastRenewalTimestamp"] + 1000 else None
+
+    latest = wait_until(renewed, "a second of heartbeats")
+    assert latest["registrationTimestamp"] == first["registrationTimestamp"]
+
+
+def test_the_gateway_registers_again_when_the_registry_has_dropped_it(gateway, registry, app):
+    first = start_registered(gateway, registry, app)
+
+    registry.cancel_instance(app, first["instanceId"])
+
+    [second] = wait_until(lambda: registry.instances(app), "the gateway to register again")
+    assert (second["instanceId"], second["status"]) == (first["instanceId"], "UP")
+
+
+def test_a_reload_without_register_cancels(gateway, registry, app):
+    start_registered(gateway, registry, app)
+
+    gateway.reload(config_for("orders", registry.service_url) + f'[gateway]\nname = "{app}"\n')
+
+    wait_until(lambda: not registry.instances(app), "the registration to be cancelled")

@@ -1,22 +1,13 @@
 """Round robin over a service's servers, and ejection of those that fail."""
 
+import time
 from collections import Counter
 from types import SimpleNamespace
 
 from support.backend import answer, reset_connection, stay_silent
 from support.configs import proxy_to
-
-NO_SECOND_CHANCES = "retry.attempts = 1\nbreaker = false"
-
-
-def eject(*keys):
-    return "eject = { " + ", ".join(['base = "5m"', 'max = "5m"', *keys]) + " }"
-
-
-def answers(gateway, count):
-    client = gateway.http1()
-    responses = [client.get("/") for _ in range(count)]
-    return [response.cause or response.text for response in responses]
+from support.traffic import NO_SECOND_CHANCES, answers, eject
+from support.waiting import wait_until
 
 
 def test_servers_take_turns(gateway, new_backend):
@@ -82,6 +73,26 @@ def test_an_ejected_server_returns_after_its_time(gateway, new_backend):
     healing.start()
     gateway.wait_until_serving("/", "healing")
     assert sorted(answers(gateway, 4)) == ["good", "good", "healing", "healing"]
+
+
+def test_each_ejection_lasts_twice_as_long(gateway, new_backend):
+    def reset_and_note(peer, request):
+        times.append(time.monotonic())
+        peer.reset()
+
+    times = []
+    gateway.start(proxy_to(new_backend("bad", reset_and_note), new_backend("good"),
+                           service='eject = { after = 1, base = "150ms" }'))
+    wait_until(lambda: answers(gateway, 2) and len(times) >= 4, "three returns from ejection")
+    for earlier, later, length in zip(times, times[1:], [0.15, 0.3, 0.6]):
+        assert later - earlier > 0.9 * length
+
+
+def test_an_ejection_lasts_no_longer_than_max(gateway, new_backend):
+    bad = new_backend("bad", reset_connection)
+    gateway.start(proxy_to(bad, new_backend("good"),
+                           service='eject = { after = 1, base = "20ms", max = "40ms" }'))
+    wait_until(lambda: answers(gateway, 2) and len(bad.requests) >= 14, "more returns than doubling allows")
 
 
 def test_resets_eject_at_most_max_percent(gateway, new_backend):

@@ -208,3 +208,16 @@ def test_a_refusal_is_logged_without_a_server(gateway, backend):
     call(gateway, *[503] * 4)
     record = gateway.access.record_of(gateway.get("/"))
     assert (record["cause"], record["route"], record["server"]) == ("breaker_open", "all", None)
+
+
+@pytest.mark.parametrize("counts, afterwards", [("false", 200), ("true", "open")])
+def test_a_full_pool_counts_only_with_count_rejections(gateway, backend, counts, afterwards):
+    held = Held(backend)
+    gateway.start(proxy_to(backend, service="pool.max_connections = 1",
+                           route=f"breaker = {STAYS_OPEN}")
+                  + f"[defaults.routes]\nbreaker.count_rejections = {counts}\n")
+    exchange, peer = held.begin(gateway)
+    assert [gateway.get("/200").cause for _ in range(4)] == ["pool_full"] * 4
+    peer.respond(200)
+    exchange.read_response()
+    assert call(gateway, 200) == [afterwards]

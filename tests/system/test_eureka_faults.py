@@ -1,40 +1,49 @@
-"""Discovery against a mock registry that says odd things, fails or falls silent."""
+"""Discovery against a mock Eureka that says odd things, fails or falls silent."""
 
 import base64
+import gzip
+import json
 
 import pytest
 
 from support.backend import answer, reset_connection, send_raw, stay_silent
+from support.certificates import server_context
 from support.configs import HELLO
-from support.mock_eureka import instance
-from support.programs import h2load_successes
-from support.waiting import in_background, wait_until
+from support.http1 import format_response
+from support.mock_eureka import FULL, eureka_table, instance
+from support.mock_sources import TO_BILLING, servers_in_use, start_serving
+from support.resources import MIB
+from support.waiting import Stopwatch, wait_until
 
 JSON = {"Content-Type": "application/json"}
+GZIP = {**JSON, "Content-Encoding": "gzip"}
+NO_APPLICATIONS = b'{"applications":{"apps__hashcode":"","application":[]}}'
+
+
+def cut_short(peer, request):
+    """What does arrive is a whole document."""
+    peer.send(format_response(200, NO_APPLICATIONS + b" " * 10, JSON)[:-10])
+    peer.half_close()
+
 
 REGISTRY_FAULTS = {
     "500": answer(500),
+    "401": answer(401),
     "403 while starting": answer(403),
+    "404": answer(404),
     "reset": reset_connection,
     "not HTTP": send_raw(b"garbage\r\n\r\n"),
     "HTML": answer(200, b"<html>Please sign in</html>", {"Content-Type": "text/html"}),
+    "XML": answer(200, b"<applications><application/></applications>", {"Content-Type": "application/xml"}),
     "empty body": answer(200, b"", JSON),
+    "cut-off body": cut_short,
     "cut-off JSON": answer(200, b'{"applications":{"application":[', JSON),
     "other JSON": answer(200, b'{"error":"maintenance"}', JSON),
     "wrong types": answer(200, b'{"applications":[1,2]}', JSON),
-    "corrupt gzip": answer(200, b"\x1f\x8b\x08\x00corrupt", {**JSON, "Content-Encoding": "gzip"}),
+    "endless nesting": answer(200, b'{"applications":' + b"[" * 100_000, JSON),
+    "corrupt gzip": answer(200, b"\x1f\x8b\x08\x00corrupt", GZIP),
+    "cut-off gzip": answer(200, gzip.compress(NO_APPLICATIONS)[:-4], GZIP),
 }
-
-
-def discovering(*urls, registry="", route=""):
-    listed = ", ".join(f'"{url}"' for url in urls)
-    return (f'[discovery.eureka]\nurls = [{listed}]\nrefresh = "100ms"\n{registry}\n'
-            f'[routes.all]\npath = "/**"\nservice = "billing"\n{route}\n')
-
-
-def servers_in_use(gateway):
-    responses = [gateway.get("/") for _ in range(6)]
-    return {response.cause or response.text for response in responses}
 
 
 @pytest.fixture
@@ -43,140 +52,78 @@ def billing(eureka, backend):
     return backend
 
 
-def start_serving(gateway, config):
-    gateway.start(config)
-    gateway.wait_until_serving("/")
+@pytest.fixture
+def https_url(eureka, billing, new_origin, authority):
+    def serve(call):
+        call.respond(200, json.dumps(eureka.document if call.request.target == FULL else eureka.delta).encode())
 
-
-def test_a_route_finds_its_service_whatever_the_case(gateway, eureka, backend):
-    eureka.publish({"BILLING": [instance(backend.port, vipAddress="BILLING")]})
-    start_serving(gateway, discovering(eureka.service_url))
-    record = gateway.access.record_of(gateway.get("/"))
-    assert (record["service"], record["server"]) == ("billing", backend.address)
-
-
-def test_the_virtual_address_counts_before_the_application_name(gateway, eureka, new_backend):
-    eureka.publish({"BILLING": [instance(new_backend("by name").port, vipAddress="legacy")],
-                    "PAYMENTS": [instance(new_backend("by address").port, vipAddress="payments,billing")]})
-    start_serving(gateway, discovering(eureka.service_url))
-    assert servers_in_use(gateway) == {"by address"}
-
-
-def test_a_service_may_have_another_name_in_another_registry(gateway, eureka, backend, refusing):
-    eureka.publish({"INVOICES": [instance(backend.port)]})
-    start_serving(gateway, discovering(f"http://{refusing.address}/eureka/", registry="default = true") + f"""
-        [discovery.old]
-        type = "eureka"
-        urls = ["{eureka.service_url}"]
-        [services.billing]
-        discovery = "old"
-        name = "invoices"
-    """)
-    assert servers_in_use(gateway) == {"backend"}
-
-
-def test_only_instances_that_are_up_get_traffic(gateway, eureka, new_backend):
-    statuses = ["UP", "DOWN", "STARTING", "OUT_OF_SERVICE", "UNKNOWN", "RESTING"]
-    eureka.publish({"BILLING": [instance(new_backend(status).port, status=status) for status in statuses]})
-    start_serving(gateway, discovering(eureka.service_url))
-    assert servers_in_use(gateway) == {"UP"}
-
-
-def test_the_older_spellings_of_the_document_are_read(gateway, eureka, backend):
-    lone = {"hostName": "127.0.0.1", "port": {"$": str(backend.port.number), "@enabled": True}}
-    eureka.document = {"applications": {"application": {"name": "BILLING", "instance": lone}}}
-    start_serving(gateway, discovering(eureka.service_url.rstrip("/")))
-    assert servers_in_use(gateway) == {"backend"}
-
-
-def test_an_unusable_instance_does_not_spoil_the_others(gateway, eureka, backend, refusing):
-    unusable = {**instance(refusing), "port": {"$": "many", "@enabled": "true"}}
-    eureka.publish({"BILLING": [unusable, instance(backend.port)]})
-    start_serving(gateway, discovering(eureka.service_url))
-    assert servers_in_use(gateway) == {"backend"}
-
-
-@pytest.mark.parametrize("setting, host_name, ip_address", [
-    ("", "localhost", "127.0.0.2"), ("prefer_ip = true", "127.0.0.2", "127.0.0.1")], ids=["name", "ip"])
-def test_prefer_ip_chooses_the_address(gateway, eureka, backend, setting, host_name, ip_address):
-    eureka.publish({"BILLING": [instance(backend.port, hostName=host_name, ipAddr=ip_address)]})
-    start_serving(gateway, discovering(eureka.service_url, registry=setting))
-    assert servers_in_use(gateway) == {"backend"}
-
-
-def test_credentials_in_the_url_are_sent_and_never_logged(gateway, eureka, billing):
-    gateway.start(discovering(f"http://reader:${{PASSWORD}}@{eureka.address}/eureka/"),
-                  env={"PASSWORD": "open%40sesame"})
-    eureka.wait_for_polls(1)
-    expected = base64.b64encode(b"reader:open@sesame").decode()
-    assert eureka.last_request.headers["authorization"] == f"Basic {expected}"
-
-    eureka.behaviour = answer(401)
-    gateway.events.wait_for("401", eureka.address)
-    assert "sesame" not in gateway.events.text()
-
-
-def test_a_listed_server_that_refuses_costs_no_request(gateway, eureka, backend, refusing):
-    eureka.publish({"BILLING": [instance(refusing), instance(backend.port)]})
-    start_serving(gateway, discovering(eureka.service_url))
-    assert {gateway.request("POST", "/", body=b"data").status for _ in range(10)} == {200}
-
-
-@pytest.mark.parametrize("still_listed", [False, True], ids=["removed", "out of service"])
-def test_a_withdrawn_server_gets_nothing_after_the_next_poll(gateway, eureka, new_backend, still_listed):
-    leaving, staying = new_backend("leaving"), new_backend("staying")
-    eureka.publish({"BILLING": [instance(leaving.port), instance(staying.port)]})
-    start_serving(gateway, discovering(eureka.service_url))
-    assert servers_in_use(gateway) == {"leaving", "staying"}
-
-    remains = [instance(leaving.port, status="OUT_OF_SERVICE")] if still_listed else []
-    eureka.publish({"BILLING": [*remains, instance(staying.port)]})
-    eureka.wait_for_polls()
-    assert servers_in_use(gateway) == {"staying"}
-    assert staying.connection_count == 1
-
-
-def test_an_application_that_scales_to_zero_gets_503(gateway, eureka, backend):
-    others = {name: [instance(backend.port)] for name in ("A", "B", "C", "D")}
-    eureka.publish({**others, "BILLING": [instance(backend.port)]})
-    start_serving(gateway, discovering(eureka.service_url))
-    eureka.publish(others)
-    eureka.wait_for_polls()
-    assert gateway.get("/").failure == (503, "no_servers")
-
-
-def test_an_unknown_name_gets_503_and_is_logged(gateway, eureka, backend):
-    eureka.publish({"OTHER": [instance(backend.port)]})
-    gateway.start(discovering(eureka.service_url))
-    eureka.wait_for_polls()
-    assert gateway.get("/").failure == (503, "no_servers")
-    gateway.events.wait_for("WARN", "billing")
+    origin = new_origin("http1", server_context(authority.localhost, ["http/1.1"]), handler=serve)
+    return f"https://{origin.address}/eureka/"
 
 
 @pytest.mark.parametrize("fault", REGISTRY_FAULTS.values(), ids=REGISTRY_FAULTS)
-def test_a_faulty_registry_leaves_the_last_good_list_serving(gateway, eureka, billing, new_backend, fault):
-    start_serving(gateway, discovering(eureka.service_url))
+def test_a_fault_leaves_the_last_good_list_and_is_logged_once(gateway, eureka, billing, new_backend, fault):
+    start_serving(gateway, eureka.table("grace = false", refresh="30ms") + TO_BILLING)
     eureka.behaviour = fault
-    eureka.wait_for_polls()
+    eureka.wait_for_polls(8)
     assert servers_in_use(gateway) == {"backend"}
-    gateway.events.wait_for("WARN", "eureka")
 
     eureka.publish({"BILLING": [instance(new_backend("new").port)]})
     eureka.recover()
     gateway.wait_until_serving("/", "new")
+    eureka.wait_for_polls()
+    gateway.events.wait_for("answers again")
+    [failure] = gateway.events.matching("registry eureka", "failed")
+    assert failure.level == "WARN" and eureka.address in failure.message
+    assert len(gateway.events.matching("keeping the last good list")) == 1
+    assert len(gateway.events.matching("answers again")) == 1
 
 
-def test_a_silent_registry_stalls_neither_traffic_nor_reloads(gateway, eureka, billing):
-    start_serving(gateway, discovering(eureka.service_url))
-    eureka.behaviour = stay_silent
-    eureka.wait_for_polls(1)
-    gateway.reload()
+@pytest.mark.parametrize("headers", [JSON, GZIP], ids=["plain", "once unpacked"])
+def test_an_answer_over_64_mib_is_a_failure(gateway, eureka, billing, headers):
+    body = NO_APPLICATIONS + b" " * (64 * MIB)
+    oversized = answer(200, gzip.compress(body, 1) if headers is GZIP else body, headers)
+    start_serving(gateway, eureka.table("grace = false") + TO_BILLING)
+    eureka.behaviour = oversized
+    gateway.events.wait_for("registry eureka", "failed")
+    eureka.stop()
     assert servers_in_use(gateway) == {"backend"}
+
+
+def test_a_redirect_is_not_followed(gateway, eureka, other_eureka, billing):
+    start_serving(gateway, eureka.table() + TO_BILLING)
+    eureka.behaviour = answer(302, headers={"Location": other_eureka.url + FULL})
+    gateway.events.wait_for("failed", "302")
+    eureka.wait_for_polls()
+    assert other_eureka.connection_count == 0
+    assert servers_in_use(gateway) == {"backend"}
+
+
+def test_credentials_in_the_url_are_sent_and_never_logged(gateway, eureka, billing):
+    gateway.start(eureka_table(f"http://reader:${{PASSWORD}}@{eureka.address}/eureka/", keys="register = true")
+                  + f'[listeners.http]\naddress = "{gateway.http_port.address}"\n'
+                  + '[log]\nlevel = "debug"\n' + TO_BILLING, env={"PASSWORD": "open%40sesame"})
+    wait_until(lambda: eureka.received("PUT"), "a heartbeat")
+    encoded = base64.b64encode(b"reader:open@sesame").decode()
+    assert {request.headers["authorization"] for request in eureka.requests} == {f"Basic {encoded}"}
+
+    eureka.behaviour = answer(401)
+    gateway.events.wait_for("401", eureka.address)
+    eureka.wait_for_polls()
+    gateway.stop()
+    saved = (gateway.state_dir / "registries" / "eureka.json").read_text()
+    assert not any(secret in gateway.events.text() + saved for secret in ("sesame", encoded))
+
+
+def test_credentials_go_only_to_their_own_url(gateway, eureka, billing, new_backend):
+    guarded = f"http://reader:secret@{new_backend('starting', answer(403)).address}/eureka/"
+    start_serving(gateway, eureka_table(guarded, eureka.service_url) + TO_BILLING)
+    assert not any("authorization" in request.headers for request in eureka.requests)
 
 
 def test_the_gateway_starts_without_its_registry_and_catches_up(gateway, eureka, billing):
     eureka.stop()
-    gateway.start(discovering(eureka.service_url) + HELLO)
+    gateway.start(eureka.table() + TO_BILLING + HELLO)
     assert gateway.get("/hello").status == 200
     assert gateway.get("/").failure == (503, "no_servers")
     eureka.start()
@@ -184,31 +131,65 @@ def test_the_gateway_starts_without_its_registry_and_catches_up(gateway, eureka,
 
 
 def test_a_url_that_answers_badly_gives_way_to_the_next(gateway, eureka, billing, new_backend):
-    start_serving(gateway, discovering(f"{new_backend('starting', answer(403)).url}/eureka/",
-                                       eureka.service_url))
+    starting = new_backend("starting", answer(403))
+    start_serving(gateway, eureka_table(f"{starting.url}/eureka/", eureka.service_url) + TO_BILLING)
     assert servers_in_use(gateway) == {"backend"}
 
 
-def test_reloads_under_load_with_one_dead_url_lose_nothing(gateway, eureka, billing, refusing):
-    start_serving(gateway, discovering(f"http://{refusing.address}/eureka/", eureka.service_url))
-    load = in_background(lambda: h2load_successes(gateway.https_url, 2000, "--clients", "4", "-m", "4"))
-    wait_until(lambda: gateway.reload() or load.done(), "the load to end", patience=60)
-    assert load.result() == 2000
+def test_the_gateway_stays_with_a_url_for_as_long_as_it_works(gateway, eureka, other_eureka, new_backend):
+    eureka.publish({"BILLING": [instance(new_backend("first").port)]})
+    other_eureka.publish({"BILLING": [instance(new_backend("second").port)]})
+    start_serving(gateway, eureka_table(eureka.service_url, other_eureka.service_url) + TO_BILLING)
+    eureka.wait_for_polls()
+    assert other_eureka.requests == []
 
-
-def test_with_every_url_dead_the_list_survives_a_reload(gateway, eureka, billing, refusing):
-    config = discovering(eureka.service_url, f"http://{refusing.address}/eureka/")
-    start_serving(gateway, config)
     eureka.stop()
-    gateway.events.wait_for("WARN", "eureka")
-    gateway.reload(config + HELLO)
+    gateway.wait_until_serving("/", "second")
+    eureka.start()
+    polls = len(eureka.polls)
+    other_eureka.wait_for_polls(5)
+    assert len(eureka.polls) == polls
+
+    other_eureka.stop()
+    gateway.wait_until_serving("/", "first")
+    assert not gateway.events.matching("keeping the last good list")
+
+
+def test_a_silent_url_gives_way_after_five_seconds(gateway, eureka, other_eureka, billing, new_backend):
+    other_eureka.publish({"BILLING": [instance(new_backend("second").port)]})
+    start_serving(gateway, eureka_table(eureka.service_url, other_eureka.service_url) + TO_BILLING)
+    stopwatch = Stopwatch()
+    eureka.behaviour = stay_silent
+    gateway.wait_until_serving("/", "second")
+    assert 4.5 < stopwatch.seconds < 9.5
+
+
+def test_with_every_url_dead_the_age_of_the_list_is_logged(gateway, eureka, billing, refusing):
+    start_serving(gateway, eureka_table(eureka.service_url, f"http://{refusing.address}/eureka/") + TO_BILLING)
+    eureka.stop()
+    assert " old" in gateway.events.wait_for("WARN", "keeping the last good list").message
     assert servers_in_use(gateway) == {"backend"}
 
 
-def test_a_service_added_by_a_reload_is_found_while_the_registry_is_down(gateway, eureka, new_backend):
-    eureka.publish({name.upper(): [instance(new_backend(name).port)] for name in ("billing", "stock")})
-    config = discovering(eureka.service_url)
-    start_serving(gateway, config)
-    eureka.stop()
-    gateway.reload(config + '[routes.stock]\npath = "/stock"\nservice = "stock"\n')
-    assert gateway.get("/stock").text == "stock"
+def test_an_https_registry_is_verified_against_its_own_authority(gateway, https_url, authority):
+    start_serving(gateway, eureka_table(https_url, keys=f'tls.ca = "{authority.root}"') + TO_BILLING)
+    assert servers_in_use(gateway) == {"backend"}
+
+
+def test_an_https_registry_is_verified_against_the_systems_by_default(gateway, https_url, authority):
+    gateway.start(eureka_table(https_url) + TO_BILLING, env={"SSL_CERT_FILE": str(authority.root)})
+    gateway.wait_until_serving("/", "backend")
+
+
+@pytest.mark.parametrize("keys", ["", 'tls = { ca = "ROOT", server_name = "other.test" }'],
+                         ids=["unknown issuer", "another name"])
+def test_an_https_registry_that_cannot_be_verified_is_not_believed(gateway, https_url, authority, keys):
+    gateway.start(eureka_table(https_url, keys=keys.replace("ROOT", str(authority.root))) + TO_BILLING)
+    gateway.events.wait_for("WARN", "registry eureka", "failed")
+    assert gateway.get("/").failure == (503, "no_servers")
+
+
+def test_tls_settings_leave_an_http_url_in_the_clear(gateway, eureka, billing, refusing, authority):
+    urls = f"https://{refusing.address}/eureka/", eureka.service_url
+    start_serving(gateway, eureka_table(*urls, keys=f'tls.ca = "{authority.root}"') + TO_BILLING)
+    assert servers_in_use(gateway) == {"backend"}

@@ -201,3 +201,28 @@ def test_the_discarded_503_does_not_answer_a_later_request(gateway, backend):
     assert client.get("/").text == "spare"
     backend.recover()
     assert client.get("/").text == "backend"
+
+
+def test_a_fallbacks_response_says_what_failed(gateway, refusing, spare):
+    gateway.start(proxy_to(refusing, route=FALLS_BACK) + forwarding(spare))
+    response = gateway.get("/")
+    assert response.text == "spare"
+    assert "error=connection_refused" in response.headers["proxy-status"]
+
+
+@pytest.mark.parametrize("method, status", [("POST", 200), ("PUT", 503)])
+def test_retry_methods_decide_what_is_forwarded_again(gateway, backend, spare, method, status):
+    backend.behaviour = answer(503)
+    gateway.start(proxy_to(backend, route=FALLS_BACK + 'retry.methods = ["POST"]') + forwarding(spare))
+    assert gateway.request(method, "/", body=b"data").status == status
+
+
+def test_a_chain_may_be_eight_deep_and_no_deeper(gateway, refusing):
+    def chain(depth):
+        links = (forwarding(refusing, f'fallback = "link-{number + 1}"', name=f"link-{number}")
+                 for number in range(1, depth))
+        return proxy_to(refusing, route='fallback = "link-1"') + "".join(links) + responder(f"link-{depth}")
+
+    gateway.start(chain(8))
+    assert gateway.get("/").text == "link-8"
+    assert not gateway.try_reload(chain(9))

@@ -3,6 +3,7 @@
 import pytest
 
 from support.configs import server_list
+from support.mock_sources import shares, wait_for_servers
 from support.waiting import wait_until
 
 CONFIG = """
@@ -78,9 +79,10 @@ def test_a_removed_server_finishes_its_request(gateway, scripted, backend):
 @pytest.mark.parametrize("damage", [
     lambda path: replace(path, "servers = [\n"),
     lambda path: replace(path, 'servers = ["127.0.0.1:99999"]\n'),
+    lambda path: replace(path, 'servers = [{ address = "127.0.0.1:1", weight = 1001 }]\n'),
     lambda path: replace(path, ""),
     lambda path: path.unlink(),
-], ids=["half written", "bad address", "blank", "deleted"])
+], ids=["half written", "bad address", "bad weight", "blank", "deleted"])
 def test_a_damaged_file_keeps_the_last_good_list_until_mended(gateway, server_file, new_backend, damage):
     damage(server_file)
     wait_until(lambda: any(event.level != "INFO" for event in gateway.events.matching("orders.toml")),
@@ -95,3 +97,28 @@ def test_an_empty_list_means_no_servers(gateway, server_file):
     replace(server_file, listing())
     wait_until(lambda: not gateway.is_serving("/"), "the list to be emptied")
     assert gateway.get("/").failure == (503, "no_servers")
+
+
+def test_a_file_written_slowly_in_place_fails_no_request(gateway, server_file, new_backend):
+    text = listing(new_backend("new"))
+    overwrite(server_file, text[:-6])
+    gateway.events.wait_for("WARN", "orders.toml")
+    assert shares(gateway, 4) == {"backend": 4}
+    with server_file.open("a") as file:
+        file.write(text[-6:])
+    wait_for_servers(gateway, "new")
+
+
+def test_weights_zones_and_metadata_are_read_and_followed(gateway, new_backend):
+    servers = [new_backend(name) for name in ("heavy", "light", "remote", "green")]
+
+    def list_with(*details):
+        replace(gateway.folder / "orders.toml", "servers = [" + "".join(
+            f'{{ address = "{server.address}", weight = {weight}, zone = "{zone}", metadata.lane = "{lane}" }},'
+            for server, (weight, zone, lane) in zip(servers, details)) + "]")
+
+    list_with((3, "a", "blue"), (1, "a", "blue"), (1, "b", "blue"), (1, "a", "green"))
+    gateway.start(CONFIG + '[gateway]\nzone = "a"\n[defaults.services]\nsubset.metadata.lane = "blue"')
+    assert shares(gateway, 40) == pytest.approx({"heavy": 30, "light": 10}, abs=3)
+    list_with((1, "b", "blue"), (1, "a", "green"), (1, "a", "blue"), (1, "a", "blue"))
+    wait_for_servers(gateway, "remote", "green")

@@ -181,7 +181,8 @@ private:
         if (has_tls_failed()) return Failure::upstream_tls_broken;
         if (!is_reused_ || reading_ != Reading::nothing_yet) return Failure::upstream_reset;
         // The backend's closing of an idle connection may have crossed the request on the wire.
-        const bool has_crossed = socket().bytes_sent_too_late() >= socket().bytes_sent() - sent_before_request_;
+        const bool has_crossed =
+            socket().bytes_sent_too_late() >= socket().bytes_sent() - sent_before_request_;
         return has_crossed ? Failure::never_sent : Failure::stale_connection;
     }
 

@@ -1,0 +1,96 @@
+#include "discovery/automatic_services.hpp"
+
+#include "telemetry/log.hpp"
+
+namespace gatehouse::discovery {
+namespace {
+
+constexpr std::size_t most_automatic_routes = 10'000;
+
+bool is_fit_for_a_path(std::string_view name) {
+    return http::unreserved_characters.has_all(name) && name.find_first_not_of('.') != std::string_view::npos;
+}
+
+}  // namespace
+
+AutomaticServices::Followed::Followed(std::string registry_name, std::shared_ptr<Registry> running,
+                                      net::Task& on_change)
+    : name{std::move(registry_name)},
+      registry{std::move(running)},
+      names{registry->follow(Registry::all_names), on_change} {}
+
+AutomaticServices::AutomaticServices(Context& context, const Plan& plan, const AutomaticPlan& wanted,
+                                     Living<upstream::Lane>& lanes, net::Task& on_change)
+    : context_{context}, plan_{plan}, wanted_{wanted}, living_lanes_{lanes}, on_change_{on_change} {
+    for (const auto& [name, service] : plan.services) {
+        declared_[lower_case(name)] = service.lanes.front();
+        if (service.is_routed) routed_names_.insert({lower_case(name), lower_case(service.name_in_registry)});
+    }
+    routed_names_.erase("");
+    for (const auto& [name, registry] : context.registries)
+        registries_.emplace(name == plan.default_registry ? registries_.begin() : registries_.end(), name,
+                            registry, update_);
+    update();
+}
+
+bool AutomaticServices::is_ready() const {
+    return !update_.is_linked() &&
+           std::ranges::all_of(registries_, [](const Followed& each) { return each.names->is_known; }) &&
+           std::ranges::all_of(feeds_, [](const auto& feed) { return feed.second.is_ready(); });
+}
+
+void AutomaticServices::update() {
+    std::map<std::string, std::string> services = registry_by_service();
+    const bool is_over_limit = services.size() > most_automatic_routes;
+    if (is_over_limit && !has_too_many_)
+        log::warn("{} services are too many for automatic routes; only {} get one", services.size(),
+                  most_automatic_routes);
+    has_too_many_ = is_over_limit;
+    // Those that have a route keep it.
+    for (auto next = services.begin(); services.size() > most_automatic_routes;)
+        next = lanes_.contains(next->first) ? std::next(next) : services.erase(next);
+
+    AutomaticLanes lanes;
+    decltype(feeds_) feeds;
+    for (const auto& [service, registry] : services) {
+        const auto declared = declared_.find(service);
+        const auto& lane = lanes[service] =
+            declared == declared_.end() ? upstream::find_lane(living_lanes_, service) : declared->second;
+        feeds.insert(feeds_.extract({service, registry}));
+        if (declared != declared_.end() || feeds.contains({service, registry})) continue;
+        ServicePlan plan{plan_.default_settings, {lane}};
+        plan.find_in(registry, service);
+        feeds.try_emplace({service, registry}, context_, service, plan);
+    }
+    feeds_ = std::move(feeds);
+    if (std::exchange(lanes_, lanes) != lanes) context_.loop.defer(on_change_);
+    context_.loop.defer(context_.on_progress);
+}
+
+// A registry that lists a name goes before one that it has left.
+std::map<std::string, std::string> AutomaticServices::registry_by_service() const {
+    std::map<std::string, std::string> services;
+    for (const bool has_left : {false, true}) {
+        for (const Followed& each : registries_) {
+            for (const auto& [service, left_at] : each.registry->names()) {
+                if (left_at.has_value() == has_left) services.try_emplace(service, each.name);
+            }
+        }
+    }
+    std::erase_if(services, [&](const auto& entry) {
+        return !gets_a_route(entry.first, *context_.registries.at(entry.second));
+    });
+    return services;
+}
+
+bool AutomaticServices::gets_a_route(const std::string& service, const Registry& registry) const {
+    const auto is_routed = [&](const std::string& name) { return routed_names_.contains(name); };
+    const auto has_routed_alias = [&](const Record& record) {
+        return std::ranges::any_of(record.aliases, is_routed);
+    };
+    return is_fit_for_a_path(service) && service != wanted_.own_name && wanted_.include.match(service) &&
+           !wanted_.exclude.match(service) && !is_routed(service) &&
+           std::ranges::none_of(registry.directory().records_of(service), has_routed_alias);
+}
+
+}  // namespace gatehouse::discovery

@@ -1,0 +1,87 @@
+#include "discovery/consul/consul.hpp"
+
+#include "discovery/consul/blocking_query.hpp"
+#include "discovery/consul/format.hpp"
+#include "http/syntax.hpp"
+
+namespace gatehouse::discovery::consul {
+namespace {
+
+struct Settings {
+    RegistryAccess access;
+    std::string datacenter;
+
+    bool operator==(const Settings&) const = default;
+};
+
+class Follower final : public Registry {
+public:
+    Follower(Context& context, std::string name) : Registry{context, std::move(name)} {}
+
+    void configure(const Settings& settings) {
+        if (std::exchange(settings_, settings) == settings) return;
+        queries_.use(std::make_shared<RegistryClient>(context(), "registry " + name(), settings.access),
+                     settings.datacenter.empty() ? "" : "dc=" + escaped(settings.datacenter));
+    }
+
+private:
+    std::shared_ptr<void> start_query(const std::string& service, Topic& topic) override {
+        const auto accept = [this, service, &topic](const std::string& body) {
+            auto error = service == all_names ? take_catalog(body) : take_instances(service, body);
+            if (!error) note_answer(&topic);
+            return error;
+        };
+        context().loop.defer(forget_unfollowed_);
+        return std::make_shared<BlockingQuery>(
+            queries_,
+            service == all_names ? "v1/catalog/services"
+                                 : "v1/health/service/" + escaped(service) + "?passing",
+            BlockingQuery::Handler{accept, [this, &topic] { note_that_no_node_answers(&topic); }});
+    }
+
+    std::optional<Error> take_catalog(const std::string& body) {
+        const auto names = parse_catalog(body);
+        if (!names) return names.error();
+        store_names(*names);
+        return std::nullopt;
+    }
+
+    std::optional<Error> take_instances(const std::string& service, const std::string& body) {
+        auto records = parse_instances(body);
+        if (!records) return records.error();
+        store({{service, std::move(*records)}});
+        return std::nullopt;
+    }
+
+    // Only a new query can make the directory grow, so that is when it is cleared out.
+    void forget_unfollowed() {
+        RecordsByService forgotten;
+        for (const auto& [service, records] : directory().services()) {
+            if (!is_followed(service)) forgotten.try_emplace(service);
+        }
+        store(std::move(forgotten));
+    }
+
+    Settings settings_;
+    Queries queries_{context().loop};
+    net::Task forget_unfollowed_{[this] { forget_unfollowed(); }};
+};
+
+Result<std::string> parse_token(std::string_view text) {
+    if (!http::is_field_value(text)) return Error{"it has a line break or another control character"};
+    return std::string{trim(text)};
+}
+
+}  // namespace
+
+RegistryPlan plan_registry(const std::string& name, config::Section& section, const Identity& /*gateway*/) {
+    Settings settings{.access = parse_registry_access(section, R"(["http://127.0.0.1:8500"])")};
+    std::string token;
+    section.read_with("token", token,
+                      [](const config::Setting& setting) { return setting.parsed(parse_token); });
+    if (!token.empty()) settings.access.headers.emplace_back("x-consul-token", token);
+    section.read("datacenter", settings.datacenter);
+    return {make_starter<Follower>(name, settings)};
+}
+
+}  // namespace gatehouse::discovery::consul

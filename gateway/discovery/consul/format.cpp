@@ -1,0 +1,63 @@
+#include "discovery/consul/format.hpp"
+
+#include "base/text.hpp"
+#include "discovery/json.hpp"
+
+namespace gatehouse::discovery::consul {
+namespace {
+
+// Spring Cloud Consul's reading of tags.
+upstream::Metadata meta_and_tags_of(const json::value& service) {
+    upstream::Metadata metadata = metadata_of(member(service, "Meta"));
+    for (const json::value& item : items_of(member(service, "Tags"))) {
+        const std::string tag = text_of(item);
+        const std::size_t sign = tag.find('=');
+        metadata.try_emplace(tag.substr(0, sign), sign == std::string::npos ? tag : tag.substr(sign + 1));
+    }
+    return metadata;
+}
+
+Record read_entry(const json::value& entry) {
+    const json::value& node = member(entry, "Node");
+    const json::value& service = member(entry, "Service");
+    Record record{text_of(member(node, "Node")) + "/" + text_of(member(service, "ID"))};
+    const std::string host = text_of(member(service, "Address"));
+    const auto endpoint =
+        endpoint_of(host.empty() ? text_of(member(node, "Address")) : host, member(service, "Port"));
+    if (!endpoint) return record;
+
+    upstream::Instance instance{.endpoint = *endpoint,
+                                .weight = weight_of(member(member(service, "Weights"), "Passing")),
+                                .metadata = meta_and_tags_of(service)};
+    if (instance.metadata.contains("zone")) instance.zone = lower_case(instance.metadata["zone"]);
+    instance.is_secure = instance.has_all({{"secure", "true"}});
+    record.instance = std::move(instance);
+    return record;
+}
+
+}  // namespace
+
+Result<Records> parse_instances(std::string_view text) {
+    const auto document = parse_json(text);
+    if (!document) return document.error();
+    if (!document->is_array()) return Error{"its answer is not a list of instances"};
+    Records records;
+    for (const json::value& entry : document->get_array()) records.push_back(read_entry(entry));
+    return records;
+}
+
+Result<std::set<std::string>> parse_catalog(std::string_view text) {
+    const auto document = parse_json(text);
+    if (!document) return document.error();
+    const auto has_tags = [](const auto& service) {
+        return service.value().is_array() || service.value().is_null();
+    };
+    if (!document->is_object() || !std::ranges::all_of(document->get_object(), has_tags))
+        return Error{"its answer is not a catalog of services"};
+    std::set<std::string> names;
+    for (const auto& service : document->get_object()) names.insert(lower_case(service.key()));
+    names.erase("consul");
+    return names;
+}
+
+}  // namespace gatehouse::discovery::consul

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/time.hpp"
+#include "upstream/instance.hpp"
+
+namespace gatehouse::discovery {
+
+using Listing = std::vector<upstream::Instance>;
+
+// One instance as a registry has it.
+struct Record {
+    std::string id;  // Within its service.
+    std::string status = "UP";
+    std::vector<std::string> aliases;            // Further names that find it, in lower case.
+    std::optional<upstream::Instance> instance;  // If it is up, and not malformed.
+    std::optional<TimePoint> kept_until;         // If the registry has lost it.
+
+    bool is_malformed() const { return status == "UP" && !instance; }
+    bool operator==(const Record&) const = default;
+};
+
+using Records = std::vector<Record>;
+
+// By the service's name, in lower case.
+using RecordsByService = std::map<std::string, Records>;
+
+// Our copy of a registry.
+class Directory {
+public:
+    // None of them is empty.
+    const RecordsByService& services() const { return services_; }
+    const Records& records_of(const std::string& service) const;
+
+    // Returns the names whose listing this may have changed.
+    std::set<std::string> store(const std::string& service, Records records);
+
+    // The instances that have `name` as an alias, or if there are none, those of that service. Sorted, and
+    // one for each endpoint.
+    Listing listing(const std::string& name) const;
+
+private:
+    RecordsByService services_;
+    std::map<std::string, std::set<std::string>> services_by_alias_;
+};
+
+}  // namespace gatehouse::discovery

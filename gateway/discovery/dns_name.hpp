@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "discovery/subject.hpp"
+#include "net/resolver.hpp"
+
+namespace gatehouse::discovery {
+
+// A name's records, looked up again as they expire. A failed lookup leaves the last good answer.
+template <typename Record>
+class DnsName final : public Subject, public std::enable_shared_from_this<DnsName<Record>> {
+public:
+    DnsName(net::Loop& loop, net::Resolver& resolver, std::string name);
+
+    // Whether a first lookup has ended, well or not.
+    bool is_known() const { return known_; }
+    const std::vector<Record>& records() const { return records_; }
+
+private:
+    void look_up();
+    void take(const Result<net::DnsAnswer<Record>>& answer);
+
+    net::Resolver& resolver_;
+    std::string name_;
+    std::vector<Record> records_;
+    bool known_ = false;
+    bool failing_ = false;
+    net::Timer refresh_{loop().timers(), [this] { look_up(); }};
+};
+
+// It may be an IP address, which is known at once.
+using HostName = DnsName<net::IpAddress>;
+using SrvName = DnsName<net::SrvRecord>;
+
+}  // namespace gatehouse::discovery

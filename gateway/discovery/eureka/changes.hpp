@@ -1,0 +1,24 @@
+#pragma once
+
+// What Eureka's answers change in our copy of it. Each result holds the new records of the services that it
+// may have changed. Records are sorted by ID.
+
+#include "discovery/eureka/format.hpp"
+
+namespace gatehouse::discovery::eureka {
+
+RecordsByService changes_from_delta(const Directory& ours, const Answer& delta);
+
+struct Replacement {
+    RecordsByService changes;
+    std::size_t newly_kept = 0;
+};
+
+// If so many instances have vanished that Eureka has more likely lost them, they are kept until `grace_end`.
+// Those that were kept before stay, unless they are listed again.
+Replacement changes_from_whole(const Directory& ours, RecordsByService listed,
+                               std::optional<TimePoint> grace_end);
+
+RecordsByService changes_from_end_of_grace(const Directory& ours, TimePoint now);
+
+}  // namespace gatehouse::discovery::eureka

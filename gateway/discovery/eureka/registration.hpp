@@ -1,0 +1,58 @@
+#pragma once
+
+#include "discovery/identity.hpp"
+#include "discovery/registry_client.hpp"
+
+namespace gatehouse::discovery::eureka {
+
+// The gateway's own entry in one Eureka. It registers at once, sends heartbeats, and registers again if it
+// has been forgotten. Destroying it leaves the entry to expire.
+class Registration : Pinned {
+public:
+    struct Settings {
+        std::string application;
+        std::string zone;
+        std::string host;
+        std::string listener;
+        bool is_secure = false;
+        RegistryAccess access;
+        Duration heartbeat;
+        net::SocketAddress address;  // The listener's, once it is bound.
+
+        // Whether a registration with `other` takes the place of this one in the registry.
+        bool is_replaced_by(const Settings& other) const;
+        bool operator==(const Settings&) const = default;
+    };
+
+    Registration(Context& context, const std::string& registry, Settings settings);
+
+    const Settings& settings() const { return settings_; }
+    // Defers `on_done` when the registry has answered, or has had two seconds to.
+    void cancel(net::Task& on_done);
+    bool is_cancelled() const { return on_cancelled_ != nullptr && !timer_.is_running(); }
+
+private:
+    void start();
+    void send_registration();
+    void send_heartbeat();
+    void take_next_step();
+    std::string id() const;
+    std::string document() const;
+
+    net::Loop& loop_;
+    std::string registry_;
+    Settings settings_;
+    std::int64_t version_;  // Eureka ignores a registration that is older than the one it has.
+    net::Task on_resolved_{[this] { start(); }};
+    Subject::Subscription<HostName> host_;  // What the registered IP address comes from.
+    RegistryClient::Caller caller_;
+    net::Timer timer_{loop_.timers(), [this] { take_next_step(); }};
+    bool has_started_ = false;
+    bool is_registered_ = false;
+    net::Task* on_cancelled_ = nullptr;
+};
+
+// register = true, or { listener = "https", host = "edge-1.internal" }. Fills in up to `is_secure`.
+Registration::Settings parse_registration(const config::Setting& setting, const Identity& gateway);
+
+}  // namespace gatehouse::discovery::eureka

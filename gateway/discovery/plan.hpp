@@ -1,0 +1,53 @@
+#pragma once
+
+// The registries and services of one configuration. Making a plan contacts nobody and changes nothing that
+// runs.
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "discovery/eureka/registration.hpp"
+#include "discovery/registry.hpp"
+#include "discovery/wildcards.hpp"
+
+namespace gatehouse::discovery {
+
+struct RegistryPlan {
+    RegistryStarter start;
+    std::optional<eureka::Registration::Settings> registration;
+};
+
+using RegistryPlans = std::map<std::string, RegistryPlan>;
+
+struct ServicePlan {
+    upstream::ServiceSettings settings;
+    upstream::Lanes lanes;  // The first has all of its servers.
+    SourcePlan source;
+    std::string registry;  // If that is its source.
+    std::string name_in_registry;
+    bool is_routed = false;  // A written route names it.
+
+    void find_in(const std::string& which_registry, const std::string& name) {
+        registry = which_registry;
+        name_in_registry = name;
+        source = plan_registry_source(registry, name);
+    }
+};
+
+// Which of the registries' services get a route.
+struct AutomaticPlan {
+    Wildcards include;
+    Wildcards exclude;
+    std::string own_name;
+};
+
+struct Plan {
+    RegistryPlans registries;
+    std::string default_registry;
+    std::map<std::string, ServicePlan> services;
+    upstream::ServiceSettings default_settings;
+    std::optional<AutomaticPlan> automatic;
+};
+
+}  // namespace gatehouse::discovery

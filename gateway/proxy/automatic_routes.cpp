@@ -1,0 +1,49 @@
+#include "proxy/automatic_routes.hpp"
+
+namespace gatehouse::proxy {
+namespace {
+
+Result<std::string> parse_prefix(std::string_view text) {
+    if (!text.empty() && !text.starts_with('/')) return Error{R"(a prefix starts with "/", such as "/api")"};
+    while (text.ends_with('/')) text.remove_suffix(1);
+    const auto pattern = routing::Pattern::parse(std::string{text} + "/service/**");
+    if (!pattern) return pattern.error();
+    if (pattern->prefix_length() + 1 != pattern->parts().size())
+        return Error{"a prefix has no wildcards or captures"};
+    return std::string{text};
+}
+
+}  // namespace
+
+std::string parse_automatic_prefix(config::Section& section) {
+    const auto prefix = section.find("prefix");
+    return prefix ? prefix->parsed(parse_prefix).value_or("") : "";
+}
+
+std::shared_ptr<const Snapshot> with_automatic_routes(std::shared_ptr<const Snapshot> written,
+                                                      const discovery::AutomaticLanes& services,
+                                                      LivingGuards& guards, std::size_t workers) {
+    const std::optional<AutomaticRoutes>& automatic = written->routes->automatic;
+    if (!automatic) return written;
+
+    auto routes = std::make_shared<Routes>(Routes{written->routes->all});
+    for (const auto& [service, lane] : services) {
+        auto pattern = routing::Pattern::parse(automatic->prefix + '/' + service + "/**");
+        if (!pattern) continue;
+        auto route = std::make_shared<Route>(automatic->model);
+        route->matcher = {
+            .name = "auto:" + service, .patterns = {std::move(*pattern)}, .priority = INT64_MIN};
+        auto& forward = std::get<Forward>(route->target);
+        forward.arms = {{lane}};
+        forward.path.strip_up_to_wildcard();
+        guards.equip(forward, route->name(), workers);
+        routes->all.push_back(std::move(route));
+    }
+    routes->build_table([](std::size_t, std::size_t) {});
+
+    auto snapshot = std::make_shared<Snapshot>(*written);
+    snapshot->routes = std::move(routes);
+    return snapshot;
+}
+
+}  // namespace gatehouse::proxy

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "discovery/automatic_services.hpp"
+#include "proxy/snapshot.hpp"
+
+namespace gatehouse::proxy {
+
+// Reads `prefix` of [auto_routes]. The result has no final slash.
+std::string parse_automatic_prefix(config::Section& section);
+
+// `written` with one more route for each of `services`, if it has [auto_routes].
+std::shared_ptr<const Snapshot> with_automatic_routes(std::shared_ptr<const Snapshot> written,
+                                                      const discovery::AutomaticLanes& services,
+                                                      LivingGuards& guards, std::size_t workers);
+
+}  // namespace gatehouse::proxy

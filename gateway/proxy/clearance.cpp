@@ -1,0 +1,89 @@
+#include "proxy/clearance.hpp"
+
+#include "base/random.hpp"
+#include "config/units.hpp"
+#include "routing/key.hpp"
+#include "telemetry/log.hpp"
+
+namespace gatehouse::proxy {
+
+Clearance::Clearance(const Forward& forward, const Request& request, Workbench& workbench)
+    : forward_{forward},
+      request_{request},
+      workbench_{workbench},
+      arm_{forward.is_split() ? nullptr : &forward.arms.front()} {}
+
+std::optional<Failure> Clearance::obtain() {
+    if (forward_.breaker) {
+        route_permit_ = forward_.breaker->state->admit(forward_.breaker->settings, workbench_.loop.now());
+        if (!route_permit_) return Failure::breaker_open;
+    }
+    if (!forward_.is_split()) return std::nullopt;
+
+    caller_ =
+        forward_.sticky ? routing::hash_of_caller(*forward_.sticky, request_.for_routing) : random_number();
+    if (change_arm(false)) return std::nullopt;
+    const bool was_refused =
+        std::ranges::any_of(forward_.arms, [&](const Arm& arm) { return has_servers(arm); });
+    return was_refused ? Failure::breaker_open : Failure::no_servers;
+}
+
+bool Clearance::change_arm(bool has_failed) {
+    if (!forward_.is_split()) return false;
+    while (const auto index = place_among(forward_.arms, passed_over_, caller_)) {
+        passed_over_.set(*index);
+        const Arm& next = forward_.arms[*index];
+        if (!has_servers(next)) continue;
+        Permit permit = next.breaker
+                            ? next.breaker->state->admit(next.breaker->settings, workbench_.loop.now())
+                            : Permit{};
+        if (next.breaker && !permit) continue;
+
+        if (has_failed) tell(arm_permit_, arm_->breaker, Outcome::failure);
+        arm_permit_ = std::move(permit);
+        arm_ = &next;
+        return true;
+    }
+    return false;
+}
+
+void Clearance::report(Outcome outcome) {
+    if (arm_permit_) tell(arm_permit_, arm_->breaker, outcome);
+    if (route_permit_ && (outcome == Outcome::success || !could_another_arm_serve()))
+        tell(route_permit_, forward_.breaker, outcome);
+    give_back();
+}
+
+void Clearance::give_back() {
+    route_permit_ = {};
+    arm_permit_ = {};
+}
+
+void Clearance::give_up_probe() {
+    route_permit_.give_up_probe();
+    arm_permit_.give_up_probe();
+}
+
+bool Clearance::has_servers(const Arm& arm) const {
+    return arm.weight > 0 && !arm.lane->balancer(workbench_.worker)->list().servers().empty();
+}
+
+bool Clearance::could_another_arm_serve() const {
+    return std::ranges::any_of(forward_.arms, [&](const Arm& arm) {
+        return &arm != arm_ && has_servers(arm) && arm.breaker &&
+               arm.breaker->state->state() == resilience::Breaker::State::closed;
+    });
+}
+
+void Clearance::tell(Permit& permit, const std::optional<BreakerGuard>& breaker, Outcome outcome) const {
+    if (!breaker) return;
+    using enum resilience::Breaker::Change;
+    const auto change = permit.record(outcome, breaker->settings, workbench_.loop.now());
+    if (change == opened) {
+        log::warn(request_.trace, "breaker opened for {}; it probes again in {}", breaker->name,
+                  config::format_duration(breaker->settings.open_for));
+    }
+    if (change == closed) log::info(request_.trace, "breaker closed for {}", breaker->name);
+}
+
+}  // namespace gatehouse::proxy

@@ -1,0 +1,44 @@
+#include "proxy/destination.hpp"
+
+#include "config/units.hpp"
+#include "routing/key.hpp"
+#include "telemetry/log.hpp"
+
+namespace gatehouse::proxy {
+
+Destination::Choice Destination::choose_in(const upstream::Lane& lane) const {
+    Choice choice{lane.balancer(workbench_.worker)};
+    const upstream::ServiceSettings& settings = choice.balancer->list().settings();
+    choice.server = choice.balancer->pick(
+        {.now = workbench_.loop.now(),
+         .key =
+             settings.rule.needs_key ? routing::hash_of_caller(settings.hash_key, request_.for_routing) : 0,
+         .tried = {tried_.data(), tried_.size()}});
+    return choice;
+}
+
+bool Destination::is_promising(const Choice& choice) const {
+    return choice.server != nullptr && choice.server->state->is_in(workbench_.loop.now()) &&
+           std::ranges::count(tried_, choice.server->state.get()) == 0;
+}
+
+void Destination::go_to(Choice choice) {
+    in_flight_.begin(*choice.server->state);
+    tried_.push_back(choice.server->state.get());
+    current_ = std::move(choice);
+    since_ = workbench_.loop.now();
+}
+
+void Destination::note_answer(bool is_failure) const {
+    current_.balancer->list().record_answer(server(), time_there(), is_failure, workbench_.loop.now());
+}
+
+void Destination::note_failure(Failure why, std::string_view service) const {
+    if (const auto out_for =
+            current_.balancer->list().record_failure(server(), why, time_there(), workbench_.loop.now())) {
+        log::warn(request_.trace, "server {} of service {} is ejected for {}", server().name, service,
+                  config::format_duration(*out_for));
+    }
+}
+
+}  // namespace gatehouse::proxy

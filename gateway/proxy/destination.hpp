@@ -1,0 +1,57 @@
+#pragma once
+
+#include <boost/container/static_vector.hpp>
+
+#include "proxy/request.hpp"
+#include "proxy/workbench.hpp"
+#include "resilience/retry.hpp"
+#include "upstream/lane.hpp"
+
+namespace gatehouse::proxy {
+
+// The server that a call's attempt is at, and those that it has tried. It tells a server's list how it went.
+class Destination : Pinned {
+public:
+    struct Choice {
+        std::shared_ptr<upstream::Balancer> balancer;  // Keeps the server alive.
+        const upstream::Server* server = nullptr;
+    };
+
+    // Both outlive it.
+    Destination(const Request& request, Workbench& workbench) : request_{request}, workbench_{workbench} {}
+
+    // From the lane's newest list. It has no server if the lane has none.
+    Choice choose_in(const upstream::Lane& lane) const;
+    // Whether it is a server that is in and has not been tried.
+    bool is_promising(const Choice& choice) const;
+
+    // The request is in flight there until leave().
+    void go_to(Choice choice);
+    void leave() { in_flight_.end(); }
+    // The last attempt was none after all.
+    void forget_attempt() { tried_.pop_back(); }
+
+    // These need a go_to() first.
+    const upstream::Server& server() const { return *current_.server; }
+    const http::PoolSettings& pool() const { return current_.balancer->list().settings().pool; }
+    Duration time_there() const { return workbench_.loop.now() - since_; }
+    void note_answer(bool is_failure) const;
+    void note_failure(Failure why, std::string_view service) const;
+
+    std::string_view server_name() const {
+        return current_.server == nullptr ? std::string_view{} : server().name;
+    }
+    int attempts() const { return static_cast<int>(tried_.size()); }
+
+private:
+    const Request& request_;
+    Workbench& workbench_;
+    Choice current_;
+    upstream::RequestInFlight in_flight_;
+    TimePoint since_;
+    // Only ever compared.
+    boost::container::static_vector<const upstream::ServerState*, resilience::RetrySettings::most_attempts>
+        tried_;
+};
+
+}  // namespace gatehouse::proxy

@@ -1,0 +1,53 @@
+#pragma once
+
+// A route's breaker, bulkhead and retry budget. Their settings are the snapshot's; their state outlives it.
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/living.hpp"
+#include "resilience/breaker.hpp"
+#include "resilience/bulkhead.hpp"
+#include "resilience/retry.hpp"
+
+namespace gatehouse::proxy {
+
+struct Forward;
+
+template <typename State, typename Settings>
+struct Guard {
+    Settings settings;
+    std::string name;
+    bool is_shared = false;  // Routes name it. Otherwise each has its own, under the route's name.
+    std::shared_ptr<State> state;
+};
+
+using BreakerGuard = Guard<resilience::Breaker, resilience::BreakerSettings>;
+using BulkheadGuard = Guard<resilience::Bulkhead, resilience::BulkheadSettings>;
+
+// Reads [breakers] and [bulkheads], and then each route's choice. The guards have no state yet.
+class GuardsParser {
+public:
+    explicit GuardsParser(config::Section& root);
+    void read(Forward& forward, config::Section& route) const;
+
+private:
+    std::map<std::string, BreakerGuard> breakers_;
+    std::map<std::string, BulkheadGuard> bulkheads_;
+};
+
+// For the control thread.
+class LivingGuards {
+public:
+    // Gives each guard of a route, and each arm of its split, its state.
+    void equip(Forward& forward, const std::string& route, std::size_t workers);
+
+private:
+    Living<resilience::Breaker> breakers_;
+    Living<resilience::Bulkhead> bulkheads_;
+    Living<resilience::RetryBudget> budgets_;
+};
+
+}  // namespace gatehouse::proxy

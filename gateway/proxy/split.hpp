@@ -1,0 +1,33 @@
+#pragma once
+
+#include <bitset>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "proxy/guards.hpp"
+#include "upstream/lane.hpp"
+
+namespace gatehouse::proxy {
+
+// Servers that get a share of a route's requests. A route without a split has one, without a name.
+struct Arm {
+    std::shared_ptr<upstream::Lane> lane;
+    std::string name;
+    std::int64_t weight = 1;
+    std::optional<BreakerGuard> breaker;
+};
+
+inline constexpr std::size_t most_arms = 32;
+using ArmSet = std::bitset<most_arms>;
+
+using LaneFinder =
+    std::function<std::shared_ptr<upstream::Lane>(const config::Setting& service, const upstream::Selector&)>;
+
+std::vector<Arm> parse_split(const config::Setting& split, const LaneFinder& find_lane);
+
+// The index of the arm that `caller` belongs on, of those with weight that are not `passed_over`. It depends
+// on names and weights alone, and raising an arm's weight only moves callers onto that arm.
+std::optional<std::size_t> place_among(std::span<const Arm> arms, ArmSet passed_over, std::uint64_t caller);
+
+}  // namespace gatehouse::proxy

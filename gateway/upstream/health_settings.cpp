@@ -1,0 +1,32 @@
+#include "upstream/health_settings.hpp"
+
+#include "http/uri.hpp"
+
+namespace gatehouse::upstream {
+namespace {
+
+Result<std::string> parse_grpc_service(const std::string& name) {
+    if (name.size() > 127) return Error{"a service's name may have up to 127 characters"};
+    return name;
+}
+
+}  // namespace
+
+HealthSettings parse_health(config::Section section) {
+    HealthSettings health;
+    const auto path = section.find_unless_false("path");
+    const auto grpc = section.find_unless_false("grpc");
+    if (path) health.target = path->parsed_aloud(http::parse_origin_target).value_or("");
+    if (grpc) health.grpc_service = grpc->is_true() ? "" : grpc->parsed(parse_grpc_service);
+    if (path && grpc) grpc->error(R"(cannot go with "path"; keep one, or set the other to false)");
+
+    section.read("interval", health.interval, 10ms);
+    section.read("timeout", health.timeout);
+    section.read("rise", health.rise, {1, 1000});
+    section.read("fall", health.fall, {1, 1000});
+    if (!section.reject_unknown_keys() && !path && !grpc)
+        section.error(R"(needs "path", such as path = "/actuator/health", or grpc = true)");
+    return health;
+}
+
+}  // namespace gatehouse::upstream
