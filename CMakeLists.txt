@@ -10,6 +10,8 @@ include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 
 add_subdirectory(gateway)
+add_executable(pick_benchmark EXCLUDE_FROM_ALL load-tests/pick_benchmark.cpp)
+target_link_libraries(pick_benchmark PRIVATE gatehouse_upstream)
 if(GATEHOUSE_TESTS)
     enable_testing()
     add_subdirectory(tests/unit)

@@ -13,6 +13,8 @@ public:
         if (!name_->is_known()) return std::nullopt;
         Listing listing;
         for (const Record& record : name_->records()) listing.push_back(instance_for(record));
+        // A server that has no address makes requests fail with the true cause.
+        if (listing.empty() && written_.port != 0) listing.push_back({written_});
         return listing;
     }
 

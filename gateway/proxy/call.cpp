@@ -43,8 +43,7 @@ void Call::start() {
 
     using enum resilience::Bulkhead::Place::Entry;
     const Workbench& workbench = context_.workbench;
-    const auto entry = place_.enter(*forward_.bulkhead->state, forward_.bulkhead->settings, workbench.worker,
-                                    workbench.post);
+    const auto entry = place_.enter(*forward_.bulkhead->state, workbench.worker, workbench.post);
     if (entry == refused) return fail(Failure::bulkhead_full);
     if (entry == admitted) return attempt();
     timeouts_.begin(Timeouts::Stage::waiting_for_a_turn);
@@ -111,6 +110,10 @@ void Call::adjust_timeout() {
 }
 
 void Call::give_up(Failure why) {
+    // Nothing is sent before a connection is ready, so such an attempt can be repeated whatever its method.
+    if (why == Failure::attempt_timeout && context_.upload.has_yet_to_begin() &&
+        !context_.request.head.is_websocket)
+        why = Failure::connect_timeout;
     backend_.abort(why);
     if (state_ == State::queued) return fail(Failure::bulkhead_full);
     if (state_ == State::backing_off) return fail(why);

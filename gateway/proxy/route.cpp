@@ -21,4 +21,12 @@ void Routes::build_table(const routing::Table::OnTwins& on_twins) {
     table = {matchers, on_twins};
 }
 
+void Routes::configure_bulkheads() const {
+    for (const auto& route : all) {
+        const auto* const forward = std::get_if<Forward>(&route->target);
+        if (forward != nullptr && forward->bulkhead)
+            forward->bulkhead->state->configure(forward->bulkhead->settings);
+    }
+}
+
 }  // namespace gatehouse::proxy

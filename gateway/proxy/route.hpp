@@ -45,6 +45,8 @@ struct Routes {
     std::optional<AutomaticRoutes> automatic;
 
     void build_table(const routing::Table::OnTwins& on_twins);
+    // Puts its limits in force, also for requests that came under earlier routes.
+    void configure_bulkheads() const;
 };
 
 }  // namespace gatehouse::proxy

@@ -28,6 +28,8 @@ public:
     // There will be no other attempt.
     void stop_keeping_copy();
 
+    // Whether no backend has been ready for it in this attempt.
+    bool has_yet_to_begin() const { return state_ == State::holding; }
     bool has_ended() const { return ended_; }
     bool is_replayable() const { return is_whole_; }
     bool is_going_to(const http::StreamLink& backend) const { return backend_ == &backend; }

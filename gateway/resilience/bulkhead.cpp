@@ -14,21 +14,22 @@ BulkheadSettings parse_bulkhead(config::Section section) {
 
 // Whoever frees a place or changes a line calls call_next() afterwards, so no waiter is forgotten.
 
-Bulkhead::Place::Entry Bulkhead::Place::enter(Bulkhead& bulkhead, const BulkheadSettings& settings,
-                                              std::size_t worker, const Post& post) {
-    if (bulkhead.limit_ != settings.max_concurrent) {
-        bulkhead.limit_ = settings.max_concurrent;
-        bulkhead.call_next();
-    }
+void Bulkhead::configure(const BulkheadSettings& settings) {
+    limit_ = settings.max_concurrent;
+    queue_limit_ = settings.queue;
+    call_next();
+}
+
+Bulkhead::Place::Entry Bulkhead::Place::enter(Bulkhead& bulkhead, std::size_t worker, const Post& post) {
     if (bulkhead.queued_ == 0 && bulkhead.take_place()) {
         bulkhead_ = &bulkhead;
         return Entry::admitted;
     }
 
     // Waiters for whom a place is free, and who have yet to be woken, do not fill the queue.
-    const std::int64_t free_places = std::max<std::int64_t>(settings.max_concurrent - bulkhead.active_, 0);
+    const std::int64_t free_places = std::max<std::int64_t>(bulkhead.limit_ - bulkhead.active_, 0);
     for (std::int64_t queued = bulkhead.queued_;;) {
-        if (queued >= settings.queue + free_places) return Entry::refused;
+        if (queued >= bulkhead.queue_limit_ + free_places) return Entry::refused;
         if (bulkhead.queued_.compare_exchange_weak(queued, queued + 1)) break;
     }
     bulkhead_ = &bulkhead;

@@ -37,8 +37,7 @@ public:
         ~Place() { leave(); }
 
         // `post` is for `worker`, and outlives the bulkhead's use.
-        Entry enter(Bulkhead& bulkhead, const BulkheadSettings& settings, std::size_t worker,
-                    const Post& post);
+        Entry enter(Bulkhead& bulkhead, std::size_t worker, const Post& post);
         void leave();
         bool is_queued() const { return is_linked(); }
 
@@ -52,6 +51,9 @@ public:
     };
 
     explicit Bulkhead(std::size_t workers) : lines_(workers) {}
+
+    // From any thread. Until the first call it has no room. Lower limits turn nobody out.
+    void configure(const BulkheadSettings& settings);
 
     std::int64_t active() const { return active_; }
     std::int64_t queued() const { return queued_; }
@@ -74,6 +76,7 @@ private:
     void admit_from(Line& line);
 
     std::atomic<std::int64_t> limit_{0};
+    std::atomic<std::int64_t> queue_limit_{0};
     std::atomic<std::int64_t> active_{0};
     std::atomic<std::int64_t> queued_{0};
     std::atomic<std::uint64_t> next_ticket_{0};

@@ -107,6 +107,7 @@ void Daemon::switch_workers() {
 void Daemon::send_snapshot(const std::shared_ptr<void>& receipt) {
     served_ = proxy::with_automatic_routes(snapshot_, discovery_->automatic_lanes(), living_.guards,
                                            settings_.workers);
+    served_->routes->configure_bulkheads();
     crew_->broadcast().send([this, &crew = *crew_, snapshot = served_, receipt](std::size_t index) {
         crew.worker(index).use(snapshot, control_);
     });

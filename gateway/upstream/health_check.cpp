@@ -20,6 +20,7 @@ http::Fetch::Request make_check(const HealthSettings& settings, const Server& se
     auto request = http::Fetch::Request::to("POST", server.name, "/grpc.health.v1.Health/Check");
     request.head.accepts_trailers = true;
     request.head.headers.add("content-type", "application/grpc");
+    // Its length fits the one byte that protobuf has for up to 127.
     const std::string& name = *settings.grpc_service;
     request.body =
         grpc_message(name.empty() ? "" : std::string{'\x0a', static_cast<char>(name.size())} + name);

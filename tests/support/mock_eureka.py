@@ -21,7 +21,7 @@ Identity = tuple[str, str]  # the application's name and the instance's ID
 FULL, DELTA = "/eureka/apps", "/eureka/apps/delta"
 
 
-def instance(port: Port, **overrides: object) -> Instance:
+def instance(port: Port, /, **overrides: object) -> Instance:
     return {
         "instanceId": port.address,
         "hostName": port.host,

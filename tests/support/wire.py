@@ -61,6 +61,8 @@ class Wire:
     def reset(self) -> None:
         with contextlib.suppress(OSError):
             self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            # A thread that is reading would keep the socket open. This wakes it, and sends nothing.
+            self.socket.shutdown(socket.SHUT_RD)
         self.socket.close()
 
     def _take(self, count: int) -> bytes:

@@ -202,8 +202,9 @@ def test_a_drain_serves_the_queue(gateway, backend, holder):
 def test_a_drain_that_times_out_ends_the_queue_cleanly(gateway, backend, holder):
     gateway.start(one_place(backend, queue=4) + TWO_WORKERS + 'drain_timeout = "100ms"\n')
     holder.hold(gateway)
-    waiting = [enqueue(gateway, "/held") for _ in range(4)]
+    for _ in range(4):
+        enqueue(gateway, "/held")
     gateway.signal(signal.SIGTERM)
-    assert [exchange.read_response().failure for exchange in waiting] == [(503, "shutting_down")] * 4
-    gateway.drop_clients()
     assert gateway.wait_for_exit() == 0
+    assert [record["cause"] for record in gateway.access.wait_for_many(5, path="/held")] == ["shutting_down"] * 5
+    assert backend.targets == ["/held"]

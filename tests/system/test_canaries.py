@@ -189,7 +189,7 @@ def test_a_retry_in_another_arm_speaks_that_arms_protocol_and_host(gateway, refu
     gateway.start(config.replace("[services.stable]\n", '[services.stable]\nprotocol = "http2"\n'))
     exchange = gateway.http1().begin("PUT", "/", body=b"data")
     call = origin.next_call()
-    assert (call.request.version, call.request.headers["host"]) == ("HTTP/2", origin.address)
+    assert (call.request.version, call.pseudo[":authority"]) == ("HTTP/2", origin.address)
     call.respond(200, call.read_body())
     assert exchange.read_response().body == b"data"
 

@@ -43,6 +43,7 @@ MISTAKES = {
     "no fall": (SERVICE + 'health = { path = "/h", fall = 0 }', "fall"),
     "unknown health key": (SERVICE + 'health = { path = "/h", intervall = "5s" }', '"interval"'),
     "grpc as a number": (SERVICE + 'protocol = "http2"\nhealth = { grpc = 1 }', "grpc"),
+    "long grpc name": (SERVICE + f'protocol = "http2"\nhealth.grpc = "{"x" * 128}"', "127"),
     "too many attempts": (ROUTE + "retry.attempts = 11", "10"),
     "bad retry status": (ROUTE + 'retry.statuses = ["6xx"]', "6xx"),
     "bad retry method": (ROUTE + 'retry.methods = ["GE T"]', "GE T"),

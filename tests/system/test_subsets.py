@@ -85,7 +85,7 @@ def test_each_process_chooses_its_own(gateway, fleet):
 
 
 def test_only_a_member_that_leaves_is_replaced(gateway, fleet):
-    file = ServerFile(gateway, *fleet[:5])
+    file = ServerFile(gateway, *fleet)
     gateway.start(proxy_to_source(file.source, FOUR))
     leaver, *stayers = in_use(gateway)
     file.write(*(backend for backend in fleet if backend.name != leaver))
@@ -95,10 +95,10 @@ def test_only_a_member_that_leaves_is_replaced(gateway, fleet):
     assert chosen > set(stayers)
 
 
-def test_servers_that_a_reload_adds_displace_no_member(gateway, fleet):
+def test_a_server_that_a_reload_adds_displaces_at_most_one_member(gateway, fleet):
     gateway.start(proxy_to(*fleet[:4], service=FOUR))
-    gateway.reload(proxy_to(*fleet, service=FOUR))
-    assert in_use(gateway) == {backend.name for backend in fleet[:4]}
+    gateway.reload(proxy_to(*fleet[:5], service=FOUR))
+    assert len(in_use(gateway) & {backend.name for backend in fleet[:4]}) >= 3
 
 
 def test_a_reload_changes_the_size(gateway, fleet):

@@ -1,31 +1,8 @@
 #include "catch.hpp"
-#include "upstream/balancer.hpp"
+#include "upstream/server_lists.hpp"
 
 namespace gatehouse::upstream {
 namespace {
-
-constexpr TimePoint noon{1000h};
-const ServiceSettings quick_to_eject{.eject = {.after = 1}};
-
-// Servers called a, b, c...
-std::shared_ptr<const ServerList> list_of(std::initializer_list<std::uint32_t> weights,
-                                          const ServiceSettings& settings = quick_to_eject) {
-    std::vector<Instance> instances;
-    char name = 'a';
-    for (const std::uint32_t weight : weights) instances.push_back({{std::string(1, name++), 80}, weight});
-    return std::make_shared<const ServerList>(instances, settings, nullptr);
-}
-
-std::string picks(Balancer& balancer, int count, const std::vector<const Server*>& tried = {},
-                  TimePoint now = noon) {
-    std::string names;
-    for (; count > 0; --count) names += balancer.pick(now, tried)->instance.endpoint.host;
-    return names;
-}
-
-bool ejects(const ServerList& list, std::size_t server, Failure failure) {
-    return list.record_failure(list.servers().at(server), failure, noon).has_value();
-}
 
 TEST_CASE("only faults in a row earn an ejection") {
     const EjectSettings settings{.after = 2};
@@ -56,8 +33,8 @@ TEST_CASE("faults of a server that is already out do not keep it out longer") {
     const auto list = list_of({1});
     CHECK(ejects(*list, 0, Failure::connect_refused));
     CHECK_FALSE(ejects(*list, 0, Failure::connect_refused));
-    CHECK_FALSE(list->servers()[0].ejection->eject({}, noon + 1s));
-    CHECK_FALSE(list->servers()[0].ejection->is_out(noon + 10s));
+    CHECK_FALSE(list->servers()[0]->state->ejection.eject({}, noon + 1s));
+    CHECK_FALSE(list->servers()[0]->state->ejection.is_out(noon + 10s));
 }
 
 TEST_CASE("resets and timeouts eject at most a share of a service, and failed connections all of it") {
@@ -80,18 +57,20 @@ TEST_CASE("what is not a server's fault, or not asked for, never ejects it") {
 }
 
 TEST_CASE("a listed server keeps its health, and its connections unless its address changed") {
-    const auto before = list_of({1, 1});
+    const auto before = list_of({1})->servers().front();
     const net::IpAddress elsewhere = net::IpAddress::parse("192.0.2.1").value();
-    const ServerList after{{{{"b", 80}, 5}, {{"a", 80}, 1, {elsewhere}}}, {}, before.get()};
-    CHECK(after.servers()[0].ejection == before->servers()[1].ejection);
-    CHECK(after.servers()[0].origin == before->servers()[1].origin);
-    CHECK(after.servers()[1].ejection == before->servers()[0].ejection);
-    CHECK(after.servers()[1].origin != before->servers()[0].origin);
+    const auto heavier = make_server({{"a", 80}, 5}, {}, before);
+    const auto moved = make_server({{"a", 80}, 1, {elsewhere}}, {}, before);
+    CHECK(make_server(before->instance, {}, before) == before);
+    CHECK(heavier->state == before->state);
+    CHECK(heavier->origin == before->origin);
+    CHECK(moved->state == before->state);
+    CHECK(moved->origin != before->origin);
 }
 
 TEST_CASE("turns follow the weights, evenly spread and in the shortest rotation") {
     Balancer balancer{list_of({300, 200, 100}), 0};
-    CHECK(balancer.list().rotation().size() == 6);
+    CHECK(make_rotation(balancer.list().tiers().front().servers)->size() == 6);
     CHECK(picks(balancer, 12) == "abacbaabacba");
 }
 
@@ -114,16 +93,18 @@ TEST_CASE("when every server is out, all are tried") {
     CHECK(picks(balancer, 4) == "abab");
 }
 
-TEST_CASE("a retry goes to another server if there is one, even an ejected one") {
-    Balancer balancer{list_of({5, 1}), 0};
-    const std::vector<Server>& servers = balancer.list().servers();
+TEST_CASE("a retry goes to an ejected server rather than back to one that has just failed") {
+    Balancer balancer{list_of({5, 1}, {.eject = {.after = 1, .max_percent = 0}}), 0};
+    const Servers& servers = balancer.list().servers();
     REQUIRE(ejects(balancer.list(), 1, Failure::connect_refused));
-    CHECK(picks(balancer, 3, {&servers.front()}) == "bbb");
-    CHECK(picks(balancer, 1, {&servers.front(), &servers.back()}).size() == 1);
+    CHECK(picks(balancer, 3, {servers.front()->state.get()}) == "aaa");
+    REQUIRE_FALSE(ejects(balancer.list(), 0, Failure::upstream_reset));
+    CHECK(picks(balancer, 3, {servers.front()->state.get()}) == "bbb");
+    CHECK(picks(balancer, 1, {servers.front()->state.get(), servers.back()->state.get()}).size() == 1);
 }
 
 TEST_CASE("without servers there is nothing to pick") {
-    CHECK(Balancer{list_of({}), 1}.pick(noon, {}) == nullptr);
+    CHECK(Balancer{list_of({}), 1}.pick({noon}) == nullptr);
 }
 
 }  // namespace

@@ -1,0 +1,46 @@
+#include "catch.hpp"
+#include "discovery/feed.hpp"
+#include "discovery/saved_format.hpp"
+
+namespace gatehouse::discovery {
+namespace {
+
+// Files in this form exist, so this text never changes.
+constexpr std::string_view format_1 =
+    R"({"format":1,"services":{"orders":[{"id":"o-1","aliases":["shop"],"host":"a","port":8443,"secure":true,)"
+    R"("weight":3,"zone":"z","metadata":{"version":"2"}}]}})";
+
+TEST_CASE("a saved list of format 1 opens whole, and is written back the same") {
+    const RecordsByService expected{{"orders",
+                                     {{.id = "o-1",
+                                       .aliases = {"shop"},
+                                       .instance = upstream::Instance{.endpoint = {"a", 8443},
+                                                                      .weight = 3,
+                                                                      .zone = "z",
+                                                                      .metadata = {{"version", "2"}},
+                                                                      .is_secure = true}}}}};
+    for (const std::string& text : {std::string{format_1}, format_saved_list(expected)}) {
+        const auto saved = parse_saved_list(text);
+        REQUIRE(saved);
+        CHECK(*saved == expected);
+    }
+}
+
+TEST_CASE("a saved list that is cut anywhere, or of an unknown format, is refused") {
+    for (std::size_t size = 0; size < format_1.size(); ++size)
+        REQUIRE_FALSE(parse_saved_list(format_1.substr(0, size)));
+    CHECK_FALSE(parse_saved_list(R"({"format":2,"services":{}})"));
+}
+
+TEST_CASE("weights are scaled into range within each priority, and only where they must be") {
+    Listing listing{{.weight = 60'000},
+                    {.weight = 30'000},
+                    {.weight = 0},
+                    {.weight = 2, .priority = 1},
+                    {.weight = 7, .priority = 1}};
+    fit_weights(listing);
+    CHECK(std::ranges::equal(listing, std::array{1000U, 500U, 1U, 2U, 7U}, {}, &upstream::Instance::weight));
+}
+
+}  // namespace
+}  // namespace gatehouse::discovery
