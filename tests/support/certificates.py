@@ -1,9 +1,11 @@
 """A throwaway certificate authority, made with the openssl program."""
 
 import hashlib
+import math
 import shutil
 import ssl
 import tempfile
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +16,21 @@ KEY_OPTIONS = {
     "ecdsa": ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"],
     "rsa": ["-newkey", "rsa:2048"],
 }
+
+# Only `openssl ca` can set a certificate's end to the second.
+SIGNING_CONFIG = """
+[ca]
+default_ca = signing
+[signing]
+database = {folder}/index
+serial = {folder}/serial
+new_certs_dir = {folder}
+default_md = sha256
+copy_extensions = copy
+policy = names
+[names]
+commonName = supplied
+"""
 
 
 @dataclass(frozen=True)
@@ -63,18 +80,26 @@ class Authority:
         extensions = ["basicConstraints=critical,CA:FALSE", f"extendedKeyUsage={purpose}"]
         if alternatives:
             extensions.append(f"subjectAltName={','.join(alternatives)}")
-        leaf = self._make(subject, extensions, self._intermediate, "ecdsa")
+        certificate = self._with_chain(self._make(subject, extensions, self._intermediate, "ecdsa"))
         if expired:
-            self._expire(leaf)
-        return self._with_chain(leaf)
+            self.expire(certificate)
+        return certificate
 
-    def _expire(self, leaf: Certificate) -> None:
-        """Signs it again for no days, which `openssl req` refuses to do."""
-        request = leaf.cert.with_name("request.pem")
-        run_program("openssl", "x509", "-x509toreq", "-in", leaf.cert, "-key", leaf.key, "-out", request,
-                    "-copy_extensions", "copy")
-        run_program("openssl", "x509", "-req", "-in", request, "-days", "0", "-copy_extensions", "copy",
-                    "-CA", self._intermediate.cert, "-CAkey", self._intermediate.key, "-out", leaf.cert)
+    def expire(self, certificate: Certificate, after: int = -60) -> float:
+        """Signs it again, to end in that many seconds. Returns a `time.time()` by which it has ended."""
+        folder = Path(tempfile.mkdtemp(dir=self._folder))
+        config, request = folder / "ca.conf", folder / "request.pem"
+        config.write_text(SIGNING_CONFIG.format(folder=folder))
+        (folder / "index").touch()
+        run_program("openssl", "x509", "-x509toreq", "-in", certificate.cert, "-key", certificate.key,
+                    "-out", request, "-copy_extensions", "copy")
+        end = math.ceil(time.time()) + after
+        run_program("openssl", "ca", "-batch", "-notext", "-preserveDN", "-rand_serial", "-config", config,
+                    "-cert", self._intermediate.cert, "-keyfile", self._intermediate.key, "-in", request,
+                    "-startdate", _timestamp(end - 3600), "-enddate", _timestamp(end),
+                    "-out", certificate.cert)
+        self._with_chain(certificate)
+        return end + 1
 
     def _with_chain(self, leaf: Certificate) -> Certificate:
         leaf.cert.write_text(leaf.cert.read_text() + self._intermediate.cert.read_text())
@@ -121,3 +146,7 @@ def server_context(certificate: Certificate, alpn: Sequence[str] = ("h2", "http/
 
 def _is_address(name: str) -> bool:
     return ":" in name or name.replace(".", "").isdigit()
+
+
+def _timestamp(seconds: int) -> str:
+    return time.strftime("%y%m%d%H%M%SZ", time.gmtime(seconds))

@@ -58,6 +58,12 @@ class Frame:
     payload: bytes
 
 
+def read_frame(wire: Wire) -> Frame:
+    header = wire.read_exactly(9)
+    kind, flags, stream = struct.unpack(">BBI", header[3:])
+    return Frame(kind, flags, stream, wire.read_exactly(int.from_bytes(header[:3], "big")))
+
+
 class FrameClient:
     """Exchanges settings over TLS. After that it sends and reads only when told to."""
 
@@ -89,10 +95,7 @@ class FrameClient:
         """False if the connection ends first."""
         try:
             while True:
-                header = self.wire.read_exactly(9)
-                kind, flags, stream = struct.unpack(">BBI", header[3:])
-                payload = self.wire.read_exactly(int.from_bytes(header[:3], "big"))
-                self.received.append(Frame(kind, flags, stream, payload))
+                self.received.append(read_frame(self.wire))
                 if is_wanted(self.received[-1]):
                     return True
         except Truncated:

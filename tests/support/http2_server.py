@@ -139,6 +139,11 @@ class Http2Server:
         with self.changed:
             self.peer.send(struct.pack(">xHBxIII", 8, GOAWAY_FRAME, 0, last_stream, NO_ERROR))
 
+    def limit_streams(self, count: int) -> None:
+        with self.changed:
+            self.session.update_settings({settings.SettingCodes.MAX_CONCURRENT_STREAMS: count})
+            self.flush()
+
     def ping(self) -> None:
         """Returns once the gateway has read everything sent so far."""
         with self.changed:

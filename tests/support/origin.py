@@ -39,8 +39,8 @@ class Origin:
         self.calls: list[Call] = []
         self.handshakes: list[Handshake] = []
         self.connection_count = 0
+        self.max_streams = max_streams  # for connections that are yet to open
         self._tls = tls
-        self._max_streams = max_streams
         self._websockets = websockets
         self._handler = handler
         self._waiting: queue.Queue[Call] = queue.Queue()
@@ -98,7 +98,7 @@ class Origin:
         self._open.add(peer)
         try:
             if is_http2:
-                Http2Server(peer, self._max_streams, self._websockets).serve(self._hand_over)
+                Http2Server(peer, self.max_streams, self._websockets).serve(self._hand_over)
                 return
             while peer.socket.fileno() >= 0:
                 call = Http1Call(peer)

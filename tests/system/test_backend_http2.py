@@ -83,6 +83,41 @@ def test_the_pools_limit_counts_connections_and_not_streams(gateway, new_origin)
     assert gateway.get("/").failure == (503, "pool_full")
 
 
+@pytest.mark.parametrize("headers", [{"x-large": "x" * 8000}, {f"x-{number}": "1" for number in range(91)}],
+                         ids=["long", "many fields"])
+def test_a_large_head_has_a_connection_to_itself_while_it_lasts(gateway, origin, headers):
+    gateway.start(origin.config())
+    warm_up(gateway, origin)
+    pairs = [(gateway.http1().begin("GET", "/", fields), origin.next_call())
+             for fields in (headers, headers, {})]
+    assert [call.request.connection for _, call in pairs] == [2, 3, 1]
+    for exchange, call in pairs:
+        call.respond()
+        assert exchange.read_response().status == 200
+    gateway.http1().begin("GET", "/", headers)
+    assert origin.next_call().request.connection in (2, 3)
+
+
+def test_a_backend_that_allows_no_streams_gets_502_and_keeps_no_connection(gateway, new_origin):
+    origin = new_origin("http2", max_streams=0)
+    gateway.start(origin.config('pool.idle_timeout = "5m"'))
+    assert gateway.request("POST", "/", body=b"order").failure == (502, "upstream_reset")
+    assert origin.calls == [] and origin.connection_count <= 10
+    wait_until(lambda: origin.open_connections == 0, "the useless connections to close")
+    origin.max_streams = 100
+    warm_up(gateway, origin)
+
+
+def test_a_connection_whose_limit_falls_to_no_streams_closes_after_its_last(gateway, origin):
+    gateway.start(origin.config('pool.idle_timeout = "5m"'))
+    exchange, call = begin_call(gateway, origin)
+    call.server.limit_streams(0)
+    call.respond()
+    assert exchange.read_response().status == 200
+    wait_until(lambda: call.server.closed, "the useless connection to close")
+    warm_up(gateway, origin)
+
+
 def test_a_refused_post_is_sent_again(gateway, origin):
     gateway.start(origin.config())
     exchange, refused = begin_call(gateway, origin, "POST", b"order")
@@ -134,6 +169,22 @@ def test_a_connection_that_was_warned_takes_no_new_stream(gateway, origin):
     assert exchange.read_response().status == 200
 
 
+def test_the_tail_of_an_answered_upload_arrives_after_goaway(gateway, origin, protocol):
+    gateway.start(origin.config())
+    exchange = gateway.connect(protocol).begin_upload("POST", "/", {"Content-Length": "10"})
+    exchange.send(b"start")
+    call = origin.next_call()
+    assert call.read_exactly(5) == b"start"
+    call.respond(202)
+    call.server.go_away(call.id)
+    call.server.ping()
+    assert exchange.read_head().status == 202
+    exchange.send(b"-tail")
+    exchange.finish()
+    assert call.read_body() == b"-tail"
+    wait_until(lambda: call.server.closed, "the spent connection to close")
+
+
 def test_a_reset_post_is_not_sent_again_and_spares_its_neighbour(gateway, origin):
     gateway.start(origin.config())
     neighbour_exchange, neighbour = begin_call(gateway, origin)
@@ -177,6 +228,25 @@ def test_a_whole_response_is_kept_when_the_backend_then_declines_the_upload(gate
     call.abort(NO_ERROR)
     response = exchange.read_response()
     assert (response.status, response.body) == (413, bytes(50_000))
+
+
+@pytest.mark.parametrize("trailers", [{}, {"x-checksum": "42"}], ids=["empty data", "trailers"])
+@pytest.mark.parametrize(("method", "status"), [("HEAD", 200), ("GET", 204), ("GET", 304)])
+def test_a_response_that_can_have_no_body_is_whole_before_its_stream_ends(
+        gateway, origin, protocol, method, status, trailers):
+    gateway.start(origin.config())
+    client = gateway.connect(protocol)
+    exchange, late = client.begin(method, "/"), origin.next_call()
+    late.send_head(status, {"content-length": "10"} if method == "HEAD" else {})
+    response = exchange.read_response()
+    assert (response.status, response.body) == (status, b"")
+    assert gateway.access.record_of(response).get("cause") is None
+
+    exchange, following = client.begin("GET", "/"), origin.next_call()
+    late.finish(trailers)
+    following.respond(200, b"next")
+    assert exchange.read_response().text == "next"
+    assert (late.reset_code, origin.connection_count) == (None, 1)
 
 
 def test_a_body_shorter_than_its_length_is_cut_off(gateway, origin, protocol):

@@ -1,9 +1,11 @@
 """TLS to backends: verification, SNI, client certificates and resumption."""
 
 import ssl
+import time
 
 import pytest
 
+from support.binary import check_config
 from support.certificates import Authority, server_context
 from support.configs import proxy_to
 from support.messages import Truncated
@@ -78,6 +80,14 @@ def test_sni_is_the_server_name_or_the_host_but_never_an_address(
     assert names == [sent]
 
 
+@pytest.mark.parametrize("name", [".", "..", ".example.test", "", "a.test,b.test", "a.test:443"])
+def test_a_server_name_that_names_no_host_is_a_mistake(tmp_path, refusing, name):
+    result = check_config(tmp_path, proxy_to(refusing, service=f'tls.server_name = "{name}"'))
+    assert result.returncode == 1
+    assert "gatehouse.toml:3:" in result.stderr + result.stdout
+    assert "expected a host name" in result.stderr + result.stdout
+
+
 def test_a_client_certificate_is_presented_with_its_chain(gateway, secure_origin, authority):
     identity = authority.issue("edge.example.test")
     origin = secure_origin(server_context(authority.localhost, client_ca=authority.root))
@@ -104,6 +114,20 @@ def test_later_connections_resume_the_session(gateway, secure_origin, authority,
         assert gateway.get("/").status == 200
         wait_until(lambda: origin.open_connections == 0, "the idle connection to close")
     assert [handshake.resumed for handshake in origin.handshakes] == [False, True, True]
+
+
+def test_a_session_is_not_resumed_once_the_backends_certificate_has_expired(gateway, new_origin, authority):
+    context, brief = server_context(authority.localhost), authority.issue("127.0.0.1")
+    origin = new_origin("http1", context, handler=echo)
+    gateway.start(origin.config(f'tls.ca = "{authority.root}"\npool.idle_timeout = "50ms"'))
+    end = authority.expire(brief, after=4)
+    context.load_cert_chain(brief.cert, brief.key)
+    for _ in range(2):
+        assert gateway.get("/").status == 200
+        wait_until(lambda: origin.open_connections == 0, "the idle connection to close")
+    assert [handshake.resumed for handshake in origin.handshakes] == [False, True]
+    wait_until(lambda: time.time() > end, "the certificate to expire")
+    assert gateway.get("/").failure == (502, "upstream_tls")
 
 
 def test_a_backend_that_answers_the_hello_in_plain_text_fails_the_handshake(gateway, scripted):

@@ -116,6 +116,22 @@ def test_a_half_written_pair_leaves_the_old_one_serving_until_it_is_whole(gatewa
     wait_until_shown(gateway, renewed)
 
 
+@pytest.mark.parametrize("flaw", ["damaged", "expired"])
+def test_a_renewal_that_is_cut_in_a_begin_line_or_has_expired_is_not_served(gateway, authority, flaw):
+    serve(gateway, authority.localhost.copy_to(gateway.folder, "api"))
+    flawed = authority.issue("localhost")
+    if flaw == "expired":
+        authority.expire(flawed)
+    else:
+        chain = flawed.cert.read_text()
+        flawed.cert.write_text(chain[:chain.rindex("-----BEGIN") + len("-----BEGIN CERT")])
+    flawed.copy_to(gateway.folder, "api")
+    complaint = {"damaged": "holds a damaged certificate", "expired": "has expired"}[flaw]
+    assert gateway.events.wait_for(KEPT, complaint).level == "WARN"
+    assert [certificate_shown(gateway) for _ in range(2)] == [authority.localhost.der] * 2
+    wait_until_shown(gateway, authority.issue("localhost").copy_to(gateway.folder, "api"))
+
+
 def test_a_bad_pair_does_not_hold_back_the_renewal_of_another(gateway, authority):
     broken = authority.localhost.copy_to(gateway.folder, "broken")
     serve(gateway, broken, authority.issue("named.test").copy_to(gateway.folder, "named"))

@@ -1,6 +1,7 @@
 """Listeners that ask for a client's certificate, and what routes learn from it."""
 
 import ssl
+import time
 
 import pytest
 
@@ -12,6 +13,7 @@ from support.http2_client import Http2Client
 from support.listeners import TLS_VERSIONS, listener
 from support.messages import Truncated
 from support.programs import curl
+from support.waiting import wait_until
 
 KEYS = ["subject", "issuer", "common_name", "names", "fingerprint"]
 COPY_TO_HEADERS = "request_headers = { set = { %s } }" % ", ".join(
@@ -163,6 +165,19 @@ def test_a_ticket_ends_with_the_trust_in_its_issuer(gateway, authority, other_au
     with pytest.raises(REFUSAL):
         visit(gateway, context, session=session)
     assert connect(gateway, other_authority.issue_client("bob")).get("/hello").status == 200
+
+
+def test_a_ticket_ends_with_its_certificate(gateway, authority):
+    gateway.start(HELLO + asking(gateway))
+    identity = authority.issue_client("alice")
+    end = authority.expire(identity, after=4)
+    contexts = [context_of(gateway, identity, version) for version in TLS_VERSIONS]
+    resumed = [visit(gateway, context, session=visit(gateway, context).session) for context in contexts]
+    assert all(each.session_reused for each in resumed)
+    wait_until(lambda: time.time() > end, "the certificate to expire")
+    for context, earlier in zip(contexts, resumed):
+        with pytest.raises(REFUSAL):
+            visit(gateway, context, session=earlier.session)
 
 
 def test_an_authority_file_without_certificates_is_a_mistake(gateway):

@@ -210,6 +210,18 @@ def test_a_fallbacks_response_says_what_failed(gateway, refusing, spare):
     assert "error=connection_refused" in response.headers["proxy-status"]
 
 
+@pytest.mark.parametrize("kind", ["canned", "forwarding"])
+@pytest.mark.parametrize("cause, error", [
+    ("upstream_status", "http_protocol_error"), ("upstream_protocol", "http_protocol_error"),
+    ("upstream_reset", "connection_terminated")])
+def test_a_fallbacks_proxy_status_ends_with_the_cause(gateway, backend, spare, kind, cause, error):
+    backend.behaviour = FAULTS[cause]
+    gateway.start(proxy_to(backend, route=FALLS_BACK) + (CANNED if kind == "canned" else forwarding(spare)))
+    response = gateway.get("/")
+    assert response.text == "spare"
+    assert response.headers["proxy-status"].endswith(f'; error={error}; details="{cause}"')
+
+
 @pytest.mark.parametrize("method, status", [("POST", 200), ("PUT", 503)])
 def test_retry_methods_decide_what_is_forwarded_again(gateway, backend, spare, method, status):
     backend.behaviour = answer(503)

@@ -3,6 +3,8 @@
 import pytest
 
 from support.configs import HELLO, proxy_to
+from support.http2_client import CANCEL
+from support.waiting import let_time_pass
 
 GRPC = {"content-type": "application/grpc"}
 MESSAGE = b"\0\0\0\0\2hi"
@@ -108,6 +110,21 @@ def test_expired_deadlines_leave_the_breaker_closed(gateway, origin):
     gateway.start(origin.config(route='breaker = { min_requests = 2, open_for = "1m" }'))
     for _ in range(4):
         assert_trailers_only(gateway, begin_call(gateway, {"grpc-timeout": "30m"}), 4, "deadline_exceeded")
+
+
+def test_a_backend_that_resets_at_the_callers_deadline_is_not_blamed(gateway, new_origin):
+    def reset_at_the_deadline(call):
+        # Early by less than the 2 ms allowed for a clock that rounds, so as to beat the gateway's own timer.
+        let_time_pass(0.3 - 0.0018)
+        call.abort(CANCEL)
+
+    origin = new_origin("http2", handler=reset_at_the_deadline)
+    gateway.start(origin.config("eject = { after = 1, max_percent = 100 }",
+                                'breaker = { min_requests = 1, error_percent = 1, open_for = "5m" }'))
+    for _ in range(6):
+        assert_trailers_only(gateway, begin_call(gateway, {"grpc-timeout": "300m"}), 4, "deadline_exceeded")
+    gateway.stop()
+    assert gateway.events.matching("WARN") == []
 
 
 @pytest.mark.parametrize(("route", "headers", "status", "cause"), [

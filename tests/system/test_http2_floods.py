@@ -7,13 +7,14 @@ from support.bystander import Bystander
 from support.configs import HELLO, proxy_to
 from support.http2_client import CANCEL
 from support.http2_frames import (
-    ACK, CONTINUATION, DATA, END_HEADERS, END_STREAM, ENHANCE_YOUR_CALM, HEADERS, MAX_WINDOW, PING, PRIORITY,
-    RST_STREAM, SETTINGS, STREAM_CLOSED, WINDOW_UPDATE, FrameClient, field_block, frame, number_frame,
-    request, request_block)
-from support.waiting import let_time_pass, wait_until
+    ACK, CONTINUATION, DATA, END_HEADERS, END_STREAM, ENHANCE_YOUR_CALM, GOAWAY, HEADERS, MAX_WINDOW, PING,
+    PRIORITY, RST_STREAM, SETTINGS, STREAM_CLOSED, WINDOW_UPDATE, FrameClient, field_block, frame,
+    number_frame, request, request_block)
+from support.waiting import Stopwatch, let_time_pass, wait_until
 
 BUDGET = 4000
 FLOOD = 5 * BUDGET
+CUTS, CUTS_EACH_SECOND = 600, 100
 # Few enough that neither max_streams nor the queue of answers is what stops a flood.
 BATCH = 50
 ONE_PING = frame(PING, payload=bytes(8))
@@ -69,6 +70,20 @@ def test_a_flood_is_sent_away(gateway, client, kind):
     with Bystander(gateway):
         assert not survives(client, FLOODS[kind], FLOOD)
     assert client.goaway_codes == [ENHANCE_YOUR_CALM]
+
+
+@pytest.mark.parametrize("data_frames", [0, 1, 4])
+def test_data_before_each_reset_buys_no_more_resets(client, data_frames):
+    def cut_upload(new):
+        return (request(new, "POST", "/") + frame(DATA, 0, new, b"x") * data_frames
+                + number_frame(RST_STREAM, new, CANCEL))
+
+    flooding = Stopwatch()
+    assert not survives(client, cut_upload, FLOOD, first_stream=1)
+    assert client.goaway_codes == [ENHANCE_YOUR_CALM]
+    [goaway] = [got for got in client.received if got.kind == GOAWAY]
+    streams_taken = (int.from_bytes(goaway.payload[:4], "big") + 1) // 2
+    assert CUTS <= streams_taken <= CUTS + CUTS_EACH_SECOND * flooding.seconds + BATCH
 
 
 def test_data_on_a_closed_stream_ends_the_connection_at_once(client):

@@ -6,6 +6,7 @@ from datetime import datetime, timezone
 
 import pytest
 
+from support.backend import answer, reset_connection
 from support.binary import run_gatehouse
 from support.configs import HELLO, proxy_to
 from support.logs import TEXT_EVENT, AccessLog, EventLog
@@ -30,6 +31,19 @@ def test_fields_that_do_not_apply_are_null(gateway):
     gateway.start(HELLO)
     record = gateway.access.record_of(gateway.get("/unrouted"))
     assert [record[key] for key in ("route", "service", "server")] == [None] * 3
+
+
+def test_an_attempt_that_failed_by_its_status_is_logged_with_it(gateway, backend):
+    turns = [answer(503), reset_connection, answer(502), answer(200)]
+    backend.behaviour = lambda peer, request: turns.pop(0)(peer, request)
+    gateway.start(proxy_to(backend, route='retry = { attempts = 4, statuses = [502, 503] }'))
+    response = gateway.get("/")
+    assert response.status == 200
+    attempts = gateway.access.record_of(response)["attempts"]
+    assert [(attempt.get("cause"), attempt.get("status")) for attempt in attempts] == [
+        ("upstream_status", 503), ("upstream_reset", None), ("upstream_status", 502), (None, None)]
+    for failure in ("upstream_status 503", "upstream_reset", "upstream_status 502"):
+        gateway.events.wait_for(response.trace_id, f"{failure} at server {backend.address}")
 
 
 def test_the_duration_runs_to_the_last_byte(gateway, scripted):

@@ -7,6 +7,7 @@ import pytest
 from support.configs import proxy_to
 from support.file_servers import nghttpd, nginx
 from support.programs import curl, h2load_successes, run_program
+from support.resources import MIB
 
 CONTENT = random.Random(1).randbytes(1_000_000)
 
@@ -66,6 +67,21 @@ def test_curl_sees_nginx_refuse_a_large_upload(gateway, root, behind):
         for expect in ("Expect:", "Expect: 100-continue"):
             assert curl("--header", expect, "--data-binary", f"@{root / 'large'}", "--output", root / "page",
                         "--write-out", "%{http_code}", f"{gateway.http_url}/small") == "413"
+
+
+def test_a_head_over_which_nginx_ends_the_connection_harms_no_other_caller(
+        gateway, authority, root, certificate):
+    (root / "huge").write_bytes(bytes(8 * MIB))
+    with nginx(root, "http2", certificate) as server:
+        gateway.start(proxy_to(server, service=service("http2", certificate, authority),
+                               route='breaker = { min_requests = 2, open_for = "5m" }'))
+        download = gateway.http2().begin("GET", "/huge")
+        assert download.read_head().status == 200
+        for _ in range(4):
+            assert gateway.get("/small", {"X-Large": "x" * 20_000}).failure == (431, "head_too_large")
+        assert len(download.read_response().body) == 8 * MIB
+        assert gateway.get("/small").text == "small"
+        assert not gateway.events.matching("ejected")
 
 
 def test_an_upload_comes_back_from_nghttpd_through_small_windows(gateway, authority, root, certificate):

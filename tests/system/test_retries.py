@@ -6,6 +6,8 @@ import pytest
 
 from support.backend import answer, echo, reset_connection
 from support.configs import proxy_to
+from support.in_transit import bytes_in_the_kernel, stop_arrivals
+from support.waiting import wait_until
 
 
 def fail_once_then(behaviour):
@@ -110,6 +112,37 @@ def test_a_post_that_meets_a_stale_connection_is_not_resent(gateway, scripted):
     exchange = gateway.http1().begin("POST", "/", body=b"data")
     stale.read_request()
     stale.close()
+    assert exchange.read_response().failure == (502, "upstream_reset")
+    assert not scripted.has_waiting_connection()
+
+
+def close_across(peer, send):
+    """The backend closes after the gateway has passed on what `send` sends, and before that arrives."""
+    wait_until(lambda: bytes_in_the_kernel(peer) == 0, "everything so far to be acknowledged")
+    stop_arrivals(peer)
+    result = send()
+    wait_until(lambda: bytes_in_the_kernel(peer) > 0, "the gateway to send")
+    peer.half_close()
+    return result
+
+
+def test_a_post_that_crosses_the_close_of_a_pooled_connection_is_resent(gateway, scripted, protocol):
+    gateway.start(proxy_to(scripted, route="retry.attempts = 1"))
+    client = gateway.connect(protocol)
+    stale = warm_connection(gateway, scripted)
+    exchange = close_across(stale, lambda: client.begin("POST", "/", body=b"data"))
+    fresh = scripted.accept()
+    fresh.respond(201, fresh.read_request().body)
+    response = exchange.read_response()
+    assert (response.status, response.text) == (201, "data")
+
+
+def test_a_post_is_not_resent_when_only_its_body_crosses_the_close(gateway, scripted):
+    gateway.start(proxy_to(scripted))
+    stale = warm_connection(gateway, scripted)
+    exchange = gateway.http1().begin_upload("POST", "/", {"Content-Length": "4"})
+    stale.read_head()
+    close_across(stale, lambda: exchange.send(b"data"))
     assert exchange.read_response().failure == (502, "upstream_reset")
     assert not scripted.has_waiting_connection()
 

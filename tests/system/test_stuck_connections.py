@@ -5,22 +5,14 @@ import hmac
 import signal
 import ssl
 import struct
-from pathlib import Path
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from support.backend import stay_silent
 from support.certificates import client_context
 from support.configs import HELLO, proxy_to
+from support.in_transit import bytes_in_the_kernel
 from support.waiting import wait_until
-
-
-def bytes_in_the_kernel(peer):
-    """What has been written to this backend's connection and not read by it."""
-    ends = {f":{address[1]:04X}" for address in (peer.socket.getsockname(), peer.socket.getpeername())}
-    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
-    queues = [row[4] for row in rows if {row[1][-5:], row[2][-5:]} == ends]
-    return sum(int(queue, 16) for pair in queues for queue in pair.split(":"))
 
 
 def test_a_backend_that_answers_and_stops_reading_does_not_keep_its_pool_slot(gateway, scripted):
