@@ -59,7 +59,8 @@ void AutomaticServices::update() {
         feeds.insert(feeds_.extract({service, registry}));
         if (declared != declared_.end() || feeds.contains({service, registry})) continue;
         ServicePlan plan{plan_.default_settings, {lane}};
-        plan.find_in(registry, service);
+        // An alias could lead to a service that is excluded.
+        plan.find_in(registry, service, Lookup::service_only);
         feeds.try_emplace({service, registry}, context_, service, plan);
     }
     feeds_ = std::move(feeds);
@@ -85,12 +86,10 @@ std::map<std::string, std::string> AutomaticServices::registry_by_service() cons
 
 bool AutomaticServices::gets_a_route(const std::string& service, const Registry& registry) const {
     const auto is_routed = [&](const std::string& name) { return routed_names_.contains(name); };
-    const auto has_routed_alias = [&](const Record& record) {
-        return std::ranges::any_of(record.aliases, is_routed);
-    };
+
     return is_fit_for_a_path(service) && service != wanted_.own_name && wanted_.include.match(service) &&
            !wanted_.exclude.match(service) && !is_routed(service) &&
-           std::ranges::none_of(registry.directory().records_of(service), has_routed_alias);
+           std::ranges::none_of(registry.last_aliases_of(service), is_routed);
 }
 
 }  // namespace gatehouse::discovery

@@ -3,15 +3,11 @@
 #include "base/sort_unique.hpp"
 
 namespace gatehouse::discovery {
-namespace {
-
 std::set<std::string> aliases_in(const Records& records) {
     std::set<std::string> aliases;
     for (const Record& record : records) aliases.insert(record.aliases.begin(), record.aliases.end());
     return aliases;
 }
-
-}  // namespace
 
 const Records& Directory::records_of(const std::string& service) const {
     static const Records none;
@@ -38,20 +34,22 @@ std::set<std::string> Directory::store(const std::string& service, Records recor
     return affected;
 }
 
-Listing Directory::listing(const std::string& name) const {
+Listing Directory::listing(const std::string& name, Lookup lookup) const {
     Listing listing;
     const auto add = [&](const Record& record) {
         if (record.instance)
             listing.emplace_back(*record.instance).is_in_doubt = record.kept_until.has_value();
     };
-    if (const auto services = services_by_alias_.find(name); services != services_by_alias_.end()) {
+    if (const auto services = services_by_alias_.find(name);
+        lookup == Lookup::alias_first && services != services_by_alias_.end()) {
         for (const std::string& service : services->second) {
             for (const Record& record : records_of(service)) {
                 if (std::ranges::count(record.aliases, name) > 0) add(record);
             }
         }
+    } else {
+        std::ranges::for_each(records_of(name), add);
     }
-    if (listing.empty()) std::ranges::for_each(records_of(name), add);
 
     sort_unique(listing, &upstream::Instance::endpoint,
                 [](const upstream::Instance& each) { return std::tie(each.endpoint, each.is_in_doubt); });

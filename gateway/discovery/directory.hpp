@@ -30,6 +30,11 @@ using Records = std::vector<Record>;
 // By the service's name, in lower case.
 using RecordsByService = std::map<std::string, Records>;
 
+std::set<std::string> aliases_in(const Records& records);
+
+// With `alias_first`, a name that any record has as an alias means those records, even if all are down.
+enum class Lookup : bool { alias_first, service_only };
+
 // Our copy of a registry.
 class Directory {
 public:
@@ -40,9 +45,8 @@ public:
     // Returns the names whose listing this may have changed.
     std::set<std::string> store(const std::string& service, Records records);
 
-    // The instances that have `name` as an alias, or if there are none, those of that service. Sorted, and
-    // one for each endpoint.
-    Listing listing(const std::string& name) const;
+    // Sorted, and one for each endpoint.
+    Listing listing(const std::string& name, Lookup lookup = Lookup::alias_first) const;
 
 private:
     RecordsByService services_;

@@ -28,10 +28,11 @@ struct ServicePlan {
     std::string name_in_registry;
     bool is_routed = false;  // A written route names it.
 
-    void find_in(const std::string& which_registry, const std::string& name) {
+    void find_in(const std::string& which_registry, const std::string& name,
+                 Lookup lookup = Lookup::alias_first) {
         registry = which_registry;
         name_in_registry = name;
-        source = plan_registry_source(registry, name);
+        source = plan_registry_source(registry, name, lookup);
     }
 };
 

@@ -14,9 +14,8 @@ void Registrations::apply(const RegistryPlans& registries, const BoundListeners&
             by_registry_.insert(unwanted.extract(running));
             continue;
         }
-        std::erase_if(unwanted, [&](const auto& each) {
-            return each.first == name && each.second->settings().is_replaced_by(settings);
-        });
+        if (running != unwanted.end() && running->second->settings().is_replaced_by(settings))
+            unwanted.erase(running);
         by_registry_[name] = std::make_unique<eureka::Registration>(context_, name, std::move(settings));
     }
     for (auto& [name, registration] : unwanted)

@@ -8,18 +8,22 @@ namespace {
 
 class RegistrySource final : public Source {
 public:
-    RegistrySource(std::shared_ptr<Registry> registry, std::string service, net::Task& on_change)
+    RegistrySource(std::shared_ptr<Registry> registry, std::string service, Lookup lookup,
+                   net::Task& on_change)
         : registry_{std::move(registry)},
           service_{std::move(service)},
+          lookup_{lookup},
           topic_{registry_->follow(service_), on_change} {}
 
     std::optional<Listing> listing() const override {
-        return topic_->is_known ? std::optional{registry_->directory().listing(service_)} : std::nullopt;
+        return topic_->is_known ? std::optional{registry_->directory().listing(service_, lookup_)}
+                                : std::nullopt;
     }
 
 private:
     std::shared_ptr<Registry> registry_;
     std::string service_;
+    Lookup lookup_;
     Subject::Subscription<Registry::Topic> topic_;
 };
 
@@ -36,7 +40,7 @@ std::shared_ptr<Registry::Topic> Registry::follow(const std::string& name) {
     return topic;
 }
 
-void Registry::store(RecordsByService services) {
+void Registry::store(RecordsByService&& services) {
     const auto count_malformed = [](const Records& records) {
         return std::ranges::count_if(records, &Record::is_malformed);
     };
@@ -45,10 +49,15 @@ void Registry::store(RecordsByService services) {
             log::warn(R"(registry {}: skipping instance "{}" of {}, which has no usable host and port)",
                       name_, std::ranges::find_if(records, &Record::is_malformed)->id, service);
         }
-        unused_saved_records_.erase(service);
+        const bool was_saved = unused_saved_records_.erase(service) > 0;
+        if (auto aliases = aliases_in(records); !aliases.empty()) {
+            last_aliases_[service] = std::move(aliases);
+        } else if (!records.empty()) {
+            last_aliases_.erase(service);
+        }
         const std::set<std::string> affected = directory_.store(service, std::move(records));
         for (const std::string& topic : affected) announce(topic);
-        if (!affected.empty()) saved_list_.note_change();
+        if (!affected.empty() || was_saved) save_soon();
         // Whether a service gets an automatic route depends on its aliases.
         if (affected.size() > 1) announce(all_names);
     }
@@ -59,7 +68,14 @@ void Registry::store_names(const std::set<std::string>& listed) {
     for (auto& [name, left_at] : names_) left_at = left_at.value_or(now());
     for (const std::string& name : listed) names_[name].reset();
     std::erase_if(names_, [&](const auto& entry) { return entry.second && *entry.second < now() - 1h; });
-    if (names_ != before) announce(all_names);
+    if (names_ == before) return;
+    std::erase_if(last_aliases_, [&](const auto& entry) { return !names_.contains(entry.first); });
+    announce(all_names);
+}
+
+std::set<std::string> Registry::last_aliases_of(const std::string& service) const {
+    const auto found = last_aliases_.find(service);
+    return found == last_aliases_.end() ? std::set<std::string>{} : found->second;
 }
 
 void Registry::store_names_of_directory() {
@@ -77,14 +93,14 @@ void Registry::use_saved_list() {
 }
 
 void Registry::note_answer(Topic* topic) {
-    // Even an empty answer replaces the saved list.
-    if (!answered_at_) saved_list_.note_change();
-    answered_at_ = now();
+    const bool is_first = !std::exchange(answered_at_, now());
     knows_every_topic_ = knows_every_topic_ && topic == nullptr;
     if (topic == nullptr) {
         unused_saved_records_.clear();
         next_reminder_ = {};
     }
+    // Even an empty answer replaces the saved list.
+    if (is_first) save_soon();
     stop_waiting(topic);
 }
 
@@ -99,8 +115,18 @@ void Registry::note_that_no_node_answers(Topic* topic) {
 }
 
 void Registry::on_patience_ended() {
-    if (answered_at_) return unused_saved_records_.clear();
-    note_that_no_node_answers();
+    if (!answered_at_) return note_that_no_node_answers();
+    // It has answered about some topics, and the others may be waiting still.
+    std::erase_if(unused_saved_records_, [&](const auto& saved) { return !is_followed(saved.first); });
+    const std::vector<std::string> unanswered = config::names_in(unused_saved_records_);
+    use_saved_list();
+    for (const std::string& service : unanswered) stop_waiting(topics_.find(service).get());
+    save_soon();
+}
+
+// The file is not replaced while it holds something that may yet be needed.
+void Registry::save_soon() {
+    if (unused_saved_records_.empty()) saved_list_.note_change();
 }
 
 void Registry::stop_waiting(Topic* topic) {
@@ -115,10 +141,10 @@ void Registry::announce(const std::string& topic) {
     if (const auto followed = topics_.find(topic)) followed->announce_change();
 }
 
-SourcePlan plan_registry_source(std::string registry, const std::string& service) {
-    return [registry = std::move(registry), service = lower_case(service)](Context& context,
-                                                                           net::Task& on_change) {
-        return std::make_unique<RegistrySource>(context.registries.at(registry), service, on_change);
+SourcePlan plan_registry_source(std::string registry, const std::string& service, Lookup lookup) {
+    return [registry = std::move(registry), service = lower_case(service), lookup](Context& context,
+                                                                                   net::Task& on_change) {
+        return std::make_unique<RegistrySource>(context.registries.at(registry), service, lookup, on_change);
     };
 }
 

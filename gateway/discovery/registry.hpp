@@ -30,6 +30,9 @@ public:
     // In lower case, each with the time at which it left, if that was within the last hour.
     const std::map<std::string, std::optional<TimePoint>>& names() const { return names_; }
 
+    // They are remembered for as long as its name.
+    std::set<std::string> last_aliases_of(const std::string& service) const;
+
 protected:
     Registry(Context& context, std::string name);
 
@@ -40,11 +43,13 @@ protected:
     bool is_followed(const std::string& name) const { return topics_.find(name) != nullptr; }
 
     // Replaces the records of these services.
-    void store(RecordsByService services);
+    void store(RecordsByService&& services);
     void store_names(const std::set<std::string>& listed);
     void store_names_of_directory();
     // For the services that nothing has been stored for yet.
     void use_saved_list();
+    const RecordsByService& unused_saved_records() const { return unused_saved_records_; }
+    bool has_answered() const { return answered_at_.has_value(); }
 
     // Each is about `topic`, or without one, about everything.
     void note_answer(Topic* topic = nullptr);
@@ -57,12 +62,14 @@ private:
 
     void stop_waiting(Topic* topic);
     void on_patience_ended();
+    void save_soon();
     void announce(const std::string& topic);
 
     Context& context_;
     std::string name_;
     Directory directory_;
     std::map<std::string, std::optional<TimePoint>> names_;
+    std::map<std::string, std::set<std::string>> last_aliases_;
     Living<Topic> topics_;
     bool knows_every_topic_ = false;
 
@@ -88,6 +95,6 @@ RegistryStarter make_starter(const std::string& name, Settings settings) {
     };
 }
 
-SourcePlan plan_registry_source(std::string registry, const std::string& service);
+SourcePlan plan_registry_source(std::string registry, const std::string& service, Lookup lookup);
 
 }  // namespace gatehouse::discovery

@@ -118,7 +118,9 @@ void RegistryClient::Caller::on_answer(Result<Response> answer) {
     std::optional<Error> error = answer ? unpack(*answer) : answer.error();
     if (!error) error = question.accept(*answer);
     client_->context_.loop.update_clock();
-    client_->note_result(client_->nodes_[node_], *this, error);
+    Node& asked = client_->nodes_[node_];
+    if (question.is_shortcut) asked.fails_shortcuts = error.has_value();
+    if (error || !asked.fails_shortcuts) client_->note_result(asked, *this, error);
 
     const std::size_t next_node = (node_ + 1) % client_->nodes_.size();
     if (!error && failed_nodes_ > 0) client_->current_node_ = node_;

@@ -37,6 +37,7 @@ public:
         std::string body;  // JSON.
         Duration timeout = 5s;
         bool is_follow_up = false;  // It makes sense only to the node that last answered this caller.
+        bool is_shortcut = false;   // While it keeps failing, answers to other questions are no recovery.
         // Takes an answer, unpacked, or says what is wrong with it, which fails the node.
         std::function<std::optional<Error>(const Response& response)> accept;
         std::function<void(bool succeeded)> on_done;
@@ -76,6 +77,7 @@ private:
         std::shared_ptr<http::Origin> origin;
         std::set<const Caller*> failing_callers;
         std::set<std::string> logged_troubles;
+        bool fails_shortcuts = false;
     };
 
     const std::shared_ptr<http::Origin>& origin_of(Node& node) const;

@@ -75,7 +75,8 @@ private:
     }
 
     void read_automatic_routes(Section section) {
-        AutomaticRoutes& automatic = routes_.automatic.emplace(parse_automatic_prefix(section));
+        AutomaticRoutes& automatic =
+            routes_.automatic.emplace(AutomaticRoutes{parse_automatic_prefix(section)});
         surroundings_.services.read_auto_routes(section);
         section.reject_unknown_keys();
 

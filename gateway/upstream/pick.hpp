@@ -36,6 +36,8 @@ struct Pick {
         if (standard > Standard::in_and_untried) return accepts_in_need(server, is_untried);
         if (!is_untried || !state.is_in(now)) return false;
         if (standard == Standard::in_and_untried) return true;
+        // There may be more dead ones among those in doubt than the request has attempts.
+        if (server.instance.is_in_doubt && !tried.empty()) return false;
         if (max_active > 0 && state.requests_in_flight() >= max_active) return false;
         return standard == Standard::with_room || slow_start == 0s || luck < state.warmth(slow_start, now);
     }

@@ -55,6 +55,7 @@ private:
 
     // Only a new query can make the directory grow, so that is when it is cleared out.
     void forget_unfollowed() {
+        if (!has_answered()) return;
         RecordsByService forgotten;
         for (const auto& [service, records] : directory().services()) {
             if (!is_followed(service)) forgotten.try_emplace(service);

@@ -18,13 +18,21 @@ bool is_serving(const Record& record) {
     return record.instance && !record.kept_until;
 }
 
+std::size_t count_records(const RecordsByService& services, const std::string& except_of) {
+    std::size_t count = 0;
+    for (const auto& [name, records] : services) count += name == except_of ? 0 : records.size();
+    return count;
+}
+
 // `listed` has an entry, perhaps empty, for each of our services.
-bool is_mass_disappearance(const Directory& ours, const RecordsByService& listed) {
+bool is_mass_disappearance(const Directory& ours, const RecordsByService& listed,
+                           const std::string& own_name) {
     std::int64_t serving = 0;
     std::int64_t vanished = 0;
     int shrunk_services = 0;
     int vanished_services = 0;
     for (const auto& [name, before] : ours.services()) {
+        if (name == own_name) continue;
         const Records& after = listed.at(name);
         const auto lost = std::ranges::count_if(
             before, [&](const Record& each) { return is_serving(each) && !has_id(after, each.id); });
@@ -34,8 +42,7 @@ bool is_mass_disappearance(const Directory& ours, const RecordsByService& listed
         if (lost > 0 && after.empty()) ++vanished_services;
     }
     return (2 * vanished > serving && shrunk_services >= 2) ||
-           (100 * vanished > 15 * serving && vanished_services >= 3) ||
-           std::ranges::all_of(listed, [](const auto& service) { return service.second.empty(); });
+           (100 * vanished > 15 * serving && vanished_services >= 3) || count_records(listed, own_name) == 0;
 }
 
 }  // namespace
@@ -55,9 +62,9 @@ RecordsByService changes_from_delta(const Directory& ours, const Answer& delta) 
 }
 
 Replacement changes_from_whole(const Directory& ours, RecordsByService listed,
-                               std::optional<TimePoint> grace_end) {
+                               std::optional<TimePoint> grace_end, const std::string& own_name) {
     for (const auto& [name, records] : ours.services()) listed.try_emplace(name);
-    const bool keeps_more = grace_end && is_mass_disappearance(ours, listed);
+    const bool keeps_more = grace_end && is_mass_disappearance(ours, listed, own_name);
 
     Replacement replacement{std::move(listed)};
     for (const auto& [name, before] : ours.services()) {
@@ -72,6 +79,12 @@ Replacement changes_from_whole(const Directory& ours, RecordsByService listed,
         if (!kept.empty()) add_records(after, kept);
     }
     return replacement;
+}
+
+// Only the numbers count: an old list differs from a sound registry in every ID.
+bool has_lost_most_of(const RecordsByService& saved, const RecordsByService& listed,
+                      const std::string& own_name) {
+    return 2 * count_records(listed, own_name) < count_records(saved, own_name);
 }
 
 RecordsByService changes_from_end_of_grace(const Directory& ours, TimePoint now) {

@@ -15,9 +15,14 @@ struct Replacement {
 };
 
 // If so many instances have vanished that Eureka has more likely lost them, they are kept until `grace_end`.
-// Those that were kept before stay, unless they are listed again.
+// Those that were kept before stay, unless they are listed again. The gateway's `own_name` does not count,
+// since it is the first to register again.
 Replacement changes_from_whole(const Directory& ours, RecordsByService listed,
-                               std::optional<TimePoint> grace_end);
+                               std::optional<TimePoint> grace_end, const std::string& own_name = "");
+
+// Whether Eureka's first answer is so much smaller than the saved list that it has likely just restarted.
+bool has_lost_most_of(const RecordsByService& saved, const RecordsByService& listed,
+                      const std::string& own_name);
 
 RecordsByService changes_from_end_of_grace(const Directory& ours, TimePoint now);
 

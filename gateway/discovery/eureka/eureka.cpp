@@ -16,6 +16,7 @@ struct Settings {
     Duration refresh = 5s;
     Duration grace = 2min;
     bool prefer_ip = false;
+    std::string own_name;
 
     bool operator==(const Settings&) const = default;
 };
@@ -38,16 +39,13 @@ private:
 
     void poll() {
         if (deltas_left_-- <= 0 || now() - answered_at_ >= longest_gap_for_a_delta) return fetch_whole();
+        is_in_step_ = false;
         caller_->ask(
             {.path = "apps/delta",
              .is_follow_up = true,
-             .accept =
-                 [this](const Response& response) {
-                     take_delta(response);
-                     return std::optional<Error>{};
-                 },
-             .on_done =
-                 [this](bool succeeded) { succeeded&& is_in_step_ ? finish_poll(true) : fetch_whole(); }});
+             .is_shortcut = true,
+             .accept = [this](const Response& response) { return take_delta(response); },
+             .on_done = [this](bool /*succeeded*/) { is_in_step_ ? finish_poll(true) : fetch_whole(); }});
     }
 
     void fetch_whole() {
@@ -63,10 +61,11 @@ private:
     }
 
     // A node may refuse deltas and be well. If it is not, the whole fetch that follows will show it.
-    void take_delta(const Response& response) {
+    std::optional<Error> take_delta(const Response& response) {
         const auto delta = read(response, Extent::delta);
         if (delta) store(changes_from_delta(directory(), *delta));
         is_in_step_ = delta && delta->hash == hash_of(directory().services());
+        return std::nullopt;
     }
 
     std::optional<Error> take_whole(const Response& response) {
@@ -74,11 +73,12 @@ private:
         if (!answer) return answer.error();
         const bool has_grace = settings_.grace > 0s;
         // Eureka and the gateway may have been restarted together.
-        if (has_grace && answer->listed.empty()) use_saved_list();
+        if (has_grace && has_lost_most_of(unused_saved_records(), answer->listed, settings_.own_name))
+            use_saved_list();
 
-        auto [changes, kept] =
-            changes_from_whole(directory(), std::move(answer->listed),
-                               has_grace ? std::optional{now() + settings_.grace} : std::nullopt);
+        auto [changes, kept] = changes_from_whole(
+            directory(), std::move(answer->listed),
+            has_grace ? std::optional{now() + settings_.grace} : std::nullopt, settings_.own_name);
         if (kept > 0) {
             log::warn(
                 "registry {}: {} vanished at once, as when Eureka restarts; those that accept connections "
@@ -110,7 +110,8 @@ private:
 }  // namespace
 
 RegistryPlan plan_registry(const std::string& name, config::Section& section, const Identity& gateway) {
-    Settings settings{.access = parse_registry_access(section, R"(["http://eureka:8761/eureka/"])")};
+    Settings settings{.access = parse_registry_access(section, R"(["http://eureka:8761/eureka/"])"),
+                      .own_name = lower_case(gateway.name)};
     section.read("refresh", settings.refresh, 10ms);
     section.read_with("grace", settings.grace, [](const config::Setting& grace) {
         return grace.is_false() ? 0s : grace.duration(0s);

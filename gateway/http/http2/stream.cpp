@@ -11,7 +11,7 @@ nghttp2_nv to_native(const Field& field) {
     };
     // nghttp2 copies both, and puts the name in lower case.
     return {bytes_of(field.name), bytes_of(field.value), field.name.size(), field.value.size(),
-            field.is_one_off ? NGHTTP2_NV_FLAG_NO_INDEX : NGHTTP2_NV_FLAG_NONE};
+            static_cast<std::uint8_t>(field.is_one_off ? NGHTTP2_NV_FLAG_NO_INDEX : NGHTTP2_NV_FLAG_NONE)};
 }
 
 }  // namespace

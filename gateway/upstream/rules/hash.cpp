@@ -1,4 +1,4 @@
-#include <limits>
+#include <cmath>
 
 #include "base/stable_hash.hpp"
 #include "upstream/rule.hpp"
@@ -6,61 +6,67 @@
 namespace gatehouse::upstream {
 namespace {
 
-// Keys fall into slots. Each server makes an endless series of claims on slots, at a rate of its weight and
-// by nothing but its name, and a slot belongs to the earliest claim. So a slot changes hands only when its
-// owner leaves or a newcomer wins it.
-std::shared_ptr<const Rotation> deal_slots(Candidates servers) {
-    constexpr std::size_t slot_count = 32768;
-    auto owners = std::make_shared<Rotation>(slot_count);
-    std::vector<double> claimed_at(slot_count, std::numeric_limits<double>::infinity());
-    std::vector<std::uint64_t> claims_made(servers.size());
-    double total_weight = 0;
-    for (const Server* const server : servers) total_weight += server->instance.weight;
-
-    // Once every slot has a claim from before the horizon, no later one can matter.
-    const double stride = slot_count / total_weight;
-    for (int strides = 1; std::ranges::count(*owners, nullptr) > 0; ++strides) {
-        for (std::size_t index = 0; index < servers.size(); ++index) {
-            const std::uint64_t seed = stable_hash(servers[index]->name);
-            for (std::uint64_t& number = claims_made[index];; ++number) {
-                const std::uint64_t bits = stable_mix(seed, number);
-                const double time =
-                    (static_cast<double>(number) + fraction_from(bits)) / servers[index]->instance.weight;
-                if (time >= strides * stride) break;
-                const std::size_t slot = bits % slot_count;
-                if (time >= claimed_at[slot]) continue;
-                claimed_at[slot] = time;
-                (*owners)[slot] = servers[index];
-            }
-        }
-    }
-    return owners;
-}
-
+// Keys fall into slots. For each slot every server draws a waiting time, at a rate of its weight and by
+// nothing but its name, and the shortest wins. So a slot changes hands only when its owner leaves or a
+// newcomer wins it.
 class ByHash final : public Rule {
 public:
-    ByHash(Candidates servers, std::shared_ptr<const Rotation> slots)
-        : servers_{servers}, slots_{std::move(slots)} {}
+    explicit ByHash(Candidates servers) : servers_{servers} {}
 
     // The keys of a server that is out spread over the others, each always to the same.
     const Server* choose(const Pick& pick) override {
-        std::uint64_t tries = 0;
-        return draw(
-            *slots_, servers_, [&](const Server& server) { return pick.accepts(server); },
-            [&] { return stable_mix(pick.key, tries++); });
+        constexpr std::uint64_t most_draws = 32;
+        if (seeds_.empty()) prepare();
+        for (std::uint64_t draws = 0; draws < most_draws; ++draws) {
+            const Server* const server = owner_of(stable_mix(pick.key, draws) % slot_count);
+            if (pick.accepts(*server)) return server;
+        }
+        return winner_of(pick.key, [&](const Server& server) { return pick.accepts(server); });
     }
 
 private:
+    static constexpr std::size_t slot_count = 32768;
+    static constexpr std::size_t most_without_memory = 16;
+
+    // Not before the first request, since most services of a large registry get none.
+    void prepare() {
+        for (const Server* const server : servers_) seeds_.push_back(stable_hash(server->name));
+        if (servers_.size() > most_without_memory) owners_.resize(slot_count);
+    }
+
+    const Server* owner_of(std::size_t slot) {
+        const auto anyone = [](const Server& /*server*/) { return true; };
+        if (owners_.empty()) return winner_of(slot, anyone);
+        if (owners_[slot] == nullptr) owners_[slot] = winner_of(slot, anyone);
+        return owners_[slot];
+    }
+
+    template <typename Test>
+    const Server* winner_of(std::uint64_t slot, Test takes_part) const {
+        const Server* winner = nullptr;
+        double best_time = std::numeric_limits<double>::infinity();
+        for (std::size_t index = 0; index < servers_.size(); ++index) {
+            const double luck = fraction_from(stable_mix(seeds_[index], slot));
+            const double weight = servers_[index]->instance.weight;
+            // The logarithm is at least this, which spares most of them.
+            if (1 - luck >= best_time * weight) continue;
+            const double time = -std::log(luck) / weight;
+            if (time >= best_time || !takes_part(*servers_[index])) continue;
+            best_time = time;
+            winner = servers_[index];
+        }
+        return winner;
+    }
+
     Candidates servers_;
-    std::shared_ptr<const Rotation> slots_;
+    std::vector<std::uint64_t> seeds_;
+    std::vector<const Server*> owners_;
 };
 
 }  // namespace
 
 RuleMaker prepare_hash(Candidates servers) {
-    return [servers, slots = deal_slots(servers)](std::size_t /*worker*/) {
-        return std::make_unique<ByHash>(servers, slots);
-    };
+    return [servers](std::size_t /*worker*/) { return std::make_unique<ByHash>(servers); };
 }
 
 }  // namespace gatehouse::upstream
