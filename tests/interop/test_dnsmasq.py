@@ -140,7 +140,7 @@ def test_a_ttl_of_zero_costs_one_look_up_a_second(gateway, dnsmasq, port):
 @pytest.mark.parametrize("fail", [Dnsmasq.stop, Dnsmasq.serve], ids=["no name server", "no such name"])
 @pytest.mark.parametrize("kind", ["A", "SRV"])
 def test_the_last_good_answer_outlives_its_ttl(gateway, dnsmasq, port, blue, green, kind, fail):
-    name, before, after = ((SRV_NAME, "blue", "green") if kind == "SRV" else (f"{NAME}:{port}", FIRST, SECOND))
+    name, before, after = (SRV_NAME, "blue", "green") if kind == "SRV" else (f"{NAME}:{port}", FIRST, SECOND)
     dnsmasq.serve(*addresses(FIRST), *srv(blue))
     start(gateway, dnsmasq, name)
 

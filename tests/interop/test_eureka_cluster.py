@@ -22,8 +22,10 @@ def cluster(tmp_path_factory):
           contextlib.closing(EurekaServer(tmp_path_factory.mktemp("second"))) as second):
         first.replicate_to(second)
         second.replicate_to(first)
-        second.properties["eureka.server.retention-time-in-m-s-in-delta-queue"] = SHORT_RETENTION_SECONDS * 1000
-        second.properties["eureka.server.delta-retention-timer-interval-in-ms"] = 100
+        second.properties |= {
+            "eureka.server.retention-time-in-m-s-in-delta-queue": SHORT_RETENTION_SECONDS * 1000,
+            "eureka.server.delta-retention-timer-interval-in-ms": 100,
+        }
         yield first, second
 
 

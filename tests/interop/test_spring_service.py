@@ -48,7 +48,8 @@ def test_an_automatic_route_reaches_it_and_it_knows_its_public_url(gateway, regi
     body = bytes(range(256)) * 1024
 
     assert curl("--cacert", gateway.authority.root, url) == url
-    echoed = gateway.request("POST", f"/api/{SERVICE}/echo", {"Content-Type": "application/octet-stream"}, body)
+    echoed = gateway.request("POST", f"/api/{SERVICE}/echo",
+                             {"Content-Type": "application/octet-stream"}, body)
     assert (echoed.status, echoed.body) == (200, body)
     assert gateway.access.record_of(echoed)["route"] == f"auto:{SERVICE}"
 

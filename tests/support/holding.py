@@ -67,7 +67,10 @@ def enqueue(gateway: Gateway, target: str, protocol: str = "h2c", method: str = 
     client = gateway.connect(protocol)
     witness = client if isinstance(client, Http2Client) else gateway.http1()
     _round_trip(client)
-    exchange = (client.begin_upload if upload else client.begin)(method, target, headers)
+    if upload:
+        exchange = client.begin_upload(method, target, headers)
+    else:
+        exchange = client.begin(method, target, headers)
     # The first may share a turn of the worker's loop with the request.
     _round_trip(witness)
     _round_trip(witness)

@@ -88,8 +88,9 @@ class MockNameServer:
     def close(self) -> None:
         self._closer.close()
         self._thread.join(PATIENCE)
-        for each in (self._closing, self._datagrams, self._listener, self._port):
+        for each in (self._closing, self._datagrams, self._listener):
             each.close()
+        self._port.close()
 
     def _serve(self) -> None:
         sockets = [self._closing, self._listener, self._datagrams]

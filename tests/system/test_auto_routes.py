@@ -48,8 +48,8 @@ def test_a_service_is_routed_from_the_start_without_its_prefix(gateway, eureka, 
 def test_include_and_exclude_take_wildcards_in_any_case(gateway, eureka, publish):
     names = ["shop-cart", "shop-internal", "shop", "v1", "v10", "other"]
     publish(*(name.upper() for name in names))
-    start_serving(gateway, eureka.table() + '[auto_routes]\ninclude = ["Shop-*", "v?"]\nexclude = ["*-INTERNAL"]',
-                  "/v1")
+    auto_routes = '[auto_routes]\ninclude = ["Shop-*", "v?"]\nexclude = ["*-INTERNAL"]'
+    start_serving(gateway, eureka.table() + auto_routes, "/v1")
     assert routed(gateway, *names) == ["shop-cart", "v1"]
 
 
@@ -82,9 +82,11 @@ def test_a_request_in_flight_survives_new_routes(gateway, eureka, backend, scrip
 
 
 def test_new_routes_and_reloads_keep_pools_and_breakers(gateway, eureka, backend, new_backend):
-    listed = {"BILLING": [instance(backend.port)], "BROKEN": [instance(new_backend("broken", answer(503)).port)]}
+    listed = {"BILLING": [instance(backend.port)],
+              "BROKEN": [instance(new_backend("broken", answer(503)).port)]}
     eureka.publish(listed)
-    config = eureka.table() + EVERYTHING + '[defaults.routes]\nbreaker = { min_requests = 3, open_for = "1m" }\n'
+    config = (eureka.table() + EVERYTHING
+              + '[defaults.routes]\nbreaker = { min_requests = 3, open_for = "1m" }\n')
     start_serving(gateway, config, "/billing")
     wait_for_servers(gateway, "breaker_open", target="/broken")
     eureka.publish({**listed, "STOCK": [instance(new_backend("stock").port)]})
@@ -124,7 +126,8 @@ def test_the_routes_take_the_defaults(gateway, eureka, publish):
 def test_the_services_settings_apply(gateway, eureka, new_backend, table):
     eureka.publish({"BILLING": [instance(new_backend(lane).port, metadata={"lane": lane})
                                 for lane in ("blue", "green")]})
-    start_serving(gateway, eureka.table() + EVERYTHING + f'[{table}]\nsubset.metadata.lane = "blue"', "/billing")
+    start_serving(gateway, eureka.table() + EVERYTHING + f'[{table}]\nsubset.metadata.lane = "blue"',
+                  "/billing")
     assert servers_in_use(gateway, "/billing") == {"blue"}
 
 
@@ -169,7 +172,8 @@ def test_consuls_catalog_is_followed_but_for_consul_itself(gateway, consul, back
 
 
 @pytest.mark.parametrize("default", ["eureka", "consul"])
-def test_every_registry_counts_and_the_default_has_a_shared_name(gateway, eureka, consul, new_backend, default):
+def test_every_registry_counts_and_the_default_has_a_shared_name(gateway, eureka, consul, new_backend,
+                                                                 default):
     in_eureka, in_consul = new_backend("eureka"), new_backend("consul")
     eureka.publish({name: [instance(in_eureka.port)] for name in ("SHARED", "OLD")})
     for name in ("shared", "new"):
@@ -193,7 +197,8 @@ def test_a_name_moves_to_the_default_registry_once_that_lists_it(gateway, eureka
 def test_a_reload_adds_narrows_and_removes_the_routes(gateway, eureka, publish):
     publish("BILLING", "STOCK")
     gateway.start(eureka.table() + HELLO)
-    for keys, expected in [(EVERYTHING, ["billing", "stock"]), (EVERYTHING + 'exclude = ["stock"]', ["billing"]),
+    for keys, expected in [(EVERYTHING, ["billing", "stock"]),
+                           (EVERYTHING + 'exclude = ["stock"]', ["billing"]),
                            ("", [])]:
         gateway.reload(eureka.table() + HELLO + keys)
         assert routed(gateway, "billing", "stock") == expected

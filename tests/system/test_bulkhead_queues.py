@@ -206,4 +206,5 @@ def test_a_drain_that_times_out_ends_the_queue_cleanly(gateway, backend, holder)
         enqueue(gateway, "/held")
     gateway.signal(signal.SIGTERM)
     assert gateway.wait_for_exit() == 0
-    assert [record["cause"] for record in gateway.access.wait_for_many(5, path="/held")] == ["shutting_down"] * 5
+    records = gateway.access.wait_for_many(5, path="/held")
+    assert [record["cause"] for record in records] == ["shutting_down"] * 5

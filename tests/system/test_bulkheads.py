@@ -117,8 +117,14 @@ def test_a_probe_that_is_refused_lets_another_probe(gateway, backend):
     gateway.start(proxy_to(backend, route="""
         bulkhead = "one"
         breaker = { min_requests = 1, open_for = "100ms" }
-    """) + '[routes.other]\npath = "/held"\nservice = "app"\nbulkhead = "one"\n'
-        "[bulkheads.one]\nmax_concurrent = 1\n")
+    """) + """
+        [routes.other]
+        path = "/held"
+        service = "app"
+        bulkhead = "one"
+        [bulkheads.one]
+        max_concurrent = 1
+    """)
     gateway.get("/")
     held = holder.hold(gateway)
     wait_until(lambda: gateway.get("/").failure == FULL, "a probe")

@@ -85,8 +85,10 @@ def test_traffic_goes_by_the_passing_weight(gateway, consul, new_backend, heavy,
 ], ids=["Meta", "tag with a value", "value with an equals sign", "bare tag", "both"])
 def test_metadata_is_meta_and_tags(gateway, consul, new_backend, fields, wanted):
     consul.publish("billing", entry(new_backend("chosen").port, **fields),
-                   entry(new_backend("other").port, Tags=["version=1"]), entry(new_backend("bare").port, Tags=None))
-    start_serving(gateway, consul.table() + TO_BILLING + f"[services.billing]\nsubset.metadata = {{ {wanted} }}")
+                   entry(new_backend("other").port, Tags=["version=1"]),
+                   entry(new_backend("bare").port, Tags=None))
+    start_serving(gateway,
+                  consul.table() + TO_BILLING + f"[services.billing]\nsubset.metadata = {{ {wanted} }}")
     assert servers_in_use(gateway) == {"chosen"}
 
 

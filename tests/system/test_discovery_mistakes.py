@@ -39,8 +39,8 @@ MISTAKES = {
     "unknown listener": (LISTENER + EUREKA + 'register = { listener = "htpp" }', '"http"'),
     "unknown register key": (LISTENER + EUREKA + 'register = { hots = "edge" }', '"host"'),
     "empty host": (LISTENER + EUREKA + 'register = { host = "" }', "host"),
-    "which listener": (LISTENER + '[listeners.other]\naddress = "127.0.0.1:8081"\n' + EUREKA + "register = true",
-                       "listener"),
+    "which listener": (LISTENER + '[listeners.other]\naddress = "127.0.0.1:8081"\n'
+                       + EUREKA + "register = true", "listener"),
     "no listener": (EUREKA + "register = true", "listener"),
     "unknown auto key": (AUTO + 'exlude = ["a"]', '"exclude"'),
     "exclude of numbers": (AUTO + "exclude = [1]", "exclude"),

@@ -127,7 +127,8 @@ def test_a_dead_name_server_gives_way_to_the_next(gateway, dns, port):
     dns.publish(NAME, FIRST)
     with contextlib.closing(MockNameServer()) as failing:
         failing.error = SERVER_FAILURE
-        start_serving(gateway, f'[gateway]\nnameservers = ["{failing.address}", "{dns.address}"]\n' + by_name(port))
+        start_serving(gateway,
+                      f'[gateway]\nnameservers = ["{failing.address}", "{dns.address}"]\n' + by_name(port))
         assert failing.times_asked(NAME)
 
 

@@ -55,7 +55,8 @@ def billing(eureka, backend):
 @pytest.fixture
 def https_url(eureka, billing, new_origin, authority):
     def serve(call):
-        call.respond(200, json.dumps(eureka.document if call.request.target == FULL else eureka.delta).encode())
+        document = eureka.document if call.request.target == FULL else eureka.delta
+        call.respond(200, json.dumps(document).encode())
 
     origin = new_origin("http1", server_context(authority.localhost, ["http/1.1"]), handler=serve)
     return f"https://{origin.address}/eureka/"
@@ -100,7 +101,8 @@ def test_a_redirect_is_not_followed(gateway, eureka, other_eureka, billing):
 
 
 def test_credentials_in_the_url_are_sent_and_never_logged(gateway, eureka, billing):
-    gateway.start(eureka_table(f"http://reader:${{PASSWORD}}@{eureka.address}/eureka/", keys="register = true")
+    url = f"http://reader:${{PASSWORD}}@{eureka.address}/eureka/"
+    gateway.start(eureka_table(url, keys="register = true")
                   + f'[listeners.http]\naddress = "{gateway.http_port.address}"\n'
                   + '[log]\nlevel = "debug"\n' + TO_BILLING, env={"PASSWORD": "open%40sesame"})
     wait_until(lambda: eureka.received("PUT"), "a heartbeat")
@@ -165,7 +167,8 @@ def test_a_silent_url_gives_way_after_five_seconds(gateway, eureka, other_eureka
 
 
 def test_with_every_url_dead_the_age_of_the_list_is_logged(gateway, eureka, billing, refusing):
-    start_serving(gateway, eureka_table(eureka.service_url, f"http://{refusing.address}/eureka/") + TO_BILLING)
+    start_serving(gateway,
+                  eureka_table(eureka.service_url, f"http://{refusing.address}/eureka/") + TO_BILLING)
     eureka.stop()
     assert " old" in gateway.events.wait_for("WARN", "keeping the last good list").message
     assert servers_in_use(gateway) == {"backend"}

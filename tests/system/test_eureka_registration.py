@@ -130,7 +130,8 @@ def test_a_refused_registration_is_logged_once_and_tried_again(gateway, eureka, 
     intercept(eureka, "POST", answer(403))
     gateway.start(edge + eureka.table(REGISTER))
     wait_until(lambda: len(eureka.received("POST")) >= 5, "five tries")
-    assert len([event for event in gateway.events.matching("WARN") if re.search(r"\b403\b", event.message)]) == 1
+    warnings = gateway.events.matching("WARN")
+    assert len([event for event in warnings if re.search(r"\b403\b", event.message)]) == 1
     eureka.recover()
     assert lease_in(eureka)["status"] == "UP"
 
@@ -225,5 +226,5 @@ def test_a_reload_that_changes_the_listener_replaces_the_registration(gateway, e
     gateway.start(edge + eureka.table(REGISTER))
     gateway.events.wait_for("registered as")
     gateway.reload(edge + eureka.table('register.listener = "https"'))
-    wait_until(lambda: [list(enabled_ports(each)) for each in eureka.leases.copy().values()] == [["securePort"]],
-               "only the new registration to be left")
+    wait_until(lambda: [list(enabled_ports(each)) for each in eureka.leases.copy().values()]
+               == [["securePort"]], "only the new registration to be left")

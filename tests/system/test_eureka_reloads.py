@@ -21,11 +21,12 @@ def route_to(service, keys):
     return f'[routes.{service}]\npath = "/{service}"\nservice = "{service}"\n[services.{service}]\n{keys}\n'
 
 
-def test_each_service_comes_from_its_own_registry(gateway, eureka, other_eureka, consul, billing, new_backend):
+def test_each_service_comes_from_its_own_registry(gateway, eureka, other_eureka, consul, billing,
+                                                  new_backend):
     other_eureka.publish({"BILLING": [instance(new_backend("from old").port)]})
     consul.publish("billing", entry(new_backend("from consul").port))
-    gateway.start(other_eureka.table(name="old") + eureka.table("default = true") + consul.table() + TO_BILLING
-                  + route_to("legacy", 'discovery = "old"\nname = "Billing"')
+    gateway.start(other_eureka.table(name="old") + eureka.table("default = true") + consul.table()
+                  + TO_BILLING + route_to("legacy", 'discovery = "old"\nname = "Billing"')
                   + route_to("modern", 'discovery = "consul"\nname = "billing"'))
     wait_for_servers(gateway, "backend")
     wait_for_servers(gateway, "from old", target="/legacy")
@@ -116,7 +117,8 @@ def test_a_silent_registry_stalls_neither_traffic_nor_reloads(gateway, eureka, b
 
 
 def test_reloads_under_load_with_one_dead_url_lose_nothing(gateway, eureka, billing, refusing):
-    start_serving(gateway, eureka_table(f"http://{refusing.address}/eureka/", eureka.service_url) + TO_BILLING)
+    start_serving(gateway,
+                  eureka_table(f"http://{refusing.address}/eureka/", eureka.service_url) + TO_BILLING)
     load = in_background(lambda: h2load_successes(gateway.https_url, 2000, "--clients", "4", "-m", "4"))
     wait_until(lambda: gateway.reload() or load.done(), "the load to end", patience=60)
     assert load.result() == 2000

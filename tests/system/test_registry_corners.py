@@ -53,7 +53,8 @@ def test_the_gateways_own_registration_does_not_stand_in_the_way_of_grace(gatewa
     assert servers_in_use(gateway) == {"backend"}
 
 
-def test_dead_servers_in_grace_fail_no_request_while_a_listed_one_lives(gateway, eureka, backend, new_backend):
+def test_dead_servers_in_grace_fail_no_request_while_a_listed_one_lives(gateway, eureka, backend,
+                                                                        new_backend):
     dead = [new_backend(f"dead-{number}") for number in range(8)]
     eureka.publish({name: [instance(each.port) for each in dead] for name in ("BILLING", "OTHER")})
     start_serving(gateway, eureka.table() + TO_BILLING)

@@ -114,7 +114,8 @@ def test_weights_zones_and_metadata_are_read_and_followed(gateway, new_backend):
 
     def list_with(*details):
         replace(gateway.folder / "orders.toml", "servers = [" + "".join(
-            f'{{ address = "{server.address}", weight = {weight}, zone = "{zone}", metadata.lane = "{lane}" }},'
+            f'{{ address = "{server.address}", weight = {weight}, '
+            f'zone = "{zone}", metadata.lane = "{lane}" }},'
             for server, (weight, zone, lane) in zip(servers, details)) + "]")
 
     list_with((3, "a", "blue"), (1, "a", "blue"), (1, "b", "blue"), (1, "a", "green"))
