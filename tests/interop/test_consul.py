@@ -196,9 +196,9 @@ def test_an_unknown_token_is_reported_once_and_not_shown(gateway, guarded, app, 
     token = str(uuid.uuid4())
     gateway.start(registry_at(guarded, keys=f'token = "{token}"') + route_to(app))
 
-    gateway.events.wait_for("WARN", "status 403")
+    gateway.events.wait_for("WARN", "it answered 403")
     let_time_pass(3)
-    assert len(gateway.events.matching("WARN", "status 403")) == 1
+    assert len(gateway.events.matching("WARN", "it answered 403")) == 1
     assert token not in gateway.events.text()
 
 
@@ -221,8 +221,9 @@ def test_automatic_routes_follow_the_catalog(gateway, consul, app, blue, green):
 
 def test_another_agent_takes_over_although_its_index_is_lower(gateway, new_agent, app, blue, green):
     first, second = new_agent(), new_agent()
-    for status in ["critical", "passing"] * 10:
-        first.register(app, blue, status)
+    first.register(app, blue)
+    for status in ["critical", "passing"] * 10:  # each change raises its index
+        first.set_status(app, blue, status)
     second.register(app, green)
     gateway.start(registry_at(first, second) + route_to(app))
     assert answers(gateway) == shared_evenly(blue)

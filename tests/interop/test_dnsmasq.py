@@ -156,7 +156,7 @@ def test_the_last_good_answer_outlives_its_ttl(gateway, dnsmasq, port, blue, gre
 def test_a_name_that_appears_after_the_start_is_found(gateway, dnsmasq, port):
     dnsmasq.serve()
     start(gateway, dnsmasq, f"{NAME}:{port}")
-    assert gateway.get("/orders").failure == (503, "no_servers")
+    assert gateway.get("/orders").failure == (502, "dns_failed")
 
     dnsmasq.serve(*addresses(FIRST))
     wait_for_answers(gateway, {FIRST: BATCH})
