@@ -55,8 +55,11 @@ class Daemon:
         for process in self._processes():
             (process / "clear_refs").write_text("5")  # proc(5): sets the peak to the present size
 
+    def output(self) -> str:
+        return self._log.read_text(errors="replace")
+
     def failure(self, what: str) -> RaceError:
-        last_lines = self._log.read_text(errors="replace").splitlines()[-15:]
+        last_lines = self.output().splitlines()[-15:]
         return RaceError("\n    ".join([f"{self.name}: {what}", *last_lines]))
 
     def check_running(self) -> None:
@@ -72,12 +75,15 @@ class Daemon:
             time.sleep(0.01)
         raise self.failure(f"is not listening on port {port}")
 
-    def stop(self) -> None:
-        self._process.terminate()
+    def signal_all(self, number: int) -> None:
+        os.killpg(self._process.pid, number)
+
+    def stop(self, number: int = signal.SIGTERM) -> None:
+        self._process.send_signal(number)
         try:
             self._process.wait(STOP_TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired:
-            os.killpg(self._process.pid, signal.SIGKILL)
+            self.signal_all(signal.SIGKILL)
             self._process.wait()
 
     def _processes(self) -> list[Path]:

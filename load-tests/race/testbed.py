@@ -65,10 +65,7 @@ class Testbed:
             yield RunningProxy(daemon, plain_port, tls_port)
 
     def _write_config(self, name: str, **values: object) -> str:
-        text = (CONFIGS / name).read_text()
-        for placeholder, value in values.items():
-            text = text.replace(f"@{placeholder}@", str(value))
-        (self.folder / name).write_text(text)
+        (self.folder / name).write_text(filled_config(name, **values))
         return str(self.folder / name)
 
     def _make_certificate(self) -> None:
@@ -79,6 +76,13 @@ class Testbed:
         outputs = ["-keyout", str(self._key), "-out", str(self.certificate)]
         subprocess.run(command + outputs, check=True, capture_output=True)
         self._certificate_and_key.write_text(self.certificate.read_text() + self._key.read_text())
+
+
+def filled_config(file: str, **values: object) -> str:
+    text = (CONFIGS / file).read_text()
+    for placeholder, value in values.items():
+        text = text.replace(f"@{placeholder}@", str(value))
+    return text
 
 
 def pinned(cores: Iterable[int], command: list[str]) -> list[str]:

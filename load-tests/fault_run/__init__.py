@@ -1,0 +1,1 @@
+"""The fault run that load-tests/faults starts."""
