@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(gatehouse VERSION 0.1.0 DESCRIPTION "An API gateway" LANGUAGES CXX)
+project(gatehouse VERSION 0.1.0 DESCRIPTION "An API gateway" LANGUAGES C CXX)
 
 option(GATEHOUSE_TESTS "Build the unit tests (needs Catch2)" OFF)
 option(GATEHOUSE_FUZZ "Build the fuzzers (needs Clang)" OFF)
@@ -9,12 +9,14 @@ set(GATEHOUSE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as addres
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 
+add_subdirectory(plugins)
 add_subdirectory(gateway)
 add_executable(pick_benchmark EXCLUDE_FROM_ALL load-tests/pick_benchmark.cpp)
 target_link_libraries(pick_benchmark PRIVATE gatehouse_upstream)
 if(GATEHOUSE_TESTS)
     enable_testing()
     add_subdirectory(tests/unit)
+    add_subdirectory(tests/plugins)
 endif()
 if(GATEHOUSE_FUZZ)
     add_subdirectory(tests/fuzz)

@@ -9,7 +9,7 @@ namespace {
 using namespace gatehouse;
 using namespace gatehouse::upstream;
 
-std::shared_ptr<const ServerList> busy_servers(int count, RuleType rule) {
+std::shared_ptr<const ServerList> busy_servers(int count, const RuleType& rule) {
     Servers servers;
     for (int index = 0; index < count; ++index) {
         servers.push_back(make_server({{fmt::format("server-{}", index), 80}}, {}, nullptr));
@@ -20,7 +20,7 @@ std::shared_ptr<const ServerList> busy_servers(int count, RuleType rule) {
 }
 
 // The best of several rounds, with a clock that moves as it would at 100,000 requests a second.
-double nanoseconds_per_pick(int servers, RuleType rule) {
+double nanoseconds_per_pick(int servers, const RuleType& rule) {
     constexpr int picks = 500'000;
     Balancer balancer{busy_servers(servers, rule), 0};
     TimePoint now{1h};

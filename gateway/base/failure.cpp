@@ -25,11 +25,16 @@ FailureTraits traits_of(Failure failure) {
     case loop_detected:         return {"loop_detected",         502, internal,      "proxy_loop_detected",      client,  never,         "The request keeps coming back to this gateway"};
     case deadline_exceeded:     return {"deadline_exceeded",     504, deadline,      "http_response_timeout",    client,  never,         "The caller's own deadline has passed"};
     case client_closed:         return {"client_closed",         499, cancelled,     "http_request_error",       client,  never,         "The client left"};
+    case unauthenticated:       return {"unauthenticated",       401, unidentified,  "http_request_denied",      client,  never,         "The request lacks valid credentials"};
+    case forbidden:             return {"forbidden",             403, denied,        "http_request_denied",      client,  never,         "The request is not allowed"};
 
     case no_servers:            return {"no_servers",            503, unavailable,   "destination_unavailable",  gateway, always,        "The service has no servers"};
     case breaker_open:          return {"breaker_open",          503, unavailable,   "destination_unavailable",  gateway, always,        "The route's circuit breaker is open"};
     case bulkhead_full:         return {"bulkhead_full",         503, unavailable,   "connection_limit_reached", gateway, always,        "The route has too many requests in progress"};
     case pool_full:             return {"pool_full",             503, unavailable,   "connection_limit_reached", gateway, always,        "Every connection to the service is busy"};
+    case threads_full:          return {"pool_full",             503, unavailable,   "proxy_internal_error",     gateway, always,        "Every thread of a pool is busy"};
+    case app_full:              return {"app_full",              503, unavailable,   "connection_limit_reached", gateway, always,        "The app has too many requests in progress"};
+    case plugin_failed:         return {"plugin_failed",         500, internal,      "proxy_internal_error",     gateway, never,         "A plugin failed"};
     case overloaded:            return {"overloaded",            503, unavailable,   "proxy_internal_error",     gateway, always,        "The gateway is out of resources"};
     case shutting_down:         return {"shutting_down",         503, unavailable,   "proxy_internal_error",     gateway, never,         "The gateway is shutting down"};
 

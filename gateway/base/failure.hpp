@@ -20,11 +20,16 @@ enum class Failure : std::uint8_t {
     loop_detected,
     deadline_exceeded,
     client_closed,
+    unauthenticated,
+    forbidden,
 
     no_servers,
     breaker_open,
     bulkhead_full,
     pool_full,
+    threads_full,
+    app_full,
+    plugin_failed,
     overloaded,
     shutting_down,
 
@@ -55,10 +60,12 @@ enum class Retry : std::uint8_t {
 enum class GrpcStatus : std::uint8_t {
     cancelled = 1,
     deadline = 4,
+    denied = 7,
     exhausted = 8,
     unimplemented = 12,
     internal = 13,
-    unavailable = 14
+    unavailable = 14,
+    unidentified = 16,
 };
 
 struct FailureTraits {

@@ -21,6 +21,11 @@ public:
         return object;
     }
 
+    void replace(const std::string& name, const std::shared_ptr<T>& object) {
+        if (by_name_.size() >= sweep_at_) sweep();
+        by_name_[name] = object;
+    }
+
     std::shared_ptr<T> find(const std::string& name) const {
         const auto entry = by_name_.find(name);
         return entry == by_name_.end() ? nullptr : entry->second.lock();

@@ -1,46 +1,35 @@
 #include <fmt/core.h>
 
-#include "base/json_writer.hpp"
+#include <boost/json/serialize.hpp>
+
 #include "cli/commands.hpp"
-#include "server/configuration.hpp"
+#include "server/control/reports.hpp"
 
 namespace gatehouse::cli {
 namespace {
 
-// Service and registry. Nobody is asked whether the registry knows them.
-using RegistryServices = std::vector<std::pair<std::string, std::string>>;
-
-RegistryServices left_to_registries(const discovery::Plan& plan) {
-    RegistryServices services;
+// Nobody is asked whether a registry knows the services that are left to it.
+void print_json(bool ok, const config::Diagnostics& diagnostics, const discovery::Plan& plan) {
+    boost::json::array services;
     for (const auto& [name, service] : plan.services) {
-        if (!service.registry.empty()) services.emplace_back(name, service.registry);
+        if (!service.registry.empty())
+            services.emplace_back(boost::json::object{{"name", name}, {"registry", service.registry}});
     }
-    return services;
-}
-
-void print_json(bool ok, const config::Diagnostics& diagnostics, const RegistryServices& services) {
-    TextBuffer text;
-    JsonWriter json{text};
-    json.open('{').key("ok").raw(ok ? "true" : "false").key("diagnostics").open('[');
-    for (const config::Diagnostic& each : diagnostics.in_file_order()) {
-        json.open('{').key("file").string(each.file).key("line").number(each.line).key("column").number(
-            each.column);
-        json.key("severity").string(each.severity_name()).key("message").string(each.message).close('}');
-    }
-    json.close(']').key("registry_services").open('[');
-    for (const auto& [name, registry] : services)
-        json.open('{').key("name").string(name).key("registry").string(registry).close('}');
-    json.close(']').close('}');
-    fmt::print("{}\n", text.view());
+    fmt::print("{}\n", serialize(boost::json::object{{"ok", ok},
+                                                     {"diagnostics", server::json_of(diagnostics)},
+                                                     {"registry_services", services}}));
 }
 
 void print_summary(const std::string& path, const server::Configuration& configuration,
-                   const RegistryServices& services) {
-    for (const auto& [name, registry] : services)
-        fmt::print("service {} is left to the registry {}\n", name, registry);
-    fmt::print("{} is ok: {}, {}, {}\n", path, counted(configuration.listeners.size(), "listener"),
-               counted(configuration.snapshot->routes->all.size(), "route"),
-               counted(configuration.discovery.services.size(), "service"));
+                   const server::Apps& apps, const discovery::Plan& plan) {
+    for (const auto& [name, service] : plan.services) {
+        if (!service.registry.empty())
+            fmt::print("service {} is left to the registry {}\n", name, service.registry);
+    }
+    fmt::print("{} is ok: {}, {}, {}{}\n", path, counted(configuration.listeners.size(), "listener"),
+               counted(apps.snapshot_with(configuration)->routes->count(), "route"),
+               counted(plan.services.size(), "service"),
+               apps.all().empty() ? "" : ", " + counted(apps.all().size(), "app"));
 }
 
 }  // namespace
@@ -49,15 +38,19 @@ ExitStatus check(const Options& options) {
     server::LivingState living;
     config::Diagnostics diagnostics;
     const auto configuration = server::load_configuration(options.config, living, diagnostics);
-    const bool ok = configuration && !(options.strict && !diagnostics.in_file_order().empty());
-    const RegistryServices services =
-        configuration ? left_to_registries(configuration->discovery) : RegistryServices{};
+    const auto collect = [&](const std::string& /*app*/, const config::Diagnostics& its_own) {
+        diagnostics.add_all(its_own);
+    };
+    const server::Apps apps =
+        configuration ? server::Apps{}.reloaded({}, *configuration, living, collect) : server::Apps{};
+    const discovery::Plan plan = configuration ? apps.plan_with(*configuration) : discovery::Plan{};
+    const bool ok = !diagnostics.has_errors() && !(options.strict && !diagnostics.in_file_order().empty());
 
     if (options.json) {
-        print_json(ok, diagnostics, services);
+        print_json(ok, diagnostics, plan);
     } else {
         fmt::print(stderr, "{}", diagnostics.full_text());
-        if (configuration && ok) print_summary(options.config, *configuration, services);
+        if (configuration && ok) print_summary(options.config, *configuration, apps, plan);
     }
     return ok ? done : failed;
 }

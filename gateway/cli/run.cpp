@@ -4,8 +4,9 @@
 #include "server/daemon.hpp"
 
 namespace gatehouse::cli {
+namespace {
 
-ExitStatus run(const Options& options) {
+ExitStatus serve(const Options& options) {
     server::Daemon daemon{options.config};
     if (config::Diagnostics diagnostics; !daemon.start(diagnostics)) {
         fmt::print(stderr, "{}", diagnostics.full_text());
@@ -13,6 +14,15 @@ ExitStatus run(const Options& options) {
     }
     daemon.run();
     return done;
+}
+
+}  // namespace
+
+ExitStatus run(const Options& options) {
+    const ExitStatus status = serve(options);
+    // Offloaded work that is stuck must neither keep the process nor see its globals destroyed.
+    if (!net::ThreadPool::wait_for_all_threads(1s)) std::_Exit(status);
+    return status;
 }
 
 }  // namespace gatehouse::cli

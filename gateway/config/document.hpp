@@ -17,6 +17,7 @@ public:
     Document(SourceFile source, Diagnostics& diagnostics);
 
     bool is_readable() const { return readable_; }
+    const std::string& text() const { return source_.text; }
     Section root() const { return {root_, "", diagnostics_}; }
 
 private:

@@ -35,7 +35,8 @@ std::optional<Setting> Section::require(std::string_view key, std::string_view e
 Section Section::section(std::string_view key) {
     if (const auto setting = find(key)) return setting->section();
     const Value empty{.position = table_->position, .key_position = table_->key_position};
-    return {std::make_shared<const Value>(empty), std::string{key}, *diagnostics_};
+    return {std::make_shared<const Value>(empty),
+            name_.empty() ? std::string{key} : fmt::format("{}.{}", name_, key), *diagnostics_};
 }
 
 std::vector<Setting> Section::items(std::string_view key) {

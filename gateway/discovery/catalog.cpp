@@ -24,12 +24,19 @@ const std::map<std::string, SourcePlan (*)(const config::Setting&)> source_keys{
 
 }  // namespace
 
-Catalog::Catalog(config::Section& root, config::Section defaults, Identity gateway,
-                 Living<upstream::Lane>& lanes)
-    : gateway_{std::move(gateway)}, lanes_{lanes} {
-    plan_.default_settings = upstream::parse_service_settings(defaults, lower_case(gateway_.zone));
+Catalog::Catalog(config::Section& root, config::Section defaults, Surroundings surroundings)
+    : gateway_{std::move(surroundings.gateway)},
+      lanes_{surroundings.lanes},
+      plugins_{surroundings.plugins},
+      scope_{std::move(surroundings.scope)} {
+    plan_.default_settings = upstream::parse_service_settings(defaults, lower_case(gateway_.zone), plugins_);
     defaults.reject_unknown_keys();
-    read_registries(root.section("discovery"));
+    if (surroundings.main == nullptr) {
+        read_registries(root.section("discovery"));
+    } else {
+        plan_.registries = surroundings.main->registries;
+        plan_.default_registry = surroundings.main->default_registry;
+    }
     for (const config::Setting& entry : root.section("services").entries())
         read_service(entry, defaults.value());
 }
@@ -58,8 +65,8 @@ void Catalog::read_registries(const config::Section& registries) {
 
 void Catalog::read_service(const config::Setting& entry, const config::Value& defaults) {
     config::Section section = entry.section_over(defaults);
-    ServicePlan& plan =
-        add_service(entry.key(), upstream::parse_service_settings(section, lower_case(gateway_.zone)));
+    ServicePlan& plan = add_service(
+        entry.key(), upstream::parse_service_settings(section, lower_case(gateway_.zone), plugins_));
     if (const auto key = entry.section().find("hash_key"); key && !plan.settings.rule.needs_key)
         key->warning(R"(has no effect without balance = "hash")");
 
@@ -74,6 +81,9 @@ void Catalog::read_service(const config::Setting& entry, const config::Value& de
         if (name_there) name_there->error("only a service from a registry has a name there; remove it");
         return;
     }
+    if (source && source->is(config::Value::Kind::table))
+        return read_plugin_source(plan, source->section(),
+                                  name_there ? name_there->text().value_or("") : entry.key());
     if (source && source->look_up(plan_.registries, "registry") == nullptr) return;
     if (!source && plan_.default_registry.empty())
         section.error(R"(needs "servers", "file" or "dns", since )" + why_no_default_registry());
@@ -82,10 +92,31 @@ void Catalog::read_service(const config::Setting& entry, const config::Value& de
                  name_there ? name_there->text().value_or("") : entry.key());
 }
 
+void Catalog::read_plugin_source(ServicePlan& plan, config::Section section, const std::string& service) {
+    const auto name = section.require("plugin", R"("my-list")");
+    Duration refresh = 5s;
+    section.read("refresh", refresh, 10ms);
+    section.reject_unknown_keys();
+    if (name) plan.source = plugins_.source(*name, service, refresh);
+}
+
+// Registries ignore letter case, so a table in another one must not be passed over.
+std::string Catalog::known_spelling_of(const std::string& name) const {
+    if (plan_.services.contains(name)) return name;
+    const auto other = std::ranges::find_if(
+        plan_.services, [&](const auto& each) { return equal_ignoring_case(each.first, name); });
+    return other == plan_.services.end() ? name : other->first;
+}
+
 std::shared_ptr<upstream::Lane> Catalog::lane_of(const config::Setting& service,
                                                  const upstream::Selector& selector) {
-    const auto name = service.text();
+    auto name = service.text();
     if (!name) return nullptr;
+    if (name->find("://") != std::string::npos) {
+        service.error(R"(expected just a service's name, such as "orders"; an address goes in "url")");
+        return nullptr;
+    }
+    name = known_spelling_of(*name);
     if (!plan_.services.contains(*name)) {
         if (plan_.default_registry.empty() || name->empty()) {
             service.error("no service " + service.quoted() + " is declared, and " +
@@ -97,7 +128,7 @@ std::shared_ptr<upstream::Lane> Catalog::lane_of(const config::Setting& service,
     }
     ServicePlan& plan = plan_.services[*name];
     plan.is_routed = true;
-    auto lane = upstream::find_lane(lanes_, *name, selector);
+    auto lane = upstream::find_lane(lanes_, scope_ + *name, selector);
     if (std::ranges::count(plan.lanes, lane) == 0) plan.lanes.push_back(lane);
     return lane;
 }
@@ -121,7 +152,7 @@ void Catalog::read_auto_routes(config::Section& section) {
 }
 
 ServicePlan& Catalog::add_service(const std::string& name, const upstream::ServiceSettings& settings) {
-    return plan_.services[name] = {settings, {upstream::find_lane(lanes_, name)}};
+    return plan_.services[name] = {settings, {upstream::find_lane(lanes_, scope_ + name)}};
 }
 
 std::string Catalog::why_no_default_registry() const {

@@ -9,10 +9,28 @@
 
 namespace gatehouse::discovery {
 
+class Extensions : public upstream::Extensions {
+public:
+    // Empty after a mistake.
+    virtual SourcePlan source(const config::Setting& name, std::string service, Duration refresh) = 0;
+
+protected:
+    ~Extensions() = default;
+};
+
 // Reads [discovery], [services] and [defaults.services], and adds the services that routes only name.
 class Catalog {
 public:
-    Catalog(config::Section& root, config::Section defaults, Identity gateway, Living<upstream::Lane>& lanes);
+    struct Surroundings {
+        Identity gateway;
+        Living<upstream::Lane>& lanes;
+        Extensions& plugins;
+        // For an app, which has the main file's registries, and whose services' names start with `scope`.
+        const Plan* main = nullptr;
+        std::string scope;
+    };
+
+    Catalog(config::Section& root, config::Section defaults, Surroundings surroundings);
 
     // A service that is not declared is looked up in the default registry. Null after a mistake.
     std::shared_ptr<upstream::Lane> lane_of(const config::Setting& service,
@@ -21,16 +39,21 @@ public:
     // Reads `include` and `exclude`.
     void read_auto_routes(config::Section& section);
 
+    // Its services go by their names in the file.
     Plan take_plan() { return std::move(plan_); }
 
 private:
     void read_registries(const config::Section& registries);
     void read_service(const config::Setting& entry, const config::Value& defaults);
+    void read_plugin_source(ServicePlan& plan, config::Section section, const std::string& service);
+    std::string known_spelling_of(const std::string& name) const;
     ServicePlan& add_service(const std::string& name, const upstream::ServiceSettings& settings);
     std::string why_no_default_registry() const;
 
     Identity gateway_;
     Living<upstream::Lane>& lanes_;
+    Extensions& plugins_;
+    std::string scope_;
     Plan plan_;
 };
 

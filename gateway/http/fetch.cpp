@@ -75,6 +75,7 @@ void Fetch::abort(Failure why) {
     const bool was_stale =
         why == Failure::never_sent || (why == Failure::stale_connection && request_.head.is_idempotent());
     if (was_stale && redos_left_-- > 0) return send(Pools::Reuse::forbidden);
+    cause_ = why;
     fail(std::string{traits_of(why).cause});
 }
 

@@ -35,6 +35,9 @@ public:
           Callback on_done);
     ~Fetch();
 
+    // If an error was the connection's or the server's.
+    std::optional<Failure> failure() const { return cause_; }
+
 private:
     Flow head(ResponseHead& head) override;
     Flow body(std::string_view chunk) override;
@@ -56,6 +59,7 @@ private:
     StreamLink link_;
     Response response_;
     std::string failure_;
+    std::optional<Failure> cause_;
     int redos_left_ = 2;
     net::Timer timer_{loop_.timers(), [this] { fail("it did not answer in time"); }};
     net::Task report_{[this] { report(); }};

@@ -26,13 +26,18 @@ Result<Key> Key::parse(std::string_view text) {
     }
     if (kind == Kind::header && !is_token(name))
         return Error{fmt::format(R"("{}" is not a header name)", name)};
-    const std::vector<std::string> variables{net::client_certificate_variables.begin(),
-                                             net::client_certificate_variables.end()};
-    if (kind == Kind::var && std::ranges::count(variables, name) == 0) {
+    Key key{kind, kind == Kind::header ? lower_case(name) : std::string{name}};
+    if (key.is_set_by_filters() && name.starts_with("client_cert")) {
+        const std::vector<std::string> variables{net::client_certificate_variables.begin(),
+                                                 net::client_certificate_variables.end()};
         return Error{
             fmt::format(R"(nothing sets the variable "{}"{})", name, config::suggestion(name, variables))};
     }
-    return Key{kind, kind == Kind::header ? lower_case(name) : std::string{name}};
+    return key;
+}
+
+bool Key::is_set_by_filters() const {
+    return kind == Kind::var && std::ranges::count(net::client_certificate_variables, name) == 0;
 }
 
 std::string Key::text() const {

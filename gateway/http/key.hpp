@@ -16,6 +16,7 @@ struct Key {
     std::string name;
 
     static Result<Key> parse(std::string_view text);
+    bool is_set_by_filters() const;
     std::string text() const;
     bool operator==(const Key&) const = default;
 };

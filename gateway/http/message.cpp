@@ -6,6 +6,14 @@ std::string_view name_of(Version version) {
     return version == Version::http2 ? "HTTP/2" : version == Version::http1_1 ? "HTTP/1.1" : "HTTP/1.0";
 }
 
+RequestHead RequestHead::deep_copy() const {
+    RequestHead copy{version,  method,       authority,        path,  query, headers.deep_copy(),
+                     has_body, is_websocket, accepts_trailers, defect};
+    for (std::string_view* const text : {&copy.method, &copy.authority, &copy.path, &copy.query})
+        *text = copy.headers.arena().copy(*text);
+    return copy;
+}
+
 bool RequestHead::is_idempotent() const {
     return method == "GET" || method == "HEAD" || method == "PUT" || method == "DELETE" ||
            method == "OPTIONS" || method == "TRACE";

@@ -34,6 +34,8 @@ struct RequestHead {
     // The head could not be read, and holds only what is known to be sound. It is answered, never relayed.
     std::optional<Failure> defect;
 
+    // One that owns all of its text.
+    RequestHead deep_copy() const;
     bool is_idempotent() const;
     // Over HTTP/2 any success opens a WebSocket, so an ordinary one cannot be passed on.
     bool would_mistake_for_tunnel(int status) const {

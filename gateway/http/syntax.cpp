@@ -1,5 +1,7 @@
 #include "http/syntax.hpp"
 
+#include <fmt/core.h>
+
 #include <cstring>
 
 #include "net/address.hpp"
@@ -80,6 +82,15 @@ void remove_forbidden_trailers(Headers& trailers) {
         return (field.token != Token::other && field.token != Token::proxy_status) ||
                looks_like_forwarding(field.name);
     });
+}
+
+Result<std::string> parse_editable_name(std::string_view name) {
+    if (!is_token(name)) return Error{fmt::format(R"("{}" is not a header name)", name)};
+    const Token token = token_of(name);
+    if (token == Token::host) return Error{R"(the Host header is chosen with "upstream_host")"};
+    if (is_structural(token))
+        return Error{fmt::format("{} belongs to the connection, and the gateway manages it", name)};
+    return std::string{name};
 }
 
 }  // namespace gatehouse::http

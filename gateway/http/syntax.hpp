@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "base/result.hpp"
 #include "base/text.hpp"
 #include "http/message.hpp"
 
@@ -49,5 +50,8 @@ void remove_connection_fields(Headers& headers);
 
 // Removes the fields that decide framing, routing or identity, which a trailer must not get to change.
 void remove_forbidden_trailers(Headers& trailers);
+
+// A header name that a configuration may set or remove: not one that frames or addresses the message.
+Result<std::string> parse_editable_name(std::string_view name);
 
 }  // namespace gatehouse::http

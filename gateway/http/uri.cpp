@@ -42,6 +42,10 @@ Result<Url> Url::parse(std::string_view text) {
     if (!lists("http,https,ws,wss", url.scheme) || !text.starts_with("//"))
         return Error{R"(the URL must start with "http://" or "https://")"};
     text.remove_prefix(2);
+    if (const std::string lower = lower_case(text);
+        lower.find(",http") != std::string::npos || lower.find(", http") != std::string::npos)
+        return Error{
+            R"(this looks like several URLs; where there may be several, write ["http://a", "http://b"])"};
 
     // The last "@" ends the credentials, so that a password from the environment needs no escaping.
     const std::size_t at = text.rfind('@');

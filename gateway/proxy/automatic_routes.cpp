@@ -15,7 +15,7 @@ Result<std::string> parse_prefix(std::string_view text) {
 
 }  // namespace
 
-std::string parse_automatic_prefix(config::Section& section) {
+std::string parse_path_prefix(config::Section& section) {
     const auto prefix = section.find("prefix");
     return prefix ? prefix->parsed(parse_prefix).value_or("") : "";
 }
@@ -35,7 +35,6 @@ std::shared_ptr<const Snapshot> with_automatic_routes(std::shared_ptr<const Snap
             .name = "auto:" + service, .patterns = {std::move(*pattern)}, .priority = INT64_MIN};
         auto& forward = std::get<Forward>(route->target);
         forward.arms = {{lane}};
-        forward.path.strip_up_to_wildcard();
         guards.equip(forward, route->name(), workers);
         routes->all.push_back(std::move(route));
     }

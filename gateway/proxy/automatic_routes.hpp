@@ -5,8 +5,8 @@
 
 namespace gatehouse::proxy {
 
-// Reads `prefix` of [auto_routes]. The result has no final slash.
-std::string parse_automatic_prefix(config::Section& section);
+// Reads `prefix`, which is literal. The result has no final slash.
+std::string parse_path_prefix(config::Section& section);
 
 // `written` with one more route for each of `services`, if it has [auto_routes].
 std::shared_ptr<const Snapshot> with_automatic_routes(std::shared_ptr<const Snapshot> written,

@@ -36,8 +36,8 @@ void Call::Cancel::operator()(Call* call) const {
     call->context_.workbench.loop.dispose(*call);
 }
 
-void Call::start() {
-    if (const auto refusal = clearance_.obtain()) return fail(*refusal);
+void Call::start(const Arm* chosen) {
+    if (const auto refusal = clearance_.obtain(chosen)) return fail(*refusal);
     if (forward_.budget) forward_.budget->note_request(now());
     if (!forward_.bulkhead) return attempt();
 
@@ -168,7 +168,7 @@ void Call::record_attempt(std::optional<Failure> failure, int status) {
     if (traits_of(*failure).retry != Retry::always && !may_repeat())
         context_.history.forbids_resending = true;
     log_failure(*failure, status);
-    if (!is_excused_) destination_.note_failure(*failure, arm()->lane->service());
+    if (!is_excused_) destination_.note_failure(*failure);
 }
 
 void Call::log_failure(Failure why, int status) const {

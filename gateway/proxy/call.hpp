@@ -64,7 +64,8 @@ public:
     // `route` forwards.
     Call(const Context& context, const Route& route, BackendRequest request);
 
-    void start();
+    // `chosen` takes the place of the route's arms, and outlives the call.
+    void start(const Arm* chosen = nullptr);
     // The upload may have begun or ceased to wait for the client, whose time is not the backend's.
     void adjust_timeout();
     // Ends the attempt, or the wait for one, for a cause such as a timeout that is not the client's fault.

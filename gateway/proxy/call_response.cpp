@@ -114,10 +114,11 @@ void Call::release() {
     context_.owner.on_response(held_.head);
     Flow flow = Flow::go;
     held_.body.for_each([&](std::string_view run) {
-        flow = context_.owner.on_response_body(run);
+        if (state_ == State::relaying) flow = context_.owner.on_response_body(run);
         return true;
     });
     held_.body.clear();
+    if (state_ != State::relaying) return;
 
     if (held_.trailers) return context_.owner.on_response_end(*held_.trailers);
     if (held_.failure) return context_.owner.on_broken_off(*held_.failure);

@@ -13,12 +13,16 @@ Clearance::Clearance(const Forward& forward, const Request& request, Workbench& 
       workbench_{workbench},
       arm_{forward.is_split() ? nullptr : &forward.arms.front()} {}
 
-std::optional<Failure> Clearance::obtain() {
+std::optional<Failure> Clearance::obtain(const Arm* chosen) {
+    if (chosen != nullptr) {
+        arm_ = chosen;
+        passed_over_.set();
+    }
     if (forward_.breaker) {
         route_permit_ = forward_.breaker->state->admit(forward_.breaker->settings, workbench_.loop.now());
         if (!route_permit_) return Failure::breaker_open;
     }
-    if (!forward_.is_split()) return std::nullopt;
+    if (arm_ != nullptr) return std::nullopt;
 
     caller_ =
         forward_.sticky ? routing::hash_of_caller(*forward_.sticky, request_.for_routing) : random_number();

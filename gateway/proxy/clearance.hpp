@@ -14,8 +14,8 @@ public:
     // All three outlive it.
     Clearance(const Forward& forward, const Request& request, Workbench& workbench);
 
-    // Why not, if it is refused.
-    [[nodiscard]] std::optional<Failure> obtain();
+    // Why not, if it is refused. `chosen`, if not null, takes the place of the route's arms.
+    [[nodiscard]] std::optional<Failure> obtain(const Arm* chosen);
     // Null until a split has been cleared.
     const Arm* arm() const { return arm_; }
     // To an arm that the call has not been on. False, and nothing changes, if none can serve.

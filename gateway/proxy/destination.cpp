@@ -1,8 +1,6 @@
 #include "proxy/destination.hpp"
 
-#include "config/units.hpp"
 #include "routing/key.hpp"
-#include "telemetry/log.hpp"
 
 namespace gatehouse::proxy {
 
@@ -13,7 +11,8 @@ Destination::Choice Destination::choose_in(const upstream::Lane& lane) const {
         {.now = workbench_.loop.now(),
          .key =
              settings.rule.needs_key ? routing::hash_of_caller(settings.hash_key, request_.for_routing) : 0,
-         .tried = {tried_.data(), tried_.size()}});
+         .tried = {tried_.data(), tried_.size()},
+         .trace = &request_.trace});
     return choice;
 }
 
@@ -33,12 +32,9 @@ void Destination::note_answer(bool is_failure) const {
     current_.balancer->list().record_answer(server(), time_there(), is_failure, workbench_.loop.now());
 }
 
-void Destination::note_failure(Failure why, std::string_view service) const {
-    if (const auto out_for =
-            current_.balancer->list().record_failure(server(), why, time_there(), workbench_.loop.now())) {
-        log::warn(request_.trace, "server {} of service {} is ejected for {}", server().name, service,
-                  config::format_duration(*out_for));
-    }
+void Destination::note_failure(Failure why) const {
+    current_.balancer->list().record_failure(server(), why, time_there(), workbench_.loop.now(),
+                                             request_.trace);
 }
 
 }  // namespace gatehouse::proxy

@@ -36,7 +36,7 @@ public:
     const http::PoolSettings& pool() const { return current_.balancer->list().settings().pool; }
     Duration time_there() const { return workbench_.loop.now() - since_; }
     void note_answer(bool is_failure) const;
-    void note_failure(Failure why, std::string_view service) const;
+    void note_failure(Failure why) const;
 
     std::string_view server_name() const {
         return current_.server == nullptr ? std::string_view{} : server().name;

@@ -1,11 +1,8 @@
 #include "proxy/exchange.hpp"
 
-#include "telemetry/log.hpp"
-
 namespace gatehouse::proxy {
 
 using http::Flow;
-using http::Token;
 
 Exchange::Exchange(Workbench& workbench, std::shared_ptr<const Snapshot> snapshot, http::ResponseSink& client,
                    const http::Peer& peer)
@@ -18,39 +15,41 @@ Exchange::Exchange(Workbench& workbench, std::shared_ptr<const Snapshot> snapsho
 
 Flow Exchange::head(http::RequestHead& head) {
     request_.accept(head);
-    if (request_.head.has_body && request_.head.headers.lists(Token::expect, "100-continue"))
+    if (request_.head.has_body && request_.head.headers.lists(http::Token::expect, "100-continue"))
         reply_.expect_to_continue();
     if (request_.deadline) deadline_timer_.start(*request_.deadline - request_.arrival);
     route();
     restart_idle_timer();
-    return upload_.waits_for_client() ? Flow::go : Flow::pause;
+    return wants_body() ? Flow::go : Flow::pause;
 }
 
 Flow Exchange::body(std::string_view chunk) {
     reply_.stop_expecting_to_continue();
     // Until its handshake is over, a tunnel's bytes wait in the upload under back-pressure.
     if (serving_.route != nullptr && !request_.head.is_websocket &&
-        upload_.size() + chunk.size() > serving_.route->max_body) {
+        bytes_in_ + chunk.size() > serving_.route->max_body) {
         reject(Failure::body_too_large);
         return Flow::go;
     }
-    const Flow flow = upload_.take(chunk);
+    bytes_in_ += chunk.size();
+    filtering_ ? filtering_->request_body().take(chunk) : upload_.take(chunk);
     if (call_) call_->adjust_timeout();
     restart_idle_timer();
-    return flow;
+    // A body that a filter has replaced is read and dropped, so that the connection can be used again.
+    return wants_body() || (filtering_ && filtering_->request_body().is_replaced()) ? Flow::go : Flow::pause;
 }
 
 void Exchange::end(const http::Headers& trailers) {
     client_.note_end();
     reply_.stop_expecting_to_continue();
-    upload_.end(trailers);
+    filtering_ ? filtering_->request_body().end(trailers) : upload_.end(trailers);
     if (call_) call_->adjust_timeout();
     finish_if_over();
 }
 
 void Exchange::resume() {
     reply_.resume();
-    if (call_) call_->resume_response();
+    resume_backend();
     finish_if_over();
 }
 
@@ -60,102 +59,30 @@ void Exchange::abort(Failure why) {
     finish();
 }
 
-// The client's own fault: nothing is retried, and nothing falls back.
+// Nothing is retried, and nothing falls back.
 void Exchange::reject(Failure why) {
     failure_ = why;
     if (reply_.has_begun()) return finish();
-    note_whereabouts();
-    whereabouts_.server = request_.arena().copy(whereabouts_.server);
-    call_.reset();
-    failed_call_.reset();
+    drop_calls();
     serving_ = matched_;
     answer(problem(why, request_));
 }
 
-void Exchange::route() {
-    if (request_.head.defect) return reject(*request_.head.defect);
-    if (request_.head.path == "*" || hops_left(request_.head) == 0U) {
-        return request_.head.method == "OPTIONS" ? answer({{.status = 200}})
-                                                 : reject(Failure::not_implemented);
-    }
-    const auto https_port = snapshot_->https_ports.find(request_.peer.entrance.listener);
-    if (https_port != snapshot_->https_ports.end() && request_.caller.scheme != "https") {
-        return request_.caller.authority.empty() ? reject(Failure::bad_request)
-                                                 : answer(redirect_to_https(request_, https_port->second));
-    }
-
-    const auto match = snapshot_->routes->table.find(request_.for_routing);
-    if (!match) return reject(match.error());
-    matched_ = {snapshot_->routes->all[match->route].get(), match->pattern};
-    serve(matched_);
-}
-
-void Exchange::serve(Choice choice) {
-    serving_ = choice;
-    const Route& route = *choice.route;
-    if (const auto* const forward = std::get_if<Forward>(&route.target);
-        forward != nullptr && !is_falling_back() && !forward->is_split())
-        whereabouts_.arm = &forward->arms.front();
-    const auto declared_size =
-        parse_digits<std::uint64_t>(request_.head.headers.value(Token::content_length));
-    if (std::max(declared_size.value_or(0), upload_.size()) > route.max_body)
-        return on_failure(Failure::body_too_large);
-
-    if (const auto* const respond = std::get_if<Respond>(&route.target)) {
-        return request_.head.would_mistake_for_tunnel(respond->status) ? on_failure(Failure::not_implemented)
-                                                                       : answer(respond->response());
-    }
-    if (const auto* const redirect = std::get_if<Redirect>(&route.target)) {
-        auto response = redirect->response(scope());
-        return response ? answer(std::move(*response)) : on_failure(Failure::bad_request);
-    }
-
-    auto backend_request = BackendRequest::make(request_, std::get<Forward>(route.target), scope());
-    if (!backend_request) return on_failure(Failure::bad_request);
-    call_.reset(
-        new Call{{workbench_, request_, upload_, history_, *this}, route, std::move(*backend_request)});
-    call_->start();
-}
-
-void Exchange::on_failure(Failure why) {
-    if (!is_falling_back()) {
-        if (traits_of(why).blame == Blame::client) return reject(why);
-        failure_ = why;
-        failed_call_ = std::move(call_);
-    }
+void Exchange::drop_calls() {
+    note_whereabouts();
     call_.reset();
-    const auto fallback = next_fallback();
-    if (!fallback) return answer_with_first_failure();
-    log::debug(request_.trace, "route {}: {}; falling back to {}", serving_.route->name(),
-               traits_of(why).cause, fallback->route->name());
-    serve(*fallback);
-    restart_idle_timer();
+    failed_call_.reset();
 }
 
-std::optional<Exchange::Choice> Exchange::next_fallback() const {
-    const Route* route = serving_.route;
-    do {
-        route = route->inherits_fallback && route != matched_.route ? nullptr : route->fallback;
-        if (route == nullptr || route == matched_.route) return std::nullopt;
-    } while (
-        !can_stand_in(*route, request_.head.method, {history_.forbids_resending, upload_.is_replayable()}));
-
-    const auto& patterns = route->matcher.patterns;
-    const auto own = std::ranges::find_if(
-        patterns, [&](const routing::Pattern& each) { return each.matches(request_.for_routing.path); });
-    return Choice{route, own == patterns.end() ? matched_.pattern : &*own};
-}
-
-void Exchange::answer_with_first_failure() {
-    serving_ = matched_;
-    call_ = std::move(failed_call_);
-    if (failure_ == Failure::upstream_status) return call_->release();
-    answer(problem(failure_.value_or(Failure::upstream_reset), request_));
+void Exchange::resume_backend() {
+    if (call_) call_->resume_response();
 }
 
 void Exchange::answer(OwnResponse response) {
     edit_response(response.head.headers);
-    reply_.send(std::move(response));
+    if (filtering_) filtering_->interrupt();
+    filtering_ && filtering_->watches_response() ? filtering_->filter(std::move(response))
+                                                 : reply_.send(std::move(response));
     finish_if_over();
 }
 
@@ -163,7 +90,7 @@ void Exchange::on_response(http::ResponseHead& head) {
     failed_call_.reset();
     upload_.stop_keeping_copy();
     edit_response(head.headers);
-    reply_.head(head);
+    filtering_ && filtering_->watches_response() ? filtering_->filter(head) : reply_.head(head);
     restart_idle_timer();
 }
 
@@ -174,15 +101,26 @@ void Exchange::edit_response(http::Headers& headers) const {
 
 Flow Exchange::on_response_body(std::string_view chunk) {
     restart_idle_timer();
-    return reply_.body(chunk);
+    filters::Body* const filtered = filtered_response();
+    if (filtered == nullptr) return reply_.body(chunk);
+    filtered->take(chunk);
+    return (filtered->is_held() ? filtered->wants_more() : !reply_.waits_for_client()) ? Flow::go
+                                                                                       : Flow::pause;
 }
 
 void Exchange::on_response_end(const http::Headers& trailers) {
-    reply_.end(serving_.route->response_headers.permitted_trailers(trailers));
+    const http::Headers permitted = serving_.route->response_headers.permitted_trailers(trailers);
+    filters::Body* const filtered = filtered_response();
+    filtered == nullptr ? reply_.end(permitted) : filtered->end(permitted);
     finish_if_over();
 }
 
 void Exchange::on_broken_off(Failure why) {
+    if (const filters::Body* const filtered = filtered_response();
+        filtered != nullptr && filtered->is_held()) {
+        if (!filtered->has_ended()) reject(why);
+        return;
+    }
     if (!reply_.has_ended()) failure_ = why;
     finish();
 }
@@ -195,8 +133,9 @@ void Exchange::restart_idle_timer() {
 }
 
 void Exchange::on_idle() {
-    if (owes_body() || reply_.waits_for_client() || !call_) return reject(Failure::client_timeout);
-    call_->give_up(Failure::idle_timeout);
+    if (owes_body() || reply_.waits_for_client()) return reject(Failure::client_timeout);
+    if (filtering_ && filtering_->is_waiting()) return reject(Failure::idle_timeout);
+    call_ ? call_->give_up(Failure::idle_timeout) : reject(Failure::client_timeout);
 }
 
 void Exchange::finish_if_over() {
@@ -213,8 +152,9 @@ bool Exchange::is_uploading_after_reply() const {
 void Exchange::finish() {
     if (std::exchange(finished_, true)) return;
     if (failure_ && failure_ != Failure::client_timeout) reply_.end_with_status_if_possible(*failure_);
-    if (!snapshot_->log.access.empty()) write_access_record();
+    if (filtering_ || !snapshot_->log.access.empty()) report_ending();
     --workbench_.open_exchanges;
+    seat_.leave();
     idle_timer_.stop();
     deadline_timer_.stop();
     reply_.stop_expecting_to_continue();
@@ -226,41 +166,49 @@ void Exchange::finish() {
 
 void Exchange::note_whereabouts() {
     if (const Call* const call = call_ ? call_.get() : failed_call_.get())
-        whereabouts_ = {call->arm(), call->server()};
+        whereabouts_ = {call->arm(), request_.arena().copy(call->server())};
 }
 
-void Exchange::write_access_record() {
+void Exchange::report_ending() {
+    note_whereabouts();
+    const Arm* const arm = whereabouts_.arm;
+    const filters::Ending ending{.status = reply_.has_begun()
+                                               ? reply_.status()
+                                               : traits_of(failure_.value_or(Failure::client_closed)).status,
+                                 .failure = failure_,
+                                 .service = arm == nullptr ? std::string_view{} : arm->lane->service(),
+                                 .server = whereabouts_.server,
+                                 .duration = std::chrono::steady_clock::now() - request_.arrival,
+                                 .bytes_in = bytes_in_,
+                                 .bytes_out = reply_.size()};
+    if (filtering_) filtering_->end(ending);
+    if (snapshot_->log.access.empty()) return;
+
     const auto name_or_none = [](const Route* route) {
         return route == nullptr ? std::string_view{} : route->name();
     };
-    note_whereabouts();
-    const Arm* const arm = whereabouts_.arm;
-    const http::RequestHead& head = request_.head;
-    const Duration duration = std::chrono::steady_clock::now() - request_.arrival;
-
-    workbench_.access_log.add(
-        {.time = std::chrono::system_clock::now(),
-         .trace = request_.trace,
-         .client = request_.caller.address_text,
-         .protocol = name_of(head.version),
-         .method = head.method,
-         .host = request_.for_routing.host,
-         .path = head.path,
-         .query = head.query.substr(head.query.empty() ? 0 : 1),
-         .status = reply_.has_begun() ? reply_.status()
-                                      : traits_of(failure_.value_or(Failure::client_closed)).status,
-         .grpc_status = reply_.grpc_status(),
-         .route = name_or_none(matched_.route),
-         .service = arm == nullptr ? std::string_view{} : arm->lane->service(),
-         .server = whereabouts_.server,
-         .duration = duration,
-         .bytes_in = upload_.size(),
-         .bytes_out = reply_.size(),
-         .failure = failure_,
-         .fallback = name_or_none(is_falling_back() ? serving_.route : nullptr),
-         .attempts = {history_.attempts.data(), history_.attempts.size()},
-         .arm = arm == nullptr ? std::string_view{} : arm->name},
-        snapshot_->log);
+    const Request::Line& line = request_.line_as_sent;
+    workbench_.access_log.add({.time = std::chrono::system_clock::now(),
+                               .trace = request_.trace,
+                               .client = request_.caller.address_text,
+                               .protocol = name_of(request_.head.version),
+                               .method = line.method,
+                               .host = request_.for_routing.host,
+                               .path = line.path,
+                               .query = line.query.substr(line.query.empty() ? 0 : 1),
+                               .status = ending.status,
+                               .grpc_status = reply_.grpc_status(),
+                               .route = name_or_none(matched_.route),
+                               .service = ending.service,
+                               .server = ending.server,
+                               .duration = ending.duration,
+                               .bytes_in = ending.bytes_in,
+                               .bytes_out = ending.bytes_out,
+                               .failure = failure_,
+                               .fallback = name_or_none(is_falling_back() ? serving_.route : nullptr),
+                               .attempts = {history_.attempts.data(), history_.attempts.size()},
+                               .arm = arm == nullptr ? std::string_view{} : arm->name},
+                              snapshot_->log);
 }
 
 }  // namespace gatehouse::proxy

@@ -2,7 +2,7 @@
 
 #include "http/server.hpp"
 #include "proxy/call.hpp"
-#include "proxy/reply.hpp"
+#include "proxy/filtering.hpp"
 #include "proxy/snapshot.hpp"
 
 namespace gatehouse::proxy {
@@ -10,26 +10,21 @@ namespace gatehouse::proxy {
 // One request, from its head to its access record. It chooses the route, and when that fails, the
 // fallback; its parts do the rest:
 //
-//   client --> Upload --> Call --> backend
-//   client <-- Reply  <-- Call <-- backend
+//   client --> Filtering --> Upload --> Call --> backend
+//   client <-- Reply <-- Filtering <--- Call <-- backend
 //
 // It is made with new, and disposes of itself when its stream is over.
 class Exchange final : public net::Disposable,
                        public http::RequestHandler,
                        Call::Owner,
+                       Filtering::Owner,
                        public Recycled<Exchange> {
 public:
     Exchange(Workbench& workbench, std::shared_ptr<const Snapshot> snapshot, http::ResponseSink& client,
              const http::Peer& peer);
 
 private:
-    // A route with the pattern that its captures come from.
-    struct Choice {
-        const Route* route = nullptr;
-        const routing::Pattern* pattern = nullptr;
-    };
-
-    // Where the request went, for the access record.
+    // What the access record says of where the request went.
     struct Whereabouts {
         const Arm* arm = nullptr;
         std::string_view server;
@@ -49,29 +44,39 @@ private:
     http::Flow on_response_body(std::string_view chunk) override;
     void on_response_end(const http::Headers& trailers) override;
     void on_broken_off(Failure why) override;
-    void on_failure(Failure why) override;
     void on_upload_progress() override { restart_idle_timer(); }
 
+    // From the filters.
+    void drop_calls() override;
+    void resume_backend() override;
+    void on_progress() override { finish_if_over(); }
+
+    // Who serves it, in exchange_routing.cpp.
     void route();
     void serve(Choice choice);
+    void on_filters_passed() override;
+    void on_filter_failure(Failure why, bool is_from_handler) override;
+    void on_failure(Failure why) override;
     std::optional<Choice> next_fallback() const;
     void answer_with_first_failure();
-    void answer(OwnResponse response);
-    void edit_response(http::Headers& headers) const;
 
+    void answer(OwnResponse response) override;
+    void edit_response(http::Headers& headers) const;
     void restart_idle_timer();
     void on_idle();
     void finish_if_over();
     void finish();
     void note_whereabouts();
-    void write_access_record();
+    void report_ending();
 
     Scope scope() const { return {request_.for_routing, *serving_.pattern}; }
     bool is_falling_back() const { return serving_.route != matched_.route; }
     bool is_uploading_after_reply() const;
-    bool owes_body() const {
-        return upload_.waits_for_client() && (!reply_.has_begun() || reply_.has_ended());
+    bool wants_body() const {
+        return upload_.waits_for_client() || (filtering_ && filtering_->request_body().wants_more());
     }
+    bool owes_body() const { return wants_body() && (!reply_.has_begun() || reply_.has_ended()); }
+    filters::Body* filtered_response() const { return filtering_ ? filtering_->response_body() : nullptr; }
 
     Workbench& workbench_;
     std::shared_ptr<const Snapshot> snapshot_;
@@ -81,14 +86,16 @@ private:
     Reply reply_{workbench_.loop, client_, request_};
     History history_;
     net::Timer idle_timer_{workbench_.loop.timers(), [this] { on_idle(); }};
-
     net::Timer deadline_timer_{workbench_.loop.timers(), [this] { reject(Failure::deadline_exceeded); }};
 
     Choice matched_;
     Choice serving_;
+    AppSeat seat_;
+    std::unique_ptr<Filtering> filtering_;
     CallPtr call_;
     CallPtr failed_call_;  // The matched route's, while fallbacks are tried.
     Whereabouts whereabouts_;
+    std::uint64_t bytes_in_ = 0;
     std::optional<Failure> failure_;
     bool finished_ = false;
 };

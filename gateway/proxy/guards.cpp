@@ -8,9 +8,10 @@ namespace gatehouse::proxy {
 namespace {
 
 template <typename AnyGuard, typename Parser>
-void read_shared(std::map<std::string, AnyGuard>& guards, const config::Section& section, Parser parse) {
+void read_shared(std::map<std::string, AnyGuard>& guards, const config::Section& section,
+                 const std::string& scope, Parser parse) {
     for (const config::Setting& entry : section.entries())
-        guards[entry.key()] = {parse(entry.section()), entry.key(), true};
+        guards[entry.key()] = {parse(entry.section()), scope + entry.key(), true};
 }
 
 template <typename AnyGuard, typename Parser>
@@ -32,9 +33,9 @@ void find_state(Guard<State, Settings>& guard, const std::string& route, Living<
 
 }  // namespace
 
-GuardsParser::GuardsParser(config::Section& root) {
-    read_shared(breakers_, root.section("breakers"), resilience::parse_breaker);
-    read_shared(bulkheads_, root.section("bulkheads"), resilience::parse_bulkhead);
+GuardsParser::GuardsParser(config::Section& root, const std::string& scope) {
+    read_shared(breakers_, root.section("breakers"), scope, resilience::parse_breaker);
+    read_shared(bulkheads_, root.section("bulkheads"), scope, resilience::parse_bulkhead);
 }
 
 void GuardsParser::read(Forward& forward, config::Section& route) const {

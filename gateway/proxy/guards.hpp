@@ -30,7 +30,8 @@ using BulkheadGuard = Guard<resilience::Bulkhead, resilience::BulkheadSettings>;
 // Reads [breakers] and [bulkheads], and then each route's choice. The guards have no state yet.
 class GuardsParser {
 public:
-    explicit GuardsParser(config::Section& root);
+    // `scope` goes before each name.
+    GuardsParser(config::Section& root, const std::string& scope);
     void read(Forward& forward, config::Section& route) const;
 
 private:

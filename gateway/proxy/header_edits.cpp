@@ -1,7 +1,5 @@
 #include "proxy/header_edits.hpp"
 
-#include <fmt/core.h>
-
 #include "http/syntax.hpp"
 
 namespace gatehouse::proxy {
@@ -15,7 +13,7 @@ std::vector<NamedTemplate> parse_fields(const config::Section& table, Values val
                                         const Template::HasCapture& has_capture) {
     std::vector<NamedTemplate> fields;
     for (const config::Setting& entry : table.entries()) {
-        const auto name = entry.accept(parse_editable_name(entry.key()));
+        const auto name = entry.accept(http::parse_editable_name(entry.key()));
         // A route's own entries come first, and override a default's in any letter case.
         const auto is_same = [&](const NamedTemplate& field) {
             return equal_ignoring_case(field.name, entry.key());
@@ -37,19 +35,10 @@ std::optional<std::string_view> expand(const NamedTemplate& field, const Scope& 
 
 }  // namespace
 
-Result<std::string> parse_editable_name(std::string_view name) {
-    if (!http::is_token(name)) return Error{fmt::format(R"("{}" is not a header name)", name)};
-    const http::Token token = http::token_of(name);
-    if (token == http::Token::host) return Error{R"(the Host header is chosen with "upstream_host")"};
-    if (http::is_structural(token))
-        return Error{fmt::format("{} belongs to the connection, and the gateway manages it", name)};
-    return std::string{name};
-}
-
 HeaderEdits HeaderEdits::parse(config::Section section, const Template::HasCapture& has_capture) {
     HeaderEdits edits;
     for (const config::Setting& item : section.items("remove")) {
-        if (auto name = item.parsed(parse_editable_name)) edits.remove_.push_back(std::move(*name));
+        if (auto name = item.parsed(http::parse_editable_name)) edits.remove_.push_back(std::move(*name));
     }
     edits.set_ = parse_fields(section.section("set"), Values::one, has_capture);
     edits.set_if_absent_ = parse_fields(section.section("set_if_absent"), Values::one, has_capture);

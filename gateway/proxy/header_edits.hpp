@@ -13,9 +13,6 @@ struct NamedTemplate {
     routing::Template value;
 };
 
-// A header name that a configuration may set or remove: not one that frames or addresses the message.
-Result<std::string> parse_editable_name(std::string_view name);
-
 // `request_headers` or `response_headers`, applied in the order of these members.
 class HeaderEdits {
 public:

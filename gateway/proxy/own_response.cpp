@@ -42,6 +42,11 @@ OwnResponse grpc_problem(Failure failure, const Request& request) {
 
 }  // namespace
 
+void OwnResponse::add_type_if_missing() {
+    if (!body.empty() && !head.headers.has(Token::content_type))
+        head.headers.add(Token::content_type, likely_type_of(body));
+}
+
 Respond Respond::parse(config::Section section) {
     Respond respond;
     section.read("status", respond.status, {200, 599});
@@ -51,17 +56,13 @@ Respond Respond::parse(config::Section section) {
             source->error("a response with this status has no body");
     }
 
-    bool has_type = false;
     for (const config::Setting& entry : section.section("headers").entries()) {
-        const auto name = entry.accept(parse_editable_name(entry.key()));
-        has_type = has_type || http::token_of(entry.key()) == Token::content_type;
+        const auto name = entry.accept(http::parse_editable_name(entry.key()));
         for (const config::Setting& item : entry.items()) {
             if (const auto value = item.parsed(parse_field_value); name && value)
                 respond.headers.emplace_back(*name, *value);
         }
     }
-    if (!has_type && !respond.body.empty())
-        respond.headers.emplace_back("content-type", likely_type_of(respond.body));
     section.reject_unknown_keys();
     return respond;
 }
@@ -69,6 +70,7 @@ Respond Respond::parse(config::Section section) {
 OwnResponse Respond::response() const {
     OwnResponse response{{.status = status}, body};
     for (const auto& [name, value] : headers) response.head.headers.add(name, value);
+    response.add_type_if_missing();
     return response;
 }
 
@@ -135,7 +137,7 @@ OwnResponse problem(Failure failure, Request& request) {
     headers.add("cache-control", "no-store");
     add_proxy_status(headers, failure, request.snapshot.name);
     if (failure == Failure::method_not_allowed)
-        headers.add("allow", request.snapshot.routes->table.allowed_methods(request.for_routing));
+        headers.add("allow", request.snapshot.routes->allowed_methods(request.for_routing));
     return response;
 }
 

@@ -15,6 +15,8 @@ namespace gatehouse::proxy {
 struct OwnResponse {
     http::ResponseHead head;
     std::string_view body;
+
+    void add_type_if_missing();
 };
 
 // The target `respond`.

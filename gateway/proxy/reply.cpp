@@ -27,10 +27,16 @@ std::string_view http_date() {
 }  // namespace
 
 Reply::Reply(net::Loop& loop, http::StreamLink& client, const Request& request)
-    : client_{client}, request_{request}, continue_timer_{loop.timers(), [this] {
-                                                              http::ResponseHead go_on{.status = 100};
-                                                              interim(go_on);
-                                                          }} {}
+    : client_{client}, request_{request}, continue_timer_{loop.timers(), [this] { send_continue(); }} {}
+
+void Reply::tell_client_to_continue() {
+    if (continue_timer_.is_running()) send_continue();
+}
+
+void Reply::send_continue() {
+    http::ResponseHead go_on{.status = 100};
+    interim(go_on);
+}
 
 void Reply::expect_to_continue() {
     continue_timer_.start(wait_for_backends_continue);
@@ -81,7 +87,9 @@ void Reply::send(OwnResponse response) {
     const bool is_trailers_only = request_.is_grpc && response.body.empty();
     if (http::status_allows_body(response.head.status) && !is_trailers_only)
         headers.add(Token::content_length, headers.arena().copy(Digits{response.body.size()}));
-    own_body_ = request_.head.method == "HEAD" ? "" : response.body;
+    own_body_ = request_.head.method == "HEAD" || !http::status_allows_body(response.head.status)
+                    ? ""
+                    : response.body;
     response.head.has_body = !own_body_->empty();
     head(response.head);
     send_own_body();

@@ -17,6 +17,8 @@ public:
     // The client will not send its body until it is told to, and not every backend tells it.
     void expect_to_continue();
     void stop_expecting_to_continue() { continue_timer_.stop(); }
+    // At once, if it is waiting for that.
+    void tell_client_to_continue();
     void interim(http::ResponseHead& head);
 
     void head(http::ResponseHead& head);
@@ -37,6 +39,7 @@ public:
     std::uint64_t size() const { return size_; }
 
 private:
+    void send_continue();
     void send_own_body();
 
     http::StreamLink& client_;

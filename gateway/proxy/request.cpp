@@ -22,6 +22,10 @@ bool has_gone_round(const http::Headers& headers) {
 
 void Request::accept(http::RequestHead& arrived) {
     head = std::move(arrived);
+    line_as_sent = {head.method, head.path, head.query};
+    if (head.has_body)
+        declared_size =
+            parse_digits<std::uint64_t>(head.headers.value(http::Token::content_length)).value_or(0);
     is_grpc = http::grpc::is_call(head.headers);
     if (const auto timeout = is_grpc ? http::grpc::timeout_in(head.headers) : std::nullopt)
         deadline = arrival + *timeout;

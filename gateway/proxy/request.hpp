@@ -13,6 +13,12 @@ struct Snapshot;
 
 // A request as it arrived, and what was learnt about it. Attempts and fallbacks each start from this.
 struct Request : Pinned {
+    struct Line {
+        std::string_view method;
+        std::string_view path;
+        std::string_view query;
+    };
+
     Request(const Snapshot& current, const http::Peer& from, TimePoint now)
         : snapshot{current}, peer{from}, arrival{now} {}
 
@@ -25,7 +31,9 @@ struct Request : Pinned {
     const Snapshot& snapshot;
     const http::Peer& peer;
     const TimePoint arrival;
-    http::RequestHead head;
+    http::RequestHead head;  // Filters may change it.
+    Line line_as_sent;
+    std::uint64_t declared_size = 0;
     Caller caller;
     telemetry::Trace trace;
     routing::Request for_routing;

@@ -14,6 +14,32 @@ bool can_stand_in(const Route& fallback, std::string_view method, Resending rese
            (resending.has_whole_body || std::holds_alternative<Redirect>(fallback.target));
 }
 
+Result<Choice, Failure> Routes::find(const routing::Request& request) const {
+    const auto match = table.find(request);
+    if (!match) return match.error();
+    const Route& route = *all[match->route];
+    const auto* const claim = std::get_if<Claim>(&route.target);
+    if (claim == nullptr) return Choice{&route, match->pattern};
+    auto choice = claim->routes->find(request);
+    if (choice) choice->claim = &route;
+    return choice;
+}
+
+std::string_view Routes::allowed_methods(const routing::Request& request) const {
+    const auto match = table.find(request);
+    const Claim* const claim = match ? std::get_if<Claim>(&all[match->route]->target) : nullptr;
+    return (claim == nullptr ? table : claim->routes->table).allowed_methods(request);
+}
+
+std::size_t Routes::count() const {
+    std::size_t sum = 0;
+    for (const auto& route : all) {
+        const auto* const claim = std::get_if<Claim>(&route->target);
+        sum += claim == nullptr ? 1 : claim->routes->count();
+    }
+    return sum;
+}
+
 void Routes::build_table(const routing::Table::OnTwins& on_twins) {
     std::vector<const routing::Matcher*> matchers;
     matchers.reserve(all.size());
@@ -23,6 +49,8 @@ void Routes::build_table(const routing::Table::OnTwins& on_twins) {
 
 void Routes::configure_bulkheads() const {
     for (const auto& route : all) {
+        if (const auto* const claim = std::get_if<Claim>(&route->target))
+            claim->routes->configure_bulkheads();
         const auto* const forward = std::get_if<Forward>(&route->target);
         if (forward != nullptr && forward->bulkhead)
             forward->bulkhead->state->configure(forward->bulkhead->settings);

@@ -4,15 +4,23 @@
 #include <variant>
 #include <vector>
 
+#include "filters/filter.hpp"
+#include "proxy/claim.hpp"
 #include "proxy/forward.hpp"
 #include "proxy/own_response.hpp"
 #include "routing/table.hpp"
 
 namespace gatehouse::proxy {
 
+// The target `handler`: a filter that comes last, and must answer.
+struct Handler {
+    std::shared_ptr<const filters::Filter> plugin;
+};
+
 struct Route {
     routing::Matcher matcher;
-    std::variant<Forward, Respond, Redirect> target;
+    std::variant<Forward, Respond, Redirect, Handler, Claim> target;
+    filters::Filters filters;
 
     HeaderEdits response_headers;
     std::uint64_t max_body = std::numeric_limits<std::uint64_t>::max();
@@ -23,6 +31,16 @@ struct Route {
     bool inherits_fallback = false;
 
     const std::string& name() const { return matcher.name; }
+    // Its answer is written in the configuration.
+    bool is_canned() const {
+        return std::holds_alternative<Respond>(target) || std::holds_alternative<Redirect>(target);
+    }
+};
+
+struct Choice {
+    const Route* route = nullptr;
+    const routing::Pattern* pattern = nullptr;  // Which its captures come from.
+    const Route* claim = nullptr;               // If it is an app's.
 };
 
 struct Resending {
@@ -43,6 +61,13 @@ struct Routes {
     std::vector<std::shared_ptr<const Route>> all;  // With the fallback of each.
     routing::Table table;
     std::optional<AutomaticRoutes> automatic;
+
+    filters::Filters default_filters;
+
+    // These look into apps.
+    Result<Choice, Failure> find(const routing::Request& request) const;
+    std::string_view allowed_methods(const routing::Request& request) const;
+    std::size_t count() const;
 
     void build_table(const routing::Table::OnTwins& on_twins);
     // Puts its limits in force, also for requests that came under earlier routes.

@@ -16,9 +16,9 @@ constexpr std::size_t max_fallback_depth = 8;
 const std::vector<std::string> appending_lists{"request_headers.remove", "response_headers.remove"};
 const std::vector<std::string> keys_that_need_a_path{"hosts", "when", "listeners", "priority"};
 const std::vector<std::string> keys_that_need_a_backend{
-    "strip_prefix", "rewrite",          "rewrite_location", "upstream_host",         "request_headers",
-    "query",        "response_timeout", "failure_statuses", "failure_grpc_statuses", "retry",
-    "breaker",      "bulkhead",         "fallback"};
+    "strip_prefix",          "rewrite", "rewrite_location", "upstream_host",
+    "request_headers",       "query",   "response_timeout", "failure_statuses",
+    "failure_grpc_statuses", "retry",   "breaker",          "bulkhead"};
 
 // Matchers and fallbacks come first, for all routes, because a route without a path has the captures of
 // those that fall back to it.
@@ -26,10 +26,10 @@ class RoutesParser {
 public:
     RoutesParser(Section& root, Section defaults, RouteSurroundings surroundings)
         : defaults_{std::move(defaults)},
-          surroundings_{surroundings},
+          surroundings_{std::move(surroundings)},
           entries_{root.section("routes").entries()},
-          automatic_{root.find_unless_false("auto_routes")},
-          guards_{root} {
+          automatic_{surroundings_.scope.empty() ? root.find_unless_false("auto_routes") : std::nullopt},
+          guards_{root, surroundings_.scope} {
         for (const Setting& entry : entries_) {
             index_by_name_[entry.key()] = written_.size();
             written_.push_back(std::make_shared<Route>());
@@ -54,6 +54,8 @@ private:
         Route unused;
         read_settings(unused, defaults_, nullptr, [](std::string_view) { return true; });
         read_fallback(unused, defaults_);
+        routes_.default_filters =
+            filters::select_filters({}, {}, defaults_.items("filters"), surroundings_.find_filter);
         defaults_.reject_unknown_keys();
     }
 
@@ -61,7 +63,8 @@ private:
         const Setting& entry = entries_[index];
         Section& section = sections_.emplace_back(entry.section_over(defaults_.value(), appending_lists));
         Route& route = *written_[index];
-        route.matcher = routing::parse_matcher(entry.key(), section, surroundings_.listeners);
+        route.matcher =
+            routing::parse_matcher(surroundings_.scope + entry.key(), section, surroundings_.listeners);
         read_fallback(route, section);
         route.inherits_fallback = entry.value().find("fallback") == nullptr;
         if (route.inherits_fallback && route.fallback == &route) route.fallback = nullptr;
@@ -75,16 +78,18 @@ private:
     }
 
     void read_automatic_routes(Section section) {
-        AutomaticRoutes& automatic =
-            routes_.automatic.emplace(AutomaticRoutes{parse_automatic_prefix(section)});
+        AutomaticRoutes& automatic = routes_.automatic.emplace(AutomaticRoutes{parse_path_prefix(section)});
         surroundings_.services.read_auto_routes(section);
         section.reject_unknown_keys();
 
         Route& model = automatic.model;
         model.matcher = {.name = "[auto_routes]", .patterns = {*routing::Pattern::parse("/**")}};
         model.inherits_fallback = true;
+        model.filters = routes_.default_filters;
         read_settings(model, defaults_, nullptr,
                       [&](std::string_view name) { return all_capture({&model}, name); });
+        if (defaults_.value().find("strip_prefix") == nullptr)
+            std::get<Forward>(model.target).path.strip_up_to_wildcard();
         read_fallback(model, defaults_);
         follow_fallbacks(model, defaults_);
     }
@@ -107,7 +112,7 @@ private:
                 return;
             }
             seen.push_back(next);
-            callers_[index_by_name_[next->name()]].push_back(&first);
+            callers_[index_by_name_[next->name().substr(surroundings_.scope.size())]].push_back(&first);
         }
     }
 
@@ -120,14 +125,21 @@ private:
             return has_path ? all_capture({&route}, name) : all_capture(callers_[index], name);
         };
 
-        const auto target = section.one_of({"service", "url", "split", "respond", "redirect"});
+        const auto target = section.one_of({"service", "url", "split", "respond", "redirect", "handler"});
         const std::string kind = target ? target->key() : "";
         const auto url = target && kind == "url" ? target->parsed(parse_backend_url) : std::nullopt;
         Forward& forward = read_settings(route, section, url ? &*url : nullptr, has_capture);
+        // Without filters of its own, the section has the defaults'.
+        const std::vector<Setting> named_filters = section.items("filters");
+        route.filters =
+            filters::select_filters(routes_.default_filters, section.items("skip_filters"),
+                                    own.find("filters") == nullptr ? std::vector<Setting>{} : named_filters,
+                                    surroundings_.find_filter);
         if (!section.reject_unknown_keys()) {
             // An unknown key is likely one of these, misspelt, and has been reported with the right spelling.
             if (!target)
-                section.error(R"(needs a target: "service", "url", "split", "respond" or "redirect")");
+                section.error(
+                    R"(needs a target: "service", "url", "split", "respond", "redirect" or "handler")");
             if (!has_path && callers_[index].empty())
                 section.error(
                     R"(needs "path", such as path = "/orders/**", unless it is another route's fallback)");
@@ -147,8 +159,11 @@ private:
         surroundings_.guards.equip(forward, route.name(), surroundings_.workers);
         if (kind == "respond") route.target = Respond::parse(target->section());
         if (kind == "redirect") route.target = Redirect::parse(target->section(), has_capture);
+        if (kind == "handler") route.target = Handler{surroundings_.find_handler(*target)};
         if (!std::holds_alternative<Forward>(route.target))
             warn_of_idle_keys(section, own, keys_that_need_a_backend, "on a route that answers by itself");
+        if (route.is_canned() && route.filters.empty())
+            warn_of_idle_keys(section, own, {"fallback"}, "on a route that answers by itself");
     }
 
     Forward& read_settings(Route& route, Section& section, const http::Url* url,
@@ -168,7 +183,7 @@ private:
         routes_.build_table([&](std::size_t route, std::size_t earlier) {
             sections_[route].error(fmt::format(
                 R"(matches the same requests as [routes.{}]; tell them apart with "hosts", "methods", "when" or "priority")",
-                written_[earlier]->name()));
+                entries_[earlier].key()));
         });
     }
 
@@ -213,7 +228,7 @@ private:
 }  // namespace
 
 Routes parse_routes(Section& root, Section defaults, RouteSurroundings surroundings) {
-    return RoutesParser{root, std::move(defaults), surroundings}.parse();
+    return RoutesParser{root, std::move(defaults), std::move(surroundings)}.parse();
 }
 
 }  // namespace gatehouse::proxy

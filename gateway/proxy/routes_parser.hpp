@@ -1,6 +1,7 @@
 #pragma once
 
 #include "discovery/catalog.hpp"
+#include "filters/selection.hpp"
 #include "proxy/route.hpp"
 
 namespace gatehouse::proxy {
@@ -11,6 +12,9 @@ struct RouteSurroundings {
     discovery::Catalog& services;
     LivingGuards& guards;
     std::size_t workers;
+    filters::FilterFinder find_filter;
+    filters::FilterFinder find_handler;
+    std::string scope;  // What an app's names start with.
 };
 
 // Reads [routes], [auto_routes], [breakers], [bulkheads] and [defaults.routes].

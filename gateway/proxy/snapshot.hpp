@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "http/limits.hpp"
+#include "http/tracing.hpp"
 #include "proxy/route.hpp"
-#include "proxy/tracing.hpp"
 #include "telemetry/log_settings.hpp"
 
 namespace gatehouse::proxy {
@@ -18,7 +18,7 @@ struct Snapshot {
     std::vector<net::Network> trusted_proxies;
     http::Limits limits;
     telemetry::LogSettings log;
-    TracingSettings tracing;
+    http::TracingSettings tracing;
     std::map<http::ListenerId, std::uint16_t> https_ports;  // Of the listeners that redirect to HTTPS.
     std::shared_ptr<const Routes> routes;
 };

@@ -34,7 +34,8 @@ std::optional<WrittenArm> read_arm(config::Section section) {
 upstream::Selector selector_for(const WrittenArm& arm, const std::vector<WrittenArm>& siblings) {
     upstream::Selector selector{arm.metadata};
     for (const WrittenArm& sibling : siblings) {
-        if (arm.metadata.empty() && !sibling.metadata.empty() && sibling.service_name == arm.service_name)
+        if (arm.metadata.empty() && !sibling.metadata.empty() &&
+            equal_ignoring_case(sibling.service_name, arm.service_name))
             selector.unwanted.push_back(sibling.metadata);
     }
     return selector;

@@ -4,14 +4,11 @@ namespace gatehouse::proxy {
 
 using http::Flow;
 
-Flow Upload::take(std::string_view chunk) {
+void Upload::take(std::string_view chunk) {
     size_ += chunk.size();
     if (state_ != State::holding) drop_copy_if_too_large();
     if (is_whole_) copy_.append(chunk);
-    if (state_ == State::holding) return Flow::pause;
-
-    send(chunk);
-    return state_ == State::flowing ? Flow::go : Flow::pause;
+    if (state_ != State::holding) send(chunk);
 }
 
 void Upload::end(const http::Headers& trailers) {
@@ -61,6 +58,18 @@ void Upload::stop_sending_to(const http::StreamLink& backend) {
     backend_ = nullptr;
     ++attempt_;
     state_ = State::holding;
+}
+
+std::pair<std::string, std::optional<http::Headers>> Upload::give_back() {
+    std::string body;
+    copy_.for_each([&](std::string_view run) {
+        body += run;
+        return true;
+    });
+    copy_.clear();
+    size_ = 0;
+    if (!std::exchange(ended_, false)) return {std::move(body), std::nullopt};
+    return {std::move(body), std::exchange(trailers_, {})};
 }
 
 void Upload::stop_keeping_copy() {

@@ -15,7 +15,8 @@ public:
     explicit Upload(http::StreamLink& client) : client_{client} {}
 
     // From the client.
-    [[nodiscard]] http::Flow take(std::string_view chunk);
+    // More is wanted while waits_for_client().
+    void take(std::string_view chunk);
     void end(const http::Headers& trailers);
 
     // Sends `backend` the body from its start, once it is ready; `flow` is what it said to the head. The
@@ -25,11 +26,15 @@ public:
     // Both do nothing unless `backend` is the current one.
     void resume(const http::StreamLink& backend);
     void stop_sending_to(const http::StreamLink& backend);
+    // Starts over, and returns what it had: the body, and the trailers if that had ended. It is replayable,
+    // and going nowhere.
+    std::pair<std::string, std::optional<http::Headers>> give_back();
     // There will be no other attempt.
     void stop_keeping_copy();
 
     // Whether no backend has been ready for it in this attempt.
     bool has_yet_to_begin() const { return state_ == State::holding; }
+    bool has_been_offered() const { return attempt_ > 0; }
     bool has_ended() const { return ended_; }
     bool is_replayable() const { return is_whole_; }
     bool is_going_to(const http::StreamLink& backend) const { return backend_ == &backend; }

@@ -10,6 +10,8 @@ std::optional<Condition> Condition::parse(const config::Setting& entry) {
     using enum config::Value::Kind;
     auto key = entry.accept(Key::parse(entry.key()));
     if (!key) return std::nullopt;
+    if (key->is_set_by_filters())
+        entry.error("nothing sets the variable before the route is chosen; filters run afterwards");
     Condition condition{std::move(*key)};
 
     if (condition.key_.kind == Key::Kind::client_ip) {

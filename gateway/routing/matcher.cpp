@@ -57,6 +57,11 @@ std::string Matcher::shape() const {
     return shape;
 }
 
+std::vector<std::string> parse_hosts(config::Section& section) {
+    return read_set<std::string>(section, "hosts",
+                                 [](const config::Setting& item) { return item.parsed_aloud(parse_host); });
+}
+
 Matcher parse_matcher(std::string name, config::Section& section, const ListenerIds& listeners) {
     using config::Setting;
     Matcher matcher{std::move(name)};
@@ -66,8 +71,7 @@ Matcher parse_matcher(std::string name, config::Section& section, const Listener
                 matcher.patterns.push_back(std::move(*pattern));
         }
     }
-    matcher.hosts = read_set<std::string>(section, "hosts",
-                                          [](const Setting& item) { return item.parsed_aloud(parse_host); });
+    matcher.hosts = parse_hosts(section);
 
     if (const auto methods = section.find("methods"))
         matcher.methods = http::parse_methods(methods->at_least_one_item());

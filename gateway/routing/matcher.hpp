@@ -32,6 +32,8 @@ struct Matcher {
     std::string shape() const;
 };
 
+// Reads `hosts`.
+std::vector<std::string> parse_hosts(config::Section& section);
 Matcher parse_matcher(std::string name, config::Section& section, const ListenerIds& listeners);
 
 }  // namespace gatehouse::routing

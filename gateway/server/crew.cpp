@@ -6,10 +6,11 @@ namespace gatehouse::server {
 
 namespace {
 
-std::vector<std::unique_ptr<Worker>> start_workers(std::size_t count, telemetry::LogWriter& access_writer) {
+std::vector<std::unique_ptr<Worker>> start_workers(std::size_t count, telemetry::LogWriter& access_writer,
+                                                   plugin::Host& plugins) {
     std::vector<std::unique_ptr<Worker>> workers;
     for (std::size_t index = 0; index < count; ++index)
-        workers.push_back(std::make_unique<Worker>(index, access_writer));
+        workers.push_back(std::make_unique<Worker>(index, access_writer, plugins));
     return workers;
 }
 
@@ -62,12 +63,19 @@ private:
     net::Acceptor acceptor_;
 };
 
-Crew::Crew(std::size_t size, telemetry::LogWriter& access_writer)
-    : workers_{start_workers(size, access_writer)}, broadcast_{loops_of(workers_)} {}
+Crew::Crew(std::size_t size, telemetry::LogWriter& access_writer, plugin::Host& plugins)
+    : workers_{start_workers(size, access_writer, plugins)}, broadcast_{loops_of(workers_)} {}
 
 Crew::~Crew() {
     // Workers post to each other, so all are stopped before any is destroyed.
     for (const auto& worker : workers_) worker->stop();
+}
+
+std::vector<plugin::Station*> Crew::stations() {
+    std::vector<plugin::Station*> all;
+    all.reserve(size());
+    for (const auto& worker : workers_) all.push_back(&worker->station());
+    return all;
 }
 
 std::size_t Crew::connection_count() const {

@@ -16,12 +16,13 @@ namespace gatehouse::server {
 // Called from the control thread.
 class Crew : Pinned {
 public:
-    Crew(std::size_t size, telemetry::LogWriter& access_writer);
+    Crew(std::size_t size, telemetry::LogWriter& access_writer, plugin::Host& plugins);
     ~Crew();
 
     Worker& worker(std::size_t index) { return *workers_[index]; }
     std::size_t size() const { return workers_.size(); }
     net::Broadcast& broadcast() { return broadcast_; }
+    std::vector<plugin::Station*> stations();
     std::size_t connection_count() const;
 
     // Accepts on these listeners from now on, and drains the connections that would not be let in the same

@@ -6,6 +6,7 @@
 
 #include "net/socket.hpp"
 #include "proxy/automatic_routes.hpp"
+#include "server/apps/app_store.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::server {
@@ -37,12 +38,16 @@ Daemon::Daemon(std::string configuration_path) : configuration_path_{std::move(c
     control_.on_signals({SIGHUP, SIGINT, SIGTERM, SIGUSR1}, [this](int number) { on_signal(number); });
 }
 
-Daemon::~Daemon() = default;
+// The loop has stopped, so what it would have freed is freed where it is let go of, while the logs are open.
+Daemon::~Daemon() {
+    living_.plugins.to_control_thread->deliver_to(nullptr);
+}
 
 bool Daemon::start(config::Diagnostics& diagnostics) {
     auto prepared = prepare(diagnostics);
-    if (!prepared) return false;
-    crew_ = std::make_unique<Crew>(prepared->configuration.gateway.workers, logs_.access());
+    if (!prepared || !open_control_socket(prepared->configuration, diagnostics)) return false;
+    crew_ = std::make_unique<Crew>(prepared->configuration.gateway.workers, logs_.access(), living_.plugins);
+    supervisor_ = std::make_unique<plugin::Supervisor>(control_, living_.plugins, crew_->stations());
     discovery_ = std::make_unique<discovery::Discovery>(control_, crew_->broadcast(), living_.lanes,
                                                         [this] { send_snapshot(); });
     rotate_ticket_keys();
@@ -56,13 +61,19 @@ std::optional<Daemon::Prepared> Daemon::prepare(config::Diagnostics& diagnostics
     if (!configuration) return std::nullopt;
 
     const GatewaySettings& gateway = configuration->gateway;
-    if (crew_ && gateway.workers != settings_.workers) {
+    const GatewaySettings& running = configuration_.gateway;
+    if (crew_ && gateway.control_socket != running.control_socket)
+        diagnostics.error(gateway.control_socket_position, R"(changing "control_socket" needs a restart)");
+    if (crew_ && gateway.state_dir != running.state_dir && !apps_.deployed().empty())
+        configuration->document->root().section("gateway").error(
+            R"(needs a restart to change "state_dir", which holds deployed apps)");
+    if (crew_ && gateway.workers != running.workers) {
         diagnostics.error(gateway.workers_position,
-                          fmt::format(R"(changing "workers" from {} to {} needs a restart)",
-                                      settings_.workers, gateway.workers));
+                          fmt::format(R"(changing "workers" from {} to {} needs a restart)", running.workers,
+                                      gateway.workers));
     }
     std::vector<Listener> listeners = open_listeners(*configuration, listeners_, diagnostics);
-    auto log_outputs = Logs::open(configuration->snapshot->log);
+    auto log_outputs = Logs::open(configuration->snapshot.log);
     if (!log_outputs) configuration->document->root().section("log").error(log_outputs.error().message);
 
     if (diagnostics.has_errors()) return std::nullopt;
@@ -70,9 +81,8 @@ std::optional<Daemon::Prepared> Daemon::prepare(config::Diagnostics& diagnostics
 }
 
 void Daemon::commit(Prepared prepared, const config::Diagnostics& warnings) {
-    settings_ = prepared.configuration.gateway;
-    snapshot_ = prepared.configuration.snapshot;
-    logs_.use(snapshot_->name, snapshot_->log, std::move(prepared.log_outputs));
+    configuration_ = std::move(prepared.configuration);
+    logs_.use(configuration_.snapshot.name, configuration_.snapshot.log, std::move(prepared.log_outputs));
     log_diagnostics(warnings);
 
     for (const Listener& listener : prepared.listeners) {
@@ -82,10 +92,41 @@ void Daemon::commit(Prepared prepared, const config::Diagnostics& warnings) {
     }
     certificate_watches_.clear();
     listeners_ = std::move(prepared.listeners);
+    reload_apps();
+    activate([this, what = state_ == State::starting ? "ready" : "configuration reloaded"] {
+        log::info("{}: {}, {}", what, counted(served_->routes->count(), "route"),
+                  counted(crew_->size(), "worker"));
+        discovery::BoundListeners bound;
+        for (const Listener& listener : listeners_)
+            bound.emplace(listener.name, net::local_address(*listener.socket));
+        discovery_->announce(bound);
+    });
+}
+
+void Daemon::reload_apps() {
+    const auto deployed =
+        state_ == State::starting ? read_stored_apps(configuration_.gateway.state_dir) : apps_.deployed();
+    apps_ = apps_.reloaded(deployed, configuration_, living_,
+                           [](const std::string& /*app*/, const config::Diagnostics& diagnostics) {
+                               log_diagnostics(diagnostics);
+                           });
+    control_.update_clock();
+    for (const auto& [name, app] : apps_.all()) {
+        if (app.is_refused)
+            log::error("app {} is refused{}", name, app.serving ? "; its earlier version keeps serving" : "");
+    }
+}
+
+void Daemon::activate(std::function<void()> then) {
+    if (state_ == State::serving) state_ = State::changing;
+    after_switch_ = std::move(then);
+    snapshot_ = apps_.snapshot_with(configuration_);
+    const GatewaySettings& gateway = configuration_.gateway;
+    supervisor_->configure(gateway.nameservers);
     // New server lists reach the workers together with the routes that they belong to.
     crew_->broadcast().hold();
-    discovery_->apply(std::move(prepared.configuration.discovery),
-                      {settings_.state_dir, settings_.nameservers}, [this] { switch_workers(); });
+    discovery_->apply(apps_.plan_with(configuration_), {gateway.state_dir, gateway.nameservers},
+                      [this] { switch_workers(); });
 }
 
 void Daemon::switch_workers() {
@@ -105,15 +146,16 @@ void Daemon::switch_workers() {
 
 // Each worker lets go of `receipt` once it has switched.
 void Daemon::send_snapshot(const std::shared_ptr<void>& receipt) {
-    served_ = proxy::with_automatic_routes(snapshot_, discovery_->automatic_lanes(), living_.guards,
-                                           settings_.workers);
+    served_ =
+        proxy::with_automatic_routes(snapshot_, discovery_->automatic_lanes(), living_.guards, crew_->size());
     served_->routes->configure_bulkheads();
     crew_->broadcast().send([this, &crew = *crew_, snapshot = served_, receipt](std::size_t index) {
-        crew.worker(index).use(snapshot, control_);
+        crew.worker(index).use(snapshot, *living_.plugins.to_control_thread);
     });
 }
 
 void Daemon::watch_certificates() {
+    certificate_watches_.clear();
     for (Listener& listener : listeners_) {
         if (!listener.entrance.tls) continue;
         certificate_watches_.emplace_back(control_, listener.name, listener.entrance.tls,
@@ -123,42 +165,45 @@ void Daemon::watch_certificates() {
 
 void Daemon::on_switched() {
     if (state_ == State::draining) return;
-    const std::string_view what =
-        std::exchange(state_, State::serving) == State::starting ? "ready" : "configuration reloaded";
-    log::info("{}: {}, {}", what, counted(served_->routes->all.size(), "route"),
-              counted(settings_.workers, "worker"));
-    discovery::BoundListeners bound;
-    for (const Listener& listener : listeners_)
-        bound.emplace(listener.name, net::local_address(*listener.socket));
-    discovery_->announce(bound);
-    if (std::exchange(reload_is_due_, false)) reload();
+    state_ = State::serving;
+    std::exchange(after_switch_, nullptr)();
+    while (state_ == State::serving && !waiting_changes_.empty()) {
+        const auto change = std::move(waiting_changes_.front());
+        waiting_changes_.pop_front();
+        change();
+    }
+}
+
+void Daemon::when_settled(std::function<void()> change) {
+    state_ == State::serving ? change() : waiting_changes_.push_back(std::move(change));
 }
 
 void Daemon::on_signal(int number) {
-    if (number == SIGHUP) return reload();
+    if (number == SIGHUP) {
+        if (!std::exchange(reload_is_waiting_, true)) when_settled([this] { reload(); });
+        return;
+    }
     if (number != SIGUSR1) return drain();
     logs_.reopen();
     for (std::size_t index = 0; index < crew_->size(); ++index) crew_->worker(index).log_holdings();
 }
 
 void Daemon::reload() {
-    reload_is_due_ = state_ != State::serving;
-    if (reload_is_due_) return;
-
+    reload_is_waiting_ = false;
     config::Diagnostics diagnostics;
     auto prepared = prepare(diagnostics);
     if (!prepared) {
         log_diagnostics(diagnostics);
         return log::error("reload refused; the previous configuration keeps serving");
     }
-    state_ = State::reloading;
     commit(std::move(*prepared), diagnostics);
 }
 
 // A second signal does not wait.
 void Daemon::drain() {
+    control_socket_.stop_listening();
     const bool is_second_signal = std::exchange(state_, State::draining) == State::draining;
-    drain_deadline_ = control_.now() + (is_second_signal ? 0s : settings_.drain_timeout);
+    drain_deadline_ = control_.now() + (is_second_signal ? 0s : configuration_.gateway.drain_timeout);
     if (is_second_signal) return close_listeners();
     discovery_->withdraw([this] { close_listeners(); });
 }
@@ -177,7 +222,8 @@ void Daemon::close_listeners() {
 
 void Daemon::stop_if_drained() {
     const std::size_t open = crew_->connection_count();
-    if (open > 0 && control_.now() < drain_deadline_) return drain_timer_.start(10ms);
+    const bool is_idle = open == 0 && living_.plugins.unfinished_endings == 0;
+    if (!is_idle && control_.now() < drain_deadline_) return drain_timer_.start(10ms);
     if (open > 0) log::warn("cutting {} that did not finish in time", counted(open, "connection"));
     log::info("stopped");
     control_.stop();

@@ -36,13 +36,19 @@ std::uint32_t fingerprint(std::string_view text) {
 }
 
 std::string default_state_dir(const std::string& configuration) {
-    const std::string from_systemd = environment("STATE_DIRECTORY");
-    if (!from_systemd.empty()) return from_systemd.substr(0, from_systemd.find(':'));
+    if (std::string folder = folder_from_systemd("STATE_DIRECTORY"); !folder.empty()) return folder;
     std::string base = environment("XDG_STATE_HOME");
     if (base.empty()) base = environment("HOME") + "/.local/state";
-    std::error_code ignored;
-    const auto path = std::filesystem::absolute(configuration, ignored).lexically_normal();
-    return fmt::format("{}/gatehouse/{}-{:08x}", base, path.stem().string(), fingerprint(path.string()));
+    return fmt::format("{}/gatehouse/{}", base, short_name_of(configuration));
+}
+
+std::optional<std::string> read_folder(const config::Setting& setting) {
+    auto path = setting.path();
+    std::error_code error;
+    if (path) std::filesystem::directory_iterator{*path, error};
+    if (error)
+        setting.error(fmt::format("cannot read the folder {}: {}", path.value_or(""), error.message()));
+    return path;
 }
 
 // It has to be a token in both Via and Proxy-Status.
@@ -57,6 +63,17 @@ Result<std::string> parse_name(std::string_view name) {
 
 }  // namespace
 
+std::string short_name_of(const std::string& configuration) {
+    std::error_code ignored;
+    const auto path = std::filesystem::absolute(configuration, ignored).lexically_normal();
+    return fmt::format("{}-{:08x}", path.stem().string().substr(0, 64), fingerprint(path.string()));
+}
+
+std::string folder_from_systemd(const char* variable) {
+    const std::string folders = environment(variable);
+    return folders.substr(0, folders.find(':'));
+}
+
 GatewaySettings parse_gateway(config::Section section, proxy::Snapshot& snapshot) {
     const config::Position place = section.value().position;
     GatewaySettings gateway{.workers = usable_cores(),
@@ -68,6 +85,10 @@ GatewaySettings parse_gateway(config::Section section, proxy::Snapshot& snapshot
     if (const config::Value* const workers = section.value().find("workers"))
         gateway.workers_position = workers->position;
     section.read_with("state_dir", gateway.state_dir, &config::Setting::path);
+    section.read_with("control_socket", gateway.control_socket, &config::Setting::path);
+    const config::Value* const control_socket = section.value().find("control_socket");
+    gateway.control_socket_position = control_socket == nullptr ? place : control_socket->position;
+    section.read_with("apps", gateway.apps, read_folder);
     section.read("zone", gateway.zone);
     if (const auto nameservers = section.find("nameservers"))
         gateway.nameservers = net::parse_nameservers(*nameservers);

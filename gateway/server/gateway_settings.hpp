@@ -13,10 +13,18 @@ struct GatewaySettings {
     std::size_t workers = 1;
     config::Position workers_position;
     std::string state_dir;
+    std::string control_socket;  // Empty for the usual place.
+    config::Position control_socket_position;
+    std::string apps;  // A folder, or empty.
     std::string zone;
     std::vector<net::SocketAddress> nameservers;
     Duration drain_timeout = 30s;
 };
+
+// Tells the files of one configuration from another's, as in "gatehouse-1a2b3c4d".
+std::string short_name_of(const std::string& configuration);
+// Empty if the variable is not set.
+std::string folder_from_systemd(const char* variable);
 
 // Also stores in `snapshot` the part that requests need.
 GatewaySettings parse_gateway(config::Section section, proxy::Snapshot& snapshot);

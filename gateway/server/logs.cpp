@@ -19,6 +19,8 @@ Result<Logs::Outputs> Logs::open(const telemetry::LogSettings& settings) {
 }
 
 Logs::Logs(net::Loop& control) : report_timer_{control.timers(), [this] { report_drops(); }} {
+    // Plugins may log while the first configuration is still being read.
+    if (auto usual = open({})) events_.redirect(std::move(usual->events));
     telemetry::set_event_writer(&events_);
     report_timer_.start(report_period);
 }

@@ -5,15 +5,17 @@
 
 namespace gatehouse::server {
 
-Worker::Worker(std::size_t index, telemetry::LogWriter& access_writer)
+Worker::Worker(std::size_t index, telemetry::LogWriter& access_writer, plugin::Host& plugins)
     : workbench_{loop_, index, access_writer, [this] { make_room_for_a_backend_connection(); }},
+      station_{loop_, workbench_.pools, plugins, index},
       thread_{[this, index] {
+          plugin::Station::is_on_a_worker() = true;
           telemetry::name_this_thread(fmt::format("worker-{}", index));
           shards::of_this_thread();
           loop_.run();
       }} {}
 
-void Worker::use(std::shared_ptr<const proxy::Snapshot> snapshot, net::Loop& control) {
+void Worker::use(std::shared_ptr<const proxy::Snapshot> snapshot, net::Mailbox& control) {
     server_.set_limits(snapshot->limits);
     // Exchanges count their references in a block of this worker's own, which no other core touches.
     const proxy::Snapshot* const shared = snapshot.get();
@@ -61,6 +63,7 @@ void Worker::stop() {
     if (!thread_.joinable()) return;
     loop_.post([this] {
         server_.close_all(Failure::shutting_down);
+        station_.stop();
         loop_.stop();
     });
     thread_.join();

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "http/server.hpp"
+#include "plugin/station.hpp"
 #include "proxy/snapshot.hpp"
 #include "proxy/workbench.hpp"
 
@@ -15,15 +16,16 @@ namespace gatehouse::server {
 // public methods may be called from any thread, and take effect on the worker in the order of the calls.
 class Worker final : http::Application, Pinned {
 public:
-    Worker(std::size_t index, telemetry::LogWriter& access_writer);
+    Worker(std::size_t index, telemetry::LogWriter& access_writer, plugin::Host& plugins);
     ~Worker() { stop(); }
 
     net::Loop& loop() { return loop_; }
+    plugin::Station& station() { return station_; }
     std::size_t connection_count() const { return connection_count_; }
 
     // On the worker. `control` gets the work of freeing the snapshot, which for a large one would delay
     // requests.
-    void use(std::shared_ptr<const proxy::Snapshot> snapshot, net::Loop& control);
+    void use(std::shared_ptr<const proxy::Snapshot> snapshot, net::Mailbox& control);
     void serve(FileDescriptor socket, const net::IpAddress& from, http::Entrance entrance);
     void drain(std::function<bool(const http::Peer&)> is_chosen);
     void shed_connections(http::Server::Shed kind, std::size_t count,
@@ -41,6 +43,7 @@ private:
 
     net::Loop loop_;
     proxy::Workbench workbench_;
+    plugin::Station station_;
     std::shared_ptr<const proxy::Snapshot> snapshot_;
     http::Server server_{loop_, *this};
     std::atomic<std::size_t> connection_count_{0};

@@ -19,7 +19,15 @@ std::atomic<LogWriter*> event_writer{nullptr};
 std::atomic<Level> least_level{Level::info};
 std::atomic<LogFormat> event_format{LogFormat::text};
 std::atomic<const char*> name_of_gateway{"gatehouse"};
-thread_local std::string name_of_thread = "main";
+thread_local std::string given_name;
+
+// A plugin's own thread may have got a name by other means.
+std::string_view name_of_thread() {
+    if (!given_name.empty()) return given_name;
+    thread_local std::array<char, 16> from_system{};
+    ::pthread_getname_np(::pthread_self(), from_system.data(), from_system.size());
+    return from_system.data();
+}
 
 struct LevelNames {
     std::string_view json;
@@ -50,7 +58,7 @@ void append_json_event(TextBuffer& out, WallTime time, Level level, const Trace&
     JsonWriter json{out};
     json.open('{').key("time").string(timestamp.view());
     json.key("level").string(level_names.at(static_cast<std::size_t>(level)).json);
-    json.key("gateway").string(name_of_gateway.load()).key("thread").string(name_of_thread);
+    json.key("gateway").string(name_of_gateway.load()).key("thread").string(name_of_thread());
     if (!trace.id().empty()) json.key("trace_id").string(trace.id()).key("span_id").string(trace.span_id());
     json.key("message").string(message).close('}');
 }
@@ -70,9 +78,9 @@ void configure_events(const std::string& gateway_name, Level level, LogFormat fo
 }
 
 void name_this_thread(std::string_view name) {
-    name_of_thread = name;
+    given_name = name;
     // The first thread's name is the process's, by which people look for it.
-    if (::gettid() != ::getpid()) ::pthread_setname_np(::pthread_self(), name_of_thread.c_str());
+    if (::gettid() != ::getpid()) ::pthread_setname_np(::pthread_self(), given_name.substr(0, 15).c_str());
 }
 
 void append_timestamp(TextBuffer& out, WallTime time) {
@@ -84,7 +92,7 @@ void append_text_prefix(TextBuffer& out, WallTime time, Level level, const Trace
     static const Digits process_id{static_cast<std::uint64_t>(::getpid())};
     append_time(out, time, ' ');
     out << ' ' << level_names.at(static_cast<std::size_t>(level)).text << " [" << name_of_gateway.load()
-        << ',' << trace.id() << ',' << trace.span_id() << "] [" << process_id << "] [" << name_of_thread
+        << ',' << trace.id() << ',' << trace.span_id() << "] [" << process_id << "] [" << name_of_thread()
         << "] ";
 }
 

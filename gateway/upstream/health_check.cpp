@@ -50,18 +50,22 @@ void HealthCheck::watch(std::shared_ptr<const Server> server, const HealthSettin
     http::Transport transport = server_->origin->transport;
     if (settings_.grpc_service) transport.protocol = http::Version::http2;
     origin_ = std::make_shared<http::Origin>(server_->origin->host, server_->origin->addresses, transport);
-    fetch_.reset();
-
+    question_.reset();
     const TimePoint now = tools_.loop.now();
     tools_.next_first_check = std::max(tools_.next_first_check + 500us, now);
     next_.start((tools_.next_first_check - now) % settings_.interval);
 }
 
 void HealthCheck::ask() {
+    if (settings_.custom) {
+        question_ = settings_.custom->ask(server_, service_, settings_.timeout,
+                                          [this](const std::optional<Error>& trouble) { note(trouble); });
+        return;
+    }
     const http::Fetch::Bounds bounds{.timeout = settings_.timeout,
                                      .max_body = 1_MiB,
                                      .pool = {.connect_timeout = settings_.timeout, .idle_timeout = 0s}};
-    fetch_.emplace(
+    question_ = std::make_shared<http::Fetch>(
         tools_.loop, tools_.pools, origin_, make_check(settings_, *server_), bounds,
         [this](const Result<Response>& answer) {
             note(answer ? trouble_in(*answer, settings_.grpc_service.has_value()) : answer.error());
@@ -69,7 +73,7 @@ void HealthCheck::ask() {
 }
 
 void HealthCheck::note(const std::optional<Error>& trouble) {
-    fetch_.reset();
+    question_.reset();
     next_.start(settings_.interval);
     ServerState& state = *server_->state;
     const bool is_first = !std::exchange(has_result_, true);

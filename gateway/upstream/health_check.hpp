@@ -33,7 +33,7 @@ private:
     std::shared_ptr<const Server> server_;
     HealthSettings settings_;
     std::shared_ptr<http::Origin> origin_;  // Its own, so that checks take no room in the server's pool.
-    std::optional<http::Fetch> fetch_;
+    std::shared_ptr<void> question_;
     net::Timer next_{tools_.loop.timers(), [this] { ask(); }};
     int contrary_results_ = 0;
     bool has_result_ = false;

@@ -12,10 +12,14 @@ Result<std::string> parse_grpc_service(const std::string& name) {
 
 }  // namespace
 
-HealthSettings parse_health(config::Section section) {
+HealthSettings parse_health(config::Section section, Extensions& plugins) {
     HealthSettings health;
     const auto path = section.find_unless_false("path");
     const auto grpc = section.find_unless_false("grpc");
+    const auto plugin = section.find_unless_false("plugin");
+    if (plugin) health.custom = plugins.check(*plugin);
+    if (plugin && (path || grpc))
+        plugin->error(R"(cannot go with "path" or "grpc"; keep one, or set the other to false)");
     if (path) health.target = path->parsed_aloud(http::parse_origin_target).value_or("");
     if (grpc) health.grpc_service = grpc->is_true() ? "" : grpc->parsed(parse_grpc_service);
     if (path && grpc) grpc->error(R"(cannot go with "path"; keep one, or set the other to false)");
@@ -24,7 +28,7 @@ HealthSettings parse_health(config::Section section) {
     section.read("timeout", health.timeout);
     section.read("rise", health.rise, {1, 1000});
     section.read("fall", health.fall, {1, 1000});
-    if (!section.reject_unknown_keys() && !path && !grpc)
+    if (!section.reject_unknown_keys() && !path && !grpc && !plugin)
         section.error(R"(needs "path", such as path = "/actuator/health", or grpc = true)");
     return health;
 }

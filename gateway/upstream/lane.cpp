@@ -4,7 +4,19 @@
 
 #include "base/stable_hash.hpp"
 
+#include "telemetry/log.hpp"
+
 namespace gatehouse::upstream {
+namespace {
+
+std::string written(const Metadata& metadata) {
+    std::string text;
+    for (const auto& [key, value] : metadata)
+        text += fmt::format(R"({} {} = "{}")", text.empty() ? ":" : ",", key, value);
+    return text;
+}
+
+}  // namespace
 
 bool Selector::takes(const Instance& instance) const {
     return instance.has_all(wanted) &&
@@ -26,15 +38,22 @@ std::string Selector::text() const {
 const Servers& Lane::publish(const Servers& of_service, const ServiceSettings& settings,
                              net::Broadcast& workers) {
     static const std::uint64_t seed_of_this_process = random_number();
-    Servers servers = of_service;
+    const auto& filter = settings.subset.filter;
+    Servers servers = filter && !of_service.empty() ? filter->choose_from(of_service, service_) : of_service;
     std::erase_if(servers, [&](const auto& server) {
         return !selector_.takes(server->instance) || !server->instance.has_all(settings.subset.metadata);
     });
     servers = subset_of(std::move(servers), settings.subset.size, seed_of_this_process);
+    const bool is_left_empty = servers.empty() && !of_service.empty();
+    if (is_left_empty && !was_left_empty_) {
+        log::warn("service {} has {}, but none fits its subset or an arm's metadata{}", service_,
+                  counted(of_service.size(), "server"), written(selector_.wanted));
+    }
+    was_left_empty_ = is_left_empty;
     if (list_ && list_->settings() == settings && list_->servers() == servers) return list_->servers();
 
     if (!list_) balancers_.resize(workers.size());
-    list_ = std::make_shared<const ServerList>(std::move(servers), settings);
+    list_ = std::make_shared<const ServerList>(std::move(servers), settings, service_);
     workers.send([self = shared_from_this(), list = list_](std::size_t worker) {
         self->balancers_[worker] = std::make_shared<Balancer>(list, worker);
     });

@@ -34,6 +34,8 @@ public:
     const Servers& publish(const Servers& of_service, const ServiceSettings& settings,
                            net::Broadcast& workers);
 
+    // On the control thread. Null until it is published.
+    const std::shared_ptr<const ServerList>& list() const { return list_; }
     // On that worker. Holding the balancer keeps its servers alive.
     const std::shared_ptr<Balancer>& balancer(std::size_t worker) const { return balancers_[worker]; }
 
@@ -42,6 +44,7 @@ private:
     Selector selector_;
     std::shared_ptr<const ServerList> list_;
     std::vector<std::shared_ptr<Balancer>> balancers_;
+    bool was_left_empty_ = false;
 };
 
 using Lanes = std::vector<std::shared_ptr<Lane>>;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "telemetry/trace.hpp"
 #include "upstream/server.hpp"
 
 namespace gatehouse::upstream {
@@ -23,6 +24,8 @@ struct Pick {
     TimePoint now;
     std::uint64_t key = 0;  // For rules that need one.
     std::span<const ServerState* const> tried;
+
+    const telemetry::Trace* trace = nullptr;  // For rules that log.
 
     // The balancer fills in the rest.
     Standard standard = Standard::warm;

@@ -4,9 +4,18 @@
 #include <map>
 #include <numeric>
 
+#include "upstream/extensions.hpp"
+
 namespace gatehouse::upstream {
 
-std::optional<RuleType> parse_rule(const config::Setting& setting) {
+std::optional<RuleType> parse_rule(const config::Setting& setting, Extensions& plugins) {
+    if (setting.is(config::Value::Kind::table)) {
+        config::Section section = setting.section();
+        const auto name = section.require("plugin", R"("my-rule")");
+        section.reject_unknown_keys();
+        return RuleType{
+            .prepare = prepare_random, .needs_key = true, .custom = name ? plugins.rule(*name) : nullptr};
+    }
     return setting.choice<RuleType>({
         {"round_robin", {prepare_round_robin}},
         {"random", {prepare_random}},

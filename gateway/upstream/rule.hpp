@@ -26,10 +26,14 @@ public:
 // Holds what the workers' rules share, and makes one for each.
 using RuleMaker = std::function<std::unique_ptr<Rule>(std::size_t worker)>;
 
+class CustomRule;
+class Extensions;
+
 struct RuleType {
     RuleMaker (*prepare)(Candidates servers);
     bool needs_key = false;
     bool needs_latency = false;
+    std::shared_ptr<const CustomRule> custom;  // In the place of `prepare`.
 
     bool operator==(const RuleType&) const = default;
 };
@@ -40,7 +44,7 @@ RuleMaker prepare_least_loaded(Candidates servers);
 RuleMaker prepare_response_time(Candidates servers);
 RuleMaker prepare_hash(Candidates servers);
 
-std::optional<RuleType> parse_rule(const config::Setting& setting);
+std::optional<RuleType> parse_rule(const config::Setting& setting, Extensions& plugins);
 
 // Each server as often as its weight asks, evenly spread.
 using Rotation = std::vector<const Server*>;

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <map>
 
+#include "config/units.hpp"
+#include "telemetry/log.hpp"
+
 namespace gatehouse::upstream {
 
-ServerList::ServerList(Servers servers, ServiceSettings settings)
-    : servers_{std::move(servers)}, settings_{std::move(settings)} {
+ServerList::ServerList(Servers servers, ServiceSettings settings, std::string service)
+    : servers_{std::move(servers)}, settings_{std::move(settings)}, service_{std::move(service)} {
     std::map<std::uint16_t, std::vector<const Server*>> by_priority;
     for (const auto& server : servers_) by_priority[server->instance.priority].push_back(server.get());
 
@@ -22,7 +25,8 @@ ServerList::ServerList(Servers servers, ServiceSettings settings)
 
 void ServerList::add_tier(std::vector<const Server*> servers, bool is_local_zone) {
     Tier& tier = tiers_.emplace_back(Tier{std::move(servers), is_local_zone});
-    tier.make_rule = settings_.rule.prepare(tier.servers);
+    tier.make_rule = settings_.rule.custom ? settings_.rule.custom->prepare(tier.servers, service_)
+                                           : settings_.rule.prepare(tier.servers);
 }
 
 void ServerList::record_answer(const Server& server, Duration taken, bool is_failure, TimePoint now) const {
@@ -32,22 +36,25 @@ void ServerList::record_answer(const Server& server, Duration taken, bool is_fai
     server.state->latency.record(taken, now);
 }
 
-std::optional<Duration> ServerList::record_failure(const Server& server, Failure failure, Duration taken,
-                                                   TimePoint now) const {
+bool ServerList::record_failure(const Server& server, Failure failure, Duration taken, TimePoint now,
+                                const telemetry::Trace& trace) const {
     const EjectSettings& eject = settings_.eject;
     ServerState& state = *server.state;
     const std::optional<Fault> fault = fault_of(failure);
     if (settings_.rule.needs_latency && (fault || failure == Failure::upstream_protocol))
         state.latency.record_failure(taken, now);
-    if (!fault) return std::nullopt;
+    if (!fault) return false;
 
     const bool has_earned_it = eject.counts(*fault) && state.ejection.record_fault(eject, now);
     // A reset or a timeout may be one endpoint's fault, and would then take every server out in turn.
     const bool goes_out = fault == Fault::connect ? has_earned_it || server.instance.is_in_doubt
                                                   : has_earned_it && may_eject_another(now);
     const auto out_for = goes_out ? state.ejection.eject(eject, now) : std::nullopt;
-    if (out_for) state.warming_since = now + *out_for;
-    return out_for;
+    if (!out_for) return false;
+    state.warming_since = now + *out_for;
+    log::warn(trace, "server {} of service {} is ejected for {}", server.name, service_,
+              config::format_duration(*out_for));
+    return true;
 }
 
 bool ServerList::may_eject_another(TimePoint now) const {

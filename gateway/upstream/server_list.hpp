@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "telemetry/trace.hpp"
 #include "upstream/service_settings.hpp"
 
 namespace gatehouse::upstream {
@@ -16,7 +17,7 @@ public:
         RuleMaker make_rule;
     };
 
-    ServerList(Servers servers, ServiceSettings settings);
+    ServerList(Servers servers, ServiceSettings settings, std::string service = "");
 
     const ServiceSettings& settings() const { return settings_; }
     const Servers& servers() const { return servers_; }
@@ -25,9 +26,9 @@ public:
 
     // The server has sent a response's head, after `taken`.
     void record_answer(const Server& server, Duration taken, bool is_failure, TimePoint now) const;
-    // Returns how long the server is now out for, if this failure ejected it.
-    std::optional<Duration> record_failure(const Server& server, Failure failure, Duration taken,
-                                           TimePoint now) const;
+    // Returns whether this failure ejected it, which is logged under `trace`.
+    bool record_failure(const Server& server, Failure failure, Duration taken, TimePoint now,
+                        const telemetry::Trace& trace = {}) const;
 
 private:
     void add_tier(std::vector<const Server*> servers, bool is_local_zone);
@@ -35,6 +36,7 @@ private:
 
     Servers servers_;
     ServiceSettings settings_;
+    std::string service_;
     std::list<Tier> tiers_;
 };
 

@@ -3,8 +3,9 @@
 namespace gatehouse::upstream {
 namespace {
 
-Subset parse_subset(config::Section section) {
+Subset parse_subset(config::Section section, Extensions& plugins) {
     Subset subset{.metadata = parse_metadata(section.section("metadata"))};
+    if (const auto name = section.find_unless_false("plugin")) subset.filter = plugins.list_filter(*name);
     section.read("size", subset.size, {1, 1'000'000});
     section.reject_unknown_keys();
     return subset;
@@ -12,10 +13,11 @@ Subset parse_subset(config::Section section) {
 
 }  // namespace
 
-ServiceSettings parse_service_settings(config::Section& section, const std::string& gateway_zone) {
+ServiceSettings parse_service_settings(config::Section& section, const std::string& gateway_zone,
+                                       Extensions& plugins) {
     ServiceSettings settings{.transport = http::parse_transport(section),
                              .pool = http::parse_pool_settings(section)};
-    section.read_with("balance", settings.rule, parse_rule);
+    section.read_with("balance", settings.rule, parse_rule, std::ref(plugins));
     section.read_with("hash_key", settings.hash_key,
                       [](const config::Setting& key) { return key.parsed(http::Key::parse); });
     if (const auto limit = section.find_unless_false("max_active"))
@@ -26,12 +28,12 @@ ServiceSettings parse_service_settings(config::Section& section, const std::stri
     if (has_zone_affinity) settings.local_zone = gateway_zone;
 
     if (const auto subset = section.find_unless_false("subset"))
-        settings.subset = parse_subset(subset->section());
+        settings.subset = parse_subset(subset->section(), plugins);
     if (const auto time = section.find_unless_false("slow_start"))
         settings.slow_start = time->duration(0s).value_or(0s);
     if (const auto eject = section.find("eject")) settings.eject = parse_eject(*eject);
     if (const auto health = section.find_unless_false("health"))
-        settings.health = parse_health(health->section());
+        settings.health = parse_health(health->section(), plugins);
     return settings;
 }
 

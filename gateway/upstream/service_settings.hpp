@@ -12,6 +12,7 @@ namespace gatehouse::upstream {
 struct Subset {
     std::size_t size = SIZE_MAX;
     Metadata metadata;
+    std::shared_ptr<const ListFilter> filter;
 
     bool operator==(const Subset&) const = default;
 };
@@ -33,6 +34,7 @@ struct ServiceSettings {
 };
 
 // `gateway_zone` is in lower case.
-ServiceSettings parse_service_settings(config::Section& section, const std::string& gateway_zone);
+ServiceSettings parse_service_settings(config::Section& section, const std::string& gateway_zone,
+                                       Extensions& plugins);
 
 }  // namespace gatehouse::upstream

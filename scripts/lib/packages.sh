@@ -44,10 +44,11 @@ need_server_packages() {
 
 need_build_packages() {
     # Debian 12's unversioned Boost is 1.74, which has no JSON library.
-    local boost=(libboost-dev libboost-json-dev)
+    local boost=(libboost-dev libboost-context-dev libboost-json-dev)
     if grep --quiet '^VERSION_CODENAME=bookworm' /etc/os-release; then
-        boost=(libboost1.81-dev libboost-json1.81-dev)
+        boost=(libboost1.81-dev libboost-context1.81-dev libboost-json1.81-dev)
     fi
     need_packages g++ cmake ninja-build ccache pkg-config "${boost[@]}" libnghttp2-dev libssl-dev \
-        libtomlplusplus-dev libspdlog-dev libfmt-dev libcli11-dev libc-ares-dev libre2-dev zlib1g-dev "$@"
+        libtomlplusplus-dev libspdlog-dev libfmt-dev libcli11-dev libc-ares-dev libre2-dev zlib1g-dev \
+        liblua5.4-dev libsqlite3-dev "$@"
 }

@@ -1,13 +1,13 @@
 // The input is a request's fields, each a line of the form "name:value".
 
 #include "checks.hpp"
-#include "proxy/tracing.hpp"
+#include "http/tracing.hpp"
 
 namespace gatehouse::fuzz {
 namespace {
 
 using http::Token;
-using proxy::TracingSettings;
+using http::TracingSettings;
 using telemetry::Sampling;
 using telemetry::Trace;
 
@@ -42,7 +42,7 @@ void require_sound(const Trace& trace, std::string_view input) {
 // What is passed on, read as the next gateway would read it.
 void check_hop(std::string_view input, const TracingSettings& settings) {
     http::Headers fields = fields_in(input);
-    const Trace trace = proxy::take_trace(fields, settings, false);
+    const Trace trace = http::take_trace(fields, settings, false);
     require_sound(trace, input);
     require(settings.trusts_everyone || trace.source() == Trace::Source::started_here,
             "the trace of a caller who is not trusted is not joined");
@@ -52,8 +52,8 @@ void check_hop(std::string_view input, const TracingSettings& settings) {
                 "no stale trace field is passed on");
     }
 
-    proxy::add_trace_fields(fields, trace, settings);
-    const Trace next = proxy::take_trace(fields, {}, false);
+    http::add_trace_fields(fields, trace, settings);
+    const Trace next = http::take_trace(fields, {}, false);
     require_equal(next.wide_id(), trace.wide_id(), "the next hop joins the same trace");
     require_equal(next.parent_id(), trace.span_id(), "the next hop is a child of this one");
     if (settings.w3c) {

@@ -15,6 +15,12 @@ struct Side : http::StreamLink {
 };
 
 struct WithUpload {
+    // What the client is told.
+    Flow take(std::string_view chunk) {
+        upload.take(chunk);
+        return upload.waits_for_client() ? Flow::go : Flow::pause;
+    }
+
     Side client;
     Side first;
     Side second;
@@ -43,15 +49,15 @@ std::string client_behind_proxy(http::FieldList fields) {
 }
 
 TEST_CASE_METHOD(WithUpload, "a body is held until a backend is ready, however small the replay limit") {
-    CHECK(upload.take("ab") == Flow::pause);
+    CHECK(take("ab") == Flow::pause);
     upload.send_to(first, Flow::pause, 0);
-    CHECK(upload.take("c") == Flow::pause);
+    CHECK(take("c") == Flow::pause);
     CHECK(first.sink.seen.empty());
     CHECK(upload.is_replayable());
 
     upload.resume(first);
     CHECK(client.sink.seen == "<resume>");
-    CHECK(upload.take("d") == Flow::go);
+    CHECK(take("d") == Flow::go);
     upload.end({});
     CHECK(first.sink.seen == "abcd<end>");
     CHECK_FALSE(upload.is_replayable());
@@ -61,9 +67,9 @@ TEST_CASE_METHOD(WithUpload, "a backend's pause reaches the client, and resuming
     upload.send_to(first, Flow::go, 100);
     client.sink.seen.clear();
     first.sink.flow = Flow::pause;
-    CHECK(upload.take("a") == Flow::pause);
+    CHECK(take("a") == Flow::pause);
     first.sink.flow = Flow::go;
-    CHECK(upload.take("b") == Flow::pause);
+    CHECK(take("b") == Flow::pause);
     CHECK_FALSE(upload.waits_for_client());
 
     upload.resume(first);
@@ -74,9 +80,9 @@ TEST_CASE_METHOD(WithUpload, "a backend's pause reaches the client, and resuming
 
 TEST_CASE_METHOD(WithUpload, "the next attempt gets the whole body, with its trailers") {
     upload.send_to(first, Flow::go, 100);
-    CHECK(upload.take("ab") == Flow::go);
+    CHECK(take("ab") == Flow::go);
     upload.stop_sending_to(first);
-    CHECK(upload.take("c") == Flow::pause);
+    CHECK(take("c") == Flow::pause);
     std::string sum = "1";
     upload.end(http::headers_of({{"sum", sum}}));
     sum[0] = '2';
@@ -88,10 +94,10 @@ TEST_CASE_METHOD(WithUpload, "the next attempt gets the whole body, with its tra
 
 TEST_CASE_METHOD(WithUpload, "a body can be replayed up to exactly its limit, or until told otherwise") {
     upload.send_to(first, Flow::go, 3);
-    CHECK(upload.take("abc") == Flow::go);
+    CHECK(take("abc") == Flow::go);
     CHECK(upload.is_replayable());
     SECTION("one byte more") {
-        CHECK(upload.take("d") == Flow::go);
+        CHECK(take("d") == Flow::go);
     }
     SECTION("no other attempt") {
         upload.stop_keeping_copy();
@@ -100,7 +106,7 @@ TEST_CASE_METHOD(WithUpload, "a body can be replayed up to exactly its limit, or
 }
 
 TEST_CASE_METHOD(WithUpload, "an earlier attempt cannot disturb the current one") {
-    CHECK(upload.take("a") == Flow::pause);
+    CHECK(take("a") == Flow::pause);
     upload.send_to(first, Flow::pause, 100);
     upload.send_to(second, Flow::pause, 100);
     upload.resume(first);
@@ -113,7 +119,7 @@ TEST_CASE_METHOD(WithUpload, "an earlier attempt cannot disturb the current one"
 }
 
 TEST_CASE_METHOD(WithUpload, "a backend may abort from within the call that gives it a held body") {
-    CHECK(upload.take("a") == Flow::pause);
+    CHECK(take("a") == Flow::pause);
     upload.end({});
     first.sink.during_call = [&] {
         first.note_abort();

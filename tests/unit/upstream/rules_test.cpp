@@ -7,9 +7,9 @@
 namespace gatehouse::upstream {
 namespace {
 
-constexpr std::array every_rule{RuleType{prepare_round_robin}, RuleType{prepare_random},
-                                RuleType{prepare_least_loaded}, RuleType{prepare_response_time, false, true},
-                                RuleType{prepare_hash, true}};
+const std::array every_rule{RuleType{prepare_round_robin}, RuleType{prepare_random},
+                            RuleType{prepare_least_loaded}, RuleType{prepare_response_time, false, true},
+                            RuleType{prepare_hash, true}};
 
 // Within six standard deviations for the rules that draw at random.
 Approx about(double share) {
@@ -26,14 +26,14 @@ ServerState& state_of(const Balancer& balancer, std::size_t server) {
 }
 
 TEST_CASE("every rule respects weights") {
-    for (const RuleType rule : every_rule) {
+    for (const RuleType& rule : every_rule) {
         Balancer balancer{list_of({3, 1}, {.rule = rule}), 0};
         CHECK(share_of('a', balancer) == about(0.75));
     }
 }
 
 TEST_CASE("every rule passes over servers that are ejected, unhealthy or full") {
-    for (const RuleType rule : every_rule) {
+    for (const RuleType& rule : every_rule) {
         Balancer balancer{list_of({9, 9, 9, 1}, {.rule = rule, .max_active = 1, .eject = {.after = 1}}), 0};
         REQUIRE(ejects(balancer.list(), 0, Failure::connect_refused));
         state_of(balancer, 1).is_healthy = false;

@@ -27,7 +27,7 @@ inline std::string picks(Balancer& balancer, int count, const std::vector<const 
 }
 
 inline bool ejects(const ServerList& list, std::size_t server, Failure failure) {
-    return list.record_failure(*list.servers().at(server), failure, 1ms, noon).has_value();
+    return list.record_failure(*list.servers().at(server), failure, 1ms, noon);
 }
 
 }  // namespace gatehouse::upstream

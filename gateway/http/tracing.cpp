@@ -1,15 +1,14 @@
-#include "proxy/tracing.hpp"
+#include "http/tracing.hpp"
 
-#include "proxy/header_edits.hpp"
+#include "http/syntax.hpp"
 
-namespace gatehouse::proxy {
+namespace gatehouse::http {
 namespace {
 
-using http::Token;
 using telemetry::Sampling;
 using telemetry::Trace;
 
-telemetry::TraceFields fields_in(const http::Headers& headers) {
+telemetry::TraceFields fields_in(const Headers& headers) {
     return {.traceparent = headers.count(Token::traceparent) == 1 ? headers.value(Token::traceparent) : "",
             .b3 = headers.value(Token::b3),
             .b3_trace_id = headers.value(Token::x_b3_traceid),
@@ -18,7 +17,7 @@ telemetry::TraceFields fields_in(const http::Headers& headers) {
             .b3_flags = headers.value(Token::x_b3_flags)};
 }
 
-void add_b3_multi(http::Headers& headers, const Trace& trace) {
+void add_b3_multi(Headers& headers, const Trace& trace) {
     headers.add(Token::x_b3_traceid, trace.id());
     headers.add(Token::x_b3_spanid, trace.span_id());
     if (!trace.parent_id().empty()) headers.add(Token::x_b3_parentspanid, trace.parent_id());
@@ -29,7 +28,7 @@ void add_b3_multi(http::Headers& headers, const Trace& trace) {
     }
 }
 
-void add_b3_single(http::Headers& headers, const Trace& trace) {
+void add_b3_single(Headers& headers, const Trace& trace) {
     // In the order of Sampling. A parent can only follow a decision.
     constexpr auto decisions = std::to_array<std::string_view>({"", "-0", "-1", "-d"});
     const std::string_view decision = decisions.at(static_cast<std::size_t>(trace.sampling()));
@@ -61,8 +60,8 @@ TracingSettings parse_tracing(config::Section section) {
     return tracing;
 }
 
-Trace take_trace(http::Headers& headers, const TracingSettings& settings, bool from_trusted_proxy) {
-    if (std::ranges::none_of(headers, http::is_trace_context, &http::Field::token))
+Trace take_trace(Headers& headers, const TracingSettings& settings, bool from_trusted_proxy) {
+    if (std::ranges::none_of(headers, is_trace_context, &http::Field::token))
         return Trace{telemetry::TraceFields{}};
 
     const bool is_believed = settings.trusts_everyone || from_trusted_proxy;
@@ -70,13 +69,13 @@ Trace take_trace(http::Headers& headers, const TracingSettings& settings, bool f
     if (is_believed && !settings.w3c && !settings.b3 && !settings.b3_single) return trace;
 
     const bool keeps_state = settings.w3c && trace.source() == Trace::Source::w3c;
-    headers.remove_if([&](const http::Field& field) {
-        return http::is_trace_context(field.token) && !(field.token == Token::tracestate && keeps_state);
+    headers.remove_if([&](const Field& field) {
+        return is_trace_context(field.token) && !(field.token == Token::tracestate && keeps_state);
     });
     return trace;
 }
 
-void add_trace_fields(http::Headers& headers, const Trace& trace, const TracingSettings& settings) {
+void add_trace_fields(Headers& headers, const Trace& trace, const TracingSettings& settings) {
     if (settings.w3c) {
         // W3C cannot say "undecided", and "00" would switch sampling off all the way down.
         const std::string_view flags = trace.sampling() == Sampling::no ? "-00" : "-01";
@@ -87,4 +86,4 @@ void add_trace_fields(http::Headers& headers, const Trace& trace, const TracingS
     if (settings.b3_single || (settings.b3 && trace.caller_sent_b3_single())) add_b3_single(headers, trace);
 }
 
-}  // namespace gatehouse::proxy
+}  // namespace gatehouse::http

@@ -8,7 +8,7 @@
 #include "http/headers.hpp"
 #include "telemetry/trace.hpp"
 
-namespace gatehouse::proxy {
+namespace gatehouse::http {
 
 struct TracingSettings {
     bool w3c = true;
@@ -22,9 +22,9 @@ TracingSettings parse_tracing(config::Section section);
 
 // Joins or starts the request's trace. It takes out the fields that add_trace_fields() will write anew, since
 // a stale one of another family could win over ours at the next hop.
-telemetry::Trace take_trace(http::Headers& headers, const TracingSettings& settings, bool from_trusted_proxy);
+telemetry::Trace take_trace(Headers& headers, const TracingSettings& settings, bool from_trusted_proxy);
 
 // `trace` must outlive `headers`.
-void add_trace_fields(http::Headers& headers, const telemetry::Trace& trace, const TracingSettings& settings);
+void add_trace_fields(Headers& headers, const telemetry::Trace& trace, const TracingSettings& settings);
 
-}  // namespace gatehouse::proxy
+}  // namespace gatehouse::http

@@ -1,0 +1,58 @@
+#include "cli/control_client.hpp"
+
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "base/files.hpp"
+#include "discovery/json.hpp"
+#include "server/control/address.hpp"
+#include "server/control/reports.hpp"
+
+namespace gatehouse::cli {
+namespace {
+
+Result<FileDescriptor> reach_daemon(const Options& options) {
+    std::string tried;
+    for (const std::string& path :
+         options.socket.empty() ? server::likely_socket_paths(options.config) : std::vector{options.socket}) {
+        if (FileDescriptor socket = server::connect_to_control_socket(path)) return socket;
+        tried += "\n  " + system_error(path).message;
+    }
+    return Error{fmt::format("no gatehouse answers{}; tried{}",
+                             options.socket.empty() ? " for " + options.config : "", tried)};
+}
+
+Result<boost::json::object> converse(const FileDescriptor& socket, const boost::json::object& command) {
+    constexpr std::size_t max_mebibytes = 256;
+    std::signal(SIGPIPE, SIG_IGN);
+    if (auto error = write_all(socket, serialize(command) + '\n', "cannot send the command")) return *error;
+    const auto answer = read_all(socket, max_mebibytes, "cannot read the answer");
+    if (!answer) return answer.error();
+    auto report = discovery::parse_json(*answer);
+    if (!report || !report->is_object()) return Error{"gatehouse stopped before it answered"};
+    return std::move(report->as_object());
+}
+
+}  // namespace
+
+boost::json::object ask_daemon(const Options& options, const boost::json::object& command) {
+    const auto socket = reach_daemon(options);
+    auto report = socket ? converse(*socket, command) : socket.error();
+    return report ? std::move(*report) : server::report_of(false, report.error().message);
+}
+
+ExitStatus print_report(const Options& options, boost::json::object report) {
+    const bool ok = report["ok"] == true;
+    if (options.json) {
+        report.erase("text");
+        fmt::print("{}\n", serialize(report));
+    } else {
+        fmt::print(stderr, "{}", discovery::text_of(report["text"]));
+        fmt::print(ok ? stdout : stderr, "{}{}\n",
+                   ok ? "" : "gatehouse: ", discovery::text_of(report["message"]));
+    }
+    return ok ? done : failed;
+}
+
+}  // namespace gatehouse::cli

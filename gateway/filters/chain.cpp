@@ -1,0 +1,95 @@
+#include "filters/chain.hpp"
+
+namespace gatehouse::filters {
+
+void Chain::add(const Filter& filter) {
+    if (!has_passed(&filter) && filter.applies_to(messages.request)) entries_.push_back({&filter});
+}
+
+void Chain::run_request() {
+    while (has_more_to_run()) {
+        Entry& entry = entries_[next_];
+        entry.visit = entry.filter->visit(*this);
+        waiting_ = entry.visit.get();
+        if (waiting_->on_request() == Visit::Step::wait || !conclude_request_step()) return;
+    }
+    owner_.on_request_passed();
+}
+
+bool Chain::watches_response() const {
+    return std::ranges::any_of(entries_, &Entry::awaits_response);
+}
+
+void Chain::run_response() {
+    is_responding_ = true;
+    for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
+        if (!std::exchange(entry->awaits_response, false)) continue;
+        waiting_ = entry->visit.get();
+        if (waiting_->on_response() == Visit::Step::wait || !conclude_response_step()) return;
+    }
+    owner_.on_response_passed();
+}
+
+void Chain::go_on() {
+    if (is_responding_) {
+        if (conclude_response_step()) run_response();
+    } else if (conclude_request_step()) {
+        run_request();
+    }
+}
+
+// Both return whether the run goes on. A step may have been interrupted from within.
+
+bool Chain::conclude_request_step() {
+    if (std::exchange(waiting_, nullptr) == nullptr) return false;
+    Entry& entry = entries_[next_];
+    if (entry.is_handler && !answer && !failure) failure = Failure::plugin_failed;
+    auto body = std::exchange(answer, std::nullopt);
+    if (const auto why = std::exchange(failure, std::nullopt)) {
+        messages.response = {};
+        owner_.on_request_stopped(*why);
+        return false;
+    }
+    if (body) {
+        owner_.on_answer(std::move(*body));
+        return false;
+    }
+    entry.is_passed = true;
+    entry.awaits_response = entry.visit->watches_response();
+    ++next_;
+    return true;
+}
+
+bool Chain::conclude_response_step() {
+    if (std::exchange(waiting_, nullptr) == nullptr) return false;
+    const auto why = std::exchange(failure, std::nullopt);
+    if (why) owner_.on_response_stopped(*why);
+    return !why;
+}
+
+void Chain::interrupt() {
+    request_body.stop_collecting();
+    response_body.stop_collecting();
+    if (waiting_ != nullptr) std::exchange(waiting_, nullptr)->cancel();
+}
+
+void Chain::end(const Ending& ending) {
+    interrupt();
+    for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
+        if (entry->visit) entry->visit->on_end(ending);
+    }
+}
+
+bool Chain::are_unpassed_among(const Filters& others) const {
+    return std::ranges::all_of(entries_, [&](const Entry& entry) {
+        return entry.is_handler || has_passed(entry.filter) ||
+               std::ranges::any_of(others, [&](const auto& other) { return other.get() == entry.filter; });
+    });
+}
+
+bool Chain::has_passed(const Filter* filter) const {
+    return std::ranges::any_of(entries_,
+                               [&](const Entry& entry) { return entry.filter == filter && entry.is_passed; });
+}
+
+}  // namespace gatehouse::filters

@@ -1,0 +1,26 @@
+#include "filters/filter.hpp"
+
+namespace gatehouse::filters {
+
+Filter::Filter(config::Section& section) {
+    for (const config::Setting& item : section.items("except_paths")) {
+        if (auto pattern = item.parsed_literally(routing::Pattern::parse))
+            except_paths_.push_back(std::move(*pattern));
+    }
+}
+
+// A path is excepted only if it is in every way that a backend might read it.
+bool Filter::applies_to(const routing::Request& request) const {
+    const auto is_excepted = [&](const routing::Path& path) {
+        return std::ranges::any_of(except_paths_,
+                                   [&](const routing::Pattern& each) { return each.matches(path); });
+    };
+    if (!is_excepted(request.path)) return true;
+    return !std::ranges::all_of(routing::other_readings(request.path.sent, *request.arena),
+                                [&](std::string_view reading) {
+                                    const auto path = routing::Path::parse(reading, *request.arena);
+                                    return path && is_excepted(*path);
+                                });
+}
+
+}  // namespace gatehouse::filters

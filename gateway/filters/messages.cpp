@@ -1,0 +1,69 @@
+#include "filters/messages.hpp"
+
+#include "http/syntax.hpp"
+
+namespace gatehouse::filters {
+namespace {
+
+// The arena stays, since other views point into it.
+void copy_fields(const http::Headers& from, http::Headers& to) {
+    to.remove_if([](const http::Field& /*field*/) { return true; });
+    for (const http::Field& field : from)
+        to.add({to.arena().copy(field.name), to.arena().copy(field.value), field.token, field.is_one_off});
+}
+
+}  // namespace
+
+bool Messages::set_path(std::string_view path) {
+    if (!path.starts_with('/') || !http::is_target(path) || path.find('?') != std::string_view::npos)
+        return false;
+    const auto parsed = routing::Path::parse(arena().copy(path), arena());
+    if (!parsed) return false;
+    head.path = parsed->sent;
+    request.path = *parsed;
+    return true;
+}
+
+void Messages::set_variable(std::string_view name, std::string_view value) {
+    if (variables_.empty()) variables_.assign(request.variables.begin(), request.variables.end());
+    net::Variable variable{arena().copy(name), std::string{value}};
+    std::erase_if(variables_, [&](const net::Variable& each) { return each.name == name; });
+    variables_.push_back(std::move(variable));
+    request.variables = variables_;
+}
+
+void Messages::copy_changes_from(const Messages& other) {
+    head.method = arena().copy(other.head.method);
+    head.query = arena().copy(other.head.query);
+    std::ignore = set_path(other.head.path);
+    copy_fields(other.head.headers, head.headers);
+
+    variables_.clear();
+    for (const net::Variable& each : other.request.variables)
+        variables_.push_back({arena().copy(each.name), each.value});
+    request.variables = variables_;
+
+    response.status = other.response.status;
+    response.reason = response.headers.arena().copy(other.response.reason);
+    copy_fields(other.response.headers, response.headers);
+}
+
+MessagesCopy::MessagesCopy(const Messages& original)
+    : head_{.version = original.head.version,
+            .has_body = original.head.has_body,
+            .is_websocket = original.head.is_websocket},
+      request_{original.request},
+      trace_{original.trace},
+      tracing_{original.tracing},
+      messages_{head_, request_, trace_, tracing_, head_.headers.arena().copy(original.scheme)} {
+    Arena& arena = messages_.arena();
+    request_.head = &head_;
+    request_.arena = &arena;
+    request_.host = arena.copy(request_.host);
+    request_.client_text = arena.copy(request_.client_text);
+    head_.authority = arena.copy(original.head.authority);
+    messages_.route = arena.copy(original.route);
+    messages_.copy_changes_from(original);
+}
+
+}  // namespace gatehouse::filters

@@ -1,0 +1,36 @@
+#include "plugin/instances.hpp"
+
+namespace gatehouse::plugin {
+namespace {
+
+std::atomic<int> sets_of_instances{0};
+
+}  // namespace
+
+Instances::Instances(const gh_plugin& table, const Account& account,
+                     std::shared_ptr<net::Mailbox> to_control_thread)
+    : destroy_{table.create == nullptr ? nullptr : table.destroy},
+      account_{account},
+      to_control_thread_{std::move(to_control_thread)} {
+    ++sets_of_instances;
+}
+
+// They go with the message, whether or not that is delivered.
+Instances::~Instances() {
+    --sets_of_instances;
+    if (destroy_ == nullptr) return;
+    if (for_control_thread_) for_workers_.push_back(*for_control_thread_);
+    std::shared_ptr<void> farewell{
+        nullptr, [all = std::move(for_workers_), destroy = destroy_, &account = account_](void*) {
+            const LogContext before = std::exchange(LogContext::of_this_thread(), {&account});
+            std::ranges::for_each(all, destroy);
+            LogContext::of_this_thread() = before;
+        }};
+    to_control_thread_->post([farewell = std::move(farewell)] {});
+}
+
+bool Instances::exist() {
+    return sets_of_instances > 0;
+}
+
+}  // namespace gatehouse::plugin

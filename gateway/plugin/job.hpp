@@ -1,0 +1,98 @@
+#pragma once
+
+#include <functional>
+
+#include "base/linked_list.hpp"
+#include "plugin/abi.hpp"
+#include "plugin/fiber.hpp"
+#include "plugin/plugin.hpp"
+#include "plugin/watchdog.hpp"
+
+namespace gatehouse::plugin {
+
+class Station;
+
+// One call of one hook, on one station's thread. A hook that may park gets a fiber, which always runs to its
+// end: cancelling makes every parking call return at once.
+class Job : public ListLink<Job>, Pinned {
+public:
+    // What it refers to outlives the job.
+    struct Order {
+        const Plugin& plugin;
+        void* instance;
+        const Hook& hook;
+        Scene& scene;
+        Duration timeout;
+        void** state = nullptr;
+        const telemetry::Trace* trace = nullptr;  // Where the scene has none.
+    };
+
+    // What came of it. The overload is no status of the ABI, since no plugin sees it.
+    struct Outcome {
+        static constexpr gh_status overloaded = -1;
+
+        gh_status status = GH_OK;
+        std::string error;
+    };
+
+    enum class Clock : bool { runs, stands };
+
+    // `on_late_end` is for a hook that has parked and is not cancelled. It may destroy the job.
+    Job(Station& station, const Order& order, std::function<void()> on_late_end = nullptr);
+    ~Job() { cancel(); }
+
+    // Whether the hook has ended.
+    [[nodiscard]] bool run();
+    Outcome take_outcome();
+    // The hook has ended when this returns, or if another hook is running, before the turn does.
+    void cancel();
+    void cancel_and_report();
+    bool is_running() const { return fiber_ != nullptr; }
+
+    // For host functions.
+
+    Station& station() const { return station_; }
+    const Order& order() const { return order_; }
+    bool can_park() const { return waits_ != nullptr; }
+    bool is_cancelled() const { return is_cancelled_; }
+    // Until wake(), which comes from the loop and is its caller's last action.
+    [[nodiscard]] Refused park(Clock clock = Clock::runs);
+    void wake();
+    [[nodiscard]] Refused sleep(Duration time);
+    // In the place of the last such thing, until the hook ends.
+    void keep(std::shared_ptr<void> results);
+
+private:
+    struct Waits;
+
+    void call_hook();
+    void call_hook_on_fiber();
+    bool take_turn();
+
+    Station& station_;
+    Order order_;
+    std::function<void()> on_late_end_;
+    Handle handle_;
+    LogContext log_context_;
+    Watchdog::Activity activity_;
+    TimePoint deadline_ = TimePoint::max();
+
+    std::unique_ptr<Fiber> fiber_;
+    Waits* waits_ = nullptr;
+    gh_status status_ = GH_OK;
+    bool is_parked_ = false;
+    bool is_cancelled_ = false;
+    bool is_late_ = false;
+};
+
+inline std::string_view view_of(gh_text text) {
+    return {text.data, text.size};
+}
+inline gh_text text_of(std::string_view view) {
+    return {view.empty() ? "" : view.data(), view.size()};
+}
+inline Duration duration_of(std::int64_t milliseconds) {
+    return std::clamp<std::int64_t>(milliseconds, 0, forever / 1ms) * 1ms;
+}
+
+}  // namespace gatehouse::plugin

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+
+#include "http/origin.hpp"
+#include "http/uri.hpp"
+#include "plugin/host.hpp"
+
+namespace gatehouse::plugin {
+
+// Where one thread's fetches of URLs go. The control thread looks names up; an expired answer is used while
+// that is under way.
+class UrlOrigins : Pinned {
+public:
+    UrlOrigins(net::Loop& loop, Host& host) : loop_{loop}, host_{host} {}
+
+    // Null if it is not known yet, and then `retry` is run when it may be. A name that does not resolve has
+    // an origin without addresses.
+    std::shared_ptr<http::Origin> find(const http::Url& url, net::Task& retry);
+
+private:
+    struct Entry {
+        std::shared_ptr<http::Origin> origin;
+        TimePoint next_lookup;
+        TimePoint last_use;
+        LinkedList<net::Task> waiting;
+    };
+
+    void make_room();
+    void take(const std::string& key, std::shared_ptr<http::Origin> origin, Duration good_for);
+
+    net::Loop& loop_;
+    Host& host_;
+    std::map<std::string, Entry> entries_;
+};
+
+}  // namespace gatehouse::plugin

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "base/pinned.hpp"
+
+namespace gatehouse::proxy {
+
+struct Routes;
+
+// An app's requests in progress, in the whole process. It outlives the app's versions.
+using AppLoad = std::atomic<std::int64_t>;
+
+// The target that stands for an app among the main file's routes.
+struct Claim {
+    std::shared_ptr<const Routes> routes;
+    std::shared_ptr<AppLoad> load;
+    std::int64_t max_concurrent = 1000;
+};
+
+// One request's part of an app's quota, until it leaves. The claim outlives it.
+class AppSeat : Pinned {
+public:
+    ~AppSeat() { leave(); }
+
+    [[nodiscard]] bool take(const Claim& claim) {
+        load_ = claim.load.get();
+        if (++*load_ > claim.max_concurrent) leave();
+        return load_ != nullptr;
+    }
+    void leave() {
+        if (load_ != nullptr) --*std::exchange(load_, nullptr);
+    }
+
+private:
+    AppLoad* load_ = nullptr;
+};
+
+}  // namespace gatehouse::proxy

@@ -1,0 +1,111 @@
+// How an exchange chooses its route, and after a failure, its fallback.
+
+#include "proxy/exchange.hpp"
+#include "telemetry/log.hpp"
+
+namespace gatehouse::proxy {
+
+void Exchange::route() {
+    if (request_.head.defect) return reject(*request_.head.defect);
+    if (request_.head.path == "*" || hops_left(request_.head) == 0U) {
+        return request_.head.method == "OPTIONS" ? answer({{.status = 200}})
+                                                 : reject(Failure::not_implemented);
+    }
+    const auto https_port = snapshot_->https_ports.find(request_.peer.entrance.listener);
+    if (https_port != snapshot_->https_ports.end() && request_.caller.scheme != "https") {
+        return request_.caller.authority.empty() ? reject(Failure::bad_request)
+                                                 : answer(redirect_to_https(request_, https_port->second));
+    }
+
+    const auto choice = snapshot_->routes->find(request_.for_routing);
+    if (!choice) return reject(choice.error());
+    matched_ = *choice;
+    if (matched_.claim != nullptr && !seat_.take(std::get<Claim>(matched_.claim->target)))
+        return reject(Failure::app_full);
+    serve(matched_);
+}
+
+void Exchange::serve(Choice choice) {
+    serving_ = choice;
+    const Route& route = *choice.route;
+    const auto* const forward = std::get_if<Forward>(&route.target);
+    if (forward != nullptr && !is_falling_back() && !forward->is_split())
+        whereabouts_.arm = &forward->arms.front();
+
+    const bool has_filters = !route.filters.empty() || std::holds_alternative<Handler>(route.target) ||
+                             (choice.claim != nullptr && !choice.claim->filters.empty());
+    if (has_filters && !filtering_)
+        filtering_.reset(new Filtering{{workbench_, request_, client_, upload_, reply_, *this}});
+    filtering_ ? filtering_->run(choice.claim, route) : on_filters_passed();
+}
+
+void Exchange::on_filters_passed() {
+    const Route& route = *serving_.route;
+    if (std::max(request_.declared_size, bytes_in_) > route.max_body)
+        return on_failure(Failure::body_too_large);
+
+    if (const auto* const respond = std::get_if<Respond>(&route.target)) {
+        return request_.head.would_mistake_for_tunnel(respond->status) ? on_failure(Failure::not_implemented)
+                                                                       : answer(respond->response());
+    }
+    if (const auto* const redirect = std::get_if<Redirect>(&route.target)) {
+        auto response = redirect->response(scope());
+        return response ? answer(std::move(*response)) : on_failure(Failure::bad_request);
+    }
+
+    auto backend_request = BackendRequest::make(request_, std::get<Forward>(route.target), scope());
+    if (!backend_request) return on_failure(Failure::bad_request);
+    call_.reset(
+        new Call{{workbench_, request_, upload_, history_, *this}, route, std::move(*backend_request)});
+    call_->start(filtering_ ? filtering_->chosen_service() : nullptr);
+}
+
+void Exchange::on_filter_failure(Failure why, bool is_from_handler) {
+    const bool is_broken = why == Failure::plugin_failed;
+    if (traits_of(why).blame == Blame::client || (is_broken && !is_from_handler && !is_falling_back()))
+        return reject(why);
+    if (is_from_handler && !request_.head.is_idempotent()) history_.forbids_resending = true;
+    on_failure(why);
+}
+
+void Exchange::on_failure(Failure why) {
+    if (!is_falling_back()) {
+        if (traits_of(why).blame == Blame::client) return reject(why);
+        failure_ = why;
+        failed_call_ = std::move(call_);
+    }
+    call_.reset();
+    const auto fallback = next_fallback();
+    if (!fallback) return answer_with_first_failure();
+    log::debug(request_.trace, "route {}: {}; falling back to {}", serving_.route->name(),
+               traits_of(why).cause, fallback->route->name());
+    serve(*fallback);
+    restart_idle_timer();
+}
+
+std::optional<Choice> Exchange::next_fallback() const {
+    const auto can_serve = [&](const Route& route) {
+        return can_stand_in(route, request_.head.method,
+                            {history_.forbids_resending, upload_.is_replayable()}) &&
+               (route.is_canned() || !filtering_ || filtering_->is_guarded_alike(route));
+    };
+    const Route* route = serving_.route;
+    do {
+        route = route->inherits_fallback && route != matched_.route ? nullptr : route->fallback;
+        if (route == nullptr || route == matched_.route) return std::nullopt;
+    } while (!can_serve(*route));
+
+    const auto& patterns = route->matcher.patterns;
+    const auto own = std::ranges::find_if(
+        patterns, [&](const routing::Pattern& each) { return each.matches(request_.for_routing.path); });
+    return Choice{route, own == patterns.end() ? matched_.pattern : &*own, matched_.claim};
+}
+
+void Exchange::answer_with_first_failure() {
+    serving_ = matched_;
+    call_ = std::move(failed_call_);
+    if (failure_ == Failure::upstream_status) return call_->release();
+    answer(problem(failure_.value_or(Failure::upstream_reset), request_));
+}
+
+}  // namespace gatehouse::proxy

@@ -1,0 +1,19 @@
+#pragma once
+
+// Deployed apps in state_dir. Every release must read what an earlier one wrote:
+//
+//   apps/NAME.json          {"format": 1, "path": "...", "text": "...", "instances": null, "files": {"PATH":
+//   "DIGEST"}} apps/NAME.files/DIGEST  a copy of the file at PATH
+
+#include "server/apps/app.hpp"
+
+namespace gatehouse::server {
+
+// Also those that cannot be read, which are left as they are for a release that can.
+std::vector<AppSource> read_stored_apps(const std::string& state_dir);
+// After a crash, the earlier version is whole or this one is. It fills in `kept_files`.
+[[nodiscard]] std::optional<Error> store_app(const std::string& state_dir, AppSource& source,
+                                             const plugin::Files& files);
+[[nodiscard]] std::optional<Error> remove_stored_app(const std::string& state_dir, const std::string& name);
+
+}  // namespace gatehouse::server

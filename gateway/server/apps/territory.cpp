@@ -1,0 +1,51 @@
+#include "server/apps/territory.hpp"
+
+#include "proxy/automatic_routes.hpp"
+
+namespace gatehouse::server {
+namespace {
+
+using routing::Pattern;
+
+bool covers(std::string_view host, std::string_view other) {
+    return host == other || (host.starts_with('*') && other.ends_with(host.substr(1)));
+}
+
+bool share_a_host(const std::vector<std::string>& some, const std::vector<std::string>& others) {
+    return some.empty() || others.empty() || std::ranges::any_of(some, [&](const std::string& host) {
+               return std::ranges::any_of(others, [&](const std::string& other) {
+                   return covers(host, other) || covers(other, host);
+               });
+           });
+}
+
+// `claim` is literals and then "**".
+bool share_a_path(const Pattern& claim, const Pattern& other) {
+    for (std::size_t index = 0; index + 1 < claim.parts().size(); ++index) {
+        if (index == other.parts().size()) return false;
+        const Pattern::Part& part = other.parts()[index];
+        if (part.kind == Pattern::Kind::any_segments) return true;
+        if (part.kind == Pattern::Kind::literal && part.text != claim.parts()[index].text) return false;
+    }
+    return true;
+}
+
+}  // namespace
+
+Territory Territory::parse(config::Section& section) {
+    Territory territory{routing::parse_hosts(section), proxy::parse_path_prefix(section)};
+    territory.pattern = *Pattern::parse(territory.prefix + "/**");
+    return territory;
+}
+
+bool Territory::overlaps(const Territory& other) const {
+    return share_a_host(hosts, other.hosts) && share_a_path(pattern, other.pattern);
+}
+
+bool Territory::may_reach(const routing::Matcher& matcher) const {
+    return share_a_host(hosts, matcher.hosts) &&
+           std::ranges::any_of(matcher.patterns,
+                               [&](const Pattern& each) { return share_a_path(pattern, each); });
+}
+
+}  // namespace gatehouse::server

@@ -1,0 +1,84 @@
+#include "server/control/address.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include <filesystem>
+
+#include "server/gateway_settings.hpp"
+
+namespace gatehouse::server {
+namespace {
+
+// The same for a login and for a job of the same user, whose environments differ.
+std::string users_folder() {
+    return fmt::format("/tmp/gatehouse-{}", ::geteuid());
+}
+
+bool is_private(const std::string& folder) {
+    struct stat about {};
+    return ::lstat(folder.c_str(), &about) == 0 && S_ISDIR(about.st_mode) && about.st_uid == ::geteuid() &&
+           (about.st_mode & 077U) == 0;
+}
+
+std::string socket_in(const std::string& folder, const std::string& configuration) {
+    return fmt::format("{}/{}.sock", folder, short_name_of(configuration));
+}
+
+// An address has room for 107 bytes, so the file is reached through a descriptor of `through`.
+template <typename Action>
+bool with_address(const std::string& through, const std::string& rest, Action action) {
+    const FileDescriptor place{::open(through.c_str(), O_PATH | O_CLOEXEC)};
+    if (!place) return false;
+    sockaddr_un address{.sun_family = AF_UNIX};
+    const std::string path = fmt::format("/proc/self/fd/{}{}", place.get(), rest);
+    errno = ENAMETOOLONG;
+    if (path.size() >= sizeof address.sun_path) return false;
+    path.copy(address.sun_path, path.size());
+    return action(reinterpret_cast<const sockaddr*>(&address), static_cast<socklen_t>(sizeof address)) == 0;
+}
+
+}  // namespace
+
+Result<std::string> prepare_default_socket_path(const std::string& configuration) {
+    if (const std::string folder = folder_from_systemd("RUNTIME_DIRECTORY"); !folder.empty())
+        return socket_in(folder, configuration);
+    const std::string folder = users_folder();
+    if (::mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) return system_error("cannot make " + folder);
+    if (!is_private(folder)) return Error{folder + " is not this user's alone"};
+    return socket_in(folder, configuration);
+}
+
+std::vector<std::string> likely_socket_paths(const std::string& configuration) {
+    std::vector<std::string> paths;
+    const std::string own = users_folder();
+    const bool is_safe = is_private(own) || ::access(own.c_str(), F_OK) != 0;
+    for (const std::string& folder :
+         {folder_from_systemd("RUNTIME_DIRECTORY"), is_safe ? own : "", std::string{"/run/gatehouse"}}) {
+        if (!folder.empty()) paths.push_back(socket_in(folder, configuration));
+    }
+    return paths;
+}
+
+FileDescriptor connect_to_control_socket(const std::string& path) {
+    FileDescriptor socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+    return socket && with_address(path, "", std::bind_front(::connect, socket.get())) ? std::move(socket)
+                                                                                      : FileDescriptor{};
+}
+
+FileDescriptor listen_on_control_socket(const std::string& path) {
+    std::error_code ignored;
+    const std::filesystem::path file = std::filesystem::absolute(path, ignored);
+    FileDescriptor socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
+    // The file is made with the socket's own mode.
+    const bool is_listening = socket && ::fchmod(socket.get(), 0600) == 0 &&
+                              with_address(file.parent_path(), '/' + file.filename().string(),
+                                           std::bind_front(::bind, socket.get())) &&
+                              ::listen(socket.get(), SOMAXCONN) == 0;
+    return is_listening ? std::move(socket) : FileDescriptor{};
+}
+
+}  // namespace gatehouse::server

@@ -1,0 +1,24 @@
+#pragma once
+
+// Where control sockets are. These calls block.
+
+#include <string>
+#include <vector>
+
+#include "base/file_descriptor.hpp"
+#include "base/result.hpp"
+
+namespace gatehouse::server {
+
+// Where a daemon has the socket that belongs to a configuration's path. Its folder is made, and checked to be
+// private.
+Result<std::string> prepare_default_socket_path(const std::string& configuration);
+// Where a command looks for that, in order.
+std::vector<std::string> likely_socket_paths(const std::string& configuration);
+
+// Empty, with errno set, on failure. A path may be of any length.
+FileDescriptor connect_to_control_socket(const std::string& path);
+// For the owner only. There is no file at `path`.
+FileDescriptor listen_on_control_socket(const std::string& path);
+
+}  // namespace gatehouse::server

@@ -1,0 +1,69 @@
+#include "server/control/reports.hpp"
+
+#include <boost/json/array.hpp>
+
+namespace gatehouse::server {
+namespace {
+
+namespace json = boost::json;
+
+json::object json_of(const App& app) {
+    static const Territory nothing;
+    const Territory& territory = app.serving ? app.serving->territory : nothing;
+    return {{"name", app.source.name},
+            {"source", app.source.is_deployed ? "deployed" : "folder"},
+            {"file", app.source.path},
+            {"state", !app.serving     ? "refused"
+                      : app.is_refused ? "stale"
+                                       : "serving"},
+            {"hosts", json::array(territory.hosts.begin(), territory.hosts.end())},
+            {"prefix", app.serving && territory.prefix.empty() ? "/" : territory.prefix},
+            {"routes", app.serving ? app.serving->site.routes->count() : 0},
+            {"active", app.serving ? app.serving->claim.load->load() : 0}};
+}
+
+void add_plugins(json::array& out, const Site& site) {
+    for (const auto& plugin : site.plugins) {
+        json::object counters;
+        for (auto& [name, counter] : plugin->account.counters) counters[name] = counter.sum();
+        out.emplace_back(json::object{{"name", plugin->account.name},
+                                      {"file", plugin->file},
+                                      {"instances", std::max<std::size_t>(plugin->instances->count(), 1)},
+                                      {"stalls", plugin->account.stalls.load()},
+                                      {"counters", std::move(counters)}});
+    }
+}
+
+}  // namespace
+
+json::array json_of(const config::Diagnostics& diagnostics) {
+    json::array all;
+    for (const config::Diagnostic& each : diagnostics.in_file_order()) {
+        all.emplace_back(json::object{{"file", each.file},
+                                      {"line", each.line},
+                                      {"column", each.column},
+                                      {"severity", each.severity_name()},
+                                      {"message", each.message}});
+    }
+    return all;
+}
+
+json::object report_of(bool ok, const std::string& message, const config::Diagnostics& diagnostics) {
+    return {{"ok", ok},
+            {"message", message},
+            {"diagnostics", json_of(diagnostics)},
+            {"text", diagnostics.full_text()}};
+}
+
+json::object status_of_apps(const Apps& apps, const Configuration& main) {
+    json::array listed;
+    json::array plugins;
+    add_plugins(plugins, main.site);
+    for (const auto& [name, app] : apps.all()) {
+        listed.emplace_back(json_of(app));
+        if (app.serving) add_plugins(plugins, app.serving->site);
+    }
+    return {{"ok", true}, {"apps", std::move(listed)}, {"plugins", std::move(plugins)}};
+}
+
+}  // namespace gatehouse::server

@@ -1,0 +1,18 @@
+#pragma once
+
+// What commands report, as JSON. Each is an object with "ok".
+
+#include <boost/json/object.hpp>
+#include <boost/json/serialize.hpp>
+
+#include "server/apps/apps.hpp"
+
+namespace gatehouse::server {
+
+boost::json::array json_of(const config::Diagnostics& diagnostics);
+// With "text", which is how the diagnostics read on a terminal.
+boost::json::object report_of(bool ok, const std::string& message,
+                              const config::Diagnostics& diagnostics = {});
+boost::json::object status_of_apps(const Apps& apps, const Configuration& main);
+
+}  // namespace gatehouse::server

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <list>
+
+#include "base/file_descriptor.hpp"
+#include "base/result.hpp"
+#include "net/loop.hpp"
+
+namespace gatehouse::server {
+
+// Takes commands on the control thread. A client sends one line, gets one back, and is then closed.
+class ControlSocket : Pinned {
+public:
+    // For once, at any later time on this thread, even after the socket is gone.
+    using Reply = std::function<void(const std::string& line)>;
+    using Handler = std::function<void(std::string_view line, Reply reply)>;
+
+    ControlSocket(net::Loop& loop, Handler handler) : loop_{loop}, handler_{std::move(handler)} {}
+    ~ControlSocket() { stop_listening(); }
+
+    struct Trouble {
+        Error error;
+        bool is_taken = false;  // By a daemon that is running.
+    };
+    // What a daemon that was killed has left at `path` is replaced.
+    [[nodiscard]] std::optional<Trouble> listen_at(const std::string& path);
+    // Makes `link` lead to it as well.
+    [[nodiscard]] std::optional<Trouble> link_from(const std::string& link);
+    // So that a successor can begin.
+    void stop_listening();
+
+private:
+    class Client;
+
+    void accept();
+    void forget_closed();
+
+    net::Loop& loop_;
+    Handler handler_;
+    FileDescriptor socket_;
+    std::vector<std::string> own_files_;
+    net::Watch watch_{loop_, [this](net::Watch::Events /*events*/) { accept(); }};
+    net::Timer look_again_{loop_.timers(), [this] { watch_.start(socket_.get(), {.readable = true}); }};
+    std::list<std::shared_ptr<Client>> clients_;
+    net::Task forget_closed_{[this] { forget_closed(); }};
+};
+
+}  // namespace gatehouse::server

@@ -1,0 +1,28 @@
+#include "server/site.hpp"
+
+namespace gatehouse::server {
+
+Site parse_site(config::Section& root, const Premises& premises, LivingState& living, plugin::Files& files,
+                const Tenancy& tenancy) {
+    plugin::Plugins plugins{root,
+                            {living.plugins, files, premises.workers, tenancy.scope, tenancy.instances}};
+    config::Section defaults = root.section("defaults");
+    discovery::Catalog catalog{root,
+                               defaults.section("services"),
+                               {premises.identity, living.lanes, plugins, tenancy.main, tenancy.scope}};
+    auto routes = proxy::parse_routes(root, defaults.section("routes"),
+                                      {.listeners = premises.listeners,
+                                       .services = catalog,
+                                       .guards = living.guards,
+                                       .workers = premises.workers,
+                                       .find_filter = std::bind_front(&plugin::Plugins::filter, &plugins),
+                                       .find_handler = std::bind_front(&plugin::Plugins::handler, &plugins),
+                                       .scope = tenancy.scope});
+    defaults.reject_unknown_keys();
+
+    Site site{std::make_shared<proxy::Routes>(std::move(routes)), catalog.take_plan(), plugins.all()};
+    plugins.introduce_services(site.plan);
+    return site;
+}
+
+}  // namespace gatehouse::server

@@ -1,0 +1,51 @@
+#include "upstream/service_fetch.hpp"
+
+namespace gatehouse::upstream {
+
+ServiceFetch::ServiceFetch(net::Loop& loop, http::Pools& pools, std::shared_ptr<Balancer> balancer,
+                           http::Fetch::Request request, Bounds bounds, std::uint64_t key,
+                           http::Fetch::Callback on_done)
+    : loop_{loop},
+      pools_{pools},
+      balancer_{std::move(balancer)},
+      request_{std::move(request)},
+      deadline_{loop.now() + bounds.timeout},
+      max_body_{bounds.max_body},
+      key_{key},
+      on_done_{std::move(on_done)} {
+    attempt();
+}
+
+void ServiceFetch::attempt() {
+    attempt_start_ = loop_.now();
+    server_ = balancer_->pick({.now = attempt_start_, .key = key_, .tried = {tried_.data(), tried_.size()}});
+    if (server_ == nullptr) return loop_.yield(report_no_servers_);
+    tried_.push_back(server_->state.get());
+    in_flight_.begin(*server_->state);
+
+    http::Fetch::Request request{request_.head.deep_copy(), request_.body};
+    if (request.head.authority.empty()) request.head.authority = server_->name;
+    fetch_.emplace(
+        loop_, pools_, server_->origin, std::move(request),
+        http::Fetch::Bounds{deadline_ - attempt_start_, max_body_, balancer_->list().settings().pool},
+        [this](Result<http::Fetch::Response> result) { on_attempt_ended(std::move(result)); });
+}
+
+void ServiceFetch::on_attempt_ended(Result<http::Fetch::Response> result) {
+    const std::optional<Failure> failure = fetch_->failure();
+    fetch_.reset();
+    in_flight_.end();
+    const ServerList& list = balancer_->list();
+    const Duration taken = loop_.now() - attempt_start_;
+    if (result) list.record_answer(*server_, taken, result->head.status >= 500, loop_.now());
+    if (failure) {
+        list.record_failure(*server_, *failure, taken, loop_.now());
+        const Retry retry = traits_of(*failure).retry;
+        const bool is_safe =
+            retry == Retry::always || (retry == Retry::if_idempotent && request_.head.is_idempotent());
+        if (is_safe && tried_.size() < tried_.capacity() && loop_.now() < deadline_) return attempt();
+    }
+    std::exchange(on_done_, nullptr)(std::move(result));
+}
+
+}  // namespace gatehouse::upstream
