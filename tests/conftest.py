@@ -10,12 +10,14 @@ import pytest
 
 from support.backend import Backend, Behaviour
 from support.certificates import Authority
+from support.control import Control
 from support.gateway import Gateway
 from support.mock_consul import MockConsul
 from support.mock_dns import MockNameServer
 from support.mock_eureka import MockEureka
 from support.origin import Origin
 from support.ports import Port
+from support.puppet import Latch
 from support.scripted_backend import ScriptedBackend, UnreachableBackend
 
 SHOWN_LOG_LINES = 30
@@ -33,6 +35,19 @@ def gateway(tmp_path: Path, authority: Authority) -> Iterator[Gateway]:
         yield created
     for log in (created.events, created.access):
         print(*log.lines()[-SHOWN_LOG_LINES:], sep="\n")
+
+
+@pytest.fixture
+def control(gateway: Gateway) -> Control:
+    return Control(gateway)
+
+
+@pytest.fixture
+def latch(gateway: Gateway) -> Iterator[Latch]:
+    """Opened at the end, so that a failed test leaves no thread blocked."""
+    created = Latch(gateway)
+    yield created
+    created.open()
 
 
 @pytest.fixture(params=["http1", "http2"])

@@ -1,15 +1,20 @@
 """Every configuration that the repository shows is one that gatehouse accepts."""
 
+import contextlib
 import re
 import shutil
+import sqlite3
 import textwrap
 
 import pytest
 
 from support.binary import REPOSITORY, check_config, run_gatehouse
+from support.puppet import library
 
 ENVIRONMENT = {"EUREKA_PASSWORD": "secret"}
 TOML_BLOCK = re.compile(r"^ *```toml\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
+# The plugins that the pages make up, and the test plugins that stand in for them.
+STAND_INS = {"libaudit.so": "parking", "libfleet.so": "fleet"}
 
 
 def example_files():
@@ -22,8 +27,19 @@ def documented_blocks():
         text = page.read_text()
         for match in TOML_BLOCK.finditer(text):
             line = text.count("\n", 0, match.start()) + 1
-            blocks[f"{page.name}:{line}"] = textwrap.dedent(match[1])
+            # test_first_plugin.py builds the plugin that this one needs.
+            if "libgreeter.so" not in match[1]:
+                blocks[f"{page.name}:{line}"] = textwrap.dedent(match[1])
     return blocks
+
+
+def write_files_for_plugins(folder):
+    for name, stand_in in STAND_INS.items():
+        (folder / name).symlink_to(library(stand_in))
+    (folder / "tenant.lua").write_text("function on_request(request) end")
+    (folder / "webhook.secret").write_text("secret")
+    with contextlib.closing(sqlite3.connect(folder / "customers.db")) as database:
+        database.execute("CREATE TABLE customers (name, api_key)")
 
 
 BLOCKS = documented_blocks()
@@ -48,6 +64,12 @@ def test_a_documented_block_passes_check(tmp_path, authority, block):
     if block.startswith("# orders.toml\n"):
         server_file, config = block, '[services.orders]\nfile = "orders.toml"\n'
     (tmp_path / "orders.toml").write_text(server_file)
+    write_files_for_plugins(tmp_path)
+    (tmp_path / "apps.d").mkdir()
+    if "[app]" in block:
+        (tmp_path / "apps.d" / "shop.toml").write_text(block)
+        config = '[gateway]\napps = "apps.d"\n'
 
     result = check_config(tmp_path, config, env=ENVIRONMENT)
     assert result.returncode == 0, result.stderr
+    assert "shop.toml" not in result.stderr

@@ -1,0 +1,5 @@
+// The puppet on fibers.
+
+#include "puppet.hpp"
+
+GATEHOUSE_PLUGIN(puppet::Puppet)

@@ -1,0 +1,33 @@
+// The puppet with chunk hooks. They put a body in capitals, drop its "-", and end it with its former size in
+// brackets. At a "!" they throw, and at a "~" they try to park.
+
+#include <cctype>
+
+#include "puppet.hpp"
+
+class Streaming : public puppet::Puppet {
+public:
+    using Puppet::Puppet;
+
+    void on_request_chunk(gatehouse::Chunk& chunk) {
+        transform(chunk, gatehouse::state_of<Puppet>(chunk).request_bytes);
+    }
+    void on_response_chunk(gatehouse::Chunk& chunk) {
+        transform(chunk, gatehouse::state_of<Puppet>(chunk).response_bytes);
+    }
+
+private:
+    static void transform(gatehouse::Chunk& chunk, size_t& total) {
+        std::string output;
+        for (const char byte : chunk.bytes()) {
+            if (byte == '!') throw std::runtime_error{"a bad chunk"};
+            if (byte == '~') chunk.sleep(std::chrono::milliseconds{1});
+            if (byte != '-') output += static_cast<char>(std::toupper(static_cast<unsigned char>(byte)));
+        }
+        total += chunk.bytes().size();
+        chunk.write(output);
+        if (chunk.is_last()) chunk.write("[" + std::to_string(total) + "]");
+    }
+};
+
+GATEHOUSE_PLUGIN(Streaming)
