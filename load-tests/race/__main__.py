@@ -5,9 +5,9 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 
-from . import held_memory, memory_growth, report, request_cost
+from . import held_memory, memory_growth, plugin_cost, report, request_cost
 from .errors import RaceError
-from .proxies import PROXIES, install
+from .proxies import GATEHOUSE, PROXIES, install
 from .testbed import temporary_testbed
 from .workloads import BULK_WORKLOADS, HELD_WORKLOADS, REQUEST_WORKLOADS
 
@@ -32,6 +32,7 @@ def names_from(choices: Sequence[str]) -> Callable[[str], list[str]]:
 def parse_options() -> argparse.Namespace:
     proxies = [proxy.name for proxy in PROXIES]
     workloads = [name for group, members in WORKLOAD_GROUPS.items() for name in (group, *members)]
+    workloads.append("plugins")
     groups = "; ".join(f"{group} (or any of {', '.join(each)})" for group, each in WORKLOAD_GROUPS.items())
 
     parser = argparse.ArgumentParser(
@@ -41,7 +42,7 @@ def parse_options() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("-p", "--proxies", type=names_from(proxies), default=proxies, help=", ".join(proxies))
-    add("-w", "--workloads", type=names_from(workloads), default=workloads, help=groups)
+    add("-w", "--workloads", type=names_from(workloads), default=workloads, help=groups + "; plugins")
     add("-r", "--rounds", type=int, default=25, help="runs of each CPU workload (default: %(default)s)")
     add("-s", "--seconds", type=float, default=0.5, help="measured time per run (default: %(default)s)")
     options = parser.parse_args()
@@ -78,6 +79,11 @@ def run(options: argparse.Namespace) -> None:
                 for proxy in holders
             }
             report.print_held_memory(held_workloads, figures)
+        if "plugins" in chosen and GATEHOUSE in proxies:
+            plugin_cost.build()
+            samples = request_cost.race(
+                testbed, REQUEST_WORKLOADS[0], plugin_cost.VARIANTS, options.rounds, options.seconds)
+            report.print_plugin_costs(samples, plugin_cost.kibibytes_per_parked_request(testbed))
 
 
 def main() -> int:

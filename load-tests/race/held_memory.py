@@ -22,7 +22,7 @@ RESUMED_BYTES = 16 << 20
 def measure(testbed: Testbed, workload: HeldWorkload, proxy: Proxy) -> float:
     """Gives the figure in the workload's unit."""
     # The proxy inherits the limit, and needs room for a backend connection beside each client's.
-    _allow_descriptors(2 * workload.connections + 500)
+    allow_descriptors(2 * workload.connections + 500)
     if isinstance(workload, IdleWorkload):
         figure = _bytes_per_idle_connection(testbed, workload, proxy) / (1 << 10)
     else:
@@ -91,7 +91,7 @@ def _clients(
             raise proxy.daemon.failure(f"{workload.name}: {error!r}") from None
 
 
-def _allow_descriptors(count: int) -> None:
+def allow_descriptors(count: int) -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if hard < count:
         raise RaceError(f"{count} open files are needed, and the hard limit is {hard}")

@@ -25,6 +25,7 @@ class Proxy:
     command: tuple[str, ...]  # the configuration's path follows it
     version_option: str
     holds_connections: bool = True  # whether it takes part in the idle and stalled workloads
+    more_config: str = ""
 
     def version(self) -> str:
         result = subprocess.run([self.command[0], self.version_option], capture_output=True, text=True)

@@ -42,6 +42,16 @@ def print_request_costs(workload: RequestWorkload, samples: Mapping[Proxy, Seque
     _print_table(workload.title, rows)
 
 
+def print_plugin_costs(samples: Mapping[Proxy, Sequence[Sample]], parked_kibibytes: float) -> None:
+    rows = [["header filter", "CPU µs/request", "added, paired"]]
+    for proxy, runs in samples.items():
+        rows.append(["none" if proxy == GATEHOUSE else proxy.name,
+                     f"{median(run.cpu_microseconds for run in runs):.2f}",
+                     f"{_paired_ratio(runs, samples[GATEHOUSE]) - 1:+.1%}"])
+    _print_table("Plugins", rows)
+    print(f"A parked request holds {parked_kibibytes:.1f} KiB.", flush=True)
+
+
 def print_memory_growth(workloads: Sequence[BulkWorkload], growth: Mapping[Proxy, Sequence[float]]) -> None:
     rows = [["proxy", *(workload.name for workload in workloads)]]
     rows += [[proxy.name, *(f"{each:.1f}" for each in mebibytes)] for proxy, mebibytes in growth.items()]

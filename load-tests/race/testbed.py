@@ -60,6 +60,8 @@ class Testbed:
             key=self._key,
             certificate_and_key=self._certificate_and_key,
         )
+        with open(config, "a") as file:
+            file.write(proxy.more_config)
         command = pinned(self.proxy_cores, [*proxy.command, config])
         with running(proxy.name, command, self.folder, [plain_port, tls_port]) as daemon:
             yield RunningProxy(daemon, plain_port, tls_port)
