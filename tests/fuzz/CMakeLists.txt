@@ -6,7 +6,7 @@ set(parsers
     http/headers.cpp http/message.cpp http/syntax.cpp http/token.cpp http/uri.cpp http/websocket.cpp
     http/http1/block_reader.cpp http/http1/body_reader.cpp http/http1/head_parser.cpp http/http1/writer.cpp
     net/address.cpp net/proxy_protocol.cpp
-    proxy/tracing.cpp
+    http/tracing.cpp
     routing/path.cpp routing/pattern.cpp routing/regex.cpp
     telemetry/trace.cpp)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/gateway/)

@@ -1,0 +1,23 @@
+#pragma once
+
+// What a script can see. Each of these may raise a Lua error, so they are for use within a Run.
+
+#include <gatehouse/hooks.hpp>
+#include <lua.hpp>
+
+namespace lua_plugin {
+
+// Lua's own libraries, less what reaches files or the process, or gets around the limits.
+void open_sandbox(lua_State* lua);
+
+// The table `gatehouse`, and `print`.
+void open_gatehouse(lua_State* lua, const gatehouse::HeaderList& values);
+
+// The classes of what hooks are given.
+constexpr const char* request_class = "request";
+constexpr const char* response_class = "response";
+void open_messages(lua_State* lua);
+// An object that stands for this Run's call, which must be of that class.
+void push_message(lua_State* lua, const char* class_name);
+
+}  // namespace lua_plugin

@@ -1,0 +1,99 @@
+#include "run.hpp"
+
+#include <algorithm>
+#include <ctime>
+
+namespace lua_plugin {
+namespace {
+
+constexpr int64_t instructions_per_tick = 200;
+// One instruction can call a library function that works through megabytes, so time is charged too.
+constexpr std::chrono::nanoseconds slowest_instruction{250};
+
+std::chrono::nanoseconds processor_time() {
+    timespec now{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return std::chrono::seconds{now.tv_sec} + std::chrono::nanoseconds{now.tv_nsec};
+}
+
+// "script.lua:12: ", of the innermost function that is the script's.
+std::string position_in_script(lua_State* thread) {
+    lua_Debug frame{};
+    for (int level = 0; lua_getstack(thread, level, &frame) != 0; ++level) {
+        lua_getinfo(thread, "Sl", &frame);
+        if (frame.currentline > 0)
+            return std::string{frame.short_src} + ":" + std::to_string(frame.currentline) + ": ";
+    }
+    return {};
+}
+
+}  // namespace
+
+Run::Run(lua_State* thread, gatehouse::Call& call, int64_t instructions, uint64_t serial)
+    : thread_{thread}, call_{call}, instructions_left_{instructions}, serial_{serial} {
+    *static_cast<Run**>(lua_getextraspace(thread)) = this;
+    lua_sethook(thread, on_tick, LUA_MASKCOUNT, instructions_per_tick);
+}
+
+void Run::execute(lua_CFunction body, void* argument) {
+    lua_pushcfunction(thread_, body);
+    lua_pushlightuserdata(thread_, argument);
+    const int outcome = lua_pcall(thread_, 1, 0, 0);
+    if (stopped_) throw gatehouse::Error{status_, problem_};
+    if (outcome != LUA_OK) throw describe_failure(outcome);
+}
+
+int Run::call_native(lua_CFunction function) {
+    if (stopped_) return raise();
+    try {
+        return function(thread_);
+    } catch (const gatehouse::Error& error) {
+        status_ = error.status();
+        problem_ = position_in_script(thread_) + error.what();
+    } catch (const std::exception& error) {
+        status_ = GH_FAILED;
+        problem_ = position_in_script(thread_) + error.what();
+    }
+    resumed();
+    if (status_ == GH_CANCELLED) stop();
+    return raise();
+}
+
+void Run::on_tick(lua_State* thread, lua_Debug* /*where*/) {
+    Run& run = of(thread);
+    if (!run.stopped_) run.charge();
+    if (run.stopped_) run.raise();
+}
+
+void Run::charge() {
+    const auto now = processor_time();
+    const int64_t by_time = (now - last_tick_.value_or(now)) / slowest_instruction;
+    last_tick_ = now;
+    instructions_left_ -= std::max(instructions_per_tick, by_time);
+    if (instructions_left_ > 0) return;
+    status_ = GH_FAILED;
+    problem_ = position_in_script(thread_) + "the script has used up its \"instructions\"";
+    stop();
+}
+
+void Run::stop() {
+    stopped_ = true;
+    lua_sethook(thread_, on_tick, LUA_MASKCOUNT, 1);
+}
+
+int Run::raise() {
+    lua_pushlstring(thread_, problem_.data(), problem_.size());
+    return lua_error(thread_);
+}
+
+// Nothing here may raise a Lua error, which rules out __tostring.
+gatehouse::Error Run::describe_failure(int outcome) const {
+    if (outcome == LUA_ERRMEM) return {GH_FAILED, out_of_memory};
+    if (lua_type(thread_, -1) != LUA_TSTRING)
+        return {GH_FAILED, std::string{"the script raised a "} + luaL_typename(thread_, -1) + " as an error"};
+    const std::string message = lua_tostring(thread_, -1);
+    // A script that catches an error and raises it again puts its own position in front.
+    return {message.ends_with(problem_) ? status_ : GH_FAILED, message};
+}
+
+}  // namespace lua_plugin

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include <gatehouse/hooks.hpp>
+#include <lua.hpp>
+
+namespace lua_plugin {
+
+constexpr const char* out_of_memory = "the script has used up its \"memory\"";
+
+// One call into the script: a hook, or its top level. It has a Lua thread to itself while it lives.
+//
+// A script can catch any error. So once a run is out of instructions or cancelled it is *stopped*, and each
+// further instruction raises an error anew, until nothing is left to catch it.
+class Run {
+public:
+    Run(lua_State* thread, gatehouse::Call& call, int64_t instructions, uint64_t serial);
+    Run(const Run&) = delete;
+    Run& operator=(const Run&) = delete;
+
+    static Run& of(lua_State* thread) { return **static_cast<Run**>(lua_getextraspace(thread)); }
+
+    // Calls `body` in protected mode, with `argument` as light userdata. Throws gatehouse::Error.
+    void execute(lua_CFunction body, void* argument);
+
+    // Calls a function that may throw a std::exception, which Lua would catch without learning what it was.
+    int call_native(lua_CFunction function);
+
+    // For after a call that may have parked, and so have let others use the processor.
+    void resumed() { last_tick_.reset(); }
+
+    gatehouse::Call& call() const { return call_; }
+    // Counts from 1 within an interpreter, whose first run is given a gatehouse::Config.
+    uint64_t serial() const { return serial_; }
+    bool is_top_level() const { return serial_ == 1; }
+    bool is_stopped() const { return stopped_; }
+
+private:
+    static void on_tick(lua_State* thread, lua_Debug* where);
+    void charge();
+    void stop();
+    int raise();
+    gatehouse::Error describe_failure(int outcome) const;
+
+    lua_State* thread_;
+    gatehouse::Call& call_;
+    int64_t instructions_left_;
+    uint64_t serial_;
+    std::optional<std::chrono::nanoseconds> last_tick_;
+    bool stopped_ = false;
+    // The latest error that did not come from Lua.
+    gh_status status_ = GH_FAILED;
+    std::string problem_;
+};
+
+template <lua_CFunction function>
+int native(lua_State* thread) {
+    return Run::of(thread).call_native(function);
+}
+
+}  // namespace lua_plugin
