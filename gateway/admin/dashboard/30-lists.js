@@ -1,0 +1,56 @@
+// What the reader has chosen to see, and how a long list is cut down to that.
+
+const MOST_ROWS = 500;
+const NO_MATCH = "Nothing matches the search.";
+const PHONE = matchMedia("(max-width: 760px)");
+
+const view = {
+  terms: [],          // of the search, in lower case
+  limits: new Map(),  // of the lists that were lengthened
+  plotSeconds: null,  // until one is chosen, it follows the uptime
+  pointedAge: null,   // the second of the plots under the pointer, counted back from the newest
+  isPaused: false,
+};
+
+// Whether each term of the search is in one of the texts, which may be nested in arrays.
+function matches(...texts) {
+  if (!view.terms.length) return true;
+  const all = texts.flat(Infinity).join("\n").toLowerCase();
+  return view.terms.every((term) => all.includes(term));
+}
+
+// Equals keep their order, so that rows stay where they are from one refresh to the next.
+function worstFirst(items, gravity) {
+  return items.map((item) => [gravity(item), item]).sort((a, b) => b[0] - a[0]).map(([, item]) => item);
+}
+
+// Returns the items to show, and the line under them that offers more or fewer.
+// A phone gets half as many at first. `key` tells apart lists of the same noun.
+function bounded(items, { noun, key = noun, rows, most = MOST_ROWS }) {
+  const usual = PHONE.matches ? Math.ceil(rows / 2) : rows;
+  const limit = view.limits.get(key) ?? usual;
+  const shown = items.slice(0, limit);
+  if (items.length <= usual) return [shown, null];
+  const button = (text, to) =>
+    html("button", { type: "button", "data-list": key, "data-limit": to }, text);
+  const hasMore = items.length > limit;
+  return [shown, html("div", { class: "more" },
+    span("detail", `${whole(shown.length)} of ${counted(items.length, noun)}`,
+         hasMore && limit >= most && "; search for others"),
+    hasMore && limit < most && button("Show more", Math.min(limit * 4, most)),
+    limit > usual && button("Show fewer", usual))];
+}
+
+function tally(found, all) {
+  return span("detail tally", view.terms.length > 0 && `${whole(found.length)} of `, whole(all.length));
+}
+
+// A card with a table of those of `all` that were `found`.
+function listing({ title, noun, all, found, rows, columns, cells, remark, empty }) {
+  const [shown, more] = bounded(found, { noun, rows });
+  return [
+    heading(title, tally(found, all), remark && span("detail remark", remark)),
+    shown.length ? table(columns, shown.map(cells)) : note(all.length ? NO_MATCH : empty),
+    more,
+  ];
+}

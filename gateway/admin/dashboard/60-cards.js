@@ -1,0 +1,191 @@
+// The cards below the plots. Each returns its content, or nothing if it has no reason to be shown.
+
+function identity({ status }) {
+  return [
+    html("h1", {}, status.name),
+    stateBadge(status.state),
+    span("detail facts", dotted(`gatehouse ${status.version}`, `up ${duration(status.uptime_seconds)}`,
+                                counted(status.workers, "worker"), counted(status.connections, "connection"))),
+  ];
+}
+
+// Routes
+
+function routeGravity(route) {
+  const [problem] = routeProblems(route);
+  if (problem) return 2 + GRAVITY[problem.tone];
+  if ([route, ...route.arms].some(({ breaker }) => gravityOf(breaker))) return 2;
+  return route.requests ? 1 : 0;
+}
+
+function armLine(arm, arms) {
+  return detail(`${arm.name} ${percent(arm.weight, sum(arms, "weight"))}`,
+                arm.service !== arm.name && ` → ${arm.service}`,
+                gravityOf(arm.breaker) > 0 && [" ", stateBadge(arm.breaker)]);
+}
+
+function routeCells(route) {
+  const { name, hosts, paths, target, arms, breaker, recent, bulkhead, active } = route;
+  const isBusy = recent?.requests > 0;
+  return [
+    [html("b", {}, name), detail([...hosts, ...paths].join(" "))],
+    [target, arms.map((arm) => armLine(arm, arms))],
+    breaker && stateBadge(breaker),
+    [isBusy ? figure(recent.requests / recent.seconds) : "0", detail(`${figure(route.requests)} in all`)],
+    [span(isFailing(route) && "bad", isBusy ? percent(recent.failures, recent.requests) : NOTHING),
+     route.failures > 0 && detail(`${figure(route.failures)} in all`)],
+    [latency(recent?.p99_ms), isBusy && detail(`p50 ${latency(recent.p50_ms)}`)],
+    [span(isFull(route) && "warn", whole(active)),
+     bulkhead && detail(`${whole(bulkhead.active)} of ${whole(bulkhead.limit)}`),
+     bulkhead?.queued > 0 && detail(`${whole(bulkhead.queued)} queued`)],
+  ];
+}
+
+function routesCard({ routes }) {
+  const found = routes.filter(({ name, hosts, paths, target, breaker, arms }) =>
+    matches(name, hosts, paths, target, breaker, arms.map((arm) => [arm.name, arm.service, arm.breaker])));
+  return listing({
+    title: "Routes", noun: "route", all: routes, found: worstFirst(found, routeGravity), rows: 12,
+    cells: routeCells, remark: `last ${RECENT_SECONDS} s`, empty: "There are no routes.",
+    columns: [["Route", "lead"], ["Target", "text"], ["Breaker", "state"], ["Req/s", "number"],
+              ["Failed", "number"], ["p99", "number"], ["Active", "number"]],
+  });
+}
+
+// Services
+
+function healthBar(servers) {
+  let left = 0;
+  const part = ([health, count]) => {
+    left += count;
+    return svg("rect", { class: toneOf(health), x: left - count, width: count, height: 1 });
+  };
+  return svg("svg", { class: "health", viewBox: `0 0 ${servers.length || 1} 1`, preserveAspectRatio: "none",
+                      "aria-hidden": "true" }, healthCounts(servers).reverse().map(part));
+}
+
+function serverLine(server) {
+  const { address, zone, weight, health, active, last_error: error, last_error_age_seconds: age } = server;
+  return html("li", {},
+    html("code", {}, address),
+    span("detail", dotted(zone, weight !== 1 && `weight ${weight}`, `${whole(active)} active`)),
+    stateBadge(health),
+    error && detail(dotted(error, age != null && `${duration(age)} ago`)));
+}
+
+function serviceBlock({ service, found }) {
+  const { name, registry, list_age_seconds: age, servers } = service;
+  const [shown, more] = bounded(worstFirst(found, ({ health }) => gravityOf(health)),
+                                { noun: "server", key: `servers of ${name}`, rows: 4, most: 100 });
+  const up = servers.filter(({ health }) => health === "up").length;
+  const tone = serviceTone(service);
+  return html("div", { class: "service" },
+    html("div", { class: "summary" },
+      html("b", {}, name),
+      span("detail", dotted(registry, age != null && `list ${duration(age)} old`)),
+      span(`share ${tone === "good" ? "detail" : tone}`,
+           servers.length ? `${whole(up)} of ${whole(servers.length)} up` : "no servers"),
+      healthBar(servers)),
+    html("ul", {}, shown.map(serverLine)),
+    more);
+}
+
+function servicesCard({ services }) {
+  const matching = ({ name, registry, servers }) => (matches(name, registry) ? servers
+    : servers.filter((each) => matches(name, registry, each.address, each.zone, each.health, each.last_error)));
+  const found = services.map((service) => ({ service, found: matching(service) }))
+    .filter((each) => each.found.length || matches(each.service.name, each.service.registry));
+  const [shown, more] = bounded(worstFirst(found, ({ service }) => GRAVITY[serviceTone(service)]),
+                                { noun: "service", rows: 5, most: 100 });
+  const servers = services.reduce((total, service) => total + service.servers.length, 0);
+  return [
+    heading("Services", tally(found, services), span("detail remark", counted(servers, "server"))),
+    shown.length ? shown.map(serviceBlock) : note(services.length ? NO_MATCH : "There are no services."),
+    more,
+  ];
+}
+
+// Failures
+
+function attemptLine({ server, cause, status, duration_ms: milliseconds }) {
+  const outcome = [cause ?? "answered", status].filter(Boolean).join(" ");
+  return html("li", {}, html("code", {}, server), " ", span("detail", dotted(outcome, latency(milliseconds))));
+}
+
+function failureCells(record) {
+  const { time, status, method, path, route, arm, cause, fallback, attempts = [] } = record;
+  return [
+    span("detail", clock(time)),
+    badge(fallback && status < 400 ? "warn" : "bad", status),
+    [html("div", { class: "request" }, html("b", {}, method), " ", path),
+     detail(dotted(route && `route ${route}${arm ? `/${arm}` : ""}`, record.host,
+                   latency(record.duration_ms)))],
+    [html("code", { class: "cause" }, cause ?? NOTHING), fallback && detail(`fallback ${fallback}`)],
+    attempts.length ? html("ol", {}, attempts.map(attemptLine)) : span("detail", "no attempt"),
+    html("code", { class: "trace" }, record.trace_id),
+  ];
+}
+
+function failuresCard({ failures }) {
+  const found = failures.filter((each) =>
+    matches(each.trace_id, each.status, each.method, each.host, each.path, each.route, each.arm,
+            each.service, each.cause, each.fallback, each.client,
+            each.attempts?.map(({ server, cause }) => [server, cause])));
+  return listing({
+    title: "Latest failures", noun: "failure", all: failures, found, rows: 6, cells: failureCells,
+    empty: "No request has failed.",
+    columns: [["UTC", "tight"], ["Status", "tight"], ["Request", "lead"], ["Cause", "wide"],
+              ["Attempts", "wide"], ["Trace ID", "wide tight"]],
+  });
+}
+
+// The rest
+
+function appsCard({ apps }) {
+  if (!apps.length) return null;
+  const found = apps.filter((app) => matches(app.name, app.state, app.hosts, app.prefix, app.file));
+  return listing({
+    title: "Apps", noun: "app", all: apps, found: worstFirst(found, ({ state }) => gravityOf(state)), rows: 8,
+    columns: [["App", "lead"], ["Claims", "text"], ["State", "state"],
+              ["Routes", "number"], ["Active", "number"]],
+    cells: (app) => [
+      [html("b", {}, app.name), detail(dotted(app.source, app.file))], [...app.hosts, app.prefix].join(" "),
+      stateBadge(app.state), whole(app.routes), whole(app.active)],
+  });
+}
+
+function certificatesCard({ status, certificates }) {
+  const found = certificates.filter(({ listener, names, file }) => matches(listener, names, file));
+  const now = nowOf(status);
+  return listing({
+    title: "Certificates", noun: "certificate", all: certificates, rows: 5,
+    found: worstFirst(found, (each) => -Date.parse(each.expires)), empty: "No listener has TLS.",
+    columns: [["Names", "lead"], ["Listener", "text"], ["Until", "tight"], ["", "state"]],
+    cells: (each) => [
+      [html("b", {}, each.names.join(", ")), detail(each.file)], each.listener, day(each.expires),
+      badge(certificateTone(each, now), expiry(each, now))],
+  });
+}
+
+function overrideLine({ kind, target, value, seconds_left: left }) {
+  return html("li", {}, badge("info", kind), " ", [target, value].filter(Boolean).join(" "),
+              left != null && span("detail", ` for ${duration(left)} more`));
+}
+
+function configurationCard({ status }) {
+  const { last_reload: reload, overrides } = status;
+  const [shown, more] = bounded(overrides, { noun: "override", rows: 8 });
+  const entry = (term, ...content) => [html("dt", {}, term), html("dd", {}, content)];
+  const moment = (time) => `${day(time)} ${clock(time)} UTC`;
+  return [
+    heading("Configuration"),
+    html("dl", {},
+      entry("File", html("code", {}, status.config)),
+      entry("Started", moment(status.started), span("detail", ` as process ${status.pid}`)),
+      entry("Last reload", !reload ? span("detail", "none") : [
+        reload.ok ? badge("good", "ok") : badge("bad", "refused"), " ", moment(reload.time),
+        !reload.ok && html("pre", {}, reload.message)]),
+      entry("Overrides", shown.length ? html("ul", {}, shown.map(overrideLine)) : span("detail", "none"))),
+    more,
+  ];
+}
