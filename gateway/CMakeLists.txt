@@ -1,5 +1,7 @@
 # One library per folder. A folder may use only those listed above it; scripts/lint checks the includes.
 
+include(${PROJECT_SOURCE_DIR}/cmake/dashboard.cmake)
+
 function(gatehouse_folder name)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
     add_library(gatehouse_${name} STATIC ${sources})
@@ -12,17 +14,25 @@ gatehouse_folder(config PUBLIC gatehouse_base PRIVATE tomlplusplus::tomlplusplus
 gatehouse_folder(telemetry PUBLIC gatehouse_config PRIVATE spdlog::spdlog)
 gatehouse_folder(net PUBLIC gatehouse_telemetry PRIVATE OpenSSL::SSL PkgConfig::cares resolv)
 gatehouse_folder(http PUBLIC gatehouse_net PRIVATE PkgConfig::nghttp2)
+gatehouse_folder(export PUBLIC gatehouse_http)
 gatehouse_folder(resilience PUBLIC gatehouse_http)
 gatehouse_folder(upstream PUBLIC gatehouse_http)
 gatehouse_folder(discovery PUBLIC gatehouse_upstream PRIVATE Boost::json)
 gatehouse_folder(routing PUBLIC gatehouse_http PRIVATE PkgConfig::re2)
 gatehouse_folder(filters PUBLIC gatehouse_routing gatehouse_upstream)
 gatehouse_folder(plugin PUBLIC gatehouse_filters gatehouse_discovery gatehouse::plugin PRIVATE Boost::context ${CMAKE_DL_LIBS})
-gatehouse_folder(proxy PUBLIC gatehouse_filters gatehouse_discovery gatehouse_resilience)
-gatehouse_folder(server PUBLIC gatehouse_proxy gatehouse_plugin Boost::json)
+gatehouse_folder(proxy PUBLIC gatehouse_filters gatehouse_discovery gatehouse_resilience gatehouse_export)
+gatehouse_folder(admin PUBLIC gatehouse_proxy Boost::json)
+gatehouse_folder(server PUBLIC gatehouse_admin gatehouse_plugin PRIVATE PkgConfig::systemd)
+
+# At configure time, so that scripts/lint has it too. A change to the dashboard configures again.
+file(GLOB dashboard CONFIGURE_DEPENDS admin/dashboard/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${dashboard})
+gatehouse_join_dashboard(${CMAKE_CURRENT_SOURCE_DIR}/admin/dashboard ${CMAKE_CURRENT_BINARY_DIR}/generated/admin/dashboard.inc)
+target_include_directories(gatehouse_admin PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_compile_definitions(gatehouse_admin PUBLIC GATEHOUSE_VERSION="${PROJECT_VERSION}")
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(gatehouse ${cli_sources})
 target_link_libraries(gatehouse PRIVATE gatehouse_server CLI11::CLI11)
-target_compile_definitions(gatehouse PRIVATE GATEHOUSE_VERSION="${PROJECT_VERSION}")
 install(TARGETS gatehouse)

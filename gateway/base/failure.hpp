@@ -48,6 +48,8 @@ enum class Failure : std::uint8_t {
     idle_timeout,
 };
 
+inline constexpr std::size_t failure_count = static_cast<std::size_t>(Failure::idle_timeout) + 1;
+
 // Only a backend's faults count against breakers and servers. A client's never lead to a fallback.
 enum class Blame : std::uint8_t { client, gateway, backend };
 

@@ -38,9 +38,7 @@ ExitStatus check(const Options& options) {
     server::LivingState living;
     config::Diagnostics diagnostics;
     const auto configuration = server::load_configuration(options.config, living, diagnostics);
-    const auto collect = [&](const std::string& /*app*/, const config::Diagnostics& its_own) {
-        diagnostics.add_all(its_own);
-    };
+    const auto collect = [&](const config::Diagnostics& its_own) { diagnostics.add_all(its_own); };
     const server::Apps apps =
         configuration ? server::Apps{}.reloaded({}, *configuration, living, collect) : server::Apps{};
     const discovery::Plan plan = configuration ? apps.plan_with(*configuration) : discovery::Plan{};

@@ -2,80 +2,151 @@
 #include <cstdio>
 
 #include "cli/commands.hpp"
+#include "config/units.hpp"
 
 namespace gatehouse::cli {
 namespace {
 
-ExitStatus dispatch(int argc, char** argv) {
-    Options options;
-    CLI::App app{"gatehouse: an API gateway", "gatehouse"};
-    app.set_version_flag("--version", "gatehouse " GATEHOUSE_VERSION);
-    app.require_subcommand(0, 1);
+std::string check_duration(const std::string& text) {
+    return config::parse_duration(text) ? "" : R"(write a duration like "30s" or "5m")";
+}
 
-    const auto add_config = [&](CLI::App& to) {
-        to.add_option("-c,--config", options.config, "The configuration file")
-            ->type_name("FILE")
+class CommandLine {
+public:
+    CommandLine() {
+        app_.set_version_flag("--version", "gatehouse " GATEHOUSE_VERSION);
+        app_.require_subcommand(0, 1);
+        add_config(app_);
+        add_local_commands();
+        add_lifecycle_commands();
+        add_override_commands();
+        add_app_commands();
+    }
+
+    ExitStatus dispatch(int argc, char** argv) {
+        try {
+            app_.parse(argc, argv);
+        } catch (const CLI::ParseError& error) {
+            return app_.exit(error) == 0 ? done : wrong_usage;
+        }
+        for (const auto& [command, action] : actions_) {
+            if (command->parsed()) return action(options_);
+        }
+        std::fputs(app_.help().c_str(), stderr);
+        return wrong_usage;
+    }
+
+private:
+    using Action = ExitStatus (*)(const Options&);
+
+    void add_local_commands() {
+        add(run, "run", "Serve in the foreground")
+            .footer(
+                "SIGHUP reloads, SIGTERM and SIGINT drain and stop, SIGUSR1 reopens the logs, SIGUSR2 "
+                "upgrades.");
+        CLI::App& checking =
+            add(check, "check",
+                "Report every mistake in a configuration, without binding or contacting anything");
+        checking.add_flag("--strict", options_.strict, "Fail on warnings too");
+        add_json(checking);
+    }
+
+    void add_lifecycle_commands() {
+        add_remote(reload, "reload", "Reload the configuration, and report the result");
+        add_remote(upgrade, "upgrade", "Hand over to the binary that is installed now");
+        add_remote(stop, "stop", "Drain and stop");
+        add_remote(status, "status", "Show what is running")
+            .add_option("WHAT", options_.subject, "By default a summary")
+            ->transform(CLI::IsMember({"routes", "services", "apps", "certificates"}, CLI::ignore_case));
+    }
+
+    void add_override_commands() {
+        const auto about_a_server = [&](CLI::App& command) -> CLI::App& {
+            add_argument(command, "SERVICE", options_.service, "The service");
+            add_argument(command, "ADDRESS", options_.address, "Its server, as host:port");
+            return command;
+        };
+        about_a_server(
+            add_remote(drain, "drain", "Give a server no new requests, and wait for those in flight"))
+            .add_option("--timeout", options_.timeout, "How long to wait")
+            ->check(check_duration)
+            ->type_name("TIME")
             ->capture_default_str();
-    };
-    const auto add_command = [&](const std::string& name, const std::string& description) -> CLI::App& {
-        CLI::App& command = *app.add_subcommand(name, description)->group("Commands");
+        about_a_server(add_remote(undrain, "undrain", "Give a drained server requests again"));
+
+        CLI::App& holding =
+            add_remote(breaker, "breaker", "Hold a breaker open or closed, or let it decide again");
+        add_argument(holding, "ROUTE", options_.route, "The route, or ROUTE/ARM");
+        add_argument(holding, "STATE", options_.value, "")
+            ->transform(CLI::IsMember({"open", "closed", "auto"}, CLI::ignore_case));
+
+        CLI::App& logging =
+            add_remote(log_level, "log-level", "Change the level of the event log; auto ends that");
+        add_argument(logging, "LEVEL", options_.value, "")
+            ->transform(CLI::IsMember({"debug", "info", "warn", "error", "auto"}, CLI::ignore_case));
+        logging.add_option("--route", options_.route, "Only for this route's requests")->type_name("ROUTE");
+        logging.add_option("--for", options_.time, "Only for this long")
+            ->check(check_duration)
+            ->type_name("TIME");
+    }
+
+    void add_app_commands() {
+        const auto set_name = [this](const std::string& name) { options_.name = name; };
+        CLI::App& deploying =
+            add_remote(deploy, "deploy", "Add an app to the running gateway, or replace it");
+        add_argument(deploying, "FILE", options_.file, "The app's TOML file");
+        deploying
+            .add_option_function<std::string>("--name", set_name, "By default the file's, without .toml")
+            ->type_name("NAME");
+        deploying.add_option("--instances", options_.instances, "Of each of its plugins")
+            ->check(CLI::Range(1, 1024))
+            ->type_name("K");
+        add_remote(undeploy, "undeploy", "Remove a deployed app")
+            .add_option_function<std::string>("NAME", set_name, "The app")
+            ->required()
+            ->type_name("");
+    }
+
+    CLI::App& add(Action action, const std::string& name, const std::string& description) {
+        CLI::App& command = *app_.add_subcommand(name, description)->group("Commands");
         add_config(command);
+        actions_.emplace_back(&command, action);
         return command;
-    };
-    add_config(app);
+    }
 
-    CLI::App& run_command = add_command("run", "Serve in the foreground");
-    run_command.footer("SIGHUP reloads, SIGTERM and SIGINT drain and stop, SIGUSR1 reopens the logs.");
-    CLI::App& check_command = add_command(
-        "check", "Report every mistake in a configuration, without binding or contacting anything");
-    check_command.add_flag("--strict", options.strict, "Fail on warnings too");
-    check_command.add_flag("--json", options.json, "Report as JSON on standard output");
-
-    const auto add_control_command = [&](const std::string& name,
-                                         const std::string& description) -> CLI::App& {
-        CLI::App& command = add_command(name, description);
+    // One that talks to a running daemon.
+    CLI::App& add_remote(Action action, const std::string& name, const std::string& description) {
+        CLI::App& command = add(action, name, description);
         command
-            .add_option("--socket", options.socket,
+            .add_option("--socket", options_.socket,
                         "The daemon's control socket; by default the one that belongs to --config")
             ->type_name("PATH");
-        command.add_flag("--json", options.json, "Report as JSON on standard output");
+        add_json(command);
         return command;
-    };
-    CLI::App& deploy_command =
-        add_control_command("deploy", "Add an app to the running gateway, or replace it");
-    deploy_command.add_option("FILE", options.file, "The app's TOML file")->required()->type_name("");
-    const auto set_name = [&](const std::string& name) { options.name = name; };
-    deploy_command
-        .add_option_function<std::string>("--name", set_name, "By default the file's, without .toml")
-        ->type_name("NAME");
-    deploy_command.add_option("--instances", options.instances, "Of each of its plugins")
-        ->check(CLI::Range(1, 1024))
-        ->type_name("K");
-    CLI::App& undeploy_command = add_control_command("undeploy", "Remove a deployed app");
-    undeploy_command.add_option_function<std::string>("NAME", set_name, "The app")->required()->type_name("");
-    CLI::App& status_command = add_control_command("status", "Show what is running");
-    status_command.add_option("WHAT", options.subject)->check(CLI::IsMember({"apps"}))->default_val("apps");
-
-    try {
-        app.parse(argc, argv);
-    } catch (const CLI::ParseError& error) {
-        return app.exit(error) == 0 ? done : wrong_usage;
     }
-    if (run_command.parsed()) return run(options);
-    if (check_command.parsed()) return check(options);
-    if (deploy_command.parsed()) return deploy(options);
-    if (undeploy_command.parsed()) return undeploy(options);
-    if (status_command.parsed()) return status(options);
-    std::fputs(app.help().c_str(), stderr);
-    return wrong_usage;
-}
+
+    static CLI::Option* add_argument(CLI::App& to, const std::string& name, std::string& value,
+                                     const std::string& description) {
+        return to.add_option(name, value, description)->required()->type_name("");
+    }
+    void add_config(CLI::App& to) {
+        to.add_option("-c,--config", options_.config, "The configuration file")
+            ->type_name("FILE")
+            ->capture_default_str();
+    }
+    void add_json(CLI::App& to) { to.add_flag("--json", options_.json, "Report as JSON on standard output"); }
+
+    Options options_;
+    CLI::App app_{"gatehouse: an API gateway", "gatehouse"};
+    std::vector<std::pair<CLI::App*, Action>> actions_;
+};
 
 }  // namespace
 }  // namespace gatehouse::cli
 
 int main(int argc, char** argv) {
     try {
-        return gatehouse::cli::dispatch(argc, argv);
+        return gatehouse::cli::CommandLine{}.dispatch(argc, argv);
     } catch (const std::exception& error) {
         std::fprintf(stderr, "gatehouse: %s\n", error.what());
         return gatehouse::cli::failed;

@@ -7,7 +7,7 @@ namespace gatehouse::cli {
 namespace {
 
 ExitStatus serve(const Options& options) {
-    server::Daemon daemon{options.config};
+    server::Daemon daemon{options.config, server::Inheritance::claim()};
     if (config::Diagnostics diagnostics; !daemon.start(diagnostics)) {
         fmt::print(stderr, "{}", diagnostics.full_text());
         return failed;

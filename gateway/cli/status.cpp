@@ -1,58 +1,91 @@
 #include <fmt/core.h>
 
-#include "base/json_writer.hpp"
 #include "base/text.hpp"
 #include "cli/control_client.hpp"
+#include "cli/table.hpp"
+#include "config/units.hpp"
 #include "discovery/json.hpp"
 
 namespace gatehouse::cli {
 namespace {
 
-std::string cell_for(const boost::json::value& value) {
-    std::string text;
-    if (const auto* const object = value.if_object()) {
-        for (const auto& [key, entry] : *object)
-            text += fmt::format("{}{}={}", text.empty() ? "" : " ", std::string_view{key}, cell_for(entry));
-    } else {
-        for (const auto& item : discovery::items_of(value))
-            text += (text.empty() ? "" : ",") + discovery::text_of(item);
-    }
-    TextBuffer line;
-    append_on_one_line(line, text.empty() ? "-" : text);
-    return std::string{line.view()};
+namespace json = boost::json;
+using discovery::items_of;
+using discovery::member;
+
+std::string time_in(const json::value& seconds) {
+    const auto count = parse_digits<std::uint32_t>(discovery::text_of(seconds));
+    return count ? config::format_duration(*count * 1s) : "";
 }
 
-void print_table(std::string_view what, const boost::json::value& entries,
-                 const std::vector<std::string_view>& columns) {
-    if (discovery::items_of(entries).empty()) return fmt::print("no {}\n", what);
-    std::vector<std::vector<std::string>> rows{{}};
-    for (const std::string_view column : columns) rows.front().push_back(upper_case(column));
-    for (const auto& entry : discovery::items_of(entries)) {
-        rows.emplace_back();
-        for (const std::string_view column : columns)
-            rows.back().push_back(cell_for(discovery::member(entry, column)));
+void print_daemon(const json::value& report) {
+    const auto line = [](std::string_view name, const std::string& value) {
+        fmt::print("{:13}{}\n", name, value);
+    };
+    for (const std::string_view key : {"name", "version", "pid", "state", "config", "started", "workers",
+                                       "connections", "routes", "services"})
+        line(key, cell_for(member(report, key)));
+    const json::value& last = member(report, "last_reload");
+    line("last reload", last.is_null() ? "-"
+                                       : fmt::format("{} {}", cell_for(member(last, "time")),
+                                                     cell_for(member(last, "message"))));
+    fmt::print("\n");
+    print_table("overrides", member(report, "overrides"), {"kind", "target", "value", "seconds_left"});
+}
+
+void print_routes(const json::value& report) {
+    json::array rows;
+    for (const json::value& route : items_of(member(report, "routes"))) {
+        rows.push_back(route);
+        for (json::value arm : items_of(member(route, "arms"))) {
+            json::object& row = arm.as_object();
+            row["name"] = cell_for(member(route, "name")) + '/' + cell_for(member(arm, "name"));
+            row.emplace("target", cell_for(member(arm, "service")));
+            rows.push_back(std::move(arm));
+        }
     }
-    std::vector<std::size_t> widths(columns.size());
-    for (const auto& row : rows) {
-        for (std::size_t column = 0; column < row.size(); ++column)
-            widths[column] = std::max(widths[column], row[column].size());
+    print_table("routes", rows,
+                {"name", "target", "breaker", "active", "requests", "failures", "hosts", "paths"});
+}
+
+void print_services(const json::value& report) {
+    json::array rows;
+    for (const json::value& service : items_of(member(report, "services"))) {
+        const json::value no_server = json::object{{"health", "no servers"}};
+        const auto servers = items_of(member(service, "servers"));
+        for (const json::value& server : servers.empty() ? std::span{&no_server, 1} : servers) {
+            json::object row = server.as_object();
+            row["service"] = member(service, "name");
+            row["list_age"] = time_in(member(service, "list_age_seconds"));
+            if (const json::value& error = member(server, "last_error"); !error.is_null())
+                row["last_error"] = fmt::format(
+                    "{} ago: {}", time_in(member(server, "last_error_age_seconds")), cell_for(error));
+            rows.emplace_back(std::move(row));
+        }
     }
-    for (const auto& row : rows) {
-        for (std::size_t column = 0; column + 1 < row.size(); ++column)
-            fmt::print("{:{}}  ", row[column], widths[column]);
-        fmt::print("{}\n", row.back());
-    }
+    print_table("services", rows,
+                {"service", "address", "zone", "weight", "health", "active", "list_age", "last_error"});
+}
+
+void print_apps(const json::value& report) {
+    print_table("apps", member(report, "apps"),
+                {"name", "state", "hosts", "prefix", "routes", "active", "source", "file"});
+    fmt::print("\n");
+    print_table("plugins", member(report, "plugins"), {"name", "file", "instances", "stalls", "counters"});
 }
 
 }  // namespace
 
 ExitStatus status(const Options& options) {
-    boost::json::object report = ask_daemon(options, {{"command", "status"}, {"of", options.subject}});
-    if (options.json || report["ok"] != true) return print_report(options, std::move(report));
-    print_table("apps", report["apps"],
-                {"name", "state", "hosts", "prefix", "routes", "active", "source", "file"});
-    fmt::print("\n");
-    print_table("plugins", report["plugins"], {"name", "file", "instances", "stalls", "counters"});
+    const std::string topic = options.subject.empty() ? "status" : options.subject;
+    const json::value report = ask_daemon(options, {{"command", "status"}, {"of", topic}});
+    if (options.json || member(report, "ok") != true) return print_report(options, report.as_object());
+    if (topic == "status") print_daemon(report);
+    if (topic == "routes") print_routes(report);
+    if (topic == "services") print_services(report);
+    if (topic == "apps") print_apps(report);
+    if (topic == "certificates")
+        print_table(topic, member(report, topic), {"listener", "names", "expires", "days_left", "file"});
     return done;
 }
 

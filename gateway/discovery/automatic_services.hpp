@@ -18,6 +18,9 @@ public:
 
     const AutomaticLanes& lanes() const { return lanes_; }
     bool is_ready() const;
+    void add_views(std::vector<ServiceView>& views) const {
+        for (const auto& [key, feed] : feeds_) views.push_back(feed.view());
+    }
 
 private:
     struct Followed {

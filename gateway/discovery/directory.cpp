@@ -15,6 +15,14 @@ const Records& Directory::records_of(const std::string& service) const {
     return found == services_.end() ? none : found->second;
 }
 
+std::size_t Directory::count_kept() const {
+    std::size_t count = 0;
+    for (const auto& [name, records] : services_) {
+        for (const Record& record : records) count += record.kept_until ? 1U : 0U;
+    }
+    return count;
+}
+
 std::set<std::string> Directory::store(const std::string& service, Records records) {
     if (records == records_of(service)) return {};
 

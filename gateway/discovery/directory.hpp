@@ -42,6 +42,8 @@ public:
     const RecordsByService& services() const { return services_; }
     const Records& records_of(const std::string& service) const;
 
+    std::size_t count_kept() const;
+
     // Returns the names whose listing this may have changed.
     std::set<std::string> store(const std::string& service, Records records);
 

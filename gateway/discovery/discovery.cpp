@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "discovery/saved_format.hpp"
+
 namespace gatehouse::discovery {
 namespace {
 
@@ -45,6 +47,31 @@ const AutomaticLanes& Discovery::automatic_lanes() const {
     return automatic_ ? automatic_->lanes() : none;
 }
 
+std::vector<ServiceView> Discovery::services() const {
+    std::vector<ServiceView> views;
+    views.reserve(feeds_.size());
+    for (const Feed& feed : feeds_) views.push_back(feed.view());
+    if (automatic_) automatic_->add_views(views);
+    std::ranges::sort(views, {},
+                      [](const ServiceView& view) { return std::string_view{view.service->name()}; });
+    return views;
+}
+
+void Discovery::drain(Drained servers) {
+    context_.drained = servers;
+    context_.services.for_each(
+        [&](upstream::Service& service) { service.drain(take_out(servers, service.name())); });
+}
+
+Memory Discovery::memory() const {
+    Memory memory;
+    context_.host_names.for_each([&](const HostName& host) { memory.hosts[host.name()] = host.records(); });
+    context_.srv_names.for_each([&](const SrvName& name) { memory.srv[name.name()] = name.records(); });
+    for (const auto& [name, registry] : context_.registries)
+        memory.registries[name] = format_saved_list(registry->directory().services());
+    return memory;
+}
+
 void Discovery::begin_waiting() {
     if (!stop_waiting_.is_running()) stop_waiting_.start(wait_for_first_lists);
     context_.loop.defer(on_progress_);
@@ -58,6 +85,7 @@ void Discovery::report_if_ready() {
 void Discovery::report() {
     stop_waiting_.stop();
     begin_waiting_.unlink();
+    context_.remembered = {};
     (on_ready_ ? std::exchange(on_ready_, nullptr) : on_automatic_change_)();
 }
 

@@ -32,6 +32,18 @@ public:
     // Calls `then` later, within two seconds.
     void withdraw(std::function<void()> then) { registrations_.cancel_all(std::move(then)); }
 
+    // By name.
+    std::vector<ServiceView> services() const;
+    const std::map<std::string, std::shared_ptr<Registry>>& registries() const { return context_.registries; }
+    // Also for services and servers that come later.
+    void drain(Drained servers);
+
+    // For an upgrade. Only one of the two processes saves lists at a time.
+    Memory memory() const;
+    void remember(Memory inherited) { context_.remembered = std::move(inherited); }
+    void let_save(bool may) { context_.may_save = may; }
+    void abandon_registrations() { registrations_.abandon(); }
+
 private:
     void begin_waiting();
     void report_if_ready();

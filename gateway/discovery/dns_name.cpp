@@ -7,13 +7,17 @@
 namespace gatehouse::discovery {
 
 template <typename Record>
-DnsName<Record>::DnsName(net::Loop& loop, net::Resolver& resolver, std::string name)
-    : Subject{loop}, resolver_{resolver}, name_{std::move(name)} {
+DnsName<Record>::DnsName(net::Loop& loop, net::Resolver& resolver, std::string name,
+                         std::vector<Record> remembered)
+    : Subject{loop}, resolver_{resolver}, name_{std::move(name)}, records_{std::move(remembered)} {
+    refresh_.start(0s);
     if constexpr (std::is_same_v<Record, net::IpAddress>) {
-        if (const auto literal = net::IpAddress::parse(name_)) records_ = {*literal};
+        if (const auto literal = net::IpAddress::parse(name_)) {
+            records_ = {*literal};
+            refresh_.stop();
+        }
     }
     known_ = !records_.empty();
-    if (!known_) refresh_.start(0s);
 }
 
 template <typename Record>

@@ -13,7 +13,10 @@ namespace gatehouse::discovery {
 template <typename Record>
 class DnsName final : public Subject, public std::enable_shared_from_this<DnsName<Record>> {
 public:
-    DnsName(net::Loop& loop, net::Resolver& resolver, std::string name);
+    // `remembered` is an earlier process's answer, if there is one.
+    DnsName(net::Loop& loop, net::Resolver& resolver, std::string name, std::vector<Record> remembered);
+
+    const std::string& name() const { return name_; }
 
     // Whether a first lookup has ended, well or not.
     bool is_known() const { return known_; }

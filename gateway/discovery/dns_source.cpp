@@ -47,8 +47,9 @@ SourcePlan plan_dns_source(const config::Setting& setting) {
         if (name.port != 0)
             return std::make_unique<DnsSource<net::IpAddress>>(context.host_name(name.host), name, on_change);
         return std::make_unique<DnsSource<net::SrvRecord>>(
-            context.srv_names.find_or_make(name.host, context.loop, context.resolver, name.host), name,
-            on_change);
+            context.srv_names.find_or_make(name.host, context.loop, context.resolver, name.host,
+                                           take_out(context.remembered.srv, name.host)),
+            name, on_change);
     };
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "discovery/registry.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::discovery {
@@ -15,9 +16,17 @@ constexpr Duration wait_for_new_names = 1s;
 Feed::Feed(Context& context, const std::string& service, const ServicePlan& plan)
     : context_{context},
       service_{context.services.find_or_make(service, service, context.health_tools, context.workers)},
-      source_{plan.source(context, update_)} {
+      source_{plan.source(context, update_)},
+      registry_{plan.registry} {
+    if (const auto drained = context.drained.find(service); drained != context.drained.end())
+        service_->drain(drained->second);
     service_->configure(plan.settings, plan.lanes);
     update(Names::wait_for_new_ones);
+}
+
+ServiceView Feed::view() const {
+    return {service_.get(), registry_,
+            registry_.empty() ? published_at_ : context_.registries.at(registry_)->answered_at()};
 }
 
 void Feed::update(Names names) {
@@ -55,12 +64,12 @@ void Feed::publish(Listing listing) {
 
     const std::size_t count = listing.size();
     const bool changed = service_->update(std::move(listing));
-    if (count == 0 && (changed || !has_published_)) {
+    if (count == 0 && (changed || !published_at_)) {
         log::warn("service {} has no servers", service_->name());
-    } else if (changed && has_published_) {
+    } else if (changed && published_at_) {
         log::info("service {} now has {}", service_->name(), counted(count, "server"));
     }
-    if (!std::exchange(has_published_, true)) context_.loop.defer(context_.on_progress);
+    if (!std::exchange(published_at_, context_.loop.now())) context_.loop.defer(context_.on_progress);
 }
 
 void fit_weights(Listing& listing) {

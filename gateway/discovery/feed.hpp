@@ -6,14 +6,22 @@
 
 namespace gatehouse::discovery {
 
+struct ServiceView {
+    const upstream::Service* service;
+    std::string_view registry;  // If that is its source.
+    // When its registry last answered, or its other source last gave a list.
+    std::optional<TimePoint> listed_at;
+};
+
 // Keeps one service's servers up to date: it takes the source's listing, resolves the names in it, and
 // publishes the result whenever either changes.
 class Feed : Pinned {
 public:
     Feed(Context& context, const std::string& service, const ServicePlan& plan);
 
+    ServiceView view() const;
     // Whether its first list is out, and those servers have had their first health checks.
-    bool is_ready() const { return has_published_ && service_->knows_its_health(); }
+    bool is_ready() const { return published_at_ && service_->knows_its_health(); }
 
 private:
     enum class Names : bool { wait_for_new_ones, as_they_are };
@@ -28,7 +36,8 @@ private:
     net::Timer stop_waiting_{context_.loop.timers(), [this] { update(Names::as_they_are); }};
     std::unique_ptr<Source> source_;
     std::map<std::string, Subject::Subscription<HostName>> names_;
-    bool has_published_ = false;
+    std::string registry_;
+    std::optional<TimePoint> published_at_;
 };
 
 // Where a priority has a weight outside 1 to 1000, scales all of its weights so that the largest is 1000.

@@ -15,6 +15,8 @@ public:
 
     // Leaves alone those that are as `registries` want them, and cancels those that they do not want.
     void apply(const RegistryPlans& registries, const BoundListeners& listeners);
+    // Without cancelling, for a successor that carries them on.
+    void abandon() { by_registry_.clear(); }
     // Calls `then` later, within two seconds.
     void cancel_all(std::function<void()> then);
 

@@ -26,6 +26,8 @@ public:
 
     // `name` is in lower case. The registry must outlive the topic.
     std::shared_ptr<Topic> follow(const std::string& name);
+    TimePoint started_at() const { return started_at_; }
+    std::optional<TimePoint> answered_at() const { return answered_at_; }
     const Directory& directory() const { return directory_; }
     // In lower case, each with the time at which it left, if that was within the last hour.
     const std::map<std::string, std::optional<TimePoint>>& names() const { return names_; }
@@ -76,6 +78,7 @@ private:
     SavedList saved_list_{context_, name_, directory_};
     RecordsByService unused_saved_records_ = saved_list_.read();
     net::Timer patience_{context_.loop.timers(), [this] { on_patience_ended(); }};
+    TimePoint started_at_ = now();
     std::optional<TimePoint> answered_at_;
     TimePoint next_reminder_;
 };

@@ -21,6 +21,8 @@ std::string SavedList::path() const {
 
 RecordsByService SavedList::read() const {
     constexpr std::size_t max_mebibytes = 256;
+    if (auto inherited = parse_saved_list(take_out(context_.remembered.registries, registry_)))
+        return std::move(*inherited);
     std::error_code ignored;
     if (!std::filesystem::exists(path(), ignored)) return {};
     const auto text = read_file(path(), max_mebibytes);
@@ -40,6 +42,7 @@ void SavedList::note_change() {
 // However large and restless the registry, this takes about a hundredth of the control thread's time.
 void SavedList::write() {
     constexpr unsigned owner_only = 0600;
+    if (!context_.may_save) return write_timer_.start(1s);
     net::Loop& loop = context_.loop;
     loop.update_clock();
     const TimePoint start = loop.now();

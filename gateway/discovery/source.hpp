@@ -11,11 +11,15 @@
 #include "base/living.hpp"
 #include "discovery/directory.hpp"
 #include "discovery/dns_name.hpp"
+#include "discovery/memory.hpp"
 #include "upstream/service.hpp"
 
 namespace gatehouse::discovery {
 
 class Registry;
+
+// The addresses that an operator has drained, by service.
+using Drained = std::map<std::string, std::set<std::string>>;
 
 // What sources and feeds work with.
 struct Context {
@@ -24,6 +28,9 @@ struct Context {
     net::Task& on_progress;  // Deferred when a service may have become ready for its first request.
 
     std::string state_dir;
+    bool may_save = true;
+    Memory remembered;
+    Drained drained;
     net::Resolver resolver{loop};
     http::Pools pools{loop};
     upstream::HealthCheck::Tools health_tools{loop, pools, on_progress};
@@ -33,7 +40,7 @@ struct Context {
     std::map<std::string, std::shared_ptr<Registry>> registries;
 
     std::shared_ptr<HostName> host_name(const std::string& host) {
-        return host_names.find_or_make(host, loop, resolver, host);
+        return host_names.find_or_make(host, loop, resolver, host, take_out(remembered.hosts, host));
     }
 };
 

@@ -39,6 +39,12 @@ Transport parse_transport(config::Section& service);
 struct OriginLoad {
     std::atomic<std::int64_t> open_connections{0};
     Sharded<std::atomic<std::int64_t>> busy_connections;
+
+    std::int64_t busy() {
+        std::int64_t sum = 0;
+        busy_connections.for_each([&](const auto& count) { sum += count; });
+        return sum;
+    }
 };
 
 // Where connections to one server go. Each worker's pool of connections belongs to one of these objects:

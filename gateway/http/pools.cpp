@@ -10,10 +10,7 @@ constexpr Duration sweep_period = 1s;
 
 // Connections that idle on other workers do not keep this one out; they are trimmed as they are returned.
 bool is_full(OriginLoad& load, const PoolSettings& settings) {
-    if (load.open_connections < settings.max_connections) return false;
-    std::int64_t busy = 0;
-    load.busy_connections.for_each([&](const auto& count) { busy += count; });
-    return busy >= settings.max_connections;
+    return load.open_connections >= settings.max_connections && load.busy() >= settings.max_connections;
 }
 
 // By the defaults of common servers.

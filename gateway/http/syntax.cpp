@@ -93,4 +93,9 @@ Result<std::string> parse_editable_name(std::string_view name) {
     return std::string{name};
 }
 
+Result<std::string> parse_field_value(std::string_view text) {
+    if (!is_field_value(text)) return Error{"the value has a line break or another control character"};
+    return std::string{trim(text)};
+}
+
 }  // namespace gatehouse::http

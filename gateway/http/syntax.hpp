@@ -54,4 +54,7 @@ void remove_forbidden_trailers(Headers& trailers);
 // A header name that a configuration may set or remove: not one that frames or addresses the message.
 Result<std::string> parse_editable_name(std::string_view name);
 
+// Without the blanks around it.
+Result<std::string> parse_field_value(std::string_view text);
+
 }  // namespace gatehouse::http

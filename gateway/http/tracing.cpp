@@ -43,7 +43,7 @@ std::optional<std::string> parse_response_header(const config::Setting& setting)
 
 }  // namespace
 
-TracingSettings parse_tracing(config::Section section) {
+TracingSettings parse_tracing(config::Section& section, bool exports) {
     TracingSettings tracing;
     if (const auto propagate = section.find("propagate")) {
         tracing.w3c = tracing.b3 = false;
@@ -56,7 +56,9 @@ TracingSettings parse_tracing(config::Section section) {
     }
     section.read_with("response_header", tracing.response_header, parse_response_header);
     section.read_choice("trust", tracing.trusts_everyone, {{"all", true}, {"trusted_proxies", false}});
-    section.reject_unknown_keys();
+    if (exports) tracing.sample_percent = 10;
+    if (const auto percent = section.find("sample_percent"))
+        tracing.sample_percent = static_cast<unsigned>(percent->integer({0, 100}).value_or(0));
     return tracing;
 }
 

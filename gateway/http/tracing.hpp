@@ -16,9 +16,11 @@ struct TracingSettings {
     bool b3_single = false;
     std::string response_header = "x-trace-id";  // Empty when off.
     bool trusts_everyone = true;
+    std::optional<unsigned> sample_percent;  // Without it, backends decide.
 };
 
-TracingSettings parse_tracing(config::Section section);
+// All of [tracing] but `export`.
+TracingSettings parse_tracing(config::Section& section, bool exports);
 
 // Joins or starts the request's trace. It takes out the fields that add_trace_fields() will write anew, since
 // a stale one of another family could win over ours at the next hop.

@@ -1,5 +1,6 @@
 #include "net/socket.hpp"
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
@@ -34,6 +35,11 @@ Result<FileDescriptor> listen_on(const SocketAddress& address, bool v6_only) {
     if (::bind(socket.get(), reinterpret_cast<sockaddr*>(&native), size) != 0) return system_error(what);
     if (::listen(socket.get(), backlog) != 0) return system_error(what);
     return socket;
+}
+
+void make_usable(const FileDescriptor& socket) {
+    ::fcntl(socket.get(), F_SETFL, ::fcntl(socket.get(), F_GETFL) | O_NONBLOCK);
+    set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
 }
 
 SocketAddress local_address(const FileDescriptor& socket) {

@@ -14,6 +14,9 @@ FileDescriptor make_socket(const SocketAddress& address);
 // With `v6_only`, an IPv6 wildcard leaves the port's IPv4 side to another socket.
 Result<FileDescriptor> listen_on(const SocketAddress& address, bool v6_only);
 
+// For one that another program has made.
+void make_usable(const FileDescriptor& socket);
+
 SocketAddress local_address(const FileDescriptor& socket);
 
 // Whether errno says that this process or machine, not the peer, has run out of something.

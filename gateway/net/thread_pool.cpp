@@ -101,6 +101,15 @@ bool ThreadPool::submit(std::function<void()> work, std::function<void()> then) 
     return true;
 }
 
+ThreadPool::Load ThreadPool::load() const {
+    const std::lock_guard lock{shared_->mutex};
+    return {shared_->threads, shared_->unfinished};
+}
+
+const std::string& ThreadPool::name() const {
+    return shared_->name;
+}
+
 bool ThreadPool::wait_for_all_threads(Duration patience) {
     for (; threads_of_all_pools > 0 && patience > 0s; patience -= 1ms) std::this_thread::sleep_for(1ms);
     return threads_of_all_pools == 0;

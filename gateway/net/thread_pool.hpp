@@ -27,6 +27,18 @@ public:
     // `then` follows `work` on the same thread, once the pool has room again. False if it is full.
     [[nodiscard]] bool submit(std::function<void()> work, std::function<void()> then);
 
+    struct Load {
+        std::size_t threads = 0;
+        std::size_t tasks = 0;  // Running or queued.
+
+        void operator+=(const Load& other) {
+            threads += other.threads;
+            tasks += other.tasks;
+        }
+    };
+    Load load() const;
+    const std::string& name() const;
+
     // Whether the threads of all pools have ended within that time.
     static bool wait_for_all_threads(Duration patience);
 

@@ -7,6 +7,8 @@
 #include <span>
 #include <stdexcept>
 
+#include "base/digest.hpp"
+#include "base/text.hpp"
 #include "net/openssl.hpp"
 
 namespace gatehouse::net {
@@ -55,6 +57,18 @@ void TicketKeys::rotate() {
     }
     newest_first_.insert(newest_first_.begin(), key);
     newest_first_.resize(std::min(newest_first_.size(), keys_kept));
+}
+
+std::string TicketKeys::to_text() const {
+    return to_hex({reinterpret_cast<const char*>(newest_first_.data()), newest_first_.size() * sizeof(Key)});
+}
+
+void TicketKeys::restore(std::string_view text) {
+    if (text.empty() || text.size() % (2 * sizeof(Key)) != 0) return;
+    newest_first_.resize(text.size() / 2 / sizeof(Key));
+    auto* const bytes = reinterpret_cast<unsigned char*>(newest_first_.data());
+    for (std::size_t index = 0; index < text.size() / 2; ++index)
+        bytes[index] = parse_digits<unsigned char>(text.substr(2 * index, 2), 16).value_or(0);
 }
 
 void TicketKeys::use_on_this_thread() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <string>
 #include <vector>
 
 #include "base/time.hpp"
@@ -20,6 +21,9 @@ public:
     // Starts issuing with a new key, and forgets those whose tickets have all expired.
     void rotate();
     void use_on_this_thread() const;
+    // For a successor, which uses them in the place of its own. The text is a secret.
+    std::string to_text() const;
+    void restore(std::string_view text);
 
     // Has handshakes under `context` use the keys of the thread that they run on.
     static void enable(ssl_ctx_st* context);

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "http/uri.hpp"
-#include "net/resolver.hpp"
+#include "http/url_resolver.hpp"
 #include "plugin/station.hpp"
 
 namespace gatehouse::plugin {
@@ -11,25 +10,20 @@ namespace gatehouse::plugin {
 class Supervisor : Pinned {
 public:
     // The workers' stations outlive the running of `loop`.
-    Supervisor(net::Loop& loop, Host& host, std::vector<Station*> workers);
+    Supervisor(net::Loop& loop, Host& host, http::UrlResolver& resolver, std::vector<Station*> workers);
     ~Supervisor();
 
     Station& station() { return station_; }
-    // After each change of the configuration.
-    void configure(const std::vector<net::SocketAddress>& nameservers);
-    // The origin has no addresses if the name does not resolve. It is good for the time given.
-    void find_origin(const http::Url& url,
-                     const std::function<void(std::shared_ptr<http::Origin>, Duration)>& then);
-
-private:
+    http::UrlResolver& resolver() { return resolver_; }
+    // From now on, for as long as there are plugins.
     void look_at_workers();
 
+private:
     net::Loop& loop_;
     Host& host_;
     http::Pools pools_{loop_};
-    net::Resolver resolver_{loop_};
+    http::UrlResolver& resolver_;
     Station station_{loop_, pools_, host_, std::nullopt};
-    std::shared_ptr<const net::TlsClient> tls_;
     net::Timer next_look_{loop_.timers(), [this] { look_at_workers(); }};
 };
 

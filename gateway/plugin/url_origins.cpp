@@ -12,7 +12,7 @@ std::shared_ptr<http::Origin> UrlOrigins::find(const http::Url& url, net::Task& 
     if (loop_.now() >= entry.next_lookup) {
         entry.next_lookup = TimePoint::max();
         host_.to_control_thread->post([this, url, key] {
-            host_.supervisor->find_origin(
+            host_.supervisor->resolver().find(
                 url, [this, key](const std::shared_ptr<http::Origin>& origin, Duration good_for) {
                     loop_.post([this, key, origin, good_for] { take(key, origin, good_for); });
                 });
@@ -38,9 +38,7 @@ void UrlOrigins::take(const std::string& key, std::shared_ptr<http::Origin> orig
     const auto found = entries_.find(key);
     if (found == entries_.end()) return;
     Entry& entry = found->second;
-    // Keeping the object keeps its connections.
-    if (!entry.origin || (!origin->addresses.empty() && origin->addresses != entry.origin->addresses))
-        entry.origin = std::move(origin);
+    http::update_origin(entry.origin, std::move(origin));
     entry.next_lookup = loop_.now() + good_for;
     while (!entry.waiting.empty()) loop_.defer(take_first(entry.waiting));
 }

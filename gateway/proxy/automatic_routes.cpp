@@ -35,7 +35,7 @@ std::shared_ptr<const Snapshot> with_automatic_routes(std::shared_ptr<const Snap
             .name = "auto:" + service, .patterns = {std::move(*pattern)}, .priority = INT64_MIN};
         auto& forward = std::get<Forward>(route->target);
         forward.arms = {{lane}};
-        guards.equip(forward, route->name(), workers);
+        guards.equip(*route, workers);
         routes->all.push_back(std::move(route));
     }
     routes->build_table([](std::size_t, std::size_t) {});

@@ -44,12 +44,33 @@ std::optional<BackendRequest> BackendRequest::make(const Request& request, const
     add_forwarding_fields(head.headers, request.caller, request.peer, request.head.authority, result.prefix_);
     const std::string_view version = name_of(request.head.version).substr(std::string_view{"HTTP/"}.size());
     head.headers.add(Token::via, arena.join({version, " ", request.snapshot.name}));
-    add_trace_fields(head.headers, request.trace, request.snapshot.tracing);
+    add_trace_fields(head.headers,
+                     request.snapshot.exports(request.trace) ? result.begin_span() : request.trace,
+                     request.snapshot.tracing);
     forward.request_headers.apply(head.headers, scope);
     return result;
 }
 
+const telemetry::Trace& BackendRequest::begin_span() {
+    span_ = &(head_.headers.arena().array<telemetry::Trace>(1)[0] = request_->trace.child());
+    return *span_;
+}
+
+// The fields are changed where they are, since the route may have edited them.
+void BackendRequest::begin_next_span() {
+    const std::string_view before = span_id();
+    const std::string_view after = begin_span().span_id();
+    for (http::Field& field : head_.headers) {
+        const std::size_t at =
+            http::is_trace_context(field.token) ? field.value.find(before) : std::string_view::npos;
+        if (at != std::string_view::npos)
+            field.value = head_.headers.arena().join(
+                {field.value.substr(0, at), after, field.value.substr(at + before.size())});
+    }
+}
+
 http::RequestHead& BackendRequest::head_for(std::string_view server, TimePoint now) {
+    if (std::exchange(has_been_sent_, true) && span_ != nullptr) begin_next_span();
     // What earlier attempts have used up is no longer the backend's to spend.
     if (request_->deadline && now != request_->arrival)
         http::grpc::set_timeout(head_.headers, *request_->deadline - now);

@@ -17,6 +17,9 @@ public:
     // The head for an attempt at `server`, which is "host:port" and outlives its use.
     http::RequestHead& head_for(std::string_view server, TimePoint now);
 
+    // The last attempt's, if the request's spans are exported.
+    std::string_view span_id() const { return span_ == nullptr ? std::string_view{} : span_->span_id(); }
+
     // Makes a Location public that names `server`, or that lacks the stripped prefix. Others are left alone.
     void make_location_public(http::Headers& response, std::string_view server) const;
 
@@ -25,10 +28,15 @@ private:
 
     bool is_ours(std::string_view authority, std::string_view server) const;
 
+    const telemetry::Trace& begin_span();
+    void begin_next_span();
+
     const Request* request_;
     const Forward* forward_;
     http::RequestHead head_;
     std::string_view prefix_;
+    const telemetry::Trace* span_ = nullptr;  // In the head's arena.
+    bool has_been_sent_ = false;
 };
 
 }  // namespace gatehouse::proxy

@@ -67,6 +67,8 @@ void Call::attempt() {
     if (clearance_.is_probe()) slow_probe_.start(probe_upload_time);
 
     const upstream::Server& server = destination_.server();
+    log::debug(context_.request.trace, "route {}: attempt {} at server {} of service {}", route_.name(),
+               destination_.attempts(), server.name, arm()->lane->service());
     http::RequestHead& head = request_.head_for(server.name, now());
     const auto stream = open_stream(head);
     if (!stream) return abort(stream.error());
@@ -162,8 +164,11 @@ void Call::back_off(Duration time) {
 }
 
 void Call::record_attempt(std::optional<Failure> failure, int status) {
-    context_.history.attempts.push_back(
-        {context_.request.arena().copy(server()), failure, destination_.time_there(), status});
+    Request& request = context_.request;
+    const Duration taken = destination_.time_there();
+    context_.history.attempts.push_back({request.arena().copy(server()), failure, taken, status,
+                                         now() - taken - request.arrival,
+                                         request.arena().copy(request_.span_id())});
     if (!failure) return;
     if (traits_of(*failure).retry != Retry::always && !may_repeat())
         context_.history.forbids_resending = true;

@@ -51,7 +51,7 @@ Flow Call::head(http::ResponseHead& head) {
         fail(Failure::upstream_status);
         return Flow::go;
     }
-    record_attempt(std::nullopt);
+    record_attempt(std::nullopt, head.status);
     // How a gRPC call went is in its trailers.
     if (!context_.request.is_grpc || !head.has_body) clearance_.report(Outcome::success);
     if (clearance_.is_probe()) slow_probe_.start(probe_stream_time);

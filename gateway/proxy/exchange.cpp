@@ -1,5 +1,7 @@
 #include "proxy/exchange.hpp"
 
+#include "telemetry/log.hpp"
+
 namespace gatehouse::proxy {
 
 using http::Flow;
@@ -152,7 +154,7 @@ bool Exchange::is_uploading_after_reply() const {
 void Exchange::finish() {
     if (std::exchange(finished_, true)) return;
     if (failure_ && failure_ != Failure::client_timeout) reply_.end_with_status_if_possible(*failure_);
-    if (filtering_ || !snapshot_->log.access.empty()) report_ending();
+    report_ending();
     --workbench_.open_exchanges;
     seat_.leave();
     idle_timer_.stop();
@@ -164,7 +166,22 @@ void Exchange::finish() {
     workbench_.loop.dispose(*this);
 }
 
+void Exchange::note_matched_arm() {
+    const Arm* const arm = call_ && !is_falling_back() ? call_->arm() : nullptr;
+    if (arm != nullptr && arm->meter) meter_ = arm->meter.get();
+}
+
+void Exchange::count(const filters::Ending& ending) {
+    meter_->record({ending.status, failure_, ending.duration, history_.attempts.size(), is_falling_back(),
+                    ending.bytes_in, ending.bytes_out});
+    if (matched_.route == nullptr) return;
+    matched_.route->meter->note_departure();
+    log::debug(request_.trace, "route {}: ended with {} after {} µs", matched_.route->name(), ending.status,
+               ending.duration / 1us);
+}
+
 void Exchange::note_whereabouts() {
+    note_matched_arm();
     if (const Call* const call = call_ ? call_.get() : failed_call_.get())
         whereabouts_ = {call->arm(), request_.arena().copy(call->server())};
 }
@@ -182,33 +199,35 @@ void Exchange::report_ending() {
                                  .bytes_in = bytes_in_,
                                  .bytes_out = reply_.size()};
     if (filtering_) filtering_->end(ending);
-    if (snapshot_->log.access.empty()) return;
+    count(ending);
+    if (!Reporter::wants_record(*snapshot_, request_.trace, failure_)) return;
 
     const auto name_or_none = [](const Route* route) {
         return route == nullptr ? std::string_view{} : route->name();
     };
     const Request::Line& line = request_.line_as_sent;
-    workbench_.access_log.add({.time = std::chrono::system_clock::now(),
-                               .trace = request_.trace,
-                               .client = request_.caller.address_text,
-                               .protocol = name_of(request_.head.version),
-                               .method = line.method,
-                               .host = request_.for_routing.host,
-                               .path = line.path,
-                               .query = line.query.substr(line.query.empty() ? 0 : 1),
-                               .status = ending.status,
-                               .grpc_status = reply_.grpc_status(),
-                               .route = name_or_none(matched_.route),
-                               .service = ending.service,
-                               .server = ending.server,
-                               .duration = ending.duration,
-                               .bytes_in = ending.bytes_in,
-                               .bytes_out = ending.bytes_out,
-                               .failure = failure_,
-                               .fallback = name_or_none(is_falling_back() ? serving_.route : nullptr),
-                               .attempts = {history_.attempts.data(), history_.attempts.size()},
-                               .arm = arm == nullptr ? std::string_view{} : arm->name},
-                              snapshot_->log);
+    workbench_.reporter.report({.time = std::chrono::system_clock::now(),
+                                .trace = request_.trace,
+                                .client = request_.caller.address_text,
+                                .protocol = name_of(request_.head.version),
+                                .method = line.method,
+                                .host = request_.for_routing.host,
+                                .path = line.path,
+                                .query = line.query.substr(line.query.empty() ? 0 : 1),
+                                .status = ending.status,
+                                .grpc_status = reply_.grpc_status(),
+                                .route = name_or_none(matched_.route),
+                                .service = ending.service,
+                                .server = ending.server,
+                                .duration = ending.duration,
+                                .bytes_in = ending.bytes_in,
+                                .bytes_out = ending.bytes_out,
+                                .failure = failure_,
+                                .fallback = name_or_none(is_falling_back() ? serving_.route : nullptr),
+                                .attempts = {history_.attempts.data(), history_.attempts.size()},
+                                .arm = arm == nullptr ? std::string_view{} : arm->name,
+                                .scheme = request_.caller.scheme},
+                               *snapshot_);
 }
 
 }  // namespace gatehouse::proxy

@@ -67,7 +67,9 @@ private:
     void finish_if_over();
     void finish();
     void note_whereabouts();
+    void note_matched_arm();
     void report_ending();
+    void count(const filters::Ending& ending);
 
     Scope scope() const { return {request_.for_routing, *serving_.pattern}; }
     bool is_falling_back() const { return serving_.route != matched_.route; }
@@ -95,6 +97,7 @@ private:
     CallPtr call_;
     CallPtr failed_call_;  // The matched route's, while fallbacks are tried.
     Whereabouts whereabouts_;
+    telemetry::Meter* meter_ = snapshot_->unrouted.get();
     std::uint64_t bytes_in_ = 0;
     std::optional<Failure> failure_;
     bool finished_ = false;

@@ -20,6 +20,11 @@ void Exchange::route() {
     const auto choice = snapshot_->routes->find(request_.for_routing);
     if (!choice) return reject(choice.error());
     matched_ = *choice;
+    meter_ = matched_.route->meter.get();
+    meter_->note_arrival();
+    request_.trace.set_log_level(meter_->log_level);
+    log::debug(request_.trace, "route {}: {} {} from {}", matched_.route->name(), request_.head.method,
+               request_.head.path, request_.caller.address_text);
     if (matched_.claim != nullptr && !seat_.take(std::get<Claim>(matched_.claim->target)))
         return reject(Failure::app_full);
     serve(matched_);
@@ -72,6 +77,7 @@ void Exchange::on_failure(Failure why) {
     if (!is_falling_back()) {
         if (traits_of(why).blame == Blame::client) return reject(why);
         failure_ = why;
+        note_matched_arm();
         failed_call_ = std::move(call_);
     }
     call_.reset();

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "proxy/forward.hpp"
+#include "proxy/route.hpp"
 
 namespace gatehouse::proxy {
 namespace {
@@ -43,6 +43,23 @@ void GuardsParser::read(Forward& forward, config::Section& route) const {
     forward.breaker = breaker ? read_guard(*breaker, breakers_, resilience::parse_breaker) : BreakerGuard{};
     if (const auto bulkhead = route.find("bulkhead"))
         forward.bulkhead = read_guard(*bulkhead, bulkheads_, resilience::parse_bulkhead);
+}
+
+void LivingGuards::equip(Route& route, std::size_t workers) {
+    const auto service_of = [](const Arm& arm) { return arm.lane ? arm.lane->service() : ""; };
+    auto* const forward = std::get_if<Forward>(&route.target);
+    const bool has_one_service = forward != nullptr && !forward->arms.empty() && !forward->is_split();
+    route.meter = meter_for({route.name(), "", has_one_service ? service_of(forward->arms.front()) : ""});
+    if (forward == nullptr) return;
+    equip(*forward, route.name(), workers);
+    if (!forward->is_split()) return;
+    for (Arm& arm : forward->arms) arm.meter = meter_for({route.name(), arm.name, service_of(arm)});
+}
+
+std::shared_ptr<telemetry::Meter> LivingGuards::meter_for(const telemetry::Meter::Labels& labels) {
+    const auto& [route, arm, service] = labels;
+    return meters_.find_or_make(fmt::format("{}:{}{}:{}{}", route.size(), route, arm.size(), arm, service),
+                                labels);
 }
 
 void LivingGuards::equip(Forward& forward, const std::string& route, std::size_t workers) {

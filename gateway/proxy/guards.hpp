@@ -11,10 +11,12 @@
 #include "resilience/breaker.hpp"
 #include "resilience/bulkhead.hpp"
 #include "resilience/retry.hpp"
+#include "telemetry/meter.hpp"
 
 namespace gatehouse::proxy {
 
 struct Forward;
+struct Route;
 
 template <typename State, typename Settings>
 struct Guard {
@@ -42,10 +44,14 @@ private:
 // For the control thread.
 class LivingGuards {
 public:
-    // Gives each guard of a route, and each arm of its split, its state.
-    void equip(Forward& forward, const std::string& route, std::size_t workers);
+    // Gives a route, its guards and the arms of its split their state and meters.
+    void equip(Route& route, std::size_t workers);
+    std::shared_ptr<telemetry::Meter> meter_for(const telemetry::Meter::Labels& labels);
 
 private:
+    void equip(Forward& forward, const std::string& route, std::size_t workers);
+
+    Living<telemetry::Meter> meters_;
     Living<resilience::Breaker> breakers_;
     Living<resilience::Bulkhead> bulkheads_;
     Living<resilience::RetryBudget> budgets_;

@@ -11,11 +11,6 @@ namespace {
 
 using http::Token;
 
-Result<std::string> parse_field_value(std::string_view text) {
-    if (!http::is_field_value(text)) return Error{"the value has a line break or another control character"};
-    return std::string{trim(text)};
-}
-
 std::optional<std::string> read_body(const config::Setting& source) {
     if (source.key() == "body") return source.text();
     const auto path = source.path();
@@ -59,7 +54,7 @@ Respond Respond::parse(config::Section section) {
     for (const config::Setting& entry : section.section("headers").entries()) {
         const auto name = entry.accept(http::parse_editable_name(entry.key()));
         for (const config::Setting& item : entry.items()) {
-            if (const auto value = item.parsed(parse_field_value); name && value)
+            if (const auto value = item.parsed(http::parse_field_value); name && value)
                 respond.headers.emplace_back(*name, *value);
         }
     }

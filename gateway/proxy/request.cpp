@@ -32,6 +32,8 @@ void Request::accept(http::RequestHead& arrived) {
     caller = take_caller(head, peer, snapshot.trusted_proxies);
     trace = take_trace(head.headers, snapshot.tracing, caller.is_behind_trusted_proxy);
 
+    if (const auto percent = snapshot.tracing.sample_percent) trace.decide_sampling(*percent);
+
     const auto path = routing::Path::parse(head.path, arena());
     for_routing = {.head = &head,
                    .arena = &arena(),

@@ -33,11 +33,31 @@ std::string_view Routes::allowed_methods(const routing::Request& request) const 
 
 std::size_t Routes::count() const {
     std::size_t sum = 0;
+    for_each([&](const Route& /*route*/) { ++sum; });
+    return sum;
+}
+
+void Routes::for_each(const std::function<void(const Route&)>& visit) const {
     for (const auto& route : all) {
         const auto* const claim = std::get_if<Claim>(&route->target);
-        sum += claim == nullptr ? 1 : claim->routes->count();
+        claim == nullptr ? visit(*route) : claim->routes->for_each(visit);
     }
-    return sum;
+}
+
+void Route::for_each_meter(const std::function<void(telemetry::Meter&)>& visit) const {
+    visit(*meter);
+    const auto* const forward = std::get_if<Forward>(&target);
+    if (forward == nullptr || !forward->is_split()) return;
+    for (const Arm& arm : forward->arms) visit(*arm.meter);
+}
+
+void Route::for_each_breaker(const std::function<void(std::string_view, const BreakerGuard&)>& visit) const {
+    const auto* const forward = std::get_if<Forward>(&target);
+    if (forward == nullptr) return;
+    if (forward->breaker) visit("", *forward->breaker);
+    for (const Arm& arm : forward->arms) {
+        if (arm.breaker) visit(arm.name, *arm.breaker);
+    }
 }
 
 void Routes::build_table(const routing::Table::OnTwins& on_twins) {
@@ -48,13 +68,11 @@ void Routes::build_table(const routing::Table::OnTwins& on_twins) {
 }
 
 void Routes::configure_bulkheads() const {
-    for (const auto& route : all) {
-        if (const auto* const claim = std::get_if<Claim>(&route->target))
-            claim->routes->configure_bulkheads();
-        const auto* const forward = std::get_if<Forward>(&route->target);
+    for_each([](const Route& route) {
+        const auto* const forward = std::get_if<Forward>(&route.target);
         if (forward != nullptr && forward->bulkhead)
             forward->bulkhead->state->configure(forward->bulkhead->settings);
-    }
+    });
 }
 
 }  // namespace gatehouse::proxy

@@ -30,6 +30,11 @@ struct Route {
     // From [defaults.routes], which does not hold when this is itself a fallback.
     bool inherits_fallback = false;
 
+    std::shared_ptr<telemetry::Meter> meter;
+
+    // Its own, and those of its arms.
+    void for_each_meter(const std::function<void(telemetry::Meter&)>& visit) const;
+    void for_each_breaker(const std::function<void(std::string_view arm, const BreakerGuard&)>& visit) const;
     const std::string& name() const { return matcher.name; }
     // Its answer is written in the configuration.
     bool is_canned() const {
@@ -68,6 +73,7 @@ struct Routes {
     Result<Choice, Failure> find(const routing::Request& request) const;
     std::string_view allowed_methods(const routing::Request& request) const;
     std::size_t count() const;
+    void for_each(const std::function<void(const Route&)>& visit) const;
 
     void build_table(const routing::Table::OnTwins& on_twins);
     // Puts its limits in force, also for requests that came under earlier routes.

@@ -156,10 +156,10 @@ private:
             sticky && forward.sticky && kind != "split" && own.find("sticky") != nullptr)
             sticky->error(
                 R"(keeps a caller on one arm of a "split"; for one server, give the service balance = "hash")");
-        surroundings_.guards.equip(forward, route.name(), surroundings_.workers);
         if (kind == "respond") route.target = Respond::parse(target->section());
         if (kind == "redirect") route.target = Redirect::parse(target->section(), has_capture);
         if (kind == "handler") route.target = Handler{surroundings_.find_handler(*target)};
+        surroundings_.guards.equip(route, surroundings_.workers);
         if (!std::holds_alternative<Forward>(route.target))
             warn_of_idle_keys(section, own, keys_that_need_a_backend, "on a route that answers by itself");
         if (route.is_canned() && route.filters.empty())

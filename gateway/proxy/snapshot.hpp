@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "export/settings.hpp"
 #include "http/limits.hpp"
 #include "http/tracing.hpp"
 #include "proxy/route.hpp"
@@ -20,7 +21,11 @@ struct Snapshot {
     telemetry::LogSettings log;
     http::TracingSettings tracing;
     std::map<http::ListenerId, std::uint16_t> https_ports;  // Of the listeners that redirect to HTTPS.
+    std::optional<exporting::Settings> span_export;
     std::shared_ptr<const Routes> routes;
+    std::shared_ptr<telemetry::Meter> unrouted;
+
+    bool exports(const telemetry::Trace& trace) const { return span_export && trace.is_sampled(); }
 };
 
 }  // namespace gatehouse::proxy

@@ -16,6 +16,7 @@ struct Arm {
     std::string name;
     std::int64_t weight = 1;
     std::optional<BreakerGuard> breaker;
+    std::shared_ptr<telemetry::Meter> meter;  // In a split.
 };
 
 inline constexpr std::size_t most_arms = 32;

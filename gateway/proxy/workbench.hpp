@@ -1,25 +1,25 @@
 #pragma once
 
 #include "http/pools.hpp"
-#include "proxy/access_log.hpp"
 #include "proxy/open_uploads.hpp"
+#include "proxy/reporter.hpp"
 #include "resilience/bulkhead.hpp"
 
 namespace gatehouse::proxy {
 
 // What the exchanges of one worker share. It outlives them all.
 struct Workbench {
-    Workbench(net::Loop& own_loop, std::size_t index, telemetry::LogWriter& access_writer,
+    Workbench(net::Loop& own_loop, std::size_t index, const Outlets& outlets,
               std::function<void()> free_descriptors)
         : loop{own_loop},
           worker{index},
           pools{own_loop, std::move(free_descriptors)},
-          access_log{own_loop, access_writer} {}
+          reporter{own_loop, outlets} {}
 
     net::Loop& loop;
     const std::size_t worker;
     http::Pools pools;
-    AccessLog access_log;
+    Reporter reporter;
     OpenUploads open_uploads;
     const resilience::Bulkhead::Post post = [this](std::function<void()> work) {
         loop.post(std::move(work));

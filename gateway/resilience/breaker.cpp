@@ -33,6 +33,9 @@ BreakerSettings parse_breaker(config::Section section) {
 }
 
 Breaker::Permit Breaker::admit(const BreakerSettings& settings, TimePoint now) {
+    constexpr std::uint64_t closed_in_no_real_phase = state_mask + 1;
+    if (const Hold held = hold_; held != Hold::none)
+        return held == Hold::open ? Permit{} : Permit{*this, closed_in_no_real_phase};
     std::uint64_t phase = phase_;
     if (state_of(phase) == State::closed) return {*this, phase};
     if (state_of(phase) == State::half_open || now < start_of(phase) + settings.open_for) return {};
@@ -43,7 +46,8 @@ Breaker::Permit Breaker::admit(const BreakerSettings& settings, TimePoint now) {
 }
 
 State Breaker::state() const {
-    return state_of(phase_);
+    const Hold held = hold_;
+    return held == Hold::none ? state_of(phase_) : held == Hold::open ? State::open : State::closed;
 }
 
 Breaker::Change Breaker::count(std::uint64_t phase, Outcome outcome, const BreakerSettings& settings,
@@ -56,8 +60,9 @@ Breaker::Change Breaker::count(std::uint64_t phase, Outcome outcome, const Break
     const RollingCount::Counts counts = window_.sum(settings.window, now);
     const bool trips =
         counts.total >= settings.min_requests && counts.marked * 100 >= counts.total * settings.error_percent;
-    return trips && phase_.compare_exchange_strong(phase, make_phase(State::open, now)) ? Change::opened
-                                                                                        : Change::none;
+    if (!trips || !phase_.compare_exchange_strong(phase, make_phase(State::open, now))) return Change::none;
+    ++openings_;
+    return Change::opened;
 }
 
 Breaker::Permit& Breaker::Permit::operator=(Permit&& other) noexcept {

@@ -29,6 +29,7 @@ BreakerSettings parse_breaker(config::Section section);
 class Breaker : Pinned {
 public:
     enum class State : std::uint8_t { closed, open, half_open };
+    enum class Hold : std::uint8_t { none, open, closed };
     enum class Outcome : bool { success, failure };
     enum class Change : std::uint8_t { none, opened, closed };
 
@@ -59,6 +60,11 @@ public:
     // Empty if the call is refused.
     [[nodiscard]] Permit admit(const BreakerSettings& settings, TimePoint now);
     State state() const;
+    std::uint64_t openings() const { return openings_; }
+
+    // While an operator holds it, it counts nothing.
+    void hold(Hold how) { hold_ = how; }
+    Hold hold() const { return hold_; }
 
 private:
     Change count(std::uint64_t phase, Outcome outcome, const BreakerSettings& settings, TimePoint now);
@@ -67,6 +73,8 @@ private:
     std::atomic<std::uint64_t> phase_{0};
     // While this is outside the window, a success need not add up the other workers' counts.
     std::atomic<TimePoint> last_failure_{TimePoint::min()};
+    std::atomic<Hold> hold_{Hold::none};
+    std::atomic<std::uint64_t> openings_{0};
     RollingCount window_;
 };
 

@@ -57,6 +57,10 @@ std::string Matcher::shape() const {
     return shape;
 }
 
+bool covers(std::string_view host, std::string_view other) {
+    return host == other || (host.starts_with('*') && other.ends_with(host.substr(1)));
+}
+
 std::vector<std::string> parse_hosts(config::Section& section) {
     return read_set<std::string>(section, "hosts",
                                  [](const config::Setting& item) { return item.parsed_aloud(parse_host); });

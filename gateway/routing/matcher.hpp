@@ -32,6 +32,8 @@ struct Matcher {
     std::string shape() const;
 };
 
+// Whether `host`, which may be a wildcard, stands for all that `other` does.
+bool covers(std::string_view host, std::string_view other);
 // Reads `hosts`.
 std::vector<std::string> parse_hosts(config::Section& section);
 Matcher parse_matcher(std::string name, config::Section& section, const ListenerIds& listeners);

@@ -124,6 +124,7 @@ Result<Pattern> Pattern::parse(std::string_view text) {
     if (!text.starts_with('/'))
         return Error{fmt::format(R"(a path starts with "/"; did you mean "/{}"?)", text)};
     Pattern pattern;
+    pattern.text_ = text;
     std::set<std::string> names;
     while (true) {
         text.remove_prefix(std::min(text.find_first_not_of('/'), text.size()));

@@ -31,6 +31,7 @@ public:
 
     static Result<Pattern> parse(std::string_view text);
 
+    const std::string& text() const { return text_; }
     const std::vector<Part>& parts() const { return parts_; }
     bool matches(const Path& path) const;
     // Equal for patterns that match the same paths in the same way, whatever they call their captures.
@@ -51,6 +52,7 @@ private:
     bool align(const Path& path, Starts& starts) const;
     std::optional<std::size_t> part_capturing(std::string_view name) const;
 
+    std::string text_;
     std::vector<Part> parts_;
 };
 

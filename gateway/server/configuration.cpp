@@ -12,9 +12,15 @@ std::optional<Configuration> load_configuration(const std::string& path, LivingS
     configuration.gateway = parse_gateway(root.section("gateway"), snapshot);
     snapshot.limits = http::parse_limits(root.section("limits"));
     snapshot.log = telemetry::parse_log(root.section("log"));
-    snapshot.tracing = http::parse_tracing(root.section("tracing"));
+    snapshot.unrouted = living.guards.meter_for({});
+    config::Section tracing = root.section("tracing");
+    snapshot.span_export = exporting::parse_export(tracing);
+    snapshot.tracing = http::parse_tracing(tracing, snapshot.span_export.has_value());
+    tracing.reject_unknown_keys();
 
     configuration.listeners = parse_listeners(root.section("listeners"), living.listener_ids);
+    if (const auto admin = root.find_unless_false("admin"))
+        configuration.admin = parse_admin(admin->section(), configuration.listeners, living.listener_ids);
     Premises& premises = configuration.premises;
     premises = {.identity = {snapshot.name, configuration.gateway.zone},
                 .workers = configuration.gateway.workers};
@@ -31,6 +37,16 @@ std::optional<Configuration> load_configuration(const std::string& path, LivingS
 
     if (configuration.listeners.empty()) root.warning("has no [listeners.NAME], so it cannot be run");
     return configuration;
+}
+
+void reject_what_needs_a_restart(const Configuration& wanted, const std::string& control_socket,
+                                 const std::string& apps_are_in, config::Diagnostics& diagnostics) {
+    if (wanted.gateway.control_socket != control_socket)
+        diagnostics.error(wanted.gateway.control_socket_position,
+                          R"(changing "control_socket" needs a restart)");
+    if (!apps_are_in.empty() && wanted.gateway.state_dir != apps_are_in)
+        wanted.document->root().section("gateway").error(
+            R"(needs a restart to change "state_dir", which holds deployed apps)");
 }
 
 }  // namespace gatehouse::server

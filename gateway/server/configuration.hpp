@@ -16,6 +16,7 @@ struct Configuration {
     std::unique_ptr<config::Document> document;  // Positions point into it.
     GatewaySettings gateway;
     std::vector<ListenerSettings> listeners;
+    std::optional<AdminSettings> admin;
     proxy::Snapshot snapshot;  // But for its routes.
     Premises premises;
     Site site;
@@ -25,5 +26,10 @@ struct Configuration {
 // nobody and changes nothing that runs. Nothing if there is an error, all of which are in `diagnostics`.
 std::optional<Configuration> load_configuration(const std::string& path, LivingState& living,
                                                 config::Diagnostics& diagnostics);
+
+// For a running gateway, which has this `control_socket`, and deployed apps in `apps_are_in` unless that is
+// empty.
+void reject_what_needs_a_restart(const Configuration& wanted, const std::string& control_socket,
+                                 const std::string& apps_are_in, config::Diagnostics& diagnostics);
 
 }  // namespace gatehouse::server

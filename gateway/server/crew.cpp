@@ -6,11 +6,11 @@ namespace gatehouse::server {
 
 namespace {
 
-std::vector<std::unique_ptr<Worker>> start_workers(std::size_t count, telemetry::LogWriter& access_writer,
+std::vector<std::unique_ptr<Worker>> start_workers(std::size_t count, const proxy::Outlets& outlets,
                                                    plugin::Host& plugins) {
     std::vector<std::unique_ptr<Worker>> workers;
     for (std::size_t index = 0; index < count; ++index)
-        workers.push_back(std::make_unique<Worker>(index, access_writer, plugins));
+        workers.push_back(std::make_unique<Worker>(index, outlets, plugins));
     return workers;
 }
 
@@ -63,8 +63,8 @@ private:
     net::Acceptor acceptor_;
 };
 
-Crew::Crew(std::size_t size, telemetry::LogWriter& access_writer, plugin::Host& plugins)
-    : workers_{start_workers(size, access_writer, plugins)}, broadcast_{loops_of(workers_)} {}
+Crew::Crew(std::size_t size, const proxy::Outlets& outlets, plugin::Host& plugins)
+    : workers_{start_workers(size, outlets, plugins)}, broadcast_{loops_of(workers_)} {}
 
 Crew::~Crew() {
     // Workers post to each other, so all are stopped before any is destroyed.

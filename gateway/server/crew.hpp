@@ -16,7 +16,7 @@ namespace gatehouse::server {
 // Called from the control thread.
 class Crew : Pinned {
 public:
-    Crew(std::size_t size, telemetry::LogWriter& access_writer, plugin::Host& plugins);
+    Crew(std::size_t size, const proxy::Outlets& outlets, plugin::Host& plugins);
     ~Crew();
 
     Worker& worker(std::size_t index) { return *workers_[index]; }

@@ -7,6 +7,7 @@
 #include "net/socket.hpp"
 #include "proxy/automatic_routes.hpp"
 #include "server/apps/app_store.hpp"
+#include "server/service_manager.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::server {
@@ -31,11 +32,13 @@ void log_diagnostics(const config::Diagnostics& diagnostics) {
 
 }  // namespace
 
-Daemon::Daemon(std::string configuration_path) : configuration_path_{std::move(configuration_path)} {
+Daemon::Daemon(std::string configuration_path, Inheritance inheritance)
+    : configuration_path_{std::move(configuration_path)}, inheritance_{std::move(inheritance)} {
     telemetry::name_this_thread("control");
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);
-    control_.on_signals({SIGHUP, SIGINT, SIGTERM, SIGUSR1}, [this](int number) { on_signal(number); });
+    control_.on_signals({SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2},
+                        [this](int number) { on_signal(number); });
 }
 
 // The loop has stopped, so what it would have freed is freed where it is let go of, while the logs are open.
@@ -45,13 +48,25 @@ Daemon::~Daemon() {
 
 bool Daemon::start(config::Diagnostics& diagnostics) {
     auto prepared = prepare(diagnostics);
-    if (!prepared || !open_control_socket(prepared->configuration, diagnostics)) return false;
-    crew_ = std::make_unique<Crew>(prepared->configuration.gateway.workers, logs_.access(), living_.plugins);
-    supervisor_ = std::make_unique<plugin::Supervisor>(control_, living_.plugins, crew_->stations());
+    if (!prepared ||
+        !(inheritance_.is_upgrade() ? can_take_over(prepared->configuration, diagnostics)
+                                    : open_control_socket(prepared->configuration, diagnostics))) {
+        inheritance_.report(diagnostics.full_text());
+        return false;
+    }
+    const auto note_failure = [this](std::string json) {
+        control_.post([this, json = std::move(json)] { admin_.note_failure(json); });
+    };
+    crew_ = std::make_unique<Crew>(prepared->configuration.gateway.workers,
+                                   proxy::Outlets{logs_.access(), exporter_, note_failure}, living_.plugins);
+    supervisor_ =
+        std::make_unique<plugin::Supervisor>(control_, living_.plugins, url_resolver_, crew_->stations());
+    pulse_ = std::make_unique<Pulse>(control_, *crew_);
     discovery_ = std::make_unique<discovery::Discovery>(control_, crew_->broadcast(), living_.lanes,
                                                         [this] { send_snapshot(); });
-    rotate_ticket_keys();
-    commit(std::move(*prepared), diagnostics);
+    restore_inherited_state();
+    share_ticket_keys();
+    commit(std::move(*prepared), diagnostics, {});
     return true;
 }
 
@@ -62,17 +77,17 @@ std::optional<Daemon::Prepared> Daemon::prepare(config::Diagnostics& diagnostics
 
     const GatewaySettings& gateway = configuration->gateway;
     const GatewaySettings& running = configuration_.gateway;
-    if (crew_ && gateway.control_socket != running.control_socket)
-        diagnostics.error(gateway.control_socket_position, R"(changing "control_socket" needs a restart)");
-    if (crew_ && gateway.state_dir != running.state_dir && !apps_.deployed().empty())
-        configuration->document->root().section("gateway").error(
-            R"(needs a restart to change "state_dir", which holds deployed apps)");
+    if (crew_)
+        reject_what_needs_a_restart(*configuration, running.control_socket,
+                                    apps_.deployed().empty() ? "" : running.state_dir, diagnostics);
     if (crew_ && gateway.workers != running.workers) {
         diagnostics.error(gateway.workers_position,
-                          fmt::format(R"(changing "workers" from {} to {} needs a restart)", running.workers,
-                                      gateway.workers));
+                          fmt::format(R"(changing "workers" from {} to {} needs a restart or an upgrade)",
+                                      running.workers, gateway.workers));
     }
-    std::vector<Listener> listeners = open_listeners(*configuration, listeners_, diagnostics);
+    std::vector<Listener> open = listeners_;
+    if (admin_socket_) open.push_back(*admin_socket_);
+    Listeners listeners = open_listeners(*configuration, open, inheritance_, diagnostics);
     auto log_outputs = Logs::open(configuration->snapshot.log);
     if (!log_outputs) configuration->document->root().section("log").error(log_outputs.error().message);
 
@@ -80,41 +95,66 @@ std::optional<Daemon::Prepared> Daemon::prepare(config::Diagnostics& diagnostics
     return Prepared{std::move(*configuration), std::move(listeners), std::move(*log_outputs)};
 }
 
-void Daemon::commit(Prepared prepared, const config::Diagnostics& warnings) {
+void Daemon::commit(Prepared prepared, config::Diagnostics diagnostics, const Command& command) {
     configuration_ = std::move(prepared.configuration);
     logs_.use(configuration_.snapshot.name, configuration_.snapshot.log, std::move(prepared.log_outputs));
-    log_diagnostics(warnings);
+    exporter_.configure(configuration_.snapshot.span_export, configuration_.snapshot.name);
+    log_diagnostics(diagnostics);
+    use_listeners(std::move(prepared.listeners));
+    const std::string refused_apps = reload_apps(diagnostics);
 
-    for (const Listener& listener : prepared.listeners) {
-        if (std::ranges::count(listeners_, listener.id(), &Listener::id) > 0) continue;
-        log::info("listening on {} ({}, {})", net::local_address(*listener.socket).text(), listener.name,
-                  listener.entrance.tls ? "TLS" : "plain");
-    }
-    certificate_watches_.clear();
-    listeners_ = std::move(prepared.listeners);
-    reload_apps();
-    activate([this, what = state_ == State::starting ? "ready" : "configuration reloaded"] {
-        log::info("{}: {}, {}", what, counted(served_->routes->count(), "route"),
-                  counted(crew_->size(), "worker"));
+    activate([this, is_start = state_ == State::starting, refused_apps, diagnostics, command] {
+        const std::string message =
+            fmt::format("{}: {}, {}", is_start ? "ready" : "configuration reloaded",
+                        counted(served_->routes->count(), "route"), counted(crew_->size(), "worker"));
+        if (is_start) finish_taking_over();
+        log::info("{}", message);
+        service_manager::tell_ready(message + refused_apps);
+        if (!is_start) reloads_.note(refused_apps.empty(), message + refused_apps);
+        command.answer(report_of(refused_apps.empty(), message + refused_apps, diagnostics));
+
         discovery::BoundListeners bound;
         for (const Listener& listener : listeners_)
             bound.emplace(listener.name, net::local_address(*listener.socket));
         discovery_->announce(bound);
     });
+    if (!inheritance_.is_upgrade()) open_admin_listener();
 }
 
-void Daemon::reload_apps() {
+void Daemon::use_listeners(Listeners opened) {
+    for (const Listener& listener : opened.for_clients) {
+        if (std::ranges::count(listeners_, listener.id(), &Listener::id) > 0) continue;
+        log::info("listening on {} ({}, {})", net::local_address(*listener.socket).text(), listener.name,
+                  listener.entrance.tls ? "TLS" : "plain");
+    }
+    if (opened.admin && (!admin_socket_ || admin_socket_->socket != opened.admin->socket))
+        log::info("the admin listener is at http://{}/", net::local_address(*opened.admin->socket).text());
+    certificate_watches_.clear();
+    listeners_ = std::move(opened.for_clients);
+    admin_socket_ = std::move(opened.admin);
+}
+
+void Daemon::open_admin_listener() {
+    admin_.listen_on(admin_socket_ ? admin_socket_->socket : nullptr,
+                     configuration_.admin ? configuration_.admin->hosts : std::vector<std::string>{});
+}
+
+// Returns what is to be said of those that are refused.
+std::string Daemon::reload_apps(config::Diagnostics& all) {
     const auto deployed =
         state_ == State::starting ? read_stored_apps(configuration_.gateway.state_dir) : apps_.deployed();
-    apps_ = apps_.reloaded(deployed, configuration_, living_,
-                           [](const std::string& /*app*/, const config::Diagnostics& diagnostics) {
-                               log_diagnostics(diagnostics);
-                           });
+    apps_ = apps_.reloaded(deployed, configuration_, living_, [&](const config::Diagnostics& diagnostics) {
+        log_diagnostics(diagnostics);
+        all.add_all(diagnostics);
+    });
     control_.update_clock();
+    std::string refused;
     for (const auto& [name, app] : apps_.all()) {
-        if (app.is_refused)
-            log::error("app {} is refused{}", name, app.serving ? "; its earlier version keeps serving" : "");
+        if (!app.is_refused) continue;
+        log::error("app {} is refused{}", name, app.serving ? "; its earlier version keeps serving" : "");
+        refused += fmt::format("; app {} is refused", name);
     }
+    return refused;
 }
 
 void Daemon::activate(std::function<void()> then) {
@@ -122,7 +162,8 @@ void Daemon::activate(std::function<void()> then) {
     after_switch_ = std::move(then);
     snapshot_ = apps_.snapshot_with(configuration_);
     const GatewaySettings& gateway = configuration_.gateway;
-    supervisor_->configure(gateway.nameservers);
+    url_resolver_.use_nameservers(gateway.nameservers);
+    supervisor_->look_at_workers();
     // New server lists reach the workers together with the routes that they belong to.
     crew_->broadcast().hold();
     discovery_->apply(apps_.plan_with(configuration_), {gateway.state_dir, gateway.nameservers},
@@ -136,8 +177,7 @@ void Daemon::switch_workers() {
         log::info("max_connections is lowered to {} by the limit on open files", max_connections_);
     }
     // The last worker to get this has shown that all have switched.
-    const std::shared_ptr<void> last_one_reports{nullptr,
-                                                 [this](void*) { control_.post([this] { on_switched(); }); }};
+    const std::shared_ptr<void> last_one_reports = make_receipt([this] { on_switched(); });
     send_snapshot(last_one_reports);
     crew_->broadcast().release();
     crew_->listen_on(listeners_, max_connections_, [last_one_reports] {});
@@ -149,6 +189,7 @@ void Daemon::send_snapshot(const std::shared_ptr<void>& receipt) {
     served_ =
         proxy::with_automatic_routes(snapshot_, discovery_->automatic_lanes(), living_.guards, crew_->size());
     served_->routes->configure_bulkheads();
+    overrides_.apply_to(*served_->routes);
     crew_->broadcast().send([this, &crew = *crew_, snapshot = served_, receipt](std::size_t index) {
         crew.worker(index).use(snapshot, *living_.plugins.to_control_thread);
     });
@@ -163,48 +204,87 @@ void Daemon::watch_certificates() {
     }
 }
 
+// `then` is called on the control thread, once the last copy is gone.
+std::shared_ptr<void> Daemon::make_receipt(std::function<void()> then) {
+    return {nullptr, [this, then = std::move(then)](void*) mutable { control_.post(std::move(then)); }};
+}
+
 void Daemon::on_switched() {
     if (state_ == State::draining) return;
-    state_ = State::serving;
+    state_ = State::changing;
     std::exchange(after_switch_, nullptr)();
+    settle();
+}
+
+void Daemon::settle() {
+    state_ = State::serving;
     while (state_ == State::serving && !waiting_changes_.empty()) {
-        const auto change = std::move(waiting_changes_.front());
+        const auto [change, command] = std::move(waiting_changes_.front());
         waiting_changes_.pop_front();
-        change();
+        (this->*change)(command);
     }
 }
 
-void Daemon::when_settled(std::function<void()> change) {
-    state_ == State::serving ? change() : waiting_changes_.push_back(std::move(change));
+void Daemon::when_settled(Change change, const Command& command) {
+    constexpr std::size_t most_waiting = 100;
+    if (state_ == State::serving) return (this->*change)(command);
+    if (state_ == State::draining) return command.refuse("gatehouse is stopping");
+    if (waiting_changes_.size() >= most_waiting && !command.is_signal())
+        return command.refuse("too many commands are waiting");
+    waiting_changes_.emplace_back(change, command);
 }
 
 void Daemon::on_signal(int number) {
-    if (number == SIGHUP) {
-        if (!std::exchange(reload_is_waiting_, true)) when_settled([this] { reload(); });
+    if (number == SIGINT || number == SIGTERM) return stop({});
+    if (number == SIGUSR1) {
+        logs_.reopen();
+        for (std::size_t index = 0; index < crew_->size(); ++index) crew_->worker(index).log_holdings();
         return;
     }
-    if (number != SIGUSR1) return drain();
-    logs_.reopen();
-    for (std::size_t index = 0; index < crew_->size(); ++index) crew_->worker(index).log_holdings();
+    if (const Change change = number == SIGHUP ? &Daemon::reload : &Daemon::upgrade; !is_signalled(change))
+        when_settled(change, {});
 }
 
-void Daemon::reload() {
-    reload_is_waiting_ = false;
+bool Daemon::is_signalled(Change change) const {
+    return std::ranges::any_of(
+        waiting_changes_, [&](const auto& each) { return each.first == change && each.second.is_signal(); });
+}
+
+void Daemon::reload(const Command& command) {
+    service_manager::tell_reloading();
     config::Diagnostics diagnostics;
-    auto prepared = prepare(diagnostics);
-    if (!prepared) {
-        log_diagnostics(diagnostics);
-        return log::error("reload refused; the previous configuration keeps serving");
-    }
-    commit(std::move(*prepared), diagnostics);
+    if (auto prepared = prepare(diagnostics)) return commit(std::move(*prepared), diagnostics, command);
+
+    const std::string message = "reload refused; the previous configuration keeps serving";
+    const std::vector<config::Diagnostic> all = diagnostics.in_file_order();
+    const std::string first_error =
+        std::ranges::find(all, config::Severity::error, &config::Diagnostic::severity)->headline();
+    log_diagnostics(diagnostics);
+    log::error("{}", message);
+    reloads_.note(false, "refused: " + first_error);
+    service_manager::tell_ready("serving; the last reload was refused: " + first_error);
+    command.refuse(message, diagnostics);
 }
 
 // A second signal does not wait.
-void Daemon::drain() {
+void Daemon::stop(const Command& command) {
+    if (!command.is_signal()) stoppers_.push_back(command);
+    if (state_ == State::draining) {
+        if (!command.is_signal()) return;
+        drain_deadline_ = export_deadline_ = control_.now();
+        return close_listeners();
+    }
+    successor_.reset();
+    service_manager::tell_stopping();
     control_socket_.stop_listening();
-    const bool is_second_signal = std::exchange(state_, State::draining) == State::draining;
-    drain_deadline_ = control_.now() + (is_second_signal ? 0s : configuration_.gateway.drain_timeout);
-    if (is_second_signal) return close_listeners();
+    begin_draining();
+}
+
+void Daemon::begin_draining() {
+    state_ = State::draining;
+    drain_deadline_ = control_.now() + configuration_.gateway.drain_timeout;
+    for (const auto& [change, command] : std::exchange(waiting_changes_, {}))
+        command.refuse("this process is draining; try again");
     discovery_->withdraw([this] { close_listeners(); });
 }
 
@@ -224,13 +304,20 @@ void Daemon::stop_if_drained() {
     const std::size_t open = crew_->connection_count();
     const bool is_idle = open == 0 && living_.plugins.unfinished_endings == 0;
     if (!is_idle && control_.now() < drain_deadline_) return drain_timer_.start(10ms);
+    export_deadline_ = std::min(export_deadline_, control_.now() + 2s);
+    if (!exporter_.is_idle() && control_.now() < export_deadline_) return drain_timer_.start(10ms);
+
     if (open > 0) log::warn("cutting {} that did not finish in time", counted(open, "connection"));
     log::info("stopped");
+    boost::json::object report = report_of(
+        true, open == 0 ? "stopped" : fmt::format("stopped, cutting {}", counted(open, "connection")));
+    report["pid"] = ::getpid();
+    for (const Command& command : stoppers_) command.answer(report);
+    admin_.listen_on(nullptr);
     control_.stop();
 }
 
-void Daemon::rotate_ticket_keys() {
-    ticket_keys_.rotate();
+void Daemon::share_ticket_keys() {
     crew_->broadcast().send([keys = ticket_keys_](std::size_t) { keys.use_on_this_thread(); });
     ticket_timer_.start(net::TicketKeys::rotation_period);
 }

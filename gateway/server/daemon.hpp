@@ -5,36 +5,40 @@
 #include <optional>
 #include <string>
 
-#include "discovery/discovery.hpp"
+#include "admin/listener.hpp"
 #include "net/ticket_keys.hpp"
 #include "plugin/supervisor.hpp"
-#include "server/apps/apps.hpp"
 #include "server/certificate_watch.hpp"
-#include "server/control/socket.hpp"
-#include "server/crew.hpp"
+#include "server/control/command.hpp"
+#include "server/control/overrides.hpp"
 #include "server/logs.hpp"
+#include "server/pulse.hpp"
+#include "server/upgrade/successor.hpp"
 
 namespace gatehouse::server {
 
-// The running gateway. The thread that makes it becomes the control thread.
+// The running gateway: it owns the parts, and orders their changes. The thread that makes it becomes the
+// control thread.
 //
 // Starting and reloading are the same two steps. prepare() does all that can fail, and touches nothing that
 // runs. commit() cannot fail, and ends in activate(), as a change of apps does: that starts discovery, waits
 // for server lists, and then switches the workers. One change is made at a time.
-class Daemon : Pinned {
+class Daemon final : admin::Subject, Pinned {
 public:
-    explicit Daemon(std::string configuration_path);
+    Daemon(std::string configuration_path, Inheritance inheritance);
     ~Daemon();
 
     // False if it cannot, with the reasons in `diagnostics`.
     [[nodiscard]] bool start(config::Diagnostics& diagnostics);
-    // Returns when a signal has stopped it and it has drained.
+    // Returns when it has been stopped or replaced, and has drained.
     void run() { control_.run(); }
 
 private:
+    using Change = void (Daemon::*)(const Command&);
+
     struct Prepared {
         Configuration configuration;
-        std::vector<Listener> listeners;
+        Listeners listeners;
         Logs::Outputs log_outputs;
     };
 
@@ -44,29 +48,50 @@ private:
     };
 
     std::optional<Prepared> prepare(config::Diagnostics& diagnostics);
-    void commit(Prepared prepared, const config::Diagnostics& warnings);
-    void reload_apps();
+    void commit(Prepared prepared, config::Diagnostics diagnostics, const Command& command);
+    void use_listeners(Listeners opened);
+    void open_admin_listener();
+    std::string reload_apps(config::Diagnostics& all);
     void activate(std::function<void()> then);
     void switch_workers();
     void send_snapshot(const std::shared_ptr<void>& receipt = nullptr);
-    void on_switched();
-    void when_settled(std::function<void()> change);
     void watch_certificates();
+    std::shared_ptr<void> make_receipt(std::function<void()> then);
+    void on_switched();
+    void settle();
+    void when_settled(Change change, const Command& command);
 
     void on_signal(int number);
-    void reload();
-    void drain();
+    bool is_signalled(Change change) const;
+    void reload(const Command& command);
+    void stop(const Command& command);
+    void begin_draining();
     void close_listeners();
     void stop_if_drained();
-    void rotate_ticket_keys();
+    void share_ticket_keys();
 
     // In daemon_commands.cpp.
     bool open_control_socket(const Configuration& configuration, config::Diagnostics& diagnostics);
-    void on_command(std::string_view line, const ControlSocket::Reply& reply);
-    void deploy(AppSource source, const ControlSocket::Reply& reply);
-    void undeploy(const std::string& name, const ControlSocket::Reply& reply);
+    void on_command(const Command& command);
+    void change_override(const Command& command);
+    void deploy(const Command& command);
+    void undeploy(const Command& command);
+
+    // In daemon_upgrade.cpp.
+    void upgrade(const Command& command);
+    void on_successor(const Command& command, const Result<pid_t>& process);
+    bool can_take_over(const Configuration& configuration, config::Diagnostics& diagnostics) const;
+    void restore_inherited_state();
+    void finish_taking_over();
+
+    // In daemon_status.cpp.
+    admin::Overview overview() override;
+    boost::json::object apps() override;
+    boost::json::array overrides() override;
 
     std::string configuration_path_;
+    Inheritance inheritance_;
+    WallTime started_ = std::chrono::system_clock::now();
     LivingState living_;
     net::Loop control_;
     Logs logs_{control_};
@@ -75,24 +100,38 @@ private:
     Apps apps_;
     std::shared_ptr<const proxy::Snapshot> snapshot_;  // With the apps.
     std::shared_ptr<const proxy::Snapshot> served_;    // And with the automatic routes.
+    Overrides overrides_{control_, [this] { overrides_.apply_to(*(served_ ? served_ : snapshot_)->routes); }};
+    admin::Reloads reloads_;
 
+    http::UrlResolver url_resolver_{control_};
+    exporting::Exporter exporter_{control_, url_resolver_};
     std::unique_ptr<plugin::Supervisor> supervisor_;
     std::unique_ptr<Crew> crew_;
+    std::unique_ptr<Pulse> pulse_;
     std::unique_ptr<discovery::Discovery> discovery_;
-    ControlSocket control_socket_{control_, std::bind_front(&Daemon::on_command, this)};
+    admin::Listener admin_{control_, *this};
+    ControlSocket control_socket_{control_, [this](std::string_view line, ControlSocket::Reply reply) {
+                                      on_command({line, std::move(reply)});
+                                  }};
+    std::unique_ptr<Successor> successor_;
 
     std::vector<Listener> listeners_;
+    std::optional<Listener> admin_socket_;
     std::size_t max_connections_ = 0;
     std::list<CertificateWatch> certificate_watches_;  // They point into the listeners.
     net::TicketKeys ticket_keys_;
-    net::Timer ticket_timer_{control_.timers(), [this] { rotate_ticket_keys(); }};
+    net::Timer ticket_timer_{control_.timers(), [this] {
+                                 ticket_keys_.rotate();
+                                 share_ticket_keys();
+                             }};
 
     enum class State : std::uint8_t { starting, serving, changing, draining };
     State state_ = State::starting;
     std::function<void()> after_switch_;
-    std::deque<std::function<void()>> waiting_changes_;
-    bool reload_is_waiting_ = false;
+    std::deque<std::pair<Change, Command>> waiting_changes_;
+    std::vector<Command> stoppers_;
     TimePoint drain_deadline_;
+    TimePoint export_deadline_ = TimePoint::max();
     net::Timer drain_timer_{control_.timers(), [this] { stop_if_drained(); }};
 };
 

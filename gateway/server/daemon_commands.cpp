@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "discovery/json.hpp"
+#include "admin/status.hpp"
 #include "server/apps/app_store.hpp"
 #include "server/control/address.hpp"
-#include "server/control/reports.hpp"
+#include "server/control/override_commands.hpp"
 #include "server/daemon.hpp"
 #include "telemetry/log.hpp"
 
@@ -33,32 +33,42 @@ bool Daemon::open_control_socket(const Configuration& configuration, config::Dia
     return true;
 }
 
-void Daemon::on_command(std::string_view line, const ControlSocket::Reply& reply) {
-    const auto parsed = discovery::parse_json(line);
-    const auto text_at = [&](std::string_view key) {
-        return parsed ? discovery::text_of(discovery::member(*parsed, key)) : "";
-    };
-    const std::string command = text_at("command");
-
-    if (command == "status" && text_at("of") == "apps")
-        return reply(serialize(status_of_apps(apps_, configuration_)));
-    if (command == "undeploy")
-        return when_settled([this, name = text_at("name"), reply] { undeploy(name, reply); });
-    if (command != "deploy")
-        return reply(serialize(report_of(false, "this gatehouse does not know that command")));
-
-    AppSource source{text_at("name"), text_at("path"), true, text_at("text"),
-                     parse_digits<std::size_t>(text_at("instances"))};
-    if (source.instances == 0U) source.instances.reset();
-    when_settled([this, source = std::move(source), reply] { deploy(source, reply); });
+void Daemon::on_command(const Command& command) {
+    static const std::map<std::string, Change, std::less<>> changes{
+        {"reload", &Daemon::reload},           {"upgrade", &Daemon::upgrade},
+        {"deploy", &Daemon::deploy},           {"undeploy", &Daemon::undeploy},
+        {"drain", &Daemon::change_override},   {"undrain", &Daemon::change_override},
+        {"breaker", &Daemon::change_override}, {"log-level", &Daemon::change_override}};
+    const std::string name = command["command"];
+    if (const auto change = changes.find(name); change != changes.end())
+        return when_settled(change->second, command);
+    if (name == "stop") return stop(command);
+    const auto status =
+        name == "status" ? admin::status_of(command["of"], *this, admin_.recent()) : std::nullopt;
+    status ? command.answer(*status) : command.refuse("this gatehouse does not know that command");
 }
 
-void Daemon::deploy(AppSource source, const ControlSocket::Reply& reply) {
+void Daemon::change_override(const Command& command) {
+    const boost::json::array before = overrides_.to_json();
+    boost::json::object report =
+        change_overrides(command, overrides_, *served_->routes, *discovery_, control_.now());
+    if (overrides_.to_json() != before) {
+        log::info("by command: {}", discovery::text_of(report["message"]));
+        overrides_.apply_to(*served_->routes);
+        discovery_->drain(overrides_.drained());
+    }
+    crew_->broadcast().send(
+        [receipt = make_receipt([command, report] { command.answer(report); })](std::size_t) {});
+}
+
+void Daemon::deploy(const Command& command) {
+    AppSource source{command["name"], command["path"], true, command["text"],
+                     parse_digits<std::size_t>(command["instances"])};
+    if (source.instances == 0U) source.instances.reset();
     config::Diagnostics diagnostics;
     const auto refuse = [&](const std::string& why) {
         log::warn("app {} is not deployed: {}", source.name, why);
-        reply(serialize(
-            report_of(false, fmt::format("{} is not deployed: {}", source.name, why), diagnostics)));
+        command.refuse(fmt::format("{} is not deployed: {}", source.name, why), diagnostics);
     };
     if (const auto name = parse_app_name(source.name); !name)
         return refuse(name.error().message + "; choose one with --name");
@@ -78,14 +88,15 @@ void Daemon::deploy(AppSource source, const ControlSocket::Reply& reply) {
 
     const std::string message = fmt::format("{} is {}: {}", source.name, is_known ? "replaced" : "deployed",
                                             counted(app->site.routes->count(), "route"));
-    activate([reply, message, report = serialize(report_of(true, message, diagnostics))] {
+    activate([command, message, diagnostics] {
         log::info("app {}", message);
-        reply(report);
+        command.confirm(message, diagnostics);
     });
 }
 
-void Daemon::undeploy(const std::string& name, const ControlSocket::Reply& reply) {
-    const auto refuse = [&](const std::string& why) { reply(serialize(report_of(false, why))); };
+void Daemon::undeploy(const Command& command) {
+    const std::string name = command["name"];
+    const auto refuse = [&](const std::string& why) { command.refuse(why); };
     const auto app = apps_.all().find(name);
     if (app == apps_.all().end())
         return refuse(fmt::format(R"(there is no app "{}"{})", name,
@@ -97,9 +108,9 @@ void Daemon::undeploy(const std::string& name, const ControlSocket::Reply& reply
         return refuse(error->message);
 
     apps_.remove(name);
-    activate([reply, name] {
+    activate([command, name] {
         log::info("app {} is removed", name);
-        reply(serialize(report_of(true, name + " is removed")));
+        command.confirm(name + " is removed");
     });
 }
 

@@ -1,5 +1,7 @@
 #include "server/listener_settings.hpp"
 
+#include "routing/matcher.hpp"
+
 namespace gatehouse::server {
 namespace {
 
@@ -81,6 +83,22 @@ void read_tls(ListenerSettings& listener, config::Section& section) {
     }
 }
 
+void read_address(ListenerSettings& listener, config::Section& section, std::string_view example,
+                  const std::vector<ListenerSettings>& all, ListenerIdBook& ids) {
+    const auto setting = section.require("address", example);
+    if (setting) {
+        listener.address = setting->parsed_aloud(parse_address).value_or(net::SocketAddress{});
+        listener.position = setting->value().position;
+    }
+    // Port 0 asks for any free port, so there it takes the name to tell listeners apart.
+    const std::string identity = listener.address.text() + (listener.address.port == 0 ? listener.name : "");
+    listener.id = ids.try_emplace(identity, ids.size()).first->second;
+    if (const auto twin = std::ranges::find(all, listener.id, &ListenerSettings::id);
+        setting && twin != all.end()) {
+        setting->error("[listeners." + twin->name + "] has this address too");
+    }
+}
+
 }  // namespace
 
 std::vector<ListenerSettings> parse_listeners(const config::Section& listeners, ListenerIdBook& ids) {
@@ -88,20 +106,7 @@ std::vector<ListenerSettings> parse_listeners(const config::Section& listeners, 
     for (const config::Setting& entry : listeners.entries()) {
         config::Section section = entry.section();
         ListenerSettings listener{.name = entry.key()};
-        const auto setting = section.require("address", R"("0.0.0.0:443")");
-        if (setting) {
-            listener.address = setting->parsed_aloud(parse_address).value_or(net::SocketAddress{});
-            listener.position = setting->value().position;
-        }
-        // Port 0 asks for any free port, so there it takes the name to tell listeners apart.
-        const std::string identity =
-            listener.address.text() + (listener.address.port == 0 ? listener.name : "");
-        listener.id = ids.try_emplace(identity, ids.size()).first->second;
-        if (const auto twin = std::ranges::find(all, listener.id, &ListenerSettings::id);
-            setting && twin != all.end()) {
-            setting->error("[listeners." + twin->name + "] has this address too");
-        }
-
+        read_address(listener, section, R"("0.0.0.0:443")", all, ids);
         read_tls(listener, section);
         section.read("proxy_protocol", listener.proxy_protocol);
         read_redirect(listener, section);
@@ -112,6 +117,15 @@ std::vector<ListenerSettings> parse_listeners(const config::Section& listeners, 
         if (listener.redirects_to_port == 0) listener.redirects_to_port = https_port_among(all);
     }
     return all;
+}
+
+AdminSettings parse_admin(config::Section section, const std::vector<ListenerSettings>& others,
+                          ListenerIdBook& ids) {
+    AdminSettings admin{{.name = "[admin]"}};
+    read_address(admin.listener, section, R"("127.0.0.1:9901")", others, ids);
+    if (!section.items("hosts").empty()) admin.hosts = routing::parse_hosts(section);
+    section.reject_unknown_keys();
+    return admin;
 }
 
 }  // namespace gatehouse::server

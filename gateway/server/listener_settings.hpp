@@ -33,4 +33,12 @@ using ListenerIdBook = std::map<std::string, http::ListenerId>;
 
 std::vector<ListenerSettings> parse_listeners(const config::Section& listeners, ListenerIdBook& ids);
 
+struct AdminSettings {
+    ListenerSettings listener;
+    std::vector<std::string> hosts;
+};
+
+AdminSettings parse_admin(config::Section section, const std::vector<ListenerSettings>& others,
+                          ListenerIdBook& ids);
+
 }  // namespace gatehouse::server

@@ -9,9 +9,11 @@ namespace {
 
 Result<std::shared_ptr<const FileDescriptor>> socket_for(const ListenerSettings& settings,
                                                          const Configuration& configuration,
-                                                         const std::vector<Listener>& running) {
+                                                         const std::vector<Listener>& running,
+                                                         const Inheritance& inherited) {
     if (const auto same = std::ranges::find(running, settings.id, &Listener::id); same != running.end())
         return same->socket;
+    if (auto socket = inherited.socket_for(settings.name, settings.address)) return socket;
 
     const bool port_has_v4_listener =
         std::ranges::any_of(configuration.listeners, [&](const ListenerSettings& other) {
@@ -36,23 +38,28 @@ Result<std::shared_ptr<const net::TlsServer>> tls_for(const ListenerSettings& se
 
 }  // namespace
 
-std::vector<Listener> open_listeners(const Configuration& configuration, const std::vector<Listener>& running,
-                                     config::Diagnostics& diagnostics) {
+Listeners open_listeners(const Configuration& configuration, const std::vector<Listener>& running,
+                         const Inheritance& inherited, config::Diagnostics& diagnostics) {
     if (configuration.listeners.empty()) {
         configuration.document->root().error(
             R"(has no listener; add one, such as [listeners.http] with address = "127.0.0.1:8080")");
     }
-    std::vector<Listener> listeners;
-    for (const ListenerSettings& settings : configuration.listeners) {
-        const auto socket = socket_for(settings, configuration, running);
+    const auto open = [&](const ListenerSettings& settings,
+                          const std::string& table) -> std::optional<Listener> {
+        const auto socket = socket_for(settings, configuration, running, inherited);
         const auto tls = tls_for(settings, configuration.gateway.state_dir);
-        if (socket && tls) {
-            listeners.push_back({settings.name, *socket, {settings.id, *tls, settings.proxy_protocol}});
-        } else {
-            diagnostics.error(settings.position, "[listeners." + settings.name + "] " +
-                                                     (socket ? tls.error() : socket.error()).message);
-        }
+        if (socket && tls)
+            return Listener{settings.name, *socket, {settings.id, *tls, settings.proxy_protocol}};
+        diagnostics.error(settings.position,
+                          "[" + table + "] " + (socket ? tls.error() : socket.error()).message);
+        return std::nullopt;
+    };
+    Listeners listeners;
+    for (const ListenerSettings& settings : configuration.listeners) {
+        if (auto listener = open(settings, "listeners." + settings.name))
+            listeners.for_clients.push_back(std::move(*listener));
     }
+    if (configuration.admin) listeners.admin = open(configuration.admin->listener, "admin");
     return listeners;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/file_descriptor.hpp"
 #include "server/configuration.hpp"
+#include "server/upgrade/inheritance.hpp"
 
 namespace gatehouse::server {
 
@@ -17,9 +18,14 @@ struct Listener {
     http::ListenerId id() const { return entrance.listener; }
 };
 
-// Takes over the sockets of `running` where the address is the same, and binds the others. What fails is
-// reported in `diagnostics`, and `running` is never disturbed.
-std::vector<Listener> open_listeners(const Configuration& configuration, const std::vector<Listener>& running,
-                                     config::Diagnostics& diagnostics);
+struct Listeners {
+    std::vector<Listener> for_clients;
+    std::optional<Listener> admin;
+};
+
+// Takes over the sockets of `running` and `inherited` where the address is the same, and binds the others.
+// What fails is reported in `diagnostics`, and `running` is never disturbed.
+Listeners open_listeners(const Configuration& configuration, const std::vector<Listener>& running,
+                         const Inheritance& inherited, config::Diagnostics& diagnostics);
 
 }  // namespace gatehouse::server

@@ -20,7 +20,7 @@ Result<Logs::Outputs> Logs::open(const telemetry::LogSettings& settings) {
 
 Logs::Logs(net::Loop& control) : report_timer_{control.timers(), [this] { report_drops(); }} {
     // Plugins may log while the first configuration is still being read.
-    if (auto usual = open({})) events_.redirect(std::move(usual->events));
+    if (auto usual = open({})) redirect(std::move(*usual));
     telemetry::set_event_writer(&events_);
     report_timer_.start(report_period);
 }
@@ -44,6 +44,7 @@ void Logs::reopen() {
 }
 
 void Logs::redirect(Outputs outputs) {
+    telemetry::mark_levels_for_journal(telemetry::is_journal(outputs.events));
     events_.redirect(std::move(outputs.events));
     access_.redirect(std::move(outputs.access));
 }

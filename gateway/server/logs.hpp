@@ -27,6 +27,7 @@ public:
     void reopen();
 
     telemetry::LogWriter& access() { return access_; }
+    const telemetry::LogWriter& events() const { return events_; }
 
 private:
     void redirect(Outputs outputs);

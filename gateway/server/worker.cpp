@@ -5,8 +5,8 @@
 
 namespace gatehouse::server {
 
-Worker::Worker(std::size_t index, telemetry::LogWriter& access_writer, plugin::Host& plugins)
-    : workbench_{loop_, index, access_writer, [this] { make_room_for_a_backend_connection(); }},
+Worker::Worker(std::size_t index, const proxy::Outlets& outlets, plugin::Host& plugins)
+    : workbench_{loop_, index, outlets, [this] { make_room_for_a_backend_connection(); }},
       station_{loop_, workbench_.pools, plugins, index},
       thread_{[this, index] {
           plugin::Station::is_on_a_worker() = true;

@@ -16,7 +16,7 @@ namespace gatehouse::server {
 // public methods may be called from any thread, and take effect on the worker in the order of the calls.
 class Worker final : http::Application, Pinned {
 public:
-    Worker(std::size_t index, telemetry::LogWriter& access_writer, plugin::Host& plugins);
+    Worker(std::size_t index, const proxy::Outlets& outlets, plugin::Host& plugins);
     ~Worker() { stop(); }
 
     net::Loop& loop() { return loop_; }

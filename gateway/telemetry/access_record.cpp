@@ -53,7 +53,8 @@ void append_json(TextBuffer& out, const AccessRecord& record, std::string_view q
         for (const AttemptRecord& attempt : record.attempts) {
             json.open('{').key("server").string(attempt.server);
             json.key("cause").string_or_null(cause_of(attempt.failure));
-            if (attempt.status != 0) json.key("status").number(static_cast<std::uint64_t>(attempt.status));
+            if (attempt.failure == Failure::upstream_status)
+                json.key("status").number(static_cast<std::uint64_t>(attempt.status));
             json.key("duration_ms").raw(milliseconds(attempt.duration).view()).close('}');
         }
         json.close(']');

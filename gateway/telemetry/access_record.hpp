@@ -17,7 +17,9 @@ struct AttemptRecord {
     std::string_view server;
     std::optional<Failure> failure;
     Duration duration;
-    int status = 0;  // If that was the failure.
+    int status = 0;            // If it was answered.
+    Duration start{};          // After the request's arrival.
+    std::string_view span_id;  // If the request's spans are exported.
 };
 
 // What became of one request. Text that does not apply is empty.
@@ -42,6 +44,7 @@ struct AccessRecord {
     std::string_view fallback;
     std::span<const AttemptRecord> attempts;
     std::string_view arm;
+    std::string_view scheme;
 };
 
 // Appends one line.

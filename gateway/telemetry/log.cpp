@@ -17,6 +17,8 @@ namespace {
 
 std::atomic<LogWriter*> event_writer{nullptr};
 std::atomic<Level> least_level{Level::info};
+std::atomic<std::optional<Level>> overriding_level{std::nullopt};
+std::atomic<bool> marks_levels{false};
 std::atomic<LogFormat> event_format{LogFormat::text};
 std::atomic<const char*> name_of_gateway{"gatehouse"};
 thread_local std::string given_name;
@@ -32,9 +34,12 @@ std::string_view name_of_thread() {
 struct LevelNames {
     std::string_view json;
     std::string_view text;
+    std::string_view journal;
 };
-constexpr auto level_names =
-    std::to_array<LevelNames>({{"debug", "DEBUG"}, {"info", " INFO"}, {"warn", " WARN"}, {"error", "ERROR"}});
+constexpr auto level_names = std::to_array<LevelNames>({{"debug", "DEBUG", "<7>"},
+                                                        {"info", " INFO", "<6>"},
+                                                        {"warn", " WARN", "<4>"},
+                                                        {"error", "ERROR", "<3>"}});
 
 void append_time(TextBuffer& out, WallTime time, char separator) {
     // Breaking a time into its parts is slow, and once a second is enough.
@@ -77,6 +82,20 @@ void configure_events(const std::string& gateway_name, Level level, LogFormat fo
     event_format = format;
 }
 
+std::optional<Level> level_named(std::string_view name) {
+    const auto* const found = std::ranges::find(level_names, name, &LevelNames::json);
+    return found == level_names.end() ? std::nullopt
+                                      : std::optional{static_cast<Level>(found - level_names.begin())};
+}
+
+void override_level(std::optional<Level> level) {
+    overriding_level = level;
+}
+
+void mark_levels_for_journal(bool marks) {
+    marks_levels = marks;
+}
+
 void name_this_thread(std::string_view name) {
     given_name = name;
     // The first thread's name is the process's, by which people look for it.
@@ -98,7 +117,9 @@ void append_text_prefix(TextBuffer& out, WallTime time, Level level, const Trace
 
 void write_event(Level level, const Trace& trace, fmt::string_view format, fmt::format_args arguments) {
     LogWriter* const writer = event_writer;
-    if (writer == nullptr || level < least_level) return;
+    if (writer == nullptr ||
+        level < trace.log_level().value_or(overriding_level.load().value_or(least_level)))
+        return;
 
     fmt::memory_buffer formatted;
     fmt::vformat_to(std::back_inserter(formatted), format, arguments);
@@ -106,6 +127,7 @@ void write_event(Level level, const Trace& trace, fmt::string_view format, fmt::
     const WallTime now = std::chrono::system_clock::now();
 
     TextBuffer line;
+    if (marks_levels) line << level_names.at(static_cast<std::size_t>(level)).journal;
     if (event_format == LogFormat::json) {
         append_json_event(line, now, level, trace, message);
     } else {

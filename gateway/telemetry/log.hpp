@@ -19,6 +19,11 @@ class LogWriter;
 void set_event_writer(LogWriter* writer);
 // From the control thread.
 void configure_events(const std::string& gateway_name, Level level, LogFormat format);
+std::optional<Level> level_named(std::string_view name);
+// An operator's choice, in the place of the configured level. A request's trace may have one of its own.
+void override_level(std::optional<Level> level);
+// Starts each line with its level as the journal reads it.
+void mark_levels_for_journal(bool marks);
 // Names the calling thread in log lines and for tools such as top.
 void name_this_thread(std::string_view name);
 

@@ -4,10 +4,10 @@
 #include <string>
 
 #include "config/section.hpp"
+#include "telemetry/trace.hpp"
 
 namespace gatehouse::telemetry {
 
-enum class Level : std::uint8_t { debug, info, warn, error };
 enum class LogFormat : std::uint8_t { text, json };
 
 struct LogSettings {

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <spdlog/async.h>
 #include <spdlog/sinks/sink.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <atomic>
@@ -91,6 +92,13 @@ Result<FileDescriptor> open_log_output(const std::string& output) {
                       : ::open(output.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0640)};
     if (!file) return system_error("cannot open " + output + " for logging");
     return file;
+}
+
+bool is_journal(const FileDescriptor& output) {
+    const char* const journal = std::getenv("JOURNAL_STREAM");
+    struct stat about {};
+    return journal != nullptr && ::fstat(output.get(), &about) == 0 &&
+           fmt::format("{}:{}", about.st_dev, about.st_ino) == journal;
 }
 
 // Each log has a thread of its own, so that a stuck access log does not silence the event log.

@@ -15,6 +15,8 @@ namespace gatehouse::telemetry {
 // Opens "stdout", "stderr" or a path to append to.
 Result<FileDescriptor> open_log_output(const std::string& output);
 
+bool is_journal(const FileDescriptor& output);
+
 // One log's bounded queue and the thread that writes it out. Any thread may call it, and none ever waits
 // for the output: what does not fit, or cannot be written, is dropped and counted.
 class LogWriter : Pinned {

@@ -38,6 +38,18 @@ Trace::Trace(const TraceFields& caller) : caller_sent_b3_single_{!caller.b3.empt
     id_size_ = 32;
 }
 
+void Trace::decide_sampling(unsigned percent) {
+    if (sampling_ == Sampling::undecided)
+        sampling_ = random_number() % 100 < percent ? Sampling::yes : Sampling::no;
+}
+
+Trace Trace::child() const {
+    Trace span = *this;
+    span.parent_id_ = span_id_;
+    fill_randomly(span.span_id_);
+    return span;
+}
+
 // version-trace-parent-flags. A later version may go on after another dash.
 bool Trace::join_w3c(std::string_view traceparent) {
     constexpr std::size_t known_size = 55;

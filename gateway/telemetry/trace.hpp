@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace gatehouse::telemetry {
@@ -16,6 +17,7 @@ struct TraceFields {
     std::string_view b3_flags;
 };
 
+enum class Level : std::uint8_t { debug, info, warn, error };
 enum class Sampling : std::uint8_t { undecided, no, yes, debug };
 
 // The gateway's own span in a trace. Identifiers are lower-case hex.
@@ -33,9 +35,17 @@ public:
     std::string_view wide_id() const { return {trace_id_.data(), id_size_ == 0 ? 0 : trace_id_.size()}; }
     std::string_view span_id() const { return {span_id_.data(), id_size_ == 0 ? 0 : span_id_.size()}; }
     std::string_view parent_id() const {
-        return {parent_id_.data(), source_ == Source::started_here ? 0 : parent_id_.size()};
+        return {parent_id_.data(), parent_id_[0] == '\0' ? 0 : parent_id_.size()};
     }
     Sampling sampling() const { return sampling_; }
+    bool is_sampled() const { return sampling_ >= Sampling::yes; }
+    // If nobody has.
+    void decide_sampling(unsigned percent);
+    // A new span, whose parent is this one.
+    Trace child() const;
+    // For its request's lines, in the place of the log's.
+    std::optional<Level> log_level() const { return log_level_; }
+    void set_log_level(std::optional<Level> level) { log_level_ = level; }
     Source source() const { return source_; }
     bool caller_sent_b3_single() const { return caller_sent_b3_single_; }
 
@@ -52,6 +62,7 @@ private:
     Sampling sampling_ = Sampling::undecided;
     Source source_ = Source::started_here;
     bool caller_sent_b3_single_ = false;
+    std::optional<Level> log_level_;
 };
 
 }  // namespace gatehouse::telemetry

@@ -75,6 +75,7 @@ void HealthCheck::ask() {
 void HealthCheck::note(const std::optional<Error>& trouble) {
     question_.reset();
     next_.start(settings_.interval);
+    if (trouble) last_trouble_ = {"health check: " + trouble->message, tools_.loop.now()};
     ServerState& state = *server_->state;
     const bool is_first = !std::exchange(has_result_, true);
     if (is_first) tools_.loop.defer(tools_.on_first_result);

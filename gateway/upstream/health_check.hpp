@@ -8,6 +8,11 @@
 
 namespace gatehouse::upstream {
 
+struct Trouble {
+    std::string what;
+    TimePoint when;
+};
+
 // Asks one server again and again whether it is healthy, and notes that in its state. On the control thread.
 class HealthCheck : Pinned {
 public:
@@ -22,6 +27,7 @@ public:
 
     // Starts it, or has it go on with what has changed.
     void watch(std::shared_ptr<const Server> server, const HealthSettings& settings);
+    const std::optional<Trouble>& last_trouble() const { return last_trouble_; }
     bool has_result() const { return has_result_; }
 
 private:
@@ -35,6 +41,7 @@ private:
     std::shared_ptr<http::Origin> origin_;  // Its own, so that checks take no room in the server's pool.
     std::shared_ptr<void> question_;
     net::Timer next_{tools_.loop.timers(), [this] { ask(); }};
+    std::optional<Trouble> last_trouble_;
     int contrary_results_ = 0;
     bool has_result_ = false;
 };

@@ -21,6 +21,13 @@ struct ServerState : Pinned {
     std::atomic<TimePoint> warming_since{TimePoint::min()};
     Sharded<std::atomic<std::int64_t>> requests;
     Latency latency;
+    std::atomic<Failure> last_failure{};
+    std::atomic<TimePoint> last_failure_at{TimePoint::min()};
+
+    void note(Failure failure, TimePoint now) {
+        last_failure.store(failure, std::memory_order_relaxed);
+        last_failure_at = now;
+    }
 
     bool is_in(TimePoint now) const {
         return is_healthy.load(std::memory_order_relaxed) && !ejection.is_out(now);

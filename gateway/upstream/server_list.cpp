@@ -40,6 +40,7 @@ bool ServerList::record_failure(const Server& server, Failure failure, Duration 
                                 const telemetry::Trace& trace) const {
     const EjectSettings& eject = settings_.eject;
     ServerState& state = *server.state;
+    if (traits_of(failure).blame == Blame::backend) state.note(failure, now);
     const std::optional<Fault> fault = fault_of(failure);
     if (settings_.rule.needs_latency && (fault || failure == Failure::upstream_protocol))
         state.latency.record_failure(taken, now);

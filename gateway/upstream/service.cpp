@@ -34,10 +34,27 @@ bool Service::update(std::vector<Instance> instances) {
     return true;
 }
 
+void Service::drain(std::set<std::string> addresses) {
+    if (addresses == drained_) return;
+    drained_ = std::move(addresses);
+    publish();
+}
+
+std::optional<Trouble> Service::last_trouble_of(const Server& server) const {
+    const auto check = checks_.find(server.name);
+    std::optional<Trouble> last = check == checks_.end() ? std::nullopt : check->second.last_trouble();
+    const TimePoint failed_at = server.state->last_failure_at;
+    if (failed_at > (last ? last->when : TimePoint::min()))
+        last = {std::string{traits_of(server.state->last_failure).cause}, failed_at};
+    return last;
+}
+
 void Service::publish() {
+    Servers usable = servers_;
+    std::erase_if(usable, [&](const auto& server) { return is_drained(*server); });
     decltype(checks_) wanted;
     for (const std::shared_ptr<Lane>& lane : lanes_) {
-        const Servers& in_use = lane->publish(servers_, settings_, workers_);
+        const Servers& in_use = lane->publish(usable, settings_, workers_);
         if (!settings_.health) continue;
         for (const auto& server : in_use) {
             wanted.insert(checks_.extract(server->name));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,11 @@ public:
     void configure(ServiceSettings settings, Lanes lanes);
     bool update(std::vector<Instance> instances);
 
+    // These addresses stay listed, and are left out of the lanes.
+    void drain(std::set<std::string> addresses);
+    bool is_drained(const Server& server) const { return drained_.contains(server.name); }
+
+    std::optional<Trouble> last_trouble_of(const Server& server) const;
     // Whether every server that is checked has had its first check.
     bool knows_its_health() const;
 
@@ -36,6 +42,7 @@ private:
     ServiceSettings settings_;
     Lanes lanes_;
     Servers servers_;
+    std::set<std::string> drained_;
     std::map<std::string, HealthCheck> checks_;
 };
 

@@ -68,18 +68,13 @@ private:
     net::Task forget_unfollowed_{[this] { forget_unfollowed(); }};
 };
 
-Result<std::string> parse_token(std::string_view text) {
-    if (!http::is_field_value(text)) return Error{"it has a line break or another control character"};
-    return std::string{trim(text)};
-}
-
 }  // namespace
 
 RegistryPlan plan_registry(const std::string& name, config::Section& section, const Identity& /*gateway*/) {
     Settings settings{.access = parse_registry_access(section, R"(["http://127.0.0.1:8500"])")};
     std::string token;
     section.read_with("token", token,
-                      [](const config::Setting& setting) { return setting.parsed(parse_token); });
+                      [](const config::Setting& setting) { return setting.parsed(http::parse_field_value); });
     if (!token.empty()) settings.access.headers.emplace_back("x-consul-token", token);
     section.read("datacenter", settings.datacenter);
     return {make_starter<Follower>(name, settings)};

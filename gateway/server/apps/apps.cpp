@@ -46,7 +46,7 @@ Apps Apps::reloaded(const std::vector<AppSource>& deployed, const Configuration&
             config::Diagnostics diagnostics;
             const config::SourceFile file{source.path};
             diagnostics.error({&file}, fmt::format(R"(another app is called "{}" already)", source.name));
-            report(source.name, diagnostics);
+            report(diagnostics);
             continue;
         }
         Candidate& candidate = candidates.emplace_back(Candidate{source});
@@ -67,7 +67,7 @@ Apps Apps::reloaded(const std::vector<AppSource>& deployed, const Configuration&
             const bool goes_on = each.earlier && !apps.obstacle_to(each.source.name, *each.earlier, main);
             apps.all_[each.source.name] = {each.source, goes_on ? each.earlier : nullptr, true};
         }
-        report(each.source.name, each.diagnostics);
+        report(each.diagnostics);
     }
     return apps;
 }

@@ -15,7 +15,7 @@ struct App {
 // The apps of a gateway, whose claims never overlap. A value, so a change can be made aside.
 class Apps {
 public:
-    using Report = std::function<void(const std::string& app, const config::Diagnostics& diagnostics)>;
+    using Report = std::function<void(const config::Diagnostics& of_one_app)>;
 
     const std::map<std::string, App>& all() const { return all_; }
 

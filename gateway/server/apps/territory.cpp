@@ -5,11 +5,8 @@
 namespace gatehouse::server {
 namespace {
 
+using routing::covers;
 using routing::Pattern;
-
-bool covers(std::string_view host, std::string_view other) {
-    return host == other || (host.starts_with('*') && other.ends_with(host.substr(1)));
-}
 
 bool share_a_host(const std::vector<std::string>& some, const std::vector<std::string>& others) {
     return some.empty() || others.empty() || std::ranges::any_of(some, [&](const std::string& host) {

@@ -103,6 +103,17 @@ void ControlSocket::stop_listening() {
     socket_ = {};
 }
 
+void ControlSocket::take_over(FileDescriptor socket, std::vector<std::string> files) {
+    socket_ = std::move(socket);
+    own_files_ = std::move(files);
+    if (socket_) watch_.start(socket_.get(), {.readable = true});
+}
+
+void ControlSocket::leave_to_successor() {
+    own_files_.clear();
+    stop_listening();
+}
+
 void ControlSocket::accept() {
     FileDescriptor client{clients_.size() < most_clients
                               ? ::accept4(socket_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)

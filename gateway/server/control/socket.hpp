@@ -30,6 +30,12 @@ public:
     // So that a successor can begin.
     void stop_listening();
 
+    // For an upgrade. The descriptor is negative if it does not listen.
+    int descriptor() const { return socket_.get(); }
+    const std::vector<std::string>& files() const { return own_files_; }
+    void take_over(FileDescriptor socket, std::vector<std::string> files);
+    void leave_to_successor();
+
 private:
     class Client;
 

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "admin/pages.hpp"
+#include "http/server.hpp"
+#include "net/acceptor.hpp"
+
+namespace gatehouse::admin {
+
+// The admin listener, on the control thread. While it listens, it also samples the meters.
+class Listener final : http::Application, net::Acceptor::Handler, Pinned {
+public:
+    // `subject` outlives it.
+    Listener(net::Loop& loop, Subject& subject);
+    ~Listener();
+
+    // Null stops it. Connections that came through another socket are closed.
+    void listen_on(const std::shared_ptr<const FileDescriptor>& socket, std::vector<std::string> hosts = {});
+    void note_failure(std::string json) { recent_.note_failure(std::move(json)); }
+    // Null unless it listens.
+    const Recent* recent() const { return socket_ ? &recent_ : nullptr; }
+
+private:
+    class Visit;
+
+    bool has_room() override;
+    void make_room() override;
+    void on_accepted(FileDescriptor socket, const net::SocketAddress& peer) override;
+    http::RequestHandler& open_exchange(http::ResponseSink& client, const http::Peer& peer) override;
+    void on_connection_closed() override { --connections_; }
+
+    void take_sample();
+    void send_events();
+
+    net::Loop& loop_;
+    Subject& subject_;
+    Recent recent_;
+    std::uint64_t drops_ = 0;
+    Pages pages_{subject_, recent_, drops_};
+    std::size_t connections_ = 0;
+    LinkedList<Visit, Visit> readers_;
+    http::Server server_{loop_, *this};
+    std::shared_ptr<const FileDescriptor> socket_;
+    std::optional<net::Acceptor> acceptor_;
+    TimePoint next_sample_;
+    net::Timer sample_timer_{loop_.timers(), [this] { take_sample(); }};
+    net::Timer event_timer_{loop_.timers(), [this] { send_events(); }};
+};
+
+}  // namespace gatehouse::admin

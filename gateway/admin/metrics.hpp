@@ -1,0 +1,14 @@
+#pragma once
+
+#include "admin/exposition.hpp"
+#include "admin/overview.hpp"
+
+namespace gatehouse::admin {
+
+// The body of /metrics.
+std::string metrics_of(Subject& subject, std::uint64_t admin_drops);
+
+// Its part about routes, their breakers and their bulkheads.
+void expose_routes(Exposition& out, const proxy::Snapshot& snapshot);
+
+}  // namespace gatehouse::admin

@@ -1,0 +1,68 @@
+#pragma once
+
+// The daemon, as this folder sees it. All of it is for the control thread.
+
+#include <boost/json/array.hpp>
+#include <boost/json/object.hpp>
+
+#include "discovery/discovery.hpp"
+#include "net/certificate.hpp"
+#include "net/thread_pool.hpp"
+#include "proxy/snapshot.hpp"
+
+namespace gatehouse::admin {
+
+struct Reloads {
+    struct Last {
+        WallTime time;
+        bool is_ok;
+        std::string message;
+    };
+
+    void note(bool is_ok, std::string message) {
+        ++(is_ok ? ok : refused);
+        last = {std::chrono::system_clock::now(), is_ok, std::move(message)};
+    }
+
+    std::uint64_t ok = 0;
+    std::uint64_t refused = 0;
+    std::optional<Last> last;
+};
+
+// Good until the control thread does something else.
+struct Overview {
+    enum class State : std::uint8_t { starting, serving, draining };
+
+    State state;
+    std::string_view configuration;
+    WallTime started;
+    TimePoint now;
+    const proxy::Snapshot& snapshot;
+    const discovery::Discovery& discovery;
+    const Reloads& reloads;
+    std::size_t connections;
+    std::vector<Duration> worker_lags;
+    std::vector<std::pair<std::string, net::Certificate>> certificates;  // With their listeners.
+    std::map<std::string, net::ThreadPool::Load> thread_pools;
+    std::uint64_t dropped_access_records;
+    std::uint64_t dropped_events;
+    std::uint64_t exported_spans;
+    std::uint64_t dropped_spans;
+};
+
+class Subject {
+public:
+    virtual Overview overview() = 0;
+    virtual boost::json::object apps() = 0;
+    virtual boost::json::array overrides() = 0;
+
+protected:
+    ~Subject() = default;
+};
+
+// Of the route itself and its arms together.
+telemetry::Meter::Reading read_meters_of(const proxy::Route& route);
+// "up", "in_doubt", "unhealthy", "ejected" or "drained"
+std::string_view health_of(const upstream::Server& server, const upstream::Service& service, TimePoint now);
+
+}  // namespace gatehouse::admin

@@ -1,0 +1,68 @@
+#include "admin/pages.hpp"
+
+#include <unistd.h>
+
+#include <boost/json/serialize.hpp>
+
+#include "admin/metrics.hpp"
+#include "admin/status.hpp"
+
+namespace gatehouse::admin {
+namespace {
+
+constexpr Duration longest_healthy_lag = 5s;
+
+constexpr std::string_view dashboard{
+#include "admin/dashboard.inc"
+};
+
+Page plain(int status, std::string_view line) {
+    return {.status = status, .body = std::string{line} + '\n'};
+}
+
+}  // namespace
+
+void Pages::allow_hosts(std::vector<std::string> hosts) {
+    std::array<char, 256> machine{};
+    ::gethostname(machine.data(), machine.size() - 1);
+    hosts_ = std::move(hosts);
+    hosts_.insert(hosts_.end(), {"localhost", lower_case(machine.data())});
+}
+
+// A page elsewhere can make a browser come here under that page's own name.
+bool Pages::is_ours(std::string_view authority) const {
+    Arena arena;
+    const std::string_view host = routing::host_for_matching(authority, arena);
+    return host.empty() || net::is_bracketed_v6(host) || net::IpAddress::parse(host) ||
+           std::ranges::any_of(hosts_, [&](std::string_view ours) { return routing::covers(ours, host); });
+}
+
+Page Pages::answer(const http::RequestHead& head) const {
+    if (head.defect) return plain(traits_of(*head.defect).status, traits_of(*head.defect).title);
+    if (head.method != "GET" && head.method != "HEAD") return plain(405, "The admin listener is read-only");
+    if (head.path == "/healthz") {
+        const bool is_stuck = std::ranges::max(subject_.overview().worker_lags) > longest_healthy_lag;
+        return is_stuck ? plain(503, "a worker is stuck") : plain(200, "ok");
+    }
+    if (head.path == "/readyz") {
+        const Overview::State state = subject_.overview().state;
+        return state == Overview::State::serving
+                   ? plain(200, "ready")
+                   : plain(503, state == Overview::State::starting ? "starting" : "draining");
+    }
+    if (!is_ours(head.authority)) return plain(403, R"(This host name is not among the "hosts" of [admin])");
+
+    if (head.path == "/") return {200, "text/html; charset=utf-8", std::string{dashboard}};
+    if (head.path == "/metrics")
+        return {200, "text/plain; version=0.0.4; charset=utf-8", metrics_of(subject_, drops_)};
+    if (head.path == "/hystrix.stream" || head.path == "/actuator/hystrix.stream")
+        return {200, "text/event-stream;charset=UTF-8", "", true};
+    constexpr std::string_view api = "/api/";
+    const auto status = head.path.starts_with(api)
+                            ? status_of(head.path.substr(api.size()), subject_, &recent_)
+                            : std::nullopt;
+    return status ? Page{200, "application/json", serialize(*status) + '\n'}
+                  : plain(404, "There is no such page");
+}
+
+}  // namespace gatehouse::admin

@@ -1,0 +1,45 @@
+#include "admin/recent.hpp"
+
+namespace gatehouse::admin {
+
+// What came before a gap in the samples belongs to no second.
+void Recent::take_sample(const proxy::Snapshot& snapshot, TimePoint now, WallTime wall_time) {
+    constexpr std::size_t seconds_kept = 600;
+    if (sampled_at_ && now - *sampled_at_ > window) sampled_at_.reset();
+    Reading all = sample("", snapshot.unrouted->read(), now);
+    snapshot.routes->for_each(
+        [&](const proxy::Route& route) { all += sample(route.name(), read_meters_of(route), now); });
+    std::erase_if(tracks_, [&](const auto& track) { return track.second.sampled_at != now; });
+    if (!std::exchange(sampled_at_, now)) return;
+
+    history_.push_back(
+        {wall_time, all.requests(), all.failures(), all.milliseconds_at(0.5), all.milliseconds_at(0.99)});
+    if (history_.size() > seconds_kept) history_.pop_front();
+}
+
+// Returns what has changed.
+Recent::Reading Recent::sample(const std::string& name, const Reading& reading, TimePoint now) {
+    if (reading.requests() == 0) return {};
+    Track& track = tracks_[name];
+    track.sampled_at = now;
+    const Reading change = reading.since(std::exchange(track.last, reading));
+    std::erase_if(track.changes, [&](const auto& each) { return now - each.first > window - 500ms; });
+    if (sampled_at_ && change.requests() > 0) track.changes.emplace_back(now, change);
+    return change;
+}
+
+void Recent::note_failure(std::string json) {
+    constexpr std::size_t failures_kept = 100;
+    failures_.push_front(std::move(json));
+    if (failures_.size() > failures_kept) failures_.pop_back();
+}
+
+Recent::Reading Recent::of_route(const std::string& name) const {
+    Reading sum;
+    if (const auto track = tracks_.find(name); track != tracks_.end()) {
+        for (const auto& [time, change] : track->second.changes) sum += change;
+    }
+    return sum;
+}
+
+}  // namespace gatehouse::admin

@@ -1,0 +1,203 @@
+#include "admin/status.hpp"
+
+#include <unistd.h>
+
+#include <boost/json/parse.hpp>
+#include <cmath>
+
+#include "telemetry/log.hpp"
+
+namespace gatehouse::admin {
+namespace {
+
+namespace json = boost::json;
+using telemetry::Meter;
+
+json::value timestamp(WallTime time) {
+    TextBuffer text;
+    telemetry::append_timestamp(text, time);
+    return json::string{text.view()};
+}
+
+json::value text_or_null(std::string_view text) {
+    return text.empty() ? json::value{} : json::string{text};
+}
+
+json::value rounded(std::optional<double> milliseconds) {
+    return milliseconds ? json::value(std::round(*milliseconds * 100) / 100) : json::value{};
+}
+
+json::value seconds_since(std::optional<TimePoint> time, TimePoint now) {
+    return time ? json::value(std::max<Duration>(now - *time, 0s) / 1s) : json::value{};
+}
+
+json::array texts(const std::vector<std::string>& all) {
+    json::array list(all.begin(), all.end());
+    return list;
+}
+
+json::object summary(const Overview& overview, Subject& subject) {
+    constexpr std::array states{"starting", "serving", "draining"};
+    json::value last_reload;
+    if (const auto& last = overview.reloads.last)
+        last_reload =
+            json::object{{"time", timestamp(last->time)}, {"ok", last->is_ok}, {"message", last->message}};
+    return {{"ok", true},
+            {"name", overview.snapshot.name},
+            {"version", GATEHOUSE_VERSION},
+            {"pid", ::getpid()},
+            {"state", states.at(static_cast<std::size_t>(overview.state))},
+            {"config", overview.configuration},
+            {"started", timestamp(overview.started)},
+            {"uptime_seconds", (std::chrono::system_clock::now() - overview.started) / 1s},
+            {"workers", overview.worker_lags.size()},
+            {"connections", overview.connections},
+            {"routes", overview.snapshot.routes->count()},
+            {"services", overview.discovery.services().size()},
+            {"last_reload", std::move(last_reload)},
+            {"overrides", subject.overrides()}};
+}
+
+json::value state_of(const std::optional<proxy::BreakerGuard>& breaker) {
+    using Hold = resilience::Breaker::Hold;
+    constexpr std::array states{"closed", "open", "half_open"};
+    if (!breaker) return nullptr;
+    const Hold hold = breaker->state->hold();
+    return hold == Hold::open     ? "held_open"
+           : hold == Hold::closed ? "held_closed"
+                                  : states.at(static_cast<std::size_t>(breaker->state->state()));
+}
+
+std::string_view target_of(const proxy::Route& route) {
+    constexpr std::array kinds{"split", "respond", "redirect", "handler"};
+    return route.meter->labels.service.empty() ? kinds.at(route.target.index())
+                                               : std::string_view{route.meter->labels.service};
+}
+
+void add_forwarding(json::object& entry, const proxy::Forward& forward) {
+    entry["breaker"] = state_of(forward.breaker);
+    if (const auto& bulkhead = forward.bulkhead) {
+        entry["bulkhead"] = json::object{{"active", bulkhead->state->active()},
+                                         {"queued", bulkhead->state->queued()},
+                                         {"limit", bulkhead->settings.max_concurrent}};
+    }
+    if (!forward.is_split()) return;
+    for (const proxy::Arm& arm : forward.arms) {
+        const Meter::Reading reading = arm.meter->read();
+        entry["arms"].as_array().emplace_back(json::object{{"name", arm.name},
+                                                           {"service", arm.lane->service()},
+                                                           {"weight", arm.weight},
+                                                           {"breaker", state_of(arm.breaker)},
+                                                           {"requests", reading.requests()},
+                                                           {"failures", reading.failures()}});
+    }
+}
+
+json::array routes(const Overview& overview, const Recent* recent) {
+    json::array all;
+    overview.snapshot.routes->for_each([&](const proxy::Route& route) {
+        const Meter::Reading reading = read_meters_of(route);
+        json::array paths;
+        for (const routing::Pattern& pattern : route.matcher.patterns) paths.emplace_back(pattern.text());
+        json::object entry{{"name", route.name()},
+                           {"paths", std::move(paths)},
+                           {"hosts", texts(route.matcher.hosts)},
+                           {"target", target_of(route)},
+                           {"breaker", nullptr},
+                           {"active", reading.counts[Meter::in_flight]},
+                           {"requests", reading.requests()},
+                           {"failures", reading.failures()},
+                           {"recent", nullptr},
+                           {"bulkhead", nullptr},
+                           {"arms", json::array{}}};
+        if (const auto* const forward = std::get_if<proxy::Forward>(&route.target))
+            add_forwarding(entry, *forward);
+        if (recent != nullptr) {
+            const Meter::Reading lately = recent->of_route(route.name());
+            entry["recent"] = json::object{{"seconds", Recent::window / 1s},
+                                           {"requests", lately.requests()},
+                                           {"failures", lately.failures()},
+                                           {"p50_ms", rounded(lately.milliseconds_at(0.5))},
+                                           {"p99_ms", rounded(lately.milliseconds_at(0.99))}};
+        }
+        all.emplace_back(std::move(entry));
+    });
+    return all;
+}
+
+json::array services(const Overview& overview) {
+    json::array all;
+    for (const auto& [service, registry, listed_at] : overview.discovery.services()) {
+        json::array servers;
+        for (const auto& server : service->servers()) {
+            const auto trouble = service->last_trouble_of(*server);
+            servers.emplace_back(json::object{
+                {"address", server->name},
+                {"zone", text_or_null(server->instance.zone)},
+                {"weight", server->instance.weight},
+                {"health", health_of(*server, *service, overview.now)},
+                {"active", server->state->requests_in_flight()},
+                {"last_error", text_or_null(trouble ? trouble->what : "")},
+                {"last_error_age_seconds",
+                 seconds_since(trouble ? std::optional{trouble->when} : std::nullopt, overview.now)}});
+        }
+        all.emplace_back(json::object{{"name", service->name()},
+                                      {"registry", text_or_null(registry)},
+                                      {"list_age_seconds", seconds_since(listed_at, overview.now)},
+                                      {"servers", std::move(servers)}});
+    }
+    return all;
+}
+
+json::array certificates(const Overview& overview) {
+    json::array all;
+    for (const auto& [listener, certificate] : overview.certificates) {
+        const auto left =
+            std::chrono::floor<std::chrono::days>(certificate.expiry() - std::chrono::system_clock::now());
+        all.emplace_back(json::object{{"listener", listener},
+                                      {"names", texts(certificate.names())},
+                                      {"file", certificate.chain_path()},
+                                      {"expires", timestamp(certificate.expiry())},
+                                      {"days_left", left.count()}});
+    }
+    return all;
+}
+
+json::array failures(const Recent& recent) {
+    json::array all;
+    json::error_code ignored;
+    for (const std::string& record : recent.failures()) all.push_back(json::parse(record, ignored));
+    return all;
+}
+
+json::array history(const Recent& recent) {
+    json::array all;
+    for (const Recent::Second& second : recent.history()) {
+        all.emplace_back(json::object{{"time", second.time.time_since_epoch() / 1s},
+                                      {"requests", second.requests},
+                                      {"failures", second.failures},
+                                      {"p50_ms", rounded(second.p50_ms)},
+                                      {"p99_ms", rounded(second.p99_ms)}});
+    }
+    return all;
+}
+
+}  // namespace
+
+std::optional<json::object> status_of(std::string_view topic, Subject& subject, const Recent* recent) {
+    const auto listing = [&](json::array entries) {
+        json::object report{{"ok", true}};
+        report[topic] = std::move(entries);
+        return report;
+    };
+    if (topic == "status") return summary(subject.overview(), subject);
+    if (topic == "apps") return subject.apps();
+    if (topic == "routes") return listing(routes(subject.overview(), recent));
+    if (topic == "services") return listing(services(subject.overview()));
+    if (topic == "certificates") return listing(certificates(subject.overview()));
+    if (topic == "failures" && recent != nullptr) return listing(failures(*recent));
+    if (topic == "history" && recent != nullptr) return listing(history(*recent));
+    return std::nullopt;
+}
+
+}  // namespace gatehouse::admin

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "admin/recent.hpp"
+
+namespace gatehouse::admin {
+
+// What both `gatehouse status TOPIC` and /api/TOPIC say. Nothing if there is no such topic. `recent` is null
+// while no samples are taken.
+std::optional<boost::json::object> status_of(std::string_view topic, Subject& subject, const Recent* recent);
+
+}  // namespace gatehouse::admin

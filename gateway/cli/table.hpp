@@ -1,0 +1,14 @@
+#pragma once
+
+#include <boost/json/value.hpp>
+#include <vector>
+
+namespace gatehouse::cli {
+
+// On one line, and "-" for nothing.
+std::string cell_for(const boost::json::value& value);
+// A row for each object in `entries`, with those of its members as aligned columns.
+void print_table(std::string_view what, const boost::json::value& entries,
+                 const std::vector<std::string_view>& columns);
+
+}  // namespace gatehouse::cli

@@ -1,0 +1,113 @@
+#include "server/control/override_commands.hpp"
+
+#include <fmt/core.h>
+
+#include "config/units.hpp"
+#include "telemetry/log.hpp"
+
+namespace gatehouse::server {
+namespace {
+
+using Report = boost::json::object;
+
+Report no_such(std::string_view what, const std::string& name, const std::vector<std::string>& known) {
+    return report_of(false,
+                     fmt::format(R"(there is no {} "{}"{})", what, name, config::suggestion(name, known)));
+}
+
+Report put(Overrides& overrides, Overrides::Override wanted, const std::string& message) {
+    return overrides.set(std::move(wanted)) ? report_of(true, message)
+                                            : report_of(false, "there are too many overrides");
+}
+
+Report change_drain(const Command& command, Overrides& overrides, const discovery::Discovery& discovery) {
+    const upstream::Service* service = nullptr;
+    std::vector<std::string> known;
+    for (const auto& each : discovery.services()) {
+        const std::string& name = known.emplace_back(each.service->name());
+        if (name == command["service"] ||
+            (service == nullptr && equal_ignoring_case(name, command["service"])))
+            service = each.service;
+    }
+    const auto endpoint = upstream::parse_server_address(command["address"]);
+    if (!endpoint)
+        return report_of(false, fmt::format(R"("{}" is not a server's address: {})", command["address"],
+                                            endpoint.error().message));
+    const Overrides::Override drain{"drain", service == nullptr ? command["service"] : service->name(),
+                                    endpoint->text()};
+    const std::string subject = fmt::format("server {} of service {}", drain.value, drain.target);
+    const bool is_undrain = command["command"] == "undrain";
+    if (is_undrain && overrides.clear(drain)) return report_of(true, subject + " gets requests again");
+    if (service == nullptr) return no_such("service", drain.target, known);
+
+    const auto server = std::ranges::find(service->servers(), drain.value, &upstream::Server::name);
+    const bool is_listed = server != service->servers().end();
+    if (!is_listed && !overrides.drained()[drain.target].contains(drain.value))
+        return report_of(false, "there is no " + subject);
+    if (is_undrain) return report_of(true, subject + " was not drained");
+    Report report = put(overrides, drain, subject + " is drained");
+    report["active"] = is_listed ? (*server)->state->requests_in_flight() : 0;
+    return report;
+}
+
+Report change_breaker(const Command& command, Overrides& overrides, const proxy::Routes& routes) {
+    const Overrides::Override hold{"breaker", command["route"], command["state"]};
+    if (hold.value != "open" && hold.value != "closed" && hold.value != "auto")
+        return report_of(false, "a breaker is open, closed or auto");
+    std::map<std::string, const proxy::BreakerGuard*> breakers;
+    routes.for_each([&](const proxy::Route& route) {
+        breakers.try_emplace(route.name());
+        route.for_each_breaker([&](std::string_view arm, const proxy::BreakerGuard& breaker) {
+            breakers[breaker_target(route, arm)] = &breaker;
+        });
+    });
+    const std::string subject = "the breaker of " + hold.target;
+    const bool was_held = overrides.clear(hold);
+    const auto found = breakers.find(hold.target);
+    if (found == breakers.end() || found->second == nullptr) {
+        if (was_held) return report_of(hold.value == "auto", subject + " is gone");
+        return found == breakers.end() ? no_such("route", hold.target, config::names_in(breakers))
+                                       : report_of(false, "route " + hold.target + " has no breaker");
+    }
+
+    for (const auto& [target, breaker] : breakers) {
+        if (breaker != nullptr && breaker->state == found->second->state)
+            overrides.clear({hold.kind, target});
+    }
+    const std::string sharing =
+        found->second->is_shared ? fmt::format(", for all routes that share {}", found->second->name) : "";
+    if (hold.value == "auto") return report_of(true, fmt::format("{} decides by itself{}", subject, sharing));
+    return put(overrides, hold, fmt::format("{} is held {}{}", subject, hold.value, sharing));
+}
+
+Report change_log_level(const Command& command, Overrides& overrides, const proxy::Routes& routes,
+                        TimePoint now) {
+    Overrides::Override level{"log-level", command["route"], command["level"]};
+    const std::string subject =
+        level.target.empty() ? "the log level" : "the log level of route " + level.target;
+    if (level.value == "auto" && overrides.clear(level))
+        return report_of(true, subject + " is the configuration's again");
+    std::vector<std::string> known{""};
+    routes.for_each([&](const proxy::Route& route) { known.push_back(route.name()); });
+    if (std::ranges::count(known, level.target) == 0) return no_such("route", level.target, known);
+    if (level.value == "auto") return report_of(true, subject + " is the configuration's");
+    if (!telemetry::level_named(level.value))
+        return report_of(false, "a level is debug, info, warn, error or auto");
+
+    const auto time = config::parse_duration(command["for"]);
+    if (time) level.until = now + *time;
+    return put(overrides, level,
+               fmt::format("{} is {}{}", subject, level.value,
+                           time ? " for " + config::format_duration(*time) : ""));
+}
+
+}  // namespace
+
+Report change_overrides(const Command& command, Overrides& overrides, const proxy::Routes& routes,
+                        const discovery::Discovery& discovery, TimePoint now) {
+    if (command["command"] == "breaker") return change_breaker(command, overrides, routes);
+    if (command["command"] == "log-level") return change_log_level(command, overrides, routes, now);
+    return change_drain(command, overrides, discovery);
+}
+
+}  // namespace gatehouse::server

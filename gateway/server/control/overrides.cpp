@@ -1,0 +1,97 @@
+#include "server/control/overrides.hpp"
+
+#include "discovery/json.hpp"
+#include "telemetry/log.hpp"
+
+namespace gatehouse::server {
+
+bool Overrides::set(Override wanted) {
+    constexpr std::size_t most_overrides = 10'000;
+    clear(wanted);
+    if (all_.size() >= most_overrides) return false;
+    if (wanted.until) expiry_.start(0s);
+    all_.push_back(std::move(wanted));
+    return true;
+}
+
+bool Overrides::clear(const Override& like) {
+    return std::erase_if(all_, [&](const Override& each) {
+               return each.kind == like.kind && each.target == like.target &&
+                      (like.kind != "drain" || each.value == like.value);
+           }) > 0;
+}
+
+void Overrides::expire() {
+    const TimePoint now = loop_.now();
+    const bool has_changed =
+        std::erase_if(all_, [&](const Override& each) { return each.until && *each.until <= now; }) > 0;
+    TimePoint next = TimePoint::max();
+    for (const Override& each : all_) next = std::min(next, each.until.value_or(next));
+    if (next != TimePoint::max()) expiry_.start(next - now);
+    if (has_changed) on_expiry_();
+}
+
+const std::string* Overrides::value_for(std::string_view kind, std::string_view target) const {
+    const auto found = std::ranges::find_if(
+        all_, [&](const Override& each) { return each.kind == kind && each.target == target; });
+    return found == all_.end() ? nullptr : &found->value;
+}
+
+void Overrides::apply_to(const proxy::Routes& routes) const {
+    using Hold = resilience::Breaker::Hold;
+    const auto level_for = [&](std::string_view target) {
+        const std::string* const name = value_for("log-level", target);
+        return name == nullptr ? std::nullopt : telemetry::level_named(*name);
+    };
+    telemetry::override_level(level_for(""));
+
+    // A shared breaker is held if any of its routes says so.
+    std::map<resilience::Breaker*, Hold> holds;
+    routes.for_each([&](const proxy::Route& route) {
+        route.meter->log_level = level_for(route.name());
+        route.for_each_breaker([&](std::string_view arm, const proxy::BreakerGuard& breaker) {
+            Hold& hold = holds[breaker.state.get()];
+            if (const std::string* const value = value_for("breaker", breaker_target(route, arm)))
+                hold = *value == "open" ? Hold::open : Hold::closed;
+        });
+    });
+    for (const auto& [breaker, hold] : holds) breaker->hold(hold);
+}
+
+discovery::Drained Overrides::drained() const {
+    discovery::Drained servers;
+    for (const Override& each : all_) {
+        if (each.kind == "drain") servers[each.target].insert(each.value);
+    }
+    return servers;
+}
+
+boost::json::array Overrides::to_json() const {
+    boost::json::array list;
+    for (const Override& each : all_) {
+        const auto left =
+            each.until ? boost::json::value(
+                             std::chrono::ceil<std::chrono::seconds>(*each.until - loop_.now()).count())
+                       : nullptr;
+        list.emplace_back(boost::json::object{
+            {"kind", each.kind}, {"target", each.target}, {"value", each.value}, {"seconds_left", left}});
+    }
+    return list;
+}
+
+void Overrides::restore(const boost::json::value& json) {
+    for (const auto& entry : discovery::items_of(json)) {
+        const auto text_at = [&](std::string_view key) {
+            return discovery::text_of(discovery::member(entry, key));
+        };
+        const auto left = parse_digits<std::uint32_t>(text_at("seconds_left"));
+        std::ignore = set({text_at("kind"), text_at("target"), text_at("value"),
+                           left ? std::optional{loop_.now() + *left * 1s} : std::nullopt});
+    }
+}
+
+std::string breaker_target(const proxy::Route& route, std::string_view arm) {
+    return arm.empty() ? route.name() : route.name() + '/' + std::string{arm};
+}
+
+}  // namespace gatehouse::server

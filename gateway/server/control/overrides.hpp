@@ -1,0 +1,50 @@
+#pragma once
+
+#include <boost/json/array.hpp>
+#include <functional>
+
+#include "discovery/discovery.hpp"
+#include "proxy/route.hpp"
+
+namespace gatehouse::server {
+
+// What an operator has put in the place of the gateway's own choices. They go by name, so they outlast
+// reloads.
+class Overrides : Pinned {
+public:
+    struct Override {
+        std::string kind;    // "drain", "breaker" or "log-level"
+        std::string target;  // A service; a route or ROUTE/ARM; a route or nothing.
+        std::string value;   // An address; "open" or "closed"; a level.
+        std::optional<TimePoint> until;
+    };
+
+    // `on_expiry` is to put them in force again.
+    Overrides(net::Loop& loop, std::function<void()> on_expiry)
+        : loop_{loop}, on_expiry_{std::move(on_expiry)} {}
+
+    // In the place of one about the same thing. False if there are too many.
+    [[nodiscard]] bool set(Override wanted);
+    // Returns whether there was one about the same thing.
+    bool clear(const Override& like);
+
+    void apply_to(const proxy::Routes& routes) const;
+    discovery::Drained drained() const;
+
+    boost::json::array to_json() const;
+    void restore(const boost::json::value& json);
+
+private:
+    void expire();
+    const std::string* value_for(std::string_view kind, std::string_view target) const;
+
+    net::Loop& loop_;
+    std::function<void()> on_expiry_;
+    std::vector<Override> all_;
+    net::Timer expiry_{loop_.timers(), [this] { expire(); }};
+};
+
+// "ROUTE", or "ROUTE/ARM".
+std::string breaker_target(const proxy::Route& route, std::string_view arm);
+
+}  // namespace gatehouse::server

@@ -1,0 +1,103 @@
+// Both sides of an upgrade.
+
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "net/socket.hpp"
+#include "server/daemon.hpp"
+#include "server/service_manager.hpp"
+#include "telemetry/log.hpp"
+
+namespace gatehouse::server {
+
+void Daemon::upgrade(const Command& command) {
+    if (::getpid() == 1)
+        return on_successor(command, Error{"as process 1, gatehouse would take its container with it"});
+    log::info("starting a new process");
+    state_ = State::changing;
+    discovery_->let_save(false);
+
+    Successor::Handover handover{.sockets = inheritance_.sockets()};
+    const auto add_socket = [&](const Listener& listener) {
+        if (std::ranges::count(handover.sockets, listener.socket, &HeldSocket::socket) == 0)
+            handover.sockets.push_back({listener.socket, listener.name});
+    };
+    std::ranges::for_each(listeners_, add_socket);
+    if (admin_socket_) add_socket(*admin_socket_);
+    if (control_socket_.descriptor() >= 0) handover.other_descriptors.push_back(control_socket_.descriptor());
+    const std::vector<std::string>& files = control_socket_.files();
+    handover.state = {{"control_descriptor", control_socket_.descriptor()},
+                      {"control_files", boost::json::array(files.begin(), files.end())},
+                      {"control_socket", configuration_.gateway.control_socket},
+                      {"apps_are_in", apps_.deployed().empty() ? "" : configuration_.gateway.state_dir},
+                      {"ticket_keys", ticket_keys_.to_text()},
+                      {"overrides", overrides_.to_json()},
+                      {"discovery", discovery_->memory().to_json()}};
+    successor_ = std::make_unique<Successor>(
+        control_, configuration_path_, std::move(handover),
+        [this, command](const Result<pid_t>& process) { on_successor(command, process); });
+}
+
+void Daemon::on_successor(const Command& command, const Result<pid_t>& process) {
+    successor_.reset();
+    if (!process) {
+        const std::string& why = process.error().message;
+        log::error("upgrade refused; this process keeps serving: {}", why);
+        boost::json::object report =
+            report_of(false, "the upgrade is refused, and the old process keeps serving");
+        report["text"] = why.ends_with('\n') ? why : why + '\n';
+        report["reason"] = why;
+        command.answer(report);
+        discovery_->let_save(true);
+        return settle();
+    }
+
+    service_manager::tell_main_process(*process);
+    log::info("process {} has taken over", *process);
+    boost::json::object report =
+        report_of(true, fmt::format("upgraded: process {} serves, and {} drains", *process, ::getpid()));
+    report["pid"] = *process;
+    command.answer(report);
+
+    if (is_signalled(&Daemon::reload)) ::kill(*process, SIGHUP);
+    control_socket_.leave_to_successor();
+    admin_.listen_on(nullptr);
+    admin_socket_.reset();
+    discovery_->abandon_registrations();
+    pulse_->stop_feeding_watchdog();
+    begin_draining();
+}
+
+bool Daemon::can_take_over(const Configuration& configuration, config::Diagnostics& diagnostics) const {
+    reject_what_needs_a_restart(configuration, discovery::text_of(inheritance_["control_socket"]),
+                                discovery::text_of(inheritance_["apps_are_in"]), diagnostics);
+    return !diagnostics.has_errors();
+}
+
+void Daemon::restore_inherited_state() {
+    ticket_keys_.restore(discovery::text_of(inheritance_["ticket_keys"]));
+    overrides_.restore(inheritance_["overrides"]);
+    discovery_->remember(discovery::Memory::from(inheritance_["discovery"]));
+    discovery_->drain(overrides_.drained());
+}
+
+// Until now the predecessor has answered commands and checks, and would have gone on if this process had
+// failed.
+void Daemon::finish_taking_over() {
+    if (inheritance_.is_upgrade()) {
+        std::vector<std::string> files;
+        for (const auto& file : discovery::items_of(inheritance_["control_files"]))
+            files.push_back(discovery::text_of(file));
+        control_socket_.take_over(adopt_descriptor(inheritance_["control_descriptor"]), std::move(files));
+    }
+    inheritance_.report(ready_line);
+    open_admin_listener();
+    for (const HeldSocket& held : inheritance_.sockets()) {
+        if (held.socket.use_count() == 1)
+            log::warn("systemd has passed a socket for {}, which no listener has",
+                      net::local_address(*held.socket).text());
+    }
+}
+
+}  // namespace gatehouse::server

@@ -1,0 +1,125 @@
+#include "server/upgrade/successor.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include <boost/json/serialize.hpp>
+#include <csignal>
+
+#include "base/files.hpp"
+#include "config/units.hpp"
+
+namespace gatehouse::server {
+namespace {
+
+constexpr Duration time_to_get_ready = 1min;
+
+// systemd's watchdog variables would otherwise be for this process alone.
+std::vector<std::string> environment_with(const FileDescriptor& handover) {
+    std::vector<std::string> variables{fmt::format("{}={}", handover_variable, handover.get())};
+    for (char** each = environ; *each != nullptr; ++each) {
+        if (!std::string_view{*each}.starts_with("WATCHDOG_PID=")) variables.emplace_back(*each);
+    }
+    return variables;
+}
+
+std::vector<char*> pointers_to(std::vector<std::string>& texts) {
+    std::vector<char*> pointers(texts.size() + 1);
+    std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
+    return pointers;
+}
+
+Result<pid_t> start_program(std::vector<std::string> arguments, std::vector<std::string> environment,
+                            const std::vector<int>& descriptors) {
+    posix_spawn_file_actions_t actions{};
+    ::posix_spawn_file_actions_init(&actions);
+    // Onto itself, which keeps it open in that one program.
+    for (const int descriptor : descriptors)
+        ::posix_spawn_file_actions_adddup2(&actions, descriptor, descriptor);
+    pid_t process = 0;
+    const int error = ::posix_spawn(&process, arguments.front().c_str(), &actions, nullptr,
+                                    pointers_to(arguments).data(), pointers_to(environment).data());
+    ::posix_spawn_file_actions_destroy(&actions);
+    errno = error;
+    return error == 0 ? Result<pid_t>{process} : system_error("cannot run " + arguments.front());
+}
+
+}  // namespace
+
+Successor::Successor(net::Loop& loop, const std::string& configuration, Handover handover, OnResult on_result)
+    : on_result_{std::move(on_result)},
+      watch_{loop, [this](net::Watch::Events /*events*/) { read(); }},
+      timeout_{loop.timers(), [this] {
+                   fail("the new process was not ready within " + config::format_duration(time_to_get_ready));
+               }} {
+    const auto error = spawn(configuration, std::move(handover));
+    if (error) heard_ = error->message;
+    if (!error) watch_.start(channel_.get(), {.readable = true});
+    loop.update_clock();
+    timeout_.start(error ? 0s : time_to_get_ready);
+}
+
+std::optional<Error> Successor::spawn(const std::string& configuration, Handover handover) {
+    std::array<int, 2> ends{-1, -1};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) return system_error("cannot make a pipe");
+    channel_ = FileDescriptor{ends[0]};
+    const FileDescriptor its_end{ends[1]};
+    const FileDescriptor file{::memfd_create("gatehouse-handover", MFD_CLOEXEC)};
+
+    std::vector<int>& descriptors = handover.other_descriptors;
+    descriptors.insert(descriptors.end(), {its_end.get(), file.get()});
+    handover.state["format"] = 1;
+    handover.state["channel"] = its_end.get();
+    boost::json::array& sockets = handover.state["sockets"].emplace_array();
+    for (const HeldSocket& held : handover.sockets) {
+        descriptors.push_back(held.socket->get());
+        sockets.emplace_back(boost::json::object{{"descriptor", held.socket->get()},
+                                                 {"listener", held.listener},
+                                                 {"from_systemd", held.is_from_systemd}});
+    }
+    if (auto error = write_all(file, serialize(handover.state), "cannot write the handover")) return error;
+    ::lseek(file.get(), 0, SEEK_SET);
+
+    // Unlike /proc/self/exe, this follows a link that has been turned to a new version.
+    const auto* const program =
+        reinterpret_cast<const char*>(::getauxval(AT_EXECFN));  // NOLINT(performance-no-int-to-ptr)
+    const auto process =
+        start_program({program, "run", "--config", configuration}, environment_with(file), descriptors);
+    if (!process) return process.error();
+    process_ = *process;
+    return std::nullopt;
+}
+
+void Successor::read() {
+    std::array<char, 4096> piece{};
+    const ssize_t size = ::read(channel_.get(), piece.data(), piece.size());
+    if (size <= 0 || heard_.size() > 1_MiB) return fail("");
+    heard_.append(piece.data(), static_cast<std::size_t>(size));
+    if (heard_ != ready_line) return;
+    watch_.stop();
+    timeout_.stop();
+    std::exchange(on_result_, nullptr)(std::exchange(process_, 0));
+}
+
+void Successor::fail(const std::string& why) {
+    watch_.stop();
+    timeout_.stop();
+    const std::string how = end_process();
+    std::exchange(on_result_, nullptr)(Error{!heard_.empty() ? heard_ : why.empty() ? how : why});
+}
+
+// A process that has closed its end by exiting keeps its own status.
+std::string Successor::end_process() {
+    if (process_ == 0) return "";
+    int status = 0;
+    ::kill(process_, SIGKILL);
+    ::waitpid(std::exchange(process_, 0), &status, 0);
+    return WIFEXITED(status) ? fmt::format("the new process exited with status {}", WEXITSTATUS(status))
+                             : fmt::format("the new process ended by signal {}", WTERMSIG(status));
+}
+
+}  // namespace gatehouse::server

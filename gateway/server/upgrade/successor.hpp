@@ -1,0 +1,42 @@
+#pragma once
+
+#include <boost/json/object.hpp>
+#include <functional>
+
+#include "base/result.hpp"
+#include "net/loop.hpp"
+#include "server/upgrade/inheritance.hpp"
+
+namespace gatehouse::server {
+
+// A new process of the program at the path that this one was started by, until it is ready. Destroying it
+// before that ends the process.
+class Successor : Pinned {
+public:
+    struct Handover {
+        std::vector<HeldSocket> sockets;
+        std::vector<int> other_descriptors;
+        boost::json::object state;
+    };
+
+    // Gets the new process's ID, in a later turn. It may destroy the successor.
+    using OnResult = std::function<void(const Result<pid_t>&)>;
+
+    Successor(net::Loop& loop, const std::string& configuration, Handover handover, OnResult on_result);
+    ~Successor() { end_process(); }
+
+private:
+    std::optional<Error> spawn(const std::string& configuration, Handover handover);
+    void read();
+    void fail(const std::string& why);
+    std::string end_process();
+
+    OnResult on_result_;
+    pid_t process_ = 0;
+    FileDescriptor channel_;
+    std::string heard_;
+    net::Watch watch_;
+    net::Timer timeout_;
+};
+
+}  // namespace gatehouse::server
