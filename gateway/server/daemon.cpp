@@ -269,13 +269,14 @@ void Daemon::reload(const Command& command) {
 // A second signal does not wait.
 void Daemon::stop(const Command& command) {
     if (!command.is_signal()) stoppers_.push_back(command);
+    const bool is_repeated = std::exchange(was_told_to_stop_, true);
     if (state_ == State::draining) {
-        if (!command.is_signal()) return;
+        if (!command.is_signal() || !is_repeated) return;
         drain_deadline_ = export_deadline_ = control_.now();
         return close_listeners();
     }
     successor_.reset();
-    service_manager::tell_stopping();
+    service_manager::tell_stopping(configuration_.gateway.drain_timeout);
     control_socket_.stop_listening();
     begin_draining();
 }

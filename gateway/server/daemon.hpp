@@ -130,6 +130,7 @@ private:
     std::function<void()> after_switch_;
     std::deque<std::pair<Change, Command>> waiting_changes_;
     std::vector<Command> stoppers_;
+    bool was_told_to_stop_ = false;
     TimePoint drain_deadline_;
     TimePoint export_deadline_ = TimePoint::max();
     net::Timer drain_timer_{control_.timers(), [this] { stop_if_drained(); }};

@@ -18,8 +18,10 @@ void tell_reloading() {
     ::sd_notify(0, fmt::format("RELOADING=1\nMONOTONIC_USEC={}\nSTATUS=reloading", now / 1us).c_str());
 }
 
-void tell_stopping() {
-    ::sd_notify(0, "STOPPING=1\nSTATUS=draining");
+void tell_stopping(Duration drain_timeout) {
+    ::sd_notify(
+        0, fmt::format("STOPPING=1\nEXTEND_TIMEOUT_USEC={}\nSTATUS=draining", (drain_timeout + 10s) / 1us)
+               .c_str());
 }
 
 void tell_alive() {

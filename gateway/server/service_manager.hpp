@@ -13,7 +13,7 @@ namespace gatehouse::server::service_manager {
 
 void tell_ready(std::string_view status);
 void tell_reloading();
-void tell_stopping();
+void tell_stopping(Duration drain_timeout);
 void tell_alive();
 void tell_main_process(pid_t successor);
 // How soon it must hear tell_alive() again.

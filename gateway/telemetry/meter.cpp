@@ -54,7 +54,7 @@ std::optional<double> Meter::Reading::milliseconds_at(double quantile) const {
     for (std::size_t bucket = 0; bucket < bucket_bounds.size(); ++bucket) {
         const auto count = static_cast<double>(counts[first_bucket + bucket]);
         if (count > 0 && rank <= count)
-            return (lower + (bucket_bounds[bucket] - lower) * rank / count).count();
+            return (lower + (Milliseconds{bucket_bounds[bucket]} - lower) * rank / count).count();
         rank -= count;
         lower = bucket_bounds[bucket];
     }
