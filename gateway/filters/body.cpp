@@ -51,11 +51,12 @@ std::optional<Body::Collected> Body::collect(std::size_t limit, std::function<vo
 bool Body::replace(std::string content) {
     if (kind_ == Kind::tunnel) return false;
     forget_transformers();
-    hold(Kind::ordinary, std::move(content), http::Headers{});
+    hold(Kind::ordinary, std::move(content), std::exchange(trailers_, {}));
     return is_replaced_ = true;
 }
 
 bool Body::add_transformer(Transformer& transformer) {
+    was_offered_a_transformer_ = true;
     if (kind_ != Kind::ordinary) return kind_ != Kind::lost;
     std::string output;
     if ((has_ended_ || !held_.empty()) && !transformer.transform(held_, has_ended_, output)) return false;

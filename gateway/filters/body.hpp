@@ -65,13 +65,17 @@ public:
     std::optional<Collected> collect(std::size_t limit, std::function<void(Collected)> on_collected);
     void stop_collecting() { on_collected_ = nullptr; }
     std::string_view held() const { return kind_ == Kind::tunnel ? std::string_view{} : held_; }
-    // Both are false if they fail. `transformer` outlives the body's use.
+    // A replacement keeps the trailers of a body that had ended. Both are false if they fail. `transformer`
+    // outlives the body's use.
     [[nodiscard]] bool replace(std::string content);
     [[nodiscard]] bool add_transformer(Transformer& transformer);
 
     bool is_held() const { return is_held_; }
     bool wants_more() const { return on_collected_ != nullptr; }
     bool has_ended() const { return has_ended_; }
+    bool has_trailers() const { return !trailers_.empty(); }
+    // Even if there is nothing for it to transform.
+    bool was_offered_a_transformer() const { return was_offered_a_transformer_; }
     bool is_replaced() const { return is_replaced_; }
     // Its length is no longer the one that was declared.
     bool is_changed() const { return is_replaced_ || !transformers_.empty(); }
@@ -92,6 +96,7 @@ private:
     bool is_held_ = false;
     bool has_ended_ = false;
     bool is_replaced_ = false;
+    bool was_offered_a_transformer_ = false;
 };
 
 }  // namespace gatehouse::filters

@@ -3,12 +3,19 @@
 namespace gatehouse::filters {
 
 void Chain::add(const Filter& filter) {
-    if (!has_passed(&filter) && filter.applies_to(messages.request)) entries_.push_back({&filter});
+    if (!has_passed(&filter))
+        entries_.push_back({.filter = &filter, .is_excepted = !filter.applies_to(messages.request)});
 }
 
 void Chain::run_request() {
     while (has_more_to_run()) {
         Entry& entry = entries_[next_];
+        // An earlier filter may have changed the path.
+        entry.is_excepted = entry.is_excepted && !entry.filter->applies_to(messages.request);
+        if (entry.is_excepted) {
+            ++next_;
+            continue;
+        }
         entry.visit = entry.filter->visit(*this);
         waiting_ = entry.visit.get();
         if (waiting_->on_request() == Visit::Step::wait || !conclude_request_step()) return;
@@ -82,7 +89,7 @@ void Chain::end(const Ending& ending) {
 
 bool Chain::are_unpassed_among(const Filters& others) const {
     return std::ranges::all_of(entries_, [&](const Entry& entry) {
-        return entry.is_handler || has_passed(entry.filter) ||
+        return entry.is_handler || entry.is_excepted || has_passed(entry.filter) ||
                std::ranges::any_of(others, [&](const auto& other) { return other.get() == entry.filter; });
     });
 }

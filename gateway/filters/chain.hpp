@@ -51,6 +51,7 @@ private:
         const Filter* filter;
         std::unique_ptr<Visit> visit;
         bool is_handler = false;
+        bool is_excepted = false;  // By the path with which its route began.
         bool is_passed = false;
         bool awaits_response = false;
     };

@@ -38,6 +38,8 @@ void Messages::copy_changes_from(const Messages& other) {
     std::ignore = set_path(other.head.path);
     copy_fields(other.head.headers, head.headers);
 
+    removed_headers.clear();
+    for (const std::string_view name : other.removed_headers) removed_headers.push_back(arena().copy(name));
     variables_.clear();
     for (const net::Variable& each : other.request.variables)
         variables_.push_back({arena().copy(each.name), each.value});

@@ -31,6 +31,8 @@ struct Messages : Pinned {
     std::string_view route;
     http::ResponseHead response;  // Its status is 0 while there is none.
 
+    std::vector<std::string_view> removed_headers;  // Of a request that may have trailers.
+
 private:
     std::vector<net::Variable> variables_;
 };

@@ -74,7 +74,8 @@ Refused read_headers(const gh_fetch& fetch, const filters::Messages* messages, E
 }
 
 Result<Errand, Refusal> read_errand(const gh_fetch& fetch, const Job& job) {
-    if (fetch.size < sizeof fetch) return Refusal{GH_INVALID, "a gh_fetch needs its size"};
+    constexpr std::size_t size_in_version_1 = offsetof(gh_fetch, response_body) + sizeof(gh_text);
+    if (fetch.size < size_in_version_1) return Refusal{GH_INVALID, "a gh_fetch needs its size"};
     Errand errand{
         .bounds = {fetch.timeout_ms > 0 ? duration_of(fetch.timeout_ms) : forever,
                    fetch.max_body == 0 ? 1_MiB : std::min(fetch.max_body, filters::Body::most_collected)}};

@@ -32,6 +32,8 @@ public:
     void* for_control_thread() const { return for_control_thread_.value_or(nullptr); }
     std::size_t next_in_turn() { return turn_.fetch_add(1, std::memory_order_relaxed) % count(); }
 
+    // Calls of on_end that have outlived their requests.
+    std::atomic<std::size_t> unfinished_endings{0};
     // The digests of the files that create has read, by path.
     std::map<std::string, std::string> files;
 

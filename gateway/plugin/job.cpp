@@ -69,7 +69,7 @@ bool Job::take_turn() {
     if (!has_ended) return false;
 
     is_late_ = is_late_ || end - coarse_clock_error > deadline_;
-    unlink();
+    ListLink<Job>::unlink();
     if (fiber_) station_.give_back(std::move(fiber_));
     return true;
 }
@@ -77,6 +77,10 @@ bool Job::take_turn() {
 void Job::call_hook() {
     if (order_.state != nullptr) handle_.state = *order_.state;
     status_ = order_.plugin.code_of(order_.hook)(order_.instance, &handle_);
+    if (status_ < 0) {
+        if (handle_.error.empty()) handle_.error = "it returned status " + std::to_string(status_);
+        status_ = GH_FAILED;
+    }
     if (order_.state != nullptr) *order_.state = handle_.state;
 }
 
@@ -92,6 +96,8 @@ void Job::call_hook_on_fiber() {
 }
 
 Job::Outcome Job::take_outcome() {
+    if (status_ == GH_UNAUTHENTICATED || status_ == GH_FORBIDDEN) return {status_, "it refused"};
+    if (is_crowded_out_) return {Outcome::crowded_out, "too many hooks are waiting for bodies"};
     if (is_late_) return {GH_FAILED, "it took longer than " + config::format_duration(order_.timeout)};
     if (status_ == Outcome::overloaded) return {status_, "there is no fiber for it"};
     if (status_ == GH_OK) return {};
@@ -116,12 +122,29 @@ Refused Job::park(Clock clock) {
     if (clock == Clock::runs) {
         station_.loop.update_clock();
         waits_->timeout.start(deadline_ - start);
+    } else {
+        make_room_among_those_awaiting_bodies();
+        station_.awaiting_bodies_.push_back(*this);
+        ++station_.count_awaiting_bodies_;
     }
     is_parked_ = true;
     fiber_->suspend();
     waits_->timeout.stop();
-    if (clock == Clock::stands) deadline_ += coarse_now() - start;
+    if (clock == Clock::stands) {
+        deadline_ += coarse_now() - start;
+        ListLink<AwaitingBodies>::unlink();
+        --station_.count_awaiting_bodies_;
+    }
     return is_cancelled_ ? Refused{cancelled} : std::nullopt;
+}
+
+// Clients decide how long these wait, so they must not be able to take every fiber.
+void Job::make_room_among_those_awaiting_bodies() {
+    const std::size_t most = Fiber::most_in_process / 2 / station_.host.workers.size();
+    if (station_.count_awaiting_bodies_ < most || station_.awaiting_bodies_.empty()) return;
+    Job& oldest = take_first(station_.awaiting_bodies_);
+    oldest.is_crowded_out_ = true;
+    oldest.cancel_and_report();
 }
 
 void Job::wake() {

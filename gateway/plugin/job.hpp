@@ -11,10 +11,11 @@
 namespace gatehouse::plugin {
 
 class Station;
+struct AwaitingBodies;
 
 // One call of one hook, on one station's thread. A hook that may park gets a fiber, which always runs to its
 // end: cancelling makes every parking call return at once.
-class Job : public ListLink<Job>, Pinned {
+class Job : public ListLink<Job>, public ListLink<AwaitingBodies>, Pinned {
 public:
     // What it refers to outlives the job.
     struct Order {
@@ -27,9 +28,10 @@ public:
         const telemetry::Trace* trace = nullptr;  // Where the scene has none.
     };
 
-    // What came of it. The overload is no status of the ABI, since no plugin sees it.
+    // What came of it. The host has two statuses of its own, which no plugin can give.
     struct Outcome {
         static constexpr gh_status overloaded = -1;
+        static constexpr gh_status crowded_out = -2;  // While it waited for a body.
 
         gh_status status = GH_OK;
         std::string error;
@@ -68,6 +70,7 @@ private:
     void call_hook();
     void call_hook_on_fiber();
     bool take_turn();
+    void make_room_among_those_awaiting_bodies();
 
     Station& station_;
     Order order_;
@@ -83,6 +86,7 @@ private:
     bool is_parked_ = false;
     bool is_cancelled_ = false;
     bool is_late_ = false;
+    bool is_crowded_out_ = false;
 };
 
 inline std::string_view view_of(gh_text text) {

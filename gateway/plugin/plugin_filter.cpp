@@ -16,6 +16,8 @@ Failure failure_for(gh_status status, const Hook& hook) {
     case GH_FORBIDDEN: return Failure::forbidden;
     case GH_POOL_FULL: return Failure::threads_full;
     case Job::Outcome::overloaded: return Failure::overloaded;
+    case Job::Outcome::crowded_out:
+        return &hook == &hooks::on_request ? Failure::client_timeout : Failure::overloaded;
     case GH_TOO_LARGE: return &hook == &hooks::on_request ? Failure::body_too_large : Failure::plugin_failed;
     default: return Failure::plugin_failed;
     }
@@ -67,7 +69,17 @@ private:
                 &station == &home_ ? nullptr : std::make_shared<void*>()};
     }
 
-    Step on_request() override { return begin(hooks::on_request); }
+    // Nothing else slows down requests whose on_end cannot keep up with them.
+    Step on_request() override {
+        constexpr std::size_t most_unfinished_endings = 2048;
+        if (plugin_->instances->unfinished_endings.load(std::memory_order_relaxed) < most_unfinished_endings)
+            return begin(hooks::on_request);
+        hook_ = &hooks::on_request;
+        is_turned_away_ = true;
+        Effects effects{.skips_response = true};
+        conclude(effects, {Job::Outcome::overloaded, "too many of its calls of on_end are unfinished"});
+        return Step::done;
+    }
     bool watches_response() const override { return plugin_->has(hooks::on_response) && !skips_response_; }
     Step on_response() override { return begin(hooks::on_response); }
 
@@ -78,7 +90,7 @@ private:
 
     void on_end(const filters::Ending& ending) override {
         has_ended_ = true;
-        if (!plugin_->has(hooks::on_end)) return;
+        if (!plugin_->has(hooks::on_end) || is_turned_away_) return;
         if (is_at_home() && !plugin_->parks_in(hooks::on_end)) {
             EndScene scene{passage_.messages, ending};
             run_without_parking(hooks::on_end, scene);
@@ -129,7 +141,8 @@ private:
         if (outcome.status == GH_OK && role_ == PluginFilter::Role::handler && !is_answered)
             outcome = {GH_FAILED, "as a handler it must respond"};
         if (outcome.status != GH_OK) {
-            const bool is_refusal = outcome.status == GH_UNAUTHENTICATED || outcome.status == GH_FORBIDDEN;
+            const bool is_refusal = outcome.status == GH_UNAUTHENTICATED || outcome.status == GH_FORBIDDEN ||
+                                    outcome.status == Job::Outcome::crowded_out;
             if (!is_refusal) log_failure(*plugin_, *hook_, passage_.messages, outcome);
             if (is_refusal || !plugin_->is_skipped_on_failure || role_ == PluginFilter::Role::handler) {
                 passage_.failure = failure_for(outcome.status, *hook_);
@@ -193,6 +206,7 @@ private:
     ChunkHook request_chunks_{*this, hooks::on_request_chunk};
     ChunkHook response_chunks_{*this, hooks::on_response_chunk};
     bool skips_response_ = false;
+    bool is_turned_away_ = false;
     bool has_ended_ = false;
 };
 

@@ -13,10 +13,14 @@ public:
     PluginFilter(config::Section& section, Role role) : Filter{section}, role_{role} {}
     void use(std::shared_ptr<const Plugin> plugin) { plugin_ = std::move(plugin); }
 
+    // So that requests which a reload leaves behind can still reach them.
+    void keep_alive(std::shared_ptr<const upstream::Lanes> services) { services_ = std::move(services); }
+
     std::unique_ptr<filters::Visit> visit(filters::Passage& passage) const override;
 
 private:
     Role role_;
+    std::shared_ptr<const upstream::Lanes> services_;
     std::shared_ptr<const Plugin> plugin_;
 };
 

@@ -72,7 +72,13 @@ discovery::SourcePlan Plugins::source(const config::Setting& name, std::string s
 
 void Plugins::introduce_services(const discovery::Plan& plan) {
     if (entries_.empty()) return;
-    for (const auto& [name, service] : plan.services) neighbourhood_->services[name] = service.lanes.front();
+    const auto lanes = std::make_shared<upstream::Lanes>();
+    for (const auto& [name, service] : plan.services)
+        neighbourhood_->services[name] = lanes->emplace_back(service.lanes.front());
+    for (const auto& [name, entry] : entries_) {
+        entry.as_filter->keep_alive(lanes);
+        entry.as_handler->keep_alive(lanes);
+    }
 }
 
 std::vector<std::shared_ptr<const Plugin>> Plugins::all() const {

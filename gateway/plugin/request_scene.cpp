@@ -49,7 +49,11 @@ Refused RequestScene::edit_header(http::Headers& headers, Edit how, std::string_
             return http::is_alias_of(field.name, name) && (how == Edit::remove || !field.is_named(name));
         });
     }
-    if (how == Edit::remove) return std::nullopt;
+    if (how == Edit::remove) {
+        if (&headers == &heads().head.headers && heads().head.has_body)
+            heads().removed_headers.push_back(headers.arena().copy(name));
+        return std::nullopt;
+    }
     if (headers.size() >= most_fields) return Refusal{GH_INVALID, "the message has too many headers"};
     name = headers.arena().copy(name);
     value = headers.arena().copy(trim(value));

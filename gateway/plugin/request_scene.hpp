@@ -23,6 +23,7 @@ private:
     Text value_of_key(std::string_view key);
 
     filters::Messages& messages_;
+    Arena scratch_;  // For what a hook only reads.
     std::size_t spent_ = 0;
 };
 

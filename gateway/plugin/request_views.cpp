@@ -47,11 +47,13 @@ Text RequestView::value_of_key(std::string_view key) {
     if (!parsed)
         return Refusal{GH_INVALID,
                        R"(a key is "client_ip", "header:NAME", "cookie:NAME", "query:NAME" or "var:NAME")"};
-    const auto value = routing::value_of(*parsed, messages_.request);
+    routing::Request request = messages_.request;
+    request.arena = &scratch_;
+    const auto value = routing::value_of(*parsed, request);
     if (!value) return absent;
     if (const Refused refused = spend(value->size())) return *refused;
     // A variable's own text moves when another is set.
-    return parsed->kind == http::Key::Kind::var ? messages_.arena().copy(*value) : *value;
+    return parsed->kind == http::Key::Kind::var ? scratch_.copy(*value) : *value;
 }
 
 Refused RequestView::spend(std::size_t bytes) {

@@ -41,6 +41,8 @@ private:
 
     std::vector<std::unique_ptr<Fiber>> idle_fibers_;
     LinkedList<Job, Job> on_fibers_;
+    LinkedList<Job, AwaitingBodies> awaiting_bodies_;
+    std::size_t count_awaiting_bodies_ = 0;
     bool is_in_a_hook_ = false;
     bool is_stopping_ = false;
 };

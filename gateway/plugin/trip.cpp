@@ -30,6 +30,7 @@ void Trip::note_ending(filters::Ending ending) {
     ending.service = copy_.get().arena().copy(ending.service);
     ending.server = copy_.get().arena().copy(ending.server);
     ++plugin_->host.unfinished_endings;
+    ++plugin_->instances->unfinished_endings;
     end_scene_.emplace(copy_.get(), ending);
 }
 
@@ -52,6 +53,7 @@ void Trip::on_hook_ended() {
     job_.reset();
     if (end_scene_) {
         if (outcome_.status != GH_OK) log_failure(*plugin_, hooks::on_end, copy_.get(), outcome_);
+        --plugin_->instances->unfinished_endings;
         --plugin_->host.unfinished_endings;
         return;
     }

@@ -24,6 +24,7 @@ Flow Exchange::head(http::RequestHead& head) {
 }
 
 Flow Exchange::body(std::string_view chunk) {
+    if (failure_ == Failure::body_too_large) return Flow::pause;
     reply_.stop_expecting_to_continue();
     // Until its handshake is over, a tunnel's bytes wait in the upload under back-pressure.
     if (serving_.route != nullptr && !request_.head.is_websocket &&
@@ -128,8 +129,9 @@ void Exchange::on_broken_off(Failure why) {
 void Exchange::restart_idle_timer() {
     if (finished_) return;
     const Duration idle = serving_.route == nullptr ? forever : serving_.route->idle_timeout;
-    idle_timer_.start(
-        owes_body() && !request_.is_conversation() ? std::min(idle, snapshot_->limits.body_timeout) : idle);
+    const bool may_fall_silent = request_.is_conversation() && upload_.waits_for_client();
+    idle_timer_.start(owes_body() && !may_fall_silent ? std::min(idle, snapshot_->limits.body_timeout)
+                                                      : idle);
 }
 
 void Exchange::on_idle() {

@@ -63,14 +63,14 @@ void Filtering::release_request_body() {
     request_body_.release();
 }
 
-// A trailer must not bring back a header that a filter has set.
+// A trailer must not bring back a header that a filter has set or removed.
 void Filtering::RequestSide::pass_on_end(const http::Headers& trailers) {
     http::Headers permitted;
     for (const http::Field& trailer : trailers) {
-        const auto is_alias = [&](const http::Field& field) {
-            return http::is_alias_of(field.name, trailer.name);
-        };
-        if (std::ranges::none_of(context.request.head.headers, is_alias)) permitted.add(trailer);
+        const auto is_alias = [&](std::string_view name) { return http::is_alias_of(name, trailer.name); };
+        if (std::ranges::none_of(messages.head.headers, is_alias, &http::Field::name) &&
+            std::ranges::none_of(messages.removed_headers, is_alias))
+            permitted.add(trailer);
     }
     context.upload.end(permitted);
 }
@@ -120,7 +120,11 @@ void Filtering::on_response_passed() {
         http::status_allows_body(head.status) != http::status_allows_body(unfiltered_status_) &&
         !response_body_.is_replaced())
         std::ignore = response_body_.replace({});
-    if (!is_from_backend_ || response_body_.is_replaced()) return send_whole_response();
+    if (is_from_backend_ && messages_.head.method == "HEAD" &&
+        (response_body_.is_replaced() || response_body_.was_offered_a_transformer()))
+        return send_head_without_length();
+    const bool keeps_trailers = response_body_.has_trailers() && http::status_allows_body(head.status);
+    if (!is_from_backend_ || (response_body_.is_replaced() && !keeps_trailers)) return send_whole_response();
 
     if (response_body_.is_changed()) head.headers.remove(Token::content_length);
     context_.reply.head(head);
@@ -135,6 +139,16 @@ void Filtering::send_whole_response() {
     OwnResponse response{std::move(messages_.response), response_body_.held()};
     if (response_body_.is_replaced()) response.add_type_if_missing();
     context_.reply.send(std::move(response));
+    context_.owner.on_progress();
+}
+
+// The filters have not seen the body that a GET would have, so its new length is not known.
+void Filtering::send_head_without_length() {
+    is_from_backend_ = false;
+    messages_.response.headers.remove(Token::content_length);
+    context_.owner.drop_calls();
+    context_.reply.head(messages_.response);
+    context_.reply.end();
     context_.owner.on_progress();
 }
 

@@ -67,12 +67,14 @@ public:
 
 private:
     struct RequestSide final : filters::Body::Neighbours {
-        explicit RequestSide(Context& of_exchange) : context{of_exchange} {}
+        RequestSide(Context& of_exchange, const filters::Messages& filtered)
+            : context{of_exchange}, messages{filtered} {}
         void pass_on(std::string_view chunk) override { context.upload.take(chunk); }
         void pass_on_end(const http::Headers& trailers) override;
         void resume_source() override;
         void on_transformer_failed() override { context.owner.reject(Failure::plugin_failed); }
         Context& context;
+        const filters::Messages& messages;
     };
     struct ResponseSide final : filters::Body::Neighbours {
         explicit ResponseSide(Context& of_exchange) : context{of_exchange} {}
@@ -92,10 +94,11 @@ private:
     void start_request();
     void release_request_body();
     void send_whole_response();
+    void send_head_without_length();
 
     Context context_;
     filters::Messages messages_;
-    RequestSide request_side_{context_};
+    RequestSide request_side_{context_, messages_};
     ResponseSide response_side_{context_};
     filters::Body request_body_{request_side_};
     filters::Body response_body_{response_side_};

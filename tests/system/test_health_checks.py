@@ -1,5 +1,7 @@
 """Active health checks over HTTP take a server out, and bring it back."""
 
+import contextlib
+
 import pytest
 
 from support.backend import answer, reset_connection, send_raw, stay_silent
@@ -7,6 +9,7 @@ from support.certificates import server_context
 from support.checked import HealthEndpoint, health
 from support.configs import HELLO, proxy_to
 from support.listings import ServerFile, proxy_to_source
+from support.messages import Truncated
 from support.traffic import NO_SECOND_CHANCES, answers, wait_until_served_by
 from support.waiting import Stopwatch
 
@@ -214,7 +217,9 @@ def test_a_refused_reload_leaves_the_checks_running(gateway, checked, steady):
 def test_a_check_speaks_as_the_service_does(gateway, authority, new_origin, protocol, secure):
     def origin(name, status):
         def serve(call):
-            call.respond(status if call.request.target == "/health" else 200, name.encode())
+            # The gateway may hang up as soon as it has the declared length.
+            with contextlib.suppress(Truncated, OSError):
+                call.respond(status if call.request.target == "/health" else 200, name.encode())
 
         return new_origin(protocol, server_context(authority.localhost) if secure else None, handler=serve)
 

@@ -164,7 +164,8 @@ def test_random_exchanges_arrive_intact_or_visibly_fail_and_leave_nothing_behind
                        f"{origin.settings(authority.root if secure else None)}"
                        f'[routes.{name}]\npath = "/{name}/**"\nservice = "{name}"\nbreaker = false\n')
     gateway.start(config)
-    # Counted first, since the signal behind `holdings` also reopens the logs.
+    # Counted first, since the signal behind `holdings` also reopens the logs. A file that is open for a
+    # moment may be among them.
     descriptors = descriptor_count(gateway.process.pid)
     assert gateway.holdings(WORKERS) == [(0, 0)] * WORKERS
 
@@ -183,5 +184,5 @@ def test_random_exchanges_arrive_intact_or_visibly_fail_and_leave_nothing_behind
     assert not reports, "\n".join(reports)
 
     wait_until(lambda: gateway.holdings(WORKERS) == [(0, 0)] * WORKERS, "every buffer and exchange to go")
-    wait_until(lambda: descriptor_count(gateway.process.pid) == descriptors, "every connection to close")
+    wait_until(lambda: descriptor_count(gateway.process.pid) <= descriptors, "every connection to close")
     assert backends.complaints == []

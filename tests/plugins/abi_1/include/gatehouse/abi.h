@@ -1,7 +1,7 @@
 /* The interface between gatehouse and its plugins. C++ authors want plugin.hpp.
  *
  * A plugin that is built against this header loads in every later release. Structures only grow at their end
- * and say how large they are, and no number changes its meaning.
+ * and, if a plugin makes them, say how large they are. No number changes its meaning.
  *
  * Who owns what:
  * - What a plugin passes in stays its own. The host copies what it needs before the function returns.

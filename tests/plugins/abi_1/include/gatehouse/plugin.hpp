@@ -52,29 +52,46 @@ gh_status guarded(gh_call* call, Work work) noexcept {
 
 template <typename Plugin, typename Argument, typename Member>
 gh_status call_member(void* instance, gh_call* call, Member member) noexcept {
-    return guarded(call, [&]() -> gh_status {
-        Argument argument{call};
+    Argument argument{call};
+    const gh_status status = guarded(call, [&]() -> gh_status {
         static_assert(std::is_void_v<decltype((static_cast<Plugin*>(instance)->*member)(argument))>,
                       "hooks return nothing");
         (static_cast<Plugin*>(instance)->*member)(argument);
-        if constexpr (std::is_same_v<Argument, Request> || std::is_same_v<Argument, Response>)
-            return argument.verdict();
         return GH_OK;
     });
+    // A refusal stands, whatever has gone wrong since.
+    if constexpr (std::is_same_v<Argument, Request> || std::is_same_v<Argument, Response>) {
+        if (argument.verdict() != GH_OK) return argument.verdict();
+    }
+    return status;
 }
 
-// The first of each pair is chosen if the plugin has a member of that name, so one with wrong arguments
-// is a compiler's error and not silently left out.
-#define GATEHOUSE_DETECT_HOOK(name, Argument)                             \
-    template <typename Plugin, auto member = &Plugin::name>               \
-    constexpr gh_hook name(int /*preferred*/) {                           \
-        return [](void* instance, gh_call* call) {                        \
-            return call_member<Plugin, Argument>(instance, call, member); \
-        };                                                                \
-    }                                                                     \
-    template <typename Plugin>                                            \
-    constexpr gh_hook name(...) {                                         \
-        return nullptr;                                                   \
+// In a class that derives from this too, a name is ambiguous if the plugin has it in any form.
+struct HookNames {
+    int on_request, on_response, on_end, on_request_chunk, on_response_chunk, choose_server, check_health,
+        list_servers, filter_servers;
+};
+template <typename Plugin>
+struct WithHookNames : std::conditional_t<std::is_final_v<Plugin>, std::true_type, Plugin>, HookNames {};
+
+// The first of each pair is chosen if the plugin has a member of that name, so one that is private or has
+// wrong arguments is a compiler's error, and not silently left out.
+#define GATEHOUSE_DETECT_HOOK(name, Argument)                                          \
+    template <typename Plugin, auto member = &Plugin::name>                            \
+    constexpr gh_hook name(int /*preferred*/) {                                        \
+        return [](void* instance, gh_call* call) {                                     \
+            return call_member<Plugin, Argument>(instance, call, member);              \
+        };                                                                             \
+    }                                                                                  \
+    template <typename Plugin>                                                         \
+    auto lacks_##name(int)->decltype(&WithHookNames<Plugin>::name, std::true_type{});  \
+    template <typename Plugin>                                                         \
+    std::false_type lacks_##name(...);                                                 \
+    template <typename Plugin>                                                         \
+    constexpr gh_hook name(...) {                                                      \
+        static_assert(decltype(lacks_##name<Plugin>(0))::value,                        \
+                      #name " must be public, and neither overloaded nor a template"); \
+        return nullptr;                                                                \
     }
 GATEHOUSE_DETECT_HOOK(on_request, Request)
 GATEHOUSE_DETECT_HOOK(on_response, Response)
