@@ -39,7 +39,7 @@ def test_a_removed_header_does_not_come_back_as_a_trailer(gateway, scripted):
     gateway.http1().send_raw(b"POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n"
                              b"1\r\nx\r\n0\r\nx_admin: 1\r\nx-sum: 2\r\n\r\n")
     request = scripted.accept().read_request()
-    assert list(request.trailers) == [("x-sum", "2")]
+    assert request.trailers.fields == [("x-sum", "2")]
 
 
 def test_a_replaced_response_keeps_its_trailers(gateway, backend):
