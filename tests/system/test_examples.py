@@ -52,7 +52,8 @@ def test_the_examples_are_found():
 
 @pytest.mark.parametrize("path", example_files(), ids=[path.name for path in example_files()])
 def test_an_example_file_passes_check(tmp_path, path):
-    result = run_gatehouse(tmp_path, "check", "--config", path, env=ENVIRONMENT)
+    result = run_gatehouse(tmp_path, "check", "--config", path,
+                           env={**ENVIRONMENT, "LOGS_DIRECTORY": str(tmp_path)})
     assert result.returncode == 0, result.stderr
 
 

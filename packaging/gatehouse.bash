@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# Completion for gatehouse(8). It needs nothing from the bash-completion package.
+
+_gatehouse() {
+    local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
+    local command="" arguments=0 index word words=""
+    # Bash splits --config=FILE into three words.
+    if [[ $current == = ]]; then
+        current=""
+    elif [[ $previous == = ]]; then
+        previous=${COMP_WORDS[COMP_CWORD - 2]}
+    fi
+
+    for ((index = 1; index < COMP_CWORD; index++)); do
+        word=${COMP_WORDS[index]}
+        case $word in
+            -c | --config | --socket | --name | --instances | --timeout | --route | --for)
+                [[ ${COMP_WORDS[index + 1]} != = ]] || index=$((index + 1))
+                index=$((index + 1))
+                ;;
+            -*) ;;
+            *) if [[ -z $command ]]; then command=$word; else arguments=$((arguments + 1)); fi ;;
+        esac
+    done
+
+    COMPREPLY=()
+    case $previous in
+        -c | --config | --socket) _gatehouse_files "$current"; return ;;
+        --name | --instances | --timeout | --route | --for) return ;;
+    esac
+
+    if [[ $current == -* ]]; then
+        case $command in
+            "") words="--version" ;;
+            run) ;;
+            check) words="--strict --json" ;;
+            deploy) words="--socket --json --name --instances" ;;
+            drain) words="--socket --json --timeout" ;;
+            log-level) words="--socket --json --route --for" ;;
+            *) words="--socket --json" ;;
+        esac
+        words+=" -h --help -c --config"
+    else
+        case $command:$arguments in
+            :0) words="run check reload upgrade stop status drain undrain breaker log-level deploy undeploy" ;;
+            status:0) words="routes services certificates apps" ;;
+            breaker:1) words="open closed auto" ;;
+            log-level:0) words="debug info warn error auto" ;;
+            deploy:0) _gatehouse_files "$current"; return ;;
+        esac
+    fi
+    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+}
+
+_gatehouse_files() {
+    compopt -o filenames 2>/dev/null
+    mapfile -t COMPREPLY < <(compgen -f -- "$1")
+}
+
+complete -F _gatehouse gatehouse

@@ -1,0 +1,3 @@
+function on_request(request)
+    gatehouse.sleep(10000)
+end
