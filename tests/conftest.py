@@ -8,10 +8,13 @@ from typing import Any
 
 import pytest
 
+from support.admin_listener import AdminListener
 from support.backend import Backend, Behaviour
 from support.certificates import Authority
+from support.collector import Collector
 from support.control import Control
 from support.gateway import Gateway
+from support.installation import Installation
 from support.mock_consul import MockConsul
 from support.mock_dns import MockNameServer
 from support.mock_eureka import MockEureka
@@ -40,6 +43,23 @@ def gateway(tmp_path: Path, authority: Authority) -> Iterator[Gateway]:
 @pytest.fixture
 def control(gateway: Gateway) -> Control:
     return Control(gateway)
+
+
+@pytest.fixture
+def admin(gateway: Gateway, new_port: Callable[..., Port]) -> AdminListener:
+    return AdminListener(gateway, new_port())
+
+
+@pytest.fixture
+def installation(gateway: Gateway) -> Iterator[Installation]:
+    with contextlib.closing(Installation(gateway)) as created:
+        yield created
+
+
+@pytest.fixture
+def collector() -> Iterator[Collector]:
+    with contextlib.closing(Collector()) as created:
+        yield created
 
 
 @pytest.fixture

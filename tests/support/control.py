@@ -30,6 +30,28 @@ class Control:
         assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout
 
+    def json(self, *arguments: str | Path) -> Any:
+        report = json.loads(self.must(*arguments, "--json"))
+        assert report["ok"] is True, report
+        return report
+
+    def refusal(self, *arguments: str | Path) -> str:
+        """What a command that must fail prints."""
+        result = self.run(*arguments)
+        assert result.returncode == 1, result.stdout + result.stderr
+        return result.stderr
+
+    def routes(self) -> dict[str, Record]:
+        return {route["name"]: route for route in self.json("status", "routes")["routes"]}
+
+    def service(self, name: str = "app") -> Record:
+        services: list[Record] = self.json("status", "services")["services"]
+        [service] = [each for each in services if each["name"] == name]
+        return service
+
+    def servers(self, service: str = "app") -> dict[str, Record]:
+        return {server["address"]: server for server in self.service(service)["servers"]}
+
     def write(self, name: str, text: str) -> Path:
         path = self._gateway.folder / f"{name}.toml"
         path.parent.mkdir(exist_ok=True)

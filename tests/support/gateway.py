@@ -29,6 +29,7 @@ class Gateway:
     def __init__(self, folder: Path, authority: Authority) -> None:
         self.folder = folder
         self.authority = authority
+        self.binary = BINARY
         self.config_path = folder / "gatehouse.toml"
         self.state_dir = folder / "state"
         self.http_port = Port()
@@ -42,6 +43,10 @@ class Gateway:
         self._wires: list[Wire] = []
 
     # Life cycle
+
+    @property
+    def is_launched(self) -> bool:
+        return self._process is not None
 
     @property
     def process(self) -> subprocess.Popen[bytes]:
@@ -66,7 +71,7 @@ class Gateway:
         self.write_config(config)
         with self.access.path.open("wb") as access_file, self.stderr.path.open("wb") as event_file:
             self._process = subprocess.Popen(
-                [BINARY, "run", "--config", self.config_path], env=environment_for(self.folder, env),
+                [self.binary, "run", "--config", self.config_path], env=environment_for(self.folder, env),
                 cwd=self.folder, stdin=subprocess.DEVNULL, stdout=stdout or access_file,
                 stderr=stderr or event_file)
 

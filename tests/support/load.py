@@ -1,12 +1,14 @@
 """Steady requests that must all succeed while a test changes the gateway."""
 
 import contextlib
+import functools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 
 from support.client import Client
 from support.gateway import Gateway
+from support.http2_client import Http2Client
 from support.waiting import PATIENCE, in_background, wait_until
 
 PAUSE = 0.002
@@ -38,3 +40,52 @@ def steady_load(gateway: Gateway, *targets: str) -> Iterator[list[str]]:
         leaving.set()
         for asker in askers:
             asker.result(PATIENCE)
+
+
+@contextlib.contextmanager
+def repeating(*jobs: Callable[[], object], pause: float = PAUSE) -> Iterator[Callable[[], None]]:
+    """Runs each job over and over on a thread of its own. Gives a function that waits for a new round."""
+    rounds = [0] * len(jobs)
+    leaving = threading.Event()
+
+    def repeat(place: int) -> None:
+        while not leaving.wait(pause):
+            assert rounds[place] < MAX_REQUESTS, "the block has not ended"
+            jobs[place]()
+            rounds[place] += 1
+
+    def wait_for_a_round() -> None:
+        before = rounds.copy()
+        wait_until(lambda: all(now >= then + 2 for now, then in zip(rounds, before))
+                   or any(runner.done() for runner in runners), "a round of each job")
+
+    runners = [in_background(functools.partial(repeat, place)) for place in range(len(jobs))]
+    try:
+        wait_for_a_round()
+        yield wait_for_a_round
+    finally:
+        leaving.set()
+        for runner in runners:
+            runner.result(PATIENCE)
+
+
+class Caller:
+    """Makes one request at each call, and connects again only when told to. It never retries."""
+
+    def __init__(self, gateway: Gateway, protocol: str, target: str = "/", keeps: bool = True) -> None:
+        self._gateway = gateway
+        self._protocol = protocol
+        self._target = target
+        self._keeps = keeps
+        self._client: Client | None = None
+        self.count = 0
+
+    def __call__(self) -> None:
+        client = self._client = self._client or self._gateway.connect(self._protocol)
+        response = client.get(self._target)
+        assert response.status == 200, response
+        self.count += 1
+        is_sent_away = isinstance(client, Http2Client) and client.goaways
+        if is_sent_away or response.headers.get("connection") == "close" or not self._keeps:
+            client.close()
+            self._client = None

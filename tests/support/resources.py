@@ -1,5 +1,6 @@
 """What a running process holds, read from /proc."""
 
+import contextlib
 import re
 from pathlib import Path
 
@@ -20,6 +21,15 @@ def thread_count(pid: int) -> int:
 
 def descriptor_count(pid: int) -> int:
     return len(list(Path(f"/proc/{pid}/fd").iterdir()))
+
+
+def children_of(pid: int) -> list[int]:
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            if _status_number(int(process.name), "PPid") == pid:
+                found.append(int(process.name))
+    return found
 
 
 def _status_number(pid: int, name: str) -> int:

@@ -8,6 +8,7 @@ from support.backend import answer, reset_connection
 from support.binary import SANITIZED
 from support.configs import HELLO, proxy_to, responder
 from support.mock_eureka import instance
+from support.puppet import puppet
 from support.resources import MIB, descriptor_count, resident_bytes, thread_count
 from support.waiting import Stopwatch, wait_until
 
@@ -205,11 +206,11 @@ def test_a_mismatched_key_leaves_the_old_pair_serving(gateway, authority):
     assert certificate_shown(gateway, "localhost") == authority.localhost.der
 
 
-def test_a_thousand_reloads_leave_resources_and_polling_level(gateway, eureka, backend):
+def test_a_thousand_reloads_leave_resources_and_polling_level(gateway, admin, eureka, backend):
     eureka.publish({"BILLING": [instance(backend.port)]})
 
     def config(number):
-        return f"""
+        return admin.table + puppet(request="offload - say") + f"""
             [limits]
             max_headers = 64
             [discovery.eureka]
@@ -218,6 +219,7 @@ def test_a_thousand_reloads_leave_resources_and_polling_level(gateway, eureka, b
             [routes.route-{number}]
             path = "/**"
             service = "billing"
+            filters = ["puppet"]
         """
 
     def reload_and_serve(numbers):
