@@ -11,7 +11,7 @@ from race.errors import RaceError
 from race.proxies import GATEHOUSE
 from race.report import print_setting
 
-from .events import bulkhead, canary, kill, outage, picking, rolling, scale, slow
+from .events import bulkhead, canary, kill, outage, picking, reloads, rolling, scale, slow, upgrades, wear
 from .findings import Finding
 from .scene import Scene, temporary_scene
 
@@ -26,6 +26,9 @@ EVENTS: dict[str, Event] = {
     "slow": slow.run,
     "scale": scale.run,
     "picking": picking.run,
+    "reloads": reloads.run,
+    "upgrades": upgrades.run,
+    "wear": wear.run,
 }
 
 

@@ -1,16 +1,19 @@
 """gatehouse and its nginx backends. Each keeps its port when it is stopped and started again."""
 
+import json
 import signal
+import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from textwrap import dedent
+from typing import Any
 
 from race.daemon import Daemon, running
-from race.proxies import GATEHOUSE, NGINX_COMMAND
+from race.proxies import GATEHOUSE, NGINX_COMMAND, gatehouse_binary
 from race.testbed import filled_config
 from support.ports import Port
-from support.waiting import wait_until
+from support.waiting import PATIENCE, wait_until
 
 
 class Server:
@@ -42,10 +45,13 @@ class Gateway(Server):
 
     def __init__(self, name: str, folder: Path, tables: str) -> None:
         super().__init__(name, folder, GATEHOUSE.command)
+        self.configure(tables)
+
+    def configure(self, tables: str) -> None:
         self._config.write_text(dedent(f"""
             [gateway]
             workers = 2
-            state_dir = "{name}-state"
+            state_dir = "{self.name}-state"
 
             [log]
             access = "off"
@@ -53,6 +59,14 @@ class Gateway(Server):
             [listeners.plain]
             address = "{self.port.address}"
         """) + dedent(tables))
+
+    def command(self, name: str) -> Any:
+        """The answer to a control command that must succeed."""
+        result = subprocess.run([gatehouse_binary(), name, "--json", "--config", self._config],
+                                capture_output=True, text=True, timeout=PATIENCE)
+        if result.returncode != 0:
+            raise self.daemon.failure(f"{name} failed: {result.stdout}{result.stderr}")
+        return json.loads(result.stdout)
 
 
 class Backend(Server):

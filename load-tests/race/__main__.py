@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 
-from . import held_memory, memory_growth, plugin_cost, report, request_cost
+from . import held_memory, memory_growth, metrics_cost, plugin_cost, report, request_cost
 from .errors import RaceError
 from .proxies import GATEHOUSE, PROXIES, install
 from .testbed import temporary_testbed
@@ -32,7 +32,7 @@ def names_from(choices: Sequence[str]) -> Callable[[str], list[str]]:
 def parse_options() -> argparse.Namespace:
     proxies = [proxy.name for proxy in PROXIES]
     workloads = [name for group, members in WORKLOAD_GROUPS.items() for name in (group, *members)]
-    workloads.append("plugins")
+    workloads += ["plugins", "metrics"]
     groups = "; ".join(f"{group} (or any of {', '.join(each)})" for group, each in WORKLOAD_GROUPS.items())
 
     parser = argparse.ArgumentParser(
@@ -42,7 +42,8 @@ def parse_options() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("-p", "--proxies", type=names_from(proxies), default=proxies, help=", ".join(proxies))
-    add("-w", "--workloads", type=names_from(workloads), default=workloads, help=groups + "; plugins")
+    add("-w", "--workloads", type=names_from(workloads), default=workloads,
+        help=groups + "; plugins; metrics")
     add("-r", "--rounds", type=int, default=25, help="runs of each CPU workload (default: %(default)s)")
     add("-s", "--seconds", type=float, default=0.5, help="measured time per run (default: %(default)s)")
     options = parser.parse_args()
@@ -84,6 +85,9 @@ def run(options: argparse.Namespace) -> None:
             samples = request_cost.race(
                 testbed, REQUEST_WORKLOADS[0], plugin_cost.VARIANTS, options.rounds, options.seconds)
             report.print_plugin_costs(samples, plugin_cost.kibibytes_per_parked_request(testbed))
+        if "metrics" in chosen and GATEHOUSE in proxies:
+            report.print_metrics_cost(
+                metrics_cost.race(testbed, REQUEST_WORKLOADS[0], options.rounds, options.seconds))
 
 
 def main() -> int:

@@ -51,6 +51,9 @@ class Daemon:
     def peak_resident_bytes(self) -> int:
         return self._status_total("VmHWM")
 
+    def process_count(self) -> int:
+        return len(self._processes())
+
     def forget_peak(self) -> None:
         for process in self._processes():
             (process / "clear_refs").write_text("5")  # proc(5): sets the peak to the present size

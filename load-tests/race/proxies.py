@@ -26,6 +26,7 @@ class Proxy:
     version_option: str
     holds_connections: bool = True  # whether it takes part in the idle and stalled workloads
     more_config: str = ""
+    is_scraped: bool = False  # gatehouse only: it has an admin listener, whose metrics are read
 
     def version(self) -> str:
         result = subprocess.run([self.command[0], self.version_option], capture_output=True, text=True)

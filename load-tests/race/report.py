@@ -43,13 +43,12 @@ def print_request_costs(workload: RequestWorkload, samples: Mapping[Proxy, Seque
 
 
 def print_plugin_costs(samples: Mapping[Proxy, Sequence[Sample]], parked_kibibytes: float) -> None:
-    rows = [["header filter", "CPU µs/request", "added, paired"]]
-    for proxy, runs in samples.items():
-        rows.append(["none" if proxy == GATEHOUSE else proxy.name,
-                     f"{median(run.cpu_microseconds for run in runs):.2f}",
-                     f"{_paired_ratio(runs, samples[GATEHOUSE]) - 1:+.1%}"])
-    _print_table("Plugins", rows)
+    _print_added_costs("Plugins", "header filter", samples)
     print(f"A parked request holds {parked_kibibytes:.1f} KiB.", flush=True)
+
+
+def print_metrics_cost(samples: Mapping[Proxy, Sequence[Sample]]) -> None:
+    _print_added_costs("Metrics", "metrics", samples)
 
 
 def print_memory_growth(workloads: Sequence[BulkWorkload], growth: Mapping[Proxy, Sequence[float]]) -> None:
@@ -62,6 +61,15 @@ def print_held_memory(workloads: Sequence[HeldWorkload], figures: Mapping[Proxy,
     rows = [["proxy", *(f"{workload.name}, {workload.unit}" for workload in workloads)]]
     rows += [[proxy.name, *(f"{each:.1f}" for each in row)] for proxy, row in figures.items()]
     _print_table("Resident memory for connections that are held", rows)
+
+
+def _print_added_costs(title: str, what: str, samples: Mapping[Proxy, Sequence[Sample]]) -> None:
+    rows = [[what, "CPU µs/request", "added, paired"]]
+    for proxy, runs in samples.items():
+        rows.append(["none" if proxy == GATEHOUSE else proxy.name,
+                     f"{median(run.cpu_microseconds for run in runs):.2f}",
+                     f"{_paired_ratio(runs, samples[GATEHOUSE]) - 1:+.1%}"])
+    _print_table(title, rows)
 
 
 def _paired_ratio(runs: Sequence[Sample], peer_runs: Sequence[Sample]) -> float:

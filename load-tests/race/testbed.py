@@ -4,12 +4,13 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from .daemon import Daemon, free_ports, running
 from .proxies import NGINX_COMMAND, Proxy
+from .scraper import scraping
 from .workloads import RESPONSE_BYTES, Protocol
 
 CONFIGS = Path(__file__).resolve().parents[1] / "configs"
@@ -50,7 +51,7 @@ class Testbed:
 
     @contextmanager
     def proxy(self, proxy: Proxy, origin_port: int) -> Iterator[RunningProxy]:
-        plain_port, tls_port = free_ports(2)
+        plain_port, tls_port, admin_port = free_ports(3)
         config = self._write_config(
             proxy.config,
             plain_port=plain_port,
@@ -62,9 +63,12 @@ class Testbed:
         )
         with open(config, "a") as file:
             file.write(proxy.more_config)
+            if proxy.is_scraped:
+                file.write(f'\n[admin]\naddress = "127.0.0.1:{admin_port}"\n')
         command = pinned(self.proxy_cores, [*proxy.command, config])
         with running(proxy.name, command, self.folder, [plain_port, tls_port]) as daemon:
-            yield RunningProxy(daemon, plain_port, tls_port)
+            with scraping(admin_port) if proxy.is_scraped else nullcontext():
+                yield RunningProxy(daemon, plain_port, tls_port)
 
     def _write_config(self, name: str, **values: object) -> str:
         (self.folder / name).write_text(filled_config(name, **values))

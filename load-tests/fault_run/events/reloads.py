@@ -1,0 +1,54 @@
+"""Reloads while requests flow and streams are held."""
+
+import time
+
+from support.origin import Origin
+
+from ..callers import Caller, HeldStreams
+from ..findings import Finding, none_failed, require
+from ..load import GETS_AND_POSTS
+from ..scene import Scene, addresses
+
+RELOADS = 100
+PAUSE_SECONDS = 0.1
+
+
+def run(scene: Scene) -> list[Finding]:
+    """100 reloads under HTTP/1.1 and HTTP/2 load, with WebSockets and streams held"""
+    backends = scene.backend("even", delay=0.005), scene.backend("odd", delay=0.005)
+    origin = scene.own(Origin("http1", None))
+
+    def tables(number: int) -> str:
+        return f"""
+            [services.orders]
+            servers = {addresses(backends[number % 2])}
+
+            [routes.orders]
+            path = "/orders/**"
+            service = "orders"
+
+            [routes.held-{number}]
+            path = "/held"
+            url = "http://{origin.address}"
+        """
+
+    gateway = scene.gateway(tables(0))
+    held = scene.own(HeldStreams(gateway.port.number, origin, of_each=5))
+    load = scene.load(gateway, GETS_AND_POSTS)
+    callers = [scene.own(Caller(gateway.port.number, http2)) for http2 in (True, False)]
+    processes = 0
+    for number in range(1, RELOADS + 1):
+        gateway.configure(tables(number))
+        gateway.command("reload")
+        held.advance()
+        processes = max(processes, gateway.daemon.process_count())
+        time.sleep(PAUSE_SECONDS)
+    exchanges = load.finish()
+
+    require({"even", "odd"} <= {each.text for each in exchanges}, "the reloads changed nothing")
+    return [
+        none_failed("HTTP/1.1 requests", exchanges),
+        *(caller.finish() for caller in callers),
+        held.finish(),
+        Finding(f"{processes} processes at most", "1", processes == 1),
+    ]
