@@ -37,7 +37,7 @@ function* routeProblems(route) {
   const { name, breaker, recent, arms } = route;
   const complaints = [
     isRefusing(breaker) && `breaker ${spaced(breaker)}`,
-    ...arms.filter((arm) => isRefusing(arm.breaker)).map((arm) => `arm ${arm.name} ${spaced(arm.breaker)}`),
+    ...arms.map((arm) => isRefusing(arm.breaker) && `breaker of arm ${arm.name} ${spaced(arm.breaker)}`),
     isFailing(route) && `${percent(recent.failures, recent.requests)} of requests fail`,
     isFull(route) && "bulkhead full",
   ].filter(Boolean);
@@ -76,7 +76,7 @@ function* problemsIn({ status, routes, services, certificates, apps }) {
 
 function problemLine({ tone, kind, name, text }) {
   return html("li", {}, badge(tone, kind), html("div", {},
-    name && html("a", { href: `#${encodeURIComponent(name)}` }, name), name && " ", text));
+    name && html("a", { href: `#${encodeURIComponent(name)}` }, name), name && ": ", text));
 }
 
 function attentionCard(data) {

@@ -11,7 +11,7 @@ function plotSeconds(status) {
 // The top of an axis: a round number whose half is round too.
 function axisTop(value) {
   const power = 10 ** Math.floor(Math.log10(value));
-  return power * [1, 1.2, 1.6, 2, 3, 4, 6, 8, 10].find((step) => step * power >= value);
+  return power * [1, 2, 4, 6, 8, 10].find((step) => step * power >= value);
 }
 
 // The stretches of seconds that have a value, as [x, y] points.

@@ -4,7 +4,7 @@ function identity({ status }) {
   return [
     html("h1", {}, status.name),
     stateBadge(status.state),
-    span("detail facts", dotted(`gatehouse ${status.version}`, `up ${duration(status.uptime_seconds)}`,
+    span("detail facts", dotted(`version ${status.version}`, `up ${duration(status.uptime_seconds)}`,
                                 counted(status.workers, "worker"), counted(status.connections, "connection"))),
   ];
 }
@@ -19,19 +19,22 @@ function routeGravity(route) {
 }
 
 function armLine(arm, arms) {
+  const namesService = arm.service !== arm.name && arms.some(({ service }) => service !== arm.service);
   return detail(`${arm.name} ${percent(arm.weight, sum(arms, "weight"))}`,
-                arm.service !== arm.name && ` → ${arm.service}`,
+                namesService && ` → ${arm.service}`,
                 gravityOf(arm.breaker) > 0 && [" ", stateBadge(arm.breaker)]);
 }
 
 function routeCells(route) {
   const { name, hosts, paths, target, arms, breaker, recent, bulkhead, active } = route;
   const isBusy = recent?.requests > 0;
+  const services = new Set(arms.map(({ service }) => service));
   return [
     [html("b", {}, name), detail([...hosts, ...paths].join(" "))],
-    [target, arms.map((arm) => armLine(arm, arms))],
+    [services.size === 1 ? `${target} of ${arms[0].service}` : target, arms.map((arm) => armLine(arm, arms))],
     breaker && stateBadge(breaker),
-    [isBusy ? figure(recent.requests / recent.seconds) : "0", detail(`${figure(route.requests)} in all`)],
+    [isBusy ? figure(recent.requests / recent.seconds) : "0",
+     route.requests > 0 && detail(`${figure(route.requests)} in all`)],
     [span(isFailing(route) && "bad", isBusy ? percent(recent.failures, recent.requests) : NOTHING),
      route.failures > 0 && detail(`${figure(route.failures)} in all`)],
     [latency(recent?.p99_ms), isBusy && detail(`p50 ${latency(recent.p50_ms)}`)],
@@ -68,7 +71,7 @@ function serverLine(server) {
   const { address, zone, weight, health, active, last_error: error, last_error_age_seconds: age } = server;
   return html("li", {},
     html("code", {}, address),
-    span("detail", dotted(zone, weight !== 1 && `weight ${weight}`, `${whole(active)} active`)),
+    span("detail", dotted(zone && `zone ${zone}`, weight !== 1 && `weight ${weight}`, `${whole(active)} active`)),
     stateBadge(health),
     error && detail(dotted(error, age != null && `${duration(age)} ago`)));
 }
@@ -82,7 +85,7 @@ function serviceBlock({ service, found }) {
   return html("div", { class: "service" },
     html("div", { class: "summary" },
       html("b", {}, name),
-      span("detail", dotted(registry, age != null && `list ${duration(age)} old`)),
+      registry && span("detail", dotted(registry, age != null && `list ${duration(age)} old`)),
       span(`share ${tone === "good" ? "detail" : tone}`,
            servers.length ? `${whole(up)} of ${whole(servers.length)} up` : "no servers"),
       healthBar(servers)),

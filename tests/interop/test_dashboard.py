@@ -1,0 +1,272 @@
+"""Chromium drives the dashboard of a real gateway."""
+
+import json
+import os
+import re
+import signal
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+
+from interop.chromium import OFFLINE
+from support.configs import HELLO, proxy_to, responder
+from support.control import app
+from support.waiting import let_time_pass, wait_until
+
+MARKUP = "<img/src=x/onerror=document.body.remove()><i>slanted</i>"
+PHONE = {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": True}
+
+
+class Page:
+    def __init__(self, driver, url):
+        self.driver = driver
+        self.url = url
+
+    def run(self, script, *arguments):
+        return self.driver.execute_script(script, *arguments)
+
+    def texts(self, selector):
+        """Of the visible matches, read in one step since the page may change between two."""
+        return self.run("""return [...document.querySelectorAll(arguments[0])]
+                           .filter(each => each.checkVisibility()).map(each => each.innerText)""", selector)
+
+    def text(self, selector):
+        return " ".join(" ".join(self.texts(selector)).split())
+
+    def wait_for(self, selector, pattern):
+        try:
+            wait_until(lambda: re.search(pattern, self.text(selector)), f"/{pattern}/ in {selector}")
+        except TimeoutError:
+            print(self.text("body"))
+            raise
+
+    def find(self, selector):
+        return self.driver.find_element(By.CSS_SELECTOR, selector)
+
+    def search(self, text):
+        self.find("#search").send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.BACKSPACE, text)
+
+    def requests(self):
+        """The addresses that the browser has asked for since the last call."""
+        events = [json.loads(entry["message"])["message"] for entry in self.driver.get_log("performance")]
+        return [event["params"]["request"]["url"] for event in events
+                if event["method"] == "Network.requestWillBeSent"]
+
+    def complaints(self):
+        """Script errors and breaches of the content security policy."""
+        return [entry for entry in self.driver.get_log("browser") if entry["source"] != "network"]
+
+
+@pytest.fixture(scope="module")
+def driver(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("chromium")
+    options = webdriver.ChromeOptions()
+    for argument in ["--headless", "--disable-gpu", "--disable-dev-shm-usage", "--password-store=basic",
+                     "--no-sandbox",  # the sandbox refuses to run as root
+                     "--window-size=1400,1000", f"--user-data-dir={folder / 'profile'}", *OFFLINE]:
+        options.add_argument(argument)
+    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE", "performance": "ALL"})
+    options.ignore_local_proxy_environment_variables()
+    # Without a path, Selenium would look for a driver on the internet.
+    service = Service("/usr/bin/chromedriver", env={"PATH": os.environ["PATH"], "HOME": str(folder)})
+    with webdriver.Chrome(service=service, options=options) as started:
+        started.get("about:blank")
+        yield started
+
+
+@pytest.fixture
+def admin(new_port):
+    return new_port()
+
+
+@pytest.fixture
+def page(driver, gateway, admin):
+    created = Page(driver, f"http://{admin.address}/")
+    created.requests()
+    yield created
+    driver.get("about:blank")
+    driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {})
+    assert created.complaints() == []
+
+
+@pytest.fixture
+def show(page, gateway, admin):
+    """Starts the gateway, sends it the requests, and opens its dashboard."""
+    def start(config, *targets):
+        gateway.start(f'[admin]\naddress = "{admin.address}"\n{config}')
+        for target in targets:
+            gateway.get(target)
+        page.driver.get(page.url)
+        page.wait_for("#identity", "serving")
+
+    return start
+
+
+def test_figures_appear_and_move_and_come_from_the_gateway_alone(show, page, gateway, backend):
+    def answer_slowly(peer, request):
+        let_time_pass(0.03)
+        peer.respond(200)
+
+    backend.behaviour = answer_slowly
+    show(proxy_to(backend))
+    assert page.text("#attention") == "All is well"
+    assert page.text("#traffic strong") in ("0", "–")
+    assert re.search("all .*app closed", page.text("#routes"))
+    assert re.search(f"app .*1 of 1 up {backend.address} .*up", page.text("#services"))
+    assert re.search("localhost.* expires in", page.text("#certificates"))
+    assert page.text("#apps") == ""
+
+    for _ in range(10):
+        gateway.get("/")
+    page.wait_for("#traffic strong", "[1-9]")
+    page.wait_for("#latency strong", r"^[1-9]\d+(\.\d)? ms")
+    page.wait_for("#routes", r"10 in all .*p50 [1-9]\d+(\.\d)? ms")
+    assert page.run("return document.querySelector('#traffic .line').getBBox().height") > 0
+
+    asked = {url for url in page.requests() if not url.startswith("data:")}
+    assert f"{page.url}api/history" in asked
+    assert [url for url in asked if not url.startswith(page.url)] == []
+
+
+def test_what_is_wrong_comes_first_and_leads_to_the_failure(show, page, gateway, control, backend, refusing):
+    show(HELLO + proxy_to(backend) + f"""
+        [routes.stock]
+        path = "/stock/**"
+        url = "http://{refusing.address}"
+        breaker = {{ min_requests = 1, open_for = "10m" }}
+    """, "/hello", "/")
+    trace_id = json.loads(gateway.get("/stock/7").text)["trace_id"]
+    control.deploy("shop", app("shop"))
+    control.must("drain", "app", backend.address)
+    assert not gateway.try_reload("mistake = 1")
+
+    page.wait_for("#attention", "Route stock: breaker open")
+    page.wait_for("#attention", "Reload refused")
+    page.wait_for("#configuration", f"refused .*drain .*{backend.address}")
+    page.wait_for("#services", f"{backend.address} .*drained")
+    page.wait_for("#apps", "shop .*/shop serving")
+    assert page.texts("#routes b")[0] == "stock"
+
+    page.find("#attention a[href='#stock']").click()
+    page.wait_for("#routes .tally", "^1 of")
+    page.wait_for("#failures", f"502 GET /stock/7 .*connect_refused {refusing.address} .*{trace_id}")
+    page.driver.back()
+    page.wait_for("#attention", "problems")
+
+
+def test_markup_stays_text_and_long_words_fit_a_phone(show, page, refusing):
+    page.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", PHONE)
+    show(f"""
+        [routes."{MARKUP}"]
+        path = "/<b>/**"
+        service = "{'s' * 60}"
+        breaker = {{ min_requests = 1, open_for = "10m" }}
+        [services.{'s' * 60}]
+        servers = ["{refusing.address}"]
+    """, f"/<b>/{MARKUP}/{'x' * 500}")
+    page.wait_for("#routes", re.escape(f"{MARKUP} /<b>/**"))
+    page.wait_for("#attention", re.escape(MARKUP))
+    page.wait_for("#failures", re.escape(f"/<b>/{MARKUP}"))
+    assert page.run("return document.querySelectorAll('img, i').length") == 0
+    assert page.run("return document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def test_search_among_1000_routes_and_10000_servers(show, page):
+    routes = [responder(f"r{n:03}", f'path = "/shelf-{n:03}/**"') for n in range(1000)]
+    # No route leads to these servers, so nothing connects to them.
+    services = [f"[services.s{n}]\nservers = {json.dumps([f'127.1.{n}.{m + 1}:9' for m in range(100)])}\n"
+                for n in range(100)]
+    show("".join(routes + services))
+    page.wait_for("#routes", "12 of 1,000 routes")
+    page.wait_for("#services", "10,000 servers")
+    assert page.run("return document.querySelectorAll('*').length") < 2000
+
+    page.find("#routes .more button").click()
+    assert len(page.texts("#routes b")) == 48
+    page.search("SHELF-98")
+    assert page.texts("#routes b") == [f"r{n}" for n in range(980, 990)]
+    page.search("127.1.77.42:")
+    assert page.texts("#services b, #services code") == ["s77", "127.1.77.42:9"]
+    assert "Nothing matches" in page.text("#routes")
+
+
+def test_a_refresh_leaves_the_search_box_and_a_selection_alone(show, page, gateway, refusing):
+    show(proxy_to(refusing), "/first")
+    page.search("all")
+    page.find("#search").send_keys(Keys.LEFT)
+    gateway.get("/second")
+    page.wait_for("#failures", "/second")
+    typing = page.run("const box = document.activeElement; return [box.value, box.selectionStart]")
+    assert typing == ["all", 2]
+
+    page.find("#failures .trace").click()
+    selected = page.run("return getSelection().toString()")
+    assert re.fullmatch("[0-9a-f]{32}", selected)
+    gateway.get("/third")
+    page.wait_for("#routes", "3 in all")
+    assert page.run("return getSelection().toString()") == selected
+    assert "/third" not in page.text("#failures")
+
+    page.run("getSelection().removeAllRanges()")
+    page.wait_for("#failures", "/third")
+
+
+def test_it_says_when_the_gateway_does_not_answer_and_recovers(show, page, gateway):
+    show(HELLO)
+    gateway.signal(signal.SIGSTOP)
+    try:
+        page.wait_for("#notice", r"does not answer \(timed out\)")
+    finally:
+        gateway.signal(signal.SIGCONT)
+    page.wait_for("#notice", "^$")
+
+    gateway.stop()
+    page.wait_for("#notice", r"does not answer \(no connection\)")
+    assert "hello" in page.text("#routes")
+
+
+def test_it_asks_nothing_while_hidden(show, page):
+    show(HELLO)
+    page.run("""
+        const original = fetch;
+        window.asked = [];
+        window.fetch = (url, how) => { asked.push([url, document.hidden]); return original(url, how); };
+        document.onvisibilitychange = () => asked.push(["hidden", document.hidden]);
+    """)
+    dashboard = page.driver.current_window_handle
+    page.driver.switch_to.new_window("tab")
+    let_time_pass(2.5)
+    page.driver.close()
+    page.driver.switch_to.window(dashboard)
+
+    wait_until(lambda: page.run("return asked.at(-1)?.[0].startsWith('api/')"), "the page to ask again")
+    asked = page.run("return asked")
+    assert ["hidden", True] in asked
+    assert ["api/status", True] not in asked
+
+
+def test_the_plots_can_be_paused_widened_and_pointed_at(show, page):
+    show(HELLO)
+    page.find("#pause").click()
+    page.wait_for("#notice", "^Paused")
+    page.find("[data-seconds='600']").click()
+    page.wait_for("#traffic .times", "^−10 min")
+    webdriver.ActionChains(page.driver, duration=0).move_to_element(page.find("#traffic .plot")).perform()
+    page.wait_for("#plots .heading", r"^At \d\d:\d\d:\d\d UTC")
+    page.find("#pause").click()
+    page.wait_for("#notice", "^$")
+
+
+def test_it_follows_the_colour_scheme(show, page):
+    def brightness(scheme):
+        page.driver.execute_cdp_cmd("Emulation.setEmulatedMedia",
+                                    {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
+        colour = page.run("return getComputedStyle(document.body).backgroundColor")
+        return max(map(int, re.findall(r"\d+", colour)))
+
+    show(HELLO)
+    assert brightness("dark") < 64 and brightness("light") > 192
