@@ -77,6 +77,7 @@ void Catalog::read_service(const config::Setting& entry, const config::Value& de
     section.reject_unknown_keys();
 
     if (source && source->key() != "discovery") {
+        plan.is_fixed = source->key() == "servers";
         plan.source = source_keys.at(source->key())(*source);
         if (name_there) name_there->error("only a service from a registry has a name there; remove it");
         return;
@@ -139,6 +140,7 @@ std::shared_ptr<upstream::Lane> Catalog::lane_for(const http::Url& url) {
     auto& tls = plan.settings.transport.tls;
     tls = !url.is_secure() ? nullptr : tls ? tls : net::TlsClient::with({});
     plan.source = plan_static_source({{url.endpoint}});
+    plan.is_fixed = true;
     return plan.lanes.front();
 }
 

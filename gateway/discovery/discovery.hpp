@@ -42,7 +42,7 @@ public:
     Memory memory() const;
     void remember(Memory inherited) { context_.remembered = std::move(inherited); }
     void let_save(bool may) { context_.may_save = may; }
-    void abandon_registrations() { registrations_.abandon(); }
+    Registrations& registrations() { return registrations_; }
 
 private:
     void begin_waiting();

@@ -17,7 +17,8 @@ Feed::Feed(Context& context, const std::string& service, const ServicePlan& plan
     : context_{context},
       service_{context.services.find_or_make(service, service, context.health_tools, context.workers)},
       source_{plan.source(context, update_)},
-      registry_{plan.registry} {
+      registry_{plan.registry},
+      is_fixed_{plan.is_fixed} {
     if (const auto drained = context.drained.find(service); drained != context.drained.end())
         service_->drain(drained->second);
     service_->configure(plan.settings, plan.lanes);
@@ -25,6 +26,7 @@ Feed::Feed(Context& context, const std::string& service, const ServicePlan& plan
 }
 
 ServiceView Feed::view() const {
+    if (is_fixed_) return {service_.get()};
     return {service_.get(), registry_,
             registry_.empty() ? published_at_ : context_.registries.at(registry_)->answered_at()};
 }

@@ -9,7 +9,7 @@ namespace gatehouse::discovery {
 struct ServiceView {
     const upstream::Service* service;
     std::string_view registry;  // If that is its source.
-    // When its registry last answered, or its other source last gave a list.
+    // When its registry last answered, or its other source last gave a list. A fixed list has no age.
     std::optional<TimePoint> listed_at;
 };
 
@@ -37,6 +37,7 @@ private:
     std::unique_ptr<Source> source_;
     std::map<std::string, Subject::Subscription<HostName>> names_;
     std::string registry_;
+    bool is_fixed_;
     std::optional<TimePoint> published_at_;
 };
 

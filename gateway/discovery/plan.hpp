@@ -26,6 +26,7 @@ struct ServicePlan {
     SourcePlan source;
     std::string registry;  // If that is its source.
     std::string name_in_registry;
+    bool is_fixed = false;   // Its servers are written in the configuration.
     bool is_routed = false;  // A written route names it.
 
     void find_in(const std::string& which_registry, const std::string& name,

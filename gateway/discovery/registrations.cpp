@@ -14,12 +14,23 @@ void Registrations::apply(const RegistryPlans& registries, const BoundListeners&
             by_registry_.insert(unwanted.extract(running));
             continue;
         }
-        if (running != unwanted.end() && running->second->settings().is_replaced_by(settings))
+        if (running != unwanted.end() && running->second->settings().is_replaced_by(settings.entries()))
             unwanted.erase(running);
         by_registry_[name] = std::make_unique<eureka::Registration>(context_, name, std::move(settings));
     }
     for (auto& [name, registration] : unwanted)
         being_cancelled_.emplace_back(std::move(registration))->cancel(on_cancelled_);
+}
+
+std::set<std::string> Registrations::entries() const {
+    std::set<std::string> all;
+    for (const auto& [name, registration] : by_registry_) all.merge(registration->settings().entries());
+    return all;
+}
+
+void Registrations::leave_to_successor(const std::set<std::string>& its_entries) {
+    std::erase_if(by_registry_,
+                  [&](const auto& each) { return each.second->settings().is_replaced_by(its_entries); });
 }
 
 void Registrations::cancel_all(std::function<void()> then) {

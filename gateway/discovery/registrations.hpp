@@ -15,8 +15,9 @@ public:
 
     // Leaves alone those that are as `registries` want them, and cancels those that they do not want.
     void apply(const RegistryPlans& registries, const BoundListeners& listeners);
-    // Without cancelling, for a successor that carries them on.
-    void abandon() { by_registry_.clear(); }
+    // For an upgrade: those that the successor carries on are dropped without being cancelled.
+    std::set<std::string> entries() const;
+    void leave_to_successor(const std::set<std::string>& its_entries);
     // Calls `then` later, within two seconds.
     void cancel_all(std::function<void()> then);
 

@@ -63,6 +63,7 @@ void for_each_span(const telemetry::AccessRecord& record, const std::function<vo
                 true,         record.time - record.duration, record.duration,          error};
     add_text(server, "http.request.method", method);
     add_number(server, "http.response.status_code", static_cast<std::uint64_t>(record.status));
+    add_text(server, "http.route", record.pattern);
     add_text(server, "url.scheme", record.scheme);
     add_text(server, "url.path", record.path);
     add_text(server, "server.address", record.host);

@@ -208,28 +208,30 @@ void Exchange::report_ending() {
         return route == nullptr ? std::string_view{} : route->name();
     };
     const Request::Line& line = request_.line_as_sent;
-    workbench_.reporter.report({.time = std::chrono::system_clock::now(),
-                                .trace = request_.trace,
-                                .client = request_.caller.address_text,
-                                .protocol = name_of(request_.head.version),
-                                .method = line.method,
-                                .host = request_.for_routing.host,
-                                .path = line.path,
-                                .query = line.query.substr(line.query.empty() ? 0 : 1),
-                                .status = ending.status,
-                                .grpc_status = reply_.grpc_status(),
-                                .route = name_or_none(matched_.route),
-                                .service = ending.service,
-                                .server = ending.server,
-                                .duration = ending.duration,
-                                .bytes_in = ending.bytes_in,
-                                .bytes_out = ending.bytes_out,
-                                .failure = failure_,
-                                .fallback = name_or_none(is_falling_back() ? serving_.route : nullptr),
-                                .attempts = {history_.attempts.data(), history_.attempts.size()},
-                                .arm = arm == nullptr ? std::string_view{} : arm->name,
-                                .scheme = request_.caller.scheme},
-                               *snapshot_);
+    workbench_.reporter.report(
+        {.time = std::chrono::system_clock::now(),
+         .trace = request_.trace,
+         .client = request_.caller.address_text,
+         .protocol = name_of(request_.head.version),
+         .method = line.method,
+         .host = request_.for_routing.host,
+         .path = line.path,
+         .query = line.query.substr(line.query.empty() ? 0 : 1),
+         .status = ending.status,
+         .grpc_status = reply_.grpc_status(),
+         .route = name_or_none(matched_.route),
+         .service = ending.service,
+         .server = ending.server,
+         .duration = ending.duration,
+         .bytes_in = ending.bytes_in,
+         .bytes_out = ending.bytes_out,
+         .failure = failure_,
+         .fallback = name_or_none(is_falling_back() ? serving_.route : nullptr),
+         .attempts = {history_.attempts.data(), history_.attempts.size()},
+         .arm = arm == nullptr ? std::string_view{} : arm->name,
+         .scheme = request_.caller.scheme,
+         .pattern = matched_.pattern == nullptr ? std::string_view{} : matched_.pattern->text()},
+        *snapshot_);
 }
 
 }  // namespace gatehouse::proxy

@@ -8,6 +8,12 @@ std::optional<Configuration> load_configuration(const std::string& path, LivingS
     if (!configuration.document->is_readable()) return std::nullopt;
     config::Section root = configuration.document->root();
 
+    if (root.value().find("app") != nullptr) {
+        root.section("app").error(
+            R"(makes this an app's file: deploy it, or put it in the "apps" folder, which check reads too)");
+        return std::nullopt;
+    }
+
     proxy::Snapshot& snapshot = configuration.snapshot;
     configuration.gateway = parse_gateway(root.section("gateway"), snapshot);
     snapshot.limits = http::parse_limits(root.section("limits"));

@@ -107,16 +107,15 @@ void Daemon::commit(Prepared prepared, config::Diagnostics diagnostics, const Co
         const std::string message =
             fmt::format("{}: {}, {}", is_start ? "ready" : "configuration reloaded",
                         counted(served_->routes->count(), "route"), counted(crew_->size(), "worker"));
+        discovery::BoundListeners bound;
+        for (const Listener& listener : listeners_)
+            bound.emplace(listener.name, net::local_address(*listener.socket));
+        discovery_->announce(bound);
         if (is_start) finish_taking_over();
         log::info("{}", message);
         service_manager::tell_ready(message + refused_apps);
         if (!is_start) reloads_.note(refused_apps.empty(), message + refused_apps);
         command.answer(report_of(refused_apps.empty(), message + refused_apps, diagnostics));
-
-        discovery::BoundListeners bound;
-        for (const Listener& listener : listeners_)
-            bound.emplace(listener.name, net::local_address(*listener.socket));
-        discovery_->announce(bound);
     });
     if (!inheritance_.is_upgrade()) open_admin_listener();
 }

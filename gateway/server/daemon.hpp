@@ -79,10 +79,11 @@ private:
 
     // In daemon_upgrade.cpp.
     void upgrade(const Command& command);
-    void on_successor(const Command& command, const Result<pid_t>& process);
+    void on_successor(const Command& command, const Result<Successor::Ready>& result);
     bool can_take_over(const Configuration& configuration, config::Diagnostics& diagnostics) const;
     void restore_inherited_state();
     void finish_taking_over();
+    void become_main_process();
 
     // In daemon_status.cpp.
     admin::Overview overview() override;
@@ -114,6 +115,8 @@ private:
                                       on_command({line, std::move(reply)});
                                   }};
     std::unique_ptr<Successor> successor_;
+    FileDescriptor to_predecessor_;
+    net::Watch predecessor_watch_{control_, [this](net::Watch::Events /*events*/) { become_main_process(); }};
 
     std::vector<Listener> listeners_;
     std::optional<Listener> admin_socket_;

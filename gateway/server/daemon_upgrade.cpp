@@ -36,13 +36,14 @@ void Daemon::upgrade(const Command& command) {
                       {"discovery", discovery_->memory().to_json()}};
     successor_ = std::make_unique<Successor>(
         control_, configuration_path_, std::move(handover),
-        [this, command](const Result<pid_t>& process) { on_successor(command, process); });
+        [this, command](const Result<Successor::Ready>& result) { on_successor(command, result); });
 }
 
-void Daemon::on_successor(const Command& command, const Result<pid_t>& process) {
+void Daemon::on_successor(const Command& command, const Result<Successor::Ready>& result) {
+    if (result) service_manager::tell_main_process(result->process);
     successor_.reset();
-    if (!process) {
-        const std::string& why = process.error().message;
+    if (!result) {
+        const std::string& why = result.error().message;
         log::error("upgrade refused; this process keeps serving: {}", why);
         boost::json::object report =
             report_of(false, "the upgrade is refused, and the old process keeps serving");
@@ -53,19 +54,19 @@ void Daemon::on_successor(const Command& command, const Result<pid_t>& process) 
         return settle();
     }
 
-    service_manager::tell_main_process(*process);
-    log::info("process {} has taken over", *process);
+    const pid_t process = result->process;
+    service_manager::speak_as_main_process(false);
+    log::info("process {} has taken over", process);
     boost::json::object report =
-        report_of(true, fmt::format("upgraded: process {} serves, and {} drains", *process, ::getpid()));
-    report["pid"] = *process;
+        report_of(true, fmt::format("upgraded: process {} serves, and {} drains", process, ::getpid()));
+    report["pid"] = process;
     command.answer(report);
 
-    if (is_signalled(&Daemon::reload)) ::kill(*process, SIGHUP);
+    if (is_signalled(&Daemon::reload)) ::kill(process, SIGHUP);
     control_socket_.leave_to_successor();
     admin_.listen_on(nullptr);
     admin_socket_.reset();
-    discovery_->abandon_registrations();
-    pulse_->stop_feeding_watchdog();
+    discovery_->registrations().leave_to_successor(result->registry_entries);
     begin_draining();
 }
 
@@ -76,6 +77,7 @@ bool Daemon::can_take_over(const Configuration& configuration, config::Diagnosti
 }
 
 void Daemon::restore_inherited_state() {
+    service_manager::speak_as_main_process(!inheritance_.is_upgrade());
     ticket_keys_.restore(discovery::text_of(inheritance_["ticket_keys"]));
     overrides_.restore(inheritance_["overrides"]);
     discovery_->remember(discovery::Memory::from(inheritance_["discovery"]));
@@ -91,13 +93,24 @@ void Daemon::finish_taking_over() {
             files.push_back(discovery::text_of(file));
         control_socket_.take_over(adopt_descriptor(inheritance_["control_descriptor"]), std::move(files));
     }
-    inheritance_.report(ready_line);
+    std::string line{ready_word};
+    for (const std::string& entry : discovery_->registrations().entries()) line.append(" ").append(entry);
+    to_predecessor_ = inheritance_.report(line + '\n');
+    if (to_predecessor_ && !predecessor_watch_.start(to_predecessor_.get(), {})) become_main_process();
     open_admin_listener();
     for (const HeldSocket& held : inheritance_.sockets()) {
         if (held.socket.use_count() == 1)
             log::warn("systemd has passed a socket for {}, which no listener has",
                       net::local_address(*held.socket).text());
     }
+}
+
+void Daemon::become_main_process() {
+    predecessor_watch_.stop();
+    to_predecessor_ = {};
+    service_manager::speak_as_main_process(true);
+    if (state_ != State::draining)
+        service_manager::tell_ready(fmt::format("upgraded: {}", counted(served_->routes->count(), "route")));
 }
 
 }  // namespace gatehouse::server

@@ -14,7 +14,6 @@ public:
     // `crew` outlives it.
     Pulse(net::Loop& loop, Crew& crew);
 
-    void stop_feeding_watchdog() { watchdog_time_.reset(); }
     // How long each one's last message waited, or has been waiting.
     std::vector<Duration> lags() const;
 

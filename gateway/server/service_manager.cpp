@@ -7,29 +7,41 @@
 
 namespace gatehouse::server::service_manager {
 
+namespace {
+
+bool is_main_process = true;
+
+void notify(const std::string& message) {
+    if (is_main_process) ::sd_notify(0, message.c_str());
+}
+
+}  // namespace
+
+void speak_as_main_process(bool is_main) {
+    is_main_process = is_main;
+}
+
 void tell_ready(std::string_view status) {
     TextBuffer line;
     append_on_one_line(line, status);
-    ::sd_notify(0, fmt::format("READY=1\nSTATUS={}", line.view()).c_str());
+    notify(fmt::format("READY=1\nSTATUS={}", line.view()));
 }
 
 void tell_reloading() {
     const auto now = std::chrono::steady_clock::now().time_since_epoch();
-    ::sd_notify(0, fmt::format("RELOADING=1\nMONOTONIC_USEC={}\nSTATUS=reloading", now / 1us).c_str());
+    notify(fmt::format("RELOADING=1\nMONOTONIC_USEC={}\nSTATUS=reloading", now / 1us));
 }
 
 void tell_stopping(Duration drain_timeout) {
-    ::sd_notify(
-        0, fmt::format("STOPPING=1\nEXTEND_TIMEOUT_USEC={}\nSTATUS=draining", (drain_timeout + 10s) / 1us)
-               .c_str());
+    notify(fmt::format("STOPPING=1\nEXTEND_TIMEOUT_USEC={}\nSTATUS=draining", (drain_timeout + 10s) / 1us));
 }
 
 void tell_alive() {
-    ::sd_notify(0, "WATCHDOG=1");
+    notify("WATCHDOG=1");
 }
 
 void tell_main_process(pid_t successor) {
-    ::sd_notify(0, fmt::format("MAINPID={0}\nSTATUS=upgraded to process {0}", successor).c_str());
+    notify(fmt::format("MAINPID={0}\nSTATUS=upgraded to process {0}", successor));
 }
 
 std::optional<Duration> watchdog_time() {

@@ -11,6 +11,8 @@
 
 namespace gatehouse::server::service_manager {
 
+// systemd hears only the main process, so a successor keeps quiet at first, and a predecessor afterwards.
+void speak_as_main_process(bool is_main);
 void tell_ready(std::string_view status);
 void tell_reloading();
 void tell_stopping(Duration drain_timeout);

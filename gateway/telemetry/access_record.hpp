@@ -45,6 +45,7 @@ struct AccessRecord {
     std::span<const AttemptRecord> attempts;
     std::string_view arm;
     std::string_view scheme;
+    std::string_view pattern;  // The one that matched.
 };
 
 // Appends one line.

@@ -60,10 +60,16 @@ Registration::Settings parse_registration(const config::Setting& setting, const 
     return settings;
 }
 
-bool Registration::Settings::is_replaced_by(const Settings& other) const {
-    return application == other.application && host == other.host && address.port == other.address.port &&
-           std::ranges::find_first_of(access.urls, other.access.urls, {}, &http::Url::endpoint,
-                                      &http::Url::endpoint) != access.urls.end();
+std::set<std::string> Registration::Settings::entries() const {
+    std::set<std::string> all;
+    for (const http::Url& url : access.urls)
+        all.insert(fmt::format("{}/{}/{}:{}", url.endpoint.text(), application, host, address.port));
+    return all;
+}
+
+bool Registration::Settings::is_replaced_by(const std::set<std::string>& other_entries) const {
+    return std::ranges::any_of(entries(),
+                               [&](const std::string& entry) { return other_entries.contains(entry); });
 }
 
 Registration::Registration(Context& context, const std::string& registry, Settings settings)

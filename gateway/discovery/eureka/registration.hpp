@@ -19,8 +19,9 @@ public:
         Duration heartbeat;
         net::SocketAddress address;  // The listener's, once it is bound.
 
-        // Whether a registration with `other` takes the place of this one in the registry.
-        bool is_replaced_by(const Settings& other) const;
+        // One word for each node. A registration that shares one takes the place of this one in the registry.
+        std::set<std::string> entries() const;
+        bool is_replaced_by(const std::set<std::string>& other_entries) const;
         bool operator==(const Settings&) const = default;
     };
 

@@ -77,10 +77,11 @@ const boost::json::value& Inheritance::operator[](std::string_view key) const {
     return discovery::member(handover_, key);
 }
 
-void Inheritance::report(std::string_view text) {
-    if (channel_) std::ignore = write_all(std::exchange(channel_, {}), text, "");
+FileDescriptor Inheritance::report(std::string_view text) {
+    if (channel_) std::ignore = write_all(channel_, text, "");
     std::erase_if(sockets_, [](const HeldSocket& held) { return !held.is_from_systemd; });
     handover_ = nullptr;
+    return std::move(channel_);
 }
 
 }  // namespace gatehouse::server

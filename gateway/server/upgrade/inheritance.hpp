@@ -6,7 +6,8 @@
 //   {"format": 1, "channel": FD, "sockets": [{"descriptor": FD, "listener": NAME, "from_systemd": false}],
 //   ...}
 //
-// On the channel the successor writes "ready\n", or why it cannot start.
+// On the channel the successor writes a line of "ready" and its entries in registries, each after a space, or
+// else why it cannot start.
 
 #include <boost/json/value.hpp>
 #include <memory>
@@ -18,7 +19,7 @@
 namespace gatehouse::server {
 
 inline constexpr const char* handover_variable = "GATEHOUSE_HANDOVER";
-inline constexpr std::string_view ready_line = "ready\n";
+inline constexpr std::string_view ready_word = "ready";
 
 struct HeldSocket {
     std::shared_ptr<const FileDescriptor> socket;
@@ -41,8 +42,9 @@ public:
     bool is_upgrade() const { return static_cast<bool>(channel_); }
     // What else the predecessor has said.
     const boost::json::value& operator[](std::string_view key) const;
-    // Tells any predecessor, and lets go of what it gave.
-    void report(std::string_view text);
+    // Tells any predecessor, and lets go of what it gave. Returns the channel, whose other end is closed once
+    // systemd has been told of this process.
+    FileDescriptor report(std::string_view text);
 
 private:
     void take_handover(int descriptor);

@@ -33,19 +33,37 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
     return pointers;
 }
 
+// systemd does not wait for a main process that is not its own child, so a middle process starts it and
+// exits. `report` gets the process's ID, or an error number below zero.
+void spawn_as_orphan(char** arguments, char** environment, const posix_spawn_file_actions_t& actions,
+                     int report) {
+    const pid_t middle = ::vfork();
+    if (middle == 0) {
+        pid_t process = 0;
+        const int error = ::posix_spawn(&process, arguments[0], &actions, nullptr, arguments, environment);
+        if (error != 0) process = -error;
+        ::_exit(::write(report, &process, sizeof process) > 0 ? 0 : 1);
+    }
+    if (middle > 0) ::waitpid(middle, nullptr, 0);
+}
+
 Result<pid_t> start_program(std::vector<std::string> arguments, std::vector<std::string> environment,
                             const std::vector<int>& descriptors) {
+    std::array<int, 2> ends{-1, -1};
+    if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) return system_error("cannot make a pipe");
+    const std::array report{FileDescriptor{ends[0]}, FileDescriptor{ends[1]}};
     posix_spawn_file_actions_t actions{};
     ::posix_spawn_file_actions_init(&actions);
     // Onto itself, which keeps it open in that one program.
     for (const int descriptor : descriptors)
         ::posix_spawn_file_actions_adddup2(&actions, descriptor, descriptor);
-    pid_t process = 0;
-    const int error = ::posix_spawn(&process, arguments.front().c_str(), &actions, nullptr,
-                                    pointers_to(arguments).data(), pointers_to(environment).data());
+    spawn_as_orphan(pointers_to(arguments).data(), pointers_to(environment).data(), actions, report[1].get());
     ::posix_spawn_file_actions_destroy(&actions);
-    errno = error;
-    return error == 0 ? Result<pid_t>{process} : system_error("cannot run " + arguments.front());
+
+    pid_t process = -EAGAIN;
+    if (::read(report[0].get(), &process, sizeof process) > 0 && process > 0) return process;
+    errno = -process;
+    return system_error("cannot run " + arguments.front());
 }
 
 }  // namespace
@@ -97,29 +115,29 @@ std::optional<Error> Successor::spawn(const std::string& configuration, Handover
 void Successor::read() {
     std::array<char, 4096> piece{};
     const ssize_t size = ::read(channel_.get(), piece.data(), piece.size());
-    if (size <= 0 || heard_.size() > 1_MiB) return fail("");
+    // One that has closed its end is on its way out, and its ID may soon be another's.
+    if (size == 0) process_ = 0;
+    if (size <= 0 || heard_.size() > 1_MiB)
+        return fail("the new process ended without saying why; see the log");
     heard_.append(piece.data(), static_cast<std::size_t>(size));
-    if (heard_ != ready_line) return;
+    std::string_view words = std::string_view{heard_}.substr(0, heard_.size() - 1);
+    if (!heard_.ends_with('\n') || take_until(words, ' ') != ready_word) return;
+    Ready ready{std::exchange(process_, 0)};
+    while (!words.empty()) ready.registry_entries.emplace(take_until(words, ' '));
     watch_.stop();
     timeout_.stop();
-    std::exchange(on_result_, nullptr)(std::exchange(process_, 0));
+    std::exchange(on_result_, nullptr)(ready);
 }
 
 void Successor::fail(const std::string& why) {
     watch_.stop();
     timeout_.stop();
-    const std::string how = end_process();
-    std::exchange(on_result_, nullptr)(Error{!heard_.empty() ? heard_ : why.empty() ? how : why});
+    end_process();
+    std::exchange(on_result_, nullptr)(Error{heard_.empty() ? why : heard_});
 }
 
-// A process that has closed its end by exiting keeps its own status.
-std::string Successor::end_process() {
-    if (process_ == 0) return "";
-    int status = 0;
-    ::kill(process_, SIGKILL);
-    ::waitpid(std::exchange(process_, 0), &status, 0);
-    return WIFEXITED(status) ? fmt::format("the new process exited with status {}", WEXITSTATUS(status))
-                             : fmt::format("the new process ended by signal {}", WTERMSIG(status));
+void Successor::end_process() {
+    if (process_ > 0) ::kill(std::exchange(process_, 0), SIGKILL);
 }
 
 }  // namespace gatehouse::server

@@ -2,6 +2,7 @@
 
 #include <boost/json/object.hpp>
 #include <functional>
+#include <set>
 
 #include "base/result.hpp"
 #include "net/loop.hpp"
@@ -19,8 +20,13 @@ public:
         boost::json::object state;
     };
 
-    // Gets the new process's ID, in a later turn. It may destroy the successor.
-    using OnResult = std::function<void(const Result<pid_t>&)>;
+    struct Ready {
+        pid_t process;
+        std::set<std::string> registry_entries;
+    };
+
+    // Called in a later turn. It may destroy the successor.
+    using OnResult = std::function<void(const Result<Ready>&)>;
 
     Successor(net::Loop& loop, const std::string& configuration, Handover handover, OnResult on_result);
     ~Successor() { end_process(); }
@@ -29,7 +35,7 @@ private:
     std::optional<Error> spawn(const std::string& configuration, Handover handover);
     void read();
     void fail(const std::string& why);
-    std::string end_process();
+    void end_process();
 
     OnResult on_result_;
     pid_t process_ = 0;
