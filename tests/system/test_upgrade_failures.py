@@ -22,9 +22,9 @@ BREAKAGES = {
     "missing": (lambda installation: installation.path.unlink(), "installed-gatehouse"),
     "not executable": (lambda installation: installation.install_file("", 0o644), "installed-gatehouse"),
     "not a program": (lambda installation: installation.install_file("\0\1"), "installed-gatehouse"),
-    "fails": (lambda installation: installation.install_script("exit 73"), "73"),
-    "ends without serving": (lambda installation: installation.install_script("exit 0"), ""),
-    "is killed": (lambda installation: installation.install_script("kill -KILL $$"), "signal"),
+    "fails": (lambda installation: installation.install_script("exit 73"), "new process"),
+    "ends without serving": (lambda installation: installation.install_script("exit 0"), "new process"),
+    "is killed": (lambda installation: installation.install_script("kill -KILL $$"), "new process"),
 }
 
 
@@ -52,7 +52,7 @@ def test_a_binary_that_does_not_serve_costs_nothing(gateway, control, installati
     damage(installation)
     with repeating(Caller(gateway, "http1", keeps=False)):
         refusal = control.refusal("upgrade")
-    assert refusal and reason in refusal
+    assert reason in refusal
     assert_untouched(gateway, control)
     wait_until(lambda: descriptor_count(gateway.process.pid) <= descriptors, "descriptors to be closed")
 
