@@ -134,6 +134,11 @@ void Listener::listen_on(const std::shared_ptr<const FileDescriptor>& socket,
     take_sample();
 }
 
+void Listener::leave_to_successor() {
+    acceptor_.reset();
+    server_.drain([](const http::Peer& /*peer*/) { return true; });
+}
+
 bool Listener::has_room() {
     return connections_ < most_connections;
 }

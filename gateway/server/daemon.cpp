@@ -271,7 +271,7 @@ void Daemon::stop(const Command& command) {
     const bool is_repeated = std::exchange(was_told_to_stop_, true);
     if (state_ == State::draining) {
         if (!command.is_signal() || !is_repeated) return;
-        drain_deadline_ = export_deadline_ = control_.now();
+        drain_deadline_ = parting_deadline_ = control_.now();
         return close_listeners();
     }
     successor_.reset();
@@ -304,8 +304,9 @@ void Daemon::stop_if_drained() {
     const std::size_t open = crew_->connection_count();
     const bool is_idle = open == 0 && living_.plugins.unfinished_endings == 0;
     if (!is_idle && control_.now() < drain_deadline_) return drain_timer_.start(10ms);
-    export_deadline_ = std::min(export_deadline_, control_.now() + 2s);
-    if (!exporter_.is_idle() && control_.now() < export_deadline_) return drain_timer_.start(10ms);
+    parting_deadline_ = std::min(parting_deadline_, control_.now() + 2s);
+    if ((!exporter_.is_idle() || admin_.is_still_answering()) && control_.now() < parting_deadline_)
+        return drain_timer_.start(10ms);
 
     if (open > 0) log::warn("cutting {} that did not finish in time", counted(open, "connection"));
     log::info("stopped");

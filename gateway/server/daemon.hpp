@@ -134,8 +134,9 @@ private:
     std::deque<std::pair<Change, Command>> waiting_changes_;
     std::vector<Command> stoppers_;
     bool was_told_to_stop_ = false;
+    bool is_replaced_ = false;  // The gateway as a whole then goes on serving.
     TimePoint drain_deadline_;
-    TimePoint export_deadline_ = TimePoint::max();
+    TimePoint parting_deadline_ = TimePoint::max();
     net::Timer drain_timer_{control_.timers(), [this] { stop_if_drained(); }};
 };
 

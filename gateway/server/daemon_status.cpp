@@ -6,9 +6,9 @@ namespace gatehouse::server {
 
 admin::Overview Daemon::overview() {
     using Shown = admin::Overview::State;
-    admin::Overview overview{.state = state_ == State::starting   ? Shown::starting
-                                      : state_ == State::draining ? Shown::draining
-                                                                  : Shown::serving,
+    admin::Overview overview{.state = state_ == State::starting                    ? Shown::starting
+                                      : state_ == State::draining && !is_replaced_ ? Shown::draining
+                                                                                   : Shown::serving,
                              .configuration = configuration_path_,
                              .started = started_,
                              .now = control_.now(),

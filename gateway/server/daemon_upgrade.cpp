@@ -64,8 +64,8 @@ void Daemon::on_successor(const Command& command, const Result<Successor::Ready>
 
     if (is_signalled(&Daemon::reload)) ::kill(process, SIGHUP);
     control_socket_.leave_to_successor();
-    admin_.listen_on(nullptr);
-    admin_socket_.reset();
+    admin_.leave_to_successor();
+    is_replaced_ = true;
     discovery_->registrations().leave_to_successor(result->registry_entries);
     begin_draining();
 }
