@@ -3,6 +3,8 @@
 find_package(Threads REQUIRED)
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS context json)
 find_package(OpenSSL 3 REQUIRED)
+# Its macros would put the checkout's path into the daemon.
+target_compile_definitions(OpenSSL::SSL INTERFACE OPENSSL_NO_FILENAMES)
 find_package(ZLIB REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)

@@ -164,8 +164,10 @@ def test_a_stop_of_the_whole_unit_lets_the_old_process_drain(gateway, latch):
     exchange = hold_a_request(gateway, latch)
     gateway.upgrade()
     gateway.events.wait_for("draining")
-    gateway.signal(signal.SIGTERM)
-    let_time_pass(0.3)
+    # systemd signals all of the unit, and what is left of it again when the main process has exited.
+    for _ in range(2):
+        gateway.signal(signal.SIGTERM)
+        let_time_pass(0.3)
     latch.open()
     assert exchange.read_response().status == 200
     assert gateway.wait_for_exit() == 0
