@@ -1,6 +1,7 @@
 #include "cli/control_client.hpp"
 
 #include <fmt/core.h>
+#include <sys/socket.h>
 
 #include <csignal>
 
@@ -26,9 +27,12 @@ Result<FileDescriptor> reach_daemon(const Options& options) {
 Result<boost::json::object> converse(const FileDescriptor& socket, const boost::json::object& command) {
     constexpr std::size_t max_mebibytes = 256;
     std::signal(SIGPIPE, SIG_IGN);
+    // The others may rightly take as long as an upgrade or a drain.
+    const timeval patience{.tv_sec = command.at("command") == "status" ? 10 : 0};
+    ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     if (auto error = write_all(socket, serialize(command) + '\n', "cannot send the command")) return *error;
     const auto answer = read_all(socket, max_mebibytes, "cannot read the answer");
-    if (!answer) return answer.error();
+    if (!answer) return errno == EAGAIN ? Error{"gatehouse does not answer"} : answer.error();
     auto report = discovery::parse_json(*answer);
     if (!report || !report->is_object()) return Error{"gatehouse stopped before it answered"};
     return std::move(report->as_object());
@@ -37,9 +41,12 @@ Result<boost::json::object> converse(const FileDescriptor& socket, const boost::
 }  // namespace
 
 boost::json::object ask_daemon(const Options& options, const boost::json::object& command) {
-    const auto socket = reach_daemon(options);
-    auto report = socket ? converse(*socket, command) : socket.error();
-    return report ? std::move(*report) : server::report_of(false, report.error().message);
+    for (;;) {
+        const auto socket = reach_daemon(options);
+        auto report = socket ? converse(*socket, command) : socket.error();
+        if (!report) return server::report_of(false, report.error().message);
+        if (!report->contains("ask_again")) return std::move(*report);
+    }
 }
 
 ExitStatus print_report(const Options& options, boost::json::object report) {

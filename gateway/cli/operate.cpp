@@ -1,11 +1,10 @@
 // The commands that change what a running daemon does.
 
 #include <fmt/core.h>
-#include <poll.h>
-#include <sys/syscall.h>
 
 #include <thread>
 
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "cli/control_client.hpp"
 #include "config/units.hpp"
@@ -31,19 +30,18 @@ ExitStatus upgrade(const Options& options) {
 // The answer comes when it has drained, a moment before its ports are free.
 ExitStatus stop(const Options& options) {
     boost::json::object report = ask_daemon(options, {{"command", "stop"}});
-    const FileDescriptor process{static_cast<int>(::syscall(SYS_pidfd_open, number_at(report, "pid"), 0))};
-    pollfd exited{process.get(), POLLIN, 0};
-    if (process) ::poll(&exited, 1, 5s / 1ms);
+    if (report.contains("pid")) Process{discovery::text_of(report["pid"])}.wait_for_exit(5s);
     return print_report(options, std::move(report));
 }
 
 // The first answer comes once no worker picks the server, so the count in the next can only fall.
 ExitStatus drain(const Options& options) {
-    const boost::json::object command{
+    boost::json::object command{
         {"command", "drain"}, {"service", options.service}, {"address", options.address}};
     const TimePoint deadline =
         std::chrono::steady_clock::now() + config::parse_duration(options.timeout).value_or(0s);
     boost::json::object report = ask_daemon(options, command);
+    command["is_repeated"] = true;
     for (int shown = 0; report["ok"] == true; std::this_thread::sleep_for(50ms)) {
         report = ask_daemon(options, command);
         const int active = number_at(report, "active");
@@ -51,12 +49,15 @@ ExitStatus drain(const Options& options) {
             fmt::print("{} in flight\n", counted(static_cast<std::size_t>(active), "request"));
             std::fflush(stdout);
         }
-        if (active == 0) break;
+        // A process that an upgrade has replaced may have requests there too.
+        const bool old_process_drains = report.contains("old_process_drains");
+        if (active == 0 && !old_process_drains) break;
         if (std::chrono::steady_clock::now() < deadline) continue;
         report["ok"] = false;
         report["message"] =
             fmt::format("{}, but has {} in flight after {}", discovery::text_of(report["message"]),
-                        counted(static_cast<std::size_t>(active), "request"), options.timeout);
+                        counted(static_cast<std::size_t>(active), "request"), options.timeout) +
+            (old_process_drains ? ", and the process before the upgrade still drains" : "");
     }
     return print_report(options, std::move(report));
 }

@@ -217,23 +217,30 @@ void Daemon::on_switched() {
 
 void Daemon::settle() {
     state_ = State::serving;
+    current_change_ = {};
     while (state_ == State::serving && !waiting_changes_.empty()) {
         const auto [change, command] = std::move(waiting_changes_.front());
         waiting_changes_.pop_front();
-        (this->*change)(command);
+        when_settled(change, command);
     }
 }
 
 void Daemon::when_settled(Change change, const Command& command) {
     constexpr std::size_t most_waiting = 100;
-    if (state_ == State::serving) return (this->*change)(command);
-    if (state_ == State::draining) return command.refuse("gatehouse is stopping");
+    if (state_ == State::serving) {
+        (this->*change)(command);
+        if (state_ == State::changing) current_change_ = command;
+        return;
+    }
+    if (state_ == State::draining) return turn_away(command);
     if (waiting_changes_.size() >= most_waiting && !command.is_signal())
         return command.refuse("too many commands are waiting");
     waiting_changes_.emplace_back(change, command);
 }
 
 void Daemon::on_signal(int number) {
+    // Stopping the unit sends this twice to a process that an upgrade has replaced, which drains already.
+    if (number == SIGTERM && is_replaced_) return;
     if (number == SIGINT || number == SIGTERM) return stop({});
     if (number == SIGUSR1) {
         logs_.reopen();
@@ -267,25 +274,34 @@ void Daemon::reload(const Command& command) {
 
 // A second signal does not wait.
 void Daemon::stop(const Command& command) {
+    if (is_replaced_ && !command.is_signal()) return turn_away(command);
     if (!command.is_signal()) stoppers_.push_back(command);
-    const bool is_repeated = std::exchange(was_told_to_stop_, true);
     if (state_ == State::draining) {
-        if (!command.is_signal() || !is_repeated) return;
+        if (!command.is_signal()) return;
         drain_deadline_ = parting_deadline_ = control_.now();
         return close_listeners();
     }
     successor_.reset();
     service_manager::tell_stopping(configuration_.gateway.drain_timeout);
     control_socket_.stop_listening();
+    turn_away(std::exchange(current_change_, {}));
+    crew_->broadcast().release();
     begin_draining();
 }
 
 void Daemon::begin_draining() {
     state_ = State::draining;
     drain_deadline_ = control_.now() + configuration_.gateway.drain_timeout;
-    for (const auto& [change, command] : std::exchange(waiting_changes_, {}))
-        command.refuse("this process is draining; try again");
+    for (const auto& [change, command] : std::exchange(waiting_changes_, {})) turn_away(command);
     discovery_->withdraw([this] { close_listeners(); });
+}
+
+// After an upgrade, the same socket leads to the successor.
+void Daemon::turn_away(const Command& command) const {
+    boost::json::object report =
+        report_of(false, is_replaced_ ? "this process has been replaced" : "gatehouse is stopping");
+    if (is_replaced_) report["ask_again"] = true;
+    command.answer(report);
 }
 
 void Daemon::close_listeners() {
@@ -295,6 +311,7 @@ void Daemon::close_listeners() {
     crew_->listen_on({}, 0, [this] {
         control_.post([this] {
             log::info("draining {}", counted(crew_->connection_count(), "connection"));
+            if (after_closing_) after_closing_();
             stop_if_drained();
         });
     });
@@ -313,6 +330,9 @@ void Daemon::stop_if_drained() {
     boost::json::object report = report_of(
         true, open == 0 ? "stopped" : fmt::format("stopped, cutting {}", counted(open, "connection")));
     report["pid"] = ::getpid();
+    if (predecessor_.is_running())
+        report["message"] =
+            discovery::text_of(report["message"]) + "; the process that it replaced still drains";
     for (const Command& command : stoppers_) command.answer(report);
     admin_.listen_on(nullptr);
     control_.stop();

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "admin/listener.hpp"
+#include "base/process.hpp"
 #include "net/ticket_keys.hpp"
 #include "plugin/supervisor.hpp"
 #include "server/certificate_watch.hpp"
@@ -66,6 +67,7 @@ private:
     void reload(const Command& command);
     void stop(const Command& command);
     void begin_draining();
+    void turn_away(const Command& command) const;
     void close_listeners();
     void stop_if_drained();
     void share_ticket_keys();
@@ -80,7 +82,7 @@ private:
     // In daemon_upgrade.cpp.
     void upgrade(const Command& command);
     void on_successor(const Command& command, const Result<Successor::Ready>& result);
-    bool can_take_over(const Configuration& configuration, config::Diagnostics& diagnostics) const;
+    bool can_take_over(const Configuration& configuration, config::Diagnostics& diagnostics);
     void restore_inherited_state();
     void finish_taking_over();
     void become_main_process();
@@ -115,6 +117,11 @@ private:
                                       on_command({line, std::move(reply)});
                                   }};
     std::unique_ptr<Successor> successor_;
+    Process predecessor_;
+    net::Watch predecessor_exit_{control_, [this](net::Watch::Events /*events*/) {
+                                     predecessor_exit_.stop();
+                                     predecessor_ = {};
+                                 }};
     FileDescriptor to_predecessor_;
     net::Watch predecessor_watch_{control_, [this](net::Watch::Events /*events*/) { become_main_process(); }};
 
@@ -131,9 +138,10 @@ private:
     enum class State : std::uint8_t { starting, serving, changing, draining };
     State state_ = State::starting;
     std::function<void()> after_switch_;
+    std::function<void()> after_closing_;
+    Command current_change_;
     std::deque<std::pair<Change, Command>> waiting_changes_;
     std::vector<Command> stoppers_;
-    bool was_told_to_stop_ = false;
     bool is_replaced_ = false;  // The gateway as a whole then goes on serving.
     TimePoint drain_deadline_;
     TimePoint parting_deadline_ = TimePoint::max();

@@ -52,6 +52,7 @@ void Daemon::change_override(const Command& command) {
     const boost::json::array before = overrides_.to_json();
     boost::json::object report =
         change_overrides(command, overrides_, *served_->routes, *discovery_, control_.now());
+    if (report.contains("active") && predecessor_.is_running()) report["old_process_drains"] = true;
     if (overrides_.to_json() != before) {
         log::info("by command: {}", discovery::text_of(report["message"]));
         overrides_.apply_to(*served_->routes);

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "net/socket.hpp"
+#include "server/apps/app_store.hpp"
 #include "server/daemon.hpp"
 #include "server/service_manager.hpp"
 #include "telemetry/log.hpp"
@@ -27,7 +28,13 @@ void Daemon::upgrade(const Command& command) {
     if (admin_socket_) add_socket(*admin_socket_);
     if (control_socket_.descriptor() >= 0) handover.other_descriptors.push_back(control_socket_.descriptor());
     const std::vector<std::string>& files = control_socket_.files();
-    handover.state = {{"control_descriptor", control_socket_.descriptor()},
+    boost::json::array serving_apps;
+    for (const auto& [name, app] : apps_.all()) {
+        if (app.serving) serving_apps.emplace_back(name);
+    }
+    handover.state = {{"pid", ::getpid()},
+                      {"serving_apps", std::move(serving_apps)},
+                      {"control_descriptor", control_socket_.descriptor()},
                       {"control_files", boost::json::array(files.begin(), files.end())},
                       {"control_socket", configuration_.gateway.control_socket},
                       {"apps_are_in", apps_.deployed().empty() ? "" : configuration_.gateway.state_dir},
@@ -60,7 +67,7 @@ void Daemon::on_successor(const Command& command, const Result<Successor::Ready>
     boost::json::object report =
         report_of(true, fmt::format("upgraded: process {} serves, and {} drains", process, ::getpid()));
     report["pid"] = process;
-    command.answer(report);
+    after_closing_ = [command, report] { command.answer(report); };
 
     if (is_signalled(&Daemon::reload)) ::kill(process, SIGHUP);
     control_socket_.leave_to_successor();
@@ -70,7 +77,17 @@ void Daemon::on_successor(const Command& command, const Result<Successor::Ready>
     begin_draining();
 }
 
-bool Daemon::can_take_over(const Configuration& configuration, config::Diagnostics& diagnostics) const {
+bool Daemon::can_take_over(const Configuration& configuration, config::Diagnostics& diagnostics) {
+    // An app that is refused here has no earlier version to go on with.
+    config::Diagnostics of_apps;
+    apps_ = apps_.reloaded(read_stored_apps(configuration.gateway.state_dir), configuration, living_,
+                           [&](const config::Diagnostics& its_own) { of_apps.add_all(its_own); });
+    const auto is_lost = [&](const boost::json::value& name) {
+        const auto app = apps_.all().find(discovery::text_of(name));
+        return app != apps_.all().end() && !app->second.serving;
+    };
+    if (std::ranges::any_of(discovery::items_of(inheritance_["serving_apps"]), is_lost))
+        diagnostics.add_all(of_apps);
     reject_what_needs_a_restart(configuration, discovery::text_of(inheritance_["control_socket"]),
                                 discovery::text_of(inheritance_["apps_are_in"]), diagnostics);
     return !diagnostics.has_errors();
@@ -78,6 +95,9 @@ bool Daemon::can_take_over(const Configuration& configuration, config::Diagnosti
 
 void Daemon::restore_inherited_state() {
     service_manager::speak_as_main_process(!inheritance_.is_upgrade());
+    predecessor_ = Process{discovery::text_of(inheritance_["pid"])};
+    if (predecessor_.descriptor() >= 0)
+        predecessor_exit_.start(predecessor_.descriptor(), {.readable = true});
     ticket_keys_.restore(discovery::text_of(inheritance_["ticket_keys"]));
     overrides_.restore(inheritance_["overrides"]);
     discovery_->remember(discovery::Memory::from(inheritance_["discovery"]));
@@ -108,6 +128,8 @@ void Daemon::finish_taking_over() {
 void Daemon::become_main_process() {
     predecessor_watch_.stop();
     to_predecessor_ = {};
+    // A rotation's signal may have gone to the predecessor.
+    logs_.reopen();
     service_manager::speak_as_main_process(true);
     if (state_ != State::draining)
         service_manager::tell_ready(fmt::format("upgraded: {}", counted(served_->routes->count(), "route")));

@@ -45,8 +45,7 @@ public:
     void log(const spdlog::details::log_msg& message) override {
         const std::string_view text{message.payload.data(), message.payload.size()};
         std::string_view rest = text;
-        while (!rest.empty()) {
-            take_next_output();
+        for (take_next_output(); !rest.empty(); take_next_output()) {
             const ssize_t written = ::write(output_.get(), rest.data(), rest.size());
             if (written >= 0) {
                 rest.remove_prefix(static_cast<std::size_t>(written));
@@ -129,6 +128,8 @@ void LogWriter::write(std::string_view text) {
 
 void LogWriter::redirect(FileDescriptor output) {
     parts_->sink->redirect(std::move(output));
+    // Even a quiet log lets go of its old file.
+    write({});
 }
 
 std::uint64_t LogWriter::dropped_lines() const {

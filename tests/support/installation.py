@@ -3,11 +3,17 @@
 import contextlib
 import json
 import shlex
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
 
 from support.binary import BINARY
 from support.control import Control
 from support.gateway import Gateway
 from support.successor import Successor
+from support.waiting import in_background, wait_until
+
+T = TypeVar("T")
 
 RUN_GATEHOUSE = f'exec -a "$0" {shlex.quote(str(BINARY))} "$@"'
 
@@ -36,6 +42,16 @@ class Installation:
         if config is not None:
             self._gateway.write_config(config)
         return self._track(self._control.json("upgrade")["pid"])
+
+    def begin_slow_upgrade(self, command: Callable[[], T]) -> Future[T]:
+        """The new process waits until the file "go" exists, or for half a minute."""
+        self.install_script(
+            f"cd {self._gateway.folder}", "touch waiting",
+            "until [[ -e go ]] || ((SECONDS > 30)); do sleep 0.02; done", "[[ -e go ]] || exit 1",
+            RUN_GATEHOUSE)
+        pending = in_background(command)
+        wait_until((self._gateway.folder / "waiting").exists, "the new process to start")
+        return pending
 
     def serving(self) -> Successor | None:
         """Whoever answers on the control socket, unless that is the first process or nobody."""

@@ -9,7 +9,6 @@ import pytest
 from support.binary import BINARY
 from support.configs import responder
 from support.control import app
-from support.installation import RUN_GATEHOUSE
 from support.listeners import listener
 from support.load import Caller, repeating
 from support.resources import children_of, descriptor_count
@@ -32,16 +31,6 @@ def assert_untouched(gateway, control):
     status = control.json("status")
     assert (status["pid"], status["state"], gateway.get("/").text) == (gateway.process.pid, "serving", "old")
     wait_until(lambda: not children_of(gateway.process.pid), "the new process to be gone")
-
-
-def begin_slow_upgrade(gateway, installation, command):
-    """The new process waits until the file "go" exists, or for half a minute."""
-    installation.install_script(
-        f"cd {gateway.folder}", "touch waiting", "until [[ -e go ]] || ((SECONDS > 30)); do sleep 0.02; done",
-        "[[ -e go ]] || exit 1", RUN_GATEHOUSE)
-    pending = in_background(command)
-    wait_until((gateway.folder / "waiting").exists, "the new process to start")
-    return pending
 
 
 @pytest.mark.parametrize("damage, reason", BREAKAGES.values(), ids=BREAKAGES)
@@ -104,7 +93,7 @@ def test_a_setting_that_needs_a_restart_is_named(gateway, control, installation,
 def test_while_the_new_process_starts_the_old_serves_and_starts_no_third(gateway, control, installation):
     gateway.start(OLD)
     gateway.write_config(NEW)
-    upgrading = begin_slow_upgrade(gateway, installation, installation.upgrade)
+    upgrading = installation.begin_slow_upgrade(installation.upgrade)
     try:
         assert (gateway.get("/").text, control.json("status")["pid"]) == ("old", gateway.process.pid)
         second = in_background(lambda: control.run("upgrade"))
@@ -120,7 +109,7 @@ def test_while_the_new_process_starts_the_old_serves_and_starts_no_third(gateway
 
 def test_a_change_during_an_upgrade_is_refused_or_carried_over(gateway, control, installation, backend):
     gateway.start(f'[routes.all]\npath = "/**"\nurl = "{backend.url}"\n')
-    upgrading = begin_slow_upgrade(gateway, installation, installation.upgrade)
+    upgrading = installation.begin_slow_upgrade(installation.upgrade)
     try:
         holding = in_background(lambda: control.run("breaker", "all", "open"))
         let_time_pass(0.3)
@@ -134,7 +123,7 @@ def test_a_change_during_an_upgrade_is_refused_or_carried_over(gateway, control,
 
 def test_a_stop_during_an_upgrade_leaves_no_process(gateway, control, installation):
     gateway.start(OLD)
-    upgrading = begin_slow_upgrade(gateway, installation, lambda: control.run("upgrade"))
+    upgrading = installation.begin_slow_upgrade(lambda: control.run("upgrade"))
     try:
         gateway.signal(signal.SIGTERM)
         assert (gateway.wait_for_exit(), upgrading.result().returncode) == (0, 1)

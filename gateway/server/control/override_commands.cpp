@@ -33,8 +33,8 @@ Report change_drain(const Command& command, Overrides& overrides, const discover
     if (!endpoint)
         return report_of(false, fmt::format(R"("{}" is not a server's address: {})", command["address"],
                                             endpoint.error().message));
-    const Overrides::Override drain{"drain", service == nullptr ? command["service"] : service->name(),
-                                    endpoint->text()};
+    Overrides::Override drain{"drain", service == nullptr ? command["service"] : service->name(),
+                              endpoint->text()};
     const std::string subject = fmt::format("server {} of service {}", drain.value, drain.target);
     const bool is_undrain = command["command"] == "undrain";
     if (is_undrain && overrides.clear(drain)) return report_of(true, subject + " gets requests again");
@@ -42,11 +42,14 @@ Report change_drain(const Command& command, Overrides& overrides, const discover
 
     const auto server = std::ranges::find(service->servers(), drain.value, &upstream::Server::name);
     const bool is_listed = server != service->servers().end();
-    if (!is_listed && !overrides.drained()[drain.target].contains(drain.value))
-        return report_of(false, "there is no " + subject);
+    const Overrides::Override* const earlier = overrides.find(drain);
+    if (earlier == nullptr && command["is_repeated"] == "true")
+        return report_of(false, subject + " has been undrained meanwhile");
+    if (!is_listed && earlier == nullptr) return report_of(false, "there is no " + subject);
     if (is_undrain) return report_of(true, subject + " was not drained");
+    drain.server = is_listed ? (*server)->state : earlier->server;
     Report report = put(overrides, drain, subject + " is drained");
-    report["active"] = is_listed ? (*server)->state->requests_in_flight() : 0;
+    report["active"] = drain.server ? drain.server->requests_in_flight() : 0;
     return report;
 }
 

@@ -7,18 +7,26 @@ namespace gatehouse::server {
 
 bool Overrides::set(Override wanted) {
     constexpr std::size_t most_overrides = 10'000;
-    clear(wanted);
-    if (all_.size() >= most_overrides) return false;
+    const Override* const earlier = find(wanted);
+    if (earlier == nullptr && all_.size() >= most_overrides) return false;
     if (wanted.until) expiry_.start(0s);
-    all_.push_back(std::move(wanted));
+    (earlier == nullptr ? all_.emplace_back() : all_[static_cast<std::size_t>(earlier - all_.data())]) =
+        std::move(wanted);
     return true;
 }
 
+const Overrides::Override* Overrides::find(const Override& like) const {
+    const auto found = std::ranges::find_if(all_, [&](const Override& each) {
+        return each.kind == like.kind && each.target == like.target &&
+               (like.kind != "drain" || each.value == like.value);
+    });
+    return found == all_.end() ? nullptr : &*found;
+}
+
 bool Overrides::clear(const Override& like) {
-    return std::erase_if(all_, [&](const Override& each) {
-               return each.kind == like.kind && each.target == like.target &&
-                      (like.kind != "drain" || each.value == like.value);
-           }) > 0;
+    const Override* const found = find(like);
+    if (found != nullptr) all_.erase(all_.begin() + (found - all_.data()));
+    return found != nullptr;
 }
 
 void Overrides::expire() {

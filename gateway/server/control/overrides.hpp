@@ -17,6 +17,7 @@ public:
         std::string target;  // A service; a route or ROUTE/ARM; a route or nothing.
         std::string value;   // An address; "open" or "closed"; a level.
         std::optional<TimePoint> until;
+        std::shared_ptr<upstream::ServerState> server;  // It may have requests after it has left its list.
     };
 
     // `on_expiry` is to put them in force again.
@@ -25,7 +26,9 @@ public:
 
     // In the place of one about the same thing. False if there are too many.
     [[nodiscard]] bool set(Override wanted);
-    // Returns whether there was one about the same thing.
+    // Null unless there is one about the same thing.
+    const Override* find(const Override& like) const;
+    // Returns whether there was one.
     bool clear(const Override& like);
 
     void apply_to(const proxy::Routes& routes) const;

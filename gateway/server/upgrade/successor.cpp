@@ -132,12 +132,17 @@ void Successor::read() {
 void Successor::fail(const std::string& why) {
     watch_.stop();
     timeout_.stop();
-    end_process();
+    end_process(SIGKILL);
     std::exchange(on_result_, nullptr)(Error{heard_.empty() ? why : heard_});
 }
 
-void Successor::end_process() {
-    if (process_ > 0) ::kill(std::exchange(process_, 0), SIGKILL);
+// It may be serving already.
+Successor::~Successor() {
+    end_process(SIGTERM);
+}
+
+void Successor::end_process(int signal) {
+    if (process_ > 0) ::kill(std::exchange(process_, 0), signal);
 }
 
 }  // namespace gatehouse::server

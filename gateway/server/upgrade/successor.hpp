@@ -29,13 +29,13 @@ public:
     using OnResult = std::function<void(const Result<Ready>&)>;
 
     Successor(net::Loop& loop, const std::string& configuration, Handover handover, OnResult on_result);
-    ~Successor() { end_process(); }
+    ~Successor();
 
 private:
     std::optional<Error> spawn(const std::string& configuration, Handover handover);
     void read();
     void fail(const std::string& why);
-    void end_process();
+    void end_process(int signal);
 
     OnResult on_result_;
     pid_t process_ = 0;
