@@ -21,6 +21,8 @@ if(NGHTTP2_HAS_FLOOD_LIMITS)
     target_compile_definitions(PkgConfig::nghttp2 INTERFACE GATEHOUSE_NGHTTP2_HAS_FLOOD_LIMITS)
 endif()
 pkg_check_modules(cares REQUIRED IMPORTED_TARGET libcares>=1.18)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd>=1.4)
+pkg_check_modules(brotli REQUIRED IMPORTED_TARGET libbrotlienc)
 pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 # RE2's flags may name an older language standard than ours.

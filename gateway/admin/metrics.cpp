@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <set>
 
 #include "base/files.hpp"
 #include "discovery/json.hpp"
@@ -48,6 +49,36 @@ void expose_services(Exposition& out, const Overview& overview) {
                "Instances in grace after a mass disappearance.");
     for (const auto& [name, registry] : overview.discovery.registries())
         out.sample(Exposition::labels({{"registry", name}}), registry->directory().count_kept());
+}
+
+void expose_filters(Exposition& out, const Overview& overview) {
+    out.family("gatehouse_filter_requests_total", "counter",
+               "Requests that a filter or a mirror dealt with, by outcome.");
+    overview.tallies.for_each([&](filters::Tally& tally) {
+        tally.for_each_count([&](std::string_view outcome, std::uint64_t count) {
+            out.sample(
+                Exposition::labels({{"filter", tally.filter}, {"type", tally.type}, {"outcome", outcome}}),
+                count);
+        });
+    });
+
+    const proxy::Routes& routes = *overview.snapshot.routes;
+    std::set<const filters::Filter*> in_use;
+    const auto note = [&](const proxy::Route& route) {
+        for (const auto& filter : route.filters) in_use.insert(filter.get());
+    };
+    routes.for_each(note);
+    for (const auto& route_or_claim : routes.all) note(*route_or_claim);
+    std::map<std::pair<std::string_view, std::string_view>, std::map<std::string_view, double>> families;
+    for (const filters::Filter* const filter : in_use) {
+        for (const filters::Gauge& gauge : filter->gauges())
+            families[{gauge.metric, gauge.help}][filter->name] = gauge.value;
+    }
+    for (const auto& [family, values] : families) {
+        out.family(family.first, "gauge", family.second);
+        for (const auto& [filter, value] : values)
+            out.sample(Exposition::labels({{"filter", filter}}), value);
+    }
 }
 
 void expose_daemon(Exposition& out, const Overview& overview) {
@@ -142,6 +173,7 @@ std::string metrics_of(Subject& subject, std::uint64_t admin_drops) {
     Exposition out;
     expose_routes(out, overview.snapshot);
     expose_services(out, overview);
+    expose_filters(out, overview);
     expose_daemon(out, overview);
     out.single("gatehouse_admin_drops_total", "counter",
                "Events and responses that an admin client did not take.", admin_drops);

@@ -39,6 +39,7 @@ struct Overview {
     TimePoint now;
     const proxy::Snapshot& snapshot;
     const discovery::Discovery& discovery;
+    const Living<filters::Tally>& tallies;
     const Reloads& reloads;
     std::size_t connections;
     std::vector<Duration> worker_lags;

@@ -27,6 +27,9 @@ FailureTraits traits_of(Failure failure) {
     case client_closed:         return {"client_closed",         499, cancelled,     "http_request_error",       client,  never,         "The client left"};
     case unauthenticated:       return {"unauthenticated",       401, unidentified,  "http_request_denied",      client,  never,         "The request lacks valid credentials"};
     case forbidden:             return {"forbidden",             403, denied,        "http_request_denied",      client,  never,         "The request is not allowed"};
+    case rate_limited:          return {"rate_limited",          429, exhausted,     "http_request_denied",      client,  never,         "There have been too many requests"};
+    case not_cached:            return {"not_cached",            504, unavailable,   "http_request_denied",      client,  never,         "The cache has no response to give"};
+    case no_file:               return {"no_file",               404, unimplemented, "destination_not_found",    client,  never,         "There is no such file"};
 
     case no_servers:            return {"no_servers",            503, unavailable,   "destination_unavailable",  gateway, always,        "The service has no servers"};
     case breaker_open:          return {"breaker_open",          503, unavailable,   "destination_unavailable",  gateway, always,        "The route's circuit breaker is open"};
@@ -35,6 +38,8 @@ FailureTraits traits_of(Failure failure) {
     case threads_full:          return {"pool_full",             503, unavailable,   "proxy_internal_error",     gateway, always,        "Every thread of a pool is busy"};
     case app_full:              return {"app_full",              503, unavailable,   "connection_limit_reached", gateway, always,        "The app has too many requests in progress"};
     case plugin_failed:         return {"plugin_failed",         500, internal,      "proxy_internal_error",     gateway, never,         "A plugin failed"};
+    case auth_unavailable:      return {"auth_unavailable",      503, unavailable,   "proxy_internal_error",     gateway, never,         "The credentials cannot be checked now"};
+    case file_unreadable:       return {"file_unreadable",       500, internal,      "proxy_internal_error",     gateway, never,         "The file cannot be read"};
     case overloaded:            return {"overloaded",            503, unavailable,   "proxy_internal_error",     gateway, always,        "The gateway is out of resources"};
     case shutting_down:         return {"shutting_down",         503, unavailable,   "proxy_internal_error",     gateway, never,         "The gateway is shutting down"};
 

@@ -22,6 +22,9 @@ enum class Failure : std::uint8_t {
     client_closed,
     unauthenticated,
     forbidden,
+    rate_limited,
+    not_cached,
+    no_file,
 
     no_servers,
     breaker_open,
@@ -30,6 +33,8 @@ enum class Failure : std::uint8_t {
     threads_full,
     app_full,
     plugin_failed,
+    auth_unavailable,
+    file_unreadable,
     overloaded,
     shutting_down,
 

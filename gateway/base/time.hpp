@@ -14,4 +14,8 @@ using WallTime = std::chrono::system_clock::time_point;
 // A timeout that is switched off. Small enough to add to any TimePoint.
 constexpr Duration forever = std::chrono::years{100};
 
+constexpr double in_seconds(Duration duration) {
+    return std::chrono::duration<double>{duration}.count();
+}
+
 }  // namespace gatehouse

@@ -3,6 +3,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "cli/commands.hpp"
+#include "proxy/audit/unguarded.hpp"
 #include "server/control/reports.hpp"
 
 namespace gatehouse::cli {
@@ -32,6 +33,11 @@ void print_summary(const std::string& path, const server::Configuration& configu
                apps.all().empty() ? "" : ", " + counted(apps.all().size(), "app"));
 }
 
+void audit(const config::Document& document, const server::Site& site, config::Diagnostics& diagnostics) {
+    config::Section root{document.root().value(), "", diagnostics};
+    proxy::warn_of_unguarded_routes(root, *site.routes);
+}
+
 }  // namespace
 
 ExitStatus check(const Options& options) {
@@ -41,6 +47,10 @@ ExitStatus check(const Options& options) {
     const auto collect = [&](const config::Diagnostics& its_own) { diagnostics.add_all(its_own); };
     const server::Apps apps =
         configuration ? server::Apps{}.reloaded({}, *configuration, living, collect) : server::Apps{};
+    if (configuration) audit(*configuration->document, configuration->site, diagnostics);
+    for (const auto& [name, app] : apps.all()) {
+        if (app.serving) audit(*app.serving->document, app.serving->site, diagnostics);
+    }
     const discovery::Plan plan = configuration ? apps.plan_with(*configuration) : discovery::Plan{};
     const bool ok = !diagnostics.has_errors() && !(options.strict && !diagnostics.in_file_order().empty());
 

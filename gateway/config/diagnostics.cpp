@@ -32,6 +32,24 @@ void mask_groups(std::string& text, const RE2& pattern) {
     }
 }
 
+// A table called "keys" should hold hashes, and a mistake there may well be a key in the clear.
+bool is_among_keys(const SourceFile& file, std::uint32_t number) {
+    static const RE2 own_line{R"((^|[\s{,.])keys\s*[=.])"};
+    static const RE2 heading{R"(\s*\[.*)"};
+    static const RE2 heading_of_keys{R"(\s*\[.*\.\s*keys\s*\].*)"};
+    if (RE2::PartialMatch(line_of(file.text, number), own_line)) return true;
+    if (file.text.find("keys") == std::string::npos) return false;
+    bool is_under_keys = false;
+    std::string_view rest = file.text;
+    for (std::uint32_t count = 0; count < number; ++count) {
+        const std::string_view line = take_until(rest, '\n');
+        if (line.find('[') != std::string_view::npos && RE2::FullMatch(line, heading))
+            is_under_keys = RE2::FullMatch(line, heading_of_keys);
+        is_under_keys = is_under_keys || trim(line).starts_with("keys");
+    }
+    return is_under_keys;
+}
+
 // Insertions, deletions and changes of one letter.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
     std::vector<std::size_t> row(b.size() + 1);
@@ -75,7 +93,8 @@ void Diagnostics::add(Severity severity, Position where, std::string message) {
 
     constexpr std::size_t longest_shown = 400;
     std::string line = without_secrets(line_of(where.file->text, where.line));
-    if (line.size() > longest_shown) line.clear();
+    if (line.size() > longest_shown || where.file->is_secret || is_among_keys(*where.file, where.line))
+        line.clear();
     std::ranges::replace(line, '\t', ' ');
     by_place_.emplace(place, Diagnostic{severity, where.file->path, where.line, where.column,
                                         std::move(message), std::move(line)});

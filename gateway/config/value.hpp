@@ -9,6 +9,7 @@ namespace gatehouse::config {
 struct SourceFile {
     std::string path;
     std::string text;
+    bool is_secret = false;  // Its lines are never shown.
 };
 
 // Lines and columns count from 1; line 0 stands for the file as a whole.

@@ -1,10 +1,14 @@
 #include "filters/chain.hpp"
 
+#include <boost/range/adaptor/reversed.hpp>
+
 namespace gatehouse::filters {
 
 void Chain::add(const Filter& filter) {
-    if (!has_passed(&filter))
-        entries_.push_back({.filter = &filter, .is_excepted = !filter.applies_to(messages.request)});
+    if (has_passed(&filter)) return;
+    const auto place = std::find_if(entries_.begin() + static_cast<std::ptrdiff_t>(next_), entries_.end(),
+                                    [&](const Entry& entry) { return entry.filter->rank() > filter.rank(); });
+    entries_.insert(place, {.filter = &filter, .is_excepted = !filter.applies_to(messages.request)});
 }
 
 void Chain::run_request() {
@@ -13,6 +17,7 @@ void Chain::run_request() {
         // An earlier filter may have changed the path.
         entry.is_excepted = entry.is_excepted && !entry.filter->applies_to(messages.request);
         if (entry.is_excepted) {
+            entry.filter->on_excepted(messages);
             ++next_;
             continue;
         }
@@ -29,12 +34,18 @@ bool Chain::watches_response() const {
 
 void Chain::run_response() {
     is_responding_ = true;
-    for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
-        if (!std::exchange(entry->awaits_response, false)) continue;
-        waiting_ = entry->visit.get();
+    for (Entry& entry : boost::adaptors::reverse(entries_)) {
+        if (!std::exchange(entry.awaits_response, false)) continue;
+        waiting_ = entry.visit.get();
         if (waiting_->on_response() == Visit::Step::wait || !conclude_response_step()) return;
     }
     owner_.on_response_passed();
+}
+
+void Chain::stamp(http::Headers& response) {
+    for (const Entry& entry : boost::adaptors::reverse(entries_)) {
+        if (entry.visit) entry.visit->stamp(response);
+    }
 }
 
 void Chain::go_on() {
@@ -50,21 +61,21 @@ void Chain::go_on() {
 bool Chain::conclude_request_step() {
     if (std::exchange(waiting_, nullptr) == nullptr) return false;
     Entry& entry = entries_[next_];
-    if (entry.is_handler && !answer && !failure) failure = Failure::plugin_failed;
-    auto body = std::exchange(answer, std::nullopt);
-    if (const auto why = std::exchange(failure, std::nullopt)) {
+    const auto why = std::exchange(failure, std::nullopt);
+    if (auto body = std::exchange(answer, std::nullopt)) {
+        owner_.on_answer(std::move(*body), why);
+    } else if (source != nullptr) {
+        owner_.on_answer(*std::exchange(source, nullptr));
+    } else if (why || entry.is_handler) {
         messages.response = {};
-        owner_.on_request_stopped(*why);
-        return false;
+        owner_.on_request_stopped(why.value_or(Failure::plugin_failed));
+    } else {
+        entry.is_passed = true;
+        entry.awaits_response = entry.visit->watches_response();
+        ++next_;
+        return true;
     }
-    if (body) {
-        owner_.on_answer(std::move(*body));
-        return false;
-    }
-    entry.is_passed = true;
-    entry.awaits_response = entry.visit->watches_response();
-    ++next_;
-    return true;
+    return false;
 }
 
 bool Chain::conclude_response_step() {
@@ -82,8 +93,8 @@ void Chain::interrupt() {
 
 void Chain::end(const Ending& ending) {
     interrupt();
-    for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
-        if (entry->visit) entry->visit->on_end(ending);
+    for (const Entry& entry : boost::adaptors::reverse(entries_)) {
+        if (entry.visit) entry.visit->on_end(ending);
     }
 }
 

@@ -14,7 +14,8 @@ public:
     public:
         virtual void on_request_passed() = 0;
         // Its head is `messages.response`.
-        virtual void on_answer(std::string body) = 0;
+        virtual void on_answer(std::string body, std::optional<Failure> cause) = 0;
+        virtual void on_answer(Source& source) = 0;
         virtual void on_request_stopped(Failure why) = 0;
         virtual void on_response_passed() = 0;
         // The next run_response() goes on with the filters further out.
@@ -24,8 +25,8 @@ public:
         ~Owner() = default;
     };
 
-    Chain(Owner& owner, Messages& own_messages, Body& of_request, Body& of_response, std::size_t own_worker)
-        : Passage{own_messages, of_request, of_response, own_worker}, owner_{owner} {}
+    Chain(Owner& owner, Messages& own_messages, Body& of_request, Body& of_response, Workplace& own_workplace)
+        : Passage{own_messages, of_request, of_response, own_workplace}, owner_{owner} {}
 
     // For a fallback: what is left of the earlier route's filters is not run.
     void begin_route() { next_ = entries_.size(); }
@@ -37,6 +38,7 @@ public:
 
     bool watches_response() const;
     void run_response();
+    void stamp(http::Headers& response);
 
     void interrupt();
     void end(const Ending& ending);

@@ -2,7 +2,8 @@
 
 namespace gatehouse::filters {
 
-Filter::Filter(config::Section& section) {
+Filter::Filter(std::string own_name, config::Section& section, Role own_role)
+    : name{std::move(own_name)}, role{own_role} {
     for (const config::Setting& item : section.items("except_paths")) {
         if (auto pattern = item.parsed_literally(routing::Pattern::parse))
             except_paths_.push_back(std::move(*pattern));

@@ -7,16 +7,23 @@
 
 #include "filters/body.hpp"
 #include "filters/messages.hpp"
+#include "filters/source.hpp"
 #include "routing/pattern.hpp"
+#include "telemetry/access_record.hpp"
 #include "upstream/lane.hpp"
 
 namespace gatehouse::filters {
 
+struct Workplace;
+
 // What a request's filters work on.
 class Passage : Pinned {
 public:
-    Passage(Messages& own_messages, Body& of_request, Body& of_response, std::size_t own_worker)
-        : messages{own_messages}, request_body{of_request}, response_body{of_response}, worker{own_worker} {}
+    Passage(Messages& own_messages, Body& of_request, Body& of_response, Workplace& own_workplace)
+        : messages{own_messages},
+          request_body{of_request},
+          response_body{of_response},
+          workplace{own_workplace} {}
 
     // Ends the step that said `wait`. It is the caller's last action.
     virtual void go_on() = 0;
@@ -24,12 +31,24 @@ public:
     Messages& messages;
     Body& request_body;
     Body& response_body;
-    const std::size_t worker;
+    Workplace& workplace;
 
-    // A step may leave one of these. An answer is the body for `messages.response`, from a request's step.
+    std::string_view public_authority;
+    const routing::Pattern* pattern = nullptr;  // Which the route's captures come from.
+    bool is_preflight_for_this_route = false;
+
+    // A step may leave a failure. A request's step may answer instead, with the body for `messages.response`
+    // or with a source; a failure beside an answer is its cause.
     std::optional<Failure> failure;
     std::optional<std::string> answer;
+    Source* source = nullptr;
+
+    // For the route's call to its backend.
     std::shared_ptr<upstream::Lane> service;
+    Interceptor* interceptor = nullptr;
+
+    bool is_identified = false;    // A filter has told this caller from others.
+    telemetry::FilterNotes notes;  // Their text outlives the request.
 
 protected:
     ~Passage() = default;
@@ -57,20 +76,50 @@ public:
     // Asked once on_request has let the request pass.
     virtual bool watches_response() const { return false; }
     virtual Step on_response() { return Step::done; }
+    // The last look at the head that the client gets, whoever made it, even if this filter refused the
+    // request.
+    virtual void stamp(http::Headers& /*response*/) {}
     // The step that said `wait` is no longer wanted, and must not go on.
     virtual void cancel() {}
     virtual void on_end(const Ending& /*ending*/) {}
 };
 
+template <typename OwnFilter>
+struct VisitOf : Visit {
+    VisitOf(const OwnFilter& own_filter, Passage& own_passage) : filter{own_filter}, passage{own_passage} {}
+
+    const OwnFilter& filter;
+    Passage& passage;
+};
+
+struct Gauge {
+    std::string_view metric;
+    std::string_view help;
+    double value;
+};
+
 // Immutable, and shared by the workers.
 class Filter : Pinned {
 public:
+    // The first two come before the rest of a route's filters, in this order.
+    enum class Role : std::uint8_t { cors, encoding, guard, other };
+
     // Reads `except_paths`.
-    explicit Filter(config::Section& section);
+    Filter(std::string own_name, config::Section& section, Role own_role = Role::other);
+    explicit Filter(std::string own_name) : name{std::move(own_name)} {}
     virtual ~Filter() = default;
 
     bool applies_to(const routing::Request& request) const;
     virtual std::unique_ptr<Visit> visit(Passage& passage) const = 0;
+    // In the place of a visit, for a request that it does not apply to.
+    virtual void on_excepted(Messages& /*messages*/) const {}
+    // For the control thread.
+    virtual std::vector<Gauge> gauges() const { return {}; }
+    // Lower ones run first.
+    Role rank() const { return std::min(role, Role::guard); }
+
+    const std::string name;
+    const Role role = Role::other;
 
 private:
     std::vector<routing::Pattern> except_paths_;

@@ -32,6 +32,24 @@ void Messages::set_variable(std::string_view name, std::string_view value) {
     request.variables = variables_;
 }
 
+void Messages::set_variables(std::span<const net::Variable> variables) {
+    if (request.variables.empty()) {
+        request.variables = variables;
+        return;
+    }
+    if (variables_.empty()) variables_.assign(request.variables.begin(), request.variables.end());
+    std::erase_if(variables_, [&](const net::Variable& each) {
+        return std::ranges::count(variables, each.name, &net::Variable::name) > 0;
+    });
+    variables_.insert(variables_.end(), variables.begin(), variables.end());
+    request.variables = variables_;
+}
+
+void Messages::remove_header(std::string_view name) {
+    head.headers.remove_if([&](const http::Field& field) { return http::is_alias_of(field.name, name); });
+    if (head.has_body) removed_headers.push_back(name);
+}
+
 void Messages::copy_changes_from(const Messages& other) {
     head.method = arena().copy(other.head.method);
     head.query = arena().copy(other.head.query);

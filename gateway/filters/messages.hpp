@@ -18,6 +18,10 @@ struct Messages : Pinned {
     // False if it is not a path that a client could have sent. Both copy their text.
     [[nodiscard]] bool set_path(std::string_view path);
     void set_variable(std::string_view name, std::string_view value);
+    // Like set_variable() for each, but they outlive the request, and a name may come more than once.
+    void set_variables(std::span<const net::Variable> variables);
+    // In every spelling, and from the trailers too. `name` outlives the request.
+    void remove_header(std::string_view name);
     // Makes everything that a filter can change equal to `other`'s, in text of its own.
     void copy_changes_from(const Messages& other);
 

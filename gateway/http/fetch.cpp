@@ -56,6 +56,7 @@ Flow Fetch::head(ResponseHead& head) {
 }
 
 Flow Fetch::body(std::string_view chunk) {
+    if (bounds_.max_body == 0) return Flow::go;
     response_.body += chunk;
     if (response_.body.size() > bounds_.max_body)
         fail("its answer is larger than " + config::format_size(bounds_.max_body));

@@ -27,7 +27,7 @@ public:
 
     struct Bounds {
         Duration timeout;
-        std::size_t max_body;
+        std::size_t max_body;  // With 0, a body of any size is read and dropped.
         PoolSettings pool;
     };
 

@@ -43,4 +43,11 @@ void Headers::grow() {
     room_ = larger;
 }
 
+void Headers::add_to_list(Token token, std::string_view member) {
+    if (lists(token, member) || lists(token, "*")) return;
+    Field* const field = std::ranges::find(*this, token, &Field::token);
+    if (field == end()) return add(token, member);
+    field->value = arena_.join({field->value, ", ", member});
+}
+
 }  // namespace gatehouse::http

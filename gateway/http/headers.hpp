@@ -54,6 +54,9 @@ public:
     // Takes the place of the first field of that name, and removes the others.
     void set(std::string_view name, std::string_view value);
 
+    // To the comma-separated list in such fields, unless it has that or "*".
+    void add_to_list(Token token, std::string_view member);
+
     const Field* find(Token token) const { return or_null(std::ranges::find(*this, token, &Field::token)); }
     const Field* find(std::string_view name) const {
         return or_null(std::ranges::find_if(*this, [&](const Field& field) { return field.is_named(name); }));

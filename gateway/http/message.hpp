@@ -37,6 +37,13 @@ struct RequestHead {
     // One that owns all of its text.
     RequestHead deep_copy() const;
     bool is_idempotent() const;
+    // The method that it asks about, if it is a CORS preflight.
+    std::optional<std::string_view> preflighted_method() const {
+        if (method != "OPTIONS" || !headers.has(Token::origin) ||
+            !headers.has(Token::access_control_request_method))
+            return std::nullopt;
+        return headers.value(Token::access_control_request_method);
+    }
     // Over HTTP/2 any success opens a WebSocket, so an ordinary one cannot be passed on.
     bool would_mistake_for_tunnel(int status) const {
         return is_websocket && version == Version::http2 && status / 100 == 2;

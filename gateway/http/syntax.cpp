@@ -79,8 +79,8 @@ void remove_connection_fields(Headers& headers) {
 
 void remove_forbidden_trailers(Headers& trailers) {
     trailers.remove_if([](const Field& field) {
-        return (field.token != Token::other && field.token != Token::proxy_status) ||
-               looks_like_forwarding(field.name);
+        constexpr std::array harmless{Token::other, Token::proxy_status, Token::etag, Token::last_modified};
+        return std::ranges::count(harmless, field.token) == 0 || looks_like_forwarding(field.name);
     });
 }
 

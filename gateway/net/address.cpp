@@ -140,6 +140,13 @@ bool Network::contains(const IpAddress& address) const {
     return more_bits == 0 || (base.bytes[whole_bytes] ^ address.bytes[whole_bytes]) >> (8 - more_bits) == 0;
 }
 
+IpAddress Network::first() const {
+    IpAddress address = base;
+    for (unsigned bit = prefix_bits; bit < 128; ++bit)
+        address.bytes[bit / 8] &= static_cast<std::uint8_t>(~(0x80U >> (bit % 8)));
+    return address;
+}
+
 std::vector<Network> parse_networks(const config::Setting& setting) {
     std::vector<Network> networks;
     for (const config::Setting& item : setting.items()) {

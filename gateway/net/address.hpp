@@ -72,6 +72,7 @@ struct Network {
 
     static Result<Network> parse(std::string_view text);
     bool contains(const IpAddress& address) const;
+    IpAddress first() const;
 };
 
 std::vector<Network> parse_networks(const config::Setting& setting);

@@ -1,8 +1,9 @@
 #pragma once
 
-// Ownership of OpenSSL's objects, and its errors as text. For the sources of net/ only.
+// Ownership of OpenSSL's objects, and its errors as text. For sources only, never for headers.
 
 #include <openssl/err.h>
+#include <openssl/param_build.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
@@ -14,7 +15,13 @@ namespace gatehouse::net::openssl {
 
 struct Free {
     void operator()(BIO* object) const { BIO_free(object); }
+    void operator()(BIGNUM* object) const { BN_free(object); }
+    void operator()(ECDSA_SIG* object) const { ECDSA_SIG_free(object); }
+    void operator()(EVP_MD_CTX* object) const { EVP_MD_CTX_free(object); }
     void operator()(EVP_PKEY* object) const { EVP_PKEY_free(object); }
+    void operator()(EVP_PKEY_CTX* object) const { EVP_PKEY_CTX_free(object); }
+    void operator()(OSSL_PARAM* object) const { OSSL_PARAM_free(object); }
+    void operator()(OSSL_PARAM_BLD* object) const { OSSL_PARAM_BLD_free(object); }
     void operator()(GENERAL_NAMES* object) const { GENERAL_NAMES_free(object); }
     void operator()(SSL* object) const { SSL_free(object); }
     void operator()(STACK_OF(X509) * object) const { sk_X509_pop_free(object, X509_free); }

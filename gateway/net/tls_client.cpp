@@ -61,8 +61,9 @@ std::unique_ptr<TlsSession> TlsClient::connect(const std::string& host, std::str
 
     TextBuffer offer;
     offer << static_cast<char>(protocol.size()) << protocol;
-    SSL_set_alpn_protos(ssl, reinterpret_cast<const unsigned char*>(offer.view().data()),
-                        static_cast<unsigned>(offer.size()));
+    if (!protocol.empty())
+        SSL_set_alpn_protos(ssl, reinterpret_cast<const unsigned char*>(offer.view().data()),
+                            static_cast<unsigned>(offer.size()));
     if (settings_.certificate) settings_.certificate->offer_in(ssl);
     SSL_set_app_data(ssl, &resumption);
     if (resumption && !has_outlived_its_certificate(resumption.get()))
@@ -90,6 +91,14 @@ std::shared_ptr<const TlsClient> parse_tls_client(const config::Setting& setting
     if (section.find("key") || has_cert) settings.certificate = parse_certificate(section);
     section.reject_unknown_keys();
     return TlsClient::with(settings);
+}
+
+std::shared_ptr<const TlsClient> parse_tls_for_url(config::Section& section, bool is_secure) {
+    const auto setting = section.find("tls");
+    if (!setting) return is_secure ? TlsClient::with({}) : nullptr;
+    if (setting->is_false() == is_secure)
+        setting->error("it is the URL's scheme that says whether there is TLS");
+    return parse_tls_client(*setting);
 }
 
 }  // namespace gatehouse::net

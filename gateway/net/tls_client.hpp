@@ -29,7 +29,7 @@ public:
     static std::shared_ptr<const TlsClient> with(const Settings& settings);
     explicit TlsClient(Settings settings);
 
-    // `protocol` is offered by ALPN. `resumption` must outlive the session's use.
+    // `protocol`, if any, is offered by ALPN. `resumption` must outlive the session's use.
     std::unique_ptr<TlsSession> connect(const std::string& host, std::string_view protocol,
                                         Resumption& resumption) const;
 
@@ -40,5 +40,8 @@ private:
 
 // A table or true; null for false.
 std::shared_ptr<const TlsClient> parse_tls_client(const config::Setting& setting);
+
+// Reads `tls` beside a URL, whose scheme says whether there is any. Null if there is none.
+std::shared_ptr<const TlsClient> parse_tls_for_url(config::Section& section, bool is_secure);
 
 }  // namespace gatehouse::net

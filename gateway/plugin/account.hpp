@@ -7,6 +7,7 @@
 #include "base/sharded.hpp"
 #include "telemetry/trace.hpp"
 
+// NOLINTNEXTLINE(readability-identifier-naming): the C interface names it.
 struct gh_counter {
     gatehouse::Sharded<std::atomic<std::uint64_t>> shards;
 

@@ -2,6 +2,7 @@
 
 #include "base/recycled.hpp"
 #include "base/stable_hash.hpp"
+#include "filters/workplace.hpp"
 #include "plugin/station.hpp"
 #include "plugin/trip.hpp"
 
@@ -30,11 +31,11 @@ class PluginVisit final : public filters::Visit,
                           public Recycled<PluginVisit> {
 public:
     PluginVisit(const std::shared_ptr<const Plugin>& plugin, filters::Passage& passage,
-                PluginFilter::Role role)
+                PluginFilter::Duty duty)
         : plugin_{plugin},
           passage_{passage},
-          role_{role},
-          home_{*plugin->host.workers[passage.worker]},
+          duty_{duty},
+          home_{*plugin->host.workers[passage.workplace.worker]},
           seat_{choose_seat()} {}
 
     // By now even a hook that was cancelled from within another has ended.
@@ -59,7 +60,7 @@ private:
     // Plugins that have few instances do not all start at the first worker.
     Seat choose_seat() const {
         Instances& instances = *plugin_->instances;
-        if (!plugin_->is_called_in_turn) return {home_, instances.for_worker(passage_.worker)};
+        if (!plugin_->is_called_in_turn) return {home_, instances.for_worker(passage_.workplace.worker)};
         const std::vector<Station*>& workers = plugin_->host.workers;
         const std::size_t index = instances.next_in_turn();
         const std::size_t first =
@@ -138,13 +139,13 @@ private:
     void conclude(Effects& effects, Job::Outcome outcome) {
         body().stop_collecting();
         const bool is_answered = effects.answer.has_value();
-        if (outcome.status == GH_OK && role_ == PluginFilter::Role::handler && !is_answered)
+        if (outcome.status == GH_OK && duty_ == PluginFilter::Duty::handler && !is_answered)
             outcome = {GH_FAILED, "as a handler it must respond"};
         if (outcome.status != GH_OK) {
             const bool is_refusal = outcome.status == GH_UNAUTHENTICATED || outcome.status == GH_FORBIDDEN ||
                                     outcome.status == Job::Outcome::crowded_out;
             if (!is_refusal) log_failure(*plugin_, *hook_, passage_.messages, outcome);
-            if (is_refusal || !plugin_->is_skipped_on_failure || role_ == PluginFilter::Role::handler) {
+            if (is_refusal || !plugin_->is_skipped_on_failure || duty_ == PluginFilter::Duty::handler) {
                 passage_.failure = failure_for(outcome.status, *hook_);
                 return;
             }
@@ -193,7 +194,7 @@ private:
 
     const std::shared_ptr<const Plugin>& plugin_;
     filters::Passage& passage_;
-    PluginFilter::Role role_;
+    PluginFilter::Duty duty_;
     Station& home_;
     Seat seat_;
     void* state_ = nullptr;
@@ -213,7 +214,7 @@ private:
 }  // namespace
 
 std::unique_ptr<filters::Visit> PluginFilter::visit(filters::Passage& passage) const {
-    return std::make_unique<PluginVisit>(plugin_, passage, role_);
+    return std::make_unique<PluginVisit>(plugin_, passage, duty_);
 }
 
 }  // namespace gatehouse::plugin

@@ -7,10 +7,11 @@ namespace gatehouse::plugin {
 
 class PluginFilter final : public filters::Filter {
 public:
-    enum class Role : bool { filter, handler };
+    enum class Duty : bool { filter, handler };
 
     // Reads `except_paths`. It is given its plugin before it is used.
-    PluginFilter(config::Section& section, Role role) : Filter{section}, role_{role} {}
+    PluginFilter(std::string own_name, config::Section& section, Duty duty)
+        : Filter{std::move(own_name), section}, duty_{duty} {}
     void use(std::shared_ptr<const Plugin> plugin) { plugin_ = std::move(plugin); }
 
     // So that requests which a reload leaves behind can still reach them.
@@ -19,7 +20,7 @@ public:
     std::unique_ptr<filters::Visit> visit(filters::Passage& passage) const override;
 
 private:
-    Role role_;
+    Duty duty_;
     std::shared_ptr<const upstream::Lanes> services_;
     std::shared_ptr<const Plugin> plugin_;
 };

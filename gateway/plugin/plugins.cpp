@@ -11,8 +11,10 @@ Plugins::Plugins(config::Section& root, const Loading& loading) {
     for (const config::Setting& setting : root.section("plugins").entries()) {
         config::Section section = setting.section();
         Entry& entry = entries_[setting.key()];
-        entry.as_filter = std::make_shared<PluginFilter>(section, PluginFilter::Role::filter);
-        entry.as_handler = std::make_shared<PluginFilter>(section, PluginFilter::Role::handler);
+        entry.as_filter = std::make_shared<PluginFilter>(loading.scope + setting.key(), section,
+                                                         PluginFilter::Duty::filter);
+        entry.as_handler = std::make_shared<PluginFilter>(loading.scope + setting.key(), section,
+                                                          PluginFilter::Duty::handler);
         entry.plugin = load_plugin(setting.key(), section, loading, neighbourhood_);
         entry.as_filter->use(entry.plugin);
         entry.as_handler->use(entry.plugin);

@@ -18,6 +18,8 @@ public:
     std::shared_ptr<const upstream::ListFilter> list_filter(const config::Setting& name) override;
     discovery::SourcePlan source(const config::Setting& name, std::string service, Duration refresh) override;
 
+    std::vector<std::string> names() const { return config::names_in(entries_); }
+
     // Once the whole file has been read.
     void introduce_services(const discovery::Plan& plan);
     std::vector<std::shared_ptr<const Plugin>> all() const;

@@ -14,6 +14,8 @@ public:
     static std::optional<BackendRequest> make(const Request& request, const Forward& forward,
                                               const Scope& scope);
 
+    // As yet without its authority.
+    http::RequestHead& head() { return head_; }
     // The head for an attempt at `server`, which is "host:port" and outlives its use.
     http::RequestHead& head_for(std::string_view server, TimePoint now);
 

@@ -7,6 +7,7 @@
 #include "proxy/clearance.hpp"
 #include "proxy/destination.hpp"
 #include "proxy/held_response.hpp"
+#include "proxy/playback.hpp"
 #include "proxy/route.hpp"
 #include "proxy/timeouts.hpp"
 
@@ -29,14 +30,10 @@ struct History {
 // plays it as the first line.
 class Call final : public net::Disposable, http::ResponseSink, public Recycled<Call> {
 public:
-    class Owner {
+    class Owner : public BodyTaker {
     public:
         virtual void on_interim(http::ResponseHead& head) = 0;
         virtual void on_response(http::ResponseHead& head) = 0;
-        [[nodiscard]] virtual http::Flow on_response_body(std::string_view chunk) = 0;
-        virtual void on_response_end(const http::Headers& trailers) = 0;
-        // The stream was aborted after the response began, or after it ended and while the upload went on.
-        virtual void on_broken_off(Failure why) = 0;
         virtual void on_failure(Failure why) = 0;
         // The backend has taken what it was sent.
         virtual void on_upload_progress() = 0;
@@ -75,6 +72,7 @@ public:
 
     // Whether the backend is still taking the request's body.
     bool is_uploading() const { return backend_.is_open() && context_.upload.is_going_to(backend_); }
+    const http::RequestHead& request_head() { return request_.head(); }
     const Arm* arm() const { return clearance_.arm(); }
     std::string_view server() const { return destination_.server_name(); }
 

@@ -71,63 +71,6 @@ void Exchange::reject(Failure why) {
     answer(problem(why, request_));
 }
 
-void Exchange::drop_calls() {
-    note_whereabouts();
-    call_.reset();
-    failed_call_.reset();
-}
-
-void Exchange::resume_backend() {
-    if (call_) call_->resume_response();
-}
-
-void Exchange::answer(OwnResponse response) {
-    edit_response(response.head.headers);
-    if (filtering_) filtering_->interrupt();
-    filtering_ && filtering_->watches_response() ? filtering_->filter(std::move(response))
-                                                 : reply_.send(std::move(response));
-    finish_if_over();
-}
-
-void Exchange::on_response(http::ResponseHead& head) {
-    failed_call_.reset();
-    upload_.stop_keeping_copy();
-    edit_response(head.headers);
-    filtering_ && filtering_->watches_response() ? filtering_->filter(head) : reply_.head(head);
-    restart_idle_timer();
-}
-
-void Exchange::edit_response(http::Headers& headers) const {
-    if (failure_ && is_falling_back()) add_proxy_status_of_fallback(headers, *failure_, snapshot_->name);
-    if (serving_.route != nullptr) serving_.route->response_headers.apply(headers, scope());
-}
-
-Flow Exchange::on_response_body(std::string_view chunk) {
-    restart_idle_timer();
-    filters::Body* const filtered = filtered_response();
-    if (filtered == nullptr) return reply_.body(chunk);
-    filtered->take(chunk);
-    return (filtered->is_held() ? filtered->wants_more() : !reply_.waits_for_client()) ? Flow::go
-                                                                                       : Flow::pause;
-}
-
-void Exchange::on_response_end(const http::Headers& trailers) {
-    const http::Headers permitted = serving_.route->response_headers.permitted_trailers(trailers);
-    filters::Body* const filtered = filtered_response();
-    filtered == nullptr ? reply_.end(permitted) : filtered->end(permitted);
-    finish_if_over();
-}
-
-void Exchange::on_broken_off(Failure why) {
-    if (const filters::Body* const filtered = filtered_response();
-        filtered != nullptr && filtered->is_held()) {
-        if (!filtered->has_ended()) reject(why);
-        return;
-    }
-    if (!reply_.has_ended()) failure_ = why;
-    finish();
-}
-
 void Exchange::restart_idle_timer() {
     if (finished_) return;
     const Duration idle = serving_.route == nullptr ? forever : serving_.route->idle_timeout;
@@ -230,7 +173,8 @@ void Exchange::report_ending() {
          .attempts = {history_.attempts.data(), history_.attempts.size()},
          .arm = arm == nullptr ? std::string_view{} : arm->name,
          .scheme = request_.caller.scheme,
-         .pattern = matched_.pattern == nullptr ? std::string_view{} : matched_.pattern->text()},
+         .pattern = matched_.pattern == nullptr ? std::string_view{} : matched_.pattern->text(),
+         .notes = filtering_ ? &filtering_->notes() : nullptr},
         *snapshot_);
 }
 

@@ -38,7 +38,7 @@ private:
     void abort(Failure why) override;
     void reject(Failure why) override;
 
-    // From the call.
+    // From the call, in exchange_response.cpp.
     void on_interim(http::ResponseHead& head) override { reply_.interim(head); }
     void on_response(http::ResponseHead& head) override;
     http::Flow on_response_body(std::string_view chunk) override;
@@ -56,11 +56,14 @@ private:
     void serve(Choice choice);
     void on_filters_passed() override;
     void on_filter_failure(Failure why, bool is_from_handler) override;
+    void forward(const Route& route);
     void on_failure(Failure why) override;
     std::optional<Choice> next_fallback() const;
     void answer_with_first_failure();
 
     void answer(OwnResponse response) override;
+    void play(filters::Source& source) override;
+    void pass_on(http::ResponseHead& head);
     void edit_response(http::Headers& headers) const;
     void restart_idle_timer();
     void on_idle();
@@ -78,6 +81,7 @@ private:
         return upload_.waits_for_client() || (filtering_ && filtering_->request_body().wants_more());
     }
     bool owes_body() const { return wants_body() && (!reply_.has_begun() || reply_.has_ended()); }
+    filters::Interceptor* interceptor() const { return filtering_ ? filtering_->interceptor() : nullptr; }
     filters::Body* filtered_response() const { return filtering_ ? filtering_->response_body() : nullptr; }
 
     Workbench& workbench_;
@@ -100,6 +104,7 @@ private:
     telemetry::Meter* meter_ = snapshot_->unrouted.get();
     std::uint64_t bytes_in_ = 0;
     std::optional<Failure> failure_;
+    bool is_response_replaced_ = false;
     bool finished_ = false;
 };
 

@@ -40,8 +40,9 @@ void Exchange::serve(Choice choice) {
     const bool has_filters = !route.filters.empty() || std::holds_alternative<Handler>(route.target) ||
                              (choice.claim != nullptr && !choice.claim->filters.empty());
     if (has_filters && !filtering_)
-        filtering_.reset(new Filtering{{workbench_, request_, client_, upload_, reply_, *this}});
-    filtering_ ? filtering_->run(choice.claim, route) : on_filters_passed();
+        filtering_ = std::make_unique<Filtering>(
+            Filtering::Context{workbench_, request_, client_, upload_, reply_, *this, *this});
+    filtering_ ? filtering_->run(choice) : on_filters_passed();
 }
 
 void Exchange::on_filters_passed() {
@@ -58,17 +59,39 @@ void Exchange::on_filters_passed() {
         return response ? answer(std::move(*response)) : on_failure(Failure::bad_request);
     }
 
-    auto backend_request = BackendRequest::make(request_, std::get<Forward>(route.target), scope());
+    forward(route);
+}
+
+void Exchange::forward(const Route& route) {
+    const auto& target = std::get<Forward>(route.target);
+    auto backend_request = BackendRequest::make(request_, target, scope());
     if (!backend_request) return on_failure(Failure::bad_request);
+    const Arm* const chosen = filtering_ ? filtering_->chosen_service() : nullptr;
+
+    if (filters::Interceptor* const cache = interceptor()) {
+        using enum filters::Interceptor::Verdict;
+        const auto verdict = filtering_->consult_interceptor(
+            backend_request->head(), (chosen != nullptr ? *chosen : target.arms.front()).lane->service());
+        if (verdict == answer) return play(*cache);
+        if (verdict == not_cached) return reject(Failure::not_cached);
+        if (verdict == wait) return;
+    }
+    if (target.mirror && !is_falling_back()) {
+        backend_request->head().authority =
+            target.host == Forward::Host::client ? request_.head.authority : "";
+        upload_.reflect_in(
+            Reflection::of(backend_request->head(), *target.mirror,
+                           {workbench_.loop, workbench_.pools, workbench_.worker, workbench_.reflections}));
+    }
     call_.reset(
         new Call{{workbench_, request_, upload_, history_, *this}, route, std::move(*backend_request)});
-    call_->start(filtering_ ? filtering_->chosen_service() : nullptr);
+    call_->start(chosen);
 }
 
 void Exchange::on_filter_failure(Failure why, bool is_from_handler) {
     const bool is_broken = why == Failure::plugin_failed;
-    if (traits_of(why).blame == Blame::client || (is_broken && !is_from_handler && !is_falling_back()))
-        return reject(why);
+    const bool is_refusal = traits_of(why).blame == Blame::client || why == Failure::auth_unavailable;
+    if (is_refusal || (is_broken && !is_from_handler && !is_falling_back())) return reject(why);
     if (is_from_handler && !request_.head.is_idempotent()) history_.forbids_resending = true;
     on_failure(why);
 }
@@ -79,6 +102,10 @@ void Exchange::on_failure(Failure why) {
         failure_ = why;
         note_matched_arm();
         failed_call_ = std::move(call_);
+    }
+    if (filters::Interceptor* const cache = interceptor()) {
+        if (cache->stands_in()) return play(*cache);
+        filtering_->end_interception();
     }
     call_.reset();
     const auto fallback = next_fallback();

@@ -11,17 +11,23 @@ using http::Token;
 Filtering::Filtering(const Context& context)
     : context_{context},
       messages_{context.request.head, context.request.for_routing, context.request.trace,
-                context.request.snapshot.tracing, context.request.caller.scheme} {}
+                context.request.snapshot.tracing, context.request.caller.scheme} {
+    chain_.public_authority = context.request.caller.authority;
+    context.reply.have_stamped_by(chain_);
+}
 
-void Filtering::run(const Route* claim, const Route& route) {
+void Filtering::run(const Choice& choice) {
+    const Route& route = *choice.route;
+    chain_.pattern = choice.pattern;
+    chain_.is_preflight_for_this_route = choice.is_for_preflighted_method;
     chain_.service = nullptr;
     messages_.route = route.name();
     chain_.begin_route();
-    for (const Route* const each : {claim, &route}) {
+    for (const Route* const each : {choice.claim, &route}) {
         if (each == nullptr) continue;
         for (const auto& filter : each->filters) chain_.add(*filter);
     }
-    if (const auto* const handler = std::get_if<Handler>(&route.target)) chain_.add_handler(*handler->plugin);
+    if (const auto* const handler = std::get_if<Handler>(&route.target)) chain_.add_handler(*handler->filter);
 
     if (!chain_.has_more_to_run()) return on_request_passed();
     // A fallback may begin while the failed backend is still being handed the body.
@@ -81,12 +87,17 @@ void Filtering::RequestSide::resume_source() {
     context.owner.on_progress();
 }
 
-void Filtering::on_answer(std::string body) {
+void Filtering::on_answer(filters::Source& source) {
+    if (messages_.head.would_mistake_for_tunnel(200)) return context_.owner.reject(Failure::not_implemented);
+    context_.owner.play(source);
+}
+
+void Filtering::on_answer(std::string body, std::optional<Failure> cause) {
     answer_body_ = std::move(body);
     http::ResponseHead head = std::exchange(messages_.response, {});
     if (messages_.head.would_mistake_for_tunnel(head.status))
         return context_.owner.reject(Failure::not_implemented);
-    OwnResponse response{std::move(head), answer_body_};
+    OwnResponse response{std::move(head), answer_body_, cause};
     response.add_type_if_missing();
     context_.owner.answer(std::move(response));
 }
@@ -154,6 +165,8 @@ void Filtering::send_head_without_length() {
 
 void Filtering::interrupt() {
     start_request_.unlink();
+    end_interception();
+    playback_.stop();
     is_from_backend_ = false;
     chain_.interrupt();
 }

@@ -4,6 +4,7 @@
 
 #include "base/recycled.hpp"
 #include "filters/chain.hpp"
+#include "proxy/playback.hpp"
 #include "proxy/reply.hpp"
 #include "proxy/route.hpp"
 #include "proxy/upload.hpp"
@@ -15,7 +16,7 @@ namespace gatehouse::proxy {
 // has none.
 //
 //   client --> Filtering --> Upload
-//   Reply  <-- Filtering <-- Call, or a response of our own
+//   Reply  <-- Filtering <-- Call, Playback, or a response of our own
 class Filtering final : filters::Chain::Owner, Pinned, public Recycled<Filtering> {
 public:
     class Owner {
@@ -23,6 +24,7 @@ public:
         virtual void on_filters_passed() = 0;
         virtual void on_filter_failure(Failure why, bool is_from_handler) = 0;
         virtual void answer(OwnResponse response) = 0;
+        virtual void play(filters::Source& source) = 0;
         virtual void reject(Failure why) = 0;
         // The backend's response is not the one that the client gets.
         virtual void drop_calls() = 0;
@@ -42,15 +44,26 @@ public:
         Upload& upload;
         Reply& reply;
         Owner& owner;
+        BodyTaker& body_taker;
     };
 
     explicit Filtering(const Context& context);
 
-    // Runs those filters that have not run, first of `claim` if there is one, and then any handler.
-    void run(const Route* claim, const Route& route);
+    // Runs those filters that have not run, first of the claim if there is one, and then any handler.
+    void run(const Choice& choice);
     // Null unless a filter has chosen one for this route. It lives as long as the filtering.
     const Arm* chosen_service() const { return chain_.service ? &chosen_.front() : nullptr; }
     bool is_guarded_alike(const Route& fallback) const { return chain_.are_unpassed_among(fallback.filters); }
+
+    // Null unless a filter of this route stands before its backend.
+    filters::Interceptor* interceptor() const { return chain_.interceptor; }
+    // After `wait`, the owner is told again that the filters have passed.
+    filters::Interceptor::Verdict consult_interceptor(http::RequestHead& to_backend,
+                                                      std::string_view service) {
+        return chain_.interceptor->on_backend_request(to_backend, service, consult_again_);
+    }
+    void end_interception() { chain_.interceptor = nullptr; }
+    Playback& playback() { return playback_; }
 
     // Each sends it on to the reply. A backend's is followed by its body through response_body().
     bool watches_response() const { return chain_.watches_response(); }
@@ -61,6 +74,7 @@ public:
     // Null unless the backend's response is being filtered.
     filters::Body* response_body() { return is_from_backend_ ? &response_body_ : nullptr; }
 
+    const telemetry::FilterNotes& notes() const { return chain_.notes; }
     bool is_waiting() const { return chain_.is_waiting(); }
     void interrupt();
     void end(const filters::Ending& ending);
@@ -86,7 +100,8 @@ private:
     };
 
     void on_request_passed() override;
-    void on_answer(std::string body) override;
+    void on_answer(std::string body, std::optional<Failure> cause) override;
+    void on_answer(filters::Source& source) override;
     void on_request_stopped(Failure why) override;
     void on_response_passed() override;
     void on_response_stopped(Failure why) override { context_.owner.reject(why); }
@@ -102,8 +117,13 @@ private:
     ResponseSide response_side_{context_};
     filters::Body request_body_{request_side_};
     filters::Body response_body_{response_side_};
-    filters::Chain chain_{*this, messages_, request_body_, response_body_, context_.workbench.worker};
+    filters::Chain chain_{*this, messages_, request_body_, response_body_, context_.workbench.for_filters};
     net::Task start_request_{[this] { start_request(); }};
+
+    net::Task consult_again_{[this] {
+        if (chain_.interceptor != nullptr) context_.owner.on_filters_passed();
+    }};
+    Playback playback_{context_.workbench.loop, context_.body_taker};
 
     std::forward_list<Arm> chosen_;
     std::string answer_body_;

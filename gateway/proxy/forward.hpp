@@ -7,6 +7,7 @@
 #include "http/grpc.hpp"
 #include "http/uri.hpp"
 #include "proxy/header_edits.hpp"
+#include "proxy/mirror.hpp"
 #include "proxy/path_edits.hpp"
 #include "proxy/query_edits.hpp"
 #include "proxy/split.hpp"
@@ -27,6 +28,7 @@ struct Forward {
     QueryEdits query;
     HeaderEdits request_headers;
     bool rewrite_location = false;
+    std::optional<Mirror> mirror;
 
     Duration response_timeout = 30s;
     resilience::StatusSet failure_statuses{502, 503, 504};
@@ -39,7 +41,8 @@ struct Forward {
     bool is_split() const { return !arms.empty() && !arms.front().name.empty(); }
 };
 
-// Reads all of the above but the arms and the guards. `url` is the route's, if that is its target.
+// Reads all of the above but the arms, the mirror and the guards. `url` is the route's, if that is its
+// target.
 Forward parse_forward(config::Section& route, const http::Url* url,
                       const routing::Template::HasCapture& has_capture);
 

@@ -15,6 +15,7 @@ namespace gatehouse::proxy {
 struct OwnResponse {
     http::ResponseHead head;
     std::string_view body;
+    std::optional<Failure> cause;  // If it is a filter's refusal.
 
     void add_type_if_missing();
 };

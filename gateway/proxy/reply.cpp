@@ -1,7 +1,7 @@
 #include "proxy/reply.hpp"
 
-#include <ctime>
-
+#include "filters/chain.hpp"
+#include "http/date.hpp"
 #include "proxy/snapshot.hpp"
 
 namespace gatehouse::proxy {
@@ -11,18 +11,6 @@ using http::Flow;
 using http::Token;
 
 constexpr Duration wait_for_backends_continue = 1s;
-
-// Valid until the next call on this thread.
-std::string_view http_date() {
-    thread_local std::time_t cached_second = 0;
-    thread_local std::array<char, 30> cached{};
-    if (const std::time_t now = std::time(nullptr); now != cached_second) {
-        std::tm parts{};
-        std::strftime(cached.data(), cached.size(), "%a, %d %b %Y %T GMT", ::gmtime_r(&now, &parts));
-        cached_second = now;
-    }
-    return {cached.data(), cached.size() - 1};
-}
 
 }  // namespace
 
@@ -50,12 +38,14 @@ void Reply::interim(http::ResponseHead& head) {
 void Reply::head(http::ResponseHead& head) {
     stop_expecting_to_continue();
     status_ = head.status;
+    if (filters_ != nullptr) filters_->stamp(head.headers);
     if (request_.is_grpc) {
         grpc_status_ = http::grpc::status_in(head.headers);
         can_end_with_status_ = status_ == 200 && head.has_body && !head.headers.has(Token::content_length) &&
                                request_.head.version == http::Version::http2;
     }
-    if (!head.headers.has(Token::date)) head.headers.add(Token::date, http_date());
+    if (!head.headers.has(Token::date))
+        head.headers.add(Token::date, http::format_date(http::Date{1s * std::time(nullptr)}));
     const std::string& trace_header = request_.snapshot.tracing.response_header;
     if (!trace_header.empty()) {
         head.headers.remove(trace_header);

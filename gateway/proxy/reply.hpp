@@ -6,6 +6,10 @@
 #include "net/loop.hpp"
 #include "proxy/own_response.hpp"
 
+namespace gatehouse::filters {
+class Chain;
+}
+
 namespace gatehouse::proxy {
 
 // The response on its way to the client, whoever makes it. It adds what every response carries, and keeps
@@ -13,6 +17,9 @@ namespace gatehouse::proxy {
 class Reply : Pinned {
 public:
     Reply(net::Loop& loop, http::StreamLink& client, const Request& request);
+
+    // They outlive its use.
+    void have_stamped_by(filters::Chain& filters) { filters_ = &filters; }
 
     // The client will not send its body until it is told to, and not every backend tells it.
     void expect_to_continue();
@@ -44,6 +51,7 @@ private:
 
     http::StreamLink& client_;
     const Request& request_;
+    filters::Chain* filters_ = nullptr;
     net::Timer continue_timer_;
     std::optional<std::string_view> own_body_;
     std::uint64_t size_ = 0;

@@ -15,12 +15,32 @@ bool can_stand_in(const Route& fallback, std::string_view method, Resending rese
 }
 
 Result<Choice, Failure> Routes::find(const routing::Request& request) const {
+    const auto method = request.head->preflighted_method();
+    if (!method) return find_by_own_method(request);
+
+    http::RequestHead coming = request.head->deep_copy();
+    coming.method = *method;
+    routing::Request as_coming = request;
+    as_coming.head = &coming;
+    auto choice = find_by_own_method(as_coming);
+    const auto answers_it = [&](const Route* route) {
+        return route != nullptr && std::ranges::any_of(route->filters, [&](const auto& filter) {
+                   return filter->role == filters::Filter::Role::cors && filter->applies_to(request);
+               });
+    };
+    if (!choice || (!answers_it(choice->route) && !answers_it(choice->claim)))
+        return find_by_own_method(request);
+    choice->is_for_preflighted_method = true;
+    return choice;
+}
+
+Result<Choice, Failure> Routes::find_by_own_method(const routing::Request& request) const {
     const auto match = table.find(request);
     if (!match) return match.error();
     const Route& route = *all[match->route];
     const auto* const claim = std::get_if<Claim>(&route.target);
     if (claim == nullptr) return Choice{&route, match->pattern};
-    auto choice = claim->routes->find(request);
+    auto choice = claim->routes->find_by_own_method(request);
     if (choice) choice->claim = &route;
     return choice;
 }

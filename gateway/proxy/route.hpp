@@ -12,15 +12,16 @@
 
 namespace gatehouse::proxy {
 
-// The target `handler`: a filter that comes last, and must answer.
+// The targets `handler` and `files`: a filter that comes last, and must answer.
 struct Handler {
-    std::shared_ptr<const filters::Filter> plugin;
+    std::shared_ptr<const filters::Filter> filter;
 };
 
 struct Route {
     routing::Matcher matcher;
     std::variant<Forward, Respond, Redirect, Handler, Claim> target;
     filters::Filters filters;
+    bool is_public = false;  // It is meant to lack its neighbours' guards.
 
     HeaderEdits response_headers;
     std::uint64_t max_body = std::numeric_limits<std::uint64_t>::max();
@@ -46,6 +47,7 @@ struct Choice {
     const Route* route = nullptr;
     const routing::Pattern* pattern = nullptr;  // Which its captures come from.
     const Route* claim = nullptr;               // If it is an app's.
+    bool is_for_preflighted_method = false;
 };
 
 struct Resending {
@@ -70,7 +72,10 @@ struct Routes {
     filters::Filters default_filters;
 
     // These look into apps.
+    // A preflight goes to the route for the method that it asks about, if that has a `cors` filter to answer
+    // it.
     Result<Choice, Failure> find(const routing::Request& request) const;
+    Result<Choice, Failure> find_by_own_method(const routing::Request& request) const;
     std::string_view allowed_methods(const routing::Request& request) const;
     std::size_t count() const;
     void for_each(const std::function<void(const Route&)>& visit) const;

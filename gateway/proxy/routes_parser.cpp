@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "proxy/automatic_routes.hpp"
+#include "proxy/files/files.hpp"
 
 namespace gatehouse::proxy {
 namespace {
@@ -15,10 +16,10 @@ constexpr std::size_t max_fallback_depth = 8;
 
 const std::vector<std::string> appending_lists{"request_headers.remove", "response_headers.remove"};
 const std::vector<std::string> keys_that_need_a_path{"hosts", "when", "listeners", "priority"};
+const std::vector<std::string> keys_that_edit_the_path{"strip_prefix", "rewrite"};
 const std::vector<std::string> keys_that_need_a_backend{
-    "strip_prefix",          "rewrite", "rewrite_location", "upstream_host",
-    "request_headers",       "query",   "response_timeout", "failure_statuses",
-    "failure_grpc_statuses", "retry",   "breaker",          "bulkhead"};
+    "rewrite_location", "upstream_host",         "request_headers", "query",   "mirror",  "response_timeout",
+    "failure_statuses", "failure_grpc_statuses", "retry",           "breaker", "bulkhead"};
 
 // Matchers and fallbacks come first, for all routes, because a route without a path has the captures of
 // those that fall back to it.
@@ -125,7 +126,8 @@ private:
             return has_path ? all_capture({&route}, name) : all_capture(callers_[index], name);
         };
 
-        const auto target = section.one_of({"service", "url", "split", "respond", "redirect", "handler"});
+        const auto target =
+            section.one_of({"service", "url", "split", "respond", "redirect", "files", "handler"});
         const std::string kind = target ? target->key() : "";
         const auto url = target && kind == "url" ? target->parsed(parse_backend_url) : std::nullopt;
         Forward& forward = read_settings(route, section, url ? &*url : nullptr, has_capture);
@@ -139,7 +141,7 @@ private:
             // An unknown key is likely one of these, misspelt, and has been reported with the right spelling.
             if (!target)
                 section.error(
-                    R"(needs a target: "service", "url", "split", "respond", "redirect" or "handler")");
+                    R"(needs a target: "service", "url", "split", "respond", "redirect", "files" or "handler")");
             if (!has_path && callers_[index].empty())
                 section.error(
                     R"(needs "path", such as path = "/orders/**", unless it is another route's fallback)");
@@ -159,11 +161,24 @@ private:
         if (kind == "respond") route.target = Respond::parse(target->section());
         if (kind == "redirect") route.target = Redirect::parse(target->section(), has_capture);
         if (kind == "handler") route.target = Handler{surroundings_.find_handler(*target)};
+        if (kind == "files") serve_files(route, *target, section, forward.path);
         surroundings_.guards.equip(route, surroundings_.workers);
+        if (!std::holds_alternative<Forward>(route.target) && kind != "files")
+            warn_of_idle_keys(section, own, keys_that_edit_the_path, "on a route that answers by itself");
         if (!std::holds_alternative<Forward>(route.target))
             warn_of_idle_keys(section, own, keys_that_need_a_backend, "on a route that answers by itself");
         if (route.is_canned() && route.filters.empty())
             warn_of_idle_keys(section, own, {"fallback"}, "on a route that answers by itself");
+    }
+
+    void serve_files(Route& route, const config::Setting& target, Section& section, PathEdits edits) const {
+        const std::vector<std::string> reading{"GET", "HEAD"};
+        std::vector<std::string>& methods = route.matcher.methods;
+        if (!std::ranges::includes(reading, methods))
+            section.find("methods")->error(R"("files" serves only GET and HEAD)");
+        if (methods.empty()) methods = reading;
+        route.target =
+            Handler{std::make_shared<Files>(target.section(), std::move(edits), surroundings_.filter_host)};
     }
 
     Forward& read_settings(Route& route, Section& section, const http::Url* url,
@@ -174,6 +189,11 @@ private:
         }
         section.read_timeout("idle_timeout", route.idle_timeout);
         auto& forward = route.target.emplace<Forward>(parse_forward(section, url, has_capture));
+        section.read("public", route.is_public);
+        if (const auto mirror = section.find_unless_false("mirror")) {
+            forward.mirror = Mirror::parse(mirror->section(), surroundings_.services);
+            forward.mirror->open_account(route.name(), surroundings_.filter_host);
+        }
         guards_.read(forward, section);
         return forward;
     }

@@ -11,6 +11,7 @@ struct RouteSurroundings {
     const routing::ListenerIds& listeners;
     discovery::Catalog& services;
     LivingGuards& guards;
+    filters::Host& filter_host;
     std::size_t workers;
     filters::FilterFinder find_filter;
     filters::FilterFinder find_handler;

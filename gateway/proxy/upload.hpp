@@ -5,6 +5,7 @@
 #include "base/byte_queue.hpp"
 #include "http/stream.hpp"
 #include "proxy/header_edits.hpp"
+#include "proxy/mirror.hpp"
 
 namespace gatehouse::proxy {
 
@@ -29,6 +30,8 @@ public:
     // Starts over, and returns what it had: the body, and the trailers if that had ended. It is replayable,
     // and going nowhere.
     std::pair<std::string, std::optional<http::Headers>> give_back();
+    // Gives it the whole body too, and then sends it. It is replayable.
+    void reflect_in(std::unique_ptr<Reflection> reflection);
     // There will be no other attempt.
     void stop_keeping_copy();
 
@@ -53,6 +56,7 @@ private:
     http::StreamLink& client_;
     http::StreamLink* backend_ = nullptr;
     const HeaderEdits* edits_ = nullptr;
+    std::unique_ptr<Reflection> reflection_;
     ByteQueue copy_;
     http::Headers trailers_;
     std::size_t replay_limit_ = 0;

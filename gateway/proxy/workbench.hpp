@@ -1,6 +1,7 @@
 #pragma once
 
-#include "http/pools.hpp"
+#include "filters/workplace.hpp"
+#include "proxy/mirror.hpp"
 #include "proxy/open_uploads.hpp"
 #include "proxy/reporter.hpp"
 #include "resilience/bulkhead.hpp"
@@ -19,6 +20,8 @@ struct Workbench {
     net::Loop& loop;
     const std::size_t worker;
     http::Pools pools;
+    filters::Workplace for_filters{loop, pools, worker};
+    net::OwningList<Reflection> reflections;
     Reporter reporter;
     OpenUploads open_uploads;
     const resilience::Bulkhead::Post post = [this](std::function<void()> work) {

@@ -43,6 +43,14 @@ bool Matcher::is_satisfied_by(const Request& request) const {
                                [&](const Condition& condition) { return condition.holds(request); });
 }
 
+bool Matcher::is_satisfied_whenever(const Matcher& other) const {
+    return (listeners.empty() ||
+            (!other.listeners.empty() && std::ranges::includes(listeners, other.listeners))) &&
+           std::ranges::all_of(conditions, [&](const Condition& condition) {
+               return std::ranges::count(other.conditions, condition.shape(), &Condition::shape) > 0;
+           });
+}
+
 std::size_t Matcher::condition_count() const {
     return conditions.size() + (methods.empty() ? 0 : 1) + (listeners.empty() ? 0 : 1);
 }

@@ -26,6 +26,8 @@ struct Matcher {
     bool takes_method(std::string_view method) const;
     // The conditions and the listener.
     bool is_satisfied_by(const Request& request) const;
+    // Whether it is, by every request that satisfies `other`.
+    bool is_satisfied_whenever(const Matcher& other) const;
     // Methods and listeners each count as one.
     std::size_t condition_count() const;
     // Equal for matchers that differ at most in name, hosts and patterns.

@@ -2,6 +2,8 @@
 
 #include <re2/re2.h>
 
+#include <array>
+
 #include "base/text.hpp"
 
 namespace gatehouse::routing {
@@ -26,6 +28,27 @@ const std::string& Regex::source() const {
 
 bool Regex::matches(std::string_view text) const {
     return RE2::FullMatch({text.data(), text.size()}, *compiled_);
+}
+
+std::string Regex::guess_a_match() const {
+    static const std::array<std::pair<RE2, const char*>, 7> simplifications{{
+        {R"(\(\?(P<\w+>|:))", "("},
+        {R"(\|[^()|]*)", ""},
+        {R"(\\d|\[0-9[^\]]*\])", "1"},
+        {R"(\[(\w)[^\]]*\])", "\\1"},
+        {R"(\\[Cw]|\[[^\]]*\])", "x"},
+        {R"((^|[^\\])\.)", "\\1x"},
+        {R"([()*+?^$\\])", ""},
+    }};
+    static const RE2 repeated{R"((.)\{(\d{1,2})(?:,\d*)?\})"};
+    std::string text = source();
+    for (const auto& [pattern, replacement] : simplifications)
+        RE2::GlobalReplace(&text, pattern, replacement);
+    char letter = 0;
+    for (std::size_t count = 0; RE2::PartialMatch(text, repeated, &letter, &count);) {
+        if (!RE2::Replace(&text, repeated, std::string(count, letter))) break;
+    }
+    return text;
 }
 
 std::optional<int> Regex::group_named(std::string_view name) const {

@@ -23,6 +23,8 @@ public:
 
     const std::string& source() const;
     bool matches(std::string_view text) const;
+    // A plain word that may well match, such as "v1" for "v[0-9]+".
+    std::string guess_a_match() const;
     // By name, or by number written as digits.
     std::optional<int> group_named(std::string_view name) const;
     // Empty unless `text` matches.

@@ -128,6 +128,19 @@ Result<Table::Match, Failure> Table::find(const Request& request) const {
     return chosen->match;
 }
 
+std::vector<Table::Match> Table::candidates(const Request& request) const {
+    std::map<std::size_t, Match> by_rank;
+    for_each_list(request, [&](const std::vector<Candidate>& list) {
+        for (const Candidate& each : list) {
+            if (each.match.pattern->matches(request.path)) by_rank[each.rank] = each.match;
+        }
+    });
+    std::vector<Match> matches;
+    matches.reserve(by_rank.size());
+    for (const auto& [rank, match] : by_rank) matches.push_back(match);
+    return matches;
+}
+
 std::string_view Table::allowed_methods(const Request& request) const {
     TextBuffer list;
     for_each_list(request, [&](const std::vector<Candidate>& candidates) {

@@ -31,6 +31,8 @@ public:
 
     // Fails with bad_request if a backend that reads the path in another way would see another route's path.
     Result<Match, Failure> find(const Request& request) const;
+    // All whose host and path fit, the best first.
+    std::vector<Match> candidates(const Request& request) const;
     // The value for an Allow field, after method_not_allowed.
     std::string_view allowed_methods(const Request& request) const;
 

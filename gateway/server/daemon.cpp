@@ -61,6 +61,10 @@ bool Daemon::start(config::Diagnostics& diagnostics) {
                                    proxy::Outlets{logs_.access(), exporter_, note_failure}, living_.plugins);
     supervisor_ =
         std::make_unique<plugin::Supervisor>(control_, living_.plugins, url_resolver_, crew_->stations());
+    for (std::size_t index = 0; index < crew_->size(); ++index)
+        living_.filters.workers.push_back(&crew_->worker(index).loop());
+    living_.filters.resolver = &url_resolver_;
+    key_fetcher_ = std::make_unique<filters::KeyFetcher>(control_, living_.filters, inheritance_["key_sets"]);
     pulse_ = std::make_unique<Pulse>(control_, *crew_);
     discovery_ = std::make_unique<discovery::Discovery>(control_, crew_->broadcast(), living_.lanes,
                                                         [this] { send_snapshot(); });
@@ -163,6 +167,7 @@ void Daemon::activate(std::function<void()> then) {
     const GatewaySettings& gateway = configuration_.gateway;
     url_resolver_.use_nameservers(gateway.nameservers);
     supervisor_->look_at_workers();
+    key_fetcher_->look_at_rings();
     // New server lists reach the workers together with the routes that they belong to.
     crew_->broadcast().hold();
     discovery_->apply(apps_.plan_with(configuration_), {gateway.state_dir, gateway.nameservers},

@@ -7,6 +7,7 @@
 
 #include "admin/listener.hpp"
 #include "base/process.hpp"
+#include "filters/jwt/key_fetcher.hpp"
 #include "net/ticket_keys.hpp"
 #include "plugin/supervisor.hpp"
 #include "server/certificate_watch.hpp"
@@ -109,6 +110,7 @@ private:
     http::UrlResolver url_resolver_{control_};
     exporting::Exporter exporter_{control_, url_resolver_};
     std::unique_ptr<plugin::Supervisor> supervisor_;
+    std::unique_ptr<filters::KeyFetcher> key_fetcher_;
     std::unique_ptr<Crew> crew_;
     std::unique_ptr<Pulse> pulse_;
     std::unique_ptr<discovery::Discovery> discovery_;

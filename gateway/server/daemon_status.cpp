@@ -14,6 +14,7 @@ admin::Overview Daemon::overview() {
                              .now = control_.now(),
                              .snapshot = served_ ? *served_ : *snapshot_,
                              .discovery = *discovery_,
+                             .tallies = living_.filters.tallies,
                              .reloads = reloads_,
                              .connections = crew_->connection_count(),
                              .worker_lags = pulse_->lags(),

@@ -40,6 +40,7 @@ void Daemon::upgrade(const Command& command) {
                       {"apps_are_in", apps_.deployed().empty() ? "" : configuration_.gateway.state_dir},
                       {"ticket_keys", ticket_keys_.to_text()},
                       {"overrides", overrides_.to_json()},
+                      {"key_sets", key_fetcher_->to_json()},
                       {"discovery", discovery_->memory().to_json()}};
     successor_ = std::make_unique<Successor>(
         control_, configuration_path_, std::move(handover),

@@ -1,5 +1,7 @@
 #include "server/site.hpp"
 
+#include "filters/catalog.hpp"
+
 namespace gatehouse::server {
 
 Site parse_site(config::Section& root, const Premises& premises, LivingState& living, plugin::Files& files,
@@ -10,12 +12,21 @@ Site parse_site(config::Section& root, const Premises& premises, LivingState& li
     discovery::Catalog catalog{root,
                                defaults.section("services"),
                                {premises.identity, living.lanes, plugins, tenancy.main, tenancy.scope}};
+    const filters::Catalog filters{root,
+                                   {.host = living.filters,
+                                    .services = catalog,
+                                    .gateway_name = premises.identity.name,
+                                    .workers = premises.workers,
+                                    .scope = tenancy.scope,
+                                    .plugin_names = plugins.names(),
+                                    .find_plugin = std::bind_front(&plugin::Plugins::filter, &plugins)}};
     auto routes = proxy::parse_routes(root, defaults.section("routes"),
                                       {.listeners = premises.listeners,
                                        .services = catalog,
                                        .guards = living.guards,
+                                       .filter_host = living.filters,
                                        .workers = premises.workers,
-                                       .find_filter = std::bind_front(&plugin::Plugins::filter, &plugins),
+                                       .find_filter = std::bind_front(&filters::Catalog::find, &filters),
                                        .find_handler = std::bind_front(&plugin::Plugins::handler, &plugins),
                                        .scope = tenancy.scope});
     defaults.reject_unknown_keys();

@@ -9,6 +9,7 @@ namespace gatehouse::server {
 // What one configuration hands on to the next, by name.
 struct LivingState {
     plugin::Host plugins;
+    filters::Host filters{*plugins.to_control_thread};
     Living<upstream::Lane> lanes;
     proxy::LivingGuards guards;
     Living<proxy::AppLoad> app_loads;

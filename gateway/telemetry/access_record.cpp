@@ -47,6 +47,9 @@ void append_json(TextBuffer& out, const AccessRecord& record, std::string_view q
     json.key("server").string_or_null(record.server);
     json.key("duration_ms").raw(milliseconds(record.duration).view());
     json.key("bytes_in").number(record.bytes_in).key("bytes_out").number(record.bytes_out);
+    if (record.notes != nullptr)
+        record.notes->for_each(
+            [&](std::string_view name, std::string_view value) { json.key(name).string(value); });
     if (went_wrong(record)) {
         json.key("cause").string_or_null(cause_of(record.failure));
         json.key("fallback").string_or_null(record.fallback).key("attempts").open('[');
@@ -81,6 +84,7 @@ void append_text(TextBuffer& out, const AccessRecord& record, std::string_view q
     append_field("server", record.server);
     append_field("bytes_in", Digits{record.bytes_in});
     append_field("bytes_out", Digits{record.bytes_out});
+    if (record.notes != nullptr) record.notes->for_each(append_field);
     append_field("cause", cause_of(record.failure));
     append_field("fallback", record.fallback);
     if (went_wrong(record)) append_field("attempts", Digits{record.attempts.size()});

@@ -22,6 +22,25 @@ struct AttemptRecord {
     std::string_view span_id;  // If the request's spans are exported.
 };
 
+struct FilterNotes {
+    std::string_view filter;  // That refused the request.
+    std::string_view reason;
+    std::string_view user;
+    std::string_view cache;
+    std::string_view encoding;
+
+    template <typename Visit>
+    void for_each(Visit visit) const {
+        for (const auto& [name, value] : {std::pair{"filter", filter},
+                                          {"reason", reason},
+                                          {"user", user},
+                                          {"cache", cache},
+                                          {"encoding", encoding}}) {
+            if (!value.empty()) visit(name, value);
+        }
+    }
+};
+
 // What became of one request. Text that does not apply is empty.
 struct AccessRecord {
     WallTime time;
@@ -46,6 +65,7 @@ struct AccessRecord {
     std::string_view arm;
     std::string_view scheme;
     std::string_view pattern;  // The one that matched.
+    const FilterNotes* notes = nullptr;
 };
 
 // Appends one line.

@@ -2,7 +2,10 @@
 
 # The parsers alone, since the whole gateway is slow to build under the sanitizers.
 set(parsers
-    base/arena.cpp base/byte_queue.cpp base/random.cpp
+    base/arena.cpp base/base64.cpp base/byte_queue.cpp base/random.cpp
+    discovery/json.cpp
+    filters/cache/freshness.cpp filters/jwt/token.cpp
+    http/cache_control.cpp http/conditional.cpp http/date.cpp
     http/headers.cpp http/message.cpp http/syntax.cpp http/token.cpp http/uri.cpp http/websocket.cpp
     http/http1/block_reader.cpp http/http1/body_reader.cpp http/http1/head_parser.cpp http/http1/writer.cpp
     net/address.cpp net/proxy_protocol.cpp
@@ -12,7 +15,7 @@ set(parsers
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/gateway/)
 add_library(fuzz_parsers STATIC ${parsers})
 target_include_directories(fuzz_parsers PUBLIC ${PROJECT_SOURCE_DIR}/gateway)
-target_link_libraries(fuzz_parsers PUBLIC fmt::fmt PRIVATE PkgConfig::re2)
+target_link_libraries(fuzz_parsers PUBLIC fmt::fmt PRIVATE PkgConfig::re2 Boost::json OpenSSL::Crypto)
 # The linker drops the functions that no target calls, and with them the need for the rest of the gateway.
 target_compile_options(fuzz_parsers PRIVATE -fsanitize=fuzzer-no-link -ffunction-sections -fdata-sections)
 target_link_options(fuzz_parsers INTERFACE LINKER:--gc-sections,-z,start-stop-gc)

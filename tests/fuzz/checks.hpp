@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "http/headers.hpp"
+
 namespace gatehouse::fuzz {
 
 // Each target defines this. It must hold for any bytes.
@@ -10,6 +12,17 @@ void check_input(std::string_view input);
 // These abort on a broken promise, which makes libFuzzer keep the input.
 void require(bool holds, std::string_view promise);
 void require_equal(std::string_view actual, std::string_view expected, std::string_view promise);
+
+// Each line of the form "name:value" is a field.
+inline http::Headers fields_in(std::string_view input) {
+    http::Headers fields;
+    while (!input.empty()) {
+        std::string_view line = take_until(input, '\n');
+        const std::string_view name = take_until(line, ':');
+        fields.add(name, trim(line));
+    }
+    return fields;
+}
 
 inline bool has_any_of(std::string_view text, std::string_view characters) {
     return text.find_first_of(characters) != std::string_view::npos;

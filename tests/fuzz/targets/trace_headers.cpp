@@ -11,16 +11,6 @@ using http::TracingSettings;
 using telemetry::Sampling;
 using telemetry::Trace;
 
-http::Headers fields_in(std::string_view input) {
-    http::Headers fields;
-    while (!input.empty()) {
-        std::string_view line = take_until(input, '\n');
-        const std::string_view name = take_until(line, ':');
-        fields.add(name, trim(line));
-    }
-    return fields;
-}
-
 bool is_id(std::string_view text, std::size_t size) {
     return text.size() == size && text.find_first_not_of("0123456789abcdef") == std::string_view::npos &&
            text.find_first_not_of('0') != std::string_view::npos;

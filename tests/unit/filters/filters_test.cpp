@@ -2,6 +2,7 @@
 #include "catch.hpp"
 #include "config/toml_text.hpp"
 #include "filters/chain.hpp"
+#include "filters/workplace.hpp"
 #include "routing/sample_request.hpp"
 
 namespace gatehouse::filters {
@@ -14,7 +15,8 @@ struct Diary final : Body::Neighbours, Chain::Owner {
     void resume_source() override {}
     void on_transformer_failed() override { text += "!"; }
     void on_request_passed() override { text += " passed "; }
-    void on_answer(std::string body) override { text += " " + body + " "; }
+    void on_answer(std::string body, std::optional<Failure> /*cause*/) override { text += " " + body + " "; }
+    void on_answer(Source& /*source*/) override { text += " played "; }
     void on_request_stopped(Failure /*why*/) override { text += " stopped "; }
     void on_response_passed() override { text += " sent"; }
     void on_response_stopped(Failure /*why*/) override { text += " replaced "; }
@@ -94,20 +96,19 @@ struct Lettered final : Filter {
         Passage& passage;
     };
 
-    Lettered(config::Section& section, Diary& own_diary, std::string own_name)
-        : Filter{section}, diary{own_diary}, name{std::move(own_name)} {}
+    Lettered(config::Section& section, Diary& own_diary, std::string own_name, Role own_role)
+        : Filter{std::move(own_name), section, own_role}, diary{own_diary} {}
     std::unique_ptr<Visit> visit(Passage& passage) const override {
         return std::make_unique<Stay>(*this, passage);
     }
 
     Diary& diary;
-    std::string name;
     std::optional<Failure> failure;
 };
 
 struct WithChain {
-    std::shared_ptr<Lettered> make(const char* name) {
-        return std::make_shared<Lettered>(settings.root, diary, name);
+    std::shared_ptr<Lettered> make(const char* name, Filter::Role role = Filter::Role::other) {
+        return std::make_shared<Lettered>(settings.root, diary, name, role);
     }
     void run(const Filters& filters) {
         chain.begin_route();
@@ -122,7 +123,10 @@ struct WithChain {
     http::TracingSettings tracing;
     Messages messages{sample.head, sample.request, trace, tracing, "http"};
     Body body{diary};
-    Chain chain{diary, messages, body, body, 0};
+    net::Loop loop;
+    http::Pools pools{loop};
+    Workplace workplace{loop, pools, 0};
+    Chain chain{diary, messages, body, body, workplace};
     std::shared_ptr<Lettered> a = make("a");
     std::shared_ptr<Lettered> b = make("b");
     std::shared_ptr<Lettered> c = make("c");
@@ -144,6 +148,13 @@ TEST_CASE_METHOD(
     CHECK(chain.are_unpassed_among({b, c}));
     chain.run_response();
     CHECK(diary.text == "ab stopped A sent");
+}
+
+TEST_CASE_METHOD(WithChain, "cors and compression move to the front, and guards keep their place") {
+    const Filters listed{a, make("g", Filter::Role::guard), make("z", Filter::Role::encoding), b,
+                         make("o", Filter::Role::cors)};
+    run(listed);
+    CHECK(diary.text == "ozagb passed ");
 }
 
 TEST_CASE_METHOD(WithChain, "a path is excepted only if every reading of it is") {

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "filters/builtin.hpp"
+#include "filters/cache/store.hpp"
+
+namespace gatehouse::filters {
+
+class Cache final : public Builtin {
+public:
+    explicit Cache(const Blueprint& blueprint);
+
+    std::unique_ptr<Visit> visit(Passage& passage) const override;
+    std::vector<Gauge> gauges() const override;
+
+    const std::string gateway_name;
+    FreshnessDefaults defaults;
+    Duration collapse_timeout = 5s;
+    std::shared_ptr<Store> store;
+};
+
+}  // namespace gatehouse::filters

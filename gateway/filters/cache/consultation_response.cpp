@@ -1,0 +1,116 @@
+// What a cache makes of the backend's response.
+
+#include "filters/cache/consultation.hpp"
+#include "http/date.hpp"
+
+namespace gatehouse::filters {
+namespace {
+
+// How long after a response that could not be shared, requests for its URL do not wait for each other.
+constexpr Duration futile_time = 30s;
+
+bool is_server_error(int status) {
+    return status == 500 || (status >= 502 && status <= 504);
+}
+
+// Others are about this one request, or about the server.
+bool describes_the_resource(int status) {
+    return (status < 400 && status != 206 && status != 304) || status == 404 || status == 410;
+}
+
+}  // namespace
+
+bool Consultation::replaces(http::ResponseHead& response, const http::RequestHead& to_backend) {
+    if (!lists("GET,HEAD,OPTIONS,TRACE", to_backend.method) && response.status < 400)
+        invalidate(response.headers);
+    if (is_server_error(response.status) && has_good_answer()) return stands_in();
+    if (!may_store_) return false;
+
+    if (!response.headers.has(http::Token::date))
+        response.headers.add(http::Token::date, response.headers.arena().copy(http::format_date(
+                                                    http::date_of(std::chrono::system_clock::now()))));
+    if (is_revalidating_ && response.status == 304) {
+        revalidate(response, to_backend);
+        return true;
+    }
+
+    if (!is_personal_ && describes_the_resource(response.status)) conclusion_.outdated = stored_;
+    const auto freshness = freshness_of(response);
+    const auto size = parse_digits<std::size_t>(response.headers.value(http::Token::content_length));
+    if (freshness) arriving_body_ = filter.store->begin_body();
+    if (freshness && arriving_body_->reserve(response.has_body ? size.value_or(0) : 0)) {
+        arriving_ = std::make_shared<StoredResponse>(
+            response, StoredResponse::Asking{passage.messages.route, service_, to_backend}, *freshness,
+            arriving_body_);
+        return false;
+    }
+    if (conclusion_.has_led && response.status != 304 && response.status < 500)
+        conclusion_.futile_until = now() + futile_time;
+    conclude(nullptr);
+    return false;
+}
+
+void Consultation::revalidate(const http::ResponseHead& not_modified, const http::RequestHead& to_backend) {
+    const http::ResponseHead& head = revalidated_head_.emplace(stored_->head_after(not_modified.headers));
+    const auto freshness = freshness_of(head);
+    if (!is_personal_) conclusion_.outdated = stored_;
+    conclude(freshness ? std::make_shared<StoredResponse>(
+                             head, StoredResponse::Asking{passage.messages.route, service_, to_backend},
+                             *freshness, stored_->body)
+                       : nullptr);
+    note("revalidated", "fwd=stale; fwd-status=304");
+}
+
+std::optional<Freshness> Consultation::freshness_of(const http::ResponseHead& response) const {
+    const auto freshness =
+        Freshness::of(response, {asked_at_, now(), std::chrono::system_clock::now()}, filter.defaults);
+    return freshness && is_personal_ && !freshness->is_for_everybody ? std::nullopt : freshness;
+}
+
+void Consultation::on_backend_body(std::string_view chunk) {
+    if (!arriving_ || arriving_body_->append(chunk)) return;
+    conclusion_.futile_until = now() + futile_time;
+    conclude(nullptr);
+}
+
+void Consultation::on_backend_end(const http::Headers& trailers) {
+    if (!arriving_) return;
+    arriving_body_->trim();
+    if (!trailers.empty()) conclusion_.futile_until = now() + futile_time;
+    conclude(trailers.empty() ? arriving_ : nullptr);
+}
+
+bool Consultation::stands_in() {
+    conclude(nullptr);
+    if (has_good_answer()) note("stale", "fwd=stale; detail=stale-if-error");
+    return has_good_answer();
+}
+
+bool Consultation::has_good_answer() const {
+    return stored_ && stored_->status < 500 && stored_->freshness.may_stand_in(now());
+}
+
+void Consultation::conclude(std::shared_ptr<const StoredResponse> added) {
+    if (added && !added->freshness.satisfies({}, now())) conclusion_.futile_until = now() + futile_time;
+    conclusion_.added = std::move(added);
+    arriving_ = nullptr;
+    arriving_body_ = nullptr;
+    Store::Conclusion conclusion = std::exchange(conclusion_, {});
+    if (conclusion.has_led || conclusion.added || conclusion.outdated)
+        filter.store->conclude(key_, std::move(conclusion));
+}
+
+void Consultation::invalidate(const http::Headers& response) const {
+    Messages& messages = passage.messages;
+    filter.store->invalidate(key_of(messages.head.path, messages.head.query));
+    const std::string_view origin =
+        messages.arena().join({messages.scheme, "://", passage.public_authority, "/"});
+    for (const http::Field& field : response) {
+        if (field.token != http::Token::location && !field.is_named("content-location")) continue;
+        const std::string_view target =
+            field.value.substr(starts_ignoring_case(field.value, origin) ? origin.size() - 1 : 0);
+        if (target.starts_with('/')) filter.store->invalidate(key_of(target.substr(0, target.find('#')), ""));
+    }
+}
+
+}  // namespace gatehouse::filters

@@ -1,0 +1,56 @@
+#include "filters/catalog.hpp"
+
+namespace gatehouse::filters {
+namespace {
+
+const std::map<std::string, std::shared_ptr<Filter> (*)(const Blueprint&)> filter_types{
+    {"api_key", read_api_key},
+    {"cache", read_cache},
+    {"compress", read_compress},
+    {"cors", read_cors},
+    {"forward_auth", read_forward_auth},
+    {"ip_access", read_ip_access},
+    {"jwt", read_jwt},
+    {"rate_limit", read_rate_limit},
+};
+
+}  // namespace
+
+Catalog::Catalog(config::Section& root, Surroundings surroundings) : surroundings_{std::move(surroundings)} {
+    for (const config::Setting& entry : root.section("filters").entries())
+        filters_[entry.key()] = read(entry);
+}
+
+std::shared_ptr<const Filter> Catalog::read(const config::Setting& entry) const {
+    config::Section section = entry.section();
+    if (std::ranges::count(surroundings_.plugin_names, entry.key()) > 0)
+        section.error("has the name of a plugin; routes could not tell them apart");
+    const std::vector<std::string> types = config::names_in(filter_types);
+    const auto type = section.require("type", R"("jwt")");
+    const auto index = type ? type->index_among(types) : std::nullopt;
+    if (!index) return nullptr;
+
+    auto filter = filter_types.at(types[*index])({.name = surroundings_.scope + entry.key(),
+                                                  .type = types[*index],
+                                                  .section = section,
+                                                  .host = surroundings_.host,
+                                                  .services = surroundings_.services,
+                                                  .gateway_name = surroundings_.gateway_name,
+                                                  .workers = surroundings_.workers});
+    section.reject_unknown_keys();
+    return filter;
+}
+
+std::shared_ptr<const Filter> Catalog::find(const config::Setting& name) const {
+    const auto text = name.text();
+    if (!text) return nullptr;
+    if (const auto filter = filters_.find(*text); filter != filters_.end()) return filter->second;
+    if (std::ranges::count(surroundings_.plugin_names, *text) > 0) return surroundings_.find_plugin(name);
+
+    std::vector<std::string> names = config::names_in(filters_);
+    std::ranges::copy(surroundings_.plugin_names, std::back_inserter(names));
+    name.error("there is no filter or plugin " + name.quoted() + config::suggestion(*text, names));
+    return nullptr;
+}
+
+}  // namespace gatehouse::filters

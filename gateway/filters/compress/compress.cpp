@@ -1,0 +1,171 @@
+#include "base/recycled.hpp"
+#include "filters/builtin.hpp"
+#include "filters/compress/encoder.hpp"
+#include "http/cache_control.hpp"
+#include "http/syntax.hpp"
+
+namespace gatehouse::filters {
+namespace {
+
+using Coding = Encoder::Coding;
+
+// How much Accept-Encoding likes a coding, from 0 to 1.
+double liking_for(std::string_view coding, std::string_view accepted) {
+    double for_others = 0;
+    while (!accepted.empty()) {
+        std::string_view item = take_until(accepted, ',');
+        const std::string_view name = trim(take_until(item, ';'));
+        double weight = item.empty() ? 1 : 0;
+        if (equal_ignoring_case(trim(take_until(item, '=')), "q"))
+            std::from_chars(item.data(), item.data() + item.size(), weight);
+        if (equal_ignoring_case(name, coding)) return weight;
+        if (name == "*") for_others = weight;
+    }
+    return for_others;
+}
+
+Result<std::string> parse_type_pattern(std::string_view text) {
+    std::string_view subtype = text;
+    if (!http::is_token(take_until(subtype, '/')) || !http::is_token(subtype) ||
+        std::ranges::count(text, '*') > 1 + (text == "*/*"))
+        return Error{R"(expected a type such as "application/json" or "text/*")"};
+    return text == "*/*" ? "*" : std::string{text};
+}
+
+bool is_of_type(std::string_view type, std::string_view pattern) {
+    if (pattern.find('*') == std::string_view::npos) return equal_ignoring_case(type, pattern);
+    // An encoder for each of many quiet streams would cost much, and gain little.
+    if (equal_ignoring_case(type, "text/event-stream")) return false;
+    const std::string_view start = take_until(pattern, '*');
+    return type.size() > start.size() + pattern.size() && starts_ignoring_case(type, start) &&
+           equal_ignoring_case(type.substr(type.size() - pattern.size()), pattern);
+}
+
+// The bytes differ from those that a strong tag stands for.
+void weaken_tag(http::Headers& headers) {
+    const std::string_view tag = headers.value(http::Token::etag);
+    if (!tag.empty() && !tag.starts_with("W/")) headers.set("etag", headers.arena().join({"W/", tag}));
+}
+
+class Compress final : public Builtin {
+public:
+    explicit Compress(const Blueprint& blueprint) : Builtin{blueprint, Role::encoding} {
+        config::Section& section = blueprint.section;
+        std::vector<std::string> names;
+        for (const Coding& coding : Encoder::codings()) {
+            names.emplace_back(coding.word.name);
+            codings_.push_back(&coding);
+        }
+        if (const auto chosen = section.find("encodings")) {
+            codings_.clear();
+            for (const config::Setting& item : chosen->at_least_one_item()) {
+                if (const auto index = item.index_among(names))
+                    codings_.push_back(&Encoder::codings()[*index]);
+            }
+        }
+        section.read_size("min_size", min_size_, {0, 1024_MiB});
+        if (const auto types = section.find("types")) {
+            types_.clear();
+            for (const config::Setting& item : types->at_least_one_item())
+                types_.push_back(item.parsed_aloud(parse_type_pattern).value_or(""));
+        }
+    }
+
+    std::unique_ptr<Visit> visit(Passage& passage) const override {
+        return std::make_unique<Squeeze>(*this, passage);
+    }
+
+private:
+    struct Squeeze final : VisitOf<Compress>, Body::Transformer, Recycled<Squeeze> {
+        using VisitOf::VisitOf;
+
+        // Later filters may change the request.
+        Step on_request() override {
+            coding = filter.coding_for(passage.messages.head.headers.joined(http::Token::accept_encoding));
+            return Step::done;
+        }
+        bool watches_response() const override { return !passage.messages.head.is_websocket; }
+
+        Step on_response() override {
+            http::ResponseHead& response = passage.messages.response;
+            if (response.status == 304) describe_unchanged(response.headers);
+            const bool could = filter.suits(response, passage.response_body);
+            if (could) response.headers.add_to_list(http::Token::vary, "Accept-Encoding");
+            const bool would = could && coding != nullptr && response.status != 206;
+            if (would) encoder = Encoder::lease(*coding);
+            filter.count(encoder ? coding->word : would ? Outcome{"busy"} : Outcome{"plain"});
+            if (encoder) begin_encoding(response.headers);
+            return Step::done;
+        }
+
+        void describe_unchanged(http::Headers& headers) const {
+            headers.add_to_list(http::Token::vary, "Accept-Encoding");
+            const std::string_view weak = headers.arena().join({"W/", headers.value(http::Token::etag)});
+            if (passage.messages.head.headers.lists(http::Token::if_none_match, weak)) weaken_tag(headers);
+        }
+
+        void begin_encoding(http::Headers& headers) {
+            if (!passage.response_body.add_transformer(*this)) passage.failure = Failure::overloaded;
+            headers.remove_if([](const http::Field& field) {
+                return lists("accept-ranges,content-md5,digest,content-digest,repr-digest", field.name);
+            });
+            headers.add(http::Token::content_encoding, coding->word.name);
+            weaken_tag(headers);
+            passage.notes.encoding = coding->word.name;
+        }
+
+        bool transform(std::string_view chunk, bool is_last, std::string& out) override {
+            const bool is_done = encoder && encoder->transform(chunk, is_last, out);
+            if (is_last) encoder = nullptr;
+            return is_done;
+        }
+        void on_end(const Ending& /*ending*/) override { encoder = nullptr; }
+
+        const Coding* coding = nullptr;
+        Encoder::Lease encoder;
+    };
+
+    const Coding* coding_for(std::string_view accepted) const {
+        const Coding* best = nullptr;
+        double most = 0;
+        for (const Coding* const coding : codings_) {
+            const double liking = liking_for(coding->word.name, accepted);
+            if (liking > most) std::tie(best, most) = std::pair{coding, liking};
+        }
+        return most >= liking_for("identity", accepted) ? best : nullptr;
+    }
+
+    bool suits(const http::ResponseHead& response, const Body& body) const {
+        // A body that is here whole would be compressed in one step, which others would wait for.
+        constexpr std::size_t most_at_once = 256_KiB;
+        const http::Headers& headers = response.headers;
+        std::string_view type = headers.value(http::Token::content_type);
+        type = trim(take_until(type, ';'));
+        const bool is_whole = body.has_ended() && !body.held().empty();
+        const std::uint64_t size =
+            is_whole ? body.held().size()
+                     : parse_digits<std::uint64_t>(headers.value(http::Token::content_length))
+                           .value_or(body.has_ended() ? 0 : UINT64_MAX);
+        return http::status_allows_body(response.status) &&
+               (response.status == 206 || size >= std::max<std::uint64_t>(min_size_, 1)) &&
+               body.held().size() <= most_at_once && !headers.has(http::Token::content_encoding) &&
+               !starts_ignoring_case(type, "application/grpc") &&
+               std::ranges::any_of(types_,
+                                   [&](const std::string& pattern) { return is_of_type(type, pattern); }) &&
+               !http::CacheControl::of(headers).no_transform;
+    }
+
+    std::vector<const Coding*> codings_;
+    std::uint64_t min_size_ = 1_KiB;
+    std::vector<std::string> types_{
+        "text/*", "application/json",       "application/*+json",   "application/xml",
+        "*+xml",  "application/javascript", "application/x-ndjson", "application/wasm"};
+};
+
+}  // namespace
+
+std::shared_ptr<Filter> read_compress(const Blueprint& blueprint) {
+    return std::make_shared<Compress>(blueprint);
+}
+
+}  // namespace gatehouse::filters

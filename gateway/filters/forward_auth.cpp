@@ -1,0 +1,152 @@
+#include "base/recycled.hpp"
+#include "filters/builtin.hpp"
+#include "filters/workplace.hpp"
+#include "http/syntax.hpp"
+#include "routing/key.hpp"
+#include "telemetry/log.hpp"
+#include "upstream/service_fetch.hpp"
+
+namespace gatehouse::filters {
+namespace {
+
+using http::Fetch;
+
+// The gateway writes these itself.
+Result<std::string> parse_passed_name(std::string_view name) {
+    const http::Token token = http::token_of(name);
+    if (http::is_about_forwarding(token) || http::is_trace_context(token) ||
+        http::is_alias_of(name, "x-forwarded-uri") || http::is_alias_of(name, "x-forwarded-method"))
+        return Error{"gatehouse sets " + std::string{name} + " itself"};
+    return http::parse_editable_name(name);
+}
+
+std::vector<std::string> read_passed_names(const config::Setting& list) {
+    std::vector<std::string> names;
+    for (const config::Setting& item : list.items()) {
+        if (auto name = item.parsed(parse_passed_name)) names.push_back(std::move(*name));
+    }
+    return names;
+}
+
+void copy_named(const http::Headers& from, const std::vector<std::string>& names, http::Headers& to) {
+    for (const http::Field& field : from) {
+        if (std::ranges::any_of(names, [&](const std::string& name) { return field.is_named(name); }))
+            to.add(to.arena().copy(field.name), to.arena().copy(field.value));
+    }
+}
+
+class ForwardAuth final : public Builtin {
+public:
+    explicit ForwardAuth(const Blueprint& blueprint) : Builtin{blueprint, Role::guard} {
+        config::Section& section = blueprint.section;
+        const auto where = section.one_of({"service", "url"});
+        if (!where) section.error(R"(needs "service" or "url", such as url = "http://127.0.0.1:4180")");
+        if (where && where->key() == "service") lane_ = blueprint.services.lane_of(*where);
+        if (const auto url =
+                where && where->key() == "url" ? where->parsed(http::Url::parse) : std::nullopt) {
+            if (!url->credentials.empty()) where->error("a password does not belong in this URL");
+            lane_ = blueprint.services.lane_for(*url);
+            authority_ = url->authority;
+            target_ = url->path;
+        }
+        if (const auto path = section.find("path"))
+            target_ += path->parsed(http::parse_origin_target).value_or("");
+        if (target_.empty()) target_ = "/";
+        if (const auto names = section.find("send_headers")) sent_ = read_passed_names(*names);
+        if (const auto names = section.find("copy_headers")) copied_ = read_passed_names(*names);
+        section.read("timeout", timeout_);
+    }
+
+    std::unique_ptr<Visit> visit(Passage& passage) const override {
+        return std::make_unique<Inquiry>(*this, passage);
+    }
+    void on_excepted(Messages& messages) const override { remove_forgeries(messages); }
+
+private:
+    struct Inquiry final : VisitOf<ForwardAuth>, Recycled<Inquiry> {
+        using VisitOf::VisitOf;
+
+        Step on_request() override {
+            Workplace& here = passage.workplace;
+            const auto& balancer = filter.lane_->balancer(here.worker);
+            const std::uint64_t key =
+                routing::hash_of_caller(balancer->list().settings().hash_key, passage.messages.request);
+            fetch.emplace(here.loop, here.pools, balancer, filter.question_about(passage),
+                          upstream::ServiceFetch::Bounds{filter.timeout_, 1_MiB}, key,
+                          [this](Result<Fetch::Response> answer) {
+                              fetch.reset();
+                              conclude(answer);
+                              passage.go_on();
+                          });
+            return Step::wait;
+        }
+        void cancel() override { fetch.reset(); }
+        void stamp(http::Headers& response) override {
+            static const std::vector<std::string> cookies{"set-cookie"};
+            copy_named(approval, cookies, response);
+        }
+
+        void conclude(Result<Fetch::Response>& answer) {
+            Messages& messages = passage.messages;
+            if (!answer || answer->head.status < 200) {
+                log::warn(messages.trace, "filter {}: no answer from service {}: {}", filter.name,
+                          filter.lane_->service(), answer ? "upstream_protocol" : answer.error().message);
+                return filter.refuse(passage, Failure::auth_unavailable, "unavailable");
+            }
+            if (answer->head.status >= 300) return relay(*answer);
+            filter.remove_forgeries(messages);
+            approval = std::move(answer->head.headers);
+            copy_named(approval, filter.copied_, messages.head.headers);
+            passage.is_identified = true;
+            filter.count("passed");
+        }
+
+        void relay(Fetch::Response& refusal) {
+            const int status = refusal.head.status;
+            if (status >= 500) filter.refuse(passage, Failure::auth_unavailable, "unavailable");
+            if (status < 500)
+                filter.refuse(passage, status <= 401 ? Failure::unauthenticated : Failure::forbidden,
+                              "denied");
+            refusal.head.headers.remove(http::Token::content_length);
+            refusal.head.headers.remove(http::Token::trailer);
+            passage.messages.response = std::move(refusal.head);
+            passage.answer = std::move(refusal.body);
+        }
+
+        std::optional<upstream::ServiceFetch> fetch;
+        http::Headers approval;
+    };
+
+    Fetch::Request question_about(Passage& passage) const {
+        Messages& messages = passage.messages;
+        Fetch::Request question = Fetch::Request::to("GET", authority_, target_);
+        http::Headers& headers = question.head.headers;
+        copy_named(messages.head.headers, sent_, headers);
+        headers.add("x-forwarded-method", messages.head.method);
+        headers.add(http::Token::x_forwarded_proto, messages.scheme);
+        headers.add(http::Token::x_forwarded_host, passage.public_authority);
+        headers.add("x-forwarded-uri", headers.arena().join({messages.head.path, messages.head.query}));
+        headers.add(http::Token::x_forwarded_for, messages.request.client_text);
+        http::add_trace_fields(headers, messages.trace, messages.tracing);
+        return question;
+    }
+
+    void remove_forgeries(Messages& messages) const {
+        for (const std::string& copied : copied_) messages.remove_header(copied);
+    }
+
+    std::shared_ptr<upstream::Lane> lane_;
+    std::string authority_;
+    std::string target_;
+    std::vector<std::string> sent_{"authorization", "cookie"};
+    std::vector<std::string> copied_;
+    Duration timeout_ = 2s;
+};
+
+}  // namespace
+
+std::shared_ptr<Filter> read_forward_auth(const Blueprint& blueprint) {
+    return std::make_shared<ForwardAuth>(blueprint);
+}
+
+}  // namespace gatehouse::filters

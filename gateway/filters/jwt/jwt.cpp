@@ -1,0 +1,191 @@
+#include <fmt/core.h>
+
+#include "base/digest.hpp"
+#include "base/files.hpp"
+#include "base/recycled.hpp"
+#include "filters/credential.hpp"
+#include "filters/jwt/key_ring.hpp"
+#include "filters/jwt/token_cache.hpp"
+#include "filters/jwt/token_policy.hpp"
+#include "filters/workplace.hpp"
+
+namespace gatehouse::filters {
+namespace {
+
+// Unlike a base URL, it keeps its query and its final slash.
+Result<http::Url> parse_jwks_url(std::string_view text) {
+    const std::string_view before_query = text.substr(0, text.find('?'));
+    auto url = http::Url::parse(before_query);
+    if (!url) return url;
+    const auto target =
+        http::parse_origin_target(url->path + (url->path.empty() || before_query.ends_with('/') ? "/" : "") +
+                                  std::string{text.substr(before_query.size())});
+    if (!target) return target.error();
+    url->path = *target;
+    return url;
+}
+
+std::optional<KeySet> read_fixed_keys(const config::Setting& source) {
+    const auto text = source.text();
+    if (!text) return std::nullopt;
+    if (source.key() == "secret") {
+        if (text->empty()) source.error("the secret is empty");
+        if (text->starts_with("-----BEGIN")) source.error(R"(this is a PEM key, which goes in "public_key")");
+        if (!text->empty() && text->size() < 32)
+            source.warning("a secret of under 32 bytes may be guessed from any one token");
+        return KeySet{VerifyingKey::from_secret(*text)};
+    }
+    const bool is_inline = source.key() == "public_key" && text->find("-----BEGIN") != std::string::npos;
+    const auto path = is_inline ? std::nullopt : source.path();
+    const auto content = path ? source.accept(read_file(*path)) : text;
+    if (!content) return std::nullopt;
+    if (source.key() == "jwks_file") return source.accept(parse_key_set(*content, Secrets::allowed));
+    const auto key = source.accept(VerifyingKey::from_pem(*content));
+    return key ? std::optional{KeySet{*key}} : std::nullopt;
+}
+
+class Jwt final : public Builtin {
+public:
+    explicit Jwt(const Blueprint& blueprint)
+        : Builtin{blueprint, Role::guard},
+          place_{blueprint.section, "authorization"},
+          policy_{blueprint.section},
+          caches_(blueprint.workers) {
+        config::Section& section = blueprint.section;
+        const auto source = section.one_of({"jwks_url", "jwks_file", "public_key", "secret"});
+        if (!source) section.error(R"(needs its keys: "jwks_url", "jwks_file", "public_key" or "secret")");
+        if (source && source->key() == "jwks_url") {
+            use_provider(blueprint, *source);
+            return;
+        }
+        for (const char* const key : {"jwks_refresh", "tls"}) {
+            if (const auto idle = section.find(key)) idle->error(R"(goes only with "jwks_url")");
+        }
+        auto keys = source ? read_fixed_keys(*source) : std::nullopt;
+        if (!keys) return;
+        if (std::ranges::none_of(*keys, [&](const VerifyingKey& key) { return policy_.can_use(key); }))
+            source->error(R"(it can verify none of the "algorithms")");
+        fixed_keys_ = std::make_shared<const KeySet>(std::move(*keys));
+    }
+
+    std::unique_ptr<Visit> visit(Passage& passage) const override {
+        return std::make_unique<Check>(*this, passage);
+    }
+
+    std::vector<Gauge> gauges() const override {
+        if (!ring_) return {};
+        return {{"gatehouse_jwks_keys", "Usable keys from the filter's jwks_url.",
+                 static_cast<double>(ring_->key_count)},
+                {"gatehouse_jwks_age_seconds", "Since the provider's last good answer, or since the start.",
+                 in_seconds(std::chrono::steady_clock::now() - ring_->confirmed_at)}};
+    }
+
+private:
+    using Verdict = Result<std::shared_ptr<const VerifiedToken>, Outcome>;
+
+    struct Check final : VisitOf<Jwt>, Recycled<Check> {
+        using VisitOf::VisitOf;
+
+        Step on_request() override {
+            const Verdict verdict = filter.judge(passage);
+            const bool lacks_key =
+                !verdict && (verdict.error() == "unknown_key" || verdict.error() == "no_keys");
+            if (lacks_key && filter.ring_ && filter.ring_->refresh(passage.workplace.worker, try_again))
+                return Step::wait;
+            conclude(verdict);
+            return Step::done;
+        }
+        void cancel() override { try_again.unlink(); }
+
+        void conclude(const Verdict& verdict) {
+            if (verdict) {
+                token = *verdict;
+                passage.notes.user = token->claims.subject();
+                flaw = filter.policy_.check_time(token->claims, std::chrono::system_clock::now());
+            }
+            if (!flaw) flaw = verdict ? token->flaw : verdict.error();
+            if (flaw) {
+                return filter.refuse(passage,
+                                     *flaw == "no_keys"       ? Failure::auth_unavailable
+                                     : *flaw == "lacks_claim" ? Failure::forbidden
+                                                              : Failure::unauthenticated,
+                                     *flaw);
+            }
+            passage.messages.set_variables(token->claims.variables());
+            passage.is_identified = true;
+            filter.count("passed");
+        }
+
+        void stamp(http::Headers& response) override {
+            if (!flaw || *flaw == "no_keys") return;
+            const std::string_view error = *flaw == "lacks_claim" ? "insufficient_scope" : "invalid_token";
+            response.add("www-authenticate",
+                         *flaw == "missing"
+                             ? "Bearer"
+                             : response.arena().join(
+                                   {"Bearer error=\"", error, "\", error_description=\"", flaw->name, "\""}));
+        }
+
+        std::shared_ptr<const VerifiedToken> token;
+        std::optional<Outcome> flaw;
+        net::Task try_again{[this] {
+            conclude(filter.judge(passage));
+            passage.go_on();
+        }};
+    };
+
+    void use_provider(const Blueprint& blueprint, const config::Setting& source) {
+        KeyRing::Settings settings;
+        blueprint.section.read("jwks_refresh", settings.refresh, 100ms);
+        const auto url = source.parsed(parse_jwks_url);
+        settings.tls = net::parse_tls_for_url(blueprint.section, !url || url->is_secure());
+        if (!url) return;
+        settings.url = *url;
+        settings.identity = to_hex(sha256(url->text()));
+        const std::string identity =
+            fmt::format("{} {} {} {}", settings.identity, static_cast<const void*>(settings.tls.get()),
+                        settings.refresh.count(), url->credentials);
+        ring_ = blueprint.host.key_rings.find_or_make(identity, blueprint.host, settings, blueprint.workers);
+    }
+
+    Result<std::string_view, Outcome> token_in(const routing::Request& request) const {
+        const auto value = place_.find_in(request);
+        if (!value) return value;
+        if (starts_ignoring_case(*value, "bearer ")) return trim(value->substr(value->find(' ')));
+        return place_.is_header("authorization") ? Outcome{"missing"} : value;
+    }
+
+    Verdict judge(const Passage& passage) const {
+        const auto text = token_in(passage.messages.request);
+        if (!text) return text.error();
+        const std::size_t worker = passage.workplace.worker;
+        const std::shared_ptr<const KeySet>& keys = ring_ ? ring_->keys(worker) : fixed_keys_;
+        if (auto known = caches_[worker].find(*text, keys)) return known;
+
+        const auto token = SignedToken::parse(*text);
+        if (!token) return token.error();
+        if (!keys) return Outcome{"no_keys"};
+        if (const auto flaw = policy_.check_signature(*token, *keys)) return *flaw;
+        auto claims = Claims::parse(token->payload);
+        if (!claims) return Outcome{"malformed"};
+        const auto flaw = policy_.check_claims(*claims);
+        auto verified = std::make_shared<const VerifiedToken>(
+            VerifiedToken{std::string{*text}, std::move(*claims), flaw});
+        caches_[worker].add(verified);
+        return verified;
+    }
+
+    CredentialPlace place_;
+    TokenPolicy policy_;
+    std::shared_ptr<const KeySet> fixed_keys_;
+    std::shared_ptr<KeyRing> ring_;
+    mutable std::vector<TokenCache> caches_;  // Each is one worker's.
+};
+
+}  // namespace
+
+std::shared_ptr<Filter> read_jwt(const Blueprint& blueprint) {
+    return std::make_shared<Jwt>(blueprint);
+}
+
+}  // namespace gatehouse::filters

@@ -1,0 +1,156 @@
+#include "filters/jwt/key_fetcher.hpp"
+
+#include "base/base64.hpp"
+#include "config/units.hpp"
+#include "discovery/json.hpp"
+#include "http/fetch.hpp"
+#include "http/url_resolver.hpp"
+#include "telemetry/log.hpp"
+
+namespace gatehouse::filters {
+
+// Fetches one ring's keys, again and again.
+class KeyFetcher::Errand : public std::enable_shared_from_this<Errand>, Pinned {
+public:
+    Errand(KeyFetcher& fetcher, KeyRing& ring)
+        : fetcher_{fetcher}, ring_{ring.weak_from_this()}, settings_{ring.settings} {}
+
+    void start(KeyRing& ring) {
+        if (const auto earlier = fetcher_.last_texts_.find(settings_.identity);
+            earlier != fetcher_.last_texts_.end()) {
+            if (!take(earlier->second)) ring.publish(keys_, next_hurry_);
+        }
+        fetch();
+    }
+
+    void hurry(KeyRing& ring) {
+        if (is_fetching_) return;
+        if (fetcher_.loop_.now() < next_hurry_) return ring.publish(keys_, next_hurry_);
+        is_hurried_ = true;
+        fetch();
+    }
+
+    bool is_wanted() const { return !ring_.expired(); }
+    const std::string& identity() const { return settings_.identity; }
+
+private:
+    static constexpr Duration patience = 3s;
+    static constexpr Duration between_hurries = 5s;
+
+    void fetch() {
+        if (!is_wanted()) return;
+        is_fetching_ = true;
+        timer_.start(patience);
+        fetcher_.host_.resolver->find(
+            settings_.url, [weak = weak_from_this(), round = round_](const auto& origin, Duration) {
+                if (const auto self = weak.lock(); self && self->round_ == round) self->ask(*origin);
+            });
+    }
+
+    void ask(const http::Origin& found) {
+        const http::Url& url = settings_.url;
+        http::update_origin(origin_, std::make_shared<http::Origin>(found.host, found.addresses,
+                                                                    http::Transport{.tls = settings_.tls}));
+        auto request = http::Fetch::Request::to("GET", url.authority, url.path);
+        http::Headers& headers = request.head.headers;
+        headers.add("accept", "application/jwk-set+json, application/json");
+        headers.add("user-agent", "gatehouse");
+        if (!url.credentials.empty())
+            headers.add("authorization", headers.arena().join({"Basic ", base64(url.credentials)}));
+        fetch_.emplace(fetcher_.loop_, fetcher_.pools_, origin_, std::move(request),
+                       http::Fetch::Bounds{patience, 1_MiB},
+                       [this](const Result<http::Fetch::Response>& answer) {
+                           if (!answer) return finish(answer.error());
+                           finish(answer->head.status == 200
+                                      ? take(answer->body)
+                                      : Error{fmt::format("it answered {}", answer->head.status)});
+                       });
+    }
+
+    // Unchanged keys stay the same object, so that workers keep the tokens that they have verified.
+    std::optional<Error> take(const std::string& text) {
+        if (keys_ && text == text_) return std::nullopt;
+        auto keys = parse_key_set(text, Secrets::ignored);
+        if (!keys) return keys.error();
+        keys_ = std::make_shared<const KeySet>(std::move(*keys));
+        text_ = text;
+        fetcher_.last_texts_[settings_.identity] = text_;
+        log::info("{} from {}", counted(keys_->size(), "key"), place());
+        return std::nullopt;
+    }
+
+    void finish(const std::optional<Error>& error) {
+        fetch_.reset();
+        is_fetching_ = false;
+        ++round_;
+        if (error && failures_ == 0)
+            log::warn("cannot get keys from {}: {}; {}", place(), error->message,
+                      keys_ ? "the last ones stay in use" : "no token can be checked until it answers");
+        if (!error && failures_ > 0) log::info("{} answers again", place());
+        failures_ = error ? failures_ + 1 : 0;
+        const Duration backoff = 1s * std::min(failures_, keys_ ? 30 : 2);
+        timer_.start(error ? std::min(backoff, settings_.refresh) : settings_.refresh);
+
+        const TimePoint now = fetcher_.loop_.now();
+        if (std::exchange(is_hurried_, false)) next_hurry_ = now + between_hurries;
+        const auto ring = ring_.lock();
+        if (ring && !error) ring->confirmed_at = now;
+        if (ring) ring->publish(keys_, next_hurry_);
+    }
+
+    // A query may hold a secret.
+    std::string place() const {
+        const std::string text = settings_.url.text();
+        return text.substr(0, text.find('?'));
+    }
+
+    KeyFetcher& fetcher_;
+    std::weak_ptr<KeyRing> ring_;
+    KeyRing::Settings settings_;
+    std::shared_ptr<const KeySet> keys_;
+    std::string text_;
+
+    std::shared_ptr<http::Origin> origin_;
+    std::optional<http::Fetch> fetch_;
+    net::Timer timer_{fetcher_.loop_.timers(),
+                      [this] { is_fetching_ ? finish(Error{"it did not answer in time"}) : fetch(); }};
+    TimePoint next_hurry_;
+    unsigned round_ = 0;
+    int failures_ = 0;
+    bool is_fetching_ = false;
+    bool is_hurried_ = false;
+};
+
+KeyFetcher::KeyFetcher(net::Loop& loop, Host& host, const boost::json::value& inherited)
+    : loop_{loop}, host_{host} {
+    for (const auto& [identity, text] : discovery::metadata_of(inherited)) last_texts_[identity] = text;
+    host_.key_fetcher = this;
+}
+
+KeyFetcher::~KeyFetcher() = default;
+
+void KeyFetcher::look_at_rings() {
+    std::erase_if(errands_, [](const auto& each) { return !each.second->is_wanted(); });
+    host_.key_rings.for_each([this](KeyRing& ring) {
+        std::shared_ptr<Errand>& errand = errands_[&ring];
+        if (errand) return;
+        errand = std::make_shared<Errand>(*this, ring);
+        errand->start(ring);
+    });
+    std::erase_if(last_texts_, [this](const auto& text) {
+        return std::ranges::none_of(errands_,
+                                    [&](const auto& each) { return each.second->identity() == text.first; });
+    });
+}
+
+void KeyFetcher::hurry(KeyRing& ring) {
+    errands_.at(&ring)->hurry(ring);
+}
+
+boost::json::object KeyFetcher::to_json() const {
+    boost::json::object texts;
+    for (const auto& [identity, text] : last_texts_) texts[identity] = text;
+    return texts;
+}
+
+}  // namespace gatehouse::filters

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <boost/json/object.hpp>
+#include <map>
+
+#include "filters/jwt/key_ring.hpp"
+#include "http/pools.hpp"
+
+namespace gatehouse::filters {
+
+// Keeps the host's key rings filled from their providers. For the control thread.
+class KeyFetcher : Pinned {
+public:
+    // The host has its workers and resolver. `inherited` is the to_json() of the process before, if any.
+    KeyFetcher(net::Loop& loop, Host& host, const boost::json::value& inherited);
+    ~KeyFetcher();
+
+    // Starts on the rings that are new, and lets go of those that are gone.
+    void look_at_rings();
+    // A token has named a key that the ring lacks.
+    void hurry(KeyRing& ring);
+    boost::json::object to_json() const;
+
+private:
+    class Errand;
+
+    net::Loop& loop_;
+    Host& host_;
+    http::Pools pools_{loop_};
+    std::map<std::string, std::string> last_texts_;  // By URL, for rings that are made anew.
+    std::map<const KeyRing*, std::shared_ptr<Errand>> errands_;
+};
+
+}  // namespace gatehouse::filters

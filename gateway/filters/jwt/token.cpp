@@ -1,0 +1,86 @@
+#include "filters/jwt/token.hpp"
+
+#include "base/base64.hpp"
+#include "base/text.hpp"
+#include "discovery/json.hpp"
+
+namespace gatehouse::filters {
+
+namespace json = boost::json;
+using discovery::member;
+
+Result<SignedToken, Outcome> SignedToken::parse(std::string_view text) {
+    if (text.size() > max_size) return Outcome{"oversized"};
+    if (std::ranges::count(text, '.') != 2) return Outcome{"malformed"};
+    std::string_view rest = text;
+    const auto header_text = from_base64url(take_until(rest, '.'));
+    auto payload = from_base64url(take_until(rest, '.'));
+    auto signature = from_base64url(rest);
+    const auto header = discovery::parse_json(header_text.value_or(""));
+    // No extension is understood, so none may be critical.
+    if (!header || !payload || !signature || !member(*header, "alg").is_string() ||
+        header->as_object().contains("crit"))
+        return Outcome{"malformed"};
+
+    SignedToken token{discovery::text_of(member(*header, "alg")), discovery::text_of(member(*header, "kid")),
+                      text.substr(0, text.rfind('.')), std::move(*payload), std::move(*signature)};
+    if (token.signature.empty() || equal_ignoring_case(token.algorithm, "none")) return Outcome{"unsigned"};
+    return token;
+}
+
+struct ClaimsReader {
+    // A long name above many short ones would make far more text than the token has.
+    static constexpr std::size_t max_size = 1 << 20;
+
+    void read(std::string_view name, const json::value& value) {
+        if (claims.size_ > max_size || value.is_null()) return;
+        if (value.is_object()) {
+            for (const auto& [key, inner] : value.get_object()) {
+                const std::string& inner_name =
+                    claims.names_.emplace_front(std::string{name}.append(".").append(key));
+                claims.size_ += sizeof(std::string) + inner_name.size();
+                read(inner_name, inner);
+                if (claims.size_ > max_size) return;
+            }
+        } else if (value.is_array()) {
+            for (const json::value& item : value.get_array()) read(name, item);
+        } else {
+            claims.variables_.push_back({name, discovery::text_of(value)});
+            claims.size_ += 2 * sizeof(net::Variable) + claims.variables_.back().value.size();
+        }
+    }
+
+    Claims& claims;
+};
+
+std::optional<Claims> Claims::parse(std::string_view payload) {
+    const auto document = discovery::parse_json(payload);
+    if (!document || !document->is_object()) return std::nullopt;
+    Claims claims;
+    for (const auto& [name, time] : {std::pair{"exp", &claims.expiry}, {"nbf", &claims.not_before}}) {
+        const json::value* const value = document->get_object().if_contains(name);
+        if (value != nullptr && !value->is_number()) return std::nullopt;
+        if (value != nullptr) *time = value->to_number<double>();
+    }
+    ClaimsReader{claims}.read("jwt", *document);
+    if (claims.size_ > ClaimsReader::max_size) return std::nullopt;
+    return claims;
+}
+
+bool Claims::has(std::string_view claim, std::string_view value) const {
+    const bool is_list_of_words = claim == "scope" || claim == "scp";
+    return std::ranges::any_of(variables_, [&](const net::Variable& each) {
+        if (each.name.substr(std::string_view{"jwt."}.size()) != claim) return false;
+        for (std::string_view words = each.value; is_list_of_words && !words.empty();) {
+            if (take_until(words, ' ') == value) return true;
+        }
+        return each.value == value;
+    });
+}
+
+std::string_view Claims::subject() const {
+    const auto subject = std::ranges::find(variables_, "jwt.sub", &net::Variable::name);
+    return subject == variables_.end() ? std::string_view{} : subject->value;
+}
+
+}  // namespace gatehouse::filters

@@ -1,0 +1,94 @@
+#include "filters/jwt/token_policy.hpp"
+
+namespace gatehouse::filters {
+namespace {
+
+std::vector<std::string> read_accepted_texts(config::Section& section, std::string_view key) {
+    std::vector<std::string> texts;
+    const auto setting = section.find(key);
+    for (const config::Setting& item :
+         setting ? setting->at_least_one_item() : std::vector<config::Setting>{}) {
+        const auto text = item.text();
+        if (text == "") item.error("it is empty; remove the key to accept any");
+        texts.push_back(text.value_or(""));
+    }
+    return texts;
+}
+
+}  // namespace
+
+TokenPolicy::TokenPolicy(config::Section& section)
+    : issuers_{read_accepted_texts(section, "issuer")}, audiences_{read_accepted_texts(section, "audience")} {
+    read_requirements(section.section("require"), "");
+    section.read("require_expiry", requires_expiry_);
+    section.read("leeway", leeway_, 0s);
+    if (const auto chosen = section.find("algorithms")) {
+        const std::vector<std::string> all = std::exchange(algorithms_, {});
+        for (const config::Setting& item : chosen->at_least_one_item()) {
+            if (const auto index = item.index_among(all)) algorithms_.push_back(all[*index]);
+        }
+    }
+}
+
+void TokenPolicy::read_requirements(const config::Section& table, const std::string& prefix) {
+    using Kind = config::Value::Kind;
+    for (const config::Setting& entry : table.entries()) {
+        const std::string claim = prefix + entry.key();
+        if (entry.is(Kind::table)) {
+            read_requirements(entry.section(), claim + '.');
+            continue;
+        }
+        for (const config::Setting& item : entry.at_least_one_item()) {
+            required_.emplace_back(claim, item.is(Kind::boolean)   ? (item.is_true() ? "true" : "false")
+                                          : item.is(Kind::integer) ? std::to_string(item.value().number)
+                                                                   : item.text().value_or(""));
+        }
+    }
+}
+
+std::optional<Outcome> TokenPolicy::check_signature(const SignedToken& token, const KeySet& keys) const {
+    // A token that names no key must not cost a try of each of very many.
+    constexpr int most_tries = 8;
+    if (std::ranges::count(algorithms_, token.algorithm) == 0) return Outcome{"wrong_algorithm"};
+    bool is_known = false;
+    int tries = 0;
+    for (const VerifyingKey& key : keys) {
+        if (!token.key_id.empty() && !key.id().empty() && token.key_id != key.id()) continue;
+        is_known = true;
+        if (key.takes(token.algorithm) && tries++ < most_tries &&
+            key.verifies(token.algorithm, token.signed_part, token.signature))
+            return std::nullopt;
+    }
+    return tries > 0  ? Outcome{"bad_signature"}
+           : is_known ? Outcome{"wrong_algorithm"}
+                      : Outcome{"unknown_key"};
+}
+
+std::optional<Outcome> TokenPolicy::check_claims(const Claims& claims) const {
+    const auto has_any = [&](std::string_view claim, const std::vector<std::string>& values) {
+        return values.empty() ||
+               std::ranges::any_of(values, [&](const std::string& each) { return claims.has(claim, each); });
+    };
+    if (requires_expiry_ && !claims.expiry) return Outcome{"no_expiry"};
+    if (!has_any("iss", issuers_)) return Outcome{"wrong_issuer"};
+    if (!has_any("aud", audiences_)) return Outcome{"wrong_audience"};
+    if (!std::ranges::all_of(required_,
+                             [&](const auto& each) { return claims.has(each.first, each.second); }))
+        return Outcome{"lacks_claim"};
+    return std::nullopt;
+}
+
+std::optional<Outcome> TokenPolicy::check_time(const Claims& claims, WallTime now) const {
+    const double seconds = in_seconds(now.time_since_epoch());
+    const double leeway = in_seconds(leeway_);
+    if (claims.expiry && seconds - leeway >= *claims.expiry) return Outcome{"expired"};
+    if (claims.not_before && seconds + leeway < *claims.not_before) return Outcome{"not_yet_valid"};
+    return std::nullopt;
+}
+
+bool TokenPolicy::can_use(const VerifyingKey& key) const {
+    return std::ranges::any_of(algorithms_,
+                               [&](const std::string& algorithm) { return key.takes(algorithm); });
+}
+
+}  // namespace gatehouse::filters

@@ -1,0 +1,180 @@
+#include <fmt/core.h>
+
+#include "base/digest.hpp"
+#include "base/recycled.hpp"
+#include "filters/builtin.hpp"
+#include "filters/rate_limit/buckets.hpp"
+#include "filters/workplace.hpp"
+#include "routing/key.hpp"
+
+namespace gatehouse::filters {
+namespace {
+
+// Buckets::take() by Redis's clock, in microseconds. It returns the debt, negative for a refusal.
+constexpr std::string_view take_in_redis =
+    "local t = redis.call('TIME') "
+    "local now, interval, capacity = t[1] * 1e6 + t[2], tonumber(ARGV[1]), tonumber(ARGV[2]) "
+    "local owed = math.max((tonumber(redis.call('GET', KEYS[1])) or 0) - now, 0) "
+    "local debt = math.min(owed, capacity) "
+    "local admitted = debt + interval <= capacity + 0.5 "
+    "if admitted then debt = debt + interval end "
+    "if debt ~= owed then "
+    "redis.call('SET', KEYS[1], string.format('%.2f', now + debt), 'PX', math.ceil(debt / 1000)) end "
+    "return admitted and math.floor(debt) or -math.ceil(debt)";
+
+std::string_view whole_seconds(Duration time, Arena& arena) {
+    return arena.copy(
+        Digits{static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::seconds>(time).count())});
+}
+
+class RateLimit final : public Builtin {
+public:
+    explicit RateLimit(const Blueprint& blueprint) : Builtin{blueprint} {
+        config::Section& section = blueprint.section;
+        if (const auto rate = section.require("rate", R"("100/s")"))
+            rate_ = rate->parsed_aloud(Rate::parse).value_or(rate_);
+        if (const auto burst = section.find("burst"))
+            rate_.burst = burst
+                              ->integer({1, std::min<std::int64_t>(1'000'000'000,
+                                                                   std::chrono::years{10} / rate_.interval)})
+                              .value_or(1);
+        if (const auto key = section.find("key"))
+            key_ = key->is_false() ? std::nullopt : key->parsed(http::Key::parse);
+        std::size_t max_keys = 100'000;
+        section.read("max_keys", max_keys, {1, 100'000'000});
+        buckets_ = blueprint.host.buckets.find_or_make(fmt::format("{} {}", max_keys, name), max_keys,
+                                                       std::chrono::steady_clock::now);
+        read_redis(blueprint);
+    }
+
+    std::unique_ptr<Visit> visit(Passage& passage) const override {
+        return std::make_unique<Draw>(*this, passage);
+    }
+
+    std::vector<Gauge> gauges() const override {
+        if (!redis_) return {};
+        return {{"gatehouse_redis_up", "0 while the filter limits without its Redis.",
+                 redis_->links_down == 0 ? 1.0 : 0.0}};
+    }
+
+private:
+    struct Draw final : VisitOf<RateLimit>, RedisLink::Asker, Recycled<Draw> {
+        using VisitOf::VisitOf;
+
+        Step on_request() override {
+            const auto [kind, caller] = filter.caller_of(passage.messages.request);
+            bucket = Sha256::of({secret_salt(), kind, caller}).word();
+            // What this process alone has used up, the fleet has too. So a flood does not reach Redis.
+            if (filter.redis_ && filter.buckets_->peek(bucket, filter.rate_).is_admitted) {
+                TextBuffer key;
+                key << "gatehouse:limit:" << filter.name << ':';
+                const Sha256 hash = Sha256::of({kind, caller});
+                key << Digits{hash.word(0), 16} << Digits{hash.word(1), 16};
+                const auto command = std::to_array<std::string_view>(
+                    {"EVAL", take_in_redis, "1", key.view(), filter.interval_text_, filter.capacity_text_});
+                ticket = link().ask(command, filter.redis_timeout_, *this);
+                if (ticket) return Step::wait;
+            }
+            conclude(filter.buckets_->take(bucket, filter.rate_));
+            return Step::done;
+        }
+
+        // The process's own bucket keeps count too, so that it is not full when Redis fails.
+        void on_reply(std::optional<std::int64_t> debt) override {
+            ticket.reset();
+            const Admission own =
+                debt && *debt < 0 ? Admission{} : filter.buckets_->take(bucket, filter.rate_);
+            conclude(
+                debt ? Admission{*debt >= 0, 1us * std::min(std::abs(*debt), filter.rate_.capacity() / 1us)}
+                     : own);
+            passage.go_on();
+        }
+        void cancel() override {
+            if (ticket) link().forget(*std::exchange(ticket, std::nullopt));
+        }
+
+        void conclude(Admission result) {
+            admission = result;
+            result.is_admitted ? filter.count("passed")
+                               : filter.refuse(passage, Failure::rate_limited, "limited");
+        }
+
+        void stamp(http::Headers& response) override {
+            if (!admission) return;
+            const Rate& rate = filter.rate_;
+            const auto remaining =
+                static_cast<std::uint64_t>((rate.capacity() - admission->debt) / rate.interval);
+            const http::Field* const other = response.find("ratelimit-remaining");
+            if (other != nullptr &&
+                parse_digits<std::uint64_t>(other->value).value_or(UINT64_MAX) <= remaining)
+                return;
+
+            Arena& arena = response.arena();
+            response.set("ratelimit-limit", arena.copy(Digits{static_cast<std::uint64_t>(rate.burst)}));
+            response.set("ratelimit-remaining", arena.copy(Digits{remaining}));
+            response.set("ratelimit-reset", whole_seconds(admission->debt, arena));
+            if (!admission->is_admitted)
+                response.set(
+                    "retry-after",
+                    whole_seconds(std::max<Duration>(admission->debt + rate.interval - rate.capacity(), 1s),
+                                  arena));
+        }
+
+        RedisLink& link() const { return passage.workplace.redis.to(filter.redis_); }
+
+        std::uint64_t bucket = 0;
+        std::optional<RedisLink::Ticket> ticket;
+        std::optional<Admission> admission;
+    };
+
+    void read_redis(const Blueprint& blueprint) {
+        config::Section& section = blueprint.section;
+        const auto setting = section.find_unless_false("redis");
+        if (!setting) {
+            for (const char* const key : {"redis_timeout", "tls"}) {
+                if (const auto idle = section.find(key)) idle->error(R"(goes only with "redis")");
+            }
+            return;
+        }
+        section.read("redis_timeout", redis_timeout_);
+        const auto url = setting->parsed(RedisServer::parse_url);
+        const auto tls = net::parse_tls_for_url(section, !url || url->is_secure());
+        if (!url) return;
+
+        interval_text_ = fmt::format("{:.3f}", rate_.interval / 1.0us);
+        capacity_text_ = fmt::format("{:.3f}", rate_.capacity() / 1.0us);
+        const RedisServer::Settings settings{
+            *url, tls, {"EVAL", std::string{take_in_redis}, "1", "gatehouse:limit:probe", "1", "1000000"}};
+        redis_ = blueprint.host.redis_servers.find_or_make(
+            fmt::format("{} {} {}", url->text(), static_cast<const void*>(tls.get()), url->credentials),
+            blueprint.host, settings);
+    }
+
+    // With its kind, so that no value of the key can pose as an address. One site has a whole /64.
+    std::pair<std::string_view, std::string_view> caller_of(const routing::Request& request) const {
+        if (!key_) return {"all", ""};
+        const auto value =
+            key_->kind == http::Key::Kind::client_ip ? std::nullopt : routing::value_of(*key_, request);
+        if (value && !value->empty()) return {"key:", *value};
+        return {
+            "address:",
+            {reinterpret_cast<const char*>(request.client.bytes.data()), request.client.is_v4() ? 16U : 8U}};
+    }
+
+    Rate rate_;
+    std::optional<http::Key> key_ = http::Key{};
+    std::shared_ptr<Buckets> buckets_;
+
+    std::shared_ptr<RedisServer> redis_;
+    Duration redis_timeout_ = 100ms;
+    std::string interval_text_;
+    std::string capacity_text_;
+};
+
+}  // namespace
+
+std::shared_ptr<Filter> read_rate_limit(const Blueprint& blueprint) {
+    return std::make_shared<RateLimit>(blueprint);
+}
+
+}  // namespace gatehouse::filters

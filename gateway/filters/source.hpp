@@ -1,0 +1,47 @@
+#pragma once
+
+#include "http/message.hpp"
+#include "net/loop.hpp"
+
+namespace gatehouse::filters {
+
+// A response that a filter has, or can get, piece by piece. It takes the way that a backend's would.
+class Source {
+public:
+    struct Piece {
+        enum class Kind : std::uint8_t { bytes, end, pending, broken };
+        Kind kind;
+        std::string_view bytes;  // Not empty. Valid until the next call.
+    };
+
+    // Called once, first.
+    virtual http::ResponseHead head() = 0;
+    // After `pending`, it has the loop run `try_again`, unless the request ends first.
+    virtual Piece next(net::Task& try_again) = 0;
+
+protected:
+    ~Source() = default;
+};
+
+// Stands between one route and its backend, as a cache does: after all filters and edits on the way there,
+// and before any on the way back. Wherever it takes the backend's place, it does so as a Source.
+class Interceptor : public Source {
+public:
+    enum class Verdict : std::uint8_t { forward, answer, wait, not_cached };
+
+    // It may add to `to_backend`. After `wait`, it has the loop run `ask_again`, unless the request ends
+    // first.
+    virtual Verdict on_backend_request(http::RequestHead& to_backend, std::string_view service,
+                                       net::Task& ask_again) = 0;
+    // Whether it answers instead. Otherwise it is shown the body, whose end it sees only if that is whole.
+    virtual bool replaces(http::ResponseHead& response, const http::RequestHead& to_backend) = 0;
+    virtual void on_backend_body(std::string_view chunk) = 0;
+    virtual void on_backend_end(const http::Headers& trailers) = 0;
+    // The call has failed. Whether it answers instead.
+    virtual bool stands_in() = 0;
+
+protected:
+    ~Interceptor() = default;
+};
+
+}  // namespace gatehouse::filters

@@ -1,0 +1,51 @@
+#include "proxy/audit/imagined_request.hpp"
+
+namespace gatehouse::proxy {
+
+ImaginedRequest::ImaginedRequest(std::string_view path, std::string_view method, std::string_view host) {
+    head_.method = arena_.copy(method);
+    head_.path = arena_.copy(path);
+    request_.host = head_.authority =
+        host.starts_with('*') ? arena_.join({"any-name", host.substr(1)}) : arena_.copy(host);
+    const auto parsed = routing::Path::parse(head_.path, arena_);
+    is_valid_ = parsed.has_value();
+    request_.path = parsed.value_or(routing::Path{});
+}
+
+std::optional<std::string> ImaginedRequest::backend_path(const Route& route,
+                                                         const routing::Pattern& pattern) const {
+    const auto& forward = std::get<Forward>(route.target);
+    const auto edited = is_for(pattern) ? forward.path.apply({request_, pattern}, arena_) : std::nullopt;
+    const auto parsed =
+        edited ? routing::Path::parse(arena_.join({forward.base_path, edited->path, "/"}), arena_)
+               : std::nullopt;
+    if (!parsed) return std::nullopt;
+    std::string path;
+    for (const routing::Segment& segment : parsed->segments) path.append("/").append(segment.text);
+    return path;
+}
+
+const Route* ImaginedRequest::winner(const Routes& routes, const Route& aim) const {
+    for (const routing::Table::Match& match : routes.table.candidates(request_)) {
+        const Route& route = *routes.all[match.route];
+        if (route.matcher.takes_method(head_.method) && route.matcher.is_satisfied_whenever(aim.matcher))
+            return &route;
+    }
+    return nullptr;
+}
+
+bool any_request_to(const Route& route, std::string_view path,
+                    const std::function<bool(const ImaginedRequest&)>& visit) {
+    static const std::vector<std::string> any_host{""};
+    static const std::vector<std::string> any_method{"GET",    "POST",    "PUT",     "PATCH",
+                                                     "DELETE", "OPTIONS", "PROPFIND"};
+    const routing::Matcher& matcher = route.matcher;
+    for (const std::string& host : matcher.hosts.empty() ? any_host : matcher.hosts) {
+        for (const std::string& method : matcher.methods.empty() ? any_method : matcher.methods) {
+            if (visit(ImaginedRequest{path, method, host})) return true;
+        }
+    }
+    return false;
+}
+
+}  // namespace gatehouse::proxy

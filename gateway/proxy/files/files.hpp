@@ -1,0 +1,29 @@
+#pragma once
+
+#include <atomic>
+
+#include "filters/filter.hpp"
+#include "filters/host.hpp"
+#include "proxy/files/disk_work.hpp"
+#include "proxy/path_edits.hpp"
+
+namespace gatehouse::proxy {
+
+// The target `files`, as a route's handler.
+class Files final : public filters::Filter {
+public:
+    Files(config::Section section, PathEdits edits, filters::Host& host);
+
+    std::unique_ptr<filters::Visit> visit(filters::Passage& passage) const override;
+
+private:
+    class Download;
+
+    // Threads that read may outlive the filter.
+    std::shared_ptr<FileSettings> settings_ = std::make_shared<FileSettings>();
+    PathEdits edits_;
+    net::ThreadPool& readers_;
+    mutable std::atomic<int> open_files_{0};
+};
+
+}  // namespace gatehouse::proxy
