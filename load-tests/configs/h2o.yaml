@@ -1,8 +1,13 @@
-# There is no "access-log" key, so nothing is logged. h2o adds X-Forwarded-For by default.
+# Without an "access-log" key, nothing is logged. h2o adds X-Forwarded-For by default.
 num-threads: 1
-max-connections: 4096
+max-connections: 16384
 limit-request-body: 2147483648
 proxy.emit-via-header: OFF
+
+@if log@ access-log:
+  @if log@ path: access.log
+  @if log@ escape: json
+  @if log@ format: '{"time":"%{%Y-%m-%dT%H:%M:%S}t","client":"%h","protocol":"%H","method":"%m","host":"%V","path":"%U","query":"%q","status":%s,"route":"all","service":"origin","duration":"%{duration}x","bytes_out":%b}'
 
 listen:
   host: 127.0.0.1

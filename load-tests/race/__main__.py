@@ -2,20 +2,19 @@
 
 import argparse
 import signal
+import subprocess
 import sys
+import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
-from . import held_memory, memory_growth, metrics_cost, plugin_cost, report, request_cost
+from . import chart, report
+from .bench import Bench
+from .catalogue import GROUPS, OF_GATEHOUSE_ALONE, measurements
 from .errors import RaceError
-from .proxies import GATEHOUSE, PROXIES, install
+from .findings import require
+from .proxies import GATEHOUSE, PROXIES, install, install_packages
 from .testbed import temporary_testbed
-from .workloads import BULK_WORKLOADS, HELD_WORKLOADS, REQUEST_WORKLOADS
-
-WORKLOAD_GROUPS = {
-    "cpu": [workload.name for workload in REQUEST_WORKLOADS],
-    "memory": [workload.name for workload in BULK_WORKLOADS],
-    "held": [workload.name for workload in HELD_WORKLOADS],
-}
 
 
 def names_from(choices: Sequence[str]) -> Callable[[str], list[str]]:
@@ -31,63 +30,56 @@ def names_from(choices: Sequence[str]) -> Callable[[str], list[str]]:
 
 def parse_options() -> argparse.Namespace:
     proxies = [proxy.name for proxy in PROXIES]
-    workloads = [name for group, members in WORKLOAD_GROUPS.items() for name in (group, *members)]
-    workloads += ["plugins", "metrics"]
-    groups = "; ".join(f"{group} (or any of {', '.join(each)})" for group, each in WORKLOAD_GROUPS.items())
+    workloads = [name for group, members in GROUPS.items() for name in (group, *members)]
+    groups = "; ".join(f"{group} (or any of {', '.join(each)})" for group, each in GROUPS.items())
 
     parser = argparse.ArgumentParser(
         prog="load-tests/run",
         description="Races gatehouse against other proxies on loopback. Lists are comma-separated.",
-        epilog="If GATEHOUSE names a binary, that is measured and nothing is built.",
+        epilog="If GATEHOUSE names a binary, that is measured and gatehouse is not built.",
     )
     add = parser.add_argument
     add("-p", "--proxies", type=names_from(proxies), default=proxies, help=", ".join(proxies))
-    add("-w", "--workloads", type=names_from(workloads), default=workloads,
-        help=groups + "; plugins; metrics")
-    add("-r", "--rounds", type=int, default=25, help="runs of each CPU workload (default: %(default)s)")
-    add("-s", "--seconds", type=float, default=0.5, help="measured time per run (default: %(default)s)")
+    add("-w", "--workloads", type=names_from(workloads), default=workloads, help=groups)
+    add("-r", "--rounds", type=int, default=10, help="runs of each CPU workload (default: %(default)s)")
+    add("-s", "--seconds", type=float, default=0.3, help="measured time per run (default: %(default)s)")
+    add("--syscalls", action="store_true", help="also count system calls per request, with perf")
+    add("--chart", type=Path, metavar="FILE", help="draw the comparisons with the peers, as SVG")
     options = parser.parse_args()
     if options.rounds < 1 or not 0.1 <= options.seconds <= 3600:
         parser.error("--rounds must be at least 1, and --seconds from 0.1 to 3600")
     return options
 
 
-def run(options: argparse.Namespace) -> None:
+def run(options: argparse.Namespace) -> bool:
+    """Says whether every workload gave its figures. One that fails does not stop the others."""
     proxies = [proxy for proxy in PROXIES if proxy.name in options.proxies]
-    chosen = {member for name in options.workloads for member in WORKLOAD_GROUPS.get(name, [name])}
-    request_workloads = [workload for workload in REQUEST_WORKLOADS if workload.name in chosen]
-    bulk_workloads = [workload for workload in BULK_WORKLOADS if workload.name in chosen]
-    held_workloads = [workload for workload in HELD_WORKLOADS if workload.name in chosen]
-    holders = [proxy for proxy in proxies if proxy.holds_connections]
-    if held_workloads and not (holders or request_workloads or bulk_workloads):
-        raise RaceError("none of these proxies takes part in the held workloads")
+    chosen = {member for name in options.workloads for member in GROUPS.get(name, [name])}
+    if GATEHOUSE not in proxies:
+        chosen -= OF_GATEHOUSE_ALONE.keys()
+    if not chosen:
+        raise RaceError("these workloads measure only gatehouse")
 
     install(proxies)
+    if options.syscalls:
+        install_packages("linux-perf")
     report.print_setting(proxies)
+    started, summary, is_complete = time.monotonic(), [], True
     with temporary_testbed() as testbed:
-        for workload in request_workloads:
-            samples = request_cost.race(testbed, workload, proxies, options.rounds, options.seconds)
-            report.print_request_costs(workload, samples)
-        if bulk_workloads:
-            growth = {
-                proxy: [memory_growth.measure(testbed, each, proxy) for each in bulk_workloads]
-                for proxy in proxies
-            }
-            report.print_memory_growth(bulk_workloads, growth)
-        if held_workloads and holders:
-            figures = {
-                proxy: [held_memory.measure(testbed, each, proxy) for each in held_workloads]
-                for proxy in holders
-            }
-            report.print_held_memory(held_workloads, figures)
-        if "plugins" in chosen and GATEHOUSE in proxies:
-            plugin_cost.build()
-            samples = request_cost.race(
-                testbed, REQUEST_WORKLOADS[0], plugin_cost.VARIANTS, options.rounds, options.seconds)
-            report.print_plugin_costs(samples, plugin_cost.kibibytes_per_parked_request(testbed))
-        if "metrics" in chosen and GATEHOUSE in proxies:
-            report.print_metrics_cost(
-                metrics_cost.race(testbed, REQUEST_WORKLOADS[0], options.rounds, options.seconds))
+        bench = Bench(testbed, proxies, options.rounds, options.seconds, options.syscalls)
+        for name, measure in measurements(chosen).items():
+            try:
+                lines = list(map(str, measure(bench)))
+            except (RaceError, OSError, subprocess.SubprocessError) as error:
+                print(f"error: {name}: {error}", file=sys.stderr)
+                lines, is_complete = ["  ERROR   " + str(error).partition("\n")[0]], False
+            summary += [f"{name:12}{line}" for line in lines]
+            print("".join(f"{line}\n" for line in lines), end="", flush=True)
+    print(f"\nTargets, after {time.monotonic() - started:.0f} s\n", *summary, sep="\n    ")
+    if options.chart:
+        require(bool(bench.comparisons), "there is no chart, since nothing compared gatehouse with a peer")
+        chart.draw(options.chart, bench.comparisons, report.host())
+    return is_complete
 
 
 def main() -> int:
@@ -95,13 +87,12 @@ def main() -> int:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     try:
-        run(parse_options())
+        return 0 if run(parse_options()) else 1
     except (RaceError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
-    return 0
 
 
 if __name__ == "__main__":

@@ -18,11 +18,11 @@ STOP_TIMEOUT_SECONDS = 5
 
 @dataclass(frozen=True)
 class CpuTime:
-    user: float
-    system: float
+    total: float
+    user: float  # only to the nearest clock tick
 
     def __sub__(self, earlier: "CpuTime") -> "CpuTime":
-        return CpuTime(self.user - earlier.user, self.system - earlier.system)
+        return CpuTime(self.total - earlier.total, self.user - earlier.user)
 
 
 class Daemon:
@@ -35,21 +35,25 @@ class Daemon:
 
     def cpu_time(self) -> CpuTime:
         """Seconds used so far by every thread of every process, those that have ended included."""
-        user = system = 0
+        tick = 1 / os.sysconf("SC_CLK_TCK")
+        total = user = 0.0
         for process in self._processes():
             # The command's name may hold spaces, so count fields from the bracket that closes it.
             fields = (process / "stat").read_text().rpartition(")")[2].split()
-            own_user, own_system, children_user, children_system = map(int, fields[11:15])
-            user += own_user + children_user
-            system += own_system + children_system
-        ticks_per_second = os.sysconf("SC_CLK_TCK")
-        return CpuTime(user / ticks_per_second, system / ticks_per_second)
+            own_user, _, children_user, children_system = map(int, fields[11:15])
+            total += time.clock_gettime(_cpu_clock(int(process.name)))
+            total += (children_user + children_system) * tick
+            user += (own_user + children_user) * tick
+        return CpuTime(total, user)
 
     def resident_bytes(self) -> int:
         return self._status_total("VmRSS")
 
     def peak_resident_bytes(self) -> int:
         return self._status_total("VmHWM")
+
+    def process_ids(self) -> list[int]:
+        return [int(process.name) for process in self._processes()]
 
     def process_count(self) -> int:
         return len(self._processes())
@@ -101,6 +105,11 @@ class Daemon:
     def _status_total(self, field: str) -> int:
         lines = (line for each in self._processes() for line in (each / "status").read_text().splitlines())
         return sum(int(line.split()[1]) * 1024 for line in lines if line.startswith(f"{field}:"))
+
+
+def _cpu_clock(process_id: int) -> int:
+    """As clock_getcpuclockid(3), which Python lacks. A tick of /proc would be 3% of a short run."""
+    return ~process_id << 3 | 2
 
 
 @contextmanager

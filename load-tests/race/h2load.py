@@ -3,36 +3,19 @@
 import re
 import subprocess
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TypeVar
 
 from .errors import RaceError
+from .exchanges import Exchange, read_log
 from .testbed import Testbed, pinned
-from .workloads import RESPONSE_BYTES, RequestWorkload
+from .workloads import RequestWorkload
 
 T = TypeVar("T")
 
 CIPHER = "TLS_AES_128_GCM_SHA256"
+GROUP = "X25519"
 GRACE_SECONDS = 15
-
-BROWSER_HEADERS = (
-    "user-agent: Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko)"
-    " Chrome/126.0.0.0 Safari/537.36",
-    "accept: application/json, text/plain, */*",
-    "accept-language: en-GB,en;q=0.9",
-    "accept-encoding: gzip, deflate, br",
-    "referer: https://shop.example.com/account/orders",
-    "cookie: session=6f1c2a9e4b7d4e0f8a3c5d2b1e9f7a60; theme=dark; consent=essential",
-    "sec-fetch-dest: empty",
-    "sec-fetch-mode: cors",
-    "sec-fetch-site: same-origin",
-)
-
-
-@dataclass(frozen=True)
-class Exchange:
-    finished_at: float  # as time.time() counts
-    seconds: float
+HANDSHAKES_PER_SECOND = 2000  # roughly
 
 
 def generate(
@@ -45,11 +28,13 @@ def generate(
         "h2load",
         f"--clients={workload.connections}",
         f"--max-concurrent-streams={workload.streams}",
-        f"--duration={round(seconds * 1000)}ms",
+        *_extent(workload, seconds),
         f"--tls13-ciphers={CIPHER}",
+        f"--groups={GROUP}",
         f"--log-file={request_log}",
         *([] if workload.protocol.http2 else ["--h1"]),
-        *(f"--header={header}" for header in BROWSER_HEADERS),
+        *(f"--header={header}" for header in workload.headers),
+        *([f"--data={testbed.body(workload.request_bytes)}"] if workload.request_bytes else []),
         url,
     ]
     with subprocess.Popen(
@@ -57,7 +42,7 @@ def generate(
     ) as process:
         try:
             result = meanwhile()
-            summary, _ = process.communicate(timeout=GRACE_SECONDS)
+            summary, _ = process.communicate(timeout=GRACE_SECONDS + 3 * seconds)
         except subprocess.TimeoutExpired:
             raise RaceError("h2load did not finish") from None
         finally:
@@ -65,15 +50,16 @@ def generate(
     if process.returncode != 0:
         raise RaceError(f"h2load exited with status {process.returncode}\n{summary}")
 
-    _check_all_succeeded(summary)
+    _check_all_succeeded(summary, workload)
     _check_negotiated(summary, workload)
-    with request_log.open() as rows:
-        return [_parse_row(row) for row in rows], result
+    return read_log(request_log), result
 
 
-def _parse_row(row: str) -> Exchange:
-    started_at, _status, microseconds = map(int, row.split("\t")[:3])
-    return Exchange((started_at + microseconds) / 1e6, microseconds / 1e6)
+def _extent(workload: RequestWorkload, seconds: float) -> list[str]:
+    if not workload.reconnects:
+        return [f"--duration={round(seconds * 1000)}ms"]
+    # Given a duration, an h2load that has reconnected never ends.
+    return ["--header=connection: close", f"--requests={round(seconds * HANDSHAKES_PER_SECOND)}"]
 
 
 def _check_negotiated(summary: str, workload: RequestWorkload) -> None:
@@ -85,7 +71,7 @@ def _check_negotiated(summary: str, workload: RequestWorkload) -> None:
             raise RaceError(f'h2load did not report "{line}"\n{summary}')
 
 
-def _check_all_succeeded(summary: str) -> None:
+def _check_all_succeeded(summary: str, workload: RequestWorkload) -> None:
     def count(label: str) -> int:
         found = re.search(rf"(\d+)\)? {label}\b", summary)
         if not found:
@@ -95,5 +81,5 @@ def _check_all_succeeded(summary: str) -> None:
     successes = count("succeeded")
     if successes == 0 or any(map(count, ("failed", "errored", "timeout", "3xx", "4xx", "5xx"))):
         raise RaceError(f"not every request succeeded\n{summary}")
-    if count("data") < successes * RESPONSE_BYTES:
+    if count("data") < successes * workload.response_bytes:
         raise RaceError(f"responses were shorter than the origin's\n{summary}")

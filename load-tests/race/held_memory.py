@@ -3,12 +3,15 @@
 import resource
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
+from .bench import Bench
 from .bulk_origin import bulk_origin
 from .errors import RaceError
+from .findings import Finding
 from .proxies import Proxy
+from .report import print_table
 from .testbed import RunningProxy, Testbed
 from .tls_client import CLIENT_ERRORS, TlsClient, context_for
 from .workloads import RESPONSE_BYTES, HeldWorkload, IdleWorkload, Protocol, StalledWorkload
@@ -19,7 +22,19 @@ STALL_SECONDS = 3
 RESUMED_BYTES = 16 << 20
 
 
-def measure(testbed: Testbed, workload: HeldWorkload, proxy: Proxy) -> float:
+def measure_all(workloads: Sequence[HeldWorkload], bench: Bench) -> list[Finding]:
+    rows = [["proxy", *(f"{workload.name}, {workload.unit}" for workload in workloads)]]
+    for proxy in bench.proxies:
+        if proxy.holds_connections:
+            rows.append([proxy.name, *(f"{_measure(bench.testbed, each, proxy):.1f}" for each in workloads)])
+    if len(rows) > 1:
+        print_table("Resident memory for connections that are held", rows)
+    else:
+        print("held: none of these proxies takes part", file=sys.stderr)
+    return []
+
+
+def _measure(testbed: Testbed, workload: HeldWorkload, proxy: Proxy) -> float:
     """Gives the figure in the workload's unit."""
     # The proxy inherits the limit, and needs room for a backend connection beside each client's.
     allow_descriptors(2 * workload.connections + 500)

@@ -2,16 +2,28 @@
 
 import subprocess
 import sys
+from collections.abc import Sequence
 
+from .bench import Bench
 from .bulk_origin import bulk_origin, stall_then_count
+from .findings import Finding
 from .proxies import Proxy
+from .report import print_table
 from .testbed import RunningProxy, Testbed
 from .workloads import BULK_BYTES, RESPONSE_BYTES, BulkWorkload
 
 TRANSFER_TIMEOUT_SECONDS = 120
 
 
-def measure(testbed: Testbed, workload: BulkWorkload, proxy: Proxy) -> float:
+def measure_all(workloads: Sequence[BulkWorkload], bench: Bench) -> list[Finding]:
+    rows = [["proxy", *(workload.name for workload in workloads)]]
+    for proxy in bench.proxies:
+        rows.append([proxy.name, *(f"{_measure(bench.testbed, each, proxy):.1f}" for each in workloads)])
+    print_table("Growth of resident memory during a 1 GiB transfer, MiB", rows)
+    return []
+
+
+def _measure(testbed: Testbed, workload: BulkWorkload, proxy: Proxy) -> float:
     """Gives the peak during the transfer less the size before it, in MiB."""
     with bulk_origin() as origin_port, testbed.proxy(proxy, origin_port) as running:
         # A small transfer first, so that paging in the program's code is not counted as growth.

@@ -3,16 +3,18 @@
 import math
 from dataclasses import replace
 
-from . import request_cost
-from .proxies import GATEHOUSE, Proxy
-from .testbed import Testbed
-from .workloads import RequestWorkload
+from . import added_cost, request_cost
+from .bench import Bench
+from .findings import Finding
+from .proxies import GATEHOUSE
+from .workloads import H1
 
+PLAIN = replace(GATEHOUSE, name="no metrics")
 SCRAPED = replace(GATEHOUSE, name="scraped each second", is_scraped=True)
 
 
-def race(
-    testbed: Testbed, workload: RequestWorkload, rounds: int, seconds: float
-) -> dict[Proxy, list[request_cost.Sample]]:
-    """A run lasts whole seconds, so that each holds its exact share of scrapes."""
-    return request_cost.race(testbed, workload, [GATEHOUSE, SCRAPED], rounds, math.ceil(seconds))
+def measure(bench: Bench) -> list[Finding]:
+    # A run lasts whole seconds, so that each holds its exact share of scrapes.
+    bench = replace(bench, seconds=math.ceil(bench.seconds))
+    samples = request_cost.race(bench, replace(H1, name="metrics"), [PLAIN, SCRAPED])
+    return added_cost.judge("Metrics", samples, {SCRAPED: 0.03})

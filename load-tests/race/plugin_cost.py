@@ -1,21 +1,44 @@
 """Measures what plugins add to gatehouse's own cost."""
 
-import os
 import socket
-import subprocess
 import time
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from . import added_cost, request_cost
+from .bench import Bench
 from .errors import RaceError
+from .findings import Finding
 from .held_memory import allow_descriptors
-from .proxies import GATEHOUSE, REPOSITORY, Proxy, gatehouse_binary
+from .proxies import GATEHOUSE, REPOSITORY, Proxy
 from .testbed import CONFIGS, Testbed
+from .workloads import H1
 
 PARKED_REQUESTS = 5000
 PAUSE_SECONDS = 8
-FOLDER = Path(gatehouse_binary()).parent
+
+
+def measure(bench: Bench) -> list[Finding]:
+    direct, fiber = (_compiled(bench.testbed, never_parks) for never_parks in (True, False))
+    limits = {
+        _with_plugin("never parks", direct): 0.03,
+        _with_plugin("on a fiber", fiber): 0.08,
+        _with_plugin("Lua", "lua", f'script = "{CONFIGS}/header_filter.lua"'): 0.25,
+    }
+    unused = _with_plugin("loaded, on no route", fiber, used=False)
+    variants = [replace(GATEHOUSE, name="no plugin"), unused, *limits]
+    samples = request_cost.race(bench, replace(H1, name="plugins"), variants)
+    findings = added_cost.judge("A plugin that sets a header", samples, limits)
+    parked = _kibibytes_per_parked_request(bench.testbed, fiber)
+    return [*findings, Finding(f"a parked request holds {parked:.1f} KiB", "under 32 KiB", parked < 32)]
+
+
+def _compiled(testbed: Testbed, never_parks: bool) -> Path:
+    return testbed.compiled(
+        "direct.so" if never_parks else "fiber.so", "header_filter.cpp", f"-DNEVER_PARKS={never_parks:d}",
+        "-shared", "-fPIC", "-fvisibility=hidden", f"-I{REPOSITORY}/plugins/include",
+    )
 
 
 def _with_plugin(name: str, file: Path | str, config: str = "", used: bool = True) -> Proxy:
@@ -24,25 +47,10 @@ def _with_plugin(name: str, file: Path | str, config: str = "", used: bool = Tru
     return replace(GATEHOUSE, name=name, more_config=table + use)
 
 
-VARIANTS = (
-    GATEHOUSE,
-    _with_plugin("loaded, on no route", FOLDER / "libfiber_filter.so", used=False),
-    _with_plugin("never parks", FOLDER / "libdirect_filter.so"),
-    _with_plugin("on a fiber", FOLDER / "libfiber_filter.so"),
-    _with_plugin("Lua", "lua", f'script = "{CONFIGS}/header_filter.lua"'),
-)
-
-
-def build() -> None:
-    command = ["cmake", "--build", str(REPOSITORY / "build"), "--target", "direct_filter", "fiber_filter"]
-    if not os.environ.get("GATEHOUSE") and subprocess.call(command, stdout=subprocess.DEVNULL):
-        raise RaceError("the plugins could not be built")
-
-
-def kibibytes_per_parked_request(testbed: Testbed) -> float:
+def _kibibytes_per_parked_request(testbed: Testbed, plugin: Path) -> float:
     """For all that a request holds, of which its fiber is a part."""
     allow_descriptors(2 * PARKED_REQUESTS + 500)
-    parking = _with_plugin("parked", FOLDER / "libfiber_filter.so", f'pause = "{PAUSE_SECONDS}s"')
+    parking = _with_plugin("parked", plugin, f'pause = "{PAUSE_SECONDS}s"')
     answering = '\n[routes.parked]\npath = "/parked"\nrespond = { status = 204 }'
     proxy = replace(parking, more_config=parking.more_config + answering)
     with testbed.origin() as origin_port, testbed.proxy(proxy, origin_port) as running, ExitStack() as stack:

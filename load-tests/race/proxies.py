@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import RaceError
+from .workloads import RequestWorkload
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 
-# The origin, the load generator, the client for large bodies, and the maker of the certificate.
-ORIGIN_PACKAGE = "nginx"
-CLIENT_PACKAGES = "nghttp2-client curl openssl"
+# The origins, the load generator, the client for large bodies, and the maker of the certificate.
+ORIGIN_PACKAGES = ("nginx", "libnginx-mod-http-echo", "nghttp2-server")
+CLIENT_PACKAGES = ("nghttp2-client", "curl", "openssl")
 # Without these options nginx opens the system's log and resolves relative paths in a system folder.
 NGINX_COMMAND = ("nginx", "-e", "stderr", "-p", ".", "-c")
 
@@ -25,8 +26,13 @@ class Proxy:
     command: tuple[str, ...]  # the configuration's path follows it
     version_option: str
     holds_connections: bool = True  # whether it takes part in the idle and stalled workloads
+    lacks: tuple[str, ...] = ()  # features; it sits out the workloads that need one
+    cores: int = 1
     more_config: str = ""
     is_scraped: bool = False  # gatehouse only: it has an admin listener, whose metrics are read
+
+    def can_run(self, workload: RequestWorkload) -> bool:
+        return set(self.lacks).isdisjoint(workload.features)
 
     def version(self) -> str:
         result = subprocess.run([self.command[0], self.version_option], capture_output=True, text=True)
@@ -43,18 +49,30 @@ PROXIES = (
     GATEHOUSE,
     Proxy("haproxy", "haproxy", "haproxy.cfg", ("haproxy", "-db", "-f"), "-v"),
     Proxy("nginx", "nginx", "nginx.conf", NGINX_COMMAND, "-v"),
-    Proxy("h2o", "h2o", "h2o.yaml", ("h2o", "-c"), "--version", holds_connections=False),
+    Proxy("h2o", "h2o", "h2o.yaml", ("h2o", "-c"), "--version", holds_connections=False,
+          lacks=("h2-origin",)),
     Proxy("nghttpx", "nghttp2-proxy:nghttpx", "nghttpx.conf", ("nghttpx", "--conf"), "--version",
           holds_connections=False),
 )
 
 
 def install(proxies: Sequence[Proxy]) -> None:
-    packages = {ORIGIN_PACKAGE, *(proxy.package for proxy in proxies if proxy.package)}
-    installer = REPOSITORY / "scripts/lib/packages.sh"
-    script = f'source "$0"; need_packages {CLIENT_PACKAGES}; need_server_packages "$@"'
-    if subprocess.call(["bash", "-ec", script, installer, *sorted(packages)]):
-        raise RaceError("the packages could not be installed")
+    install_packages(*CLIENT_PACKAGES)
+    install_servers(*ORIGIN_PACKAGES, *(proxy.package for proxy in proxies if proxy.package))
     if GATEHOUSE in proxies and not os.environ.get("GATEHOUSE"):
         if subprocess.call([REPOSITORY / "scripts/build"]):
             raise RaceError("gatehouse could not be built")
+
+
+def install_packages(*packages: str) -> None:
+    _call_installer("need_packages", packages)
+
+
+def install_servers(*packages: str) -> None:
+    _call_installer("need_server_packages", packages)
+
+
+def _call_installer(function: str, packages: Sequence[str]) -> None:
+    installer = REPOSITORY / "scripts/lib/packages.sh"
+    if subprocess.call(["bash", "-ec", f'source "$0"; {function} "$@"', installer, *sorted(set(packages))]):
+        raise RaceError("the packages could not be installed")

@@ -1,20 +1,24 @@
 """Measures the CPU time that a proxy spends on a request."""
 
-import math
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import median
+from typing import TypeVar
 
-from . import h2load
-from .daemon import CpuTime, Daemon
+from . import access_log, h2load, pacer
+from .bench import Bench
+from .daemon import CpuTime
 from .errors import RaceError
+from .exchanges import Exchange, finished_between, percentile_milliseconds
+from .findings import require
 from .proxies import Proxy
-from .testbed import Testbed
+from .testbed import RunningProxy, Testbed
 from .workloads import RequestWorkload
 
-TARGET = "/api/orders/1042?expand=items"
-WARM_UP_SECONDS = 0.3
+T = TypeVar("T")
+
 MARGIN_SECONDS = 0.05
 
 
@@ -27,59 +31,99 @@ class Window:
 
 @dataclass(frozen=True)
 class Sample:
+    cpu_microseconds: float
     user_microseconds: float
-    system_microseconds: float
     requests_per_second: float
+    p50_milliseconds: float
     p99_milliseconds: float
-
-    @property
-    def cpu_microseconds(self) -> float:
-        return self.user_microseconds + self.system_microseconds
+    unlogged_requests: int
 
 
-def race(
-    testbed: Testbed, workload: RequestWorkload, proxies: Sequence[Proxy], rounds: int, seconds: float
-) -> dict[Proxy, list[Sample]]:
+Run = tuple[list[Exchange], Window]
+Samples = Mapping[Proxy, Sequence[Sample]]
+
+
+def race(bench: Bench, workload: RequestWorkload, proxies: Sequence[Proxy]) -> Samples:
+    return race_each(bench, dict.fromkeys(proxies, workload))
+
+
+def race_each(bench: Bench, entries: Mapping[Proxy, RequestWorkload]) -> Samples:
+    """Each has a workload of its own, but all share the first one's origin."""
+    proxies = list(entries)
+    shared = entries[proxies[0]]
     samples: dict[Proxy, list[Sample]] = {proxy: [] for proxy in proxies}
-    with testbed.origin() as origin_port:
-        for number in range(rounds):
+    with bench.testbed.origin(shared.features) as origin_port:
+        for number in range(bench.rounds):
             # Each round starts with another proxy, so that a drift in the host's speed favours none.
             first = number % len(proxies)
             for proxy in [*proxies[first:], *proxies[:first]]:
-                samples[proxy].append(_measure(testbed, workload, proxy, origin_port, seconds))
-            costs = (f"{proxy.name} {runs[-1].cpu_microseconds:.1f}" for proxy, runs in samples.items())
-            print(f"{workload.name}, round {number + 1} of {rounds}, µs: {', '.join(costs)}", file=sys.stderr)
+                samples[proxy].append(_measure(bench, entries[proxy], proxy, origin_port))
+            costs = ", ".join(f"{proxy.name} {cpu_of(runs)[-1]:.1f}" for proxy, runs in samples.items())
+            print(f"{shared.name}, round {number + 1} of {bench.rounds}, µs: {costs}", file=sys.stderr)
     return samples
 
 
-def _measure(
-    testbed: Testbed, workload: RequestWorkload, proxy: Proxy, origin_port: int, seconds: float
-) -> Sample:
-    with testbed.proxy(proxy, origin_port) as running:
-        url = running.url(workload.protocol, TARGET)
-        load_seconds = WARM_UP_SECONDS + seconds + MARGIN_SECONDS
-        try:
-            exchanges, window = h2load.generate(
-                testbed, workload, url, load_seconds, lambda: _watch(running.daemon, seconds)
-            )
-        except RaceError as error:
-            raise running.daemon.failure(f"{workload.name}: {error}") from None
+def cpu_of(runs: Sequence[Sample]) -> list[float]:
+    return [run.cpu_microseconds for run in runs]
 
-    latencies = sorted(each.seconds for each in exchanges if window.start <= each.finished_at < window.end)
-    if not latencies:
-        raise RaceError(f"{proxy.name}: {workload.name}: no request completed while it was being measured")
+
+def paired_ratio(figures: Sequence[float], others: Sequence[float]) -> float:
+    """Runs of one round are close in time, so their ratio cancels much of the host's drift."""
+    return median(figure / other for figure, other in zip(figures, others))
+
+
+def generate(
+    testbed: Testbed, workload: RequestWorkload, running: RunningProxy, seconds: float,
+    meanwhile: Callable[[], T],
+) -> tuple[list[Exchange], T]:
+    """Gives the exchanges, and the result of a function that is called at the start and takes that long."""
+    try:
+        if not workload.heads:
+            url = running.url(workload.protocol, workload.target)
+            return h2load.generate(testbed, workload, url, seconds + MARGIN_SECONDS, meanwhile)
+        with pacer.load(testbed, running.plain_port, workload.heads, workload.connections,
+                        in_flight=workload.in_flight, rate=workload.rate) as load:
+            result = meanwhile()
+            exchanges = load.stop()
+        pacer.check_all_succeeded(exchanges)
+        return exchanges, result
+    except RaceError as error:
+        raise running.daemon.failure(str(error)) from None
+
+
+def _measure(bench: Bench, workload: RequestWorkload, proxy: Proxy, origin_port: int) -> Sample:
+    with bench.testbed.proxy(proxy, origin_port, workload.features) as running:
+        run = _run_whole if workload.reconnects else _run_middle
+        exchanges, window = run(bench, workload, running)
+        unlogged = access_log.count_missing(running, len(exchanges)) if "log" in workload.features else 0
+
+    measured = finished_between(exchanges, window.start, window.end)
+    require(bool(measured), f"{proxy.name}: no request completed while it was being measured")
     return Sample(
-        user_microseconds=window.used.user / len(latencies) * 1e6,
-        system_microseconds=window.used.system / len(latencies) * 1e6,
-        requests_per_second=len(latencies) / (window.end - window.start),
-        p99_milliseconds=latencies[math.ceil(len(latencies) * 0.99) - 1] * 1e3,
+        cpu_microseconds=window.used.total / len(measured) * 1e6,
+        user_microseconds=window.used.user / len(measured) * 1e6,
+        requests_per_second=len(measured) / (window.end - window.start),
+        p50_milliseconds=percentile_milliseconds(measured, 0.5),
+        p99_milliseconds=percentile_milliseconds(measured, 0.99),
+        unlogged_requests=unlogged,
     )
 
 
-def _watch(daemon: Daemon, seconds: float) -> Window:
+def _run_middle(bench: Bench, workload: RequestWorkload, proxy: RunningProxy) -> Run:
     """Takes the middle of a run, so that making and closing connections is not charged to requests."""
-    time.sleep(WARM_UP_SECONDS)
-    before, start = daemon.cpu_time(), time.time()
-    time.sleep(seconds)
-    after, end = daemon.cpu_time(), time.time()
-    return Window(start, end, after - before)
+    def watch() -> Window:
+        time.sleep(workload.warm_up_seconds)
+        before, start = proxy.daemon.cpu_time(), time.time()
+        time.sleep(bench.seconds)
+        after, end = proxy.daemon.cpu_time(), time.time()
+        return Window(start, end, after - before)
+
+    return generate(bench.testbed, workload, proxy, workload.warm_up_seconds + bench.seconds, watch)
+
+
+def _run_whole(bench: Bench, workload: RequestWorkload, proxy: RunningProxy) -> Run:
+    """Takes all of a run, after another that warms the proxy up."""
+    generate(bench.testbed, workload, proxy, 0, lambda: None)
+    before, start = proxy.daemon.cpu_time(), time.time()
+    exchanges, _ = generate(bench.testbed, workload, proxy, bench.seconds, lambda: None)
+    return exchanges, Window(start, time.time(), proxy.daemon.cpu_time() - before)

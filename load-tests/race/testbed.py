@@ -1,17 +1,18 @@
 """What every run shares: a scratch folder, a certificate, and the division of the cores."""
 
 import os
+import re
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from .daemon import Daemon, free_ports, running
 from .proxies import NGINX_COMMAND, Proxy
 from .scraper import scraping
-from .workloads import RESPONSE_BYTES, Protocol
+from .workloads import GRPC_METHOD, LARGE_BYTES, MESSAGE_BYTES, RESPONSE_BYTES, Protocol
 
 CONFIGS = Path(__file__).resolve().parents[1] / "configs"
 
@@ -19,6 +20,7 @@ CONFIGS = Path(__file__).resolve().parents[1] / "configs"
 @dataclass(frozen=True)
 class RunningProxy:
     daemon: Daemon
+    folder: Path
     plain_port: int
     tls_port: int
 
@@ -36,24 +38,25 @@ class Testbed:
         self._make_certificate()
 
         # The proxy gets a core to itself, or its cost would include the others' evicting its caches.
-        cores = sorted(os.sched_getaffinity(0))
-        self.proxy_cores = cores[-1:]
-        self.load_cores = cores[:-1] or cores
+        self._cores = sorted(os.sched_getaffinity(0))
+        self.proxy_cores = self._cores[-1:]
+        self.load_cores = self._cores[:-2] or self._cores[:1]
 
     @contextmanager
-    def origin(self) -> Iterator[int]:
-        """Runs the nginx origin and gives its port."""
+    def origin(self, features: Collection[str] = ()) -> Iterator[int]:
+        """Runs the origin and gives its port."""
         [port] = free_ports(1)
-        body = '{"padding":"'.ljust(RESPONSE_BYTES - 2, "x") + '"}'
-        config = self._write_config("origin.conf", origin_port=port, body=body)
-        with running("origin", pinned(self.load_cores, [*NGINX_COMMAND, config]), self.folder, [port]):
+        command = self._http2_origin(port) if "h2-origin" in features else self._http1_origin(port, features)
+        with running("origin", pinned(self.load_cores, command), self.folder, [port]):
             yield port
 
     @contextmanager
-    def proxy(self, proxy: Proxy, origin_port: int) -> Iterator[RunningProxy]:
+    def proxy(self, proxy: Proxy, origin_port: int, features: Collection[str] = ()) -> Iterator[RunningProxy]:
+        """Runs it in a fresh folder, so that it finds no state, log or cache from an earlier run."""
         plain_port, tls_port, admin_port = free_ports(3)
-        config = self._write_config(
+        text = filled_config(
             proxy.config,
+            features,
             plain_port=plain_port,
             tls_port=tls_port,
             origin_port=origin_port,
@@ -61,18 +64,49 @@ class Testbed:
             key=self._key,
             certificate_and_key=self._certificate_and_key,
         )
-        with open(config, "a") as file:
-            file.write(proxy.more_config)
+        admin = f'\n[admin]\naddress = "127.0.0.1:{admin_port}"\n' if proxy.is_scraped else ""
+        with ExitStack() as stack:
+            folder = stack.enter_context(_open_folder(self.folder))
+            config = folder / proxy.config
+            config.write_text(text + proxy.more_config + admin)
+            command = pinned(self._cores[-proxy.cores:], [*proxy.command, str(config)])
+            daemon = stack.enter_context(running(proxy.name, command, folder, [plain_port, tls_port]))
             if proxy.is_scraped:
-                file.write(f'\n[admin]\naddress = "127.0.0.1:{admin_port}"\n')
-        command = pinned(self.proxy_cores, [*proxy.command, config])
-        with running(proxy.name, command, self.folder, [plain_port, tls_port]) as daemon:
-            with scraping(admin_port) if proxy.is_scraped else nullcontext():
-                yield RunningProxy(daemon, plain_port, tls_port)
+                stack.enter_context(scraping(admin_port))
+            yield RunningProxy(daemon, folder, plain_port, tls_port)
 
-    def _write_config(self, name: str, **values: object) -> str:
-        (self.folder / name).write_text(filled_config(name, **values))
-        return str(self.folder / name)
+    def compiled(self, name: str, source: str, *options: str) -> Path:
+        """Compiles a file of load-tests/, the first time that it is asked for."""
+        output = self.folder / name
+        if not output.exists():
+            command = ["g++", "-std=c++20", "-O2", *options, str(CONFIGS.parent / source), "-o", str(output)]
+            subprocess.run(command, check=True)
+        return output
+
+    def body(self, size: int) -> Path:
+        """A file of that size, which is also one gRPC message."""
+        file = self.folder / f"{size}.body"
+        if not file.exists():
+            file.write_bytes((size - 5).to_bytes(5, "big").ljust(size, b"x"))
+            file.chmod(0o644)
+        return file
+
+    def _http1_origin(self, port: int, features: Collection[str]) -> list[str]:
+        body = '{"padding":"'.ljust(RESPONSE_BYTES - 2, "x") + '"}'
+        config = self.folder / "origin.conf"
+        config.write_text(
+            filled_config(config.name, features, origin_port=port, body=body, large=self.body(LARGE_BYTES)))
+        return [*NGINX_COMMAND, str(config)]
+
+    def _http2_origin(self, port: int) -> list[str]:
+        """Unlike nginx, nghttpd reads a request to its end before it answers."""
+        root, types = self.folder / "methods", self.folder / "mime.types"
+        answer = root / GRPC_METHOD.lstrip("/")
+        answer.parent.mkdir(parents=True, exist_ok=True)
+        answer.write_bytes(self.body(MESSAGE_BYTES).read_bytes())
+        types.write_text("application/grpc grpc\n")
+        return ["nghttpd", "--no-tls", "--address=127.0.0.1", f"--htdocs={root}",
+                f"--mime-types-file={types}", "--trailer=grpc-status: 0", "--no-content-length", str(port)]
 
     def _make_certificate(self) -> None:
         command = (
@@ -84,8 +118,12 @@ class Testbed:
         self._certificate_and_key.write_text(self.certificate.read_text() + self._key.read_text())
 
 
-def filled_config(file: str, **values: object) -> str:
-    text = (CONFIGS / file).read_text()
+def filled_config(file: str, features: Collection[str] = (), **values: object) -> str:
+    """A line that starts with `@if FEATURE@` or `@unless FEATURE@` is kept only then."""
+    def chosen(line: re.Match[str]) -> str:
+        return line[1] + line[4] if (line[3] in features) == (line[2] == "if") else ""
+
+    text = re.sub(r"(?m)^( *)@(if|unless) (\S+)@ (.*\n)", chosen, (CONFIGS / file).read_text())
     for placeholder, value in values.items():
         text = text.replace(f"@{placeholder}@", str(value))
     return text
@@ -97,7 +135,13 @@ def pinned(cores: Iterable[int], command: list[str]) -> list[str]:
 
 @contextmanager
 def temporary_testbed() -> Iterator[Testbed]:
-    with tempfile.TemporaryDirectory(prefix="gatehouse-race-") as folder:
+    with _open_folder(None) as folder:
+        yield Testbed(folder)
+
+
+@contextmanager
+def _open_folder(parent: Path | None) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="gatehouse-race-", dir=parent) as folder:
         # Started by root, nginx and h2o go on as nobody.
         os.chmod(folder, 0o755)
-        yield Testbed(Path(folder))
+        yield Path(folder)

@@ -80,7 +80,7 @@ def _measure(scene: Scene) -> list[Cost]:
     time.sleep(2)
     used = [gateway.daemon.cpu_time() - earlier for gateway, earlier in zip(gateways, before)]
     seconds = time.monotonic() - started
-    costs = [Cost(100 * (cpu.user + cpu.system) / seconds, gateway.daemon.peak_resident_bytes() / MIB,
+    costs = [Cost(100 * cpu.total / seconds, gateway.daemon.peak_resident_bytes() / MIB,
                   load.finish(), registry.polled_at)
              for cpu, gateway, load, registry in zip(used, gateways, loads, registries)]
 

@@ -1,0 +1,51 @@
+"""Every workload by its name."""
+
+from collections.abc import Collection
+from functools import partial
+
+from . import (
+    filter_cost, held_memory, key_memory, latency, memory_growth, metrics_cost, plugin_cost, ranking,
+    shared_limit,
+)
+from .bench import Measurement
+from .growth import connections, idle, overload, routes, workers
+from .workloads import BULK_WORKLOADS, HELD_WORKLOADS, REQUEST_WORKLOADS
+
+AGAINST_PEERS: dict[str, Measurement] = {
+    **{workload.name: partial(ranking.measure, workload) for workload in REQUEST_WORKLOADS},
+    "latency": latency.measure,
+    "connections": connections.measure,
+}
+
+OF_GATEHOUSE_ALONE: dict[str, Measurement] = {
+    "routes": routes.measure,
+    "workers": workers.measure,
+    "idle": idle.measure,
+    "overload": overload.measure,
+    "metrics": metrics_cost.measure,
+    "plugins": plugin_cost.measure,
+    "guards": filter_cost.measure_guards,
+    "cache-hit": filter_cost.measure_cache_hits,
+    "redis": shared_limit.measure,
+    "limit-keys": key_memory.measure_limit,
+    "cache-keys": key_memory.measure_cache,
+}
+
+GROUPS = {
+    "cpu": [*(workload.name for workload in REQUEST_WORKLOADS), "latency"],
+    "growth": ["routes", "connections", "workers", "idle", "overload"],
+    "extras": ["metrics", "plugins"],
+    "filters": ["guards", "cache-hit", "redis", "limit-keys", "cache-keys"],
+    "memory": [workload.name for workload in BULK_WORKLOADS],
+    "held": [workload.name for workload in HELD_WORKLOADS],
+}
+
+
+def measurements(chosen: Collection[str]) -> dict[str, Measurement]:
+    found = {name: each for name, each in (AGAINST_PEERS | OF_GATEHOUSE_ALONE).items() if name in chosen}
+    # Each of these groups makes one table.
+    if bulk := [workload for workload in BULK_WORKLOADS if workload.name in chosen]:
+        found["memory"] = partial(memory_growth.measure_all, bulk)
+    if held := [workload for workload in HELD_WORKLOADS if workload.name in chosen]:
+        found["held"] = partial(held_memory.measure_all, held)
+    return found

@@ -1,0 +1,1 @@
+"""How gatehouse's cost changes with the size of its job."""
