@@ -57,6 +57,11 @@ def test_an_example_file_passes_check(tmp_path, path):
     assert result.returncode == 0, result.stderr
 
 
+def test_the_public_api_gets_no_warning(tmp_path):
+    result = run_gatehouse(tmp_path, "check", "--strict", "--config", REPOSITORY / "config/public-api.toml")
+    assert result.returncode == 0, result.stderr
+
+
 @pytest.mark.parametrize("block", BLOCKS.values(), ids=BLOCKS)
 def test_a_documented_block_passes_check(tmp_path, authority, block):
     authority.localhost.copy_to(tmp_path, "api")

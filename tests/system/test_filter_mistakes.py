@@ -1,0 +1,148 @@
+"""Mistakes in the settings of the filters that admit or refuse requests."""
+
+import json
+
+import pytest
+
+from support.binary import check_config
+from support.configs import HELLO
+from support.guards import filter_table, guarded, hashed, uses
+from support.tokens import SECRET, key_set, signer
+
+JWT, API_KEY, IP, AUTH, CORS, LIMIT = (
+    filter_table("f", kind) for kind in ("jwt", "api_key", "ip_access", "forward_auth", "cors", "rate_limit"))
+SIGNED = JWT + f'secret = "{SECRET}"\n'
+ASKING = AUTH + 'url = "http://127.0.0.1:4180"\n'
+SHARING = CORS + 'origins = "https://app.test"\n'
+RATED = LIMIT + 'rate = "1/s"\n'
+HIDDEN = "opensesame"
+
+# Each mistake is on the last line; the second item must appear in its message.
+MISTAKES = {
+    "unknown type": ('[filters.f]\ntype = "rate_limits"', '"rate_limit"'),
+    "unknown filter": (RATED + HELLO + 'filters = ["g"]', '"g"'),
+    "unknown key": (SIGNED + 'audiense = "api"', '"audience"'),
+    "another type's key": (SIGNED + 'rate = "1/s"', "rate"),
+    "relative exception": (RATED + 'except_paths = ["health"]', "/"),
+    "algorithm none": (SIGNED + 'algorithms = ["none"]', "none"),
+    "unknown algorithm": (SIGNED + 'algorithms = ["HS257"]', "HS257"),
+    "unknown place": (SIGNED + 'from = "heder:x-token"', "heder"),
+    "the address as a token": (SIGNED + 'from = "client_ip"', "header"),
+    "bare leeway": (SIGNED + "leeway = 30", '"30s"'),
+    "require as text": (SIGNED + 'require = "scope"', "require"),
+    "missing key file": (JWT + 'public_key = "absent.pem"', "absent.pem"),
+    "no PEM": (JWT + 'public_key = "text"', "public key"),
+    "weak key": (JWT + 'public_key = "weak.pem"', "bits"),
+    "no key set": (JWT + 'jwks_file = "text"', "JSON"),
+    "empty key set": (JWT + 'jwks_file = "empty.json"', "key"),
+    "empty secret": (JWT + 'secret = ""', "secret"),
+    "jwks by ftp": (JWT + 'jwks_url = "ftp://127.0.0.1/keys"', "http"),
+    "no refresh": (JWT + 'jwks_url = "http://127.0.0.1:1/keys"\njwks_refresh = "0s"', "jwks_refresh"),
+    "short hash": (API_KEY + 'keys.acme = "sha256:2bb8"', "sha256"),
+    "not hexadecimal": (API_KEY + f'keys.acme = "sha256:{"g" * 64}"', "sha256"),
+    "one key for two": (API_KEY + f"keys.acme = {hashed('a')}\nkeys.zenith = {hashed('a')}", "acme"),
+    "missing keys file": (API_KEY + 'keys_file = "absent.toml"', "absent.toml"),
+    "long prefix": (IP + 'allow = ["10.0.0.0/33"]', "10.0.0.0/33"),
+    "a name as a network": (IP + 'deny = ["office.test"]', "office.test"),
+    "unknown auth service": (AUTH + 'service = "auht"', "auht"),
+    "relative auth path": (ASKING + 'path = "verify"', "/"),
+    "line break in the auth path": (ASKING + r'path = "/v\r\nx: 1"', "path"),
+    "copying the framing": (ASKING + 'copy_headers = ["content-length"]', "content-length"),
+    "sending the framing": (ASKING + 'send_headers = ["transfer-encoding"]', "transfer-encoding"),
+    "bad header name": (ASKING + 'copy_headers = ["x user"]', "x user"),
+    "origin without a scheme": (CORS + 'origins = ["app.test"]', "app.test"),
+    "origin with a path": (CORS + 'origins = ["https://app.test/shop"]', "path"),
+    "star inside a name": (CORS + 'origins = ["https://*app.test"]', "*"),
+    "any origin with credentials": (CORS + 'credentials = true\norigins = "*"', "credentials"),
+    "any header with credentials": (SHARING + 'credentials = true\nheaders = "*"', "credentials"),
+    "exposing all with credentials": (SHARING + 'credentials = true\nexpose = "*"', "credentials"),
+    "bad cors method": (SHARING + 'methods = ["GE T"]', "GE T"),
+    **{f"rate {rate}": (LIMIT + f"rate = {rate}", "/s")
+       for rate in ('"100"', '"0/s"', '"-1/s"', '"5/week"', '"5/0s"', f'"{"9" * 30}/s"')},
+    "bare rate": (LIMIT + "rate = 100", "rate"),
+    "no burst": (RATED + "burst = 0", "burst"),
+    "no keys": (RATED + "max_keys = 0", "max_keys"),
+    "unknown limit key": (RATED + 'key = "cokie:sid"', "cokie"),
+    "redis by http": (RATED + 'redis = "http://127.0.0.1:1"', "redis://"),
+    "redis database by name": (RATED + 'redis = "redis://127.0.0.1:1/main"', "redis"),
+}
+
+# These have no line of their own, or two.
+INCOMPLETE = {
+    "no type": ("[filters.f]", "type"),
+    "no key": (JWT, "jwks_url"),
+    "two kinds of key": (SIGNED + 'jwks_url = "http://127.0.0.1:1/keys"', "jwks_url"),
+    "no api keys": (API_KEY, "keys"),
+    "no auth service": (AUTH, "url"),
+    "two auth services": (ASKING + 'service = "a"\n[services.a]\nservers = ["127.0.0.1:1"]', "service"),
+    "no origins": (CORS, "origins"),
+    "no rate": (LIMIT, "rate"),
+}
+
+WITH_SECRETS = {
+    "short secret": JWT + f'secret = "{HIDDEN}"',
+    "short secret from a file": JWT + 'secret = "${file:text}"',
+    "secret in a list": JWT + f'secret = ["{HIDDEN}", "b"]',
+    "secret beside a mistake": f'[filters]\nf = {{ type = "jwt", secret = "{HIDDEN * 4}", leway = "1s" }}',
+    "secret as a public key": JWT + 'public_key = "${file:text}"',
+    "private text as a key set": JWT + 'jwks_file = "text"',
+    "api key in the clear": API_KEY + f'keys = {{ acme = "{HIDDEN}" }}',
+    "api key in the clear in a file": API_KEY + 'keys_file = "clear.toml"',
+    "redis password": RATED + f'redis = "redis://:{HIDDEN}@127.0.0.1:port"',
+    "redis password by http": RATED + f'redis = "http://user:{HIDDEN}@127.0.0.1:1"',
+}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    files = {"text": HIDDEN, "weak.pem": signer("RSA-1024").pem, "empty.json": key_set(),
+             "clear.toml": f'acme = {hashed("a")}\nzenith = "{HIDDEN}"\n'}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    return tmp_path
+
+
+def found_in(folder, config, severity="error"):
+    result = check_config(folder, config + "\n", "--json")
+    found = [one for one in json.loads(result.stdout)["diagnostics"] if one["severity"] == severity]
+    assert result.returncode == (1 if found and severity == "error" else 0)
+    return found
+
+
+@pytest.mark.parametrize("config, hint", MISTAKES.values(), ids=MISTAKES)
+def test_a_mistake_is_reported_once_on_its_line(folder, config, hint):
+    errors = found_in(folder, config)
+    assert [error["line"] for error in errors] == [config.count("\n") + 1], errors
+    assert hint in errors[0]["message"]
+
+
+@pytest.mark.parametrize("config, hint", INCOMPLETE.values(), ids=INCOMPLETE)
+def test_a_table_needs_exactly_one_of_what_is_essential(tmp_path, config, hint):
+    [error] = found_in(tmp_path, config)
+    assert hint in error["message"]
+
+
+@pytest.mark.parametrize("config", WITH_SECRETS.values(), ids=WITH_SECRETS)
+def test_a_message_shows_no_secret(folder, config):
+    result = check_config(folder, config + "\n" + HELLO + uses("f"), "--strict")
+    assert result.returncode == 1
+    assert HIDDEN not in result.stdout + result.stderr
+
+
+def test_a_mistake_in_a_keys_file_is_reported_there(folder):
+    [error] = found_in(folder, API_KEY + 'keys_file = "clear.toml"')
+    assert error["file"].endswith("clear.toml") and error["line"] == 2
+
+
+def test_a_short_secret_gets_a_warning(tmp_path):
+    for length, lines in ((31, [3]), (32, [])):
+        warnings = found_in(tmp_path, guarded("f", "jwt", f'secret = "{"s" * length}"'), "warning")
+        assert [warning["line"] for warning in warnings if "32" in warning["message"]] == lines
+
+
+def test_check_contacts_nobody(tmp_path, scripted):
+    config = (guarded("login", "jwt", f'jwks_url = "{scripted.url}"')
+              + guarded("sso", "forward_auth", f'url = "{scripted.url}"')
+              + guarded("few", "rate_limit", 'rate = "1/s"', f'redis = "redis://{scripted.address}"'))
+    assert found_in(tmp_path, config) == []
+    assert not scripted.has_waiting_connection()
