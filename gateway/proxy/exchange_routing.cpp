@@ -124,8 +124,8 @@ std::optional<Choice> Exchange::next_fallback() const {
     };
     const Route* route = serving_.route;
     do {
-        route = route->inherits_fallback && route != matched_.route ? nullptr : route->fallback;
-        if (route == nullptr || route == matched_.route) return std::nullopt;
+        route = route->next_after(*matched_.route);
+        if (route == nullptr) return std::nullopt;
     } while (!can_serve(*route));
 
     const auto& patterns = route->matcher.patterns;

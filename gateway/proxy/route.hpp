@@ -36,6 +36,10 @@ struct Route {
     // Its own, and those of its arms.
     void for_each_meter(const std::function<void(telemetry::Meter&)>& visit) const;
     void for_each_breaker(const std::function<void(std::string_view arm, const BreakerGuard&)>& visit) const;
+    // The fallback after this route, for a request that `matched` began. Null at the end of the chain.
+    const Route* next_after(const Route& matched) const {
+        return (inherits_fallback && this != &matched) || fallback == &matched ? nullptr : fallback;
+    }
     const std::string& name() const { return matcher.name; }
     // Its answer is written in the configuration.
     bool is_canned() const {

@@ -89,11 +89,12 @@ void Consultation::ask_keeper(bool would_lead, net::Task& ask_again) {
     listener_ = std::make_shared<Consultation*>(this);
     filter.store->ask(key_,
                       {passage.workplace.worker, would_lead ? std::optional{version} : std::nullopt, now()},
-                      [listener = std::weak_ptr{listener_}, &store = *filter.store, key = key_, &loop,
-                       &ask_again](const Store::Reply& reply) {
+                      [listener = std::weak_ptr{listener_}, &store = *filter.store, key = key_,
+                       worker = passage.workplace.worker, &loop, &ask_again](const Store::Reply& reply) {
                           const bool leads = reply.kind == Store::Reply::Kind::leads;
                           const auto self = listener.lock();
-                          if (!self && leads) store.conclude(key, {.has_led = true, .is_abandoned = true});
+                          if (!self && leads)
+                              store.conclude(worker, key, {.has_led = true, .is_abandoned = true});
                           if (!self) return;
                           (*self)->reply_ = reply;
                           (*self)->conclusion_.has_led = leads;

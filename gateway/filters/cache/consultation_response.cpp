@@ -1,6 +1,7 @@
 // What a cache makes of the backend's response.
 
 #include "filters/cache/consultation.hpp"
+#include "filters/workplace.hpp"
 #include "http/date.hpp"
 
 namespace gatehouse::filters {
@@ -97,7 +98,7 @@ void Consultation::conclude(std::shared_ptr<const StoredResponse> added) {
     arriving_body_ = nullptr;
     Store::Conclusion conclusion = std::exchange(conclusion_, {});
     if (conclusion.has_led || conclusion.added || conclusion.outdated)
-        filter.store->conclude(key_, std::move(conclusion));
+        filter.store->conclude(passage.workplace.worker, key_, std::move(conclusion));
 }
 
 void Consultation::invalidate(const http::Headers& response) const {

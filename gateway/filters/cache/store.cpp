@@ -56,7 +56,9 @@ void Store::reply(const Key& key, Asker asker, Reply::Kind kind) {
     worker == keeper_of(key) ? deliver() : post_(worker, std::move(deliver));
 }
 
-void Store::conclude(const Key& key, Conclusion conclusion) {
+void Store::conclude(std::size_t worker, const Key& key, Conclusion conclusion) {
+    // The same client's next request may come before the keeper has heard of this one.
+    parts_[worker].recollections[key.word(3) % recollections_per_worker] = {};
     post_(keeper_of(key), [self = shared_from_this(), key, conclusion = std::move(conclusion)] {
         // After a write, what the backend said before it may be out of date.
         const bool is_current = conclusion.stamp == self->stamp_of(key);

@@ -65,7 +65,7 @@ public:
     std::shared_ptr<const Resource> recall(std::size_t worker, const Key& key) const;
     // `on_reply` is called once, on the worker that asks.
     void ask(const Key& key, const Question& question, OnReply on_reply);
-    void conclude(const Key& key, Conclusion conclusion);
+    void conclude(std::size_t worker, const Key& key, Conclusion conclusion);
     void invalidate(const Key& key);
 
     std::uint32_t stamp_of(const Key& key) const { return stamps_[key.word(1) % stamps_.size()]; }

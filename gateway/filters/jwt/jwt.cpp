@@ -37,8 +37,14 @@ std::optional<KeySet> read_fixed_keys(const config::Setting& source) {
     }
     const bool is_inline = source.key() == "public_key" && text->find("-----BEGIN") != std::string::npos;
     const auto path = is_inline ? std::nullopt : source.path();
-    const auto content = path ? source.accept(read_file(*path)) : text;
-    if (!content) return std::nullopt;
+    const auto content = path ? read_file(*path) : *text;
+    if (!content) {
+        // What was taken for a path may be a secret that ${...} has brought in.
+        const bool is_as_written = source.value().text == *text;
+        source.error(is_as_written ? content.error().message
+                                   : source.quoted() + " is not the path of a file that can be read");
+        return std::nullopt;
+    }
     if (source.key() == "jwks_file") return source.accept(parse_key_set(*content, Secrets::allowed));
     const auto key = source.accept(VerifyingKey::from_pem(*content));
     return key ? std::optional{KeySet{*key}} : std::nullopt;

@@ -87,8 +87,10 @@ std::optional<Outcome> TokenPolicy::check_time(const Claims& claims, WallTime no
 }
 
 bool TokenPolicy::can_use(const VerifyingKey& key) const {
-    return std::ranges::any_of(algorithms_,
-                               [&](const std::string& algorithm) { return key.takes(algorithm); });
+    // A list without a known name has been reported.
+    return algorithms_.empty() || std::ranges::any_of(algorithms_, [&](const std::string& algorithm) {
+               return key.takes(algorithm);
+           });
 }
 
 }  // namespace gatehouse::filters

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "proxy/audit/imagined_request.hpp"
 #include "routing/examples.hpp"
 
@@ -13,13 +15,14 @@ using routing::Pattern;
 struct Entrance {
     const Route& route;
     const Pattern& pattern;
+    const Route& serving = route;  // Or one of its fallbacks.
 };
 
 // The paths through `to` that reach the backend as `example` does through `from`. The candidates are each
 // beginning of one of its own paths, joined to each ending of the backend's.
 std::vector<std::string> same_place_through(const Entrance& to, const Entrance& from,
                                             const std::string& example) {
-    const auto wanted = ImaginedRequest{example}.backend_path(from.route, from.pattern);
+    const auto wanted = ImaginedRequest{example}.backend_path(from.serving, from.pattern);
     const auto own = routing::example_path(to.pattern);
     std::vector<std::string> paths;
     if (!wanted || !own) return paths;
@@ -29,7 +32,7 @@ std::vector<std::string> same_place_through(const Entrance& to, const Entrance& 
         for (std::size_t start = 0; start != std::string::npos; start = endings.find('/', start + 1)) {
             std::string path = beginnings.substr(0, length) + wanted->substr(start);
             if (path.empty()) path = "/";
-            if (ImaginedRequest{path}.backend_path(to.route, to.pattern) == wanted)
+            if (ImaginedRequest{path}.backend_path(to.serving, to.pattern) == wanted)
                 paths.push_back(std::move(path));
         }
     }
@@ -38,7 +41,7 @@ std::vector<std::string> same_place_through(const Entrance& to, const Entrance& 
 
 // Pairs of a path through `open` and the path through `guarded` that it stands for.
 std::vector<std::pair<std::string, std::string>> ways_round(const Entrance& open, const Entrance& guarded) {
-    const auto& open_target = std::get<Forward>(open.route.target);
+    const auto& open_target = std::get<Forward>(open.serving.target);
     const auto& guarded_target = std::get<Forward>(guarded.route.target);
     const bool has_same_base = open_target.base_path == guarded_target.base_path;
     std::vector<std::pair<std::string, std::string>> ways;
@@ -93,20 +96,10 @@ public:
     }
 
     std::optional<std::string> complaint_about(const Route& open) {
-        for (const std::string& service : services_of(open)) {
-            for (const auto& [name, guarded] : guarded_[service]) {
-                if (std::ranges::count(open.filters, name, [](const auto& filter) { return filter->name; }) >
-                    0)
-                    continue;
-                for (const Guarded& each : guarded) {
-                    if (const auto request = request_round_any_pattern(open, each)) {
-                        return fmt::format(
-                            R"(lacks the filter "{}" of the route "{}", yet reaches the same place in the service {}, )"
-                            "as with {}; add the filter, or say public = true",
-                            name, each.route->name(), service, *request);
-                    }
-                }
-            }
+        std::set<std::string> passed;
+        for (const Route* serving = &open; serving != nullptr; serving = serving->next_after(open)) {
+            for (const auto& filter : serving->filters) passed.insert(filter->name);
+            if (auto complaint = complaint_about(open, *serving, passed)) return complaint;
         }
         return std::nullopt;
     }
@@ -125,11 +118,31 @@ private:
         return services;
     }
 
-    std::optional<std::string> request_round_any_pattern(const Route& open, const Guarded& guarded) const {
+    std::optional<std::string> complaint_about(const Route& open, const Route& serving,
+                                               const std::set<std::string>& passed) {
+        for (const std::string& service : services_of(serving)) {
+            for (const auto& [name, guarded] : guarded_[service]) {
+                if (passed.contains(name)) continue;
+                for (const Guarded& each : guarded) {
+                    const auto request = request_round_any_pattern(open, serving, each);
+                    if (!request) continue;
+                    return fmt::format(
+                        R"(lacks the filter "{}" of the route "{}", yet {}reaches the same place in the service {}, )"
+                        "as with {}; add the filter, or say public = true",
+                        name, each.route->name(), &serving == &open ? "" : "its fallback ", service,
+                        *request);
+                }
+            }
+        }
+        return std::nullopt;
+    }
+
+    std::optional<std::string> request_round_any_pattern(const Route& open, const Route& serving,
+                                                         const Guarded& guarded) const {
         for (const Pattern& own : open.matcher.patterns) {
             for (const Pattern& other : guarded.route->matcher.patterns) {
                 if (auto request =
-                        request_round(*guarded.guard, {open, own}, {*guarded.route, other}, routes_))
+                        request_round(*guarded.guard, {open, own, serving}, {*guarded.route, other}, routes_))
                     return request;
             }
         }

@@ -25,7 +25,7 @@ struct WithStore {
         REQUIRE(body->append(std::string(size, 'x')));
         const auto response = std::make_shared<StoredResponse>(
             http::ResponseHead{200}, StoredResponse::Asking{"r", "s", request}, Freshness{}, body);
-        store->conclude(key, {.has_led = has_led, .added = response, .stamp = store->stamp_of(key)});
+        store->conclude(0, key, {.has_led = has_led, .added = response, .stamp = store->stamp_of(key)});
         deliver();
     }
 
@@ -65,7 +65,7 @@ TEST_CASE_METHOD(WithStore,
                                     .stamp = store->stamp_of(url)};
     store->invalidate(url);
     CHECK(store->recall(1, url) == nullptr);
-    store->conclude(url, earlier);
+    store->conclude(0, url, earlier);
     deliver();
     CHECK(store->url_count() == 0);
     CHECK(store->size() == 0);
@@ -73,10 +73,10 @@ TEST_CASE_METHOD(WithStore,
 
 TEST_CASE_METHOD(WithStore, "the store keeps to its size, and keeps what is used") {
     put(url, 1000);
-    ask(0, std::nullopt);
+    ask(1, std::nullopt);
     for (int count = 0; count < 500; ++count) {
-        REQUIRE(store->recall(0, url) != nullptr);
-        store->recall(0, url)->was_used = true;
+        REQUIRE(store->recall(1, url) != nullptr);
+        store->recall(1, url)->was_used = true;
         put(Sha256::of({std::to_string(count)}), 1000);
         REQUIRE(store->size() <= 100'000);
     }
