@@ -81,6 +81,8 @@ def generate(
         if not workload.heads:
             url = running.url(workload.protocol, workload.target)
             return h2load.generate(testbed, workload, url, seconds + MARGIN_SECONDS, meanwhile)
+        if workload.rate and workload.in_flight:
+            _grow_descriptor_table(testbed, running, workload)
         with pacer.load(testbed, running.plain_port, workload.heads, workload.connections,
                         in_flight=workload.in_flight, rate=workload.rate) as load:
             result = meanwhile()
@@ -89,6 +91,14 @@ def generate(
         return exchanges, result
     except RaceError as error:
         raise running.daemon.failure(str(error)) from None
+
+
+def _grow_descriptor_table(testbed: Testbed, running: RunningProxy, workload: RequestWorkload) -> None:
+    """Linux stalls a process with threads each time that its table doubles. At a fixed rate the stall brings
+    more connections, and so the next one. A proxy that has been up for a while is past that."""
+    count = 2 * (workload.in_flight or 0)
+    with pacer.load(testbed, running.plain_port, workload.heads, count, in_flight=16, count=count) as load:
+        pacer.check_all_succeeded(load.stop())
 
 
 def _measure(bench: Bench, workload: RequestWorkload, proxy: Proxy, origin_port: int) -> Sample:
