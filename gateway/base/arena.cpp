@@ -22,7 +22,7 @@ std::string_view Arena::join(std::initializer_list<std::string_view> parts) {
     for (const std::string_view part : parts) size += part.size();
     char* const start = array<char>(size).data();
     char* next = start;
-    for (const std::string_view part : parts) next += part.copy(next, part.size());
+    for (const std::string_view part : parts) next = bytes::copy(part, next);
     return {start, size};
 }
 

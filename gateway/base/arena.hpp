@@ -7,6 +7,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "base/bytes.hpp"
+
 namespace gatehouse {
 
 // Memory for the small parts of one message, freed all at once. What it hands out stays where it is
@@ -30,7 +32,10 @@ public:
         return {static_cast<T*>(allocate(count * sizeof(T))), count};
     }
 
-    std::string_view copy(std::string_view text) { return join({text}); }
+    std::string_view copy(std::string_view text) {
+        char* const start = array<char>(text.size()).data();
+        return {start, bytes::copy(text, start)};
+    }
     std::string_view join(std::initializer_list<std::string_view> parts);
 
 private:

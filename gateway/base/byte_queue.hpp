@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <string_view>
 
+#include "base/bytes.hpp"
 #include "base/pinned.hpp"
 #include "base/recycled.hpp"
 
@@ -24,17 +25,14 @@ public:
     std::size_t size() const { return size_; }
     bool empty() const { return size_ == 0; }
 
-    void append(std::string_view bytes) {
-        if (last_ == nullptr || bytes.size() > block_size - last_->end) return append_across_blocks(bytes);
-        bytes.copy(last_->bytes.data() + last_->end, bytes.size());
-        last_->end += bytes.size();
-        size_ += bytes.size();
-    }
-
-    template <typename... More>
-    void append(std::string_view first, std::string_view second, const More&... more) {
-        append(first);
-        append(second, more...);
+    template <typename... Texts>
+    [[gnu::always_inline]] void append(const Texts&... texts) {
+        const std::size_t size = (std::string_view{texts}.size() + ...);
+        if (last_ == nullptr || size > block_size - last_->end) return (append_across_blocks(texts), ...);
+        char* next = last_->bytes.data() + last_->end;
+        last_->end += size;
+        size_ += size;
+        ((next = bytes::copy(texts, next)), ...);
     }
 
     // The oldest run of adjacent bytes. The queue must not be empty.

@@ -8,7 +8,7 @@ namespace {
 template <typename NeedsEscape>
 void append_escaped(TextBuffer& out, std::string_view text, NeedsEscape needs_escape) {
     while (true) {
-        const auto plain = static_cast<std::size_t>(std::ranges::find_if(text, needs_escape) - text.begin());
+        const std::size_t plain = bytes::find_first(text, needs_escape);
         out << text.substr(0, plain);
         if (plain == text.size()) return;
         const char c = text[plain];
@@ -24,7 +24,7 @@ void append_escaped(TextBuffer& out, std::string_view text, NeedsEscape needs_es
 }  // namespace
 
 void append_on_one_line(TextBuffer& out, std::string_view text) {
-    append_escaped(out, text, is_control);
+    append_escaped(out, text, [](auto c) { return (c < ' ') | (c == 0x7f); });
 }
 
 JsonWriter& JsonWriter::open(char bracket) {
@@ -47,7 +47,7 @@ JsonWriter& JsonWriter::key(std::string_view name) {
 
 JsonWriter& JsonWriter::string(std::string_view text) {
     open('"');
-    append_escaped(out_, text, [](char c) { return is_control(c) || c == '"' || c == '\\'; });
+    append_escaped(out_, text, [](auto c) { return (c < ' ') | (c == 0x7f) | (c == '"') | (c == '\\'); });
     return close('"');
 }
 

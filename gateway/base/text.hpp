@@ -11,6 +11,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/bytes.hpp"
+
 namespace gatehouse {
 
 constexpr char to_lower(char c) {
@@ -23,7 +25,10 @@ std::string upper_case(std::string_view text);
 std::string counted(std::size_t count, std::string_view noun);
 
 constexpr bool equal_ignoring_case(std::string_view a, std::string_view b) {
-    return std::ranges::equal(a, b, [](char x, char y) { return to_lower(x) == to_lower(y); });
+    if (a.size() != b.size()) return false;
+    if (!std::is_constant_evaluated() && a.size() >= 4)
+        return bytes::equal_ignoring_case(a.data(), b.data(), a.size());
+    return std::ranges::equal(a, b, {}, to_lower, to_lower);
 }
 
 constexpr bool starts_ignoring_case(std::string_view text, std::string_view prefix) {
@@ -62,10 +67,13 @@ constexpr bool lists(std::string_view list, std::string_view member) {
 
 // Digits and nothing else: no sign, space, prefix or overflow.
 template <std::unsigned_integral T>
-std::optional<T> parse_digits(std::string_view text, int base = 10) {
+[[gnu::flatten]] std::optional<T> parse_digits(std::string_view text, int base = 10) {
     T value{};
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
-    if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+    const char* const end = text.data() + text.size();
+    // With a base that is known when it is compiled, it is several times quicker.
+    const auto result = base == 10 ? std::from_chars(text.data(), end, value)
+                                   : std::from_chars(text.data(), end, value, base);
+    if (result.ec != std::errc{} || result.ptr != end) return std::nullopt;
     return value;
 }
 
@@ -75,7 +83,7 @@ public:
     explicit Digits(std::uint64_t value, int base = 10)
         : size_{static_cast<std::size_t>(std::to_chars(text_.begin(), text_.end(), value, base).ptr -
                                          text_.begin())} {}
-    operator std::string_view() const { return {text_.data(), size_}; }
+    operator std::string_view() const { return {text_.data(), std::min(size_, text_.size())}; }
 
 private:
     std::array<char, 20> text_{};

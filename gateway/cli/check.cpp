@@ -3,6 +3,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "cli/commands.hpp"
+#include "proxy/audit/idle_filters.hpp"
 #include "proxy/audit/unguarded.hpp"
 #include "server/control/reports.hpp"
 
@@ -33,9 +34,11 @@ void print_summary(const std::string& path, const server::Configuration& configu
                apps.all().empty() ? "" : ", " + counted(apps.all().size(), "app"));
 }
 
-void audit(const config::Document& document, const server::Site& site, config::Diagnostics& diagnostics) {
+void audit(const config::Document& document, const server::Site& site, const filters::Filters& inherited,
+           config::Diagnostics& diagnostics) {
     config::Section root{document.root().value(), "", diagnostics};
     proxy::warn_of_unguarded_routes(root, *site.routes);
+    proxy::warn_of_idle_filters(root, *site.routes, inherited);
 }
 
 }  // namespace
@@ -47,9 +50,11 @@ ExitStatus check(const Options& options) {
     const auto collect = [&](const config::Diagnostics& its_own) { diagnostics.add_all(its_own); };
     const server::Apps apps =
         configuration ? server::Apps{}.reloaded({}, *configuration, living, collect) : server::Apps{};
-    if (configuration) audit(*configuration->document, configuration->site, diagnostics);
+    if (configuration) audit(*configuration->document, configuration->site, {}, diagnostics);
     for (const auto& [name, app] : apps.all()) {
-        if (app.serving) audit(*app.serving->document, app.serving->site, diagnostics);
+        if (app.serving)
+            audit(*app.serving->document, app.serving->site, configuration->site.routes->default_filters,
+                  diagnostics);
     }
     const discovery::Plan plan = configuration ? apps.plan_with(*configuration) : discovery::Plan{};
     const bool ok = !diagnostics.has_errors() && !(options.strict && !diagnostics.in_file_order().empty());

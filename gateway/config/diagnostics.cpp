@@ -93,7 +93,9 @@ void Diagnostics::add(Severity severity, Position where, std::string message) {
 
     constexpr std::size_t longest_shown = 400;
     std::string line = without_secrets(line_of(where.file->text, where.line));
-    if (line.size() > longest_shown || where.file->is_secret || is_among_keys(*where.file, where.line))
+    static const RE2 misspelt_secret{R"re(did you mean "(secret|token|keys)")re"};
+    if (line.size() > longest_shown || RE2::PartialMatch(message, misspelt_secret) || where.file->is_secret ||
+        is_among_keys(*where.file, where.line))
         line.clear();
     std::ranges::replace(line, '\t', ' ');
     by_place_.emplace(place, Diagnostic{severity, where.file->path, where.line, where.column,
@@ -117,7 +119,9 @@ std::string without_secrets(std::string_view text) {
     static const RE2 secret_value{
         R"((?i)(?:passw|secret|token|authorization|api.?key|cookie)[\w-]*["']?\s*=\s*)"
         R"((?:\[([^\]]*)|"+((?:[^"\\]|\\.)*)|'+([^']*)|([^\s,}{]+)))"};
+    static const RE2 url_query{R"(://[^\s"'?]*\?[^\s"'=]*=([^\s"']+))"};
     std::string masked{text};
+    mask_groups(masked, url_query);
     mask_groups(masked, url_password);
     mask_groups(masked, secret_value);
     return masked;

@@ -41,6 +41,8 @@ public:
         return std::make_unique<Check>(*this, passage);
     }
 
+    void on_excepted(Passage& passage) const override { place_.note_unchecked(passage); }
+
 private:
     struct Holder {
         Sha256 hash;

@@ -26,6 +26,11 @@ public:
         : Filter{blueprint.name, blueprint.section, own_role},
           tally_{blueprint.host.tallies.find_or_make(blueprint.type + ' ' + name, name, blueprint.type)} {}
 
+    // One that sets variables calls them "TYPE.NAME".
+    bool may_set(std::string_view variable) const override {
+        return variable.starts_with(tally_->type + '.');
+    }
+
     void count(Outcome outcome) const { tally_->count(outcome); }
     // Ends the request with `why`, and tells the log and the metrics.
     void refuse(Passage& passage, Failure why, Outcome outcome) const {

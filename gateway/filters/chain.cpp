@@ -17,7 +17,7 @@ void Chain::run_request() {
         // An earlier filter may have changed the path.
         entry.is_excepted = entry.is_excepted && !entry.filter->applies_to(messages.request);
         if (entry.is_excepted) {
-            entry.filter->on_excepted(messages);
+            entry.filter->on_excepted(*this);
             ++next_;
             continue;
         }

@@ -8,6 +8,7 @@
 #include "filters/body.hpp"
 #include "filters/messages.hpp"
 #include "filters/source.hpp"
+#include "http/key.hpp"
 #include "routing/pattern.hpp"
 #include "telemetry/access_record.hpp"
 #include "upstream/lane.hpp"
@@ -102,7 +103,7 @@ struct Gauge {
 class Filter : Pinned {
 public:
     // The first two come before the rest of a route's filters, in this order.
-    enum class Role : std::uint8_t { cors, encoding, guard, other };
+    enum class Role : std::uint8_t { cors, encoding, guard, cache, other };
 
     // Reads `except_paths`.
     Filter(std::string own_name, config::Section& section, Role own_role = Role::other);
@@ -112,7 +113,10 @@ public:
     bool applies_to(const routing::Request& request) const;
     virtual std::unique_ptr<Visit> visit(Passage& passage) const = 0;
     // In the place of a visit, for a request that it does not apply to.
-    virtual void on_excepted(Messages& /*messages*/) const {}
+    virtual void on_excepted(Passage& /*passage*/) const {}
+    // Both are for `check`.
+    virtual bool may_set(std::string_view /*variable*/) const { return true; }
+    virtual std::optional<http::Key> key() const { return std::nullopt; }
     // For the control thread.
     virtual std::vector<Gauge> gauges() const { return {}; }
     // Lower ones run first.

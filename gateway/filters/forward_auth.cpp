@@ -60,7 +60,12 @@ public:
     std::unique_ptr<Visit> visit(Passage& passage) const override {
         return std::make_unique<Inquiry>(*this, passage);
     }
-    void on_excepted(Messages& messages) const override { remove_forgeries(messages); }
+    void on_excepted(Passage& passage) const override {
+        remove_forgeries(passage.messages);
+        for (const std::string& sent : sent_)
+            passage.is_identified =
+                passage.is_identified || passage.messages.head.headers.find(sent) != nullptr;
+    }
 
 private:
     struct Inquiry final : VisitOf<ForwardAuth>, Recycled<Inquiry> {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "http/message.hpp"
+#include "http/stream.hpp"
 #include "net/loop.hpp"
 
 namespace gatehouse::filters {
@@ -36,6 +36,8 @@ public:
     // Whether it answers instead. Otherwise it is shown the body, whose end it sees only if that is whole.
     virtual bool replaces(http::ResponseHead& response, const http::RequestHead& to_backend) = 0;
     virtual void on_backend_body(std::string_view chunk) = 0;
+    // The backend has been paused for the client's sake, or goes on.
+    virtual void on_backend_flow(http::Flow flow) = 0;
     virtual void on_backend_end(const http::Headers& trailers) = 0;
     // The call has failed. Whether it answers instead.
     virtual bool stands_in() = 0;

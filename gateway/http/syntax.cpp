@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cstring>
-
 #include "net/address.hpp"
 
 namespace gatehouse::http {
@@ -11,26 +9,11 @@ namespace {
 
 constexpr CharSet host_characters = alphanumerics + "-._~";
 
-// Eight bytes at a time: subtracting from a byte that is too small borrows its top bit.
-bool has_control(std::uint64_t bytes) {
-    constexpr std::uint64_t ones = 0x0101010101010101;
-    const std::uint64_t without_delete = bytes ^ (0x7f * ones);
-    return ((((bytes - 0x20 * ones) & ~bytes) | ((without_delete - ones) & ~without_delete)) &
-            (0x80 * ones)) != 0;
-}
-
 }  // namespace
 
-bool is_field_value(std::string_view text) {
-    for (std::uint64_t bytes = 0; text.size() >= sizeof bytes; text.remove_prefix(sizeof bytes)) {
-        std::memcpy(&bytes, text.data(), sizeof bytes);
-        if (has_control(bytes)) break;
-    }
-    return std::ranges::none_of(text, [](char c) { return is_control(c) && c != '\t'; });
-}
-
 bool is_target(std::string_view text) {
-    return std::ranges::all_of(text, [](char c) { return c > ' ' && c < 0x7f && c != '#'; });
+    return bytes::find_first(text, [](auto c) { return (c <= ' ') | (c >= 0x7f) | (c == '#'); }) ==
+           text.size();
 }
 
 std::optional<Authority> parse_authority(std::string_view text) {

@@ -25,11 +25,18 @@ constexpr bool is_alias_of(std::string_view a, std::string_view b) {
 
 constexpr bool looks_like_forwarding(std::string_view name) {
     constexpr std::string_view family = "x-forwarded-";
-    return is_alias_of(name.substr(0, family.size()), family) || is_alias_of(name, "x-real-ip");
+    return !name.empty() && to_lower(name.front()) == 'x' &&
+           (is_alias_of(name.substr(0, family.size()), family) || is_alias_of(name, "x-real-ip"));
 }
 
-// No control character but the tab.
-bool is_field_value(std::string_view text);
+// How far `text` goes without a control character other than the tab.
+inline std::size_t field_value_length(std::string_view text) {
+    return bytes::find_first(text, [](auto c) { return ((c < ' ') & (c != '\t')) | (c == 0x7f); });
+}
+
+inline bool is_field_value(std::string_view text) {
+    return field_value_length(text) == text.size();
+}
 
 // Printable ASCII without a fragment.
 bool is_target(std::string_view text);

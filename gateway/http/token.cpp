@@ -65,7 +65,7 @@ static_assert(names.size() == static_cast<std::size_t>(Token::via) + 1);
 constexpr std::size_t slot_count = 512;
 
 constexpr std::size_t first_slot(std::string_view name) {
-    const auto letter = [](char c) { return static_cast<std::size_t>(to_lower(c)); };
+    const auto letter = [](char c) { return static_cast<std::size_t>(c | 0x20); };
     return (name.size() * 131 + letter(name.front()) * 31 + letter(name.back()) * 3) % slot_count;
 }
 
@@ -84,7 +84,8 @@ constexpr auto slots = [] {
 Token token_of(std::string_view name) {
     if (name.empty()) return Token::other;
     std::size_t slot = first_slot(name);
-    while (slots[slot] != Token::other && !equal_ignoring_case(name_of(slots[slot]), name)) {
+    while (slots[slot] != Token::other &&
+           !equal_ignoring_case(names[static_cast<std::size_t>(slots[slot])], name)) {
         slot = (slot + 1) % slot_count;
     }
     return slots[slot];

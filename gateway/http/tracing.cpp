@@ -17,10 +17,14 @@ telemetry::TraceFields fields_in(const Headers& headers) {
             .b3_flags = headers.value(Token::x_b3_flags)};
 }
 
+void add_identifier(Headers& headers, Token token, std::string_view value) {
+    headers.add({.name = name_of(token), .value = value, .token = token, .is_one_off = true});
+}
+
 void add_b3_multi(Headers& headers, const Trace& trace) {
-    headers.add(Token::x_b3_traceid, trace.id());
-    headers.add(Token::x_b3_spanid, trace.span_id());
-    if (!trace.parent_id().empty()) headers.add(Token::x_b3_parentspanid, trace.parent_id());
+    add_identifier(headers, Token::x_b3_traceid, trace.id());
+    add_identifier(headers, Token::x_b3_spanid, trace.span_id());
+    if (!trace.parent_id().empty()) add_identifier(headers, Token::x_b3_parentspanid, trace.parent_id());
     if (trace.sampling() == Sampling::debug) {
         headers.add(Token::x_b3_flags, "1");
     } else if (trace.sampling() != Sampling::undecided) {
@@ -33,8 +37,9 @@ void add_b3_single(Headers& headers, const Trace& trace) {
     constexpr auto decisions = std::to_array<std::string_view>({"", "-0", "-1", "-d"});
     const std::string_view decision = decisions.at(static_cast<std::size_t>(trace.sampling()));
     const std::string_view parent = decision.empty() ? "" : trace.parent_id();
-    headers.add(Token::b3, headers.arena().join({trace.id(), "-", trace.span_id(), decision,
-                                                 parent.empty() ? "" : "-", parent}));
+    add_identifier(headers, Token::b3,
+                   headers.arena().join(
+                       {trace.id(), "-", trace.span_id(), decision, parent.empty() ? "" : "-", parent}));
 }
 
 std::optional<std::string> parse_response_header(const config::Setting& setting) {
@@ -81,8 +86,8 @@ void add_trace_fields(Headers& headers, const Trace& trace, const TracingSetting
     if (settings.w3c) {
         // W3C cannot say "undecided", and "00" would switch sampling off all the way down.
         const std::string_view flags = trace.sampling() == Sampling::no ? "-00" : "-01";
-        headers.add(Token::traceparent,
-                    headers.arena().join({"00-", trace.wide_id(), "-", trace.span_id(), flags}));
+        add_identifier(headers, Token::traceparent,
+                       headers.arena().join({"00-", trace.wide_id(), "-", trace.span_id(), flags}));
     }
     if (settings.b3) add_b3_multi(headers, trace);
     if (settings.b3_single || (settings.b3 && trace.caller_sent_b3_single())) add_b3_single(headers, trace);

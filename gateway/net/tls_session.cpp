@@ -18,7 +18,7 @@ struct TlsSession::Bio {
     }
 
     static int write(BIO* bio, const char* bytes, std::size_t size, std::size_t* written) {
-        session_of(bio).wire_.append({bytes, size});
+        session_of(bio).wire_.append(std::string_view{bytes, size});
         *written = size;
         return 1;
     }

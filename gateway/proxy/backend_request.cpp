@@ -1,5 +1,6 @@
 #include "proxy/backend_request.hpp"
 
+#include "http/syntax.hpp"
 #include "proxy/snapshot.hpp"
 
 namespace gatehouse::proxy {
@@ -39,6 +40,10 @@ std::optional<BackendRequest> BackendRequest::make(const Request& request, const
     result.prefix_ = arena.join({request.caller.prefix, edited->stripped_prefix});
 
     for (const http::Field& field : request.head.headers) head.headers.add(field);
+    // A service may leave out its side effects for a copy, so no client may pose as one.
+    if (forward.mirror)
+        head.headers.remove_if(
+            [](const http::Field& field) { return http::is_alias_of(field.name, Mirror::mark); });
     if (const auto hops = hops_left(request.head))
         head.headers.set("max-forwards", arena.copy(Digits{*hops - 1}));
     add_forwarding_fields(head.headers, request.caller, request.peer, request.head.authority, result.prefix_);

@@ -72,7 +72,9 @@ void believe_proxy(Caller& caller, http::Headers& headers, std::span<const net::
     if (parse_digits<std::uint16_t>(port)) caller.port = port;
 
     const std::string_view prefix = first_of(headers.value(Token::x_forwarded_prefix));
-    if (prefix.starts_with('/')) caller.prefix = prefix.substr(0, prefix.find_last_not_of('/') + 1);
+    // In a Location, two slashes would name a host.
+    if (prefix.starts_with('/') && !prefix.starts_with("//") && !prefix.starts_with("/\\"))
+        caller.prefix = prefix.substr(0, prefix.find_last_not_of('/') + 1);
 }
 
 std::string_view forwarded_element(Arena& arena, std::string_view address, std::string_view authority,

@@ -82,6 +82,7 @@ void Exchange::restart_idle_timer() {
 void Exchange::on_idle() {
     if (owes_body() || reply_.waits_for_client()) return reject(Failure::client_timeout);
     if (filtering_ && filtering_->is_waiting()) return reject(Failure::idle_timeout);
+    if (interceptor() != nullptr && !call_) return on_failure(Failure::idle_timeout);
     call_ ? call_->give_up(Failure::idle_timeout) : reject(Failure::client_timeout);
 }
 

@@ -64,6 +64,7 @@ private:
     void answer(OwnResponse response) override;
     void play(filters::Source& source) override;
     void pass_on(http::ResponseHead& head);
+    http::Flow pass_on(std::string_view chunk);
     void edit_response(http::Headers& headers) const;
     void restart_idle_timer();
     void on_idle();

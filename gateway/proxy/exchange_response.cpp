@@ -48,6 +48,12 @@ void Exchange::edit_response(http::Headers& headers) const {
 Flow Exchange::on_response_body(std::string_view chunk) {
     restart_idle_timer();
     if (filters::Interceptor* const cache = interceptor()) cache->on_backend_body(chunk);
+    const Flow flow = pass_on(chunk);
+    if (filters::Interceptor* const cache = interceptor()) cache->on_backend_flow(flow);
+    return flow;
+}
+
+Flow Exchange::pass_on(std::string_view chunk) {
     filters::Body* const filtered = filtered_response();
     if (filtered == nullptr) return reply_.body(chunk);
     filtered->take(chunk);
@@ -84,6 +90,7 @@ void Exchange::drop_calls() {
 }
 
 void Exchange::resume_backend() {
+    if (filters::Interceptor* const cache = interceptor()) cache->on_backend_flow(Flow::go);
     if (call_) call_->resume_response();
     if (filtering_) filtering_->playback().resume();
 }

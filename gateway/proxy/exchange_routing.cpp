@@ -66,12 +66,10 @@ void Exchange::forward(const Route& route) {
     const auto& target = std::get<Forward>(route.target);
     auto backend_request = BackendRequest::make(request_, target, scope());
     if (!backend_request) return on_failure(Failure::bad_request);
-    const Arm* const chosen = filtering_ ? filtering_->chosen_service() : nullptr;
 
     if (filters::Interceptor* const cache = interceptor()) {
         using enum filters::Interceptor::Verdict;
-        const auto verdict = filtering_->consult_interceptor(
-            backend_request->head(), (chosen != nullptr ? *chosen : target.arms.front()).lane->service());
+        const auto verdict = filtering_->consult_interceptor(backend_request->head(), target);
         if (verdict == answer) return play(*cache);
         if (verdict == not_cached) return reject(Failure::not_cached);
         if (verdict == wait) return;
@@ -85,7 +83,7 @@ void Exchange::forward(const Route& route) {
     }
     call_.reset(
         new Call{{workbench_, request_, upload_, history_, *this}, route, std::move(*backend_request)});
-    call_->start(chosen);
+    call_->start(filtering_ ? filtering_->chosen_service() : nullptr);
 }
 
 void Exchange::on_filter_failure(Failure why, bool is_from_handler) {

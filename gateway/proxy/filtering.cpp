@@ -56,6 +56,19 @@ void Filtering::on_request_passed() {
     context_.owner.on_progress();
 }
 
+filters::Interceptor::Verdict Filtering::consult_interceptor(http::RequestHead& to_backend,
+                                                             const Forward& target) {
+    // The route may pass a credential on under another name.
+    const auto is_credential = [&](const http::Key& key) {
+        return (key.kind == http::Key::Kind::cookie || key.name == "cookie" || key.name == "authorization") &&
+               routing::value_of(key, messages_.request);
+    };
+    chain_.is_identified =
+        chain_.is_identified || std::ranges::any_of(target.request_headers.keys(), is_credential);
+    const upstream::Lane& lane = chain_.service ? *chain_.service : *target.arms.front().lane;
+    return chain_.interceptor->on_backend_request(to_backend, lane.service(), consult_again_);
+}
+
 void Filtering::release_request_body() {
     http::RequestHead& head = messages_.head;
     if (request_body_.is_changed()) {

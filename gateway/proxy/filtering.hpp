@@ -58,10 +58,7 @@ public:
     // Null unless a filter of this route stands before its backend.
     filters::Interceptor* interceptor() const { return chain_.interceptor; }
     // After `wait`, the owner is told again that the filters have passed.
-    filters::Interceptor::Verdict consult_interceptor(http::RequestHead& to_backend,
-                                                      std::string_view service) {
-        return chain_.interceptor->on_backend_request(to_backend, service, consult_again_);
-    }
+    filters::Interceptor::Verdict consult_interceptor(http::RequestHead& to_backend, const Forward& target);
     void end_interception() { chain_.interceptor = nullptr; }
     Playback& playback() { return playback_; }
 

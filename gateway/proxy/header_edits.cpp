@@ -44,6 +44,10 @@ HeaderEdits HeaderEdits::parse(config::Section section, const Template::HasCaptu
     edits.set_if_absent_ = parse_fields(section.section("set_if_absent"), Values::one, has_capture);
     edits.add_ = parse_fields(section.section("add"), Values::several, has_capture);
     section.reject_unknown_keys();
+    for (const auto* const fields : {&edits.set_, &edits.set_if_absent_, &edits.add_}) {
+        for (const NamedTemplate& field : *fields)
+            std::ranges::copy(field.value.keys(), std::back_inserter(edits.keys_));
+    }
     return edits;
 }
 

@@ -22,7 +22,11 @@ public:
     // Those that do not bring back a name which is removed or set. They are views of `trailers`.
     http::Headers permitted_trailers(const http::Headers& trailers) const;
 
+    // Those that its values are made from.
+    const std::vector<http::Key>& keys() const { return keys_; }
+
 private:
+    std::vector<http::Key> keys_;
     std::vector<std::string> remove_;
     std::vector<NamedTemplate> set_;  // A value that the request lacks removes the field.
     std::vector<NamedTemplate> set_if_absent_;

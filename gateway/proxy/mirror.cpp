@@ -36,7 +36,7 @@ Reflection::Reflection(const http::RequestHead& head, Mirror mirror, const Works
     http::Headers& headers = request_.head.headers;
     for (const http::Token token : {http::Token::content_length, http::Token::expect, http::Token::trailer})
         headers.remove(token);
-    headers.set("x-mirror", "true");
+    headers.set(Mirror::mark, "true");
 }
 
 Reflection::~Reflection() {

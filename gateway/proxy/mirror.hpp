@@ -11,6 +11,8 @@ namespace gatehouse::proxy {
 
 // The route setting `mirror`.
 struct Mirror {
+    static constexpr std::string_view mark = "x-mirror";
+
     // What one route's copies share.
     struct Account {
         std::shared_ptr<filters::Tally> tally;

@@ -14,7 +14,7 @@ enum Liberty : unsigned {
 };
 
 bool is_plain(std::string_view sent) {
-    return std::ranges::none_of(sent, [](char c) { return c == '%' || c == '\\'; });
+    return bytes::find_first(sent, [](auto c) { return (c == '%') | (c == '\\'); }) == sent.size();
 }
 
 bool has_sound_escapes(std::string_view sent) {
@@ -47,7 +47,6 @@ std::string_view read_with(unsigned liberties, std::string_view sent, Arena& are
 
 std::string_view matching_form(std::string_view name, Arena& arena) {
     constexpr CharSet stays_escaped{"/\\;%"};
-    if (is_plain(name)) return name;
     TextBuffer text;
     while (!name.empty()) {
         const std::optional<char> escaped = http::leading_escape(name);
@@ -65,11 +64,12 @@ std::string_view matching_form(std::string_view name, Arena& arena) {
 std::span<const Segment> split(std::string_view sent, Arena& arena) {
     const std::span<Segment> segments =
         arena.array<Segment>(static_cast<std::size_t>(std::ranges::count(sent, '/')) + 1);
+    const bool needs_decoding = !is_plain(sent);
     std::size_t count = 0;
     while (!sent.empty()) {
         const std::string_view segment = take_until(sent, '/');
         const std::string_view name = segment.substr(0, segment.find(';'));
-        if (!name.empty()) segments[count++] = {segment, matching_form(name, arena)};
+        if (!name.empty()) segments[count++] = {segment, needs_decoding ? matching_form(name, arena) : name};
     }
     return segments.first(count);
 }

@@ -85,6 +85,14 @@ std::optional<Error> Template::add_literal(std::string_view text) {
     return std::nullopt;
 }
 
+std::vector<Key> Template::keys() const {
+    std::vector<Key> keys;
+    for (const Part& part : parts_) {
+        if (const Key* const key = std::get_if<Key>(&part)) keys.push_back(*key);
+    }
+    return keys;
+}
+
 bool Template::starts_with(std::string_view text) const {
     const auto* const literal = parts_.empty() ? nullptr : std::get_if<std::string>(&parts_.front());
     return literal != nullptr && literal->starts_with(text);

@@ -32,6 +32,8 @@ public:
     // Whether that much of it is written out.
     bool starts_with(std::string_view text) const;
 
+    std::vector<Key> keys() const;
+
     // False if the request lacks a value, or has one that cannot stand there.
     [[nodiscard]] bool expand(TextBuffer& out, const Request& request, const AppendCapture& captures) const;
 

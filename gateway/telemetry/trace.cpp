@@ -15,11 +15,10 @@ bool is_id(std::string_view text) {
 }
 
 void fill_randomly(std::span<char, 16> digits) {
-    std::uint64_t bits = std::max<std::uint64_t>(random_number(), 1);  // All zeros is no identifier.
-    for (char& digit : digits) {
-        digit = "0123456789abcdef"[bits & 0xfU];
-        bits >>= 4U;
-    }
+    const std::uint64_t bits = std::max<std::uint64_t>(random_number(), 1);  // All zeros is no identifier.
+    const auto nibbles = std::bit_cast<bytes::Sixteen>(std::array{bits, bits >> 4U}) & 0xf;
+    const bytes::Sixteen text = nibbles > 9 ? nibbles + ('a' - 10) : nibbles + '0';
+    std::memcpy(digits.data(), &text, sizeof text);
 }
 
 Sampling b3_sampling(std::string_view text) {

@@ -72,6 +72,7 @@ def test_a_documented_block_passes_check(tmp_path, authority, block):
     (tmp_path / "orders.toml").write_text(server_file)
     write_files_for_plugins(tmp_path)
     (tmp_path / "apps.d").mkdir()
+    (tmp_path / "www").mkdir()
     if "[app]" in block:
         (tmp_path / "apps.d" / "shop.toml").write_text(block)
         config = '[gateway]\napps = "apps.d"\n'

@@ -6,7 +6,8 @@
 
 namespace gatehouse::filters {
 
-Cache::Cache(const Blueprint& blueprint) : Builtin{blueprint}, gateway_name{blueprint.gateway_name} {
+Cache::Cache(const Blueprint& blueprint)
+    : Builtin{blueprint, Role::cache}, gateway_name{blueprint.gateway_name} {
     config::Section& section = blueprint.section;
     Store::Settings settings{.max_size = 256_MiB, .workers = blueprint.workers};
     section.read_size("max_size", settings.max_size, {16_KiB, 1024 * 1024_MiB});

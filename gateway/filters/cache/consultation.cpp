@@ -40,7 +40,7 @@ Interceptor::Verdict Consultation::on_backend_request(http::RequestHead& to_back
         ask_keeper(would_lead, ask_again);
         return Verdict::wait;
     }
-    note("miss", stored_ ? "fwd=stale" : "fwd=miss");
+    note("miss", stored_ ? "fwd=stale" : is_personal_ ? "fwd=miss; detail=personal" : "fwd=miss");
     return wishes_.only_if_cached ? Verdict::not_cached : forward(to_backend);
 }
 

@@ -27,6 +27,8 @@ private:
     // On the way back, in consultation_response.cpp.
     bool replaces(http::ResponseHead& response, const http::RequestHead& to_backend) override;
     void on_backend_body(std::string_view chunk) override;
+    void on_backend_flow(http::Flow flow) override;
+    void on_client_too_slow();
     void on_backend_end(const http::Headers& trailers) override;
     bool stands_in() override;
     bool has_good_answer() const;
@@ -61,6 +63,8 @@ private:
     std::shared_ptr<const StoredResponse> stored_;
     std::shared_ptr<const StoredResponse> arriving_;
     std::shared_ptr<StoredBody> arriving_body_;
+    std::optional<net::Timer> slow_client_;  // It runs while the client holds the arriving body up.
+    Duration time_left_for_client_{};
     std::optional<http::ResponseHead> revalidated_head_;
     std::string_view unsent_;
 };

@@ -10,6 +10,9 @@ namespace {
 // How long after a response that could not be shared, requests for its URL do not wait for each other.
 constexpr Duration futile_time = 30s;
 
+// How long in all a leader's client may hold up those who wait.
+constexpr Duration time_for_a_leaders_client = 250ms;
+
 bool is_server_error(int status) {
     return status == 500 || (status >= 502 && status <= 504);
 }
@@ -74,6 +77,23 @@ void Consultation::on_backend_body(std::string_view chunk) {
     conclude(nullptr);
 }
 
+void Consultation::on_backend_flow(http::Flow flow) {
+    if (!arriving_) return;
+    if (!slow_client_) {
+        slow_client_.emplace(passage.workplace.loop.timers(), [this] { on_client_too_slow(); });
+        time_left_for_client_ = conclusion_.has_led ? time_for_a_leaders_client : filter.collapse_timeout;
+    }
+    if (slow_client_->is_running()) time_left_for_client_ = slow_client_->remaining();
+    flow == http::Flow::pause ? slow_client_->start(time_left_for_client_) : slow_client_->stop();
+}
+
+// First it gives up the lead, and later the memory too.
+void Consultation::on_client_too_slow() {
+    if (!std::exchange(conclusion_.has_led, false)) return conclude(nullptr);
+    filter.store->conclude(passage.workplace.worker, key_, {.has_led = true, .is_abandoned = true});
+    slow_client_->start(filter.collapse_timeout);
+}
+
 void Consultation::on_backend_end(const http::Headers& trailers) {
     if (!arriving_) return;
     arriving_body_->trim();
@@ -96,6 +116,7 @@ void Consultation::conclude(std::shared_ptr<const StoredResponse> added) {
     conclusion_.added = std::move(added);
     arriving_ = nullptr;
     arriving_body_ = nullptr;
+    if (slow_client_) slow_client_->stop();
     Store::Conclusion conclusion = std::exchange(conclusion_, {});
     if (conclusion.has_led || conclusion.added || conclusion.outdated)
         filter.store->conclude(passage.workplace.worker, key_, std::move(conclusion));

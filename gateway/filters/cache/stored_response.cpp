@@ -1,6 +1,7 @@
 #include "filters/cache/stored_response.hpp"
 
 #include "base/text_buffer.hpp"
+#include "http/syntax.hpp"
 
 namespace gatehouse::filters {
 namespace {
@@ -16,6 +17,22 @@ bool is_kept(const http::Field& field) {
 bool is_updated(const http::Field& field) {
     return field.token != Token::content_length && field.token != Token::content_encoding &&
            field.token != Token::etag && !field.is_named("content-range") && !field.is_named("content-md5");
+}
+
+// Backends build links from what proxies say of the public address, and never list that in Vary. Behind a
+// balancer that passes such a field on, one client could otherwise choose the links of all.
+void append_public_address(TextBuffer& text, const http::Field& field) {
+    if (field.token == Token::forwarded) {
+        for (std::string_view rest = field.value; !rest.empty();) {
+            const std::string_view pair = rest.substr(0, rest.find_first_of(";,"));
+            if (!starts_ignoring_case(trim(pair), "for=") && !starts_ignoring_case(trim(pair), "by="))
+                text << '\r' << pair;
+            rest.remove_prefix(std::min(pair.size() + 1, rest.size()));
+        }
+    } else if (http::looks_like_forwarding(field.name) && field.token != Token::x_forwarded_for &&
+               !field.is_named("x-real-ip")) {
+        text << '\r' << field.name << ':' << field.value;
+    }
 }
 
 }  // namespace
@@ -69,6 +86,7 @@ Sha256 StoredResponse::selector_for(const Asking& asking) const {
     const http::RequestHead& request = asking.to_backend;
     TextBuffer text;
     text << asking.route << '\n' << asking.service << '\n' << request.path << request.query;
+    for (const http::Field& field : request.headers) append_public_address(text, field);
     for (const http::Field& vary : fields_) {
         for (std::string_view names = vary.token == Token::vary ? vary.value : ""; !names.empty();) {
             const std::string_view name = trim(take_until(names, ','));

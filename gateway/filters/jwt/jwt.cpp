@@ -78,6 +78,8 @@ public:
         return std::make_unique<Check>(*this, passage);
     }
 
+    void on_excepted(Passage& passage) const override { place_.note_unchecked(passage); }
+
     std::vector<Gauge> gauges() const override {
         if (!ring_) return {};
         return {{"gatehouse_jwks_keys", "Usable keys from the filter's jwks_url.",

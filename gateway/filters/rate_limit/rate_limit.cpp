@@ -31,8 +31,12 @@ class RateLimit final : public Builtin {
 public:
     explicit RateLimit(const Blueprint& blueprint) : Builtin{blueprint} {
         config::Section& section = blueprint.section;
-        if (const auto rate = section.require("rate", R"("100/s")"))
-            rate_ = rate->parsed_aloud(Rate::parse).value_or(rate_);
+        const auto rate = section.require("rate", R"("100/s")");
+        const bool is_bare = rate && rate->is(config::Value::Kind::integer);
+        if (is_bare)
+            rate->error(fmt::format(R"(a bare number has no period; write "{0}/s" or "{0}/m")",
+                                    rate->value().number));
+        if (rate && !is_bare) rate_ = rate->parsed_aloud(Rate::parse).value_or(rate_);
         if (const auto burst = section.find("burst"))
             rate_.burst = burst
                               ->integer({1, std::min<std::int64_t>(1'000'000'000,
@@ -50,6 +54,8 @@ public:
     std::unique_ptr<Visit> visit(Passage& passage) const override {
         return std::make_unique<Draw>(*this, passage);
     }
+
+    std::optional<http::Key> key() const override { return key_; }
 
     std::vector<Gauge> gauges() const override {
         if (!redis_) return {};

@@ -15,6 +15,14 @@ std::string_view take_line(std::string_view& block) {
     return line;
 }
 
+// Nearly all names are of letters and dashes, which can be passed over many at a time.
+std::size_t name_length(std::string_view text) {
+    const std::size_t usual = bytes::find_first(
+        text, [](auto c) { return (((c | 0x20) < 'a') | ((c | 0x20) > 'z')) & (c != '-'); });
+    text.remove_prefix(usual);
+    return usual + token_characters.run_length(text);
+}
+
 Result<Version, Failure> parse_version(std::string_view text) {
     const bool has_form = text.size() == 8 && text.starts_with("HTTP/") && decimal_digits.has(text[5]) &&
                           text[6] == '.' && decimal_digits.has(text[7]);
@@ -86,13 +94,14 @@ std::optional<Failure> set_target(RequestHead& head, std::string_view method, st
 
 std::optional<Failure> parse_fields(std::string_view block, std::size_t max_fields, Headers& fields) {
     while (!block.empty()) {
-        const std::string_view line = take_line(block);
-        const std::size_t name_size = token_characters.run_length(line);
+        const std::string_view line{block.data(), field_value_length(block)};
+        block.remove_prefix(line.size());
+        if (block.size() < 2 || block[0] != '\r' || block[1] != '\n') return Failure::bad_request;
+        block.remove_prefix(2);
+        const std::size_t name_size = name_length({line.begin(), block.end()});
         if (name_size == 0 || name_size == line.size() || line[name_size] != ':') return Failure::bad_request;
-        const std::string_view value = trim(line.substr(name_size + 1));
-        if (!is_field_value(value)) return Failure::bad_request;
         if (fields.size() == max_fields) return Failure::head_too_large;
-        fields.add(line.substr(0, name_size), value);
+        fields.add({line.data(), name_size}, trim({line.begin() + name_size + 1, line.end()}));
     }
     return std::nullopt;
 }

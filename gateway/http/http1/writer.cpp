@@ -9,7 +9,8 @@ constexpr std::string_view status_line_start = "HTTP/1.1 ";
 constexpr std::string_view upgrade_fields = "connection: upgrade\r\nupgrade: websocket\r\n";
 constexpr std::string_view chunked_field = "transfer-encoding: chunked\r\n";
 
-void write_field(ByteQueue& out, std::string_view name, std::string_view value) {
+[[gnu::always_inline]] inline void write_field(ByteQueue& out, std::string_view name,
+                                               std::string_view value) {
     out.append(name, ": ", value, "\r\n");
 }
 

@@ -2,6 +2,7 @@
 
 #include <nghttp2/nghttp2.h>
 
+#include "http/http2/memory.hpp"
 #include "http/http2/stream.hpp"
 
 namespace gatehouse::http::http2 {
@@ -125,6 +126,7 @@ struct Session::Callbacks {
             nghttp2_option* made = nullptr;
             if (nghttp2_option_new(&made) != 0) throw std::bad_alloc{};
             nghttp2_option_set_no_auto_window_update(made, 1);
+            nghttp2_option_set_no_closed_streams(made, 1);
             nghttp2_option_set_max_send_header_block_length(made,
                                                             2_MiB);  // Heads are bounded where they enter.
             // No request leaves before the backend has said how many it takes, and of what kind.
@@ -146,14 +148,16 @@ Session::Session(net::Loop& loop, net::Connection& socket, Owner& owner, Role ro
       owner_{owner},
       max_block_size_{settings.max_head_size + 1_MiB},
       role_{role} {
-    const auto make = role == Role::server ? nghttp2_session_server_new2 : nghttp2_session_client_new2;
-    if (make(&native_, Callbacks::all(), this, Callbacks::options()) != 0) throw std::bad_alloc{};
+    const auto make = role == Role::server ? nghttp2_session_server_new3 : nghttp2_session_client_new3;
+    if (make(&native_, Callbacks::all(), this, Callbacks::options(), recycling_allocator()) != 0)
+        throw std::bad_alloc{};
 
     const auto entries = std::to_array<nghttp2_settings_entry>({
         {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, settings.max_streams},
         role == Role::server ? nghttp2_settings_entry{NGHTTP2_SETTINGS_ENABLE_CONNECT_PROTOCOL, 1}
                              : nghttp2_settings_entry{NGHTTP2_SETTINGS_ENABLE_PUSH, 0},
         {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, settings.stream_window},
+        {NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1},
         {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, static_cast<std::uint32_t>(settings.max_head_size)},
     });
     nghttp2_submit_settings(native_, NGHTTP2_FLAG_NONE, entries.data(), entries.size());

@@ -1,6 +1,24 @@
 #include "proxy/audit/imagined_request.hpp"
 
+#include <filesystem>
+
+#include "proxy/files/files.hpp"
+
 namespace gatehouse::proxy {
+
+std::optional<Reach> Reach::of(const Route& route) {
+    if (const auto* const forward = std::get_if<Forward>(&route.target)) {
+        Reach reach{{}, forward->base_path, forward->path};
+        for (const Arm& arm : forward->arms) reach.places.push_back("the service " + arm.lane->service());
+        return reach;
+    }
+    const auto* const handler = std::get_if<Handler>(&route.target);
+    const auto* const files =
+        handler == nullptr ? nullptr : dynamic_cast<const Files*>(handler->filter.get());
+    if (files == nullptr) return std::nullopt;
+    std::error_code ignored;
+    return Reach{{"the files"}, std::filesystem::canonical(files->root(), ignored), files->edits()};
+}
 
 ImaginedRequest::ImaginedRequest(std::string_view path, std::string_view method, std::string_view host) {
     head_.method = arena_.copy(method);
@@ -12,13 +30,12 @@ ImaginedRequest::ImaginedRequest(std::string_view path, std::string_view method,
     request_.path = parsed.value_or(routing::Path{});
 }
 
-std::optional<std::string> ImaginedRequest::backend_path(const Route& route,
+std::optional<std::string> ImaginedRequest::backend_path(const Reach& reach,
                                                          const routing::Pattern& pattern) const {
-    const auto& forward = std::get<Forward>(route.target);
-    const auto edited = is_for(pattern) ? forward.path.apply({request_, pattern}, arena_) : std::nullopt;
-    const auto parsed =
-        edited ? routing::Path::parse(arena_.join({forward.base_path, edited->path, "/"}), arena_)
-               : std::nullopt;
+    const auto edited = is_for(pattern) ? reach.edits.apply({request_, pattern}, arena_) : std::nullopt;
+    const auto parsed = edited
+                            ? routing::Path::parse(arena_.join({reach.base_path, edited->path, "/"}), arena_)
+                            : std::nullopt;
     if (!parsed) return std::nullopt;
     std::string path;
     for (const routing::Segment& segment : parsed->segments) path.append("/").append(segment.text);

@@ -4,6 +4,16 @@
 
 namespace gatehouse::proxy {
 
+// Where a route's requests end up.
+struct Reach {
+    // Nothing for a route that answers by itself.
+    static std::optional<Reach> of(const Route& route);
+
+    std::vector<std::string> places;  // "the service orders", "the files"
+    std::string base_path;
+    const PathEdits& edits;
+};
+
 // A request that is no more than a method, a host and a path, for asking what routes would do with it.
 class ImaginedRequest : Pinned {
 public:
@@ -13,8 +23,8 @@ public:
 
     const routing::Request& get() const { return request_; }
     bool is_for(const routing::Pattern& pattern) const { return is_valid_ && pattern.matches(request_.path); }
-    // What `route`, which forwards, sends on, in its matching form. Nothing if it cannot be told.
-    std::optional<std::string> backend_path(const Route& route, const routing::Pattern& pattern) const;
+    // Its path at that place, in its matching form. Nothing if it cannot be told.
+    std::optional<std::string> backend_path(const Reach& reach, const routing::Pattern& pattern) const;
     // The route that wins when the request has all that `aim` asks for beyond its path, and nothing else.
     const Route* winner(const Routes& routes, const Route& aim) const;
 

@@ -15,14 +15,14 @@ using routing::Pattern;
 struct Entrance {
     const Route& route;
     const Pattern& pattern;
-    const Route& serving = route;  // Or one of its fallbacks.
+    Reach reach;  // Its own, or a fallback's.
 };
 
 // The paths through `to` that reach the backend as `example` does through `from`. The candidates are each
 // beginning of one of its own paths, joined to each ending of the backend's.
 std::vector<std::string> same_place_through(const Entrance& to, const Entrance& from,
                                             const std::string& example) {
-    const auto wanted = ImaginedRequest{example}.backend_path(from.serving, from.pattern);
+    const auto wanted = ImaginedRequest{example}.backend_path(from.reach, from.pattern);
     const auto own = routing::example_path(to.pattern);
     std::vector<std::string> paths;
     if (!wanted || !own) return paths;
@@ -32,7 +32,7 @@ std::vector<std::string> same_place_through(const Entrance& to, const Entrance& 
         for (std::size_t start = 0; start != std::string::npos; start = endings.find('/', start + 1)) {
             std::string path = beginnings.substr(0, length) + wanted->substr(start);
             if (path.empty()) path = "/";
-            if (ImaginedRequest{path}.backend_path(to.serving, to.pattern) == wanted)
+            if (ImaginedRequest{path}.backend_path(to.reach, to.pattern) == wanted)
                 paths.push_back(std::move(path));
         }
     }
@@ -41,14 +41,12 @@ std::vector<std::string> same_place_through(const Entrance& to, const Entrance& 
 
 // Pairs of a path through `open` and the path through `guarded` that it stands for.
 std::vector<std::pair<std::string, std::string>> ways_round(const Entrance& open, const Entrance& guarded) {
-    const auto& open_target = std::get<Forward>(open.serving.target);
-    const auto& guarded_target = std::get<Forward>(guarded.route.target);
-    const bool has_same_base = open_target.base_path == guarded_target.base_path;
+    const bool has_same_base = open.reach.base_path == guarded.reach.base_path;
     std::vector<std::pair<std::string, std::string>> ways;
     if (const auto shared =
             has_same_base ? routing::example_path(open.pattern, guarded.pattern) : std::nullopt)
         ways.emplace_back(*shared, *shared);
-    if (has_same_base && open_target.path.is_empty() && guarded_target.path.is_empty()) return ways;
+    if (has_same_base && open.reach.edits.is_empty() && guarded.reach.edits.is_empty()) return ways;
 
     if (const auto example = routing::example_path(guarded.pattern)) {
         for (const std::string& path : same_place_through(open, guarded, *example))
@@ -89,8 +87,8 @@ public:
         for (const auto& route : routes.all) {
             for (const auto& filter : route->filters) {
                 if (filter->role != filters::Filter::Role::guard) continue;
-                for (const std::string& service : services_of(*route))
-                    guarded_[service][filter->name].push_back({route.get(), filter.get()});
+                for (const std::string& place : places_of(*route))
+                    guarded_[place][filter->name].push_back({route.get(), filter.get()});
             }
         }
     }
@@ -110,27 +108,23 @@ private:
         const filters::Filter* guard;
     };
 
-    static std::vector<std::string> services_of(const Route& route) {
-        std::vector<std::string> services;
-        if (const auto* const forward = std::get_if<Forward>(&route.target)) {
-            for (const Arm& arm : forward->arms) services.push_back(arm.lane->service());
-        }
-        return services;
+    static std::vector<std::string> places_of(const Route& route) {
+        const auto reach = Reach::of(route);
+        return reach ? reach->places : std::vector<std::string>{};
     }
 
     std::optional<std::string> complaint_about(const Route& open, const Route& serving,
                                                const std::set<std::string>& passed) {
-        for (const std::string& service : services_of(serving)) {
-            for (const auto& [name, guarded] : guarded_[service]) {
+        for (const std::string& place : places_of(serving)) {
+            for (const auto& [name, guarded] : guarded_[place]) {
                 if (passed.contains(name)) continue;
                 for (const Guarded& each : guarded) {
                     const auto request = request_round_any_pattern(open, serving, each);
                     if (!request) continue;
                     return fmt::format(
-                        R"(lacks the filter "{}" of the route "{}", yet {}reaches the same place in the service {}, )"
+                        R"(lacks the filter "{}" of the route "{}", yet {}reaches the same place in {}, )"
                         "as with {}; add the filter, or say public = true",
-                        name, each.route->name(), &serving == &open ? "" : "its fallback ", service,
-                        *request);
+                        name, each.route->name(), &serving == &open ? "" : "its fallback ", place, *request);
                 }
             }
         }
@@ -142,7 +136,8 @@ private:
         for (const Pattern& own : open.matcher.patterns) {
             for (const Pattern& other : guarded.route->matcher.patterns) {
                 if (auto request =
-                        request_round(*guarded.guard, {open, own, serving}, {*guarded.route, other}, routes_))
+                        request_round(*guarded.guard, {open, own, *Reach::of(serving)},
+                                      {*guarded.route, other, *Reach::of(*guarded.route)}, routes_))
                     return request;
             }
         }
@@ -150,7 +145,7 @@ private:
     }
 
     const Routes& routes_;
-    std::map<std::string, std::map<std::string, std::vector<Guarded>>> guarded_;  // By service and guard.
+    std::map<std::string, std::map<std::string, std::vector<Guarded>>> guarded_;  // By place and guard.
 };
 
 }  // namespace

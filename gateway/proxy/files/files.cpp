@@ -147,6 +147,12 @@ Files::Files(config::Section section, PathEdits edits, filters::Host& host)
         std::error_code ignored;
         settings_->root = std::filesystem::absolute(*path, ignored);
         if (!std::filesystem::is_directory(*path, ignored)) root->error("there is no folder " + *path);
+        const std::string within =
+            std::filesystem::relative(root->value().position.file->path, *path, ignored);
+        if (!within.empty() && !within.starts_with('.'))
+            root->error(
+                "it holds this configuration, which would be served with any keys beside it; give the files "
+                "a folder of their own");
     }
     if (const auto index = section.find("index"))
         settings_->index = index->parsed(parse_file_in_root).value_or("");

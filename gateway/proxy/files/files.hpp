@@ -16,6 +16,9 @@ public:
 
     std::unique_ptr<filters::Visit> visit(filters::Passage& passage) const override;
 
+    const std::string& root() const { return settings_->root; }
+    const PathEdits& edits() const { return edits_; }
+
 private:
     class Download;
 

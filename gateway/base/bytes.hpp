@@ -1,0 +1,93 @@
+#pragma once
+
+// Short texts, many bytes at a time. A head has dozens of them, and a library call for each costs more than
+// its work. Nothing here reads beyond a text's end.
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+namespace gatehouse::bytes {
+
+// The compiler makes this SSE2, NEON, or plain words where there is neither.
+using Sixteen = unsigned char __attribute__((vector_size(16)));
+
+template <typename Word>
+Word load(const char* from) {
+    Word word;
+    std::memcpy(&word, from, sizeof word);
+    return word;
+}
+
+// The first and the last word, which may overlap.
+template <typename Word>
+void copy_ends(std::string_view text, char* to) {
+    std::memcpy(to, text.data(), sizeof(Word));
+    std::memcpy(to + text.size() - sizeof(Word), text.data() + text.size() - sizeof(Word), sizeof(Word));
+}
+
+// Returns the end of the copy.
+[[gnu::always_inline]] inline char* copy(std::string_view text, char* to) {
+    if (text.size() > 32) {
+        std::memcpy(to, text.data(), text.size());
+    } else if (text.size() >= 16) {
+        copy_ends<Sixteen>(text, to);
+    } else if (text.size() >= 8) {
+        copy_ends<std::uint64_t>(text, to);
+    } else if (text.size() >= 4) {
+        copy_ends<std::uint32_t>(text, to);
+    } else if (text.size() >= 2) {
+        copy_ends<std::uint16_t>(text, to);
+    } else if (!text.empty()) {
+        *to = text.front();
+    }
+    return to + text.size();
+}
+
+// The place of the first byte for which `test` holds, or else the size. `test` is written once, for one byte
+// and for Sixteen alike, so it joins comparisons with & and |.
+template <typename Test>
+std::size_t find_first(std::string_view text, Test test) {
+    if (std::endian::native != std::endian::little || text.size() < sizeof(Sixteen)) {
+        std::size_t at = 0;
+        while (at < text.size() && !test(static_cast<unsigned char>(text[at]))) ++at;
+        return at;
+    }
+    const std::size_t last = text.size() - sizeof(Sixteen);
+    for (std::size_t at = 0;; at = std::min(at + sizeof(Sixteen), last)) {
+        const auto found = std::bit_cast<std::array<std::uint64_t, 2>>(test(load<Sixteen>(text.data() + at)));
+        if (found[0] != 0) return at + static_cast<std::size_t>(std::countr_zero(found[0])) / 8;
+        if (found[1] != 0) return at + 8 + static_cast<std::size_t>(std::countr_zero(found[1])) / 8;
+        if (at == last) return text.size();
+    }
+}
+
+// ASCII letters only.
+constexpr std::uint64_t to_lower(std::uint64_t word) {
+    constexpr std::uint64_t ones = 0x0101010101010101;
+    const std::uint64_t low_bits = word & (0x7f * ones);
+    const std::uint64_t capitals =
+        (low_bits + (0x80 - 'A') * ones) & ~(low_bits + (0x7f - 'Z') * ones) & ~word;
+    return word | (capitals & (0x80 * ones)) >> 2U;
+}
+
+// Both have `size` bytes, at least four.
+inline bool equal_ignoring_case(const char* a, const char* b, std::size_t size) {
+    const auto are_alike = [](std::uint64_t x, std::uint64_t y) {
+        return x == y || to_lower(x) == to_lower(y);
+    };
+    if (size < 8) {
+        const auto ends_of = [size](const char* text) {
+            return std::uint64_t{load<std::uint32_t>(text)} << 32U | load<std::uint32_t>(text + size - 4);
+        };
+        return are_alike(ends_of(a), ends_of(b));
+    }
+    for (std::size_t at = 0; at + 8 < size; at += 8) {
+        if (!are_alike(load<std::uint64_t>(a + at), load<std::uint64_t>(b + at))) return false;
+    }
+    return are_alike(load<std::uint64_t>(a + size - 8), load<std::uint64_t>(b + size - 8));
+}
+
+}  // namespace gatehouse::bytes
