@@ -1,15 +1,17 @@
 """Concurrent misses wait for one call to the backend, however that call ends."""
 
 import pytest
+from h2.settings import SettingCodes
 
-from support.cached_site import FRESH, cache_before, outcomes
+from support.cached_site import FRESH, Site, cache_before, outcomes
 from support.holding import enqueue
 from support.messages import Truncated
 from support.puppet import TWO_WORKERS, on_each_worker
-from support.waiting import Stopwatch, let_time_pass
+from support.waiting import Stopwatch, let_time_pass, wait_until
 
 PATIENT = 'collapse_timeout = "1m"'
 ONCE = "retry.attempts = 1\n"
+LARGE = bytes(1_000_000)
 
 
 @pytest.fixture
@@ -27,6 +29,23 @@ def follow(clients, count, target="/"):
 
 def bodies(exchanges):
     return [exchange.read_response().text for exchange in exchanges]
+
+
+def stall(gateway, *targets):
+    """Requests of a client that takes the heads and no byte of a body until `resume`."""
+    client = gateway.h2c()
+    client.session.update_settings({SettingCodes.INITIAL_WINDOW_SIZE: 0})
+    client.ping()
+    exchanges = [client.begin("GET", target) for target in targets]
+    for exchange in exchanges:
+        exchange.read_head()
+
+    def resume():
+        client.session.update_settings({SettingCodes.INITIAL_WINDOW_SIZE: len(LARGE)})
+        client.flush()
+        return [exchange.read_response().body for exchange in exchanges]
+
+    return resume
 
 
 def test_misses_on_two_workers_make_one_call(gateway, origin):
@@ -84,6 +103,34 @@ def test_a_leader_that_leaves_strands_nobody(gateway, origin, protocol, has_begu
     assert call.is_cancelled()
     origin.next_call().respond(200, b"whole", FRESH)
     assert bodies(followers) == ["whole"] * 6 and len(origin.calls) == 2
+
+
+def test_a_leader_whose_client_stalls_holds_others_up_only_briefly(gateway, backend):
+    site = Site(backend)
+    gateway.start(cache_before(site, PATIENT))
+    path = site.add(FRESH, body=LARGE)
+    resume = stall(gateway, path)
+    watch = Stopwatch()
+    assert gateway.get(path).body == LARGE
+    assert watch.seconds < 3 and site.calls[path] == 2
+    assert resume() == [LARGE]
+
+
+def test_clients_that_stall_give_their_memory_back_after_the_timeout(gateway, backend):
+    def is_stored():
+        return outcomes(gateway, gateway.get(path), gateway.get(path))[1] == "hit"
+
+    site, room = Site(backend), 'max_size = "2MiB"\nmax_entry = "1MiB"'
+    path = site.add(FRESH, body=LARGE)
+    others = [f"{path}?{number}" for number in range(3)]
+    gateway.start(cache_before(site, room, PATIENT))
+    stall(gateway, *others)
+    assert not is_stored()
+
+    gateway.reload(cache_before(site, room, 'collapse_timeout = "200ms"'))
+    resume = stall(gateway, *others)
+    wait_until(is_stored, "room for another body")
+    assert resume() == [LARGE] * 3
 
 
 def test_followers_that_leave_disturb_nobody(gateway, origin):

@@ -11,6 +11,7 @@ from support.cached_site import (CACHED, EXPIRED, FRESH, PUBLIC, Site, cache, ca
                                  texts)
 from support.certificates import client_context
 from support.configs import proxy_to
+from support.guards import BEHIND_PROXY, filter_table, forwarded_for, uses
 from support.holding import enqueue
 from support.http1_client import Http1Client
 from support.listeners import listener
@@ -135,6 +136,32 @@ def test_credentials_count_as_the_backend_sees_them(gateway, site):
     assert texts(gateway, "/added", {"x-token": "alice"}, {"x-token": "bob"}, {}) == "1 2 3"
 
 
+def test_a_credential_that_a_template_renames_makes_the_request_personal(gateway, site):
+    gateway.start(cache_before(site, route="""
+        request_headers.remove = ["cookie", "authorization"]
+        request_headers.set = { x-session = "{cookie:sid}", x-token = "{header:authorization}" }
+        """))
+    for alice, bob in (({"Cookie": "sid=alice"}, {"Cookie": "sid=bob"}), (ALICE, BOB)):
+        path = site.add(FRESH)
+        assert texts(gateway, path, alice, bob, {}, {"Cookie": "theme=dark"}, alice) == "1 2 3 3 4"
+        assert texts(gateway, site.add(PUBLIC), alice, bob) == "1 1"
+        assert "detail=personal" in gateway.get(path, bob).headers["cache-status"]
+    assert "personal" not in gateway.get(site.add(FRESH)).headers["cache-status"]
+
+
+def test_a_credential_on_an_excepted_path_makes_the_request_personal(gateway, site, refusing):
+    settings = {"jwt": f'secret = "{SECRET}"\nfrom = "header:x-jwt"',
+                "api_key": f'keys = {{ {HASHES} }}\nfrom = "header:x-key"',
+                "forward_auth": f'url = "http://{refusing.address}"\nsend_headers = ["x-session"]'}
+    guards = "".join(filter_table(kind, kind, keys, 'except_paths = ["/**"]')
+                     for kind, keys in settings.items())
+    gateway.start(cache() + guards + proxy_to(site, route=uses("recent", *settings)))
+    for name in ("x-jwt", "x-key", "x-session"):
+        path, (alice, bob) = site.add(FRESH), ({name: user} for user in USERS)
+        assert texts(gateway, path, alice, bob, {}, {}, alice) == "1 2 3 3 4", name
+        assert "detail=personal" in gateway.get(path, bob).headers["cache-status"]
+
+
 def test_a_plugin_runs_before_a_hit_and_its_credentials_count(gateway, site):
     gateway.start(cache() + puppet() + proxy_to(site, route='filters = ["recent", "puppet"]'))
     assert texts(gateway, "/", script("set_header cookie sid=alice"), {}, {}) == "1 2 2"
@@ -168,6 +195,19 @@ def test_hosts_schemes_spellings_and_services_have_entries_of_their_own(gateway,
     assert gateway.https1().get("/").text == "4"
     targets = ["/a/b", "/a%2Fb", "/A/b", "/a/b/", "/a/b;v=2", "/a/b?x=1&y=2", "/a/b?x=1%26y=2"]
     assert outcomes(gateway, *map(gateway.get, targets)) == ["miss"] * len(targets)
+
+
+def test_the_public_address_that_a_proxy_names_selects_the_entry_and_the_clients_does_not(gateway, site):
+    gateway.start(cache_before(site) + BEHIND_PROXY)
+    for name, *values in (("X-Forwarded-Prefix", "/a", "/b"), ("X-Forwarded-Port", "81", "82"),
+                          ("X-Forwarded-Host", "a.test", "b.test"), ("X-Forwarded-Scheme", "http", "https"),
+                          ("Forwarded", "host=a.test", "host=b.test"),
+                          ("Forwarded", "for=192.0.2.1;proto=http", "for=192.0.2.1;proto=https")):
+        one, other = ({name: value} for value in values)
+        assert texts(gateway, site.add(FRESH), one, other, {}, one, other) == "1 2 3 1 2", values
+    for naming in (forwarded_for, lambda address: {"X-Real-IP": address},
+                   lambda address: {"Forwarded": f"for={address};host=a.test"}):
+        assert texts(gateway, site.add(FRESH), naming("192.0.2.1"), naming("192.0.2.2")) == "1 1"
 
 
 def test_a_service_that_a_plugin_chooses_has_entries_of_its_own(gateway, site, new_backend):

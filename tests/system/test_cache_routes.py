@@ -51,12 +51,13 @@ def test_the_arms_of_a_split_share_entries(gateway, new_backend):
 
 
 def test_excepted_paths_and_routes_that_do_not_forward_are_not_cached(gateway, site, tmp_path):
+    (tmp_path / "site").mkdir()
     gateway.start(cache('ttl = "10m"', 'except_paths = ["/live/**"]') + f"[defaults.routes]\n{CACHED}"
-                  + proxy_to(site) + '[routes.file]\npath = "/note.txt"\nfiles.root = "."\n')
+                  + proxy_to(site) + '[routes.file]\npath = "/note.txt"\nfiles.root = "site"\n')
     assert texts(gateway, "/live/score", {}, {}) == "1 2"
     assert texts(gateway, "/other", {}, {}) == "1 1"
     for text in ("first", "second"):
-        (tmp_path / "note.txt").write_text(text)
+        (tmp_path / "site" / "note.txt").write_text(text)
         assert gateway.get("/note.txt").text == text
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from support.backend import answer, reset_connection, send_raw, stay_silent
-from support.cached_site import EXPIRED, FRESH, Site, cache_before, outcomes, texts
+from support.cached_site import CACHED, EXPIRED, FRESH, Site, cache_before, outcomes, texts
 from support.configs import responder
 from support.holding import enqueue
 from support.waiting import let_time_pass, wait_until
@@ -130,6 +130,25 @@ def test_requests_that_waited_for_a_failed_call_get_it_too(gateway, site):
     site.put(path, {}, 503)
     held[0].respond(503)
     assert [exchange.read_response().text for exchange in exchanges] == ["1"] * 4
+
+
+@pytest.mark.parametrize("fallback", ["", 'fallback = "spare"\n' + responder("spare")], ids=["none", "spare"])
+def test_a_request_that_waits_past_its_idle_timeout_fails_like_a_call(gateway, site, fallback):
+    patient = f'[routes.patient]\npath = "/**"\nwhen."header:x-patient" = true\nservice = "app"\n{CACHED}'
+    gateway.start(patient + cache_before(site, STALE, 'collapse_timeout = "1m"',
+                                         route=f'{UNGUARDED}idle_timeout = "500ms"\n{fallback}'))
+    known, unknown, held = site.add({"Cache-Control": "max-age=1"}), site.add(FRESH), []
+    gateway.get(known)
+    let_time_pass(1.1)
+    for path in (known, unknown):
+        site.pages[path] = lambda peer, request: held.append(peer)
+        enqueue(gateway, path, headers={"x-patient": "1"})
+    wait_until(lambda: len(held) == 2, "the leaders' calls")
+    exchanges = [gateway.http1().begin("GET", path) for path in (known, unknown)]
+    stale, other = (exchange.read_response() for exchange in exchanges)
+    assert stale.text == "1" and len(held) == 2
+    assert other.text == "spare" if fallback else other.failure == (504, "idle_timeout")
+    assert [gateway.access.record_of(each)["cause"] for each in (stale, other)] == ["idle_timeout"] * 2
 
 
 def test_an_answer_that_was_withdrawn_does_not_come_back(gateway, site):

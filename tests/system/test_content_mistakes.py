@@ -17,7 +17,7 @@ def mirror(keys):
 
 
 def files(keys):
-    return ROUTE + f'files = {{ root = ".", {keys} }}'
+    return ROUTE + f'files = {{ root = "site", {keys} }}'
 
 
 # Each mistake is on the last line; the second item must appear in its message.
@@ -57,6 +57,11 @@ SOUND = {
 }
 
 
+@pytest.fixture(autouse=True)
+def site(tmp_path):
+    (tmp_path / "site").mkdir()
+
+
 def errors_in(folder, config):
     result = check_config(folder, config + "\n", "--json")
     errors = [one for one in json.loads(result.stdout)["diagnostics"] if one["severity"] == "error"]
@@ -72,8 +77,15 @@ def test_a_mistake_is_reported_once_on_its_line(tmp_path, config, hint):
 
 
 def test_files_is_a_routes_only_target(tmp_path):
-    [error] = errors_in(tmp_path, FORWARDS + 'files.root = "."')
+    [error] = errors_in(tmp_path, FORWARDS + 'files.root = "site"')
     assert "files" in error["message"] and "url" in error["message"]
+
+
+def test_a_root_must_not_hold_the_configuration(tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path)
+    for root in (".", "..", "site/..", "link", tmp_path):
+        [error] = errors_in(tmp_path, ROUTE + f'files.root = "{root}"')
+        assert error["line"] == ROUTE.count("\n") + 1 and "holds this configuration" in error["message"], root
 
 
 @pytest.mark.parametrize("config", SOUND.values(), ids=SOUND)

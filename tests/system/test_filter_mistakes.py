@@ -6,7 +6,8 @@ import pytest
 
 from support.binary import check_config
 from support.configs import HELLO
-from support.guards import filter_table, guarded, hashed, uses
+from support.guards import api_keys, filter_table, guarded, hashed, uses
+from support.puppet import puppet
 from support.tokens import SECRET, key_set, signer
 
 JWT, API_KEY, IP, AUTH, CORS, LIMIT = (
@@ -59,7 +60,7 @@ MISTAKES = {
     "bad cors method": (SHARING + 'methods = ["GE T"]', "GE T"),
     **{f"rate {rate}": (LIMIT + f"rate = {rate}", "/s")
        for rate in ('"100"', '"0/s"', '"-1/s"', '"5/week"', '"5/0s"', f'"{"9" * 30}/s"')},
-    "bare rate": (LIMIT + "rate = 100", "rate"),
+    "bare rate": (LIMIT + "rate = 100", '"100/s"'),
     "no burst": (RATED + "burst = 0", "burst"),
     "no keys": (RATED + "max_keys = 0", "max_keys"),
     "unknown limit key": (RATED + 'key = "cokie:sid"', "cokie"),
@@ -84,12 +85,38 @@ WITH_SECRETS = {
     "short secret from a file": JWT + 'secret = "${file:text}"',
     "secret in a list": JWT + f'secret = ["{HIDDEN}", "b"]',
     "secret beside a mistake": f'[filters]\nf = {{ type = "jwt", secret = "{HIDDEN * 4}", leway = "1s" }}',
+    "misspelt secret": JWT + f'secert = "{HIDDEN * 4}"',
+    "misspelt secret beside a key": JWT + f'jwks_url = "http://127.0.0.1:1/keys"\nsecrt = "{HIDDEN * 4}"',
+    "query of a bad jwks url": JWT + f'jwks_url = "htps://127.0.0.1:1/keys?key={HIDDEN}"',
+    "query of a bad auth url": AUTH + f'url = "http://127.0.0.1:port/?a=1&code={HIDDEN}"',
     "secret as a public key": JWT + 'public_key = "${file:text}"',
     "private text as a key set": JWT + 'jwks_file = "text"',
     "api key in the clear": API_KEY + f'keys = {{ acme = "{HIDDEN}" }}',
     "api key in the clear in a file": API_KEY + 'keys_file = "clear.toml"',
     "redis password": RATED + f'redis = "redis://:{HIDDEN}@127.0.0.1:port"',
     "redis password by http": RATED + f'redis = "http://user:{HIDDEN}@127.0.0.1:1"',
+}
+
+AT_HAND = (filter_table("login", "jwt", f'secret = "{SECRET}"')
+           + filter_table("partners", "api_key", api_keys("acme"))
+           + filter_table("per-user", "rate_limit", 'rate = "1/s"', 'key = "var:jwt.sub"')
+           + filter_table("recent", "cache") + filter_table("lasting", "cache") + puppet())
+NAMING = 'request_headers.set.x-user = "{var:jwt.sub}"'
+
+# A route's settings, and what its only warning says, if it gets one.
+IDLE = {
+    "limit alone": (uses("per-user"), '"per-user" that sets var:jwt.sub'),
+    "limit before its key": (uses("per-user", "login"), '"per-user" that sets var:jwt.sub'),
+    "limit after another guard": (uses("partners", "per-user"), '"per-user" that sets var:jwt.sub'),
+    "limit before a plugin": (uses("per-user", "puppet"), '"per-user" that sets var:jwt.sub'),
+    "limit after its key": (uses("login", "per-user"), None),
+    "limit after a plugin": (uses("puppet", "per-user"), None),
+    "header without filters": (NAMING, "uses var:jwt.sub"),
+    "header after another guard": (uses("partners") + NAMING, "uses var:jwt.sub"),
+    "header after its filter": (uses("login") + NAMING, None),
+    "header after a plugin": (uses("puppet") + NAMING, None),
+    "two caches": (uses("recent", "lasting"), "several caches"),
+    "one cache": (uses("puppet", "recent"), None),
 }
 
 
@@ -138,6 +165,14 @@ def test_a_short_secret_gets_a_warning(tmp_path):
     for length, lines in ((31, [3]), (32, [])):
         warnings = found_in(tmp_path, guarded("f", "jwt", f'secret = "{"s" * length}"'), "warning")
         assert [warning["line"] for warning in warnings if "32" in warning["message"]] == lines
+
+
+@pytest.mark.parametrize("settings, hint", IDLE.values(), ids=IDLE)
+def test_what_can_have_no_effect_gets_a_warning(tmp_path, settings, hint):
+    route = '[routes.shop]\npath = "/**"\nurl = "http://127.0.0.1:3000"\n'
+    warnings = [warning["message"] for warning in found_in(tmp_path, AT_HAND + route + settings, "warning")
+                if warning["line"] > AT_HAND.count("\n")]
+    assert [hint in message for message in warnings] == ([True] if hint else []), warnings
 
 
 def test_check_contacts_nobody(tmp_path, scripted):

@@ -102,6 +102,15 @@ def test_the_claims_of_a_trusted_peer_are_kept(gateway, backend):
         "203.0.113.9, 127.0.0.1", "https", "public.example.test", "8443", "/outer"]
 
 
+def test_a_prefix_that_would_name_a_host_is_ignored(gateway, backend):
+    backend.behaviour = answer(301, headers={"Location": "/folder/"})
+    gateway.start(proxy_to(backend, route="rewrite_location = true") + TRUST_LOOPBACK)
+    for prefix, believed in (("/outer", "/outer"), ("//other.test", ""), ("/\\other.test", "")):
+        response = gateway.get("/folder", {"X-Forwarded-Prefix": prefix})
+        assert (backend.last_request.headers.get("x-forwarded-prefix") or "") == believed
+        assert response.headers["location"] == f"{believed}/folder/"
+
+
 def test_a_trusted_scheme_brings_its_default_port(gateway, backend):
     gateway.start(proxy_to(backend) + TRUST_LOOPBACK)
     gateway.get("/", {"X-Forwarded-Proto": "https"})

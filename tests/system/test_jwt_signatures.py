@@ -6,7 +6,7 @@ import json
 import jwt
 
 from support import jose_examples
-from support.guards import guarded, verdict, verdicts
+from support.guards import guarded, hashed, key_of, verdict, verdicts
 from support.tokens import SECRET, assembled, base64url, bearer, claims, key_set, signer, tampered
 
 ALGORITHMS = {
@@ -58,6 +58,26 @@ def test_a_key_set_holds_every_kind_and_finds_a_key_with_or_without_its_kid(gate
         "unknown kid": signers["P-256"].token(header={"kid": "nobody"}),
     }) == {"another key's kid": "bad_signature", "the kid of another kind": "wrong_algorithm",
            "unknown kid": "unknown_key"}
+
+
+def test_files_of_keys_may_be_saved_with_a_bom_and_crlf(gateway):
+    def save(name, text):
+        (gateway.folder / name).write_text(text, encoding="utf-8-sig", newline="\r\n")
+
+    save("keys.toml", f"acme = {hashed('key-of-acme')}\n")
+    save("keys.json", json.dumps({"keys": [signer().jwk()]}, indent=2) + "\n")
+    save("key.pem", signer().pem)
+    save("jwt.secret", SECRET + "\n")
+    gateway.start(guarded("partners", "api_key", 'keys_file = "keys.toml"')
+                  + guarded("set", "jwt", 'jwks_file = "keys.json"')
+                  + guarded("pem", "jwt", 'public_key = "key.pem"')
+                  + guarded("secret", "jwt", 'secret = "${file:jwt.secret}"'))
+    save(gateway.config_path.name, gateway.config_path.read_text())
+    gateway.reload()
+    callers = {"partners": key_of("acme"), "set": bearer(signer().token()), "pem": bearer(signer().token()),
+               "secret": bearer(signer("secret").token())}
+    responses = {name: gateway.get(f"/{name}", headers) for name, headers in callers.items()}
+    assert verdicts(gateway, responses) == dict.fromkeys(callers, "passed")
 
 
 def test_a_key_may_be_pem_text_a_certificate_a_lone_jwk_or_a_secret_in_a_file(gateway, authority):

@@ -58,6 +58,16 @@ def test_the_copy_is_the_backends_request_with_a_mark(gateway, admin, backend, s
     assert len(gateway.access.wait_for_many(4)) == 4
 
 
+def test_a_client_cannot_pass_its_request_off_as_a_copy(gateway, backend, shadow, protocol):
+    def marks(request):
+        return [value for name, value in request.headers.fields if "mirror" in name.lower()]
+
+    gateway.start(mirrored(backend, shadow))
+    gateway.connect(protocol).get("/", [("X-Mirror", "true"), ("x-mirror", "false"), ("X_Mirror", "true")])
+    shadow.wait_for_requests(1)
+    assert (marks(backend.last_request), marks(shadow.last_request)) == ([], ["true"])
+
+
 def test_an_upload_streams_to_the_backend_and_is_copied_when_complete(gateway, origin, shadow, protocol):
     gateway.start(mirrored(origin, shadow, service=origin.settings()))
     abandoned = gateway.connect(protocol).begin_upload("POST", "/abandoned")

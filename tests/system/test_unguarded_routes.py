@@ -16,6 +16,7 @@ COMMON = ('[listeners.inner]\naddress = "127.0.0.1:8080"\n[listeners.outer]\nadd
 STAFF = filter_table("staff", "jwt", GUARDS["jwt"])
 OFFICE = filter_table("office", "ip_access", GUARDS["ip_access"])
 GET, URL = 'methods = "GET"', 'url = "http://127.0.0.1:3000"'
+INNER = 'listeners = "inner"'
 
 
 def route(name, path, *keys, target='service = "shop"'):
@@ -28,6 +29,14 @@ def admin(*keys, **options):
 
 def rest(*keys, path="/**", **options):
     return route("rest", path, *keys, **options)
+
+
+def files(root):
+    return f'files.root = "{root}"'
+
+
+def spare(*keys, target='service = "shop"'):
+    return rest('fallback = "spare"', target=URL) + "\n".join(["[routes.spare]", target, *keys, ""])
 
 
 OPEN = {
@@ -50,6 +59,14 @@ OPEN = {
     "a skipped default": ("[defaults.routes]\n" + uses("staff") + route("admin", "/admin/**", GET)
                           + rest('skip_filters = ["staff"]')),
     "public on the wrong route": admin(GET, "public = true") + rest(),
+    "a fallback": admin(GET) + spare(),
+    "the same files": admin(INNER, target=files("www")) + rest(target=files("www")),
+    "the same files under a prefix": (
+        admin(target=files("www")) + rest("strip_prefix = true", path="/static/**", target=files("./www/"))),
+    "a root around the guarded one": (
+        admin("strip_prefix = true", target=files("www/staff")) + rest(target=files("www"))),
+    "a root inside the guarded one": admin(target=files("www")) + rest(target=files("www/admin")),
+    "a fallback to the same files": admin(INNER, target=files("www")) + spare(target=files("www")),
 }
 
 CLOSED = {
@@ -70,10 +87,19 @@ CLOSED = {
     "a guard inside the stripped prefix": (
         admin() + route("inner", "/v1/admin/**", uses("staff"), "strip_prefix = 1")
         + rest("strip_prefix = true", path="/v1/**")),
+    "a guarded fallback": admin(GET) + spare(uses("staff")),
+    "a fallback to another service": admin(GET) + spare(target='service = "blog"'),
+    "files, which no other method reads": admin(GET, target=files("www")) + rest(target=files("www")),
+    "other files of the same root": admin(target=files("www")) + rest(target=files("www")),
+    "a root beside the guarded one": (
+        admin("strip_prefix = true", target=files("www/admin")) + rest(target=files("www/staff"))),
+    "a root with a longer name": admin(INNER, target=files("www")) + rest(target=files("www-public")),
 }
 
 
 def warnings_in(folder, config):
+    for root in ("www/admin", "www/staff", "www-public"):
+        (folder / root).mkdir(parents=True, exist_ok=True)
     result = check_config(folder, COMMON + config, "--json")
     assert result.returncode == 0, result.stdout
     return [each for each in json.loads(result.stdout)["diagnostics"] if "lacks" in each["message"]]
@@ -105,6 +131,11 @@ def test_a_path_that_the_filter_excepts_needs_no_guard(tmp_path):
 def test_the_warning_names_a_request_that_gets_round(tmp_path):
     [warning] = warnings_in(tmp_path, STAFF + OPEN["a stripped prefix"])
     assert "/v1/admin" in warning["message"]
+
+
+def test_the_warning_says_when_the_way_is_a_fallback(tmp_path):
+    [warning] = warnings_in(tmp_path, STAFF + OPEN["a fallback"])
+    assert "its fallback reaches" in warning["message"] and "shop" in warning["message"]
 
 
 def test_an_app_gets_the_warning_too(tmp_path):
