@@ -10,7 +10,7 @@ from pathlib import Path
 
 from . import chart, report
 from .bench import Bench
-from .catalogue import GROUPS, OF_GATEHOUSE_ALONE, measurements
+from .catalogue import GROUPS, OF_GATEHOUSE_ALONE, ON_REQUEST, measurements
 from .errors import RaceError
 from .findings import require
 from .proxies import GATEHOUSE, PROXIES, install, install_packages
@@ -40,14 +40,19 @@ def parse_options() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("-p", "--proxies", type=names_from(proxies), default=proxies, help=", ".join(proxies))
-    add("-w", "--workloads", type=names_from(workloads), default=workloads, help=groups)
+    add("-w", "--workloads", type=names_from(workloads + ON_REQUEST), default=workloads,
+        help=f"{groups}; and only when named, {', '.join(ON_REQUEST)}")
     add("-r", "--rounds", type=int, default=10, help="runs of each CPU workload (default: %(default)s)")
     add("-s", "--seconds", type=float, default=0.3, help="measured time per run (default: %(default)s)")
+    add("--warm-up", type=float, default=80, metavar="SECONDS",
+        help="load on each JVM before `gateways` measures it (default: %(default)s)")
     add("--syscalls", action="store_true", help="also count system calls per request, with perf")
     add("--chart", type=Path, metavar="FILE", help="draw the comparisons with the peers, as SVG")
     options = parser.parse_args()
     if options.rounds < 1 or not 0.1 <= options.seconds <= 3600:
         parser.error("--rounds must be at least 1, and --seconds from 0.1 to 3600")
+    if not 1 <= options.warm_up <= 3600:
+        parser.error("--warm-up must be from 1 to 3600")
     return options
 
 
@@ -66,7 +71,7 @@ def run(options: argparse.Namespace) -> bool:
     report.print_setting(proxies)
     started, summary, is_complete = time.monotonic(), [], True
     with temporary_testbed() as testbed:
-        bench = Bench(testbed, proxies, options.rounds, options.seconds, options.syscalls)
+        bench = Bench(testbed, proxies, options.rounds, options.seconds, options.syscalls, options.warm_up)
         for name, measure in measurements(chosen).items():
             try:
                 lines = list(map(str, measure(bench)))

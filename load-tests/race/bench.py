@@ -25,6 +25,7 @@ class Bench:
     rounds: int
     seconds: float
     counts_syscalls: bool
+    jvm_warm_up_seconds: float
     comparisons: list[Comparison] = field(default_factory=list)
 
 

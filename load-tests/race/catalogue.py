@@ -4,8 +4,8 @@ from collections.abc import Collection
 from functools import partial
 
 from . import (
-    filter_cost, held_memory, key_memory, latency, memory_growth, metrics_cost, plugin_cost, ranking,
-    shared_limit,
+    filter_cost, gateway_cost, held_memory, key_memory, latency, memory_growth, metrics_cost, plugin_cost,
+    ranking, shared_limit,
 )
 from .bench import Measurement
 from .growth import connections, idle, overload, routes, workers
@@ -29,7 +29,11 @@ OF_GATEHOUSE_ALONE: dict[str, Measurement] = {
     "redis": shared_limit.measure,
     "limit-keys": key_memory.measure_limit,
     "cache-keys": key_memory.measure_cache,
+    "gateways": gateway_cost.measure,
 }
+
+# In no group, and so not in the default run.
+ON_REQUEST = ["gateways"]
 
 GROUPS = {
     "cpu": [*(workload.name for workload in REQUEST_WORKLOADS), "latency"],

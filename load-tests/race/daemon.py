@@ -73,8 +73,8 @@ class Daemon:
         if self._process.poll() is not None:
             raise self.failure(f"exited with status {self._process.returncode}")
 
-    def wait_until_listening(self, port: int) -> None:
-        deadline = time.monotonic() + START_TIMEOUT_SECONDS
+    def wait_until_listening(self, port: int, seconds: float = START_TIMEOUT_SECONDS) -> None:
+        deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             self.check_running()
             with suppress(OSError), socket.create_connection(("127.0.0.1", port), timeout=1):
@@ -113,7 +113,10 @@ def _cpu_clock(process_id: int) -> int:
 
 
 @contextmanager
-def running(name: str, command: Sequence[str], folder: Path, ports: Sequence[int]) -> Iterator[Daemon]:
+def running(
+    name: str, command: Sequence[str], folder: Path, ports: Sequence[int],
+    start_seconds: float = START_TIMEOUT_SECONDS,
+) -> Iterator[Daemon]:
     """Runs the command in the folder for the length of the block, which starts once the ports are open."""
     log = folder / f"{name}.log"
     with log.open("wb") as output:
@@ -129,7 +132,7 @@ def running(name: str, command: Sequence[str], folder: Path, ports: Sequence[int
     daemon = Daemon(name, process, log)
     try:
         for port in ports:
-            daemon.wait_until_listening(port)
+            daemon.wait_until_listening(port, start_seconds)
         yield daemon
     finally:
         daemon.stop()

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from .daemon import START_TIMEOUT_SECONDS
 from .errors import RaceError
 from .workloads import RequestWorkload
 
@@ -23,20 +24,27 @@ class Proxy:
     name: str
     package: str | None  # followed by ":UNIT" if its systemd unit has another name
     config: str
-    command: tuple[str, ...]  # the configuration's path follows it
+    command: tuple[str, ...]  # the configuration's path follows it, in the same word after a "="
     version_option: str
     holds_connections: bool = True  # whether it takes part in the idle and stalled workloads
     lacks: tuple[str, ...] = ()  # features; it sits out the workloads that need one
     cores: int = 1
     more_config: str = ""
     is_scraped: bool = False  # gatehouse only: it has an admin listener, whose metrics are read
+    has_tls: bool = True
+    start_seconds: int = START_TIMEOUT_SECONDS
+
+    def command_for(self, config: Path) -> list[str]:
+        *words, last = self.command
+        return [*words, f"{last}{config}"] if last.endswith("=") else [*words, last, str(config)]
 
     def can_run(self, workload: RequestWorkload) -> bool:
         return set(self.lacks).isdisjoint(workload.features)
 
     def version(self) -> str:
         result = subprocess.run([self.command[0], self.version_option], capture_output=True, text=True)
-        return (result.stdout + result.stderr).partition("\n")[0].partition(" - ")[0]
+        line = (result.stdout + result.stderr).strip().partition("\n")[0].partition(" - ")[0]
+        return line.replace(self.command[0], os.path.basename(self.command[0]))
 
 
 def gatehouse_binary() -> str:

@@ -103,12 +103,16 @@ def _grow_descriptor_table(testbed: Testbed, running: RunningProxy, workload: Re
 
 def _measure(bench: Bench, workload: RequestWorkload, proxy: Proxy, origin_port: int) -> Sample:
     with bench.testbed.proxy(proxy, origin_port, workload.features) as running:
-        run = _run_whole if workload.reconnects else _run_middle
-        exchanges, window = run(bench, workload, running)
-        unlogged = access_log.count_missing(running, len(exchanges)) if "log" in workload.features else 0
+        return sample(bench, workload, running)
+
+
+def sample(bench: Bench, workload: RequestWorkload, running: RunningProxy) -> Sample:
+    run = _run_whole if workload.reconnects else _run_middle
+    exchanges, window = run(bench, workload, running)
+    unlogged = access_log.count_missing(running, len(exchanges)) if "log" in workload.features else 0
 
     measured = finished_between(exchanges, window.start, window.end)
-    require(bool(measured), f"{proxy.name}: no request completed while it was being measured")
+    require(bool(measured), f"{running.daemon.name}: no request completed while it was being measured")
     return Sample(
         cpu_microseconds=window.used.total / len(measured) * 1e6,
         user_microseconds=window.used.user / len(measured) * 1e6,

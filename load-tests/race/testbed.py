@@ -69,8 +69,9 @@ class Testbed:
             folder = stack.enter_context(_open_folder(self.folder))
             config = folder / proxy.config
             config.write_text(text + proxy.more_config + admin)
-            command = pinned(self._cores[-proxy.cores:], [*proxy.command, str(config)])
-            daemon = stack.enter_context(running(proxy.name, command, folder, [plain_port, tls_port]))
+            command = pinned(self._cores[-proxy.cores:], proxy.command_for(config))
+            ports = [plain_port, tls_port] if proxy.has_tls else [plain_port]
+            daemon = stack.enter_context(running(proxy.name, command, folder, ports, proxy.start_seconds))
             if proxy.is_scraped:
                 stack.enter_context(scraping(admin_port))
             yield RunningProxy(daemon, folder, plain_port, tls_port)
