@@ -15,7 +15,7 @@ namespace gatehouse::bytes {
 using Sixteen = unsigned char __attribute__((vector_size(16)));
 
 template <typename Word>
-Word load(const char* from) {
+[[gnu::always_inline]] inline Word load(const char* from) {
     Word word;
     std::memcpy(&word, from, sizeof word);
     return word;
@@ -23,7 +23,7 @@ Word load(const char* from) {
 
 // The first and the last word, which may overlap.
 template <typename Word>
-void copy_ends(std::string_view text, char* to) {
+[[gnu::always_inline]] inline void copy_ends(std::string_view text, char* to) {
     std::memcpy(to, text.data(), sizeof(Word));
     std::memcpy(to + text.size() - sizeof(Word), text.data() + text.size() - sizeof(Word), sizeof(Word));
 }
@@ -49,7 +49,7 @@ void copy_ends(std::string_view text, char* to) {
 // The place of the first byte for which `test` holds, or else the size. `test` is written once, for one byte
 // and for Sixteen alike, so it joins comparisons with & and |.
 template <typename Test>
-std::size_t find_first(std::string_view text, Test test) {
+[[gnu::always_inline]] inline std::size_t find_first(std::string_view text, Test test) {
     if (std::endian::native != std::endian::little || text.size() < sizeof(Sixteen)) {
         std::size_t at = 0;
         while (at < text.size() && !test(static_cast<unsigned char>(text[at]))) ++at;

@@ -1,12 +1,14 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
+#include "net/socket.hpp"
 #include "server/daemon.hpp"
 
 namespace gatehouse::cli {
 namespace {
 
 ExitStatus serve(const Options& options) {
+    net::prepare_for_many_descriptors();
     server::Daemon daemon{options.config, server::Inheritance::claim()};
     if (config::Diagnostics diagnostics; !daemon.start(diagnostics)) {
         fmt::print(stderr, "{}", diagnostics.full_text());

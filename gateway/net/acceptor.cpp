@@ -3,21 +3,26 @@
 #include <sys/socket.h>
 
 #include "net/socket.hpp"
+#include "telemetry/log.hpp"
 
 namespace gatehouse::net {
 namespace {
 
-constexpr int batch_size = 32;
 constexpr Duration pause_when_full = 10ms;
 
 }  // namespace
 
 Acceptor::Acceptor(Loop& loop, std::shared_ptr<const FileDescriptor> socket, Handler& handler)
-    : socket_{std::move(socket)},
+    : loop_{loop},
+      socket_{std::move(socket)},
       handler_{handler},
       watch_{loop, [this](Watch::Events) { accept_batch(); }},
       look_again_{loop.timers(), [this] { listen(); }} {
     listen();
+}
+
+Acceptor::~Acceptor() {
+    if (has_short_queue_) set_queue_length(*socket_, longest_queue);
 }
 
 void Acceptor::listen() {
@@ -25,21 +30,40 @@ void Acceptor::listen() {
 }
 
 void Acceptor::accept_batch() {
-    int accepted = 0;
-    for (; accepted < batch_size && handler_.has_room(); ++accepted) {
+    const Doorman::Round round = doorman_.begin_round(loop_.now());
+    int taken = 0;
+    int leavers = 0;
+    bool is_empty = false;
+    for (; taken < round.to_take && handler_.has_room(); ++taken) {
         sockaddr_storage storage{};
         auto& peer = reinterpret_cast<sockaddr&>(storage);
         socklen_t size = sizeof storage;
         FileDescriptor socket{::accept4(socket_->get(), &peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC)};
-        if (!socket && is_out_of_resources(errno)) break;
-        if (!socket) return;
-        handler_.on_accepted(std::move(socket), SocketAddress::from(peer));
+        is_empty = !socket && !is_out_of_resources(errno);
+        if (!socket) break;
+        if (round.looks_for_leavers && has_peer_left(socket)) {
+            ++leavers;
+        } else if (taken - leavers < round.to_admit) {
+            handler_.on_accepted(std::move(socket), SocketAddress::from(peer));
+        }
     }
-    if (accepted > 0) return;  // If more are waiting, the next turn says so.
+    doorman_.end_round(taken, leavers, is_empty);
+    follow_doorman();
+    if (taken > 0 || is_empty) return;  // If more are waiting, the next turn says so.
 
     handler_.make_room();
     watch_.stop();
     look_again_.start(pause_when_full);
+}
+
+void Acceptor::follow_doorman() {
+    if (std::exchange(has_short_queue_, doorman_.is_overrun()) == doorman_.is_overrun()) return;
+    set_queue_length(*socket_, has_short_queue_ ? Doorman::short_queue : longest_queue);
+    if (!has_short_queue_ || loop_.now() < next_warning_) return;
+    log::warn(
+        "clients give up before they are accepted at {}; new connections are turned away while that lasts",
+        local_address(*socket_).text());
+    next_warning_ = loop_.now() + 10s;
 }
 
 }  // namespace gatehouse::net

@@ -4,6 +4,7 @@
 
 #include "base/file_descriptor.hpp"
 #include "net/address.hpp"
+#include "net/doorman.hpp"
 #include "net/loop.hpp"
 
 namespace gatehouse::net {
@@ -24,15 +25,21 @@ public:
     };
 
     Acceptor(Loop& loop, std::shared_ptr<const FileDescriptor> socket, Handler& handler);
+    ~Acceptor();
 
 private:
     void listen();
     void accept_batch();
+    void follow_doorman();
 
+    Loop& loop_;
     std::shared_ptr<const FileDescriptor> socket_;
     Handler& handler_;
     Watch watch_;
     Timer look_again_;
+    Doorman doorman_;
+    bool has_short_queue_ = false;
+    TimePoint next_warning_;
 };
 
 }  // namespace gatehouse::net

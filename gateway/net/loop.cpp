@@ -1,8 +1,10 @@
 #include "net/loop.hpp"
 
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 
 #include <array>
+#include <atomic>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
@@ -10,6 +12,8 @@
 #include <boost/asio/steady_timer.hpp>
 #include <optional>
 #include <span>
+
+#include "base/file_descriptor.hpp"
 
 namespace gatehouse::net {
 
@@ -19,9 +23,15 @@ namespace asio = boost::asio;
 // sit in one epoll set that Asio watches as a whole. Asio's own sockets would cost a system call more for
 // each read, because they cannot report that the peer has closed: only with that news may a short read be
 // taken to mean that a socket is drained.
+//
+// A busy loop waits for the next request in that set itself, for a moment, since going back through Asio
+// costs three more system calls. A post then rings a bell in the set.
 class Loop::Driver {
 public:
-    explicit Driver(Loop& loop) : loop_{loop} {}
+    explicit Driver(Loop& loop) : loop_{loop} {
+        epoll_event rung{EPOLLIN | EPOLLET, {.ptr = nullptr}};
+        ::epoll_ctl(socket_set(), EPOLL_CTL_ADD, bell_.get(), &rung);
+    }
 
     void run() {
         wait_for_sockets();
@@ -32,7 +42,12 @@ public:
     void stop() { io_.stop(); }
 
     void post(std::function<void()> work) {
-        asio::post(io_, [this, work = std::move(work)] { run_between_turns(work); });
+        ++unrun_posts_;
+        asio::post(io_, [this, work = std::move(work)] {
+            --unrun_posts_;
+            run_between_turns(work);
+        });
+        if (is_lingering_.exchange(false)) ::eventfd_write(bell_.get(), 1);
     }
 
     void on_signals(const std::vector<int>& numbers, std::function<void(int)> handler) {
@@ -46,7 +61,11 @@ public:
 
     // The caller walks the result, and forget() may blank its entries meanwhile.
     std::span<epoll_event> poll() {
-        const int count = ::epoll_wait(socket_set(), events_.data(), static_cast<int>(events_.size()), 0);
+        is_lingering_ = may_linger_ && loop_.yielded_.empty();
+        const int milliseconds = is_lingering_ && unrun_posts_ == 0 ? 1 : 0;
+        const int count =
+            ::epoll_wait(socket_set(), events_.data(), static_cast<int>(events_.size()), milliseconds);
+        is_lingering_.store(false, std::memory_order_relaxed);
         ready_ = std::span{events_}.first(static_cast<std::size_t>(std::max(count, 0)));
         return ready_;
     }
@@ -59,12 +78,12 @@ public:
 
 private:
     // Under load one turn follows another, but posts and signals must get their chance.
-    static constexpr int max_turns_in_a_row = 16;
+    static constexpr int max_turns_in_a_row = 64;
 
     void take_turns() {
-        int turns = 0;
-        while (loop_.turn() && ++turns < max_turns_in_a_row) {
-        }
+        may_linger_ = false;
+        for (int turns = 1; loop_.turn() && unrun_posts_ == 0 && turns < max_turns_in_a_row; ++turns)
+            may_linger_ = !signals_;
         plan_wake_up();
     }
 
@@ -110,6 +129,10 @@ private:
     Loop& loop_;
     asio::io_context io_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
     asio::posix::stream_descriptor sockets_{io_, ::epoll_create1(EPOLL_CLOEXEC)};
+    FileDescriptor bell_{::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)};
+    std::atomic<std::size_t> unrun_posts_{0};
+    std::atomic<bool> is_lingering_{false};
+    bool may_linger_ = false;
     std::array<epoll_event, 128> events_{};
     std::span<epoll_event> ready_;
     asio::steady_timer alarm_{io_};

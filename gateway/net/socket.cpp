@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 namespace gatehouse::net {
@@ -29,12 +31,20 @@ Result<FileDescriptor> listen_on(const SocketAddress& address, bool v6_only) {
     set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
     if (!address.ip.is_v4()) set_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, v6_only ? 1 : 0);
 
-    constexpr int backlog = 65535;  // The kernel lowers it to net.core.somaxconn.
     sockaddr_storage native{};
     const unsigned size = address.store(native);
     if (::bind(socket.get(), reinterpret_cast<sockaddr*>(&native), size) != 0) return system_error(what);
-    if (::listen(socket.get(), backlog) != 0) return system_error(what);
+    if (::listen(socket.get(), longest_queue) != 0) return system_error(what);
     return socket;
+}
+
+void set_queue_length(const FileDescriptor& listener, int length) {
+    ::listen(listener.get(), length);
+}
+
+bool has_peer_left(const FileDescriptor& socket) {
+    pollfd closed{socket.get(), POLLRDHUP, 0};
+    return ::poll(&closed, 1, 0) > 0;
 }
 
 void make_usable(const FileDescriptor& socket) {
@@ -51,6 +61,17 @@ SocketAddress local_address(const FileDescriptor& socket) {
 
 bool is_out_of_resources(int error) {
     return error == EMFILE || error == ENFILE || error == ENOBUFS || error == ENOMEM;
+}
+
+std::size_t prepare_for_many_descriptors() {
+    constexpr rlim_t usual_most = 1U << 18U;
+    rlimit limit{};
+    ::getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+    const FileDescriptor highest{
+        ::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, static_cast<int>(std::min(limit.rlim_max, usual_most) - 1))};
+    return limit.rlim_max;
 }
 
 }  // namespace gatehouse::net

@@ -1,7 +1,5 @@
 #include "server/daemon.hpp"
 
-#include <sys/resource.h>
-
 #include <csignal>
 
 #include "net/socket.hpp"
@@ -15,12 +13,8 @@ namespace {
 
 // Each client may need a backend connection too, and files and registries need a few.
 std::size_t connections_that_descriptors_allow() {
-    constexpr rlim_t reserve = 32;
-    rlimit descriptors{};
-    ::getrlimit(RLIMIT_NOFILE, &descriptors);
-    descriptors.rlim_cur = descriptors.rlim_max;
-    ::setrlimit(RLIMIT_NOFILE, &descriptors);
-    return (std::max(descriptors.rlim_max, 2 * reserve) - reserve) / 2;
+    constexpr std::size_t reserve = 32;
+    return (std::max(net::prepare_for_many_descriptors(), 2 * reserve) - reserve) / 2;
 }
 
 void log_diagnostics(const config::Diagnostics& diagnostics) {

@@ -31,3 +31,7 @@ foreach(frozen abi_1_c abi_1_cpp)
     target_include_directories(${frozen} SYSTEM PRIVATE abi_1/include)
     set_target_properties(${frozen} PROPERTIES C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
 endforeach()
+
+if(NOT GATEHOUSE_SANITIZE)
+    add_library(allocation_counter MODULE allocation_counter.c)
+endif()

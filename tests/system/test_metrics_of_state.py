@@ -1,9 +1,12 @@
 """What /metrics says of breakers, servers, registries, plugins and the process, and its manual."""
 
+import contextlib
 import os
 import re
 import resource
 import time
+
+import pytest
 
 from support.backend import answer
 from support.binary import REPOSITORY
@@ -11,6 +14,7 @@ from support.checked import HealthEndpoint, health
 from support.configs import HELLO, proxy_to
 from support.control import app
 from support.exposition import PREFIX
+from support.guards import guarded
 from support.holding import Holder, enqueue
 from support.listeners import listener
 from support.listings import split_between
@@ -20,6 +24,7 @@ from support.mock_sources import TO_BILLING, start_serving
 from support.programs import h2load_successes
 from support.puppet import FILTERED, HANDLED, puppet, script
 from support.resources import descriptor_count, resident_bytes, thread_count
+from support.tokens import KeyProvider, signer
 from support.traffic import answers, eject
 from support.waiting import wait_until
 
@@ -44,10 +49,21 @@ def test_the_manual_lists_every_cause():
     assert {cause for row in table_in(section("configuration.md", "Failures")) for cause in row[1]} == causes
 
 
+@pytest.fixture
+def provider():
+    with contextlib.closing(KeyProvider()) as created:
+        created.publish(signer())
+        yield created
+
+
 def test_the_manual_and_the_output_have_the_same_metrics_and_labels(gateway, control, admin, collector,
-                                                                    eureka, refusing):
-    gateway.start(proxy_to(refusing, route=FILTERED + "bulkhead.max_concurrent = 9") + puppet()
+                                                                    eureka, refusing, provider):
+    filters = (guarded("login", "jwt", provider.setting) + guarded("memory", "cache")
+               + guarded("few", "rate_limit", 'rate = "4/h"', f'redis = "redis://{refusing.address}"'))
+    gateway.start(proxy_to(refusing, route=FILTERED + "bulkhead.max_concurrent = 9") + puppet() + filters
                   + eureka.table() + "[services.billing]\n" + collector.table() + admin.table)
+    admin.wait_for(1, "jwks_keys")
+    gateway.get("/few")
     control.deploy("shop", app("shop"))
     gateway.get("/", script("offload - say"))
     metrics = admin.wait_for(1, "failures_total")

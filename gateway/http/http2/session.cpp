@@ -126,7 +126,6 @@ struct Session::Callbacks {
             nghttp2_option* made = nullptr;
             if (nghttp2_option_new(&made) != 0) throw std::bad_alloc{};
             nghttp2_option_set_no_auto_window_update(made, 1);
-            nghttp2_option_set_no_closed_streams(made, 1);
             nghttp2_option_set_max_send_header_block_length(made,
                                                             2_MiB);  // Heads are bounded where they enter.
             // No request leaves before the backend has said how many it takes, and of what kind.
@@ -157,7 +156,6 @@ Session::Session(net::Loop& loop, net::Connection& socket, Owner& owner, Role ro
         role == Role::server ? nghttp2_settings_entry{NGHTTP2_SETTINGS_ENABLE_CONNECT_PROTOCOL, 1}
                              : nghttp2_settings_entry{NGHTTP2_SETTINGS_ENABLE_PUSH, 0},
         {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, settings.stream_window},
-        {NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1},
         {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, static_cast<std::uint32_t>(settings.max_head_size)},
     });
     nghttp2_submit_settings(native_, NGHTTP2_FLAG_NONE, entries.data(), entries.size());

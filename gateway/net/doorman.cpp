@@ -1,0 +1,34 @@
+#include "net/doorman.hpp"
+
+namespace gatehouse::net {
+namespace {
+
+constexpr Duration long_wait = 250ms;
+constexpr Duration slow_pass = 100ms;
+
+}  // namespace
+
+Doorman::Round Doorman::begin_round(TimePoint now) {
+    // After a crowd, the next comer is there at once, so the time between rounds is that of a pass.
+    const bool is_slow = was_crowded_ && now - round_began_ >= slow_pass;
+    if (!was_crowded_) calm_at_ = now;
+    if (!was_crowded_ && now - crowded_at_ >= long_wait) {
+        is_overrun_ = false;
+        leavers_ = 0;
+    }
+    round_began_ = now;
+    if (!is_overrun_) return {batch_size, batch_size, now - calm_at_ >= long_wait};
+    // What the long queue still holds goes quickly.
+    return {has_left_some_ ? 16 * batch_size : batch_size, is_slow ? 1 : batch_size, true};
+}
+
+void Doorman::end_round(int taken, int leavers, bool has_emptied_queue) {
+    has_left_some_ = !has_emptied_queue;
+    was_crowded_ = has_left_some_ || taken >= short_queue;
+    if (was_crowded_) crowded_at_ = round_began_;
+    leavers_ += leavers;
+    is_overrun_ = is_overrun_ || leavers_ >= batch_size;
+    if (is_overrun_) leavers_ = 0;
+}
+
+}  // namespace gatehouse::net

@@ -1,0 +1,35 @@
+/* Preloaded into the daemon, it counts heap allocations in the file that ALLOCATION_COUNT names. */
+
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+void* __libc_malloc(size_t size);
+void* __libc_calloc(size_t count, size_t size);
+void* __libc_realloc(void* memory, size_t size);
+
+static atomic_ullong before_the_file;
+static atomic_ullong* allocations = &before_the_file;
+
+__attribute__((constructor)) static void map_the_file(void) {
+    const int file = open(getenv("ALLOCATION_COUNT"), O_RDWR);
+    allocations = mmap(NULL, sizeof *allocations, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+}
+
+void* malloc(size_t size) {
+    ++*allocations;
+    return __libc_malloc(size);
+}
+
+void* calloc(size_t count, size_t size) {
+    ++*allocations;
+    return __libc_calloc(count, size);
+}
+
+void* realloc(void* memory, size_t size) {
+    ++*allocations;
+    return __libc_realloc(memory, size);
+}

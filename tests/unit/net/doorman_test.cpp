@@ -1,0 +1,42 @@
+#include "net/doorman.hpp"
+
+#include "catch.hpp"
+
+namespace gatehouse::net {
+namespace {
+
+struct WithDoorman {
+    Doorman::Round round_after(Duration pass, int taken, int leavers, bool has_emptied_queue) {
+        const Doorman::Round round = doorman.begin_round(now += pass);
+        doorman.end_round(taken, round.looks_for_leavers ? leavers : 0, has_emptied_queue);
+        return round;
+    }
+
+    TimePoint now{1h};
+    Doorman doorman;
+};
+
+TEST_CASE_METHOD(WithDoorman, "a long queue of patient clients is all let in") {
+    for (int pass = 0; pass < 100; ++pass) REQUIRE(round_after(200ms, 32, 0, false).to_admit == 32);
+    CHECK_FALSE(doorman.is_overrun());
+}
+
+TEST_CASE_METHOD(WithDoorman,
+                 "a client that half-closes is not taken for a leaver unless it has waited long") {
+    for (int pass = 0; pass < 100; ++pass) REQUIRE_FALSE(round_after(1s, 1, 1, true).looks_for_leavers);
+}
+
+TEST_CASE_METHOD(WithDoorman,
+                 "once clients give up, few are let in while passes are slow, until it is calm") {
+    for (int pass = 0; pass < 3; ++pass) round_after(200ms, 32, 32, false);
+    REQUIRE(doorman.is_overrun());
+    CHECK(round_after(200ms, 17, 0, true).to_admit == 1);
+    CHECK(round_after(20ms, 17, 0, true).to_admit == 32);
+    round_after(100ms, 2, 0, true);
+    CHECK(doorman.is_overrun());
+    round_after(200ms, 1, 0, true);
+    CHECK_FALSE(doorman.is_overrun());
+}
+
+}  // namespace
+}  // namespace gatehouse::net
