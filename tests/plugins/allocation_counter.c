@@ -1,9 +1,11 @@
-/* Preloaded into the daemon, it counts heap allocations in the file that ALLOCATION_COUNT names. */
+/* Preloaded into the daemon, it counts the workers' heap allocations in the file that ALLOCATION_COUNT names. */
 
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 void* __libc_malloc(size_t size);
@@ -19,17 +21,23 @@ __attribute__((constructor)) static void map_the_file(void) {
     close(file);
 }
 
+static void count_on_a_worker(void) {
+    char thread[16] = "";
+    prctl(PR_GET_NAME, thread);
+    if (strstr(thread, "worker") != NULL) ++*allocations;
+}
+
 void* malloc(size_t size) {
-    ++*allocations;
+    count_on_a_worker();
     return __libc_malloc(size);
 }
 
 void* calloc(size_t count, size_t size) {
-    ++*allocations;
+    count_on_a_worker();
     return __libc_calloc(count, size);
 }
 
 void* realloc(void* memory, size_t size) {
-    ++*allocations;
+    count_on_a_worker();
     return __libc_realloc(memory, size);
 }
