@@ -1,0 +1,62 @@
+"""Real Zuul and real Spring Cloud Gateway treat requests as gatehouse does on the import of their files."""
+
+import re
+from contextlib import closing
+
+import pytest
+
+from interop.comparison import Case, Estate
+from interop.deliberate_differences import KINDS, kinds_of
+from interop.import_probes import SPRING_GATEWAY, ZUUL_DETAILS, zuul_routing
+from interop.spring_gateways import SpringGateway
+from support.binary import REPOSITORY
+
+ONLY_FROM_ZUUL = {"Final slash", "Servlet path"}
+ONLY_FROM_SPRING_GATEWAY = {"Host matching", "Methods", "Inexact filters", "CORS", "Added headers"}
+
+
+@pytest.fixture
+def differences(gateway, tmp_path):
+    """Runs rounds of settings and probes. Returns the deliberate kinds seen, and fails on any other."""
+    def run(name, *rounds):
+        seen, faults = set(), []
+        with closing(Estate()) as estate, closing(SpringGateway(name, tmp_path, estate)) as peer:
+            def compare(probe):
+                return Case(probe, estate.outcome(peer.port, probe), estate.outcome(gateway.http_port, probe))
+
+            peer.start()
+            for settings, probes in rounds:
+                peer.change(settings)
+                peer.import_into(gateway)
+                for case in map(compare, dict.fromkeys(probes)):
+                    if (kinds := kinds_of(case, compare)) is None:
+                        faults.append(f"{settings or ''} {case}")
+                    seen |= kinds or set()
+                gateway.stop()
+        if faults:
+            pytest.fail("\n".join(faults), pytrace=False)
+        return seen
+
+    return run
+
+
+def test_zuul_differs_only_on_purpose(differences):
+    kept_prefix = {"zuul.strip-prefix": "false", "zuul.sensitive-headers": "X-Tenant"}
+    catch_all = {"zuul.prefix": "", "zuul.routes.rest.url": "http://${at.red}/rest",
+                 "zuul.routes.rest.path": "/**"}
+
+    seen = differences("zuul", ({}, zuul_routing("/api") + ZUUL_DETAILS), (kept_prefix, zuul_routing("/api")),
+                       (catch_all, zuul_routing("")))
+
+    assert seen == KINDS - ONLY_FROM_SPRING_GATEWAY
+
+
+def test_spring_cloud_gateway_differs_only_on_purpose(differences):
+    assert differences("spring-gateway", ({}, SPRING_GATEWAY)) == KINDS - ONLY_FROM_ZUUL
+
+
+def test_the_guide_lists_exactly_these_differences():
+    section = (REPOSITORY / "docs/migrating.md").read_text().partition("## Deliberate differences")[2]
+    _heading, *listed = re.findall(r"^\| (.+?) \|", section.partition("\n## ")[0], re.MULTILINE)
+
+    assert set(listed) == KINDS
