@@ -1,0 +1,70 @@
+#include "migrate/import.hpp"
+
+#include <fmt/core.h>
+
+#include <boost/json/serialize.hpp>
+
+#include "cli/commands.hpp"
+#include "server/control/reports.hpp"
+
+namespace gatehouse::cli {
+namespace {
+
+boost::json::object json_of_import(const migrate::Imported& imported) {
+    const migrate::Report& report = imported.report;
+    boost::json::array settings;
+    for (const migrate::Report::Line& line : report.settings) {
+        settings.emplace_back(boost::json::object{{"file", line.place.file},
+                                                  {"line", line.place.line},
+                                                  {"key", line.key},
+                                                  {"verdict", name_of(line.verdict)},
+                                                  {"note", line.note}});
+    }
+    boost::json::array blocked;
+    for (const migrate::Report::Blocked& each : report.blocked) {
+        blocked.emplace_back(boost::json::object{
+            {"file", each.place.file}, {"line", each.place.line}, {"route", each.route}, {"lost", each.why}});
+    }
+    return {{"ok", true},
+            {"toml", imported.toml},
+            {"settings", settings},
+            {"blocked", blocked},
+            {"to_do", boost::json::array(report.decisions.begin(), report.decisions.end())},
+            {"notes", boost::json::array(report.reminders.begin(), report.reminders.end())}};
+}
+
+void print_mistakes(const migrate::Mistakes& mistakes, bool as_json) {
+    config::Diagnostics diagnostics;
+    for (const migrate::Mistake& mistake : mistakes) {
+        // Without the file's text, no line of it is shown.
+        const config::SourceFile file{mistake.place.file};
+        diagnostics.error({&file, mistake.place.line, mistake.column}, mistake.message);
+    }
+    if (as_json) {
+        fmt::print("{}\n", serialize(boost::json::object{{"ok", false}, {"diagnostics", server::json_of(diagnostics)}}));
+    } else {
+        fmt::print(stderr, "{}", diagnostics.full_text());
+    }
+}
+
+}  // namespace
+
+ExitStatus import_spring(const Options& options) {
+    migrate::Sources sources{options.files, options.profiles};
+    for (const std::string& assignment : options.assignments) {
+        const std::size_t equals = assignment.find('=');
+        sources.overrides[assignment.substr(0, equals)] = assignment.substr(equals + 1);
+    }
+    const auto imported = migrate::import_files(sources);
+    if (!imported) {
+        print_mistakes(imported.error(), options.json);
+        return failed;
+    }
+    fmt::print("{}", options.json ? serialize(json_of_import(*imported)) + '\n' : imported->toml);
+    // A full disk must not leave half a configuration behind a success.
+    if (std::fflush(stdout) != 0) throw std::runtime_error{system_error("cannot write the result").message};
+    if (!options.json) fmt::print(stderr, "{}", imported->report.text());
+    return done;
+}
+
+}  // namespace gatehouse::cli

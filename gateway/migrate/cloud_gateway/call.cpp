@@ -1,0 +1,89 @@
+#include "migrate/cloud_gateway/call.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include "http/message.hpp"
+#include "migrate/spring/live_text.hpp"
+
+namespace gatehouse::migrate {
+
+Call::Call(Property definition) : definition_{definition} {
+    const std::string written = head().live();
+    std::string_view rest = written;
+    const std::string_view name = trim(take_until(rest, '='));
+    const std::size_t plain = (alphanumerics + "_-.").run_length(name);
+    name_ = std::string{name.substr(0, plain)} + (plain < name.size() || name.empty() ? "..." : "");
+    in_order_ = split_words(rest);
+    for (const Property& argument : definition["args"].children()) {
+        if (!argument.name().starts_with("_genkey_") && !decimal_digits.has_all(argument.name())) continue;
+        in_order_.push_back(argument.live());
+        argument.translated();
+    }
+}
+
+Call::Call(std::string name, std::vector<std::string> arguments)
+    : name_{std::move(name)}, in_order_{std::move(arguments)} {}
+
+void Call::name_arguments(std::string_view names) {
+    const std::vector<std::string> all = split_words(names);
+    by_name_.clear();
+    for (std::size_t index = 0; index < in_order_.size(); ++index) {
+        if (!all.empty() && index + 1 >= all.size() && all.back().ends_with("...")) {
+            by_name_.emplace(all.back().substr(0, all.back().size() - 3), in_order_[index]);
+        } else if (index < all.size()) {
+            by_name_.emplace(all[index], in_order_[index]);
+        } else {
+            head().changed(fmt::format("Spring read only {} of this short form, and so does import; write it with "
+                                       "name and args if the rest should hold",
+                                       counted(all.size(), "argument")));
+        }
+    }
+}
+
+bool Call::has(std::string_view argument) const {
+    return by_name_.contains(argument) || definition_["args"][argument];
+}
+
+std::string Call::live(std::string_view argument) const {
+    if (const auto given = by_name_.find(argument); given != by_name_.end()) return given->second;
+    const Property named = definition_["args"][argument];
+    if (named.has_value()) named.translated();
+    return named.live();
+}
+
+std::string Call::text(std::string_view argument) const {
+    return plain_text(live(argument));
+}
+
+std::vector<std::string> Call::list(std::string_view argument) const {
+    std::vector<std::string> items = definition_["args"][argument].words();
+    for (auto [item, end] = by_name_.equal_range(argument); item != end; ++item) items.push_back(item->second);
+    return items;
+}
+
+bool Call::has_expression() const {
+    const auto is_expression = [](const std::string& live) { return live.starts_with("#{"); };
+    return std::ranges::any_of(in_order_, is_expression) ||
+           std::ranges::any_of(definition_["args"].children(), is_expression, &Property::live);
+}
+
+std::string in_re2_syntax(std::string java_regex) {
+    static const RE2 named_group{R"(\(\?<([A-Za-z]))"};
+    RE2::GlobalReplace(&java_regex, named_group, R"((?P<\1)");
+    return java_regex;
+}
+
+std::optional<int> parse_http_status(std::string_view text) {
+    // Where Spring's name is not the usual reason.
+    static const std::map<std::string, int> own_names{
+        {"MOVED_TEMPORARILY", 302}, {"PAYLOAD_TOO_LARGE", 413}, {"I_AM_A_TEAPOT", 418}, {"UNPROCESSABLE_ENTITY", 422}};
+    const std::string name = variable_name(text);
+    if (const auto own = own_names.find(name); own != own_names.end()) return own->second;
+    for (int status = 200; status < 600 && !text.empty(); ++status) {
+        if (text == std::to_string(status) || name == variable_name(http::usual_reason(status))) return status;
+    }
+    return std::nullopt;
+}
+
+}  // namespace gatehouse::migrate

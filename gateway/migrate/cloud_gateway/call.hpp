@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "migrate/spring/property.hpp"
+
+namespace gatehouse::migrate {
+
+// A predicate or a filter with its arguments, written as "Name=a, b" or with `name` and `args`. Arguments are
+// live text, and reading one counts it as translated.
+class Call {
+public:
+    explicit Call(Property definition);
+    // One that Spring makes by itself.
+    Call(std::string name, std::vector<std::string> arguments);
+
+    // Safe to print.
+    const std::string& name() const { return name_; }
+    // All of it, and the part of it that has the name.
+    Property definition() const { return definition_; }
+    Property head() const { return definition_["name"].or_else(definition_); }
+
+    // Gives the short form's arguments their names. A last name that ends in "..." takes all the rest.
+    void name_arguments(std::string_view names);
+    bool has(std::string_view argument) const;
+    std::string live(std::string_view argument) const;
+    std::string text(std::string_view argument) const;
+    std::vector<std::string> list(std::string_view argument) const;
+    // Whether an argument is in Spring's expression language.
+    bool has_expression() const;
+
+private:
+    Property definition_;
+    std::string name_;
+    std::vector<std::string> in_order_;
+    std::multimap<std::string, std::string, std::less<>> by_name_;
+};
+
+// Java's syntax for a named group, as RE2's.
+std::string in_re2_syntax(std::string java_regex);
+// "502" or "BAD_GATEWAY".
+std::optional<int> parse_http_status(std::string_view text);
+
+}  // namespace gatehouse::migrate

@@ -1,0 +1,191 @@
+#include "migrate/cloud_gateway/cloud_gateway.hpp"
+
+#include <fmt/core.h>
+
+#include "migrate/cloud_gateway/route_writer.hpp"
+#include "migrate/cloud_gateway/splits.hpp"
+#include "routing/pattern.hpp"
+
+namespace gatehouse::migrate {
+namespace {
+
+class CloudGatewayTranslator {
+public:
+    CloudGatewayTranslator(Property root, Draft& draft)
+        : root_{root}, locator_{setting("discovery.locator")}, draft_{draft}, services_{root, draft} {}
+
+    void translate() {
+        std::multimap<std::int64_t, Property> by_order;
+        for (const Property& settings : setting("routes").children()) {
+            if (settings["enabled"].boolean() == false) {
+                settings.translated("the route is switched off");
+            } else {
+                by_order.emplace(settings["order"].integer().value_or(0), settings);
+            }
+        }
+        std::size_t before_locator = 0;
+        for (const auto& [order, settings] : by_order) {
+            write_route(settings);
+            if (order < 0) before_locator = draft_.routes.size();
+        }
+        if (locator_["enabled"].boolean() == true) {
+            write_located_routes(before_locator);
+        } else {
+            locator_.translated("the locator is off");
+        }
+        write_fallbacks();
+        splits_.join(draft_);
+        write_client();
+        services_.write_registry();
+    }
+
+private:
+    struct Fallback {
+        DraftRoute* route;
+        Call filter;
+    };
+
+    Property setting(std::string_view names) const { return gateway_setting(root_, names); }
+
+    void write_route(Property settings) {
+        settings["id"].translated();
+        const Definition definition = Definition::of(settings);
+        DraftRoute& route = draft_.add_route(settings["id"].text(), settings);
+        RouteWork work{root_, draft_, route};
+        write_definition(work, definition, services_);
+        if (work.is_over) {
+            settings.left_out("this route's time has passed, so it matched nothing any more");
+            draft_.routes.pop_back();
+            return;
+        }
+        if (work.weight) splits_.add(route, *work.weight);
+        if (work.fallback) fallbacks_.push_back({&route, *work.fallback});
+        if (!work.weight && !route.is_widened) written_.push_back({&route, definition});
+    }
+
+    void write_located(DraftRoute& route, const std::string& service, const std::string& segment) {
+        RouteWork work{root_, draft_, route};
+        write_definition(work, {{}, {Call{"Path", {'/' + segment + "/**"}}}, {Call{"StripPrefix", {"1"}}}, service}, services_);
+        if (work.fallback) fallbacks_.push_back({&route, *work.fallback});
+        for (const char* const name : {"predicates", "filters", "includeExpression", "urlExpression"}) {
+            if (locator_[name])
+                route.lose(locator_[name], fmt::format("the locator's {}", name), "it is computed by Java; say it in [auto_routes], or write the routes");
+        }
+    }
+
+    // They have the order 0, and come before the written routes that have it too. gatehouse makes none for a
+    // service that a route names, so those are written out.
+    void write_located_routes(std::size_t place) {
+        const bool is_upper_case = locator_["lowerCaseServiceId"].boolean() != true && services_.uses_eureka();
+        const bool discovers = services_.has_registry() || services_.listed().empty();
+        std::set<std::string> names;
+        for (const Toml& service : draft_.root.table("services").children) names.insert(service.key);
+        for (const std::string& name : services_.listed()) names.insert(lower_case(name));
+
+        const auto before = std::next(draft_.routes.begin(), static_cast<std::ptrdiff_t>(place));
+        const std::size_t written = draft_.routes.size();
+        for (const std::string& name : names) {
+            if (!is_service_name(name)) continue;
+            DraftRoute& route = draft_.add_route(name);
+            route.keys.comment = "The discovery locator's route for this service.";
+            write_located(route, name, is_upper_case ? upper_case(name) : name);
+            const auto is_same = [&](const DraftRoute& other) { return &other != &route && other.keys.inline_text() == route.keys.inline_text(); };
+            if (route.is_blocked() || std::ranges::none_of(draft_.routes, is_same)) continue;
+            std::erase_if(fallbacks_, [&](const Fallback& each) { return each.route == &route; });
+            draft_.routes.pop_back();
+        }
+        if (discovers) {
+            DraftRoute& route = draft_.add_automatic_routes(locator_);
+            route.keys.comment = "The locator gave every service in the registry a route. Narrow this to those that are meant to be public.";
+            write_located(route, "", "service");
+            if (is_upper_case) locator_["enabled"].changed("[auto_routes] has a service's name in lower case, and Eureka's were in upper case");
+        }
+        if (place < written)
+            draft_.routes.splice(before, draft_.routes, std::next(draft_.routes.begin(), static_cast<std::ptrdiff_t>(written)), draft_.routes.end());
+    }
+
+    void write_fallbacks() {
+        std::map<std::string, std::string> name_by_uri;
+        for (const Fallback& each : fallbacks_) {
+            const std::string uri = each.filter.text("fallbackUri");
+            const auto [known, is_new] = name_by_uri.try_emplace(uri);
+            if (is_new) known->second = write_fallback(uri, each.filter);
+            if (each.route->forwards() || each.route->is_blocked())
+                each.route->keys.set("fallback", Toml::text(known->second), each.filter.head());
+        }
+    }
+
+    // Spring sends the request through its routes again with the new path, or else to a Java controller.
+    std::string write_fallback(std::string_view uri, const Call& filter) {
+        if (uri.starts_with("forward:")) uri.remove_prefix(std::string_view{"forward:"}.size());
+        const std::string path = '/' + std::string{uri.substr(0, uri.find('?')).substr(uri.starts_with('/') ? 1 : 0)};
+        DraftRoute& route = draft_.add_route((http::unreserved_characters + "/").has_all(path) ? path : "fallback", filter.definition());
+        route.role = DraftRoute::Role::fallback;
+        if (const Definition* const definition = definition_for(path)) {
+            RouteWork work{root_, draft_, route};
+            work.path.set(path, filter.head());
+            write_definition(work, *definition, services_);
+            route.keys.comment = "A fallback, which does what the route for its path does.";
+        } else {
+            route.keys.table("respond").set("status", Toml::number(503));
+            route.keys.comment = "STAND-IN: this fallback was Java code in the gateway. Give it the status and the body that that sent.";
+            draft_.decisions.push_back(fmt::format("[routes.{}] stands in for a fallback that was Java code, and answers 503.", route.name));
+            filter.definition()["args.fallbackUri"].changed("it was Java code; a route that answers 503 stands in, so give that its body");
+        }
+        return route.name;
+    }
+
+    // Only a route that takes the path whatever else the request has, and by more than a catch-all, which a
+    // controller came before.
+    const Definition* definition_for(const std::string& path) const {
+        Arena arena;
+        const auto parsed = routing::Path::parse(path, arena);
+        for (const auto& [route, definition] : written_) {
+            const Toml& paths = *route->keys.find("path");
+            for (const Toml& each : paths.children.empty() ? std::list{paths} : paths.children) {
+                const auto pattern = routing::Pattern::parse(each.content);
+                if (parsed && pattern && each.content != "/**" && pattern->matches(*parsed) && definition.predicates.size() == 1)
+                    return &definition;
+            }
+        }
+        return nullptr;
+    }
+
+    void write_client() {
+        Toml& defaults = draft_.root.table("defaults").table("services");
+        const Property client = setting("httpclient");
+        if (const auto time = client["connectTimeout"].duration())
+            defaults.set("connect_timeout", Toml::duration(*time), client["connectTimeout"]);
+        if (const auto time = client["pool.maxIdleTime"].duration())
+            defaults.table("pool").set("idle_timeout", Toml::duration(*time), client["pool.maxIdleTime"]);
+        if (equal_ignoring_case(client["pool.type"].text(), "fixed")) {
+            if (const auto most = client["pool.maxConnections"].integer())
+                defaults.table("pool").set("max_connections", Toml::number(*most), client["pool.maxConnections"]);
+            client["pool.type"].changed("a request beyond max_connections gets 503 and does not wait");
+        }
+        if (setting("enabled").boolean() == false) setting("enabled").changed("the routes were switched off, and now serve");
+    }
+
+    Property root_;
+    Property locator_;
+    Draft& draft_;
+    Services services_;
+    Splits splits_;
+    std::vector<Fallback> fallbacks_;
+    std::vector<std::pair<const DraftRoute*, Definition>> written_;
+};
+
+}  // namespace
+
+bool is_a_cloud_gateway(Property root) {
+    const auto is_webflux = [&](const Property& group) {
+        return group.name() != "mvc" && (group.name() != "server" || group["webflux"]);
+    };
+    return std::ranges::any_of(root["spring.cloud.gateway"].children(), is_webflux);
+}
+
+void translate_cloud_gateway(Property root, Draft& draft) {
+    CloudGatewayTranslator{root, draft}.translate();
+}
+
+}  // namespace gatehouse::migrate

@@ -1,0 +1,180 @@
+#include "migrate/cloud_gateway/path_steps.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include "migrate/cloud_gateway/call.hpp"
+#include "migrate/spring/live_text.hpp"
+#include "routing/pattern.hpp"
+
+namespace gatehouse::migrate {
+namespace {
+
+std::string without_segments(std::string_view path, std::size_t count) {
+    for (; count > 0 && !path.empty(); --count) path.remove_prefix(std::min(path.find('/', 1), path.size()));
+    return std::string{path};
+}
+
+// Java's $1 and ${name} as {1} and {name}.
+std::optional<std::string> template_for(std::string replacement) {
+    static const RE2 escaped_dollar{R"(\$\\)"};
+    static const RE2 piece{R"(\$([1-9])|\$\{(\w+)\}|\\([^{}])|([^${}\\]+))"};
+    RE2::GlobalReplace(&replacement, escaped_dollar, "$");
+    std::string to;
+    re2::StringPiece rest{replacement};
+    for (std::string number, name, escaped, literal; RE2::Consume(&rest, piece, &number, &name, &escaped, &literal);) {
+        name += number;
+        to += name.empty() ? escaped + literal : '{' + name + '}';
+    }
+    return rest.empty() ? std::optional{to} : std::nullopt;
+}
+
+// For a regex that has got one more group in front.
+std::string shifted(std::string_view to) {
+    std::string result;
+    while (!to.empty()) {
+        result += take_until(to, '{');
+        const std::string name{take_until(to, '}')};
+        const auto number = parse_digits<unsigned>(name);
+        if (!name.empty()) result += '{' + (number ? std::to_string(*number + 1) : name) + '}';
+    }
+    return result;
+}
+
+std::optional<std::string> replace_in_literal(std::string path, const std::string& regex, const std::string& to) {
+    const RE2 compiled{regex, RE2::Quiet};
+    std::string rewrite;
+    for (std::string_view rest = to; compiled.ok() && !rest.empty();) {
+        rewrite += take_until(rest, '{');
+        const std::string name{take_until(rest, '}')};
+        const auto named = compiled.NamedCapturingGroups().find(name);
+        if (!name.empty())
+            rewrite += '\\' + (named == compiled.NamedCapturingGroups().end() ? name : std::to_string(named->second));
+    }
+    if (std::string why; !compiled.ok() || !compiled.CheckRewriteString(rewrite, &why)) return std::nullopt;
+    RE2::GlobalReplace(&path, compiled, rewrite);
+    return path;
+}
+
+// A new path starts with a written slash, so one that the first group would bring is moved out of it.
+bool bring_out_slash(std::string& regex, std::string& to) {
+    static const RE2 group{R"(\\.|\[(?:\\.|[^\]])*\]|\(\?[^P]|(\((?:\?P<(\w+)>)?)(/\??|\.[*+]|))"};
+    const std::string wanted = to.starts_with('{') ? to.substr(1, to.find('}') - 1) : "";
+    to.insert(0, "/");
+    re2::StringPiece rest{regex};
+    int number = 0;
+    for (std::string opening, name, start; RE2::FindAndConsume(&rest, group, &opening, &name, &start);) {
+        if (opening.empty() || (std::to_string(++number) != wanted && (name != wanted || name.empty()))) continue;
+        const std::size_t at = regex.size() - rest.size() - start.size() - opening.size();
+        if (at > 0 && regex[at - 1] == '/' && !start.starts_with('/')) return true;
+        const bool is_plain = regex.find('|') == std::string::npos && !rest.starts_with("*") && !rest.starts_with("+");
+        if (start.empty() || !is_plain) return false;
+        regex.replace(at, opening.size() + start.size(), start.starts_with('/') ? start + opening : "/?" + opening + start);
+        return true;
+    }
+    return wanted.empty();
+}
+
+// Whether the first match in any of these paths starts where the path does, as far as can be told.
+bool matches_at_start(const std::string& regex, const std::vector<std::string>& patterns, std::size_t stripped) {
+    static const RE2 open_start{R"((?:\^|(?:\((?:\?P<\w+>)?)?\.[*+]).*)"};
+    static const RE2 literal_start{R"((?:\((?:\?P<\w+>)?)?(/[\w/-]*).*)"};
+    std::string start;
+    if (RE2::FullMatch(regex, open_start)) return true;
+    return RE2::FullMatch(regex, literal_start, &start) && std::ranges::all_of(patterns, [&](const std::string& pattern) {
+        return (without_segments(pattern, stripped) + '/').starts_with(start);
+    });
+}
+
+}  // namespace
+
+bool PathSteps::strip(std::size_t segments, Property from) {
+    const std::size_t of_prefix = std::min(segments, split_words(prefix_, '/').size());
+    prefix_ = without_segments(prefix_, of_prefix);
+    segments -= of_prefix;
+    from.translated("strip_prefix");
+    if (segments == 0) return true;
+    if (to_.empty()) {
+        stripped_ += segments;
+        strip_source_ = from;
+        return true;
+    }
+    const std::string rest = without_segments(to_, segments);
+    if (!regex_.empty() || to_.substr(0, to_.size() - rest.size()).find("{**}") != std::string::npos) return false;
+    to_ = rest.empty() ? "/" : rest;
+    return true;
+}
+
+void PathSteps::prefix(const std::string& path, Property from) {
+    std::string tidy;
+    for (const std::string& segment : split_words(path, '/')) tidy += '/' + segment;
+    (regex_.empty() && !to_.empty() ? to_ : prefix_).insert(0, tidy);
+    source_ = from;
+    from.translated("rewrite");
+}
+
+void PathSteps::set(const std::string& path, Property from) {
+    *this = {};
+    to_ = path.starts_with('/') ? path : '/' + path;
+    source_ = from;
+}
+
+bool PathSteps::replace(const std::string& java_regex, const std::string& replacement,
+                        const std::vector<std::string>& patterns, Property from) {
+    static const RE2 open_end{R"(.*(?:\.[*+]\)*\??|[^\\]\$))"};
+    std::string regex = in_re2_syntax(java_regex);
+    const bool is_literal = regex_.empty() && !to_.empty() && to_.find('{') == std::string::npos;
+    const bool starts = is_literal || matches_at_start(regex, patterns, stripped_);
+    auto to = template_for(replacement);
+    if (!to || regex.empty() || !prefix_.empty() || (!to_.empty() && !is_literal)) return false;
+    if (is_literal) {
+        const auto path = replace_in_literal(to_, regex, *to);
+        if (path) set(*path, from);
+        return path.has_value();
+    }
+
+    const bool takes_the_rest = RE2::FullMatch(regex, open_end) || (starts && std::ranges::count(patterns, regex) == std::ssize(patterns));
+    if (regex.find('|') != std::string::npos && !(starts && takes_the_rest)) regex = "(?:" + regex + ')';
+    if (!takes_the_rest) {
+        regex += "(?P<after_it>.*)";
+        *to += "{after_it}";
+        if (!regex.starts_with('^')) from.changed("only the first match in a path is replaced; check that there is no second");
+    }
+    // A match at the very start has the path's first slash, and the new path must then bring its own.
+    if (!to->starts_with('/') && (starts || regex.starts_with('/')) && !bring_out_slash(regex, *to)) return false;
+    if (!starts) {
+        regex.insert(0, "(?:/(?P<before_it>.*?))??");
+        *to = "/{before_it}" + shifted(*to);
+    }
+    regex_ = regex;
+    to_ = *to;
+    source_ = from;
+    return true;
+}
+
+void PathSteps::write(DraftRoute& route, const std::vector<std::string>& patterns, bool may_extend_url) const {
+    const bool is_up_to_wildcard = std::ranges::all_of(patterns, [&](const std::string& text) {
+        const auto pattern = routing::Pattern::parse(text);
+        return pattern && pattern->prefix_length() == stripped_;
+    });
+    if (stripped_ > 0) {
+        route.keys.set("strip_prefix",
+                       is_up_to_wildcard ? Toml::boolean(true) : Toml::number(static_cast<std::int64_t>(stripped_)), strip_source_);
+    }
+    std::string prefix = prefix_;
+    if (Toml* const url = route.keys.find("url"); url != nullptr && may_extend_url && prefix.find_first_of("{$") == std::string::npos)
+        url->content += std::exchange(prefix, "");
+    if (!prefix.empty() && !regex_.empty())
+        source_.changed("a path that RewritePath does not match gets no prefix; check that it matches all");
+
+    if (!regex_.empty() || !prefix.empty()) {
+        Toml rewrite;
+        rewrite.set("regex", Toml::pattern(regex_.empty() ? "/(.*)" : regex_));
+        rewrite.set("to", Toml::pattern(prefix + (regex_.empty() ? "/{1}" : to_)));
+        route.keys.set("rewrite", rewrite, source_);
+    } else if (!to_.empty()) {
+        route.keys.set("rewrite", Toml::pattern(to_), source_);
+    }
+}
+
+}  // namespace gatehouse::migrate

@@ -1,0 +1,109 @@
+#include "migrate/cloud_gateway/route_writer.hpp"
+
+#include <re2/re2.h>
+
+#include "base/text.hpp"
+#include "migrate/spring/live_text.hpp"
+
+namespace gatehouse::migrate {
+namespace {
+
+std::vector<Call> calls_in(Property list) {
+    std::vector<Call> calls;
+    if (!list.live().empty()) calls.emplace_back(list);
+    if (list.live().empty() && list.children().empty()) list.translated();
+    for (const Property& item : list.children()) calls.emplace_back(item);
+    return calls;
+}
+
+// Spring numbers the default filters and the route's own from one each, and sorts them together.
+std::vector<Call> interleaved(const std::vector<Call>& defaults, const std::vector<Call>& own) {
+    std::vector<Call> all;
+    for (std::size_t index = 0; index < std::max(defaults.size(), own.size()); ++index) {
+        if (index < defaults.size()) all.push_back(defaults[index]);
+        if (index < own.size()) all.push_back(own[index]);
+    }
+    return all;
+}
+
+void write_target(RouteWork& work, Property uri, Services& services) {
+    static const RE2 balanced{R"((?is)lb:(?:(wss?|https?):)?//([^/:?]*).*)"};
+    static const RE2 direct{R"((?is)((?:wss?|https?)://(?:.*@)?[^/?#]*)(.*))"};
+    std::string start;
+    std::string rest;
+    if (RE2::FullMatch(uri.text(), balanced, &start, &rest)) {
+        Toml* const service = services.aim(work.route, rest, uri);
+        if (service != nullptr && lists("https,wss", start)) service->set("tls", Toml::boolean(true));
+    } else if (RE2::FullMatch(uri.text(), direct, &start, &rest)) {
+        work.route.set_url(rest.empty() ? uri.live() : with_dollars_doubled(start), uri);
+        if (rest.size() > 1) uri.changed("Spring ignored its path, so that is left off; add it to the url if it should count");
+    }
+}
+
+void note_missing_target(DraftRoute& route, Property uri) {
+    const bool answers = route.keys.find("respond") != nullptr || route.keys.find("redirect") != nullptr;
+    if (answers) {
+        uri.translated("a filter answers");
+        route.keys.children.remove_if([](const Toml& each) {
+            return !is_match_key(each.key) && !lists("respond,redirect,response_headers,filters,max_body", each.key);
+        });
+    } else if (uri.text().starts_with("forward:")) {
+        route.lose(uri, "its target, which was Java code in the gateway", "move that code to a service or a plugin, or write a respond");
+    } else if (route.keys.find("service") == nullptr && route.keys.find("url") == nullptr) {
+        route.lose(uri, "its target",
+                   uri.text().find("${") == std::string::npos ? "the uri is not lb://, http(s):// or ws(s)://; give the route a target"
+                                                              : "its placeholder has no value; give it one with --set");
+    }
+}
+
+// Spring's timeout is for each attempt, and a breaker's for all of them.
+void write_timeouts(RouteWork& work, Property metadata) {
+    Toml& keys = work.route.keys;
+    const Property setting = metadata["responseTimeout"].or_else(gateway_setting(work.root, "httpclient.responseTimeout"));
+    const Duration limit = setting.duration().value_or(0s);
+    const Toml* const of_breaker = keys.find("response_timeout");
+    if (limit > 0s && keys.find("retry") != nullptr) {
+        keys.table("retry").set("attempt_timeout", Toml::duration(limit), setting);
+    } else if (limit > 0s && (of_breaker == nullptr || parse_spring_duration(of_breaker->content) > limit)) {
+        keys.set("response_timeout", Toml::duration(limit), setting);
+    }
+    for (const char* const key : {"response_timeout", "retry", "breaker"}) {
+        if (keys.find(key) == nullptr) keys.set(key, Toml::boolean(false)).comment = "Spring had none";
+    }
+
+    const Property connect = metadata["connectTimeout"];
+    const Toml* const service = keys.find("service");
+    if (service == nullptr) return connect.left_out("a url takes its connect_timeout from [defaults.services]; set it there");
+    if (const auto time = connect.duration()) {
+        work.draft.root.table("services").table(service->content).set("connect_timeout", Toml::duration(*time), connect);
+        connect.changed("it now holds for all routes to this service");
+    }
+}
+
+}  // namespace
+
+Definition Definition::of(Property settings) {
+    return {settings, calls_in(settings["predicates"]), calls_in(settings["filters"])};
+}
+
+void write_definition(RouteWork& work, const Definition& definition, Services& services) {
+    DraftRoute& route = work.route;
+    for (const Call& predicate : definition.predicates) apply_predicate(work, predicate);
+    if (work.patterns.empty()) work.patterns = {"/**"};
+    if (route.keys.find("path") == nullptr) route.set_paths(work.patterns, {});
+    if (route.role != DraftRoute::Role::written)
+        route.keys.children.remove_if([](const Toml& each) { return lists("path,hosts,methods,when", each.key); });
+
+    const Property uri = definition.settings["uri"];
+    if (!definition.service.empty()) services.aim(route, definition.service, {});
+    write_target(work, uri, services);
+    route.keys.set("upstream_host", Toml::text("server"));
+    apply_filters(work, interleaved(calls_in(gateway_setting(work.root, "defaultFilters")), definition.filters));
+    work.path.write(route, work.patterns, !work.weight);
+    apply_cors(work, definition.settings["metadata"]);
+    if (gateway_setting(work.root, "xForwarded.enabled").boolean() == false) route.remove_forwarding_headers();
+    write_timeouts(work, definition.settings["metadata"]);
+    if (route.role != DraftRoute::Role::automatic) note_missing_target(route, uri);
+}
+
+}  // namespace gatehouse::migrate

@@ -1,0 +1,76 @@
+#pragma once
+
+// The configuration being written. Translators fill it in; finish() then has gatehouse's own loader read it,
+// and takes out what that refuses, so a translator need not know every limit.
+
+#include <list>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "migrate/draft/toml.hpp"
+
+namespace gatehouse::migrate {
+
+struct DraftRoute {
+    enum class Role : std::uint8_t { written, automatic, fallback };
+    // What a test must send to satisfy `when`.
+    struct Example {
+        std::string host;
+        std::string query;
+        std::string client;
+        std::map<std::string, std::string> headers;
+    };
+
+    std::string name;
+    Role role = Role::written;
+    Property source;  // All of its definition.
+    Toml keys;
+    // Why it answers 501 until someone decides.
+    std::vector<std::string> losses;
+    // It has lost a condition, so it takes more requests than it did.
+    bool is_widened = false;
+
+    Example example;
+
+    // For what may have been its only guard: `what` is a phrase such as "the filter Auth".
+    void lose(Property setting, const std::string& what, const std::string& advice);
+    void lose_condition(Property setting, const std::string& what, const std::string& advice);
+    // Sets `path`. Of a pattern that gatehouse cannot read, the beginning stands in.
+    void set_paths(const std::vector<std::string>& patterns, Property from);
+    // Sets `url`, or loses it. Credentials are dropped, as Spring drops them.
+    void set_url(const std::string& live, Property from);
+    void use_filter(const std::string& filter);
+    // For a gateway that sent no X-Forwarded-* fields.
+    void remove_forwarding_headers();
+
+    bool is_blocked() const { return !losses.empty(); }
+    bool forwards() const;
+};
+
+struct Draft {
+    Toml root;                     // Every section but the routes.
+    std::list<DraftRoute> routes;  // The first that matches wins.
+    // For the end of the report: what must be settled before going live, and what no line of the files says.
+    std::vector<std::string> decisions;
+    std::vector<std::string> reminders;
+
+    // Under a name like `id` that no other has.
+    DraftRoute& add_route(std::string_view id, Property source = {});
+    // [auto_routes], for all services.
+    DraftRoute& add_automatic_routes(Property source);
+    // Adds a table to a group such as "filters", unless it has an equal one, and returns its name.
+    std::string share(std::string_view group, std::string_view id, Toml table);
+
+    // With the routes, and without what none of them uses.
+    Toml assemble() const;
+
+private:
+    std::set<std::string> route_names_;
+};
+
+// Of a route's keys, those that choose its requests.
+bool is_match_key(std::string_view key);
+
+}  // namespace gatehouse::migrate

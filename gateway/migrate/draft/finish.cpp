@@ -1,0 +1,178 @@
+#include "migrate/draft/finish.hpp"
+
+#include <fmt/format.h>
+
+namespace gatehouse::migrate {
+namespace {
+
+constexpr int most_repair_rounds = 64;
+
+// The way from the root to a value: a key for each table, and for each list an index.
+struct Step {
+    std::string key;
+    std::size_t index;
+};
+using Trail = std::vector<Step>;
+
+void map_trails(const config::Value& value, Trail& trail,
+                std::map<std::pair<std::uint32_t, std::uint32_t>, Trail>& trails) {
+    for (const config::Position& position : {value.key_position, value.position})
+        trails[{position.line, position.column}] = trail;
+    for (std::size_t index = 0; index < value.children.size(); ++index) {
+        trail.push_back({value.children[index].key, index});
+        map_trails(value.children[index], trail, trails);
+        trail.pop_back();
+    }
+}
+
+void leave_out_sources(const Toml& value, const std::string& why) {
+    value.source.left_out(why);
+    for (const Toml& child : value.children) leave_out_sources(child, why);
+}
+
+// Takes the daemon's objections to a draft out of it, one round at a time. Taking out a value may bring an
+// objection to what holds or names it, so a filter that cannot work ends by blocking its routes.
+class Repairs {
+public:
+    explicit Repairs(Draft& draft) : draft_{draft} {}
+
+    void note(std::span<const Step> trail, std::string_view message) {
+        if (const std::size_t end = message.find("]: "); end != std::string_view::npos) message.remove_prefix(end + 3);
+        const std::string objection{message};
+        const bool is_automatic = !trail.empty() && trail[0].key == "auto_routes";
+        if (!is_automatic && (trail.size() < 2 || trail[0].key != "routes")) return doom(draft_.root, trail, objection);
+
+        for (DraftRoute& route : draft_.routes) {
+            if (is_automatic ? route.role == DraftRoute::Role::automatic : route.name == trail[1].key)
+                note_in_route(route, trail.subspan(is_automatic ? 1 : 2), objection);
+        }
+    }
+
+    void carry_out() {
+        sweep(draft_.root);
+        for (DraftRoute& route : draft_.routes) sweep(route.keys);
+    }
+
+private:
+    void note_in_route(DraftRoute& route, std::span<const Step> trail, const std::string& objection) {
+        constexpr std::string_view only_tuning =
+            "retry,breaker,bulkhead,response_timeout,failure_statuses,fallback";
+        Toml* const entry = trail.empty() ? nullptr : route.keys.find(trail[0].key);
+        if (entry != nullptr && lists(only_tuning, entry->key)) return doom(route.keys, trail, objection);
+
+        const Toml* const culprit = entry == nullptr ? nullptr : follow(route.keys, trail);
+        route.lose(culprit == nullptr ? Property{} : culprit->source.or_else(entry->source),
+                   entry == nullptr ? "its target" : fmt::format(R"(its "{}" ({}))", entry->key, objection),
+                   fmt::format("write it by hand, since gatehouse refuses it ({})", objection));
+        if (entry != nullptr && is_match_key(entry->key)) entry->is_commented_out = route.is_widened = true;
+    }
+
+    static Toml* follow(Toml& from, std::span<const Step> trail) {
+        if (trail.empty()) return &from;
+        Toml* next = nullptr;
+        if (from.kind == Toml::Kind::table) {
+            next = from.find(trail[0].key);
+        } else if (trail[0].index < from.children.size()) {
+            next = &*std::next(from.children.begin(), static_cast<std::ptrdiff_t>(trail[0].index));
+        }
+        return next == nullptr ? nullptr : follow(*next, trail.subspan(1));
+    }
+
+    void doom(Toml& from, std::span<const Step> trail, const std::string& objection) {
+        // A test that fails now is no flaw of the input.
+        const Toml* const value = trail.empty() || trail[0].key == "tests" ? nullptr : follow(from, trail);
+        if (value == nullptr) return;
+        const std::string why = fmt::format("gatehouse refuses it ({}); set it by hand", objection);
+        leave_out_sources(*value, why);
+        if (value->key.empty() && !value->source) follow(from, trail.first(trail.size() - 1))->source.changed(why);
+        doomed_.insert(value);
+    }
+
+    void sweep(Toml& value) {
+        value.children.remove_if([&](const Toml& child) { return doomed_.contains(&child); });
+        for (Toml& child : value.children) sweep(child);
+    }
+
+    Draft& draft_;
+    std::set<const Toml*> doomed_;
+};
+
+// The draft as text and as gatehouse reads it, once nothing in it is refused.
+class Trial {
+public:
+    std::optional<Error> run(Draft& draft) {
+        for (int round = 0;; ++round) {
+            const std::string before = std::exchange(text_, render(draft.assemble()));
+            diagnostics_ = {};
+            loaded_ = server::load_configuration(
+                std::make_unique<config::Document>(config::SourceFile{"import", text_}, diagnostics_), living_, diagnostics_, {});
+            if (loaded_) return std::nullopt;
+            if ((round > 0 && text_ == before) || round == most_repair_rounds)
+                return Error{"the translation does not pass check, which is a fault in gatehouse:\n" +
+                             diagnostics_.full_text()};
+            repair(draft);
+        }
+    }
+
+    const std::string& text() const { return text_; }
+    const server::Configuration& loaded() const { return loaded_.value(); }
+
+private:
+    void repair(Draft& draft) const {
+        config::Diagnostics known_already;
+        const config::Document document{config::SourceFile{"import", text_}, known_already};
+        std::map<std::pair<std::uint32_t, std::uint32_t>, Trail> trails;
+        Trail trail;
+        map_trails(document.root().value(), trail, trails);
+
+        Repairs repairs{draft};
+        for (const config::Diagnostic& each : diagnostics_.in_file_order()) {
+            if (each.severity == config::Severity::error) repairs.note(trails[{each.line, each.column}], each.message);
+        }
+        repairs.carry_out();
+    }
+
+    std::string text_;
+    server::LivingState living_;
+    config::Diagnostics diagnostics_;
+    std::optional<server::Configuration> loaded_;
+};
+
+void collect_variables(const Toml& value, Property source, std::set<std::string>& all) {
+    source = value.source.or_else(source);
+    for (const std::string& name : value.variables) {
+        source.changed(fmt::format("its value now comes from the environment; set {}", name));
+        all.insert(name);
+    }
+    for (const Toml& child : value.children) collect_variables(child, source, all);
+}
+
+void list_variables(Draft& draft) {
+    std::set<std::string> names;
+    collect_variables(draft.assemble(), {}, names);
+    if (names.empty()) return;
+    const std::string advice = fmt::format("Set in gatehouse's environment: {}.", fmt::join(names, ", "));
+    draft.root.comment += '\n' + advice;
+    draft.decisions.push_back(advice);
+}
+
+}  // namespace
+
+Result<std::string> finish(Draft& draft) {
+    // Equal matchers are refused, so until the order is settled each route has a priority of its own.
+    std::int64_t priority = 0;
+    for (DraftRoute& route : draft.routes) {
+        if (route.role == DraftRoute::Role::written) route.keys.set("priority", Toml::number(--priority));
+    }
+    Trial trial;
+    for (const auto step : {settle_order, write_tests}) {
+        if (auto error = trial.run(draft)) return *error;
+        step(draft, trial.loaded());
+    }
+    list_variables(draft);
+    gather_defaults(draft);
+    if (auto error = trial.run(draft)) return *error;
+    return trial.text();
+}
+
+}  // namespace gatehouse::migrate

@@ -1,0 +1,76 @@
+#include <fmt/core.h>
+
+#include "migrate/draft/finish.hpp"
+#include "proxy/audit/imagined_request.hpp"
+#include "routing/examples.hpp"
+#include "server/rehearsal/rehearsal.hpp"
+
+namespace gatehouse::migrate {
+namespace {
+
+// The usual example first, and then some that an earlier route is less likely to take.
+std::vector<std::string> paths_to_try(const routing::Matcher& matcher) {
+    std::vector<std::string> paths;
+    for (const std::string_view shape : {"/**", "/**/any/other", "/any/other/**", "/"}) {
+        const routing::Pattern of_that_shape = *routing::Pattern::parse(shape);
+        for (const routing::Pattern& pattern : matcher.patterns) {
+            const auto path = routing::example_path(pattern, of_that_shape);
+            TextBuffer encoded;
+            http::append_encoded(encoded, path.value_or(""), routing::segment_characters + "/");
+            if (path) paths.emplace_back(encoded.view());
+        }
+    }
+    return paths;
+}
+
+// Nothing unless the request, with what the route's conditions ask for, goes to the route.
+std::optional<Toml> test_of(const DraftRoute& route, const routing::Request& request, const server::Stage& stage) {
+    const DraftRoute::Example& example = route.example;
+    const std::string host = request.host.empty() ? example.host : std::string{request.host};
+    const std::string url = fmt::format("{}{}{}{}", host.empty() ? "" : "http://", host, request.path.sent, example.query);
+    auto sample = server::Sample::parse(request.head->method, url);
+    if (!sample) return std::nullopt;
+
+    Toml test;
+    test.set("request", Toml::text(fmt::format("{} {}", request.head->method, url)));
+    for (const auto& [name, value] : example.headers) {
+        if (sample->add_field(name, value)) return std::nullopt;
+        test.table("headers").set(name, Toml::text(value));
+    }
+    if (const auto client = net::IpAddress::parse(example.client)) {
+        sample->client = *client;
+        test.set("client", Toml::text(example.client));
+    }
+    const server::Rehearsal rehearsal{stage, *sample};
+    if (rehearsal.choice().route == nullptr || rehearsal.choice().route->name() != route.name) return std::nullopt;
+
+    test.set("route", Toml::text(route.name));
+    if (const http::RequestHead* const forwarded = rehearsal.forwarded()) {
+        if (const Toml* const service = route.keys.find("service")) test.set("service", Toml::pattern(service->content));
+        test.set("forwards", Toml::text(forwarded->path));
+    }
+    return test;
+}
+
+}  // namespace
+
+void write_tests(Draft& draft, const server::Configuration& loaded) {
+    const server::Stage stage{loaded, loaded.site.routes, loaded.site.plan};
+    std::map<std::string, const proxy::Route*> by_name;
+    for (const auto& route : loaded.site.routes->all) by_name[route->name()] = route.get();
+
+    for (DraftRoute& route : draft.routes) {
+        if (route.role != DraftRoute::Role::written) continue;
+        const proxy::Route& as_loaded = *by_name.at(route.name);
+        const auto becomes_a_test = [&](const proxy::ImaginedRequest& request) {
+            const auto test = test_of(route, request.get(), stage);
+            if (test) draft.root.items("tests").add(*test);
+            return test.has_value();
+        };
+        const auto leads_to_a_test = [&](const std::string& path) { return proxy::any_request_to(as_loaded, path, becomes_a_test); };
+        if (std::ranges::none_of(paths_to_try(as_loaded.matcher), leads_to_a_test))
+            route.keys.comment += "\nIt has no test, since none of the example requests reaches it.";
+    }
+}
+
+}  // namespace gatehouse::migrate

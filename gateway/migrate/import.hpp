@@ -1,0 +1,23 @@
+#pragma once
+
+// Zuul's or Spring Cloud Gateway's configuration, as gatehouse's.
+//
+//   spring/                 reads the files into one tree of properties, each of which gets a verdict
+//   zuul/, cloud_gateway/   translate them into a draft
+//   draft/                  makes of that a file which passes check
+
+#include "base/result.hpp"
+#include "migrate/report.hpp"
+#include "migrate/spring/environment.hpp"
+
+namespace gatehouse::migrate {
+
+struct Imported {
+    std::string toml;
+    Report report;
+};
+
+// It reads only those files, and contacts nobody.
+Result<Imported, Mistakes> import_files(const Sources& sources);
+
+}  // namespace gatehouse::migrate

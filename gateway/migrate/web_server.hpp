@@ -1,0 +1,11 @@
+#pragma once
+
+#include "migrate/draft/draft.hpp"
+
+namespace gatehouse::migrate {
+
+// What is Spring Boot's and not the gateway's own: `server.*`, the application's name and zone, and Spring
+// Security. It comes after the routes, to which it may add a filter.
+void translate_web_server(Property root, Draft& draft);
+
+}  // namespace gatehouse::migrate

@@ -1,0 +1,251 @@
+#include "migrate/zuul/zuul.hpp"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include "http/syntax.hpp"
+#include "http/uri.hpp"
+#include "migrate/services.hpp"
+#include "migrate/spring/live_text.hpp"
+#include "migrate/zuul/prefixes.hpp"
+#include "migrate/zuul/ribbon.hpp"
+
+namespace gatehouse::migrate {
+namespace {
+
+struct ZuulRoute {
+    std::string id;
+    std::string pattern;
+    Property settings;  // Absent for one that Zuul made by itself.
+
+    Property path() const { return settings.has_value() ? settings : settings["path"]; }
+};
+
+class ZuulTranslator {
+public:
+    ZuulTranslator(Property root, Draft& draft)
+        : root_{root}, zuul_{root["zuul"]}, draft_{draft}, services_{root, draft}, prefixes_{root} {
+        for (const std::string& name : zuul_["ignoredServices"].words()) ignored_.push_back(lower_case(plain_text(name)));
+    }
+
+    void translate() {
+        write_ignored_patterns();
+        std::vector<ZuulRoute> routes = configured_routes();
+        const auto catch_all = std::ranges::stable_partition(routes, [](const ZuulRoute& each) { return each.pattern != "/**"; });
+        for (const ZuulRoute& route : routes) write_route(route);
+        const auto last = catch_all.empty() ? draft_.routes.end() : std::prev(draft_.routes.end());
+        write_automatic_routes(routes);
+        // Exactly /** comes after the automatic routes too.
+        if (!catch_all.empty())
+            draft_.routes.splice(draft_.routes.end(), draft_.routes, last);
+
+        share_guards();
+        write_service_defaults();
+        write_registry();
+        draft_.reminders.emplace_back(
+            "Zuul also served every route under /zuul, for large uploads. gatehouse streams all bodies and has no such "
+            "prefix; add it to a route's path if clients use it.");
+    }
+
+private:
+    // Of two with one pattern, the later takes the earlier one's place.
+    std::vector<ZuulRoute> configured_routes() const {
+        std::vector<ZuulRoute> routes;
+        for (const Property& settings : zuul_["routes"].children()) {
+            ZuulRoute route{settings.name(), "", settings};
+            route.pattern = route.path().text().empty() ? '/' + route.id + "/**" : route.path().text();
+            if (!route.pattern.starts_with('/')) route.pattern.insert(0, "/");
+            const auto twin = std::ranges::find(routes, route.pattern, &ZuulRoute::pattern);
+            if (twin == routes.end()) {
+                routes.push_back(route);
+                continue;
+            }
+            twin->settings.left_out(fmt::format(R"(Zuul never used this route, since "{}" has the same path)", route.id));
+            *twin = route;
+        }
+        return routes;
+    }
+
+    void write_ignored_patterns() {
+        const Property setting = zuul_["ignoredPatterns"];
+        std::vector<std::string> patterns;
+        for (const std::string& pattern : setting.words()) {
+            if (pattern.starts_with('/') || pattern.starts_with("${")) {
+                patterns.push_back(prefixes_.context() + plain_text(pattern));
+            } else {
+                setting.changed("a pattern without a first slash never matched, and is left off");
+            }
+        }
+        if (patterns.empty()) return;
+        DraftRoute& route = draft_.add_route("ignored", setting);
+        route.keys.comment = "Zuul's ignored patterns.";
+        route.set_paths(patterns, setting);
+        route.keys.table("respond").set("status", Toml::number(404));
+    }
+
+    void write_route(const ZuulRoute& zuul_route) {
+        const Property settings = zuul_route.settings;
+        DraftRoute& route = draft_.add_route(zuul_route.id, settings);
+        if (!settings) route.keys.comment = "Zuul's automatic route for this service.";
+        settings["id"].translated();
+        route.set_paths({prefixes_.whole() + zuul_route.pattern}, zuul_route.path());
+
+        const Property location = settings["url"].text().empty() ? settings["serviceId"] : settings["url"];
+        if (location.key() != settings["serviceId"].key()) settings["serviceId"].translated("the url comes first");
+        const std::string where = location.text();
+        if (where.starts_with("forward:")) {
+            return route.lose(location, "its target, which was Java code in the gateway",
+                              "move that code to a service or a plugin, or write a respond");
+        }
+        const bool is_url = where.starts_with("http:") || where.starts_with("https:");
+        const std::string service = !where.empty() ? where : settings["id"] ? settings["id"].text() : zuul_route.id;
+        Toml* const table = is_url ? nullptr : services_.aim(route, service, location);
+        if (is_url) route.set_url(location.live(), location);
+
+        prefixes_.strip(route, zuul_route.pattern, settings["stripPrefix"].boolean().value_or(true), zuul_route.path());
+        write_headers(route, settings);
+        if (is_url) write_url_settings(route, settings);
+        if (table == nullptr) return;
+        const RibbonClient ribbon{root_, service};
+        ribbon.write_source(*table, services_.uses_eureka());
+        ribbon.write_service(*table);
+        ribbon.write_route(route, settings["retryable"].boolean().value_or(is_retryable()));
+        named_.emplace(lower_case(service), service);
+        if (settings) sharers_[lower_case(service)].push_back(&route);
+    }
+
+    bool is_retryable() const { return zuul_["retryable"].boolean().value_or(false); }
+
+    void write_headers(DraftRoute& route, Property settings) const {
+        const bool keeps_host = zuul_["addHostHeader"].boolean().value_or(false);
+        route.keys.set("upstream_host", Toml::text(keeps_host ? "client" : "server"));
+
+        const bool has_own = settings["customSensitiveHeaders"].boolean().value_or(bool{settings["sensitiveHeaders"]});
+        const Property sensitive = has_own ? settings["sensitiveHeaders"] : zuul_["sensitiveHeaders"];
+        std::vector<std::string> names = has_own || sensitive ? sensitive.words()
+                                                              : std::vector<std::string>{"cookie", "set-cookie", "authorization"};
+        std::ranges::copy(zuul_["ignoredHeaders"].words(), std::back_inserter(names));
+        std::set<std::string> seen;
+        for (const std::string& live : names) {
+            const std::string name = lower_case(plain_text(live));
+            // gatehouse passes on none of those that it will not edit.
+            if (!seen.insert(name).second || (http::is_token(name) && !http::parse_editable_name(name))) continue;
+            const Property from = sensitive.or_else(zuul_["ignoredHeaders"]);
+            if (name != "set-cookie") route.keys.table("request_headers").items("remove").add(Toml::text(name), from);
+            if (name != "cookie") route.keys.table("response_headers").items("remove").add(Toml::text(name), from);
+        }
+        if (zuul_["addProxyHeaders"].boolean() == false) route.remove_forwarding_headers();
+    }
+
+    void write_url_settings(DraftRoute& route, Property settings) {
+        has_urls_ = true;
+        const Property timeout = zuul_["host.socketTimeoutMillis"];
+        const Duration limit = timeout.duration().value_or(10s);
+        route.keys.set("response_timeout", limit > 0s ? Toml::duration(limit) : Toml::boolean(false), timeout);
+        route.keys.set("retry", Toml::boolean(false));
+        route.keys.set("breaker", Toml::boolean(false)).comment = "a URL had no Ribbon and no Hystrix";
+        route.keys.set("bulkhead", Toml::boolean(false)).is_idle = true;
+        route.keys.set("failure_statuses", Toml::list()).is_idle = true;
+        settings["retryable"].translated("as before, a URL is not retried");
+        zuul_["retryable"].boolean();
+    }
+
+    bool is_ignored(const std::string& service) const {
+        return std::ranges::any_of(ignored_, [&](const std::string& pattern) {
+            return ::fnmatch(pattern.c_str(), service.c_str(), 0) == 0;
+        });
+    }
+
+    // gatehouse makes none for a service that a route names, and has no settings for just one of them.
+    void write_automatic_routes(const std::vector<ZuulRoute>& configured) {
+        const bool discovers = services_.has_registry() || (configured.empty() && services_.listed().empty());
+        std::map<std::string, std::string> services = discovers ? named_ : std::map<std::string, std::string>{};
+        for (const Property& group : discovers ? root_.children() : std::vector<Property>{}) {
+            const bool is_client = group["ribbon"] && !lists("zuul,spring,hystrix", group.name());
+            if (is_client) services.emplace(lower_case(group.name()), group.name());
+        }
+        std::erase_if(services, [&](const auto& service) {
+            return !services_.uses_eureka() && RibbonClient{root_, service.second}["listOfServers"];
+        });
+        for (const std::string& name : services_.listed()) services.emplace(lower_case(name), name);
+        for (const auto& [name, spelling] : services) {
+            const std::string pattern = '/' + name + "/**";
+            if (is_service_name(name) && !is_ignored(name) && std::ranges::count(configured, pattern, &ZuulRoute::pattern) == 0)
+                write_route({spelling, pattern});
+        }
+        if (discovers && std::ranges::count(ignored_, "*") == 0) write_model_route();
+    }
+
+    void write_model_route() {
+        DraftRoute& route = draft_.add_automatic_routes(zuul_["ignoredServices"]);
+        route.keys.comment = "Zuul gave every service in the registry a route. Narrow this to those that are meant to be public.";
+        for (const std::string& name : ignored_) {
+            if ((http::unreserved_characters + "*").has_all(name)) {
+                route.keys.items("exclude").add(Toml::text(name));
+            } else if (name.find("${") != std::string::npos) {
+                route.lose(zuul_["ignoredServices"], "an ignored service", "its placeholder has no value; give it one with --set");
+            }
+        }
+        if (!prefixes_.whole().empty()) route.keys.set("prefix", Toml::text(prefixes_.whole()));
+        prefixes_.strip_automatic(route);
+        write_headers(route, {});
+        RibbonClient{root_, ""}.write_route(route, is_retryable());
+        has_model_route_ = true;
+    }
+
+    // Zuul had one command for each service, however many routes led there.
+    void share_guards() {
+        for (const auto& [service, routes] : sharers_) {
+            for (DraftRoute* const route : routes.size() > 1 ? routes : std::vector<DraftRoute*>{}) {
+                for (const std::string key : {"breaker", "bulkhead"}) {
+                    if (const Toml own = *route->keys.find(key); own.kind == Toml::Kind::table)
+                        route->keys.set(key, Toml::text(draft_.share(key + 's', service, own)));
+                }
+            }
+        }
+    }
+
+    void write_service_defaults() {
+        Toml& defaults = draft_.root.table("defaults").table("services");
+        const RibbonClient ribbon{root_, ""};
+        const bool has_services = !named_.empty() || has_model_route_;
+        if (has_services) ribbon.write_service(defaults);
+        const Property of_urls = has_urls_ ? zuul_["host.connectTimeoutMillis"] : Property{};
+        const Duration for_urls = has_urls_ ? of_urls.duration().value_or(2s) : 0s;
+        const Duration for_services = has_services ? ribbon.connect_timeout() : 0s;
+        const Property of_services = has_services ? ribbon["ConnectTimeout"] : Property{};
+        if (const Duration longer = std::max(for_urls, for_services); longer > 0s)
+            defaults.set("connect_timeout", Toml::duration(longer), longer == for_urls ? of_urls : of_services);
+        if (for_urls != for_services) {
+            (for_urls < for_services ? of_urls : of_services)
+                .changed("URLs and services share one default connect_timeout, which is the longer of the two");
+        }
+    }
+
+    void write_registry() {
+        Toml* const registry = services_.write_registry();
+        if (registry == nullptr || registry->key != "eureka") return;
+        const Property by_address = RibbonClient{root_, ""}["UseIPAddrForServer"];
+        if (by_address.boolean() == true) registry->set("prefer_ip", Toml::boolean(true), by_address);
+    }
+
+    Property root_;
+    Property zuul_;
+    Draft& draft_;
+    Services services_;
+    Prefixes prefixes_;
+    std::vector<std::string> ignored_;
+    // Both by the service's name in lower case.
+    std::map<std::string, std::string> named_;
+    std::map<std::string, std::vector<DraftRoute*>> sharers_;
+    bool has_urls_ = false;
+    bool has_model_route_ = false;
+};
+
+}  // namespace
+
+void translate_zuul(Property root, Draft& draft) {
+    ZuulTranslator{root, draft}.translate();
+}
+
+}  // namespace gatehouse::migrate
