@@ -1,0 +1,219 @@
+"""An import of Spring Cloud Gateway's routes does to requests what they did."""
+
+import pytest
+
+from support.backend import answer
+from support.binary import REPOSITORY
+from support.importing import cloud_gateway, import_files, import_text
+
+# The pattern, the filters, a request, and what the backend is asked for.
+PATHS = [
+    ("/a/**", ["StripPrefix=1"], "/a/b/c", "/b/c"),
+    ("/b/**", ["StripPrefix=1", "StripPrefix=1", "PrefixPath=/v2"], "/b/c/d", "/v2/d"),
+    ("/c/**", ["PrefixPath=/x/y", "StripPrefix=1"], "/c/1", "/y/c/1"),
+    ("/d/{id}/{*rest}", ["SetPath=/items/{id}{rest}"], "/d/7/e/f", "/items/7/e/f"),
+    ("/e/**", [r"RewritePath=/e/(?<rest>.*), /new/$\{rest}"], "/e/1/2", "/new/1/2"),
+    ("/f/**", ["RewritePath=/f(?<rest>/?.*), ${rest}"], "/f/1", "/1"),
+    ("/g/**", ["RewritePath=/g(/?.*), $1", "PrefixPath=/p"], "/g/1", "/p/1"),
+    ("/h/**", ["RewritePath=/old/([0-9]+), /new/$1"], "/h/old/7/x", "/h/new/7/x"),
+    ("/i/**", ["RewritePath=^/i, /j"], "/i/1", "/j/1"),
+    ("/j/**", ["SetPath=/fixed/one", "RewritePath=one, two", "StripPrefix=1"], "/j/1", "/two"),
+    ("/k/**", ["StripPrefix=1", "RewritePath=/v1/(.*), /v2/$1"], "/k/v1/x", "/v2/x"),
+    ("/l/**", ["AddRequestParameter=from, edge", "RemoveRequestParameter=debug"], "/l?debug=1&a=2",
+     "/l?a=2&from=edge"),
+]
+
+
+@pytest.mark.parametrize("target", ["http://{}", "lb://shop"])
+def test_path_filters_fold_into_one_rewrite(tmp_path, gateway, backend, target):
+    routes = [{"uri": target.format(backend.address), "predicates": [f"Path={pattern}"], "filters": filters}
+              for pattern, filters, _, _ in PATHS]
+    imported = import_text(tmp_path, cloud_gateway(*routes), "--set",
+                           f"spring.cloud.discovery.client.simple.instances.shop[0].uri=http://{backend.address}")
+    gateway.start(imported.without_listener())
+    for _, _, request, _ in PATHS:
+        assert gateway.get(request).status == 200, request
+    assert backend.targets == [forwarded for *_, forwarded in PATHS]
+
+
+def test_predicates_choose_as_they_did(tmp_path, gateway):
+    predicates = [
+        ["Path=/a/**", "Header=X-Lane, blue|green", "Cookie=beta, yes"],
+        [{"name": "Path", "args": {"patterns": ["/a/**", "/b"]}}, {"name": "Query", "args": {"param": "v"}}],
+        ["Host=**.example.org", "Method=POST,PUT"],
+        ["Host=*.example.net"],
+        ["RemoteAddr=10.0.0.0/8"],
+        ["Path=/a/{id:[0-9]+}", "After=2017-01-20T17:42:47.789-07:00[America/Denver]"],
+        ["Before=2017-01-20T17:42:47Z"],
+    ]
+    imported = import_text(tmp_path, cloud_gateway(*(
+        {"uri": "no://op", "predicates": each, "filters": [f"SetStatus={410 + index}"]}
+        for index, each in enumerate(predicates))))
+    assert [test["route"] for test in imported.config["tests"]] == list("abcdef")
+    gateway.start(imported.without_listener())
+    for status, method, path, headers in [
+            (410, "GET", "/a/1?v", {"x-lane": "green", "cookie": "beta=yes"}),
+            (411, "GET", "/a/1?v", {"x-lane": "red", "cookie": "beta=yes"}),
+            (412, "PUT", "/a/1", {"host": "example.org"}), (412, "POST", "/", {"host": "a.b.example.org"}),
+            (413, "GET", "/a/1", {"host": "a.example.net"}), (415, "GET", "/a/1", {"host": "a.b.example.net"}),
+            (404, "GET", "/a/x", {})]:
+        assert gateway.request(method, path, list(headers.items())).status == status, (path, headers)
+
+
+def test_order_comes_before_the_place_in_the_file(tmp_path):
+    imported = import_text(tmp_path, cloud_gateway(
+        {"predicates": ["Path=/a/b"]}, {"order": -1, "predicates": ["Path=/a/**", "Method=GET"]},
+        {"predicates": ["Path=/c"]}, {"predicates": ["Path=/c"]}, {"id": "a", "predicates": ["Path=/e"]}))
+    assert list(imported.config["routes"]) == ["b", "a", "c", "a-2"]
+    assert imported.priorities() == {"b": 1}
+    assert imported.warnings == ""
+
+
+def test_headers_are_edited_in_springs_order(tmp_path, gateway, new_backend):
+    backend = new_backend("shop", answer(200, headers=[("x-frame-options", "SAMEORIGIN"), ("x-gone", "1")]))
+    route = {"uri": f"http://{backend.address}", "predicates": ["Path=/{id}"], "filters": [
+        "AddRequestHeader=X-Undone, 1", "SetRequestHeader=X-Lane, set", "RemoveRequestHeader=x-undone",
+        "MapRequestHeader=X-Given, X-Copy", "AddRequestHeadersIfNotPresent=X-Given:no,X-Id:{id}",
+        "SetResponseHeader=X-Last, first", "SetResponseHeader=X-Last, second", "RemoveResponseHeader=X-Gone",
+        "SecureHeaders", "PreserveHostHeader", "DedupeResponseHeader=Vary"]}
+    defaults = ["AddRequestHeader=X-Lane, early", "AddResponseHeader=X-Edge, 1", "AddRequestHeader=X-Lane, late"]
+    imported = import_text(tmp_path, cloud_gateway(route, **{"default-filters": defaults}))
+    assert imported.verdict("filters[10]").startswith("left out: ")
+    gateway.start(imported.without_listener())
+
+    response = gateway.get("/7", [("x-given", "yes"), ("x-undone", "1"), ("host", "shop.example.com")])
+    sent = backend.last_request.headers
+    assert [sent.all(name) for name in ("x-lane", "x-undone", "x-given", "x-copy", "x-id", "host")] == [
+        ["set", "late"], [], ["yes"], ["yes"], ["7"], ["shop.example.com"]]
+    assert [response.headers.get(name) for name in ("x-last", "x-gone", "x-edge", "x-frame-options",
+                                                    "x-content-type-options")] == [
+        "first", None, "1", "SAMEORIGIN", "nosniff"]
+
+
+LOSSES = [
+    {"filters": ["CheckSession=strict"]},
+    {"filters": ["TokenRelay"]},
+    {"filters": ["SetStatus=401"]},
+    {"filters": ["RewritePath=/(?!x)(.*), /$1"]},
+    {"filters": ["RewritePath=/a(.*), /b$1", "RewritePath=/b(.*), /c$1"]},
+    {"filters": ["AddRequestHeader=X-User, #{@users.current}"]},
+    {"filters": ["RequestRateLimiter"]},
+    {"predicates": ["IsStaff=true"]},
+    {"predicates": [r"Header=X-Twice, (a)\1"]},
+    {"predicates": ["RemoteAddr=nowhere"]},
+    {"predicates": ["After=2999-01-01T00:00:00Z"]},
+    {"uri": "forward:/local"},
+]
+
+
+def test_a_route_that_loses_something_answers_501_and_no_later_one_takes_its_place(tmp_path, gateway, backend):
+    uri = f"http://{backend.address}"
+    routes = [{"uri": uri, **loss, "predicates": [f"Path=/{index}/**", *loss.get("predicates", [])]}
+              for index, loss in enumerate(LOSSES)]
+    imported = import_text(tmp_path, cloud_gateway(*routes, {"id": "rest", "uri": uri}))
+    assert len(imported.blocked) == len(LOSSES) == imported.text.count("TO DECIDE")
+    gateway.start(imported.without_listener())
+    assert [gateway.get(f"/{index}/x").status for index in range(len(LOSSES))] == [501] * len(LOSSES)
+    assert backend.targets == []
+
+    # As its comment says.
+    first = next(part for part in imported.text.split("\n\n") if "[routes.a]" in part)
+    lines = first[first.index("[routes.a]"):].splitlines()
+    freed = "\n".join(line.removeprefix("# ") for line in lines if not line.startswith("respond"))
+    gateway.reload(imported.without_listener().replace(first, freed))
+    assert gateway.get("/0/x").status == 200
+
+
+def test_an_unknown_default_filter_switches_the_automatic_routes_off_too(tmp_path):
+    imported = import_text(tmp_path, cloud_gateway(
+        {"predicates": ["Path=/a"]}, **{"default-filters": ["Login"], "discovery.locator.enabled": True}))
+    assert imported.blocked == ["[auto_routes]", "a"]
+    assert "auto_routes" not in imported.config
+
+
+def test_the_locator_comes_before_routes_of_order_zero(tmp_path):
+    imported = import_text(tmp_path, cloud_gateway(
+        {"uri": "lb://stock", "predicates": ["Path=/stock/**"], "filters": ["StripPrefix=1"]},
+        {"uri": "lb://users", "predicates": ["Path=/people/**"]},
+        {"predicates": ["Path=/users/old/**"]},
+        {"predicates": ["Path=/**"]},
+        **{"discovery.locator": {"enabled": True, "lowerCaseServiceId": True}}))
+    assert list(imported.config["routes"]) == ["users", "a", "b", "d"]
+    assert imported.route("users")["strip_prefix"] is True
+    assert imported.config["auto_routes"]["priority"] > imported.route("d").get("priority", 0)
+    assert imported.warnings == ""
+
+
+def test_weights_become_a_split(tmp_path):
+    imported = import_text(tmp_path, cloud_gateway(
+        {"uri": "lb://orders", "predicates": ["Path=/a", "Weight=one, 9"]},
+        {"uri": "https://next", "predicates": ["Path=/a", "Weight=one, 1"]},
+        {"predicates": ["Path=/b", "Weight=two, 1"], "filters": ["StripPrefix=1"]},
+        {"predicates": ["Path=/b", "Weight=two, 1"]}))
+    assert imported.route("a")["split"] == [{"name": "a", "service": "orders", "weight": 9},
+                                            {"name": "b", "service": "b", "weight": 1}]
+    assert imported.config["services"]["b"] == {"servers": ["next:443"], "tls": True}
+    assert imported.blocked == ["c", "d"]
+
+
+def test_retries_breakers_and_fallbacks(tmp_path, gateway, backend, refusing):
+    def breaker(fallback):
+        return {"name": "CircuitBreaker", "args": {"name": "shop", "fallbackUri": fallback, "statusCodes": [500]}}
+
+    retry = {"name": "Retry", "args": {"retries": 2, "series": "", "statuses": "BAD_GATEWAY",
+                                       "methods": "GET,PUT", "backoff": {"firstBackoff": "1ms"}}}
+    dead = f"http://{refusing.address}"
+    imported = import_text(tmp_path, cloud_gateway(
+        {"uri": dead, "predicates": ["Path=/a"], "filters": [breaker("forward:/spare/list"), retry]},
+        {"uri": dead, "predicates": ["Path=/b"], "filters": [breaker("forward:/sorry")]},
+        {"uri": f"http://{backend.address}", "predicates": ["Path=/spare/**"], "filters": ["StripPrefix=1"]},
+        httpclient={"response-timeout": "2s", "connect-timeout": 300}) + """---
+resilience4j:
+  timelimiter.instances.shop.timeout-duration: PT5S
+  bulkhead.instances.shop.max-concurrent-calls: 7
+  circuitbreaker:
+    configs.shared: { slidingWindowType: TIME_BASED, slidingWindowSize: 20, failureRateThreshold: 25.0 }
+    instances.shop: { baseConfig: shared, minimumNumberOfCalls: 5, waitDurationInOpenState: 3s }
+""")
+    config, route = imported.config, imported.route("a")
+    assert config["breakers"] == {"shop": {"min_requests": 5, "error_percent": 25, "window": "20s", "open_for": "3s"}}
+    assert config["bulkheads"] == {"shop": {"max_concurrent": 7}}
+    assert config["defaults"]["services"] == {"connect_timeout": "300ms"}
+    assert route["retry"] == {"attempts": 3, "statuses": [502], "methods": ["GET", "PUT"],
+                              "backoff": {"base": "1ms"}, "attempt_timeout": "2s"}
+    assert (route["response_timeout"], route["failure_statuses"]) == ("5s", [500])
+    assert imported.route("b")["response_timeout"] == "2s"
+    assert "[routes.sorry] stands in" in imported.report["to_do"][0]
+
+    gateway.start(imported.without_listener())
+    assert [gateway.get(path).status for path in ("/a", "/b")] == [200, 503]
+    assert backend.targets == ["/list"]
+
+
+def test_filters_that_become_settings(tmp_path):
+    imported = import_text(tmp_path, cloud_gateway(
+        {"predicates": ["Path=/a"], "filters": ["RedirectTo=MOVED_PERMANENTLY, https://example.com/new"]},
+        {"predicates": ["Path=/b"], "filters": ["RedirectTo=302, https://example.com/new, true"]},
+        {"predicates": ["Path=/c"], "filters": ["RequestSize=1KB", "SetRequestHostHeader=inner", "Hystrix=slow",
+                                                "LocalResponseCache=30s,2MB", "RewriteLocationResponseHeader"]},
+        {"predicates": ["Path=/d/{id}"], "filters": ["SetRequestUri=https://other/items/{id}"]}))
+    assert imported.route("a")["respond"] == {"status": 301, "headers": {"location": "https://example.com/new"}}
+    assert imported.route("b")["redirect"] == {"status": 302, "to": "https://example.com/new"}
+    assert imported.route("c").items() >= {"max_body": "1KiB", "upstream_host": "inner", "breaker": "slow",
+                                           "response_timeout": "1s", "rewrite_location": True}.items()
+    assert imported.config["filters"]["c-cache"] == {"type": "cache", "ttl": "30s", "max_size": "2MiB"}
+    assert imported.route("d").items() >= {"url": "https://other", "rewrite": "/items/{id}"}.items()
+    assert imported.warnings == ""
+
+
+def test_the_newer_prefix_with_cors_and_a_rate_limit(tmp_path):
+    imported = import_files(tmp_path, REPOSITORY / "tests/system/spring/cloud-gateway.properties")
+    config = imported.config
+    assert imported.route("orders")["path"] == ["/orders/**", "/carts/**"]
+    assert config["routes"]["menu"]["path"] == "/menú/**"
+    assert config["listeners"]["http"]["address"] == "0.0.0.0:${PORT:-8080}"
+    assert config["services"]["orders"]["servers"] == ["orders-1:8081", "orders-2:8081"]
+    assert config["filters"] == {
+        "cors": {"type": "cors", "origins": ["https://app.example.com"], "methods": ["GET"], "headers": []},
+        "orders-limit": {"type": "rate_limit", "rate": "10/s", "burst": 20, "key": "client_ip",
+                         "redis": "redis://:${REDIS_PASSWORD:-}@redis.internal:6379"}}
