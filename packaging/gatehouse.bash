@@ -14,7 +14,8 @@ _gatehouse() {
     for ((index = 1; index < COMP_CWORD; index++)); do
         word=${COMP_WORDS[index]}
         case $word in
-            -c | --config | --socket | --name | --instances | --timeout | --route | --for)
+            -c | --config | --socket | --requests | --name | --instances | --timeout | --route | --for | \
+                -H | --header | --listener | --client | --host | --profile | --set)
                 [[ ${COMP_WORDS[index + 1]} != = ]] || index=$((index + 1))
                 index=$((index + 1))
                 ;;
@@ -25,8 +26,9 @@ _gatehouse() {
 
     COMPREPLY=()
     case $previous in
-        -c | --config | --socket) _gatehouse_files "$current"; return ;;
+        -c | --config | --socket | --requests) _gatehouse_files "$current"; return ;;
         --name | --instances | --timeout | --route | --for) return ;;
+        -H | --header | --listener | --client | --host | --profile | --set) return ;;
     esac
 
     if [[ $current == -* ]]; then
@@ -34,19 +36,27 @@ _gatehouse() {
             "") words="--version" ;;
             run) ;;
             check) words="--strict --json" ;;
+            explain) words="-H --header --listener --client --json" ;;
+            diff) words="--requests --host --json" ;;
+            import) words="--profile --set --json" ;;
+            schema) words="--app" ;;
             deploy) words="--socket --json --name --instances" ;;
             drain) words="--socket --json --timeout" ;;
             log-level) words="--socket --json --route --for" ;;
             *) words="--socket --json" ;;
         esac
-        words+=" -h --help -c --config"
+        words+=" -h --help"
+        [[ $command =~ ^(diff|import|schema)$ ]] || words+=" -c --config"
     else
         case $command:$arguments in
-            :0) words="run check reload upgrade stop status drain undrain breaker log-level deploy undeploy" ;;
+            :0)
+                words="run check explain diff import schema reload upgrade stop status drain undrain breaker"
+                words+=" log-level deploy undeploy"
+                ;;
             status:0) words="routes services certificates apps" ;;
             breaker:1) words="open closed auto" ;;
             log-level:0) words="debug info warn error auto" ;;
-            deploy:0) _gatehouse_files "$current"; return ;;
+            deploy:0 | diff:[01] | import:*) _gatehouse_files "$current"; return ;;
         esac
     fi
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")

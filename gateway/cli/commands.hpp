@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace gatehouse::cli {
 
@@ -21,11 +22,28 @@ struct Options {
     std::string timeout = "1m";
     std::size_t instances = 0;
     bool strict = false;
+
+    struct Request {
+        std::string method;
+        std::string url;
+        std::vector<std::string> headers;
+        std::string listener;
+        std::string client = "127.0.0.1";
+    } request;
+    std::string old_config;
+    std::string new_config;
+    std::string log;
+    std::string host;
+    bool for_app = false;
+
     bool json = false;
 };
 
 ExitStatus run(const Options& options);
 ExitStatus check(const Options& options);
+ExitStatus explain(const Options& options);
+ExitStatus diff(const Options& options);
+ExitStatus schema(const Options& options);
 ExitStatus deploy(const Options& options);
 ExitStatus undeploy(const Options& options);
 ExitStatus status(const Options& options);

@@ -18,6 +18,7 @@ public:
         app_.require_subcommand(0, 1);
         add_config(app_);
         add_local_commands();
+        add_review_commands();
         add_lifecycle_commands();
         add_override_commands();
         add_app_commands();
@@ -44,11 +45,43 @@ private:
             .footer(
                 "SIGHUP reloads, SIGTERM and SIGINT drain and stop, SIGUSR1 reopens the logs, SIGUSR2 "
                 "upgrades.");
-        CLI::App& checking =
-            add(check, "check",
-                "Report every mistake in a configuration, without binding or contacting anything");
+        CLI::App& checking = add(check, "check",
+                                 "Report every mistake in a configuration and run its tests, without binding "
+                                 "or contacting anything");
         checking.add_flag("--strict", options_.strict, "Fail on warnings too");
         add_json(checking);
+    }
+
+    void add_review_commands() {
+        Options::Request& request = options_.request;
+        CLI::App& explaining = add(explain, "explain", "Show what would become of a request, and why");
+        add_argument(explaining, "METHOD", request.method, "Such as GET");
+        add_argument(explaining, "URL", request.url, "Whole, or only a path");
+        explaining.add_option("-H,--header", request.headers, "A header of the request")
+            ->allow_extra_args(false)
+            ->type_name("'NAME: VALUE'");
+        explaining.add_option("--listener", request.listener, "By default one that suits the URL")
+            ->type_name("NAME");
+        explaining.add_option("--client", request.client, "Its address")
+            ->type_name("IP")
+            ->capture_default_str();
+        add_json(explaining);
+
+        CLI::App& comparing = add_bare(diff, "diff", "Show what a new configuration changes");
+        add_argument(comparing, "OLD", options_.old_config, "A configuration file");
+        add_argument(comparing, "NEW", options_.new_config, "The one that is to replace it");
+        CLI::Option* const log =
+            comparing
+                .add_option("--requests", options_.log,
+                            "Also for the requests in this access log; - is standard input")
+                ->type_name("LOG");
+        comparing.add_option("--host", options_.host, "The host of requests for which the log has none")
+            ->needs(log)
+            ->type_name("NAME");
+        add_json(comparing);
+
+        add_bare(schema, "schema", "Print a JSON Schema of the configuration, for editors")
+            .add_flag("--app", options_.for_app, "That of an app's file");
     }
 
     void add_lifecycle_commands() {
@@ -107,10 +140,15 @@ private:
             ->type_name("");
     }
 
+    CLI::App& add_bare(Action action, const std::string& name, const std::string& description) {
+        return *actions_.emplace_back(app_.add_subcommand(name, description)->group("Commands"), action)
+                    .first;
+    }
+
+    // One that works on --config.
     CLI::App& add(Action action, const std::string& name, const std::string& description) {
-        CLI::App& command = *app_.add_subcommand(name, description)->group("Commands");
+        CLI::App& command = add_bare(action, name, description);
         add_config(command);
-        actions_.emplace_back(&command, action);
         return command;
     }
 

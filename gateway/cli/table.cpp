@@ -8,6 +8,12 @@
 
 namespace gatehouse::cli {
 
+std::string on_one_line(std::string_view text) {
+    TextBuffer line;
+    append_on_one_line(line, text);
+    return std::string{line.view()};
+}
+
 std::string cell_for(const boost::json::value& value) {
     std::string text;
     if (const auto* const object = value.if_object()) {
@@ -17,22 +23,27 @@ std::string cell_for(const boost::json::value& value) {
         for (const auto& item : discovery::items_of(value))
             text += (text.empty() ? "" : ",") + discovery::text_of(item);
     }
-    TextBuffer line;
-    append_on_one_line(line, text.empty() ? "-" : text);
-    return std::string{line.view()};
+    return on_one_line(text.empty() ? "-" : text);
+}
+
+std::string cell_at(const boost::json::value& object, std::string_view key) {
+    return cell_for(discovery::member(object, key));
 }
 
 void print_table(std::string_view what, const boost::json::value& entries,
                  const std::vector<std::string_view>& columns) {
     if (discovery::items_of(entries).empty()) return fmt::print("no {}\n", what);
-    std::vector<std::vector<std::string>> rows{{}};
+    Rows rows{{}};
     for (const std::string_view column : columns) rows.front().push_back(upper_case(column));
     for (const auto& entry : discovery::items_of(entries)) {
         rows.emplace_back();
-        for (const std::string_view column : columns)
-            rows.back().push_back(cell_for(discovery::member(entry, column)));
+        for (const std::string_view column : columns) rows.back().push_back(cell_at(entry, column));
     }
-    std::vector<std::size_t> widths(columns.size());
+    print_aligned(rows);
+}
+
+void print_aligned(const Rows& rows) {
+    std::vector<std::size_t> widths(rows.front().size());
     for (const auto& row : rows) {
         for (std::size_t column = 0; column < row.size(); ++column)
             widths[column] = std::max(widths[column], row[column].size());

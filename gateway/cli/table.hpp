@@ -5,8 +5,14 @@
 
 namespace gatehouse::cli {
 
+using Rows = std::vector<std::vector<std::string>>;
+
+std::string on_one_line(std::string_view text);
 // On one line, and "-" for nothing.
 std::string cell_for(const boost::json::value& value);
+std::string cell_at(const boost::json::value& object, std::string_view key);
+// All rows have as many cells.
+void print_aligned(const Rows& rows);
 // A row for each object in `entries`, with those of its members as aligned columns.
 void print_table(std::string_view what, const boost::json::value& entries,
                  const std::vector<std::string_view>& columns);

@@ -114,6 +114,11 @@ std::string Diagnostics::full_text() const {
     return text;
 }
 
+bool is_secret_name(std::string_view name) {
+    static const RE2 secret{"(?i)passw|secret|token|authorization|[-_i]key|cookie|credential|signature"};
+    return name != "hash_key" && RE2::PartialMatch({name.data(), name.size()}, secret);
+}
+
 std::string without_secrets(std::string_view text) {
     static const RE2 url_password{R"([^\s"'/:@]*:(?://[^\s"'/:@]*:(?:/*))?([^\s"'/][^\s"]*)@)"};
     static const RE2 secret_value{

@@ -51,6 +51,9 @@ private:
     bool has_errors_ = false;
 };
 
+// Such as "token", "Authorization" or "x-signing-key".
+bool is_secret_name(std::string_view name);
+
 // `text` with passwords in URLs, and strings under keys such as `token`, replaced by stars.
 std::string without_secrets(std::string_view text);
 

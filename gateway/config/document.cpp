@@ -67,8 +67,8 @@ struct Converter {
 
 }  // namespace
 
-Document::Document(std::string path, Diagnostics& diagnostics)
-    : source_{std::move(path), ""}, diagnostics_{diagnostics} {
+Document::Document(std::string path, Diagnostics& diagnostics, Observer* observer)
+    : source_{.path = std::move(path), .observer = observer}, diagnostics_{diagnostics} {
     auto text = read_file(source_.path);
     if (!text) {
         diagnostics_.error(root_.position, text.error().message);

@@ -13,10 +13,11 @@ namespace gatehouse::config {
 // A file that cannot be read or parsed is reported, and then reads as empty.
 class Document : Pinned {
 public:
-    Document(std::string path, Diagnostics& diagnostics);
+    Document(std::string path, Diagnostics& diagnostics, Observer* observer = nullptr);
     Document(SourceFile source, Diagnostics& diagnostics);
 
     bool is_readable() const { return readable_; }
+    const std::string& path() const { return source_.path; }
     const std::string& text() const { return source_.text; }
     Section root() const { return {root_, "", diagnostics_}; }
 

@@ -17,17 +17,20 @@ Section::Section(std::shared_ptr<const Value> table, std::string name, Diagnosti
 std::optional<Setting> Section::find(std::string_view key) {
     known_keys_.emplace_back(key);
     const Value* const value = is_table() ? table_->find(key) : nullptr;
+    if (Observer* const observer = observer_of(*table_)) observer->on_key(name_, key, value);
     if (value == nullptr) return std::nullopt;
     return Setting{*value, name_, value->key, *diagnostics_};
 }
 
 std::optional<Setting> Section::find_unless_false(std::string_view key) {
     auto setting = find(key);
+    if (!setting) note_default(key, false);
     return setting && setting->is_false() ? std::nullopt : setting;
 }
 
 std::optional<Setting> Section::require(std::string_view key, std::string_view example) {
     auto setting = find(key);
+    if (Observer* const observer = observer_of(*table_)) observer->on_required(name_, key);
     if (!setting) error(fmt::format(R"(needs "{0}", such as {0} = {1})", key, example));
     return setting;
 }
@@ -35,8 +38,14 @@ std::optional<Setting> Section::require(std::string_view key, std::string_view e
 Section Section::section(std::string_view key) {
     if (const auto setting = find(key)) return setting->section();
     const Value empty{.position = table_->position, .key_position = table_->key_position};
-    return {std::make_shared<const Value>(empty),
-            name_.empty() ? std::string{key} : fmt::format("{}.{}", name_, key), *diagnostics_};
+    std::string name = dotted(name_, key);
+    if (Observer* const observer = observer_of(empty)) observer->on_read(name, empty, {Type::Kind::table});
+    return {std::make_shared<const Value>(empty), std::move(name), *diagnostics_};
+}
+
+std::optional<Section> Section::section_unless_false(std::string_view key) {
+    const auto setting = find(key);
+    return setting && setting->is_false() ? std::nullopt : std::optional{section(key)};
 }
 
 std::vector<Setting> Section::items(std::string_view key) {
@@ -44,10 +53,14 @@ std::vector<Setting> Section::items(std::string_view key) {
     return setting ? setting->items() : std::vector<Setting>{};
 }
 
-std::vector<Setting> Section::entries() const {
+std::vector<Setting> Section::entries(std::string_view example) const {
     std::vector<Setting> entries;
     if (!is_table()) return entries;
     for (const Value& entry : table_->children) entries.emplace_back(entry, name_, entry.key, *diagnostics_);
+    if (Observer* const observer = observer_of(*table_)) {
+        observer->on_names(name_, example);
+        for (const Value& entry : table_->children) observer->on_key(name_, entry.key, &entry);
+    }
     return entries;
 }
 
@@ -61,6 +74,12 @@ std::optional<Setting> Section::one_of(const std::vector<std::string>& keys) {
     return chosen;
 }
 
+void Section::note_idle(const std::vector<std::string>& keys) const {
+    Observer* const observer = observer_of(*table_);
+    if (observer == nullptr) return;
+    for (const std::string& key : keys) observer->on_effect(dotted(name_, key), std::nullopt);
+}
+
 bool Section::reject_unknown_keys() const {
     if (!is_table()) return false;
     bool found = false;
@@ -68,8 +87,10 @@ bool Section::reject_unknown_keys() const {
         if (std::ranges::count(known_keys_, entry.key) > 0) continue;
         std::string hint = suggestion(entry.key, known_keys_);
         if (hint.empty()) {
-            for (const std::string& key : known_keys_)
-                hint += (hint.empty() ? "; the keys here are " : ", ") + key;
+            for (auto key = known_keys_.begin(); key != known_keys_.end(); ++key) {
+                if (std::find(known_keys_.begin(), key, *key) == key)
+                    hint += (hint.empty() ? "; the keys here are " : ", ") + *key;
+            }
         }
         const std::string place = name_.empty() ? "" : " in [" + name_ + "]";
         diagnostics_->error(entry.key_position,

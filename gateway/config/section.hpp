@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <functional>
 #include <memory>
@@ -9,6 +10,8 @@
 #include <vector>
 
 #include "config/setting.hpp"
+#include "config/spelling.hpp"
+#include "config/units.hpp"
 
 namespace gatehouse::config {
 
@@ -30,8 +33,10 @@ public:
     // Absent, each of these reads as empty.
     Section section(std::string_view key);
     std::vector<Setting> items(std::string_view key);
-    // For a table whose keys are names that the user chose.
-    std::vector<Setting> entries() const;
+    // For a table that is on by default.
+    std::optional<Section> section_unless_false(std::string_view key);
+    // For a table whose keys are names that the user chose, such as `example`.
+    std::vector<Setting> entries(std::string_view example = "name") const;
     // The one of `keys` that is there. More than one is reported.
     std::optional<Setting> one_of(const std::vector<std::string>& keys);
 
@@ -39,7 +44,7 @@ public:
     template <typename T, typename Reader, typename... Arguments>
     void read_with(std::string_view key, T& out, Reader reader, Arguments... arguments) {
         const auto setting = find(key);
-        if (!setting) return;
+        if (!setting) return note_default(key, out);
         if (auto value = std::invoke(reader, *setting, arguments...)) out = static_cast<T>(std::move(*value));
     }
 
@@ -56,11 +61,22 @@ public:
     template <std::integral T>
     void read_size(std::string_view key, T& out, Range<std::uint64_t> range) {
         read_with(key, out, &Setting::size, range);
+        note_effect(key, [&] { return format_size(out); });
     }
     template <typename T>
     void read_choice(std::string_view key, T& out, std::initializer_list<Choice<T>> choices) {
         read_with(key, out, &Setting::choice<T>, choices);
+        note_effect(key, [&] { return std::ranges::find(choices, out, &Choice<T>::value)->name; });
     }
+
+    // For `explain`, `diff` and the schema: what a key that is read with find() comes to, whether written or
+    // not. `get` gives the value, which is no secret, and is called only if somebody asks.
+    template <typename Get>
+    void note_effect(std::string_view key, Get get) const {
+        if (Observer* const observer = observer_of(*table_))
+            observer->on_effect(dotted(name_, key), spelt(get()));
+    }
+    void note_idle(const std::vector<std::string>& keys) const;
 
     // Returns whether there were any.
     bool reject_unknown_keys() const;
@@ -69,6 +85,15 @@ public:
     void warning(std::string_view problem) const;
 
 private:
+    template <typename T>
+    void note_default(std::string_view key, const T& value) const {
+        if constexpr (std::same_as<T, std::string>) {
+            if (value.empty()) return;
+        }
+        if constexpr (std::integral<T> || std::same_as<T, Duration> || std::same_as<T, std::string>)
+            note_effect(key, [&] { return value; });
+    }
+
     bool is_table() const { return table_->kind == Value::Kind::table; }
     std::string message(std::string_view problem) const;
 

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "config/section.hpp"
+#include "config/spelling.hpp"
 #include "config/substitution.hpp"
 #include "config/units.hpp"
 
@@ -21,6 +22,7 @@ std::optional<std::string> Setting::text() const {
 }
 
 std::optional<std::string> Setting::literal_text() const {
+    note_read_as({Type::Kind::text});
     if (!expect(Kind::string, "a string in quotes")) return std::nullopt;
     return value_->text;
 }
@@ -28,16 +30,20 @@ std::optional<std::string> Setting::literal_text() const {
 std::optional<std::string> Setting::path() const {
     return parsed([&](const std::string& path) -> Result<std::string> {
         if (path.empty()) return Error{"the path is empty"};
-        return path_beside(value_->position.file->path, path);
+        std::string beside = path_beside(value_->position.file->path, path);
+        if (Observer* const observer = observer_of(*value_)) observer->on_path(name(), beside);
+        return beside;
     });
 }
 
 std::optional<bool> Setting::boolean() const {
+    note_read_as({Type::Kind::boolean});
     if (!expect(Kind::boolean, "true or false, without quotes")) return std::nullopt;
     return is_true();
 }
 
 std::optional<std::int64_t> Setting::integer(Range<std::int64_t> range) const {
+    note_read_as({Type::Kind::integer, range.least, range.most});
     if (!expect(Kind::integer, is(Kind::string) ? "a whole number, without quotes" : "a whole number"))
         return std::nullopt;
     if (value_->number >= range.least && value_->number <= range.most) return value_->number;
@@ -46,10 +52,14 @@ std::optional<std::int64_t> Setting::integer(Range<std::int64_t> range) const {
 }
 
 std::optional<Duration> Setting::duration(Duration least) const {
+    note_read_as({Type::Kind::duration});
     const auto written = text_with_unit("s", "ms");
     if (!written) return std::nullopt;
     const auto duration = parse_duration(*written);
-    if (duration && *duration >= least) return duration;
+    if (duration && *duration >= least) {
+        note_effect(spelt(*duration));
+        return duration;
+    }
     error(duration ? fmt::format("must be at least \"{}\"", format_duration(least))
                    : quoted() + R"( is not a duration; write one like "250ms", "30s" or "1m30s")");
     return std::nullopt;
@@ -60,10 +70,14 @@ std::optional<Duration> Setting::timeout() const {
 }
 
 std::optional<std::uint64_t> Setting::size(Range<std::uint64_t> range) const {
+    note_read_as({Type::Kind::size});
     const auto written = text_with_unit("B", "KiB");
     if (!written) return std::nullopt;
     const auto size = parse_size(*written);
-    if (size && *size >= range.least && *size <= range.most) return size;
+    if (size && *size >= range.least && *size <= range.most) {
+        note_effect(spelt(format_size(*size)));
+        return size;
+    }
     error(size
               ? fmt::format(R"(must be from "{}" to "{}")", format_size(range.least), format_size(range.most))
               : quoted() + R"( is not a size; write one like "512B", "64KiB" or "10MB")");
@@ -71,6 +85,7 @@ std::optional<std::uint64_t> Setting::size(Range<std::uint64_t> range) const {
 }
 
 std::vector<Setting> Setting::items() const {
+    note_read_as({Type::Kind::list});
     if (!is(Kind::list)) return {*this};
     std::vector<Setting> items;
     for (const Value& item : value_->children) items.emplace_back(item, table_, key_, *diagnostics_);
@@ -83,17 +98,18 @@ std::vector<Setting> Setting::at_least_one_item() const {
 }
 
 Section Setting::section() const {
+    note_read_as({Type::Kind::table});
     expect(Kind::table, "a table, such as { key = value }");
-    return {*value_, name_as_table(), *diagnostics_};
+    return {*value_, name(), *diagnostics_};
 }
 
 Section Setting::section_over(const Value& defaults, const std::vector<std::string>& appending_keys) const {
     if (defaults.children.empty() || !is(Kind::table)) return section();
-    return {std::make_shared<const Value>(merged(defaults, *value_, appending_keys)), name_as_table(),
-            *diagnostics_};
+    return {std::make_shared<const Value>(merged(defaults, *value_, appending_keys)), name(), *diagnostics_};
 }
 
 std::optional<std::size_t> Setting::index_among(const std::vector<std::string>& names) const {
+    note_read_as({.kind = Type::Kind::choice, .choices = names});
     const auto word = text();
     if (!word) return std::nullopt;
     std::string all;
@@ -117,6 +133,14 @@ std::string Setting::quoted() const {
     return '"' + without_secrets(value_->text) + '"';
 }
 
+void Setting::note_read_as(const Type& type) const {
+    if (Observer* const observer = observer_of(*value_)) observer->on_read(name(), *value_, type);
+}
+
+void Setting::note_effect(const std::string& value) const {
+    if (Observer* const observer = observer_of(*value_)) observer->on_effect(name(), value);
+}
+
 bool Setting::expect(Kind kind, std::string_view description) const {
     if (!is(kind)) error(fmt::format("expected {}", description));
     return is(kind);
@@ -134,8 +158,8 @@ std::string Setting::message(std::string_view problem) const {
     return fmt::format("\"{}\" in [{}]: {}", key_, table_, problem);
 }
 
-std::string Setting::name_as_table() const {
-    return table_.empty() ? key_ : table_ + "." + key_;
+std::string Setting::name() const {
+    return dotted(table_, key_);
 }
 
 }  // namespace gatehouse::config

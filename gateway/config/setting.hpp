@@ -11,7 +11,7 @@
 #include "base/result.hpp"
 #include "base/time.hpp"
 #include "config/diagnostics.hpp"
-#include "config/value.hpp"
+#include "config/observer.hpp"
 
 namespace gatehouse::config {
 
@@ -28,6 +28,15 @@ struct Choice {
     std::string_view name;
     T value;
 };
+
+template <typename T, typename Test>
+std::vector<std::string_view> names_of(std::initializer_list<Choice<T>> choices, Test is_chosen) {
+    std::vector<std::string_view> names;
+    for (const Choice<T>& each : choices) {
+        if (is_chosen(each.value)) names.push_back(each.name);
+    }
+    return names;
+}
 
 template <typename Map>
 std::vector<std::string> names_in(const Map& map) {
@@ -127,10 +136,12 @@ public:
     std::string quoted() const;
 
 private:
+    void note_read_as(const Type& type) const;
+    void note_effect(const std::string& value) const;
     bool expect(Value::Kind kind, std::string_view description) const;
     std::optional<std::string> text_with_unit(std::string_view unit, std::string_view other_unit) const;
     std::string message(std::string_view problem) const;
-    std::string name_as_table() const;
+    std::string name() const;
 
     const Value* value_;
     std::string table_;

@@ -39,7 +39,8 @@ std::string path_beside(const std::string& file, std::string_view path) {
     return std::filesystem::path{file}.parent_path() / path;
 }
 
-Result<std::string> substitute(std::string_view text, const std::string& file) {
+Result<std::string> substitute(std::string_view text, const std::string& file,
+                               std::map<std::string, std::string>* made) {
     std::string result;
     while (!text.empty()) {
         if (!text.starts_with("${")) {
@@ -52,6 +53,7 @@ Result<std::string> substitute(std::string_view text, const std::string& file) {
         auto value = value_of(text.substr(2, end - 2), file);
         if (!value) return value;
         result += *value;
+        if (made != nullptr) made->emplace(text.substr(0, end + 1), *value);
         text.remove_prefix(end + 1);
     }
     return result;

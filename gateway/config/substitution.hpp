@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,8 @@ std::string path_beside(const std::string& file, std::string_view path);
 
 // Replaces ${NAME}, ${NAME:-default}, ${file:PATH} and $$ in a string that was written in `file`.
 // What is put in is not looked at again.
-Result<std::string> substitute(std::string_view text, const std::string& file);
+// `made`, if given, gets what each ${...} stood for.
+Result<std::string> substitute(std::string_view text, const std::string& file,
+                               std::map<std::string, std::string>* made = nullptr);
 
 }  // namespace gatehouse::config

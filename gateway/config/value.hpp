@@ -6,10 +6,13 @@
 
 namespace gatehouse::config {
 
+class Observer;
+
 struct SourceFile {
     std::string path;
     std::string text;
     bool is_secret = false;  // Its lines are never shown.
+    Observer* observer = nullptr;
 };
 
 // Lines and columns count from 1; line 0 stands for the file as a whole.
@@ -17,6 +20,9 @@ struct Position {
     const SourceFile* file = nullptr;
     std::uint32_t line = 0;
     std::uint32_t column = 0;
+
+    // "file:12"
+    std::string text() const { return file->path + ':' + std::to_string(line); }
 };
 
 // A TOML value that remembers where it was written, also after it has been copied or merged.

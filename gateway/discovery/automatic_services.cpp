@@ -7,10 +7,6 @@ namespace {
 
 constexpr std::size_t most_automatic_routes = 10'000;
 
-bool is_fit_for_a_path(std::string_view name) {
-    return http::unreserved_characters.has_all(name) && name.find_first_not_of('.') != std::string_view::npos;
-}
-
 }  // namespace
 
 AutomaticServices::Followed::Followed(std::string registry_name, std::shared_ptr<Registry> running,
@@ -22,11 +18,7 @@ AutomaticServices::Followed::Followed(std::string registry_name, std::shared_ptr
 AutomaticServices::AutomaticServices(Context& context, const Plan& plan, const AutomaticPlan& wanted,
                                      Living<upstream::Lane>& lanes, net::Task& on_change)
     : context_{context}, plan_{plan}, wanted_{wanted}, living_lanes_{lanes}, on_change_{on_change} {
-    for (const auto& [name, service] : plan.services) {
-        declared_[lower_case(name)] = service.lanes.front();
-        if (service.is_routed) routed_names_.insert({lower_case(name), lower_case(service.name_in_registry)});
-    }
-    routed_names_.erase("");
+    for (const auto& [name, service] : plan.services) declared_[lower_case(name)] = service.lanes.front();
     for (const auto& [name, registry] : context.registries)
         registries_.emplace(name == plan.default_registry ? registries_.begin() : registries_.end(), name,
                             registry, update_);
@@ -85,11 +77,8 @@ std::map<std::string, std::string> AutomaticServices::registry_by_service() cons
 }
 
 bool AutomaticServices::gets_a_route(const std::string& service, const Registry& registry) const {
-    const auto is_routed = [&](const std::string& name) { return routed_names_.contains(name); };
-
-    return is_fit_for_a_path(service) && service != wanted_.own_name && wanted_.include.match(service) &&
-           !wanted_.exclude.match(service) && !is_routed(service) &&
-           std::ranges::none_of(registry.last_aliases_of(service), is_routed);
+    const auto is_routed = [&](const std::string& name) { return wanted_.routed_names.contains(name); };
+    return wanted_.admits(service) && std::ranges::none_of(registry.last_aliases_of(service), is_routed);
 }
 
 }  // namespace gatehouse::discovery

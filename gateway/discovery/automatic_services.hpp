@@ -40,7 +40,6 @@ private:
     const AutomaticPlan& wanted_;
     Living<upstream::Lane>& living_lanes_;
     net::Task& on_change_;
-    std::set<std::string> routed_names_;
     AutomaticLanes declared_;
 
     net::Task update_{[this] { update(); }};

@@ -49,7 +49,7 @@ void Catalog::read_registries(const config::Section& registries) {
         RegistryPlan& plan = plan_.registries[entry.key()];
 
         bool is_default = entries.size() == 1;
-        section.read("default", is_default);
+        if (section.find("default")) section.read("default", is_default);
         if (is_default && !plan_.default_registry.empty())
             section.error("cannot be the default as well as " + plan_.default_registry);
         if (is_default) plan_.default_registry = entry.key();

@@ -40,7 +40,10 @@ public:
     void read_auto_routes(config::Section& section);
 
     // Its services go by their names in the file.
-    Plan take_plan() { return std::move(plan_); }
+    Plan take_plan() {
+        plan_.keep_routed_services_from_automatic_routes();
+        return std::move(plan_);
+    }
 
 private:
     void read_registries(const config::Section& registries);

@@ -27,7 +27,7 @@ struct ServicePlan {
     std::string registry;  // If that is its source.
     std::string name_in_registry;
     bool is_fixed = false;   // Its servers are written in the configuration.
-    bool is_routed = false;  // A written route names it.
+    bool is_routed = false;  // A written route or a filter names it.
 
     void find_in(const std::string& which_registry, const std::string& name,
                  Lookup lookup = Lookup::alias_first) {
@@ -42,6 +42,15 @@ struct AutomaticPlan {
     Wildcards include;
     Wildcards exclude;
     std::string own_name;
+    std::set<std::string> routed_names;
+
+    // All names here are in lower case.
+    bool admits(const std::string& service) const {
+        const bool fits_a_path = http::unreserved_characters.has_all(service) &&
+                                 service.find_first_not_of('.') != std::string::npos;
+        return fits_a_path && service != own_name && include.match(service) && !exclude.match(service) &&
+               !routed_names.contains(service);
+    }
 };
 
 struct Plan {
@@ -50,6 +59,16 @@ struct Plan {
     std::map<std::string, ServicePlan> services;
     upstream::ServiceSettings default_settings;
     std::optional<AutomaticPlan> automatic;
+
+    // Once `services` is complete, or has grown.
+    void keep_routed_services_from_automatic_routes() {
+        if (!automatic) return;
+        for (const auto& [name, service] : services) {
+            if (service.is_routed)
+                automatic->routed_names.insert({lower_case(name), lower_case(service.name_in_registry)});
+        }
+        automatic->routed_names.erase("");
+    }
 };
 
 }  // namespace gatehouse::discovery

@@ -78,6 +78,8 @@ private:
         const config::Document document{config::SourceFile{path, std::move(*text), true},
                                         setting.diagnostics()};
         read_keys(document.root());
+        if (document.is_readable() && document.root().entries().empty())
+            setting.warning("the file has no keys, so every request is refused");
     }
 
     void read_keys(const config::Section& keys) {

@@ -41,9 +41,10 @@ std::shared_ptr<const Filter> Catalog::read(const config::Setting& entry) const 
     return filter;
 }
 
-std::shared_ptr<const Filter> Catalog::find(const config::Setting& name) const {
+std::shared_ptr<const Filter> Catalog::find(const config::Setting& name) {
     const auto text = name.text();
     if (!text) return nullptr;
+    used_.insert(*text);
     if (const auto filter = filters_.find(*text); filter != filters_.end()) return filter->second;
     if (std::ranges::count(surroundings_.plugin_names, *text) > 0) return surroundings_.find_plugin(name);
 

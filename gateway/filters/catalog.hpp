@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "filters/builtin.hpp"
 #include "filters/selection.hpp"
@@ -23,13 +24,15 @@ public:
     Catalog(config::Section& root, Surroundings surroundings);
 
     // Null after a mistake.
-    std::shared_ptr<const Filter> find(const config::Setting& name) const;
+    std::shared_ptr<const Filter> find(const config::Setting& name);
+    const std::set<std::string>& used() const { return used_; }
 
 private:
     std::shared_ptr<const Filter> read(const config::Setting& entry) const;
 
     Surroundings surroundings_;
     std::map<std::string, std::shared_ptr<const Filter>> filters_;
+    std::set<std::string> used_;
 };
 
 }  // namespace gatehouse::filters

@@ -7,7 +7,10 @@ namespace gatehouse::filters {
 CredentialPlace::CredentialPlace(config::Section& section, std::string default_header)
     : key_{http::Key::Kind::header, std::move(default_header)} {
     const auto from = section.find("from");
-    if (!from) return;
+    if (!from) {
+        section.note_effect("from", [this] { return key_.text(); });
+        return;
+    }
     key_ = from->parsed(http::Key::parse).value_or(key_);
     if (key_.kind == http::Key::Kind::client_ip || key_.kind == http::Key::Kind::var)
         from->error("expected header:NAME, cookie:NAME or query:NAME");

@@ -8,7 +8,7 @@
 
 #include "base/failure.hpp"
 #include "base/time.hpp"
-#include "config/setting.hpp"
+#include "config/section.hpp"
 #include "http/headers.hpp"
 
 namespace gatehouse::http::grpc {
@@ -24,6 +24,6 @@ void set_timeout(Headers& request, Duration left);
 
 using StatusSet = std::bitset<17>;
 // A list of names, such as "unavailable".
-StatusSet parse_statuses(const config::Setting& setting);
+void read_statuses(config::Section& section, std::string_view key, StatusSet& statuses);
 
 }  // namespace gatehouse::http::grpc

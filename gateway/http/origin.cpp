@@ -6,7 +6,7 @@ Transport parse_transport(config::Section& service) {
     Transport transport;
     service.read_choice("protocol", transport.protocol,
                         {{"http1", Version::http1_1}, {"http2", Version::http2}});
-    if (const auto tls = service.find("tls")) transport.tls = net::parse_tls_client(*tls);
+    if (const auto tls = service.find_unless_false("tls")) transport.tls = net::parse_tls_client(*tls);
     return transport;
 }
 

@@ -30,8 +30,7 @@ struct Peer {
     Entrance entrance;
     std::string_view server_name;  // What it asked for by SNI.
     std::vector<net::Variable> variables;
-
-    bool is_secure() const { return entrance.tls != nullptr; }
+    bool is_secure = entrance.tls != nullptr;
 };
 
 }  // namespace gatehouse::http

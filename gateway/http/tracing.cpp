@@ -50,20 +50,23 @@ std::optional<std::string> parse_response_header(const config::Setting& setting)
 
 TracingSettings parse_tracing(config::Section& section, bool exports) {
     TracingSettings tracing;
+    const std::initializer_list<config::Choice<bool*>> families{
+        {"w3c", &tracing.w3c}, {"b3", &tracing.b3}, {"b3-single", &tracing.b3_single}};
     if (const auto propagate = section.find("propagate")) {
         tracing.w3c = tracing.b3 = false;
         for (const config::Setting& item :
              propagate->is_false() ? std::vector<config::Setting>{} : propagate->items()) {
-            const auto family = item.choice<bool*>(
-                {{"w3c", &tracing.w3c}, {"b3", &tracing.b3}, {"b3-single", &tracing.b3_single}});
-            if (family) **family = true;
+            if (const auto family = item.choice(families)) **family = true;
         }
     }
+    section.note_effect("propagate",
+                        [&] { return config::names_of(families, [](const bool* is_on) { return *is_on; }); });
     section.read_with("response_header", tracing.response_header, parse_response_header);
     section.read_choice("trust", tracing.trusts_everyone, {{"all", true}, {"trusted_proxies", false}});
     if (exports) tracing.sample_percent = 10;
     if (const auto percent = section.find("sample_percent"))
         tracing.sample_percent = static_cast<unsigned>(percent->integer({0, 100}).value_or(0));
+    if (exports) section.note_effect("sample_percent", [&] { return tracing.sample_percent; });
     return tracing;
 }
 

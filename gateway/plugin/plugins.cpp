@@ -34,9 +34,10 @@ void Plugins::read_thread_pools(const config::Section& pools, const Loading& loa
     }
 }
 
-const Plugins::Entry* Plugins::find(const config::Setting& name, std::initializer_list<Hook> needed) const {
+const Plugins::Entry* Plugins::find(const config::Setting& name, std::initializer_list<Hook> needed) {
     const Entry* const entry = name.look_up(entries_, "plugin");
     if (entry == nullptr || !entry->plugin) return nullptr;
+    used_.insert(name.text().value_or(""));
     if (std::ranges::any_of(needed, [&](const Hook& hook) { return entry->plugin->has(hook); })) return entry;
     name.error(fmt::format("the plugin {} has no {} hook", name.quoted(), needed.begin()->name));
     return nullptr;

@@ -20,6 +20,8 @@ public:
 
     std::vector<std::string> names() const { return config::names_in(entries_); }
 
+    const std::set<std::string>& used() const { return used_; }
+
     // Once the whole file has been read.
     void introduce_services(const discovery::Plan& plan);
     std::vector<std::shared_ptr<const Plugin>> all() const;
@@ -33,10 +35,11 @@ private:
 
     void read_thread_pools(const config::Section& pools, const Loading& loading);
     // Null unless it has one of `needed`.
-    const Entry* find(const config::Setting& name, std::initializer_list<Hook> needed) const;
+    const Entry* find(const config::Setting& name, std::initializer_list<Hook> needed);
 
     std::shared_ptr<Neighbourhood> neighbourhood_ = std::make_shared<Neighbourhood>();
     std::map<std::string, Entry> entries_;
+    std::set<std::string> used_;
 };
 
 }  // namespace gatehouse::plugin

@@ -20,6 +20,15 @@ std::string parse_path_prefix(config::Section& section) {
     return prefix ? prefix->parsed(parse_prefix).value_or("") : "";
 }
 
+std::shared_ptr<Route> automatic_route(const AutomaticRoutes& automatic, const std::string& service) {
+    auto pattern = routing::Pattern::parse(automatic.prefix + '/' + service + "/**");
+    if (!pattern) return nullptr;
+    auto route = std::make_shared<Route>(automatic.model);
+    route->matcher.name = "auto:" + service;
+    route->matcher.patterns = {std::move(*pattern)};
+    return route;
+}
+
 std::shared_ptr<const Snapshot> with_automatic_routes(std::shared_ptr<const Snapshot> written,
                                                       const discovery::AutomaticLanes& services,
                                                       LivingGuards& guards, std::size_t workers) {
@@ -28,11 +37,8 @@ std::shared_ptr<const Snapshot> with_automatic_routes(std::shared_ptr<const Snap
 
     auto routes = std::make_shared<Routes>(Routes{written->routes->all});
     for (const auto& [service, lane] : services) {
-        auto pattern = routing::Pattern::parse(automatic->prefix + '/' + service + "/**");
-        if (!pattern) continue;
-        auto route = std::make_shared<Route>(automatic->model);
-        route->matcher = {
-            .name = "auto:" + service, .patterns = {std::move(*pattern)}, .priority = INT64_MIN};
+        auto route = automatic_route(*automatic, service);
+        if (!route) continue;
         auto& forward = std::get<Forward>(route->target);
         forward.arms = {{lane}};
         guards.equip(*route, workers);

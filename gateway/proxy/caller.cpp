@@ -86,7 +86,7 @@ std::string_view forwarded_element(Arena& arena, std::string_view address, std::
 }
 
 std::string_view scheme_of(const http::Peer& peer) {
-    return peer.is_secure() ? "https" : "http";
+    return peer.is_secure ? "https" : "http";
 }
 
 }  // namespace

@@ -1,25 +1,16 @@
 // How an exchange chooses its route, and after a failure, its fallback.
 
+#include "proxy/dispatch.hpp"
 #include "proxy/exchange.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::proxy {
 
 void Exchange::route() {
-    if (request_.head.defect) return reject(*request_.head.defect);
-    if (request_.head.path == "*" || hops_left(request_.head) == 0U) {
-        return request_.head.method == "OPTIONS" ? answer({{.status = 200}})
-                                                 : reject(Failure::not_implemented);
-    }
-    const auto https_port = snapshot_->https_ports.find(request_.peer.entrance.listener);
-    if (https_port != snapshot_->https_ports.end() && request_.caller.scheme != "https") {
-        return request_.caller.authority.empty() ? reject(Failure::bad_request)
-                                                 : answer(redirect_to_https(request_, https_port->second));
-    }
-
-    const auto choice = snapshot_->routes->find(request_.for_routing);
-    if (!choice) return reject(choice.error());
-    matched_ = *choice;
+    Dispatch decision = dispatch(request_);
+    if (const auto* const failure = std::get_if<Failure>(&decision)) return reject(*failure);
+    if (auto* const response = std::get_if<OwnResponse>(&decision)) return answer(std::move(*response));
+    matched_ = std::get<Choice>(decision);
     meter_ = matched_.route->meter.get();
     meter_->note_arrival();
     request_.trace.set_log_level(meter_->log_level);

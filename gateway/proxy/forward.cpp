@@ -11,6 +11,7 @@ void read_upstream_host(Forward& forward, config::Section& route, const http::Ur
         host = setting->text().value_or(host);
         if (!http::parse_authority(host)) setting->error(R"(expected "client", "server" or a host name)");
     }
+    route.note_effect("upstream_host", [&] { return host; });
     // A URL's host is sent as it was written, without a port that it left out.
     if (host == "server" && url != nullptr) host = url->authority;
 
@@ -34,11 +35,10 @@ Forward parse_forward(config::Section& route, const http::Url* url,
     route.read("rewrite_location", forward.rewrite_location);
 
     route.read_timeout("response_timeout", forward.response_timeout);
-    if (const auto statuses = route.find("failure_statuses"))
-        forward.failure_statuses = resilience::StatusSet::parse(*statuses);
-    if (const auto statuses = route.find("failure_grpc_statuses"))
-        forward.failure_grpc_statuses = http::grpc::parse_statuses(*statuses);
-    if (const auto retry = route.find("retry")) forward.retry = resilience::parse_retry(*retry);
+    forward.failure_statuses.read(route, "failure_statuses");
+    http::grpc::read_statuses(route, "failure_grpc_statuses", forward.failure_grpc_statuses);
+    const auto retry = route.section_unless_false("retry");
+    forward.retry = retry ? resilience::parse_retry(*retry) : resilience::RetrySettings{.attempts = 1};
     return forward;
 }
 

@@ -40,8 +40,9 @@ GuardsParser::GuardsParser(config::Section& root, const std::string& scope) {
 
 void GuardsParser::read(Forward& forward, config::Section& route) const {
     const auto breaker = route.find("breaker");
-    forward.breaker = breaker ? read_guard(*breaker, breakers_, resilience::parse_breaker) : BreakerGuard{};
-    if (const auto bulkhead = route.find("bulkhead"))
+    forward.breaker = breaker ? read_guard(*breaker, breakers_, resilience::parse_breaker)
+                              : BreakerGuard{resilience::parse_breaker(route.section("breaker"))};
+    if (const auto bulkhead = route.find_unless_false("bulkhead"))
         forward.bulkhead = read_guard(*bulkhead, bulkheads_, resilience::parse_bulkhead);
 }
 

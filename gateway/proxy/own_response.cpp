@@ -81,6 +81,7 @@ Redirect Redirect::parse(config::Section section, const routing::Template::HasCa
         if (redirect.status >= 304 && redirect.status <= 306)
             status->error("a redirect is 301, 302, 303, 307 or 308");
     }
+    section.note_effect("status", [&] { return redirect.status; });
     section.reject_unknown_keys();
     return redirect;
 }

@@ -28,7 +28,7 @@ std::string_view plain_form_of(std::span<const routing::Segment> segments, Arena
 
 PathEdits PathEdits::parse(config::Section& route, const Template::HasCapture& has_capture) {
     PathEdits edits;
-    if (const auto strip = route.find("strip_prefix")) {
+    if (const auto strip = route.find_unless_false("strip_prefix")) {
         if (strip->is(config::Value::Kind::integer)) {
             edits.stripped_segments_ =
                 static_cast<std::size_t>(strip->integer({0, routing::Pattern::max_parts}).value_or(0));

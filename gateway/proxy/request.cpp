@@ -45,7 +45,7 @@ void Request::accept(http::RequestHead& arrived) {
                    .variables = peer.variables};
     if (!head.defect && !path) head.defect = Failure::bad_request;
     if (!head.defect && has_gone_round(head.headers)) head.defect = Failure::loop_detected;
-    if (!head.defect && peer.is_secure() &&
+    if (!head.defect && peer.entrance.tls &&
         peer.entrance.tls->is_misdirected(peer.server_name, for_routing.host))
         head.defect = Failure::misdirected;
 }

@@ -43,7 +43,7 @@ public:
         for (std::size_t index = 0; index < entries_.size(); ++index) read_matcher_and_fallback(index);
         for (std::size_t index = 0; index < entries_.size(); ++index)
             follow_fallbacks(*written_[index], sections_[index]);
-        if (automatic_) read_automatic_routes(automatic_->section());
+        if (automatic_) read_automatic_routes(automatic_->section_over(defaults_.value(), appending_lists));
         for (std::size_t index = 0; index < entries_.size(); ++index) read_the_rest(index);
         build_table();
         return std::move(routes_);
@@ -68,31 +68,37 @@ private:
             routing::parse_matcher(surroundings_.scope + entry.key(), section, surroundings_.listeners);
         read_fallback(route, section);
         route.inherits_fallback = entry.value().find("fallback") == nullptr;
-        if (route.inherits_fallback && route.fallback == &route) route.fallback = nullptr;
+        if (route.inherits_fallback && route.fallback == &route) {
+            route.fallback = nullptr;
+            section.note_idle({"fallback"});
+        }
     }
 
     void read_fallback(Route& route, Section& section) {
-        const auto name = section.find("fallback");
-        const std::size_t* const index =
-            name && !name->is_false() ? name->look_up(index_by_name_, "route") : nullptr;
+        const auto name = section.find_unless_false("fallback");
+        const std::size_t* const index = name ? name->look_up(index_by_name_, "route") : nullptr;
         if (index != nullptr) route.fallback = written_[*index].get();
     }
 
     void read_automatic_routes(Section section) {
         AutomaticRoutes& automatic = routes_.automatic.emplace(AutomaticRoutes{parse_path_prefix(section)});
         surroundings_.services.read_auto_routes(section);
-        section.reject_unknown_keys();
 
         Route& model = automatic.model;
-        model.matcher = {.name = "[auto_routes]", .patterns = {*routing::Pattern::parse("/**")}};
+        model.matcher = {
+            .name = "[auto_routes]", .patterns = {*routing::Pattern::parse("/**")}, .priority = INT64_MIN};
+        if (section.find("priority")) routing::read_priority(section, model.matcher);
         model.inherits_fallback = true;
-        model.filters = routes_.default_filters;
-        read_settings(model, defaults_, nullptr,
-                      [&](std::string_view name) { return all_capture({&model}, name); });
-        if (defaults_.value().find("strip_prefix") == nullptr)
-            std::get<Forward>(model.target).path.strip_up_to_wildcard();
-        read_fallback(model, defaults_);
-        follow_fallbacks(model, defaults_);
+        read_filters(model, section, automatic_->value());
+        Forward& forward = read_settings(model, section, nullptr,
+                                         [&](std::string_view name) { return all_capture({&model}, name); });
+        if (!section.find("strip_prefix")) {
+            forward.path.strip_up_to_wildcard();
+            section.note_effect("strip_prefix", [] { return true; });
+        }
+        read_fallback(model, section);
+        follow_fallbacks(model, section);
+        section.reject_unknown_keys();
     }
 
     void follow_fallbacks(const Route& first, Section& section) {
@@ -131,12 +137,7 @@ private:
         const std::string kind = target ? target->key() : "";
         const auto url = target && kind == "url" ? target->parsed(parse_backend_url) : std::nullopt;
         Forward& forward = read_settings(route, section, url ? &*url : nullptr, has_capture);
-        // Without filters of its own, the section has the defaults'.
-        const std::vector<Setting> named_filters = section.items("filters");
-        route.filters =
-            filters::select_filters(routes_.default_filters, section.items("skip_filters"),
-                                    own.find("filters") == nullptr ? std::vector<Setting>{} : named_filters,
-                                    surroundings_.find_filter);
+        read_filters(route, section, own);
         if (!section.reject_unknown_keys()) {
             // An unknown key is likely one of these, misspelt, and has been reported with the right spelling.
             if (!target)
@@ -171,6 +172,21 @@ private:
             warn_of_idle_keys(section, own, {"fallback"}, "on a route that answers by itself");
     }
 
+    void read_filters(Route& route, Section& section, const config::Value& own) const {
+        // Without filters of its own, the section has the defaults'.
+        const std::vector<Setting> named_filters = section.items("filters");
+        route.filters =
+            filters::select_filters(routes_.default_filters, section.items("skip_filters"),
+                                    own.find("filters") == nullptr ? std::vector<Setting>{} : named_filters,
+                                    surroundings_.find_filter);
+        section.note_idle({"skip_filters"});
+        section.note_effect("filters", [&] {
+            std::vector<std::string> names;
+            for (const auto& filter : route.filters) names.push_back(filter->name);
+            return names;
+        });
+    }
+
     void serve_files(Route& route, const config::Setting& target, Section& section, PathEdits edits) const {
         const std::vector<std::string> reading{"GET", "HEAD"};
         std::vector<std::string>& methods = route.matcher.methods;
@@ -184,7 +200,7 @@ private:
     Forward& read_settings(Route& route, Section& section, const http::Url* url,
                            const HasCapture& has_capture) {
         route.response_headers = HeaderEdits::parse(section.section("response_headers"), has_capture);
-        if (const auto limit = section.find("max_body"); limit && !limit->is_false()) {
+        if (const auto limit = section.find_unless_false("max_body")) {
             route.max_body = limit->size({0, std::uint64_t{1} << 50U}).value_or(0);
         }
         section.read_timeout("idle_timeout", route.idle_timeout);
@@ -229,6 +245,7 @@ private:
             const auto setting = own.find(key) == nullptr ? std::nullopt : section.find(key);
             if (setting && !setting->is_false()) setting->warning(fmt::format("has no effect {}", where));
         }
+        section.note_idle(keys);
     }
 
     Section defaults_;

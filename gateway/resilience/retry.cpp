@@ -25,17 +25,17 @@ Duration RetrySettings::backoff(int retry, double chance) const {
     return wait < longest_backoff ? std::chrono::duration_cast<Duration>(wait) : longest_backoff;
 }
 
-RetrySettings parse_retry(const config::Setting& setting) {
-    if (setting.is_false()) return {.attempts = 1};
+RetrySettings parse_retry(config::Section section) {
     RetrySettings retry;
-    config::Section section = setting.section();
     section.read("attempts", retry.attempts, {1, RetrySettings::most_attempts});
-    if (const auto statuses = section.find("statuses")) retry.statuses = StatusSet::parse(*statuses);
+    retry.statuses.read(section, "statuses");
     section.read("non_idempotent", retry.non_idempotent);
     if (const auto methods = section.find("methods")) retry.methods = http::parse_methods(methods->items());
+    if (retry.methods) section.note_effect("methods", [&] { return *retry.methods; });
     section.read_size("replay_buffer", retry.replay_buffer, {0, 64_MiB});
     if (const auto percent = section.find("budget_percent"))
         retry.budget_percent = percent->is_false() ? std::nullopt : percent->integer({0, 1000});
+    section.note_effect("budget_percent", [&] { return retry.budget_percent; });
     section.read_timeout("attempt_timeout", retry.attempt_timeout);
     if (const auto backoff = section.find_unless_false("backoff")) read_backoff(retry, backoff->section());
     section.reject_unknown_keys();

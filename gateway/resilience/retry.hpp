@@ -31,8 +31,7 @@ struct RetrySettings {
     Duration backoff(int retry, double chance) const;
 };
 
-// A table, or false for a single attempt.
-RetrySettings parse_retry(const config::Setting& setting);
+RetrySettings parse_retry(config::Section section);
 
 // Keeps one route's retries to a share of its requests. For every worker, without a lock.
 class RetryBudget {

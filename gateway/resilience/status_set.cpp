@@ -2,6 +2,22 @@
 
 namespace gatehouse::resilience {
 
+void StatusSet::read(config::Section& section, std::string_view key) {
+    if (const auto setting = section.find(key)) *this = parse(*setting);
+    section.note_effect(key, [this] {
+        std::vector<config::Spelt> all;
+        for (int hundred = first; hundred < last; hundred += 100) {
+            std::vector<config::Spelt> some;
+            for (int status = hundred; status < hundred + 100; ++status) {
+                if (has(status)) some.push_back({config::spelt(status)});
+            }
+            if (some.size() == 100) some = {{config::spelt(std::to_string(hundred / 100) + "xx")}};
+            all.insert(all.end(), some.begin(), some.end());
+        }
+        return all;
+    });
+}
+
 StatusSet StatusSet::parse(const config::Setting& setting) {
     StatusSet set;
     for (const config::Setting& item : setting.items()) {

@@ -3,7 +3,7 @@
 #include <bitset>
 #include <initializer_list>
 
-#include "config/setting.hpp"
+#include "config/section.hpp"
 
 namespace gatehouse::resilience {
 
@@ -15,6 +15,8 @@ public:
 
     // A list of error statuses and classes of them: [429, "5xx"].
     static StatusSet parse(const config::Setting& setting);
+    // Replaces it if the key is there.
+    void read(config::Section& section, std::string_view key);
 
     bool has(int status) const { return status >= first && status <= last && members_[index_of(status)]; }
 

@@ -39,6 +39,13 @@ bool Condition::holds(const Request& request) const {
            });
 }
 
+std::string Condition::complaint_about(const Request& request) const {
+    if (key_.kind == Key::Kind::client_ip) return "client_ip is in none of its networks";
+    return key_.text() + (!wanted_                  ? " is present"
+                          : value_of(key_, request) ? " has another value"
+                                                    : " is missing");
+}
+
 std::string Condition::shape() const {
     std::string shape = fmt::format("{}\n{}\n{}", key_.text(), wanted_, regex_ ? regex_->source() : "");
     for (const std::string& text : texts_) shape += "\n" + text;

@@ -17,6 +17,8 @@ public:
     static std::optional<Condition> parse(const config::Setting& entry);
 
     bool holds(const Request& request) const;
+    // For a request of which it does not hold: "header:x-canary is missing". It quotes no value.
+    std::string complaint_about(const Request& request) const;
     // Equal for conditions that are the same.
     std::string shape() const;
 

@@ -55,7 +55,30 @@ private:
     std::set<std::pair<std::size_t, std::size_t>> tried_;
 };
 
+bool covers_segment(const Pattern::Part& wide, const Pattern::Part& narrow) {
+    using enum Pattern::Kind;
+    if (wide.kind == any_segment) return narrow.kind != any_segments;
+    if (wide.expression && narrow.kind == literal) return wide.expression->matches(narrow.text);
+    return wide.kind == narrow.kind && wide.text == narrow.text;
+}
+
 }  // namespace
+
+bool covers(const Pattern& wide, const Pattern& narrow) {
+    // For each count of `narrow`'s first parts, whether the parts of `wide` so far cover them.
+    std::vector<bool> covered(narrow.parts().size() + 1);
+    covered[0] = true;
+    for (const Pattern::Part& part : wide.parts()) {
+        std::vector<bool> next(covered.size());
+        const bool stretches = part.kind == Pattern::Kind::any_segments;
+        next[0] = stretches && covered[0];
+        for (std::size_t count = 1; count < next.size(); ++count)
+            next[count] = stretches ? covered[count] || next[count - 1]
+                                    : covered[count - 1] && covers_segment(part, narrow.parts()[count - 1]);
+        covered = std::move(next);
+    }
+    return covered.back();
+}
 
 std::optional<std::string> example_path(const Pattern& a, const Pattern& b) {
     const auto path = PathSearch{}.from(a.parts(), b.parts());

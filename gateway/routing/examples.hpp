@@ -17,4 +17,7 @@ inline std::optional<std::string> example_path(const Pattern& pattern) {
     return example_path(pattern, pattern);
 }
 
+// Whether `wide` matches all that `narrow` does. Two different regular expressions count as unrelated.
+bool covers(const Pattern& wide, const Pattern& narrow);
+
 }  // namespace gatehouse::routing

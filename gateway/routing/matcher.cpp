@@ -74,6 +74,10 @@ std::vector<std::string> parse_hosts(config::Section& section) {
                                  [](const config::Setting& item) { return item.parsed_aloud(parse_host); });
 }
 
+void read_priority(config::Section& section, Matcher& matcher) {
+    section.read("priority", matcher.priority, {-1'000'000'000, 1'000'000'000});
+}
+
 Matcher parse_matcher(std::string name, config::Section& section, const ListenerIds& listeners) {
     using config::Setting;
     Matcher matcher{std::move(name)};
@@ -87,14 +91,22 @@ Matcher parse_matcher(std::string name, config::Section& section, const Listener
 
     if (const auto methods = section.find("methods"))
         matcher.methods = http::parse_methods(methods->at_least_one_item());
-    for (const Setting& entry : section.section("when").entries()) {
+    for (const Setting& entry : section.section("when").entries("header:name")) {
         if (auto condition = Condition::parse(entry)) matcher.conditions.push_back(std::move(*condition));
     }
     matcher.listeners = read_set<http::ListenerId>(section, "listeners", [&](const Setting& item) {
         const http::ListenerId* const id = item.look_up(listeners, "listener");
         return id == nullptr ? std::nullopt : std::optional{*id};
     });
-    section.read("priority", matcher.priority, {-1'000'000'000, 1'000'000'000});
+    read_priority(section, matcher);
+    section.note_effect("hosts", [&] { return matcher.hosts; });
+    section.note_effect("methods", [&] { return matcher.methods; });
+    section.note_effect("path", [&] {
+        std::vector<std::string> texts;
+        for (const Pattern& pattern : matcher.patterns) texts.push_back(pattern.text());
+        sort_unique(texts);
+        return texts;
+    });
     return matcher;
 }
 

@@ -38,6 +38,7 @@ struct Matcher {
 bool covers(std::string_view host, std::string_view other);
 // Reads `hosts`.
 std::vector<std::string> parse_hosts(config::Section& section);
+void read_priority(config::Section& section, Matcher& matcher);
 Matcher parse_matcher(std::string name, config::Section& section, const ListenerIds& listeners);
 
 }  // namespace gatehouse::routing

@@ -49,23 +49,25 @@ Table::Table(const std::vector<const Matcher*>& matchers, const OnTwins& on_twin
         }
     }
 
-    std::ranges::stable_sort(candidates, outranks);
+    std::ranges::stable_sort(candidates,
+                             [](const Candidate& a, const Candidate& b) { return weigh(a, b).is_for_first; });
     for (std::size_t rank = 0; rank < candidates.size(); ++rank) {
         candidates[rank].rank = rank;
         insert(candidates[rank]);
     }
 }
 
-bool Table::outranks(const Candidate& a, const Candidate& b) {
+Table::Verdict Table::weigh(const Candidate& a, const Candidate& b) {
     const Matcher& first = *a.matcher;
     const Matcher& second = *b.matcher;
-    if (first.priority != second.priority) return first.priority > second.priority;
-    if (exactness_of(a.host) != exactness_of(b.host)) return exactness_of(a.host) > exactness_of(b.host);
+    if (first.priority != second.priority) return {first.priority > second.priority, "a higher priority"};
+    if (exactness_of(a.host) != exactness_of(b.host))
+        return {exactness_of(a.host) > exactness_of(b.host), "a more exact host"};
     if (const auto order = compare_paths(*a.match.pattern, *b.match.pattern); std::is_neq(order))
-        return std::is_lt(order);
+        return {std::is_lt(order), "a more exact path"};
     if (first.condition_count() != second.condition_count())
-        return first.condition_count() > second.condition_count();
-    return first.name < second.name;
+        return {first.condition_count() > second.condition_count(), "more conditions"};
+    return {first.name < second.name, "the earlier name"};
 }
 
 void Table::insert(const Candidate& candidate) {
@@ -128,17 +130,29 @@ Result<Table::Match, Failure> Table::find(const Request& request) const {
     return chosen->match;
 }
 
-std::vector<Table::Match> Table::candidates(const Request& request) const {
-    std::map<std::size_t, Match> by_rank;
+std::vector<const Table::Candidate*> Table::ranking(const Request& request) const {
+    std::vector<const Candidate*> fitting;
     for_each_list(request, [&](const std::vector<Candidate>& list) {
         for (const Candidate& each : list) {
-            if (each.match.pattern->matches(request.path)) by_rank[each.rank] = each.match;
+            if (each.match.pattern->matches(request.path)) fitting.push_back(&each);
         }
     });
+    std::ranges::sort(fitting, {}, &Candidate::rank);
+    return fitting;
+}
+
+std::vector<Table::Match> Table::candidates(const Request& request) const {
     std::vector<Match> matches;
-    matches.reserve(by_rank.size());
-    for (const auto& [rank, match] : by_rank) matches.push_back(match);
+    for (const Candidate* const each : ranking(request)) matches.push_back(each->match);
     return matches;
+}
+
+std::string_view Table::advantage(const Request& request, std::size_t route, std::size_t later_route) const {
+    const std::vector<const Candidate*> all = ranking(request);
+    const auto route_of = [](const Candidate* each) { return each->match.route; };
+    const auto first = std::ranges::find(all, route, route_of);
+    const auto second = std::ranges::find(all, later_route, route_of);
+    return first == all.end() || second == all.end() ? "" : weigh(**first, **second).ground;
 }
 
 std::string_view Table::allowed_methods(const Request& request) const {

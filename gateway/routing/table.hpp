@@ -33,6 +33,8 @@ public:
     Result<Match, Failure> find(const Request& request) const;
     // All whose host and path fit, the best first.
     std::vector<Match> candidates(const Request& request) const;
+    // What puts one of the candidates before another, such as "a higher priority".
+    std::string_view advantage(const Request& request, std::size_t route, std::size_t later_route) const;
     // The value for an Allow field, after method_not_allowed.
     std::string_view allowed_methods(const Request& request) const;
 
@@ -53,7 +55,13 @@ private:
         std::vector<Candidate> with_stars_here;
     };
 
-    static bool outranks(const Candidate& a, const Candidate& b);
+    struct Verdict {
+        bool is_for_first;
+        std::string_view ground;
+    };
+
+    static Verdict weigh(const Candidate& a, const Candidate& b);
+    std::vector<const Candidate*> ranking(const Request& request) const;
     void insert(const Candidate& candidate);
     const Candidate* best(const Request& request) const;
     // `visit` gets lists of candidates whose host fits and whose path may.

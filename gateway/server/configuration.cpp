@@ -1,10 +1,18 @@
 #include "server/configuration.hpp"
 
+#include "server/rehearsal/route_tests.hpp"
+
 namespace gatehouse::server {
 
 std::optional<Configuration> load_configuration(const std::string& path, LivingState& living,
                                                 config::Diagnostics& diagnostics) {
-    Configuration configuration{std::make_unique<config::Document>(path, diagnostics)};
+    return load_configuration(std::make_unique<config::Document>(path, diagnostics), living, diagnostics, {});
+}
+
+std::optional<Configuration> load_configuration(std::unique_ptr<config::Document> document,
+                                                LivingState& living, config::Diagnostics& diagnostics,
+                                                Scrutiny scrutiny) {
+    Configuration configuration{.document = std::move(document), .scrutiny = std::move(scrutiny)};
     if (!configuration.document->is_readable()) return std::nullopt;
     config::Section root = configuration.document->root();
 
@@ -38,7 +46,10 @@ std::optional<Configuration> load_configuration(const std::string& path, LivingS
 
     plugin::Files files;
     configuration.site = parse_site(root, premises, living, files);
+    const RouteTests tests{root, configuration.listeners};
     root.reject_unknown_keys();
+    if (!diagnostics.has_errors() && configuration.scrutiny.runs_tests)
+        tests.run({configuration, configuration.site.routes, configuration.site.plan});
     if (diagnostics.has_errors()) return std::nullopt;
 
     if (configuration.listeners.empty()) root.warning("has no [listeners.NAME], so it cannot be run");

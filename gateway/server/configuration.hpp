@@ -11,6 +11,12 @@
 
 namespace gatehouse::server {
 
+// How commands that only look at a configuration have it read.
+struct Scrutiny {
+    bool runs_tests = true;
+    std::function<config::Observer*(const std::string& app)> observer_for;
+};
+
 // The main file.
 struct Configuration {
     std::unique_ptr<config::Document> document;  // Positions point into it.
@@ -20,12 +26,18 @@ struct Configuration {
     proxy::Snapshot snapshot;  // But for its routes.
     Premises premises;
     Site site;
+    Scrutiny scrutiny;  // Also for its apps.
 };
 
-// Reads and checks everything, certificates, plugins and server files included. It binds nothing, contacts
-// nobody and changes nothing that runs. Nothing if there is an error, all of which are in `diagnostics`.
+// Reads and checks everything, certificates, plugins and server files included, and runs its [[tests]]. It
+// binds nothing, contacts nobody and changes nothing that runs. Nothing if there is an error, all of which
+// are in `diagnostics`.
 std::optional<Configuration> load_configuration(const std::string& path, LivingState& living,
                                                 config::Diagnostics& diagnostics);
+
+std::optional<Configuration> load_configuration(std::unique_ptr<config::Document> document,
+                                                LivingState& living, config::Diagnostics& diagnostics,
+                                                Scrutiny scrutiny);
 
 // For a running gateway, which has this `control_socket`, and deployed apps in `apps_are_in` unless that is
 // empty.

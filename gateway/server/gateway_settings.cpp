@@ -81,10 +81,12 @@ GatewaySettings parse_gateway(config::Section section, proxy::Snapshot& snapshot
                             .state_dir = default_state_dir(place.file->path)};
     section.read_with("name", snapshot.name,
                       [](const config::Setting& name) { return name.parsed(parse_name); });
-    section.read("workers", gateway.workers, {1, 1024});
-    if (const config::Value* const workers = section.value().find("workers"))
-        gateway.workers_position = workers->position;
-    section.read_with("state_dir", gateway.state_dir, &config::Setting::path);
+    // The defaults of these two depend on the host, so nobody is told of them.
+    if (const auto workers = section.find("workers")) {
+        section.read("workers", gateway.workers, {1, 1024});
+        gateway.workers_position = workers->value().position;
+    }
+    if (const auto folder = section.find("state_dir")) gateway.state_dir = folder->path().value_or("");
     section.read_with("control_socket", gateway.control_socket, &config::Setting::path);
     const config::Value* const control_socket = section.value().find("control_socket");
     gateway.control_socket_position = control_socket == nullptr ? place : control_socket->position;

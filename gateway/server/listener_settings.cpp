@@ -50,8 +50,8 @@ net::TlsServer::Settings parse_client_policy(config::Section section) {
 
 // Zero until all the listeners are known.
 void read_redirect(ListenerSettings& listener, config::Section& section) {
-    const auto redirect = section.find("redirect_to_https");
-    if (!redirect || redirect->is_false()) return;
+    const auto redirect = section.find_unless_false("redirect_to_https");
+    if (!redirect) return;
     if (listener.is_secure()) redirect->error("this listener is HTTPS already; put the key on a plain one");
     listener.redirects_to_port =
         redirect->is_true() ? 0 : static_cast<std::uint16_t>(redirect->integer({1, 65535}).value_or(0));

@@ -12,14 +12,14 @@ Site parse_site(config::Section& root, const Premises& premises, LivingState& li
     discovery::Catalog catalog{root,
                                defaults.section("services"),
                                {premises.identity, living.lanes, plugins, tenancy.main, tenancy.scope}};
-    const filters::Catalog filters{root,
-                                   {.host = living.filters,
-                                    .services = catalog,
-                                    .gateway_name = premises.identity.name,
-                                    .workers = premises.workers,
-                                    .scope = tenancy.scope,
-                                    .plugin_names = plugins.names(),
-                                    .find_plugin = std::bind_front(&plugin::Plugins::filter, &plugins)}};
+    filters::Catalog filters{root,
+                             {.host = living.filters,
+                              .services = catalog,
+                              .gateway_name = premises.identity.name,
+                              .workers = premises.workers,
+                              .scope = tenancy.scope,
+                              .plugin_names = plugins.names(),
+                              .find_plugin = std::bind_front(&plugin::Plugins::filter, &plugins)}};
     auto routes = proxy::parse_routes(root, defaults.section("routes"),
                                       {.listeners = premises.listeners,
                                        .services = catalog,
@@ -31,7 +31,8 @@ Site parse_site(config::Section& root, const Premises& premises, LivingState& li
                                        .scope = tenancy.scope});
     defaults.reject_unknown_keys();
 
-    Site site{std::make_shared<proxy::Routes>(std::move(routes)), catalog.take_plan(), plugins.all()};
+    Site site{std::make_shared<proxy::Routes>(std::move(routes)), catalog.take_plan(), plugins.all(),
+              filters.used(), plugins.used()};
     plugins.introduce_services(site.plan);
     return site;
 }

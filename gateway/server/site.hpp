@@ -21,6 +21,9 @@ struct Site {
     std::shared_ptr<const proxy::Routes> routes;
     discovery::Plan plan;
     std::vector<std::shared_ptr<const plugin::Plugin>> plugins;
+    // Those that the file refers to.
+    std::set<std::string> used_filters;
+    std::set<std::string> used_plugins;
 };
 
 // What a site needs to know of the gateway.

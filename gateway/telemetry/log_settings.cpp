@@ -22,9 +22,8 @@ std::optional<std::string> parse_access_output(const config::Setting& setting) {
     return setting.is_false() || setting.text() == "off" ? "" : parse_output(setting);
 }
 
-std::optional<LogFormat> parse_format(const config::Setting& setting) {
-    return setting.choice<LogFormat>({{"text", LogFormat::text}, {"json", LogFormat::json}});
-}
+const std::initializer_list<config::Choice<LogFormat>> log_formats{{"text", LogFormat::text},
+                                                                   {"json", LogFormat::json}};
 
 }  // namespace
 
@@ -33,10 +32,10 @@ LogSettings parse_log(config::Section section) {
     LogSettings log;
     section.read_choice("level", log.level,
                         {{"debug", debug}, {"info", info}, {"warn", warn}, {"error", error}});
-    section.read_with("format", log.format, parse_format);
+    section.read_choice("format", log.format, log_formats);
     section.read_with("output", log.output, parse_output);
     section.read_with("access", log.access, parse_access_output);
-    section.read_with("access_format", log.access_format, parse_format);
+    section.read_choice("access_format", log.access_format, log_formats);
     section.read("access_query_values", log.access_query_values);
     section.reject_unknown_keys();
     return log;

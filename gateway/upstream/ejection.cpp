@@ -21,20 +21,20 @@ std::optional<Fault> fault_of(Failure failure) {
     }
 }
 
-EjectSettings parse_eject(const config::Setting& setting) {
-    if (setting.is_false()) return {.faults = 0};
+EjectSettings parse_eject(config::Section section) {
+    using enum Fault;
+    const std::initializer_list<config::Choice<Fault>> faults{
+        {"connect", connect}, {"reset", reset}, {"timeout", timeout}};
     EjectSettings eject;
-    config::Section section = setting.section();
     section.read("after", eject.after, {1, 1'000'000});
     if (const auto on = section.find("on")) {
-        using enum Fault;
         eject.faults = 0;
         for (const config::Setting& item : on->items()) {
-            const auto fault =
-                item.choice<Fault>({{"connect", connect}, {"reset", reset}, {"timeout", timeout}});
-            if (fault) eject.faults |= static_cast<unsigned>(*fault);
+            if (const auto fault = item.choice(faults)) eject.faults |= static_cast<unsigned>(*fault);
         }
     }
+    section.note_effect(
+        "on", [&] { return config::names_of(faults, [&](Fault each) { return eject.counts(each); }); });
     section.read("base", eject.base);
     eject.max = std::max(eject.max, eject.base);
     section.read("max", eject.max);

@@ -6,7 +6,7 @@
 
 #include "base/failure.hpp"
 #include "base/time.hpp"
-#include "config/setting.hpp"
+#include "config/section.hpp"
 
 namespace gatehouse::upstream {
 
@@ -25,8 +25,7 @@ struct EjectSettings {
     bool operator==(const EjectSettings&) const = default;
 };
 
-// A table, or false.
-EjectSettings parse_eject(const config::Setting& setting);
+EjectSettings parse_eject(config::Section section);
 
 // Keeps a server out for a while after faults in a row. Back in, one more fault puts it out for twice as
 // long, and one success clears its record. Shared by the workers without a lock.

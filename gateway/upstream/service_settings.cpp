@@ -6,7 +6,7 @@ namespace {
 Subset parse_subset(config::Section section, Extensions& plugins) {
     Subset subset{.metadata = parse_metadata(section.section("metadata"))};
     if (const auto name = section.find_unless_false("plugin")) subset.filter = plugins.list_filter(*name);
-    section.read("size", subset.size, {1, 1'000'000});
+    if (section.find("size")) section.read("size", subset.size, {1, 1'000'000});
     section.reject_unknown_keys();
     return subset;
 }
@@ -18,6 +18,7 @@ ServiceSettings parse_service_settings(config::Section& section, const std::stri
     ServiceSettings settings{.transport = http::parse_transport(section),
                              .pool = http::parse_pool_settings(section)};
     section.read_with("balance", settings.rule, parse_rule, std::ref(plugins));
+    if (!section.find("balance")) section.note_effect("balance", [] { return "round_robin"; });
     section.read_with("hash_key", settings.hash_key,
                       [](const config::Setting& key) { return key.parsed(http::Key::parse); });
     if (const auto limit = section.find_unless_false("max_active"))
@@ -31,7 +32,8 @@ ServiceSettings parse_service_settings(config::Section& section, const std::stri
         settings.subset = parse_subset(subset->section(), plugins);
     if (const auto time = section.find_unless_false("slow_start"))
         settings.slow_start = time->duration(0s).value_or(0s);
-    if (const auto eject = section.find("eject")) settings.eject = parse_eject(*eject);
+    const auto eject = section.section_unless_false("eject");
+    settings.eject = eject ? parse_eject(*eject) : EjectSettings{.faults = 0};
     if (const auto health = section.find_unless_false("health"))
         settings.health = parse_health(health->section(), plugins);
     return settings;

@@ -1,36 +1,18 @@
 """Every configuration that the repository shows is one that gatehouse accepts."""
 
 import contextlib
-import re
 import shutil
 import sqlite3
-import textwrap
 
 import pytest
 
 from support.binary import REPOSITORY, check_config, run_gatehouse
+from support.examples import documented_blocks, example_files
 from support.puppet import library
 
 ENVIRONMENT = {"EUREKA_PASSWORD": "secret"}
-TOML_BLOCK = re.compile(r"^ *```toml\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 # The plugins that the pages make up, and the test plugins that stand in for them.
 STAND_INS = {"libaudit.so": "parking", "libfleet.so": "fleet"}
-
-
-def example_files():
-    return sorted(path for path in REPOSITORY.glob("config/*.toml") if not path.name.startswith("servers"))
-
-
-def documented_blocks():
-    blocks = {}
-    for page in [*REPOSITORY.glob("README.md"), *sorted(REPOSITORY.glob("docs/*.md"))]:
-        text = page.read_text()
-        for match in TOML_BLOCK.finditer(text):
-            line = text.count("\n", 0, match.start()) + 1
-            # test_first_plugin.py builds the plugin that this one needs.
-            if "libgreeter.so" not in match[1]:
-                blocks[f"{page.name}:{line}"] = textwrap.dedent(match[1])
-    return blocks
 
 
 def write_files_for_plugins(folder):
@@ -42,7 +24,8 @@ def write_files_for_plugins(folder):
         database.execute("CREATE TABLE customers (name, api_key)")
 
 
-BLOCKS = documented_blocks()
+# test_first_plugin.py builds the plugin that one of them needs.
+BLOCKS = {place: text for place, text in documented_blocks().items() if "libgreeter.so" not in text}
 
 
 def test_the_examples_are_found():

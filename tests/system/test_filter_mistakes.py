@@ -167,6 +167,13 @@ def test_a_short_secret_gets_a_warning(tmp_path):
         assert [warning["line"] for warning in warnings if "32" in warning["message"]] == lines
 
 
+def test_a_padded_secret_and_a_file_without_keys_get_warnings(tmp_path):
+    (tmp_path / "none.toml").write_text("# keys\n")
+    config = guarded("f", "jwt", f'secret = "{SECRET} "') + guarded("g", "api_key", 'keys_file = "none.toml"')
+    padded, empty = found_in(tmp_path, config, "warning")
+    assert "white space" in padded["message"] and "no keys" in empty["message"]
+
+
 @pytest.mark.parametrize("settings, hint", IDLE.values(), ids=IDLE)
 def test_what_can_have_no_effect_gets_a_warning(tmp_path, settings, hint):
     route = '[routes.shop]\npath = "/**"\nurl = "http://127.0.0.1:3000"\n'

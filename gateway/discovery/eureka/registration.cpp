@@ -42,8 +42,8 @@ Registration::Settings parse_registration(const config::Setting& setting, const 
     if (!setting.is_true()) {
         config::Section section = setting.section();
         listener = section.find("listener");
-        section.read_with("host", settings.host,
-                          [](const config::Setting& host) { return host.parsed_aloud(parse_own_host); });
+        if (const auto host = section.find("host"))
+            settings.host = host->parsed_aloud(parse_own_host).value_or("");
         if (section.reject_unknown_keys()) return settings;
     }
     const auto& listeners = gateway.is_secure_by_listener;

@@ -63,12 +63,14 @@ public:
                     codings_.push_back(&Encoder::codings()[*index]);
             }
         }
+        if (!section.find("encodings")) section.note_effect("encodings", [&] { return names; });
         section.read_size("min_size", min_size_, {0, 1024_MiB});
         if (const auto types = section.find("types")) {
             types_.clear();
             for (const config::Setting& item : types->at_least_one_item())
                 types_.push_back(item.parsed_aloud(parse_type_pattern).value_or(""));
         }
+        section.note_effect("types", [&] { return types_; });
     }
 
     std::unique_ptr<Visit> visit(Passage& passage) const override {

@@ -33,6 +33,8 @@ std::optional<KeySet> read_fixed_keys(const config::Setting& source) {
         if (text->starts_with("-----BEGIN")) source.error(R"(this is a PEM key, which goes in "public_key")");
         if (!text->empty() && text->size() < 32)
             source.warning("a secret of under 32 bytes may be guessed from any one token");
+        if (trim(*text) != *text || text->ends_with('\n'))
+            source.warning("it begins or ends with white space, which counts as part of the secret");
         return KeySet{VerifyingKey::from_secret(*text)};
     }
     const bool is_inline = source.key() == "public_key" && text->find("-----BEGIN") != std::string::npos;

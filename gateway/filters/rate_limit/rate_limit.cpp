@@ -42,6 +42,7 @@ public:
                               ->integer({1, std::min<std::int64_t>(1'000'000'000,
                                                                    std::chrono::years{10} / rate_.interval)})
                               .value_or(1);
+        if (rate) section.note_effect("burst", [&] { return rate_.burst; });
         if (const auto key = section.find("key"))
             key_ = key->is_false() ? std::nullopt : key->parsed(http::Key::parse);
         std::size_t max_keys = 100'000;

@@ -51,6 +51,10 @@ const Route* ImaginedRequest::winner(const Routes& routes, const Route& aim) con
     return nullptr;
 }
 
+std::string ImaginedRequest::text() const {
+    return std::string{arena_.join({head_.method, " ", request_.host, head_.path})};
+}
+
 bool any_request_to(const Route& route, std::string_view path,
                     const std::function<bool(const ImaginedRequest&)>& visit) {
     static const std::vector<std::string> any_host{""};

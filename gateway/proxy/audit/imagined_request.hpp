@@ -27,6 +27,8 @@ public:
     std::optional<std::string> backend_path(const Reach& reach, const routing::Pattern& pattern) const;
     // The route that wins when the request has all that `aim` asks for beyond its path, and nothing else.
     const Route* winner(const Routes& routes, const Route& aim) const;
+    // "GET api.example.com/orders"
+    std::string text() const;
 
 private:
     mutable Arena arena_;

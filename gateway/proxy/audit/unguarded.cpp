@@ -67,9 +67,7 @@ std::optional<std::string> request_round(const filters::Filter& guard, const Ent
             return request.winner(routes, guarded.route) == &guarded.route && guard.applies_to(request.get());
         };
         const auto gets_round = [&](const ImaginedRequest& request) {
-            if (request.winner(routes, open.route) == &open.route)
-                found = fmt::format("{} {}{}", request.get().head->method, request.get().host,
-                                    request.get().path.sent);
+            if (request.winner(routes, open.route) == &open.route) found = request.text();
             return found.has_value();
         };
         // The open route may outrank the guarded one for this very path.

@@ -154,8 +154,11 @@ Files::Files(config::Section section, PathEdits edits, filters::Host& host)
                 "it holds this configuration, which would be served with any keys beside it; give the files "
                 "a folder of their own");
     }
-    if (const auto index = section.find("index"))
-        settings_->index = index->parsed(parse_file_in_root).value_or("");
+    section.read_with("index", settings_->index,
+                      [](const config::Setting& index) { return index.parsed(parse_file_in_root); });
+    section.note_effect("index", [this] {
+        return std::string_view{settings_->index}.substr(settings_->index.empty() ? 0 : 1);
+    });
     if (const auto fallback = section.find_unless_false("fallback"))
         settings_->fallback = fallback->parsed(parse_file_in_root);
     section.reject_unknown_keys();

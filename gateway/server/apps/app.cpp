@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "server/rehearsal/route_tests.hpp"
+
 namespace gatehouse::server {
 namespace {
 
@@ -16,7 +18,21 @@ void reject_routes_outside(const LoadedApp& app, config::Section& root) {
     }
 }
 
+void run_tests(const RouteTests& tests, const LoadedApp& app, const std::string& name,
+               const Configuration& main) {
+    auto routes = std::make_shared<proxy::Routes>(proxy::Routes{.all = {app.route_in(main)}});
+    routes->build_table([](std::size_t, std::size_t) {});
+    tests.run({main, routes, app.site.plan}, name + '/');
+}
+
 }  // namespace
+
+std::shared_ptr<const proxy::Route> LoadedApp::route_in(const Configuration& main) const {
+    // Without a name it wins a tie.
+    routing::Matcher matcher{.patterns = {territory.pattern}, .hosts = territory.hosts};
+    return std::make_shared<proxy::Route>(
+        proxy::Route{std::move(matcher), claim, main.site.routes->default_filters});
+}
 
 Result<std::string> parse_app_name(std::string_view name) {
     constexpr CharSet allowed = alphanumerics + "-._";
@@ -29,9 +45,14 @@ std::shared_ptr<const LoadedApp> load_app(const AppSource& source, const Configu
                                           LivingState& living, plugin::Files& files,
                                           config::Diagnostics& diagnostics) {
     auto app = std::make_shared<LoadedApp>();
-    app->document = source.is_deployed ? std::make_unique<config::Document>(
-                                             config::SourceFile{source.path, source.text}, diagnostics)
-                                       : std::make_unique<config::Document>(source.path, diagnostics);
+    config::Observer* const observer =
+        main.scrutiny.observer_for ? main.scrutiny.observer_for(source.name) : nullptr;
+    app->document =
+        source.is_deployed
+            ? std::make_unique<config::Document>(
+                  config::SourceFile{.path = source.path, .text = source.text, .observer = observer},
+                  diagnostics)
+            : std::make_unique<config::Document>(source.path, diagnostics, observer);
     if (!app->document->is_readable()) return nullptr;
     config::Section root = app->document->root();
     if (source.damage) {
@@ -53,6 +74,7 @@ std::shared_ptr<const LoadedApp> load_app(const AppSource& source, const Configu
     app->site = parse_site(root, main.premises, living, files,
                            {source.name + '/', &main.site.plan, source.instances});
     reject_routes_outside(*app, root);
+    const RouteTests tests{root, main.listeners};
     // An empty or half-written file must not claim everything.
     if (!root.reject_unknown_keys() && app->site.routes->all.empty())
         root.error("has no [routes.NAME], so it is no app");
@@ -60,7 +82,8 @@ std::shared_ptr<const LoadedApp> load_app(const AppSource& source, const Configu
 
     app->claim.routes = app->site.routes;
     app->claim.load = living.app_loads.find_or_make(source.name);
-    return app;
+    if (main.scrutiny.runs_tests) run_tests(tests, *app, source.name, main);
+    return diagnostics.has_errors() ? nullptr : app;
 }
 
 }  // namespace gatehouse::server

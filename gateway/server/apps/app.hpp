@@ -25,6 +25,9 @@ struct LoadedApp {
     Territory territory;
     proxy::Claim claim;
     Site site;
+
+    // What stands for it among the main file's routes.
+    std::shared_ptr<const proxy::Route> route_in(const Configuration& main) const;
 };
 
 Result<std::string> parse_app_name(std::string_view name);

@@ -117,11 +117,7 @@ std::shared_ptr<const proxy::Snapshot> Apps::snapshot_with(const Configuration& 
         proxy::Routes{.all = main.site.routes->all, .automatic = main.site.routes->automatic});
     for (const auto& [name, app] : all_) {
         if (!app.serving) continue;
-        // Without a name it wins a tie.
-        routing::Matcher matcher{.patterns = {app.serving->territory.pattern},
-                                 .hosts = app.serving->territory.hosts};
-        routes->all.push_back(std::make_shared<proxy::Route>(
-            proxy::Route{std::move(matcher), app.serving->claim, main.site.routes->default_filters}));
+        routes->all.push_back(app.serving->route_in(main));
     }
     routes->build_table([](std::size_t, std::size_t) {});
     snapshot->routes = std::move(routes);
@@ -135,6 +131,7 @@ discovery::Plan Apps::plan_with(const Configuration& main) const {
         for (const auto& [service, its_plan] : app.serving->site.plan.services)
             plan.services[fmt::format("{}/{}", name, service)] = its_plan;
     }
+    plan.keep_routed_services_from_automatic_routes();
     return plan;
 }
 

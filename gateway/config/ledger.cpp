@@ -1,0 +1,117 @@
+#include "config/ledger.hpp"
+
+#include "base/text.hpp"
+#include "config/diagnostics.hpp"
+#include "config/spelling.hpp"
+#include "config/substitution.hpp"
+
+namespace gatehouse::config {
+namespace {
+
+using Spelling = std::function<std::string(const Value& string)>;
+
+std::string on_one_line(const Value& value, const Spelling& spell) {
+    using enum Value::Kind;
+    if (value.kind == string) return spell(value);
+    if (value.kind == boolean) return spelt(value.number != 0);
+    if (value.kind != list && value.kind != table) return spelt(value.number);
+
+    std::vector<std::string> parts;
+    for (const Value& child : value.children)
+        parts.push_back((value.kind == table ? dotted("", child.key) + " = " : "") +
+                        on_one_line(child, spell));
+    if (value.kind == table) std::ranges::sort(parts);
+    std::string inside;
+    for (const std::string& part : parts) inside += (inside.empty() ? "" : ", ") + part;
+    return value.kind == table ? "{ " + inside + " }" : '[' + inside + ']';
+}
+
+// Only a plugin knows which of its settings are secret.
+bool may_be_secret(const std::string& name) {
+    const std::string_view key = std::string_view{name}.substr(name.rfind('.') + 1);
+    return is_secret_name(key) || name.find(".keys.") != std::string::npos ||
+           name.starts_with("tracing.export.headers.") ||
+           (name.starts_with("plugins.") && name.find(".config.") != std::string::npos);
+}
+
+Ledger::Entry entry_for(const std::string& name, const Value& value) {
+    const auto as_shown = [&](const Value& string) {
+        const std::string& text = string.text;
+        const bool is_reference = text.starts_with("${") && text.find('}') == text.size() - 1 &&
+                                  text.find(":-") == std::string::npos;
+        return may_be_secret(name) && !is_reference ? R"("***")" : without_secrets(spelt(text));
+    };
+    Ledger::Entry entry{value.position, on_one_line(value, as_shown)};
+    entry.identity = on_one_line(value, [&](const Value& string) {
+        const auto text = substitute(string.text, string.position.file->path, &entry.substitutions);
+        return spelt(text ? *text : string.text);
+    });
+    return entry;
+}
+
+}  // namespace
+
+const Ledger::Entry* Ledger::find(const std::string& name) const {
+    const auto entry = entries_.find(name);
+    return entry == entries_.end() ? nullptr : &entry->second;
+}
+
+Ledger::Range Ledger::under(const std::string& table) const {
+    if (table.empty()) return entries_;
+    return {entries_.lower_bound(table + '.'), entries_.lower_bound(table + char{'.' + 1})};
+}
+
+void Ledger::copy_table(const std::string& from, const std::string& to) {
+    Entries copies{{to, {.is_table = true}}};
+    for (const auto& [name, entry] : under(from)) copies[to + name.substr(from.size())] = entry;
+    entries_.merge(copies);
+}
+
+void Ledger::erase(const std::string& name) {
+    const Range inner = under(name);
+    entries_.erase(inner.begin(), inner.end());
+    entries_.erase(name);
+}
+
+void Ledger::on_key(const std::string& table, std::string_view key, const Value* written) {
+    if (written == nullptr) return;
+    const std::string name = dotted(table, key);
+    if (list_around(name) != nullptr || entries_.contains(name)) return;
+    entries_[name] = written->kind == Value::Kind::table
+                         ? Entry{.position = written->position, .is_table = true}
+                         : entry_for(name, *written);
+}
+
+void Ledger::on_read(const std::string& name, const Value& value, const Type& type) {
+    if (list_around(name) != nullptr) return;
+    if (type.kind == Type::Kind::table) {
+        entries_.try_emplace(name, Entry{.is_table = true});
+    } else if (type.kind == Type::Kind::list && value.kind != Value::Kind::list) {
+        entries_[name] =
+            entry_for(name, {.kind = Value::Kind::list, .position = value.position, .children = {value}});
+    } else if (type.kind == Type::Kind::choice) {
+        entries_[name].identity = lower_case(entries_[name].identity);
+    }
+}
+
+void Ledger::on_effect(const std::string& name, std::optional<std::string> value) {
+    if (list_around(name) != nullptr) return;
+    if (!value) return erase(name);
+    Entry& entry = entries_[name];
+    entry.shown = entry.identity = std::move(*value);
+}
+
+void Ledger::on_path(const std::string& name, const std::string& path) {
+    Entry* const list = list_around(name);
+    (list == nullptr ? entries_[name] : *list).paths.push_back(path);
+}
+
+Ledger::Entry* Ledger::list_around(std::string_view name) {
+    for (std::size_t dot = name.find('.'); dot != std::string_view::npos; dot = name.find('.', dot + 1)) {
+        const auto outer = entries_.find(std::string{name.substr(0, dot)});
+        if (outer != entries_.end() && !outer->second.is_table) return &outer->second;
+    }
+    return nullptr;
+}
+
+}  // namespace gatehouse::config

@@ -1,0 +1,72 @@
+#include "proxy/audit/shadowed.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "proxy/audit/imagined_request.hpp"
+#include "routing/examples.hpp"
+
+namespace gatehouse::proxy {
+namespace {
+
+// The requests that a route asks for with one of its patterns, hosts and methods. The last two are empty for
+// any.
+struct Share {
+    const Route& route;
+    const routing::Pattern& pattern;
+    std::string_view host;
+    std::string_view method;
+};
+
+bool takes_all_of(const Share& share, const routing::Matcher& rival, const routing::Pattern& pattern) {
+    const auto covers_host = [&](const std::string& host) { return routing::covers(host, share.host); };
+    return rival.takes_method(share.method) && covers(pattern, share.pattern) &&
+           (rival.hosts.empty() || std::ranges::any_of(rival.hosts, covers_host)) &&
+           rival.is_satisfied_whenever(share.route.matcher);
+}
+
+// A route that takes all of the share also takes any one example of it.
+const Route* taker_of(const Share& share, const Routes& routes) {
+    const auto path = routing::example_path(share.pattern);
+    if (!path) return nullptr;
+    for (const routing::Table::Match& match :
+         routes.table.candidates(ImaginedRequest{*path, "GET", share.host}.get())) {
+        const Route& rival = *routes.all[match.route];
+        if (match.pattern == &share.pattern) break;
+        if (&rival != &share.route && takes_all_of(share, rival.matcher, *match.pattern)) return &rival;
+    }
+    return nullptr;
+}
+
+// Nobody if it can win.
+std::set<std::string> takers_of(const Route& route, const Routes& routes) {
+    static const std::vector<std::string> any{""};
+    const routing::Matcher& matcher = route.matcher;
+    std::set<std::string> takers;
+    for (const routing::Pattern& pattern : matcher.patterns) {
+        for (const std::string& host : matcher.hosts.empty() ? any : matcher.hosts) {
+            for (const std::string& method : matcher.methods.empty() ? any : matcher.methods) {
+                const Route* const taker = taker_of({route, pattern, host, method}, routes);
+                if (taker == nullptr) return {};
+                takers.insert('"' + taker->name() + '"');
+            }
+        }
+    }
+    return takers;
+}
+
+}  // namespace
+
+void warn_of_shadowed_routes(config::Section& root, const Routes& routes) {
+    const std::vector<config::Setting> entries = root.section("routes").entries();
+    for (std::size_t index = 0; index < entries.size(); ++index) {
+        const std::set<std::string> takers = takers_of(*routes.all[index], routes);
+        if (takers.empty()) continue;
+        entries[index].section().warning(fmt::format(
+            R"(can never win, since all of its requests go to {}; raise its "priority", or remove it)",
+            fmt::join(takers, " or ")));
+    }
+}
+
+}  // namespace gatehouse::proxy

@@ -1,0 +1,48 @@
+#include "review/audit.hpp"
+
+#include "proxy/audit/idle_filters.hpp"
+#include "proxy/audit/shadowed.hpp"
+#include "proxy/audit/unguarded.hpp"
+
+namespace gatehouse::review {
+namespace {
+
+void warn_of_unused(config::Section& root, std::string_view table, std::string_view advice,
+                    const std::function<bool(const std::string& name)>& is_used) {
+    for (const config::Setting& entry : root.section(table).entries()) {
+        if (!is_used(entry.key())) entry.section().warning(std::string{"is never used; "}.append(advice));
+    }
+}
+
+void audit_file(const config::Document& document, const server::Site& site, const filters::Filters& inherited,
+                config::Diagnostics& diagnostics) {
+    config::Section root{document.root().value(), "", diagnostics};
+    proxy::warn_of_unguarded_routes(root, *site.routes);
+    proxy::warn_of_shadowed_routes(root, *site.routes);
+    proxy::warn_of_idle_filters(root, *site.routes, inherited);
+
+    warn_of_unused(root, "filters", R"(name it in a route's "filters", or remove it)",
+                   [&](const std::string& name) { return site.used_filters.contains(name); });
+    warn_of_unused(root, "plugins", "name it in a route or a service, or remove it",
+                   [&](const std::string& name) { return site.used_plugins.contains(name); });
+    // A plugin may call any service.
+    warn_of_unused(root, "services", "name it in a route, or remove it", [&](const std::string& name) {
+        return site.plan.services.at(name).is_routed || !site.used_plugins.empty() ||
+               (site.plan.automatic && site.plan.automatic->admits(lower_case(name)));
+    });
+}
+
+}  // namespace
+
+void audit(Inspection& inspection) {
+    if (!inspection.main) return;
+    const server::Site& main = inspection.main->site;
+    audit_file(*inspection.main->document, main, {}, inspection.diagnostics);
+    for (const auto& [name, app] : inspection.apps.all()) {
+        if (app.serving)
+            audit_file(*app.serving->document, app.serving->site, main.routes->default_filters,
+                       inspection.diagnostics);
+    }
+}
+
+}  // namespace gatehouse::review

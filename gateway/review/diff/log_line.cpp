@@ -1,0 +1,55 @@
+#include "review/diff/log_line.hpp"
+
+#include <boost/json/monotonic_resource.hpp>
+#include <boost/json/parse.hpp>
+
+#include "discovery/json.hpp"
+#include "http/syntax.hpp"
+
+namespace gatehouse::review {
+namespace {
+
+std::optional<server::Sample> logged_sample(std::string_view method, std::string_view target,
+                                            std::string_view host, std::string_view client) {
+    auto sample = server::Sample::parse(method, target);
+    if (!sample || !http::parse_authority(host)) return std::nullopt;
+    if (!sample->is_secure.has_value()) sample->host = host;
+    sample->client = net::IpAddress::parse(client).value_or(sample->client);
+    return std::move(*sample);
+}
+
+std::optional<server::Sample> request_in_record(std::string_view line, const std::string& usual_host) {
+    std::array<unsigned char, 4096> room;
+    boost::json::monotonic_resource memory{room.data(), room.size()};
+    boost::json::error_code error;
+    const boost::json::value record = boost::json::parse(line, error, &memory);
+    const auto field = [&](std::string_view name) {
+        return discovery::text_of(discovery::member(record, name));
+    };
+    const std::string query = field("query");
+    const std::string host = field("host");
+    return logged_sample(field("method"), field("path") + (query.empty() ? "" : "?") + query,
+                         host.empty() ? usual_host : host, field("client"));
+}
+
+// [host:port] client - user [time] "GET /path HTTP/1.1" ...
+std::optional<server::Sample> request_in_combined(std::string_view line, std::string_view host) {
+    const std::size_t start = line.find("] \"");
+    if (start == std::string_view::npos) return std::nullopt;
+    std::string_view request = line.substr(start + 3);
+    request = take_until(request, '"');
+
+    std::string_view client = take_until(line, ' ');
+    if (const std::string_view second = take_until(line, ' '); net::IpAddress::parse(second))
+        host = std::exchange(client, second);
+    const std::string_view method = take_until(request, ' ');
+    return logged_sample(method, take_until(request, ' '), host, client);
+}
+
+}  // namespace
+
+std::optional<server::Sample> request_in(std::string_view line, const std::string& host) {
+    return line.starts_with('{') ? request_in_record(line, host) : request_in_combined(line, host);
+}
+
+}  // namespace gatehouse::review

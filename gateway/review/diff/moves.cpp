@@ -1,0 +1,91 @@
+#include "review/diff/moves.hpp"
+
+#include "proxy/audit/imagined_request.hpp"
+#include "routing/examples.hpp"
+
+namespace gatehouse::review {
+namespace {
+
+using proxy::ImaginedRequest;
+using proxy::Route;
+
+// A second or two.
+constexpr std::size_t most_pairs_tried = 5'000'000;
+
+std::string conditions_of(const routing::Matcher& matcher) {
+    std::string all = matcher.name + '\0' + matcher.shape();
+    for (const std::string& host : matcher.hosts) all += '\n' + host;
+    for (const routing::Pattern& pattern : matcher.patterns) all += '\n' + pattern.shape();
+    return all;
+}
+
+std::string name_of_winner(const ImaginedRequest& request, const Route& aim, const server::Stage& stage) {
+    const Route* route = request.winner(*stage.snapshot.routes, aim);
+    if (const auto automatic = stage.automatic_rival(request.get(), route))
+        return automatic->all.front()->name();
+    if (const auto* const claim = route == nullptr ? nullptr : std::get_if<proxy::Claim>(&route->target))
+        route = request.winner(*claim->routes, aim);
+    return route == nullptr ? "" : route->name();
+}
+
+class MoveFinder {
+public:
+    MoveFinder(const server::Stage& before, const server::Stage& after) : before_{before}, after_{after} {}
+
+    std::vector<Move> find() {
+        std::map<std::string, std::vector<const Route*>> by_conditions;
+        for (const server::Stage* const stage : {&before_, &after_})
+            stage->snapshot.routes->for_each(
+                [&](const Route& route) { by_conditions[conditions_of(route.matcher)].push_back(&route); });
+        for (const auto& [conditions, routes] : by_conditions) {
+            if (routes.size() > 1) continue;
+            try_overlap(*routes.front(), *routes.front());
+            for (const auto& other : by_conditions) {
+                if (++pairs_tried_ > most_pairs_tried) break;
+                try_overlap(*routes.front(), *other.second.front());
+            }
+        }
+        std::vector<Move> moves;
+        moves.reserve(examples_.size());
+        for (const auto& [routes, example] : examples_)
+            moves.push_back({routes.first, routes.second, example});
+        return moves;
+    }
+
+private:
+    void try_overlap(const Route& changed, const Route& other) {
+        for (const routing::Pattern& own : changed.matcher.patterns) {
+            for (const routing::Pattern& others : other.matcher.patterns) {
+                const auto path = routing::example_path(own, others);
+                if (!path) continue;
+                try_path(*path, changed);
+                try_path(*path, other);
+            }
+        }
+    }
+
+    void try_path(const std::string& path, const Route& aim) {
+        any_request_to(aim, path, [&](const ImaginedRequest& request) {
+            std::pair routes{name_of_winner(request, aim, before_), name_of_winner(request, aim, after_)};
+            const bool has_conditions = !aim.matcher.conditions.empty() || !aim.matcher.listeners.empty();
+            if (routes.first != routes.second)
+                examples_.try_emplace(
+                    std::move(routes),
+                    request.text() + (has_conditions ? ", with the conditions of " + aim.name() : ""));
+            return false;
+        });
+    }
+
+    const server::Stage& before_;
+    const server::Stage& after_;
+    std::map<std::pair<std::string, std::string>, std::string> examples_;
+    std::size_t pairs_tried_ = 0;
+};
+
+}  // namespace
+
+std::vector<Move> moves_between(const Inspection& before, const Inspection& after) {
+    return MoveFinder{*before.stage, *after.stage}.find();
+}
+
+}  // namespace gatehouse::review

@@ -1,0 +1,97 @@
+#include "review/diff/replay.hpp"
+
+#include <istream>
+
+#include "review/diff/log_line.hpp"
+
+namespace gatehouse::review {
+namespace {
+
+constexpr std::size_t longest_line = 256_KiB;
+constexpr std::size_t examples_per_group = 3;
+constexpr std::size_t lines_per_report = 50'000;
+
+// One that is too long reads as its beginning.
+std::optional<std::string_view> next_line(std::istream& log, std::vector<char>& buffer) {
+    log.getline(buffer.data(), static_cast<std::streamsize>(buffer.size()));
+    if (log.gcount() == 0) return std::nullopt;
+    if (log.fail() && !log.bad()) {
+        log.clear();
+        log.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
+    }
+    std::string_view line{buffer.data()};
+    if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
+    return trim(take_until(line, '\r'));
+}
+
+Replay::Fate fate_in(const server::Rehearsal& rehearsal) {
+    const proxy::Route* const route = rehearsal.choice().route;
+    return {route == nullptr ? "" : route->name(), rehearsal.target()};
+}
+
+// Without the query, which may hold secrets.
+std::string_view path_in(const server::Rehearsal& rehearsal) {
+    if (rehearsal.forwarded() != nullptr) return rehearsal.forwarded()->path;
+    std::string_view location =
+        rehearsal.answer() == nullptr ? "" : rehearsal.answer()->head.headers.value(http::Token::location);
+    return take_until(location, '?');
+}
+
+std::string printable(std::string_view text) {
+    constexpr CharSet plain = alphanumerics + R"( !"#$%&'()*+,-./:;<=>?@[\]^_`{|}~)";
+    constexpr std::size_t longest = 200;
+    TextBuffer shown;
+    http::append_encoded(shown, text.substr(0, longest), plain);
+    return std::string{shown.view()} + (text.size() > longest ? "..." : "");
+}
+
+class Tabulator {
+public:
+    void add(const server::Sample& sample, const server::Rehearsal& before, const server::Rehearsal& after) {
+        ++replay.requests;
+        const bool changes_path =
+            !path_in(before).empty() && !path_in(after).empty() && path_in(before) != path_in(after);
+        const std::tuple key{fate_in(before), fate_in(after), changes_path};
+        if (std::get<0>(key) == std::get<1>(key) && !changes_path) return;
+        ++replay.changed;
+        if (groups_.size() == Replay::most_groups && !groups_.contains(key)) return;
+
+        Replay::Group& group = groups_[key];
+        if (group.count++ == 0) std::tie(group.before, group.after, group.changes_path) = key;
+        if (group.examples.size() == examples_per_group) return;
+        const std::string request =
+            printable(sample.method + ' ' + sample.host + sample.target.substr(0, sample.target.find('?')));
+        if (std::ranges::count(group.examples, request, &Replay::Example::request) == 0)
+            group.examples.push_back({request, printable(path_in(before)), printable(path_in(after))});
+    }
+
+    Replay finish() {
+        for (auto& [key, group] : groups_) replay.groups.push_back(std::move(group));
+        std::ranges::stable_sort(replay.groups, std::greater{}, &Replay::Group::count);
+        return std::move(replay);
+    }
+
+    Replay replay;
+
+private:
+    std::map<std::tuple<Replay::Fate, Replay::Fate, bool>, Replay::Group> groups_;
+};
+
+}  // namespace
+
+Replay replay(std::istream& log, const std::string& host, const server::Stage& before,
+              const server::Stage& after, const std::function<void(std::size_t)>& on_progress) {
+    Tabulator tabulator;
+    std::vector<char> buffer(longest_line);
+    for (std::size_t number = 1; const auto line = next_line(log, buffer); ++number) {
+        if (number % lines_per_report == 0) on_progress(number);
+        if (const auto sample = request_in(*line, host)) {
+            tabulator.add(*sample, {before, *sample}, {after, *sample});
+        } else if (!line->empty() && tabulator.replay.other_lines++ == 0) {
+            tabulator.replay.first_other_line = number;
+        }
+    }
+    return tabulator.finish();
+}
+
+}  // namespace gatehouse::review

@@ -1,0 +1,174 @@
+#include "review/explain/explanation.hpp"
+
+#include "base/sort_unique.hpp"
+#include "review/explain/discretion.hpp"
+#include "review/explain/near_misses.hpp"
+
+namespace gatehouse::review {
+namespace {
+
+namespace json = boost::json;
+
+constexpr std::size_t most_near_misses = 20;
+
+json::value place_of(const config::Ledger::Entry* entry) {
+    return entry == nullptr || entry->is_default() ? json::value{} : json::value(entry->position.text());
+}
+
+class Explainer {
+public:
+    Explainer(Inspection& configuration, const server::Sample& sample)
+        : configuration_{configuration},
+          rehearsal_{*configuration.stage, sample},
+          route_{rehearsal_.choice().route} {
+        if (route_ == nullptr) return;
+        table_ = rehearsal_.is_automatic() ? Inspection::Table{&configuration.ledgers[""], "auto_routes"}
+                                           : configuration.table_of("routes", route_->name());
+        discretion_ = Discretion{table_};
+    }
+
+    json::object explain() {
+        const std::vector<NearMiss> misses = near_misses(rehearsal_);
+        json::array passed_over;
+        for (const NearMiss& miss : std::span{misses}.first(std::min(misses.size(), most_near_misses)))
+            passed_over.emplace_back(json::object{{"route", miss.route->name()},
+                                                  {"reason", miss.reason},
+                                                  {"place", place_of_route(*miss.route)}});
+        return {{"ok", true},
+                {"request", request()},
+                {"route", route()},
+                {"filters", filters()},
+                {"target", rehearsal_.target()},
+                {"forwards", forwards()},
+                {"answers", answers()},
+                {"fallbacks", fallbacks()},
+                {"passed_over", std::move(passed_over)},
+                {"more_passed_over", misses.size() - std::min(misses.size(), most_near_misses)},
+                {"settings", settings()}};
+    }
+
+private:
+    json::value place_of_route(const proxy::Route& route) {
+        const Inspection::Table table = configuration_.table_of("routes", route.name());
+        return place_of(table.ledger->find(table.name));
+    }
+
+    json::value request() const {
+        const proxy::Request& request = rehearsal_.request();
+        const server::ListenerSettings* const listener = rehearsal_.listener();
+        return {{"method", request.head.method},
+                {"host", request.head.authority},
+                {"path", request.head.path},
+                {"listener", listener == nullptr ? json::value{} : json::value(listener->name)},
+                {"client", request.caller.address_text}};
+    }
+
+    json::value route() {
+        if (route_ == nullptr) return nullptr;
+        return {{"name", route_->name()},
+                {"pattern", rehearsal_.choice().pattern->text()},
+                {"automatic", rehearsal_.is_automatic()},
+                {"place", place_of_route(*route_)}};
+    }
+
+    filters::Filters chain() const {
+        const proxy::Route* const claim = rehearsal_.choice().claim;
+        filters::Filters chain = claim == nullptr ? filters::Filters{} : claim->filters;
+        if (route_ != nullptr) std::ranges::copy(route_->filters, std::back_inserter(chain));
+        std::ranges::stable_sort(chain, {}, &filters::Filter::rank);
+        return chain;
+    }
+
+    json::array filters() const {
+        json::array all;
+        for (const auto& filter : chain())
+            all.emplace_back(json::object{{"name", filter->name},
+                                          {"applies", filter->applies_to(rehearsal_.request().for_routing)}});
+        return all;
+    }
+
+    json::value forwards() const {
+        const http::RequestHead* const head = rehearsal_.forwarded();
+        if (head == nullptr) return nullptr;
+        return {{"method", head->method},
+                {"host", head->authority},
+                {"path", head->path},
+                {"query", discretion_.query(head->query)},
+                {"headers", discretion_.fields(head->headers)}};
+    }
+
+    json::value answers() const {
+        const proxy::OwnResponse* const answer = rehearsal_.answer();
+        if (answer == nullptr) return nullptr;
+        return {{"status", answer->head.status}, {"headers", discretion_.fields(answer->head.headers)}};
+    }
+
+    json::array fallbacks() {
+        json::array chain;
+        if (route_ == nullptr || (route_->is_canned() && route_->filters.empty())) return chain;
+        const http::RequestHead& head = rehearsal_.request().head;
+        const auto* const forward = std::get_if<proxy::Forward>(&route_->target);
+        const bool may_repeat = forward == nullptr
+                                    ? head.is_idempotent()
+                                    : forward->retry.may_repeat(head.method, head.is_idempotent());
+        for (const proxy::Route* next = route_->next_after(*route_); next != nullptr;
+             next = next->next_after(*route_)) {
+            const char* const serves = can_stand_in(*next, head.method, {!may_repeat, true}) ? "yes"
+                                       : can_stand_in(*next, head.method, {false, true})     ? "if_unsent"
+                                                                                             : "no";
+            chain.emplace_back(
+                json::object{{"route", next->name()}, {"serves", serves}, {"place", place_of_route(*next)}});
+        }
+        return chain;
+    }
+
+    json::array settings() {
+        json::array all;
+        if (route_ == nullptr) return all;
+        add_settings(all, table_);
+        if (const auto* const forward = std::get_if<proxy::Forward>(&route_->target)) {
+            if (forward->breaker && forward->breaker->is_shared)
+                add_settings(all, configuration_.table_of("breakers", forward->breaker->name));
+            if (forward->bulkhead && forward->bulkhead->is_shared)
+                add_settings(all, configuration_.table_of("bulkheads", forward->bulkhead->name));
+        }
+        filters::Filters chain = this->chain();
+        if (const auto* const handler = std::get_if<proxy::Handler>(&route_->target))
+            chain.push_back(handler->filter);
+        for (const auto& filter : chain) {
+            add_settings(all, configuration_.table_of("filters", filter->name));
+            add_settings(all, configuration_.table_of("plugins", filter->name));
+        }
+        std::vector<std::string> services = rehearsal_.services();
+        sort_unique(services);
+        for (const std::string& service : services) {
+            configuration_.declare_service(service);
+            add_settings(all, configuration_.table_of("services", service));
+        }
+        return all;
+    }
+
+    static void add_settings(json::array& all, const Inspection::Table& table) {
+        for (const auto& [name, entry] : table.ledger->under(table.name)) {
+            if (entry.is_table || (entry.is_default() && entry.shown == "[]")) continue;
+            all.emplace_back(json::object{{"table", table.name},
+                                          {"key", name.substr(table.name.size() + 1)},
+                                          {"value", entry.shown},
+                                          {"place", place_of(&entry)}});
+        }
+    }
+
+    Inspection& configuration_;
+    const server::Rehearsal rehearsal_;
+    const proxy::Route* route_;
+    Inspection::Table table_{};
+    Discretion discretion_;
+};
+
+}  // namespace
+
+json::object explanation(Inspection& configuration, const server::Sample& sample) {
+    return Explainer{configuration, sample}.explain();
+}
+
+}  // namespace gatehouse::review

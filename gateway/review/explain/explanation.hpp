@@ -1,0 +1,12 @@
+#pragma once
+
+#include <boost/json/object.hpp>
+
+#include "review/inspection.hpp"
+
+namespace gatehouse::review {
+
+// What becomes of the request and why, as `explain --json` prints it. The configuration is being studied.
+boost::json::object explanation(Inspection& configuration, const server::Sample& sample);
+
+}  // namespace gatehouse::review

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "server/rehearsal/rehearsal.hpp"
+
+namespace gatehouse::review {
+
+struct NearMiss {
+    const proxy::Route* route;
+    std::string reason;
+};
+
+// The routes that did not get the request although its path fits, or nearly fits. The nearest come first.
+std::vector<NearMiss> near_misses(const server::Rehearsal& rehearsal);
+
+}  // namespace gatehouse::review

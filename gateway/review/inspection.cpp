@@ -1,0 +1,33 @@
+#include "review/inspection.hpp"
+
+namespace gatehouse::review {
+
+Inspection::Inspection(const std::string& path, Purpose purpose, const server::ListenerIdBook& listener_ids) {
+    living.listener_ids = listener_ids;
+    const auto observer_for = [this, purpose](const std::string& app) {
+        return purpose == Purpose::study ? &ledgers[app] : nullptr;
+    };
+    main = server::load_configuration(std::make_unique<config::Document>(path, diagnostics, observer_for("")),
+                                      living, diagnostics, {purpose == Purpose::check, observer_for});
+    if (!main) return;
+    apps = apps.reloaded({}, *main, living,
+                         [&](const config::Diagnostics& its_own) { diagnostics.add_all(its_own); });
+    plan = apps.plan_with(*main);
+    stage.emplace(*main, apps.snapshot_with(*main)->routes, plan);
+}
+
+Inspection::Table Inspection::table_of(std::string_view kind, const std::string& name) {
+    const std::string app = name.substr(0, name.find('/'));
+    const bool is_in_app =
+        app != name && apps.all().contains(app) && ledgers[""].find(config::dotted(kind, name)) == nullptr;
+    if (is_in_app) return {&ledgers[app], config::dotted(kind, name.substr(app.size() + 1)), app};
+    return {&ledgers[""], config::dotted(kind, name), ""};
+}
+
+void Inspection::declare_service(const std::string& name) {
+    const Table table = table_of("services", name);
+    if (table.ledger->find(table.name) == nullptr)
+        ledgers[table.app].copy_table("defaults.services", table.name);
+}
+
+}  // namespace gatehouse::review

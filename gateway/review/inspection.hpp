@@ -1,0 +1,40 @@
+#pragma once
+
+#include "base/pinned.hpp"
+#include "config/ledger.hpp"
+#include "server/apps/apps.hpp"
+#include "server/rehearsal/rehearsal.hpp"
+
+namespace gatehouse::review {
+
+// A configuration and the apps in its folder, loaded to be looked at and not to serve.
+class Inspection : Pinned {
+public:
+    // Studying one keeps its settings, and leaves out its tests, since it may be why they fail.
+    enum class Purpose : bool { check, study };
+
+    // A table of one of the files.
+    struct Table {
+        const config::Ledger* ledger;
+        std::string name;
+        std::string app;
+    };
+
+    // A listener has the same id in all that share `listener_ids`.
+    Inspection(const std::string& path, Purpose purpose, const server::ListenerIdBook& listener_ids = {});
+
+    // Of [KIND.NAME]. The name of what an app has starts with that app's.
+    Table table_of(std::string_view kind, const std::string& name);
+    // Gives a service that has no table the settings of [defaults.services].
+    void declare_service(const std::string& name);
+
+    server::LivingState living;
+    config::Diagnostics diagnostics;
+    std::map<std::string, config::Ledger> ledgers;  // By app. The main file's has no name.
+    std::optional<server::Configuration> main;      // Without it, the rest is empty.
+    server::Apps apps;
+    discovery::Plan plan;
+    std::optional<server::Stage> stage;
+};
+
+}  // namespace gatehouse::review

@@ -1,0 +1,200 @@
+#include "review/schema/schema.hpp"
+
+#include <fmt/core.h>
+
+#include <boost/json/array.hpp>
+#include <boost/json/parse.hpp>
+
+#include "net/tls_client.hpp"
+#include "review/schema/probe.hpp"
+#include "server/apps/app.hpp"
+
+namespace gatehouse::review {
+namespace {
+
+using ReadAs = config::Type::Kind;
+using Schema = boost::json::object;
+
+// Where a value is tried, and what else the file says.
+struct Spot {
+    std::string name;
+    std::string as_toml;
+    std::string rest_of_file;
+    int depth = 0;
+    int names_in_a_row = 0;
+
+    Spot at(const std::string& key, bool is_name = false) const {
+        return {config::dotted(name, key), as_toml + (depth == 0 ? "" : ".") + config::spelt(key),
+                rest_of_file, depth + 1, is_name ? names_in_a_row + 1 : 0};
+    }
+    std::string saying(std::string_view value) const { return fmt::format("{} = {}\n", as_toml, value); }
+    Spot beside(const Spot& other, std::string_view value) const {
+        Spot spot = *this;
+        spot.rest_of_file += other.saying(value);
+        return spot;
+    }
+};
+
+Schema any_of(boost::json::array options) {
+    if (options.size() == 1) return options.front().as_object();
+    return options.empty() ? Schema{} : Schema{{"anyOf", std::move(options)}};
+}
+
+// Editors offer the first half. The second admits other letter cases, and ${...}.
+Schema one_of_words(const std::vector<std::string>& words, bool admits_substitution = true) {
+    std::string pattern;
+    for (const std::string& word : words) {
+        pattern += pattern.empty() ? "^(" : "|";
+        for (const std::string letter :
+             word | std::views::transform([](char c) { return std::string(1, c); }))
+            pattern += upper_case(letter) == letter ? letter : '[' + letter + upper_case(letter) + ']';
+    }
+    return any_of(
+        {Schema{{"enum", boost::json::array(words.begin(), words.end())}},
+         Schema{{"type", "string"}, {"pattern", pattern + ")$" + (admits_substitution ? R"(|\$\{)" : "")}}});
+}
+
+class Surveyor {
+public:
+    explicit Surveyor(Probe::Load load) : load_{std::move(load)} {}
+
+    Schema describe_file(std::string_view title) const {
+        const auto amount = [](std::string_view description, std::string_view unit) {
+            return Schema{{"type", "string"},
+                          {"description", description},
+                          {"pattern", fmt::format(R"(^([0-9][0-9.]* *({}) *)+$|\$\{{)", unit)}};
+        };
+        Schema schema{{"$schema", "http://json-schema.org/draft-07/schema#"}, {"title", title}};
+        for (const auto& [key, value] : describe_table({})) schema[key] = value;
+        schema["definitions"] = {
+            {"duration", amount(R"(A duration, such as "250ms", "30s" or "1m30s")", "[mM][sS]|[sSmMhHdD]")},
+            {"size", amount(R"(A size, such as "512B", "64KiB" or "10MB")", "([kKmMgGtT][iI]?)?[bB]")}};
+        return schema;
+    }
+
+private:
+    Probe try_value(const Spot& spot, std::string_view value) const {
+        return {spot.name, spot.saying(value) + spot.rest_of_file, load_};
+    }
+    Probe try_table(const Spot& spot) const {
+        const bool is_there =
+            spot.depth == 0 || spot.rest_of_file.find(spot.as_toml + '.') != std::string::npos;
+        return is_there ? Probe{spot.name, spot.rest_of_file, load_} : try_value(spot, "{}");
+    }
+
+    // Empty if nobody reads it.
+    Schema describe_value(const Spot& spot) const {
+        boost::json::array options;
+        const Probe text = try_value(spot, R"("x")");
+        if (text.was_read_as(ReadAs::choice)) {
+            options.emplace_back(one_of_words(text.choices));
+        } else if (text.was_read_as(ReadAs::duration) || text.was_read_as(ReadAs::size)) {
+            options.emplace_back(Schema{
+                {"$ref", text.was_read_as(ReadAs::size) ? "#/definitions/size" : "#/definitions/duration"}});
+        } else if (text.was_read_as(ReadAs::text)) {
+            options.emplace_back(Schema{{"type", "string"}});
+        }
+        if (const Probe number = try_value(spot, "1"); number.was_read_as(ReadAs::integer))
+            options.emplace_back(
+                Schema{{"type", "integer"}, {"minimum", number.least}, {"maximum", number.most}});
+        if (try_value(spot, "{}").was_read_as(ReadAs::table)) options.emplace_back(describe_table(spot));
+        if (options.empty() && text.kinds.empty()) return {};
+
+        const bool is_list = try_value(spot, "[]").was_read_as(ReadAs::list);
+        if (takes(spot, "true")) {
+            options.emplace_back(Schema{{"type", "boolean"}});
+        } else if (takes(spot, "false")) {
+            options.emplace_back(Schema{{"const", false}});
+        }
+        if (is_list) options.emplace_back(Schema{{"type", "array"}, {"items", any_of(options)}});
+        return any_of(std::move(options));
+    }
+
+    // A boolean is often only tested, and not read.
+    bool takes(const Spot& spot, std::string_view boolean) const {
+        return std::ranges::all_of(try_value(spot, boolean).kinds, [](ReadAs kind) {
+            return kind == ReadAs::boolean || kind == ReadAs::list;
+        });
+    }
+
+    Schema describe_table(const Spot& spot) const {
+        const Probe table = try_table(spot);
+        // Claims nest without end.
+        if (table.example_name && spot.names_in_a_row == 0)
+            return {{"type", "object"},
+                    {"additionalProperties", describe_value(spot.at(*table.example_name, true))}};
+        if (table.example_name || table.keys.empty()) return {{"type", "object"}};
+        if (std::ranges::count(table.keys, "type") == 0) return describe_keys(spot, table);
+
+        boost::json::array variants;
+        for (const std::string& type : try_value(spot.at("type"), R"("x")").choices) {
+            const Spot typed = spot.beside(spot.at("type"), config::spelt(type));
+            Probe variant = try_table(typed);
+            std::erase(variant.keys, "type");
+            // A registry's name may say it.
+            variant.required.erase("type");
+            Schema schema = describe_keys(typed, variant);
+            schema["properties"].as_object()["type"] = one_of_words({type}, false);
+            variants.emplace_back(std::move(schema));
+        }
+        return any_of(std::move(variants));
+    }
+
+    Schema describe_keys(const Spot& spot, const Probe& table) const {
+        Schema properties;
+        for (const std::string& key : table.keys) {
+            Schema property = describe_value(spot.at(key));
+            // Some keys are read only beside another.
+            for (auto other = table.keys.begin(); property.empty() && other != table.keys.end(); ++other) {
+                if (*other != key) property = describe_value(spot.at(key).beside(spot.at(*other), R"("x")"));
+            }
+            const auto usual = table.defaults.find(key);
+            if (usual != table.defaults.end() && usual->second != "[]")
+                property["default"] = boost::json::parse(usual->second);
+            properties[key] = std::move(property);
+        }
+        Schema schema{
+            {"type", "object"}, {"properties", std::move(properties)}, {"additionalProperties", false}};
+        // Deeper tables may get their keys from [defaults].
+        if (!table.required.empty() && spot.depth - spot.names_in_a_row == 1)
+            schema["required"] = boost::json::array(table.required.begin(), table.required.end());
+        return schema;
+    }
+
+    Probe::Load load_;
+    // Or each probe with TLS would read the system's authorities anew.
+    std::shared_ptr<const net::TlsClient> usual_tls_ = net::TlsClient::with({});
+};
+
+std::optional<server::Configuration> load_main_file(config::SourceFile file, server::LivingState& living,
+                                                    config::Diagnostics& diagnostics) {
+    return load_configuration(std::make_unique<config::Document>(std::move(file), diagnostics), living,
+                              diagnostics, {.runs_tests = false});
+}
+
+}  // namespace
+
+Schema schema_of_main_file() {
+    server::LivingState living;
+    return Surveyor{[&](config::SourceFile file) {
+               config::Diagnostics ignored;
+               load_main_file(std::move(file), living, ignored);
+           }}
+        .describe_file("gatehouse configuration");
+}
+
+Schema schema_of_app() {
+    server::LivingState living;
+    config::Diagnostics diagnostics;
+    server::Configuration main = load_main_file({}, living, diagnostics).value();
+    return Surveyor{[&](const config::SourceFile& file) {
+               main.scrutiny.observer_for = [&](const std::string& /*app*/) { return file.observer; };
+               plugin::Files files;
+               config::Diagnostics ignored;
+               load_app({.name = "app", .path = file.path, .is_deployed = true, .text = file.text}, main,
+                        living, files, ignored);
+           }}
+        .describe_file("gatehouse app");
+}
+
+}  // namespace gatehouse::review

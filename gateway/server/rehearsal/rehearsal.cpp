@@ -1,0 +1,145 @@
+#include "server/rehearsal/rehearsal.hpp"
+
+#include <fmt/format.h>
+
+#include "http/http1/head_parser.hpp"
+#include "proxy/automatic_routes.hpp"
+
+namespace gatehouse::server {
+namespace {
+
+constexpr std::size_t most_recent_automatic_routes = 2000;
+
+std::string describe(const proxy::Forward& forward, const std::string& first_service) {
+    if (!forward.is_split())
+        return first_service.find("://") == std::string::npos ? "service " + first_service
+                                                              : "url " + first_service;
+    std::vector<std::string> arms;
+    for (const proxy::Arm& arm : forward.arms) {
+        const std::string& service = arm.lane->service();
+        arms.push_back(
+            fmt::format("{}{} {}", service, arm.name == service ? "" : " as " + arm.name, arm.weight));
+    }
+    return fmt::format("split {}", fmt::join(arms, ", "));
+}
+
+}  // namespace
+
+Stage::Stage(const Configuration& main, std::shared_ptr<const proxy::Routes> routes,
+             const discovery::Plan& plan)
+    : listeners{main.listeners}, snapshot{main.snapshot}, automatic_{plan.automatic} {
+    snapshot.routes = std::move(routes);
+}
+
+std::shared_ptr<const proxy::Routes> Stage::automatic_rival(const routing::Request& request,
+                                                            const proxy::Route* written) const {
+    const std::optional<proxy::AutomaticRoutes>& automatic = snapshot.routes->automatic;
+    if (!automatic || (written != nullptr && written->matcher.priority > automatic->model.matcher.priority))
+        return nullptr;
+    auto rival = automatic_route_for(request.path);
+    if (!rival || !rival->table.find(request)) return nullptr;
+    if (written == nullptr) return rival;
+    const routing::Table both{{&rival->all.front()->matcher, &written->matcher},
+                              [](std::size_t, std::size_t) {}};
+    return both.candidates(request).front().route == 0 ? rival : nullptr;
+}
+
+std::shared_ptr<const proxy::Routes> Stage::automatic_route_for(const routing::Path& path) const {
+    const std::optional<proxy::AutomaticRoutes>& automatic = snapshot.routes->automatic;
+    Arena arena;
+    const std::size_t place =
+        routing::Path::parse(automatic->prefix, arena).value_or(routing::Path{}).segments.size();
+    if (path.segments.size() <= place) return nullptr;
+
+    if (recent_automatic_routes_.size() >= most_recent_automatic_routes) recent_automatic_routes_.clear();
+    const auto [entry, is_new] = recent_automatic_routes_.try_emplace(lower_case(path.segments[place].text));
+    const auto route =
+        is_new && automatic_->admits(entry->first) ? automatic_route(*automatic, entry->first) : nullptr;
+    if (route) {
+        auto routes = std::make_shared<proxy::Routes>(proxy::Routes{.all = {route}});
+        routes->build_table([](std::size_t, std::size_t) {});
+        entry->second = std::move(routes);
+    }
+    return entry->second;
+}
+
+Rehearsal::Rehearsal(const Stage& stage, const Sample& sample)
+    : listener_{sample.listener_among(stage.listeners)},
+      peer_{.address = sample.client,
+            .entrance = {listener_ == nullptr ? 0 : listener_->id},
+            .is_secure = listener_ == nullptr ? sample.is_secure.value_or(false) : listener_->is_secure()},
+      request_{stage.snapshot, peer_, {}} {
+    accept(sample);
+    proxy::Dispatch decision = dispatch(request_);
+    if (auto* const response = std::get_if<proxy::OwnResponse>(&decision)) answer_ = std::move(*response);
+    if (const auto* const choice = std::get_if<proxy::Choice>(&decision)) choice_ = *choice;
+    if (const auto* const failure = std::get_if<Failure>(&decision)) failure_ = *failure;
+
+    if (stage.snapshot.routes->automatic) consider_automatic_route(stage);
+    if (choice_.route != nullptr) serve(*choice_.route);
+}
+
+void Rehearsal::consider_automatic_route(const Stage& stage) {
+    const bool lacks_route = failure_ == Failure::no_route || failure_ == Failure::method_not_allowed;
+    if (choice_.route == nullptr && !lacks_route) return;
+    const proxy::Routes& routes = *stage.snapshot.routes;
+    const routing::Request& request = request_.for_routing;
+    // An app's claim holds even where the app has no route.
+    const auto match = routes.table.find(request);
+    const proxy::Route* const chosen = choice_.claim == nullptr ? choice_.route : choice_.claim;
+    automatic_ =
+        stage.automatic_rival(request, lacks_route && match ? routes.all[match->route].get() : chosen);
+    if (!automatic_) return;
+    choice_ = *automatic_->find(request);
+    failure_.reset();
+}
+
+void Rehearsal::accept(const Sample& sample) {
+    http::RequestHead head;
+    const std::string_view block = head.headers.arena().join(
+        {sample.method, " ", sample.target, " HTTP/1.1\r\nhost: ", sample.host, "\r\n", sample.fields});
+    const auto envelope =
+        http::http1::parse_request_head(block, request_.snapshot.limits.head.max_fields, head);
+    if (!envelope) head.defect = envelope.error();
+    request_.accept(head);
+}
+
+void Rehearsal::serve(const proxy::Route& route) {
+    const proxy::Scope scope{request_.for_routing, *choice_.pattern};
+    if (request_.declared_size > route.max_body) {
+        failure_ = Failure::body_too_large;
+    } else if (const auto* const respond = std::get_if<proxy::Respond>(&route.target)) {
+        answer_ = respond->response();
+    } else if (const auto* const redirect = std::get_if<proxy::Redirect>(&route.target)) {
+        answer_ = redirect->response(scope);
+        if (!answer_) failure_ = Failure::bad_request;
+    } else if (const auto* const forward = std::get_if<proxy::Forward>(&route.target)) {
+        backend_request_ = proxy::BackendRequest::make(request_, *forward, scope);
+        if (backend_request_) forwarded_ = &backend_request_->head_for("(the server's)", request_.arrival);
+        if (!backend_request_) failure_ = Failure::bad_request;
+    }
+}
+
+std::vector<std::string> Rehearsal::services() const {
+    const auto* const forward =
+        choice_.route == nullptr ? nullptr : std::get_if<proxy::Forward>(&choice_.route->target);
+    if (forward == nullptr) return {};
+    if (is_automatic()) return {std::string{choice_.pattern->parts().rbegin()[1].text}};
+    std::vector<std::string> names;
+    names.reserve(forward->arms.size());
+    for (const proxy::Arm& arm : forward->arms) names.push_back(arm.lane->service());
+    return names;
+}
+
+std::string Rehearsal::target() const {
+    if (failure_) return fmt::format("{} {}", traits_of(*failure_).status, traits_of(*failure_).cause);
+    if (answer_)
+        return fmt::format("{} {}", answer_->head.status / 100 == 3 ? "redirect" : "respond",
+                           answer_->head.status);
+    if (forwarded_ != nullptr)
+        return describe(std::get<proxy::Forward>(choice_.route->target), services().front());
+    const std::string& handler = std::get<proxy::Handler>(choice_.route->target).filter->name;
+    return handler == "files" ? handler : "handler " + handler;
+}
+
+}  // namespace gatehouse::server

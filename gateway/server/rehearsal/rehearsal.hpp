@@ -1,0 +1,70 @@
+#pragma once
+
+// What a gateway would do with a request, worked out by the code that serves requests. Filters do not run,
+// and nobody is contacted.
+
+#include "proxy/backend_request.hpp"
+#include "proxy/dispatch.hpp"
+#include "server/configuration.hpp"
+#include "server/rehearsal/sample.hpp"
+
+namespace gatehouse::server {
+
+// Routes as they would serve. Every service that [auto_routes] admits is taken to be in the registry.
+class Stage : Pinned {
+public:
+    // `main` outlives it.
+    Stage(const Configuration& main, std::shared_ptr<const proxy::Routes> routes,
+          const discovery::Plan& plan);
+
+    // The automatic route that takes the request from `written`, which is the best of the main file's routes
+    // and claims, or null. It is in a table of its own. Null if there is none.
+    std::shared_ptr<const proxy::Routes> automatic_rival(const routing::Request& request,
+                                                         const proxy::Route* written) const;
+
+    const std::vector<ListenerSettings>& listeners;
+    proxy::Snapshot snapshot;
+
+private:
+    std::shared_ptr<const proxy::Routes> automatic_route_for(const routing::Path& path) const;
+
+    std::optional<discovery::AutomaticPlan> automatic_;
+    mutable std::map<std::string, std::shared_ptr<const proxy::Routes>> recent_automatic_routes_;
+};
+
+class Rehearsal : Pinned {
+public:
+    // `stage` outlives it.
+    Rehearsal(const Stage& stage, const Sample& sample);
+
+    const proxy::Request& request() const { return request_; }
+    const ListenerSettings* listener() const { return listener_; }
+    // Its route is null if none was chosen.
+    const proxy::Choice& choice() const { return choice_; }
+    bool is_automatic() const { return automatic_ != nullptr; }
+    std::vector<std::string> services() const;
+    // "service orders", "redirect 302", "404 no_route"
+    std::string target() const;
+
+    // At most one of these is there. A plugin's or a file's answer is not known.
+    std::optional<Failure> failure() const { return failure_; }
+    const proxy::OwnResponse* answer() const { return answer_ ? &*answer_ : nullptr; }
+    const http::RequestHead* forwarded() const { return forwarded_; }
+
+private:
+    void accept(const Sample& sample);
+    void consider_automatic_route(const Stage& stage);
+    void serve(const proxy::Route& route);
+
+    const ListenerSettings* listener_;
+    http::Peer peer_;
+    proxy::Request request_;
+    std::shared_ptr<const proxy::Routes> automatic_;
+    proxy::Choice choice_;
+    std::optional<Failure> failure_;
+    std::optional<proxy::OwnResponse> answer_;
+    std::optional<proxy::BackendRequest> backend_request_;
+    const http::RequestHead* forwarded_ = nullptr;
+};
+
+}  // namespace gatehouse::server

@@ -1,0 +1,110 @@
+#include "server/rehearsal/route_tests.hpp"
+
+#include <fmt/core.h>
+
+namespace gatehouse::server {
+namespace {
+
+using config::Setting;
+
+Result<Sample> parse_request_line(std::string_view text) {
+    text = trim(text);
+    if (text.find(' ') == std::string_view::npos)
+        return Error{R"(expected a method and a URL, such as "GET https://api.example.com/orders/7")"};
+    const std::string_view method = take_until(text, ' ');
+    return Sample::parse(method, trim(text));
+}
+
+Sample read_sample(config::Section& section, const std::vector<ListenerSettings>& listeners) {
+    const auto request = section.require("request", R"("GET https://api.example.com/orders/7")");
+    Sample sample = (request ? request->parsed(parse_request_line) : std::nullopt).value_or(Sample{});
+    for (const Setting& header : section.section("headers").entries()) {
+        for (const Setting& value : header.items()) {
+            if (const auto error = sample.add_field(header.key(), value.text().value_or("")))
+                value.error(error->message);
+        }
+    }
+    if (const auto client = section.find("client"))
+        sample.client = client->parsed(parse_client).value_or(sample.client);
+    if (const auto name = section.find("listener")) {
+        std::map<std::string, std::string> names;
+        for (const ListenerSettings& each : listeners) names[each.name] = each.name;
+        if (const std::string* const known = name->look_up(names, "listener")) sample.listener = *known;
+    }
+    return sample;
+}
+
+// What became of one test's request.
+struct Finding {
+    const Rehearsal& rehearsal;
+    const std::string& scope;
+
+    void fail(const Setting& expected, std::string_view what_happens) const {
+        const proxy::Request::Line& line = rehearsal.request().line_as_sent;
+        expected.error(fmt::format("the test fails: {} {} {}", line.method, line.path, what_happens));
+    }
+    std::string fate() const {
+        const proxy::Route* const route = rehearsal.choice().route;
+        if (route == nullptr) return fmt::format("gets no route ({})", rehearsal.target());
+        return fmt::format(R"(goes to the route "{}" ({}){})", route->name().substr(scope.size()),
+                           rehearsal.target(),
+                           rehearsal.is_automatic() ? " once the registry lists that service" : "");
+    }
+
+    bool check_route(const Setting& expected) const {
+        const proxy::Route* const route = rehearsal.choice().route;
+        const bool is_met = expected.is_false()
+                                ? route == nullptr
+                                : route != nullptr && route->name() == scope + expected.text().value_or("");
+        if (!is_met) fail(expected, fate());
+        return is_met;
+    }
+    bool check_service(const Setting& expected) const {
+        const std::string wanted = scope + expected.text().value_or("");
+        const bool is_met = std::ranges::any_of(rehearsal.services(), [&](const std::string& service) {
+            return equal_ignoring_case(service, wanted);
+        });
+        if (!is_met) fail(expected, fate());
+        return is_met;
+    }
+    // The query that is sent may hold a secret, so it is not shown.
+    void check_forwards(const Setting& expected) const {
+        const http::RequestHead* const head = rehearsal.forwarded();
+        if (head == nullptr) return fail(expected, fate());
+        const std::string wanted = expected.text().value_or("");
+        const std::size_t mark = std::min(wanted.find('?'), wanted.size());
+        if (head->path != wanted.substr(0, mark))
+            return fail(expected, fmt::format("is forwarded as {}", head->path));
+        const std::string query = wanted.substr(mark);
+        if (!query.empty() && head->query != query && !(query == "?" && head->query.empty()))
+            fail(expected, "is forwarded with another query, which gatehouse explain shows");
+    }
+};
+
+}  // namespace
+
+RouteTests::RouteTests(config::Section& root, const std::vector<ListenerSettings>& listeners) {
+    for (const Setting& item : root.items("tests")) {
+        config::Section section = item.section();
+        Test test{read_sample(section, listeners), section.find("route"), section.find("service"),
+                  section.find("forwards")};
+        if (test.route && !test.route->is_false()) test.route->text();
+        if (test.service) test.service->text();
+        if (test.forwards) test.forwards->text();
+        if (!section.reject_unknown_keys() && !test.route && !test.service && !test.forwards)
+            section.error(R"(expects nothing; add "route", "service" or "forwards")");
+        tests_.push_back(std::move(test));
+    }
+}
+
+void RouteTests::run(const Stage& stage, const std::string& scope) const {
+    for (const Test& test : tests_) {
+        const Rehearsal rehearsal{stage, test.sample};
+        const Finding finding{rehearsal, scope};
+        if ((!test.route || finding.check_route(*test.route)) &&
+            (!test.service || finding.check_service(*test.service)) && test.forwards)
+            finding.check_forwards(*test.forwards);
+    }
+}
+
+}  // namespace gatehouse::server

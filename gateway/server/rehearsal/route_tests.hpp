@@ -1,0 +1,26 @@
+#pragma once
+
+#include "server/rehearsal/rehearsal.hpp"
+
+namespace gatehouse::server {
+
+// The [[tests]] of one file, which must outlive them.
+class RouteTests {
+public:
+    RouteTests(config::Section& root, const std::vector<ListenerSettings>& listeners);
+
+    // Reports each expectation that is not met as an error, at its place. An app's names start with `scope`.
+    void run(const Stage& stage, const std::string& scope = "") const;
+
+private:
+    struct Test {
+        Sample sample;
+        std::optional<config::Setting> route;
+        std::optional<config::Setting> service;
+        std::optional<config::Setting> forwards;
+    };
+
+    std::vector<Test> tests_;
+};
+
+}  // namespace gatehouse::server

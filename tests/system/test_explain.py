@@ -1,0 +1,157 @@
+"""`explain` says what the running gateway then does."""
+
+import json
+import random
+
+import pytest
+
+from support.binary import run_gatehouse
+from support.configs import responder
+from support.guards import api_keys, filter_table, uses
+from support.origin import echo
+
+URL = 'url = "http://127.0.0.1:3000"'
+TRACE_FIELDS = {"traceparent", "x-b3-traceid", "x-b3-spanid"}
+
+
+def route(name, path, *keys, target=URL):
+    return "\n".join([f"[routes.{name}]", f'path = "{path}"', target, *keys, ""])
+
+
+def explain(folder, config, *arguments, env=None):
+    (folder / "g.toml").write_text(config)
+    return run_gatehouse(folder, "explain", "-c", "g.toml", *arguments, env=env)
+
+
+def report(folder, config, *arguments):
+    return json.loads(explain(folder, config, *arguments, "--json").stdout)
+
+
+def settings(explanation):
+    return {f"{each['table']}.{each['key']}": (each["value"], each["place"])
+            for each in explanation["settings"]}
+
+
+def test_it_foretells_the_route_the_status_and_all_that_the_backend_gets(gateway, control, new_origin):
+    origin = new_origin("http1", handler=echo)
+    app = 'service = "app"'
+    gateway.start(
+        f'[services.app]\nservers = "{origin.address}"\n'
+        + route("a", "/a/**", "strip_prefix = true", 'request_headers.remove = "x-beta"', target=app)
+        + route("beta", "/a/**", 'when."header:x-beta" = "yes"', 'query.set.v = "2"', target=app)
+        + route("b", "/b/{id}/**", 'rewrite = "/v2/{id}/{**}"', 'methods = "GET"', target=app)
+        + route("host", "/b/*", 'hosts = "*.example.test"', 'upstream_host = "inner"', target=app)
+        + route("moved", "/a/b", target='redirect.to = "/b/{query:v}"'))
+    chance = random.Random(9)
+    routes = set()
+    for _ in range(30):
+        method, host = chance.choice(["GET", "DELETE"]), chance.choice(["localhost", "X.example.test"])
+        target = ("/" + "/".join([chance.choice("aabbc"), *chance.choices(["b", "%62", "x;y", "", "a%2Fb"],
+                                                                          k=chance.randrange(3))])
+                  + chance.choice(["", "?v=1&w"]))
+        beta = chance.choice(["yes", "no"])
+        said = control.json("explain", method, f"http://{host}{target}", "-H", f"x-beta: {beta}")
+        origin.calls.clear()
+        response = gateway.http1().request(method, target, {"Host": host, "x-beta": beta})
+        record = gateway.access.record_of(response)
+
+        assert (said["route"] or {}).get("name") == record["route"]
+        routes.add(record["route"])
+        if not said["forwards"]:
+            assert str(response.status) in said["target"] and not origin.calls
+            continue
+        head, (call,) = said["forwards"], origin.calls
+        fields = [("host", head["host"]), *((each["name"], each["value"]) for each in head["headers"])]
+        assert call.request.target == head["path"] + head["query"]
+        assert ([(name.lower(), value) for name, value in call.request.headers.fields
+                 if name not in TRACE_FIELDS]
+                == [field for field in fields if field[0] not in TRACE_FIELDS])
+    assert len(routes) >= 5
+
+
+def test_it_says_why_each_near_route_lost(tmp_path):
+    config = ('[listeners.a]\naddress = "127.0.0.1:80"\n[listeners.b]\naddress = "127.0.0.1:81"\n'
+              + route("winner", "/shop/*", "priority = 1", 'when."header:x-a" = true')
+              + route("low", "/shop/cart") + route("vague", "/shop/**", "priority = 1")
+              + route("plain", "/shop/*", "priority = 1") + route("post", "/shop/cart", 'methods = "POST"')
+              + route("host", "/**", 'hosts = "b.test"', 'listeners = "b"')
+              + route("beta", "/shop/cart", 'when = { "header:x-a" = "2", "cookie:c" = true }')
+              + route("upper", "/Shop/cart") + route("longer", "/shop/cart/{id}") + route("far", "/blog/**"))
+    said = report(tmp_path, config, "GET", "http://a.test/shop/cart", "-H", "X-A: 1")
+    assert said["route"] == {"name": "winner", "pattern": "/shop/*", "automatic": False, "place": "g.toml:5"}
+    assert {each["route"]: each["reason"] for each in said["passed_over"]} == {
+        "low": "winner has a higher priority", "vague": "winner has a more exact path",
+        "plain": "winner has more conditions", "post": "it takes only POST",
+        "host": "it is only for b.test; it is for another listener",
+        "beta": "header:x-a has another value; cookie:c is missing",
+        "upper": "/Shop/cart differs in letter case", "longer": "/shop/cart/{id} does not match"}
+
+
+def test_filters_fallbacks_and_the_lines_of_settings(tmp_path):
+    config = ('[defaults.routes]\nresponse_timeout = "60s"\nfilters = "keys"\n'
+              '[breakers.shared]\nwindow = "1m"\n'
+              + route('"a.b"', "/a/**", uses("web"), 'fallback = "spare"', 'breaker = "shared"')
+              + route("a", "/other", "priority = 7")
+              + f'[routes.spare]\n{URL}\nfallback = "sorry"\n' + responder("sorry")
+              + filter_table("keys", "api_key", api_keys("acme"), 'except_paths = "/a/open"')
+              + filter_table("web", "cors", 'origins = "*"'))
+    said = report(tmp_path, config, "POST", "/a/open")
+    assert said["filters"] == [{"name": "web", "applies": True}, {"name": "keys", "applies": False}]
+    assert [(each["route"], each["serves"]) for each in said["fallbacks"]] == [
+        ("spare", "if_unsent"), ("sorry", "no")]
+    assert settings(said)['routes."a.b".response_timeout'] == ('"1m"', "g.toml:2")
+    assert settings(said)['routes."a.b".retry.attempts'] == ("3", None)
+    assert settings(said)["breakers.shared.window"] == ('"1m"', "g.toml:5")
+    assert {each["table"] for each in report(tmp_path, config, "GET", "/other")["settings"]} == {
+        "routes.a", "filters.keys", 'services."http://127.0.0.1:3000"'}
+
+
+def test_no_secret_is_shown(tmp_path):
+    config = (route("a", "/**", uses("login", "few"),
+                    'request_headers.set = { x-inner = "a ${INNER}", Authorization = "Basic written-1" }',
+                    'query.set = { sig = "${INNER}", access_token = "written-2", d = "${NONE:-x}" }')
+              + filter_table("login", "jwt", f'secret = "{"written-3" * 4}"')
+              + filter_table("few", "rate_limit", 'rate = "1/s"', 'redis = "redis://:written-4@127.0.0.1:1"'))
+    for form in [(), ("--json",)]:
+        result = explain(tmp_path, config, "GET", "/?token=written-5", "-H", "Cookie: written-6", *form,
+                         env={"INNER": "from/the environment"})
+        assert "a ${INNER}" in result.stdout and "sig=${INNER}" in result.stdout
+        assert "written-" not in result.stdout and "environment" not in result.stdout
+
+
+def test_apps_and_automatic_routes(tmp_path):
+    (tmp_path / "apps").mkdir()
+    (tmp_path / "apps" / "shop.toml").write_text('[app]\nprefix = "/shop"\n' + route("cart", "/shop/cart"))
+    config = ('[gateway]\napps = "apps"\n[discovery.eureka]\nurls = "http://127.0.0.1:1"\n'
+              '[defaults.services]\nconnect_timeout = "1s"\n'
+              '[auto_routes]\ninclude = "*"\nidle_timeout = "9s"\n')
+    said = report(tmp_path, config, "GET", "/shop/cart")
+    assert said["route"]["name"] == "shop/cart" and said["route"]["place"] == "apps/shop.toml:3"
+    assert report(tmp_path, config, "GET", "/shop/other")["target"] == "404 no_route"
+
+    said = report(tmp_path, config, "GET", "/billing/7")
+    assert (said["route"]["name"], said["target"], said["forwards"]["path"]) == (
+        "auto:billing", "service billing", "/7")
+    assert settings(said)["services.billing.connect_timeout"] == ('"1s"', "g.toml:6")
+    assert settings(said)["auto_routes.idle_timeout"] == ('"9s"', "g.toml:9")
+    rest = route("rest", "/**")
+    assert report(tmp_path, config + rest, "GET", "/billing/7")["route"]["name"] == "rest"
+    assert report(tmp_path, config + "priority = 0\n" + rest, "GET", "/billing/7")["route"]["automatic"]
+
+
+def test_it_works_while_a_test_fails(tmp_path):
+    config = route("a", "/**") + '[[tests]]\nrequest = "GET /"\nroute = false\n'
+    assert report(tmp_path, config, "GET", "/")["route"]["name"] == "a"
+
+
+@pytest.mark.parametrize("config, arguments, status, message", [
+    ("", ["/orders", "GET"], 2, "expected a method first"),
+    ("", ["GET", "ftp://a/"], 2, "expected a URL"),
+    ("", ["GET", "/", "-H", "x-a"], 2, "'name: value'"),
+    ("", ["GET", "/", "--client", "me"], 2, "expected an IP address"),
+    ("", ["GET", "/", "--listener", "x"], 1, 'there is no listener "x"'),
+    ("[rutes]", ["GET", "/"], 1, "g.toml:1:2: error"),
+])
+def test_mistakes_are_named(tmp_path, config, arguments, status, message):
+    result = explain(tmp_path, config, *arguments)
+    assert result.returncode == status and message in result.stderr

@@ -1,0 +1,59 @@
+"""The schema for editors agrees with the daemon and with the manual."""
+
+import json
+import subprocess
+import tomllib
+
+import jsonschema
+
+from support.binary import BINARY, REPOSITORY, check_config
+from support.examples import documented_blocks, example_files
+from support.key_table import key_table, tables_in
+
+ROUTE = '[routes.a]\npath = "/a"\nurl = "http://127.0.0.1:3000"\n'
+ACCEPTED = [
+    '[log]\nlevel = "DEBUG"', '[log]\nlevel = "${LEVEL:-info}"', '[limits]\nhead_timeout = "1m 30S"',
+    '[limits]\nmax_head = "1.5kb"', ROUTE + 'breaker = false\nretry.statuses = [429, "5xx"]',
+    ROUTE + 'when = { client_ip = "10.0.0.0/8", "header:a" = true, "query:b" = { regex = "x" } }',
+    '[filters.f]\ntype = "Compress"\nencodings = "gzip"', '[discovery.eureka]\nurls = "http://127.0.0.1:1"',
+]
+REFUSED = [
+    "[gatway]", "[limits]\nmax_headers = 0", "[limits]\nhead_timeout = 10", '[limits]\nhead_timeout = "soon"',
+    '[log]\nlevel = "loud"', "[listeners.http]", ROUTE + "retry = true", ROUTE + "retry.atempts = 2",
+    ROUTE + 'priority = "1"', '[filters.f]\ntype = "compress"\nrate = "1/s"', '[filters.f]\ntype = "cors"',
+    '[[tests]]\nrequest = "GET /"\nroute = true', "[app]",
+]
+
+
+def printed_schema(*options):
+    schema = json.loads(subprocess.check_output([BINARY, "schema", *options], timeout=120))
+    jsonschema.Draft7Validator.check_schema(schema)
+    return schema
+
+
+def mistakes(schema, text):
+    return [error.message for error in jsonschema.Draft7Validator(schema).iter_errors(tomllib.loads(text))]
+
+
+def test_the_schema_of_the_main_file(tmp_path):
+    schema = printed_schema()
+    examples = {path.name: path.read_text() for path in example_files()} | documented_blocks()
+    for place, text in examples.items():
+        if "[app]" not in text and not text.startswith("# orders.toml"):
+            assert mistakes(schema, text) == [], place
+    for text in ACCEPTED + REFUSED:
+        is_accepted = text in ACCEPTED
+        assert (check_config(tmp_path, text).returncode == 0) == is_accepted, text
+        assert (mistakes(schema, text) == []) == is_accepted, text
+
+    for name, keys in tables_in(schema):
+        assert [key for key, inner in keys.items() if not set(inner) - {"default"}] == [], name
+    table = key_table(schema)
+    assert table in (REPOSITORY / "docs" / "configuration.md").read_text(), f"it should have:\n{table}"
+
+
+def test_the_schema_of_an_app():
+    schema = printed_schema("--app")
+    apps = [text for text in documented_blocks().values() if "[app]" in text]
+    assert apps and all(mistakes(schema, text) == [] for text in apps)
+    assert mistakes(schema, '[listeners.http]\naddress = "127.0.0.1:80"')
