@@ -26,6 +26,7 @@ gatehouse_folder(proxy PUBLIC gatehouse_filters gatehouse_discovery gatehouse_re
 gatehouse_folder(admin PUBLIC gatehouse_proxy Boost::json)
 gatehouse_folder(server PUBLIC gatehouse_admin gatehouse_plugin PRIVATE PkgConfig::systemd)
 gatehouse_folder(review PUBLIC gatehouse_server)
+gatehouse_folder(migrate PUBLIC gatehouse_server PRIVATE PkgConfig::yaml PkgConfig::re2)
 
 # At configure time, so that scripts/lint has it too. A change to the dashboard configures again.
 file(GLOB dashboard CONFIGURE_DEPENDS admin/dashboard/*)
@@ -36,5 +37,5 @@ target_compile_definitions(gatehouse_admin PUBLIC GATEHOUSE_VERSION="${PROJECT_V
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(gatehouse ${cli_sources})
-target_link_libraries(gatehouse PRIVATE gatehouse_review CLI11::CLI11)
+target_link_libraries(gatehouse PRIVATE gatehouse_review gatehouse_migrate CLI11::CLI11)
 install(TARGETS gatehouse)

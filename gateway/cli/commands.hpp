@@ -36,6 +36,10 @@ struct Options {
     std::string host;
     bool for_app = false;
 
+    std::vector<std::string> files;
+    std::vector<std::string> profiles;
+    std::vector<std::string> assignments;
+
     bool json = false;
 };
 
@@ -44,6 +48,7 @@ ExitStatus check(const Options& options);
 ExitStatus explain(const Options& options);
 ExitStatus diff(const Options& options);
 ExitStatus schema(const Options& options);
+ExitStatus import_spring(const Options& options);
 ExitStatus deploy(const Options& options);
 ExitStatus undeploy(const Options& options);
 ExitStatus status(const Options& options);

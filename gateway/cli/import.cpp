@@ -41,7 +41,8 @@ void print_mistakes(const migrate::Mistakes& mistakes, bool as_json) {
         diagnostics.error({&file, mistake.place.line, mistake.column}, mistake.message);
     }
     if (as_json) {
-        fmt::print("{}\n", serialize(boost::json::object{{"ok", false}, {"diagnostics", server::json_of(diagnostics)}}));
+        fmt::print("{}\n", serialize(boost::json::object{{"ok", false},
+                                                         {"diagnostics", server::json_of(diagnostics)}}));
     } else {
         fmt::print(stderr, "{}", diagnostics.full_text());
     }

@@ -19,6 +19,7 @@ public:
         add_config(app_);
         add_local_commands();
         add_review_commands();
+        add_import_command();
         add_lifecycle_commands();
         add_override_commands();
         add_app_commands();
@@ -82,6 +83,26 @@ private:
 
         add_bare(schema, "schema", "Print a JSON Schema of the configuration, for editors")
             .add_flag("--app", options_.for_app, "That of an app's file");
+    }
+
+    void add_import_command() {
+        CLI::App& importing =
+            add_bare(import_spring, "import",
+                     "Translate Zuul's or Spring Cloud Gateway's configuration, and report on it");
+        importing.add_option("FILE", options_.files, "A .yml or .properties file; a later one wins")
+            ->required()
+            ->type_name("");
+        importing.add_option("--profile", options_.profiles, "An active profile")
+            ->allow_extra_args(false)
+            ->delimiter(',')
+            ->type_name("P");
+        importing.add_option("--set", options_.assignments, "A setting, or the value of a placeholder")
+            ->allow_extra_args(false)
+            ->check([](const std::string& text) {
+                return text.find('=') == std::string::npos ? "write KEY=VALUE" : "";
+            })
+            ->type_name("KEY=VALUE");
+        add_json(importing);
     }
 
     void add_lifecycle_commands() {

@@ -7,7 +7,8 @@ namespace gatehouse::migrate {
 Property netflix_setting(Property group, std::string_view key) {
     const Property setting = group[key];
     if (setting.has_value() && !setting.key().ends_with(key)) {
-        setting.changed(fmt::format(R"(it had no effect, since only the spelling "{}" was read; now it has)", key));
+        setting.changed(
+            fmt::format(R"(it had no effect, since only the spelling "{}" was read; now it has)", key));
     }
     return setting;
 }
@@ -29,17 +30,20 @@ Toml HystrixCommand::breaker() const {
     const HystrixCommand& command = *this;
     if (command["circuitBreaker.forceOpen"].boolean() == true)
         command["circuitBreaker.forceOpen"].left_out("hold it open with: gatehouse breaker ROUTE open");
-    if (command["circuitBreaker.enabled"].boolean() == false || command["circuitBreaker.forceClosed"].boolean() == true)
+    if (command["circuitBreaker.enabled"].boolean() == false ||
+        command["circuitBreaker.forceClosed"].boolean() == true)
         return Toml::boolean(false);
 
     Toml breaker{.key = "breaker"};
     for (const auto& [key, name] : {std::pair{"min_requests", "circuitBreaker.requestVolumeThreshold"},
                                     std::pair{"error_percent", "circuitBreaker.errorThresholdPercentage"}}) {
-        if (const auto number = command[name].integer()) breaker.set(key, Toml::number(*number), command[name]);
+        if (const auto number = command[name].integer())
+            breaker.set(key, Toml::number(*number), command[name]);
     }
     for (const auto& [key, name] : {std::pair{"window", "metrics.rollingStats.timeInMilliseconds"},
                                     std::pair{"open_for", "circuitBreaker.sleepWindowInMilliseconds"}}) {
-        if (const auto time = command[name].duration()) breaker.set(key, Toml::duration(*time), command[name]);
+        if (const auto time = command[name].duration())
+            breaker.set(key, Toml::duration(*time), command[name]);
     }
     breaker.set("count_rejections", Toml::boolean(true));
     return breaker;
@@ -52,7 +56,8 @@ Toml HystrixCommand::bulkhead(Property semaphores, bool uses_threads, const std:
         const Property limit =
             netflix_setting(own_, "execution.isolation.semaphore.maxConcurrentRequests").or_else(semaphores);
         hystrix_["command.default.execution.isolation.semaphore"].left_out(
-            "it had no effect, since zuul.semaphore.max-semaphores comes first; change bulkhead.max_concurrent if you want it");
+            "it had no effect, since zuul.semaphore.max-semaphores comes first; change "
+            "bulkhead.max_concurrent if you want it");
         bulkhead.set("max_concurrent", Toml::number(limit.integer().value_or(100)), limit);
         return bulkhead;
     }
@@ -63,7 +68,8 @@ Toml HystrixCommand::bulkhead(Property semaphores, bool uses_threads, const std:
     const bool grows = of_pool("allowMaximumSizeToDivergeFromCoreSize").boolean() == true;
     const std::int64_t core = of_pool("coreSize").integer().value_or(10);
     const std::int64_t most = grows ? of_pool("maximumSize").integer().value_or(10) : core;
-    bulkhead.set("max_concurrent", Toml::number(std::max(core, most)), of_pool(most > core ? "maximumSize" : "coreSize"));
+    bulkhead.set("max_concurrent", Toml::number(std::max(core, most)),
+                 of_pool(most > core ? "maximumSize" : "coreSize"));
     if (const std::int64_t queue = of_pool("maxQueueSize").integer().value_or(-1); queue > 0) {
         const std::int64_t threshold = of_pool("queueSizeRejectionThreshold").integer().value_or(5);
         bulkhead.set("queue", Toml::number(std::min(queue, threshold)), of_pool("maxQueueSize"));

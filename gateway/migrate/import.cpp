@@ -14,14 +14,18 @@ Mistake why_no_gateway(Environment& environment, const Place& first_file) {
     const Property root = environment.root();
     const Property gateway = root["spring.cloud.gateway"];
     if (const Property servlet = gateway["mvc"].or_else(gateway["server.webmvc"]))
-        return {servlet.place(), 1, "this is the MVC kind of Spring Cloud Gateway, and only the WebFlux kind is imported"};
+        return {servlet.place(), 1,
+                "this is the MVC kind of Spring Cloud Gateway, and only the WebFlux kind is imported"};
 
-    const std::string lack = R"(there is no gateway here: no setting starts with "zuul." or "spring.cloud.gateway.")";
+    const std::string lack =
+        R"(there is no gateway here: no setting starts with "zuul." or "spring.cloud.gateway.")";
     for (const Unseen& unseen : environment.unseen()) {
-        if (unseen.key.empty()) return {unseen.place, 1, fmt::format("{}; this document was not read, as {}", lack, unseen.why)};
+        if (unseen.key.empty())
+            return {unseen.place, 1, fmt::format("{}; this document was not read, as {}", lack, unseen.why)};
     }
     if (const Property elsewhere = root["spring.config.import"].or_else(root["spring.cloud.config"]))
-        return {elsewhere.place(), 1, lack + "; this fetches more settings, so save those as a file and import it too"};
+        return {elsewhere.place(), 1,
+                lack + "; this fetches more settings, so save those as a file and import it too"};
     return {first_file, 0, lack + "; routes that are written in Java cannot be imported"};
 }
 
@@ -48,7 +52,8 @@ Result<Imported, Mistakes> import_files(const Sources& sources) {
     if (!is_cloud_gateway && !root["zuul"]) return Mistakes{why_no_gateway(environment, first_file)};
     if (is_cloud_gateway && root["zuul"]) {
         return Mistakes{{root["zuul"].place(), 1,
-                         "there are settings for both Zuul and Spring Cloud Gateway, which never ran together; import one at a time"}};
+                         "there are settings for both Zuul and Spring Cloud Gateway, which never ran "
+                         "together; import one at a time"}};
     }
 
     Draft draft;

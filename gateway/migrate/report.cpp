@@ -17,8 +17,9 @@ public:
         if (node.value) take_setting(node, hint);
         for (const auto& [name, child] : node.children) {
             // A name that was looked for in vain, and is like this one.
-            const std::string misspelling =
-                node.key.empty() || has_been_read(child) ? "" : config::suggestion(child.name, node.names_asked_for);
+            const std::string misspelling = node.key.empty() || has_been_read(child)
+                                                ? ""
+                                                : config::suggestion(child.name, node.names_asked_for);
             take(child, hint.empty() ? misspelling : hint);
         }
     }
@@ -37,21 +38,26 @@ public:
 
 private:
     static bool has_been_read(const PropertyNode& node) {
-        return node.verdict != Verdict::unread ||
-               std::ranges::any_of(node.children, [](const auto& child) { return has_been_read(child.second); });
+        return node.verdict != Verdict::unread || std::ranges::any_of(node.children, [](const auto& child) {
+                   return has_been_read(child.second);
+               });
     }
 
     void take_setting(const PropertyNode& node, const std::string& hint) {
         if (node.verdict != Verdict::unread) {
             const bool mentions_default = node.took_a_default && node.verdict == Verdict::translated;
-            const char* const remark = node.note.empty() ? "with its placeholder's default" : ", with its placeholder's default";
-            report_.settings.push_back({node.place, node.key, node.verdict, node.note + (mentions_default ? remark : "")});
+            const char* const remark =
+                node.note.empty() ? "with its placeholder's default" : ", with its placeholder's default";
+            report_.settings.push_back(
+                {node.place, node.key, node.verdict, node.note + (mentions_default ? remark : "")});
         } else if (const auto advice = advice_on(node.key)) {
-            report_.settings.push_back({node.place, node.key, Verdict::left_out, std::string{*advice} + hint});
+            report_.settings.push_back(
+                {node.place, node.key, Verdict::left_out, std::string{*advice} + hint});
         } else if (node.place.line > 0) {
             ++others_;
             // A key without a dot may be a stray piece of some value.
-            if (const std::size_t dot = node.key.find('.'); dot != std::string::npos) groups_.insert(node.key.substr(0, dot));
+            if (const std::size_t dot = node.key.find('.'); dot != std::string::npos)
+                groups_.insert(node.key.substr(0, dot));
         }
     }
 
@@ -63,7 +69,9 @@ private:
 }  // namespace
 
 std::string_view name_of(Verdict verdict) {
-    return verdict == Verdict::translated ? "translated" : verdict == Verdict::changed ? "changed" : "left out";
+    return verdict == Verdict::translated ? "translated"
+           : verdict == Verdict::changed  ? "changed"
+                                          : "left out";
 }
 
 Report report_on(const Environment& environment, const Draft& draft) {
@@ -72,15 +80,18 @@ Report report_on(const Environment& environment, const Draft& draft) {
     inventory.take(environment.tree(), "");
     for (const Unseen& unseen : environment.unseen()) inventory.add_unseen(unseen);
     inventory.mention_the_rest();
-    std::ranges::stable_sort(report.settings, {},
-                             [](const Report::Line& line) { return std::tie(line.place.file, line.place.line); });
+    std::ranges::stable_sort(report.settings, {}, [](const Report::Line& line) {
+        return std::tie(line.place.file, line.place.line);
+    });
 
     for (const DraftRoute& route : draft.routes) {
         if (route.is_blocked())
-            report.blocked.push_back({route.source.place(), route.name, fmt::format("{}", fmt::join(route.losses, ", and "))});
+            report.blocked.push_back(
+                {route.source.place(), route.name, fmt::format("{}", fmt::join(route.losses, ", and "))});
     }
     report.reminders.emplace_back(
-        "Filters, routes, fallbacks and security rules written in Java are not in these files, so they are not in "
+        "Filters, routes, fallbacks and security rules written in Java are not in these files, so they are "
+        "not in "
         "this one. Look through the gateway's code for them before you switch.");
     return report;
 }
@@ -98,9 +109,11 @@ std::string Report::text() const {
         std::string_view last_note;
         for (const Line& line : settings) {
             if (line.verdict != verdict) continue;
-            const bool is_repeat = verdict != Verdict::translated && std::exchange(last_note, line.note) == line.note;
-            print(fmt::format("{}: {}: {}{}{}", line.place.text(), name_of(verdict), line.key.empty() ? "this document" : line.key,
-                              line.note.empty() ? "" : ": ", is_repeat ? "likewise" : line.note));
+            const bool is_repeat =
+                verdict != Verdict::translated && std::exchange(last_note, line.note) == line.note;
+            print(fmt::format("{}: {}: {}{}{}", line.place.text(), name_of(verdict),
+                              line.key.empty() ? "this document" : line.key, line.note.empty() ? "" : ": ",
+                              is_repeat ? "likewise" : line.note));
         }
         if (count > 0) out << '\n';
     }
@@ -111,7 +124,8 @@ std::string Report::text() const {
                           each.place.file.empty() ? "" : ": ", each.route,
                           each.route.starts_with('[') ? "is off" : "answers 501", each.why));
     }
-    print(fmt::format("Settings: {}. {} blocked.", fmt::join(totals, ", "), counted(blocked.size(), "route")));
+    print(
+        fmt::format("Settings: {}. {} blocked.", fmt::join(totals, ", "), counted(blocked.size(), "route")));
     return std::string{out.view()};
 }
 

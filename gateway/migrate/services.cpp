@@ -22,15 +22,17 @@ void read_eureka_urls(Property zones, Toml& eureka) {
             const std::size_t count = variable_by_password.size();
             const std::string& variable =
                 variable_by_password
-                    .try_emplace(url.find('@') == std::string::npos ? "" : credentials,
-                                 count == 0 ? "EUREKA_PASSWORD" : fmt::format("EUREKA_PASSWORD_{}", count + 1))
+                    .try_emplace(
+                        url.find('@') == std::string::npos ? "" : credentials,
+                        count == 0 ? "EUREKA_PASSWORD" : fmt::format("EUREKA_PASSWORD_{}", count + 1))
                     .first->second;
             const std::string safe = without_url_secrets(url, variable);
             if (const auto parsed = http::Url::parse(plain_text(safe))) {
                 eureka.items("urls").add(Toml::live(safe), zone);
             } else {
-                zone.left_out(fmt::format("one of its URLs will not do ({}); correct it, or give it with --set",
-                                          parsed.error().message));
+                zone.left_out(
+                    fmt::format("one of its URLs will not do ({}); correct it, or give it with --set",
+                                parsed.error().message));
             }
         }
     }
@@ -47,22 +49,25 @@ Services::Services(Property root, Draft& draft)
     const bool discovers = is_on(root["spring.cloud.discovery.enabled"]);
     const Property consul = root["spring.cloud.consul"];
     uses_eureka_ = discovers && root["eureka"] && is_on(root["eureka.client.enabled"]);
-    uses_consul_ = discovers && !uses_eureka_ && consul && is_on(consul["enabled"]) && is_on(consul["discovery.enabled"]);
+    uses_consul_ = discovers && !uses_eureka_ && consul && is_on(consul["enabled"]) &&
+                   is_on(consul["discovery.enabled"]);
 }
 
 Toml* Services::aim(DraftRoute& route, const std::string& name, Property from) {
     if (!is_service_name(name)) {
         route.lose(from, "its service",
-                   name.find("${") == std::string::npos ? "it is not a service's name; correct it"
-                                                        : "its placeholder has no value; give it one with --set");
+                   name.find("${") == std::string::npos
+                       ? "it is not a service's name; correct it"
+                       : "its placeholder has no value; give it one with --set");
         return nullptr;
     }
     route.keys.set("service", Toml::text(lower_case(name)), from);
     Toml& service = draft_.root.table("services").table(lower_case(name));
     if (service.find("servers") != nullptr) return &service;
     for (const Property& instance : instances_[name].children()) {
-        const std::string address = fmt::format("{}://{}:{}", instance["secure"].boolean() == true ? "https" : "http",
-                                                instance["host"].live(), instance["port"].live());
+        const std::string address =
+            fmt::format("{}://{}:{}", instance["secure"].boolean() == true ? "https" : "http",
+                        instance["host"].live(), instance["port"].live());
         const Property uri = instance["uri"];
         for (const Property& part : {instance["host"], instance["port"]}) part.translated();
         list_servers(service, {uri ? uri.live() : address}, uri.or_else(instance["host"]));
@@ -82,7 +87,8 @@ void Services::list_servers(Toml& service, const std::vector<std::string>& addre
         Toml& servers = service.items("servers");
         const bool is_as_written = address == url->endpoint.text();
         const Toml server = is_as_written ? Toml::live(live) : Toml::text(url->endpoint.text());
-        if (std::ranges::count(servers.children, server.content, &Toml::content) == 0) servers.add(server, from);
+        if (std::ranges::count(servers.children, server.content, &Toml::content) == 0)
+            servers.add(server, from);
         if (url->is_secure()) service.set("tls", Toml::boolean(true));
     }
 }
@@ -90,7 +96,8 @@ void Services::list_servers(Toml& service, const std::vector<std::string>& addre
 bool Services::has_registry() const {
     const Toml* const services = draft_.root.find("services");
     const auto needs_one = [](const Toml& service) { return service.find("servers") == nullptr; };
-    return uses_eureka_ || uses_consul_ || (services != nullptr && std::ranges::any_of(services->children, needs_one));
+    return uses_eureka_ || uses_consul_ ||
+           (services != nullptr && std::ranges::any_of(services->children, needs_one));
 }
 
 std::vector<std::string> Services::listed() const {
@@ -111,11 +118,15 @@ Toml& Services::write_eureka() {
     const Property client = uses_eureka_ ? root_["eureka.client"] : Property{};
     read_eureka_urls(client["serviceUrl"], eureka);
     if (eureka.find("urls") == nullptr) {
-        const std::string command = "gatehouse import FILE... --set eureka.client.service-url.defaultZone=URL";
+        const std::string command =
+            "gatehouse import FILE... --set eureka.client.service-url.defaultZone=URL";
         eureka.set("urls", Toml::words({"http://localhost:8761/eureka/"}));
-        eureka.comment = "STAND-IN: the files name no registry that can be used, so this is Spring's default. "
-                         "Put yours here, or run:\n  " + command;
-        draft_.decisions.push_back("[discovery.eureka] is a stand-in. Put your registry there, or run: " + command);
+        eureka.comment =
+            "STAND-IN: the files name no registry that can be used, so this is Spring's default. "
+            "Put yours here, or run:\n  " +
+            command;
+        draft_.decisions.push_back("[discovery.eureka] is a stand-in. Put your registry there, or run: " +
+                                   command);
         return eureka;
     }
     const Property interval = client["registryFetchIntervalSeconds"];
@@ -125,12 +136,15 @@ Toml& Services::write_eureka() {
     const Property registers = client["registerWithEureka"];
     if (!is_on(registers)) return eureka;
     const Property instance = root_["eureka.instance"];
-    const Property host = instance["preferIpAddress"].boolean() == true ? instance["ipAddress"] : instance["hostname"];
+    const Property host =
+        instance["preferIpAddress"].boolean() == true ? instance["ipAddress"] : instance["hostname"];
     if (instance["preferIpAddress"].boolean() == true && !host)
-        instance["preferIpAddress"].changed("gatehouse registers its machine's name; put an address in register.host");
+        instance["preferIpAddress"].changed(
+            "gatehouse registers its machine's name; put an address in register.host");
     Toml registration = host ? Toml{} : Toml::boolean(true);
     if (host) registration.set("host", Toml::live(host.live()), host);
-    eureka.set("register", registration, registers).comment = "as Spring did; leave it out while you try this file";
+    eureka.set("register", registration, registers).comment =
+        "as Spring did; leave it out while you try this file";
     return eureka;
 }
 
@@ -149,8 +163,10 @@ Toml& Services::write_consul() {
     if (!will_do) {
         const std::string command = "gatehouse import FILE... --set spring.cloud.consul.host=HOST";
         consul["host"].left_out("with the scheme and the port, it makes no URL; give it with --set");
-        table.comment = "STAND-IN: the files' address for Consul cannot be used. Put yours here, or run:\n  " + command;
-        draft_.decisions.push_back("[discovery.consul] is a stand-in. Put your agent there, or run: " + command);
+        table.comment =
+            "STAND-IN: the files' address for Consul cannot be used. Put yours here, or run:\n  " + command;
+        draft_.decisions.push_back("[discovery.consul] is a stand-in. Put your agent there, or run: " +
+                                   command);
     }
     if (const Property token = consul["discovery.aclToken"].or_else(consul["token"]))
         table.set("token", Toml::live(placeholder_for(token.live(), "CONSUL_HTTP_TOKEN")), token);

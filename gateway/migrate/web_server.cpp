@@ -12,14 +12,16 @@ std::string listening_address(Property server, bool stays_local) {
     const Property address = server["address"];
     if (const auto ip = net::IpAddress::parse(address.text() == "localhost" ? "127.0.0.1" : address.text())) {
         address.translated("address");
-        host = ip->is_v4() ? std::string{net::IpText{*ip}.view()} : fmt::format("[{}]", net::IpText{*ip}.view());
+        host =
+            ip->is_v4() ? std::string{net::IpText{*ip}.view()} : fmt::format("[{}]", net::IpText{*ip}.view());
     } else if (address) {
         address.changed("it is not an IP address, so gatehouse listens on 127.0.0.1; put the address in");
         stays_local = true;
     }
     const Property port = server["port"];
     const bool is_port = parse_digits<std::uint16_t>(port.text()).has_value();
-    is_port ? port.translated("address") : port.left_out("it is not a port, so 8080 stands in; correct it, or use --set");
+    is_port ? port.translated("address")
+            : port.left_out("it is not a port, so 8080 stands in; correct it, or use --set");
     return (stays_local ? "127.0.0.1" : host) + ':' + (is_port ? port.live() : "8080");
 }
 
@@ -27,23 +29,27 @@ std::string listening_address(Property server, bool stays_local) {
 std::string file_for_a_command(Property file, const std::string& otherwise) {
     std::string name = file.text();
     if (name.starts_with("classpath:") || name.starts_with("file:")) name.erase(0, name.find(':') + 1);
-    return !name.empty() && !name.starts_with('-') && (alphanumerics + "-._/").has_all(name) ? name : otherwise;
+    return !name.empty() && !name.starts_with('-') && (alphanumerics + "-._/").has_all(name) ? name
+                                                                                             : otherwise;
 }
 
 std::string commands_for_certificate(Property ssl) {
     if (ssl["certificate"]) {
-        return fmt::format("  cp {} gateway.pem && cp {} gateway.key", file_for_a_command(ssl["certificate"], "CERTIFICATE"),
+        return fmt::format("  cp {} gateway.pem && cp {} gateway.key",
+                           file_for_a_command(ssl["certificate"], "CERTIFICATE"),
                            file_for_a_command(ssl["certificatePrivateKey"], "KEY"));
     }
     std::string store = file_for_a_command(ssl["keyStore"], "KEYSTORE");
     std::string commands;
     if (store.ends_with(".jks") || equal_ignoring_case(ssl["keyStoreType"].text(), "JKS")) {
-        commands = fmt::format("  keytool -importkeystore -srckeystore {} -destkeystore gateway.p12 -deststoretype PKCS12\n",
-                               std::exchange(store, "gateway.p12"));
+        commands = fmt::format(
+            "  keytool -importkeystore -srckeystore {} -destkeystore gateway.p12 -deststoretype PKCS12\n",
+            std::exchange(store, "gateway.p12"));
     }
-    return commands + fmt::format("  openssl pkcs12 -in {0} -nokeys -out gateway.pem\n"
-                                  "  openssl pkcs12 -in {0} -nocerts -nodes -out gateway.key",
-                                  store);
+    return commands + fmt::format(
+                          "  openssl pkcs12 -in {0} -nokeys -out gateway.pem\n"
+                          "  openssl pkcs12 -in {0} -nocerts -nodes -out gateway.key",
+                          store);
 }
 
 void write_listener(Property server, Draft& draft) {
@@ -62,18 +68,24 @@ void write_listener(Property server, Draft& draft) {
     Toml& certificates = listener.items("certificates");
     certificates.add(pair);
     certificates.is_commented_out = true;
-    listener.comment = "STAND-IN: a self-signed certificate. Make PEM files of yours, and put \"certificates\" in the "
-                       "place of \"self_signed\":\n" + commands_for_certificate(ssl);
-    draft.decisions.emplace_back("[listeners.https] has a stand-in certificate. The commands above it replace that.");
-    for (const char* const key : {"keyStore", "keyStoreType", "keyStorePassword", "keyPassword", "keyAlias", "certificate",
-                                  "certificatePrivateKey", "bundle"})
-        ssl[key].changed("a self-signed certificate stands in; the commands above [listeners.https] replace it");
+    listener.comment =
+        "STAND-IN: a self-signed certificate. Make PEM files of yours, and put \"certificates\" in the "
+        "place of \"self_signed\":\n" +
+        commands_for_certificate(ssl);
+    draft.decisions.emplace_back(
+        "[listeners.https] has a stand-in certificate. The commands above it replace that.");
+    for (const char* const key : {"keyStore", "keyStoreType", "keyStorePassword", "keyPassword", "keyAlias",
+                                  "certificate", "certificatePrivateKey", "bundle"})
+        ssl[key].changed(
+            "a self-signed certificate stands in; the commands above [listeners.https] replace it");
     if (!needs_client_certificates) return;
 
-    const std::string advice = R"(add client_certificates = { ca = "clients.pem" } with the trust store's certificates, and then open the address)";
+    const std::string advice =
+        R"(add client_certificates = { ca = "clients.pem" } with the trust store's certificates, and then open the address)";
     ssl["clientAuth"].left_out("gatehouse listens on 127.0.0.1 until you " + advice);
     listener.comment += "\nTO DECIDE: clients had to show a certificate; " + advice + '.';
-    draft.decisions.push_back("Clients had to show a certificate, so [listeners.https] is on 127.0.0.1: " + advice + '.');
+    draft.decisions.push_back(
+        "Clients had to show a certificate, so [listeners.https] is on 127.0.0.1: " + advice + '.');
 }
 
 void write_limits(Property server, Draft& draft) {
@@ -81,10 +93,12 @@ void write_limits(Property server, Draft& draft) {
     const Property head = server["maxHttpRequestHeaderSize"].or_else(server["maxHttpHeaderSize"]);
     if (const auto size = head.size()) limits.set("max_head", Toml::size(*size), head);
     const Property connections = server["tomcat.maxConnections"];
-    if (const auto count = connections.integer()) limits.set("max_connections", Toml::number(*count), connections);
+    if (const auto count = connections.integer())
+        limits.set("max_connections", Toml::number(*count), connections);
     for (const auto& [key, setting] :
          {std::pair{"head_timeout", server["tomcat.connectionTimeout"].or_else(server["connectionTimeout"])},
-          std::pair{"keep_alive_timeout", server["tomcat.keepAliveTimeout"].or_else(server["netty.idleTimeout"])}}) {
+          std::pair{"keep_alive_timeout",
+                    server["tomcat.keepAliveTimeout"].or_else(server["netty.idleTimeout"])}}) {
         if (const auto time = setting.duration())
             limits.set(key, *time > 0s ? Toml::duration(*time) : Toml::boolean(false), setting);
     }
@@ -97,15 +111,18 @@ void write_compression(Property compression, Draft& draft) {
     filter.set("encodings", Toml::words({"gzip"}));
     const Property least = compression["minResponseSize"];
     filter.set("min_size", Toml::size(least.size().value_or(2048)), least);
-    if (const Property types = compression["mimeTypes"]) filter.set("types", Toml::words(types.words()), types);
+    if (const Property types = compression["mimeTypes"])
+        filter.set("types", Toml::words(types.words()), types);
     const std::string name = draft.share("filters", "compress", filter);
     for (DraftRoute& route : draft.routes) route.use_filter(name);
 }
 
 void write_identity(Property root, Draft& draft) {
     Toml& gateway = draft.root.table("gateway");
-    if (const Property name = root["spring.application.name"]) gateway.set("name", Toml::live(name.live()), name);
-    if (const Property zone = root["eureka.instance.metadataMap.zone"].or_else(root["spring.cloud.loadbalancer.zone"]))
+    if (const Property name = root["spring.application.name"])
+        gateway.set("name", Toml::live(name.live()), name);
+    if (const Property zone =
+            root["eureka.instance.metadataMap.zone"].or_else(root["spring.cloud.loadbalancer.zone"]))
         gateway.set("zone", Toml::live(zone.live()), zone);
     root["server.shutdown"].translated("gatehouse always drains");
     const Property drain = root["spring.lifecycle.timeoutPerShutdownPhase"];
@@ -116,7 +133,8 @@ void write_identity(Property root, Draft& draft) {
 void note_spring_security(Property root, Draft& draft) {
     if (!root["spring.security"] && !root["security"]) return;
     const std::string warning =
-        "Spring Security guarded this gateway, by rules that are in its Java code. No route here is guarded until "
+        "Spring Security guarded this gateway, by rules that are in its Java code. No route here is guarded "
+        "until "
         "you give it a filter such as jwt or forward_auth.";
     draft.root.comment += "\nTO DECIDE: " + warning;
     draft.decisions.push_back(warning);

@@ -50,5 +50,5 @@ need_build_packages() {
     fi
     need_packages g++ cmake ninja-build ccache pkg-config "${boost[@]}" libnghttp2-dev libssl-dev \
         libtomlplusplus-dev libspdlog-dev libfmt-dev libcli11-dev libc-ares-dev libre2-dev zlib1g-dev \
-        libzstd-dev libbrotli-dev liblua5.4-dev libsqlite3-dev libsystemd-dev "$@"
+        libzstd-dev libbrotli-dev liblua5.4-dev libsqlite3-dev libsystemd-dev libyaml-cpp-dev "$@"
 }

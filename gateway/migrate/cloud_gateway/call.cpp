@@ -34,9 +34,10 @@ void Call::name_arguments(std::string_view names) {
         } else if (index < all.size()) {
             by_name_.emplace(all[index], in_order_[index]);
         } else {
-            head().changed(fmt::format("Spring read only {} of this short form, and so does import; write it with "
-                                       "name and args if the rest should hold",
-                                       counted(all.size(), "argument")));
+            head().changed(
+                fmt::format("Spring read only {} of this short form, and so does import; write it with "
+                            "name and args if the rest should hold",
+                            counted(all.size(), "argument")));
         }
     }
 }
@@ -58,7 +59,8 @@ std::string Call::text(std::string_view argument) const {
 
 std::vector<std::string> Call::list(std::string_view argument) const {
     std::vector<std::string> items = definition_["args"][argument].words();
-    for (auto [item, end] = by_name_.equal_range(argument); item != end; ++item) items.push_back(item->second);
+    for (auto [item, end] = by_name_.equal_range(argument); item != end; ++item)
+        items.push_back(item->second);
     return items;
 }
 
@@ -76,12 +78,15 @@ std::string in_re2_syntax(std::string java_regex) {
 
 std::optional<int> parse_http_status(std::string_view text) {
     // Where Spring's name is not the usual reason.
-    static const std::map<std::string, int> own_names{
-        {"MOVED_TEMPORARILY", 302}, {"PAYLOAD_TOO_LARGE", 413}, {"I_AM_A_TEAPOT", 418}, {"UNPROCESSABLE_ENTITY", 422}};
+    static const std::map<std::string, int> own_names{{"MOVED_TEMPORARILY", 302},
+                                                      {"PAYLOAD_TOO_LARGE", 413},
+                                                      {"I_AM_A_TEAPOT", 418},
+                                                      {"UNPROCESSABLE_ENTITY", 422}};
     const std::string name = variable_name(text);
     if (const auto own = own_names.find(name); own != own_names.end()) return own->second;
     for (int status = 200; status < 600 && !text.empty(); ++status) {
-        if (text == std::to_string(status) || name == variable_name(http::usual_reason(status))) return status;
+        if (text == std::to_string(status) || name == variable_name(http::usual_reason(status)))
+            return status;
     }
     return std::nullopt;
 }

@@ -65,18 +65,22 @@ private:
 
     void write_located(DraftRoute& route, const std::string& service, const std::string& segment) {
         RouteWork work{root_, draft_, route};
-        write_definition(work, {{}, {Call{"Path", {'/' + segment + "/**"}}}, {Call{"StripPrefix", {"1"}}}, service}, services_);
+        write_definition(work,
+                         {{}, {Call{"Path", {'/' + segment + "/**"}}}, {Call{"StripPrefix", {"1"}}}, service},
+                         services_);
         if (work.fallback) fallbacks_.push_back({&route, *work.fallback});
         for (const char* const name : {"predicates", "filters", "includeExpression", "urlExpression"}) {
             if (locator_[name])
-                route.lose(locator_[name], fmt::format("the locator's {}", name), "it is computed by Java; say it in [auto_routes], or write the routes");
+                route.lose(locator_[name], fmt::format("the locator's {}", name),
+                           "it is computed by Java; say it in [auto_routes], or write the routes");
         }
     }
 
     // They have the order 0, and come before the written routes that have it too. gatehouse makes none for a
     // service that a route names, so those are written out.
     void write_located_routes(std::size_t place) {
-        const bool is_upper_case = locator_["lowerCaseServiceId"].boolean() != true && services_.uses_eureka();
+        const bool is_upper_case =
+            locator_["lowerCaseServiceId"].boolean() != true && services_.uses_eureka();
         const bool discovers = services_.has_registry() || services_.listed().empty();
         std::set<std::string> names;
         for (const Toml& service : draft_.root.table("services").children) names.insert(service.key);
@@ -89,19 +93,27 @@ private:
             DraftRoute& route = draft_.add_route(name);
             route.keys.comment = "The discovery locator's route for this service.";
             write_located(route, name, is_upper_case ? upper_case(name) : name);
-            const auto is_same = [&](const DraftRoute& other) { return &other != &route && other.keys.inline_text() == route.keys.inline_text(); };
+            const auto is_same = [&](const DraftRoute& other) {
+                return &other != &route && other.keys.inline_text() == route.keys.inline_text();
+            };
             if (route.is_blocked() || std::ranges::none_of(draft_.routes, is_same)) continue;
             std::erase_if(fallbacks_, [&](const Fallback& each) { return each.route == &route; });
             draft_.routes.pop_back();
         }
         if (discovers) {
             DraftRoute& route = draft_.add_automatic_routes(locator_);
-            route.keys.comment = "The locator gave every service in the registry a route. Narrow this to those that are meant to be public.";
+            route.keys.comment =
+                "The locator gave every service in the registry a route. Narrow this to those that are meant "
+                "to be public.";
             write_located(route, "", "service");
-            if (is_upper_case) locator_["enabled"].changed("[auto_routes] has a service's name in lower case, and Eureka's were in upper case");
+            if (is_upper_case)
+                locator_["enabled"].changed(
+                    "[auto_routes] has a service's name in lower case, and Eureka's were in upper case");
         }
         if (place < written)
-            draft_.routes.splice(before, draft_.routes, std::next(draft_.routes.begin(), static_cast<std::ptrdiff_t>(written)), draft_.routes.end());
+            draft_.routes.splice(before, draft_.routes,
+                                 std::next(draft_.routes.begin(), static_cast<std::ptrdiff_t>(written)),
+                                 draft_.routes.end());
     }
 
     void write_fallbacks() {
@@ -118,8 +130,10 @@ private:
     // Spring sends the request through its routes again with the new path, or else to a Java controller.
     std::string write_fallback(std::string_view uri, const Call& filter) {
         if (uri.starts_with("forward:")) uri.remove_prefix(std::string_view{"forward:"}.size());
-        const std::string path = '/' + std::string{uri.substr(0, uri.find('?')).substr(uri.starts_with('/') ? 1 : 0)};
-        DraftRoute& route = draft_.add_route((http::unreserved_characters + "/").has_all(path) ? path : "fallback", filter.definition());
+        const std::string path =
+            '/' + std::string{uri.substr(0, uri.find('?')).substr(uri.starts_with('/') ? 1 : 0)};
+        DraftRoute& route = draft_.add_route(
+            (http::unreserved_characters + "/").has_all(path) ? path : "fallback", filter.definition());
         route.role = DraftRoute::Role::fallback;
         if (const Definition* const definition = definition_for(path)) {
             RouteWork work{root_, draft_, route};
@@ -128,9 +142,13 @@ private:
             route.keys.comment = "A fallback, which does what the route for its path does.";
         } else {
             route.keys.table("respond").set("status", Toml::number(503));
-            route.keys.comment = "STAND-IN: this fallback was Java code in the gateway. Give it the status and the body that that sent.";
-            draft_.decisions.push_back(fmt::format("[routes.{}] stands in for a fallback that was Java code, and answers 503.", route.name));
-            filter.definition()["args.fallbackUri"].changed("it was Java code; a route that answers 503 stands in, so give that its body");
+            route.keys.comment =
+                "STAND-IN: this fallback was Java code in the gateway. Give it the status and the body that "
+                "that sent.";
+            draft_.decisions.push_back(fmt::format(
+                "[routes.{}] stands in for a fallback that was Java code, and answers 503.", route.name));
+            filter.definition()["args.fallbackUri"].changed(
+                "it was Java code; a route that answers 503 stands in, so give that its body");
         }
         return route.name;
     }
@@ -144,7 +162,8 @@ private:
             const Toml& paths = *route->keys.find("path");
             for (const Toml& each : paths.children.empty() ? std::list{paths} : paths.children) {
                 const auto pattern = routing::Pattern::parse(each.content);
-                if (parsed && pattern && each.content != "/**" && pattern->matches(*parsed) && definition.predicates.size() == 1)
+                if (parsed && pattern && each.content != "/**" && pattern->matches(*parsed) &&
+                    definition.predicates.size() == 1)
                     return &definition;
             }
         }
@@ -160,10 +179,12 @@ private:
             defaults.table("pool").set("idle_timeout", Toml::duration(*time), client["pool.maxIdleTime"]);
         if (equal_ignoring_case(client["pool.type"].text(), "fixed")) {
             if (const auto most = client["pool.maxConnections"].integer())
-                defaults.table("pool").set("max_connections", Toml::number(*most), client["pool.maxConnections"]);
+                defaults.table("pool").set("max_connections", Toml::number(*most),
+                                           client["pool.maxConnections"]);
             client["pool.type"].changed("a request beyond max_connections gets 503 and does not wait");
         }
-        if (setting("enabled").boolean() == false) setting("enabled").changed("the routes were switched off, and now serve");
+        if (setting("enabled").boolean() == false)
+            setting("enabled").changed("the routes were switched off, and now serve");
     }
 
     Property root_;

@@ -19,24 +19,29 @@ Toml cors_filter(Property settings, bool is_lenient) {
              settings["allowedOrigins"].or_else(settings["allowedOriginPatterns"]));
     if (!allows_any(origins)) {
         cors.find("origins")->source.changed(
-            "Spring refused requests from other origins; gatehouse refuses their preflights and serves the rest, so do not rely on this as a guard");
+            "Spring refused requests from other origins; gatehouse refuses their preflights and serves the "
+            "rest, so do not rely on this as a guard");
     }
 
     const std::vector<std::string> methods = settings["allowedMethods"].words();
     if (!allows_any(methods))
-        cors.set("methods", Toml::words(methods.empty() ? std::vector<std::string>{"GET"} : methods), settings["allowedMethods"]);
+        cors.set("methods", Toml::words(methods.empty() ? std::vector<std::string>{"GET"} : methods),
+                 settings["allowedMethods"]);
     const std::vector<std::string> headers = settings["allowedHeaders"].words();
-    if (!allows_any(headers) && !(headers.empty() && is_lenient)) cors.set("headers", Toml::words(headers), settings["allowedHeaders"]);
+    if (!allows_any(headers) && !(headers.empty() && is_lenient))
+        cors.set("headers", Toml::words(headers), settings["allowedHeaders"]);
     if (const std::vector<std::string> exposed = settings["exposedHeaders"].words(); !exposed.empty())
         cors.set("expose", Toml::words(exposed), settings["exposedHeaders"]);
 
     const Property credentials = settings["allowCredentials"];
     if (credentials.boolean() == true && allows_any(origins)) {
-        credentials.left_out("any site could then act as a logged-in user; list the origins, and add credentials = true");
+        credentials.left_out(
+            "any site could then act as a logged-in user; list the origins, and add credentials = true");
     } else if (credentials.boolean() == true) {
         cors.set("credentials", Toml::boolean(true), credentials);
     }
-    if (const auto age = settings["maxAge"].duration(1s)) cors.set("max_age", Toml::duration(*age), settings["maxAge"]);
+    if (const auto age = settings["maxAge"].duration(1s))
+        cors.set("max_age", Toml::duration(*age), settings["maxAge"]);
     return cors;
 }
 
@@ -54,7 +59,9 @@ Property global_cors_for(const RouteWork& work) {
         }
         if (has_all || has_some) {
             if (!has_all || partial)
-                partial.or_else(settings).changed("a route has one cors filter for all its paths, and this has only some of one's; split that route");
+                partial.or_else(settings).changed(
+                    "a route has one cors filter for all its paths, and this has only some of one's; split "
+                    "that route");
             if (has_all) return settings;
             partial = partial.or_else(settings);
         }
@@ -67,11 +74,13 @@ Property global_cors_for(const RouteWork& work) {
 void apply_cors(RouteWork& work, Property metadata) {
     const Property settings = metadata["cors"] ? metadata["cors"] : global_cors_for(work);
     if (!settings) return;
-    gateway_setting(work.root, "globalcors.addToSimpleUrlHandlerMapping").translated("preflights reach their routes");
+    gateway_setting(work.root, "globalcors.addToSimpleUrlHandlerMapping")
+        .translated("preflights reach their routes");
     if (!settings["allowedOrigins"] && !settings["allowedOriginPatterns"])
         return settings.translated("it allowed no origin, as having no cors filter does");
     const Toml filter = cors_filter(settings, bool{metadata["cors"]});
-    work.route.use_filter(work.draft.share("filters", metadata["cors"] ? work.route.name + "-cors" : "cors", filter));
+    work.route.use_filter(
+        work.draft.share("filters", metadata["cors"] ? work.route.name + "-cors" : "cors", filter));
 }
 
 }  // namespace gatehouse::migrate

@@ -20,16 +20,20 @@ void strip_prefix(RouteWork& work, const Call& filter) {
 
 std::optional<std::string> path_template(RouteWork& work, const Call& filter, const std::string& live) {
     const auto path = live.empty() ? std::nullopt : work.template_of(live);
-    if (!path) work.lose_filter(filter, "its path is empty, or has a {variable} that Path does not capture; write a rewrite");
+    if (!path)
+        work.lose_filter(
+            filter, "its path is empty, or has a {variable} that Path does not capture; write a rewrite");
     return path ? std::optional{plain_text(*path)} : std::nullopt;
 }
 
 void prefix_path(RouteWork& work, const Call& filter) {
-    if (const auto path = path_template(work, filter, filter.live("prefix"))) work.path.prefix(*path, filter.head());
+    if (const auto path = path_template(work, filter, filter.live("prefix")))
+        work.path.prefix(*path, filter.head());
 }
 
 void set_path(RouteWork& work, const Call& filter) {
-    if (const auto path = path_template(work, filter, filter.live("template"))) work.path.set(*path, filter.head());
+    if (const auto path = path_template(work, filter, filter.live("template")))
+        work.path.set(*path, filter.head());
 }
 
 void rewrite_path(RouteWork& work, const Call& filter) {
@@ -47,7 +51,8 @@ void set_request_uri(RouteWork& work, const Call& filter) {
         return work.lose_filter(filter, "a url has a fixed host and no query; write a route for each host");
     work.route.keys.erase("service");
     work.route.set_url(origin, filter.head());
-    if (const auto to = path_template(work, filter, path.empty() ? "/" : path)) work.path.set(*to, filter.head());
+    if (const auto to = path_template(work, filter, path.empty() ? "/" : path))
+        work.path.set(*to, filter.head());
     filter.definition().changed("the request's query is now passed on");
 }
 
@@ -62,7 +67,8 @@ void set_host(RouteWork& work, const Call& filter) {
 void redirect(RouteWork& work, const Call& filter) {
     const auto status = parse_http_status(filter.text("status"));
     const auto url = work.template_of(without_url_secrets(filter.live("url"), "REDIRECT_PASSWORD"));
-    if (!status || *status / 100 != 3 || !url || url->empty()) return work.lose_filter(filter, "it needs a 3xx status and a URL");
+    if (!status || *status / 100 != 3 || !url || url->empty())
+        return work.lose_filter(filter, "it needs a 3xx status and a URL");
     if (work.route.keys.find("respond") != nullptr || work.route.keys.find("redirect") != nullptr)
         return filter.definition().left_out("an earlier filter answered");
 
@@ -73,14 +79,17 @@ void redirect(RouteWork& work, const Call& filter) {
     if (!keeps_query) answer.table("headers").set("location", Toml::live(*url));
     work.route.keys.set(keeps_query ? "redirect" : "respond", answer, filter.head()).comment =
         keeps_query ? "" : "a redirect would keep the query";
-    if (keeps_query && url->find('?') != std::string::npos) filter.definition().changed("a URL with a query does not get the request's too");
+    if (keeps_query && url->find('?') != std::string::npos)
+        filter.definition().changed("a URL with a query does not get the request's too");
 }
 
 // With a backend, the request went there and only the answer's status was replaced.
 void set_status(RouteWork& work, const Call& filter) {
     const auto status = parse_http_status(filter.text("status"));
     if (!status || work.route.keys.find("service") != nullptr || work.route.keys.find("url") != nullptr)
-        return work.lose_filter(filter, "a backend's status cannot be replaced; write a respond if the backend need not be called");
+        return work.lose_filter(
+            filter,
+            "a backend's status cannot be replaced; write a respond if the backend need not be called");
     work.route.keys.table("respond").set("status", Toml::number(*status), filter.head());
 }
 
@@ -92,7 +101,9 @@ void limit_size(RouteWork& work, const Call& filter) {
 
 void rewrite_location(RouteWork& work, const Call& filter) {
     work.route.keys.set("rewrite_location", Toml::boolean(true), filter.head());
-    filter.definition().changed("only a Location that names the server is made public; it gets a stripped prefix back, and keeps a version");
+    filter.definition().changed(
+        "only a Location that names the server is made public; it gets a stripped prefix back, and keeps a "
+        "version");
 }
 
 void cache_responses(RouteWork& work, const Call& filter) {
@@ -100,13 +111,18 @@ void cache_responses(RouteWork& work, const Call& filter) {
     Toml cache;
     cache.set("type", Toml::text("cache"));
     const auto time = parse_spring_duration(filter.text("timeToLive"));
-    cache.set("ttl", Toml::duration(time.value_or(global["timeToLive"].duration().value_or(5min))), filter.head());
+    cache.set("ttl", Toml::duration(time.value_or(global["timeToLive"].duration().value_or(5min))),
+              filter.head());
     const auto size = filter.has("size") ? parse_spring_size(filter.text("size")) : global["size"].size();
     if (size) cache.set("max_size", Toml::size(*size), filter.head());
     const bool is_global = !filter.definition();
-    filter.head().or_else(global["enabled"]).changed(
-        "a backend's own max-age comes before ttl, and answers to requests with credentials are shared only if they say public");
-    work.route.use_filter(work.draft.share("filters", is_global ? "cache" : work.route.name + "-cache", cache));
+    filter.head()
+        .or_else(global["enabled"])
+        .changed(
+            "a backend's own max-age comes before ttl, and answers to requests with credentials are shared "
+            "only if they say public");
+    work.route.use_filter(
+        work.draft.share("filters", is_global ? "cache" : work.route.name + "-cache", cache));
 }
 
 enum class Phase : std::uint8_t { request, response };
@@ -143,7 +159,10 @@ constexpr auto filter_rows = std::to_array<FilterRow>({
     {"RequestSize", "maxSize", limit_size},
     {"LocalResponseCache", "timeToLive, size", cache_responses},
     {"RequestRateLimiter", "", limit_rate},
-    {"Retry", "retries, statuses, methods, backoff.firstBackoff, backoff.maxBackoff, backoff.factor, backoff.basedOnPreviousValue", retry},
+    {"Retry",
+     "retries, statuses, methods, backoff.firstBackoff, backoff.maxBackoff, backoff.factor, "
+     "backoff.basedOnPreviousValue",
+     retry},
     {"CircuitBreaker", "name", break_circuit},
     {"Hystrix", "name", run_as_hystrix_command},
 });
@@ -155,12 +174,16 @@ struct MissingFilter {
     std::string_view advice;
 };
 constexpr auto missing_filters = std::to_array<MissingFilter>({
-    {"DedupeResponseHeader", false, "a cors filter already replaces a backend's Access-Control-* fields; for others, use response_headers.set"},
+    {"DedupeResponseHeader", false,
+     "a cors filter already replaces a backend's Access-Control-* fields; for others, use "
+     "response_headers.set"},
     {"CacheRequestBody", false, "it only served Java filters; a plugin asks for the body itself"},
-    {"FallbackHeaders", false, "the cause of a fallback is in the response's Proxy-Status and in the access log"},
+    {"FallbackHeaders", false,
+     "the cause of a fallback is in the response's Proxy-Status and in the access log"},
     {"SaveSession", false, "gatehouse keeps no sessions"},
     {"RequestHeaderSize", false, "the limit is one for all routes; set max_head in [limits]"},
-    {"TokenRelay", true, "gatehouse logs nobody in; use forward_auth with a login proxy, or jwt if clients send the token"},
+    {"TokenRelay", true,
+     "gatehouse logs nobody in; use forward_auth with a login proxy, or jwt if clients send the token"},
     {"RewriteResponseHeader", true, "set or remove the header with response_headers, or write a plugin"},
 });
 
@@ -175,8 +198,9 @@ void note_missing(RouteWork& work, const Call& filter) {
 }  // namespace
 
 void apply_filters(RouteWork& work, std::vector<Call> filters) {
-    const bool caches_all = gateway_setting(work.root, "filter.localResponseCache.enabled").boolean() == true &&
-                            gateway_setting(work.root, "globalFilter.localResponseCache.enabled").boolean() != false;
+    const bool caches_all =
+        gateway_setting(work.root, "filter.localResponseCache.enabled").boolean() == true &&
+        gateway_setting(work.root, "globalFilter.localResponseCache.enabled").boolean() != false;
     if (caches_all && std::ranges::count(filters, "LocalResponseCache", &Call::name) == 0)
         filters.emplace_back("LocalResponseCache", std::vector<std::string>{});
 
@@ -189,7 +213,8 @@ void apply_filters(RouteWork& work, std::vector<Call> filters) {
             work.lose_filter(filter, "an argument is computed by Java; write its value in its place");
         } else {
             filter.name_arguments(row->arguments);
-            row->phase == Phase::request ? row->apply(work, filter) : void(on_the_way_back.emplace_back(row, &filter));
+            row->phase == Phase::request ? row->apply(work, filter)
+                                         : void(on_the_way_back.emplace_back(row, &filter));
         }
     }
     // A redirect was sent before any of these could touch it.

@@ -18,7 +18,8 @@ const Toml* edit_of(const Toml& edits, std::string_view operation, std::string_v
 
 bool is_removed(const Toml& edits, const std::string& name) {
     const Toml* const removed = edits.find("remove");
-    return removed != nullptr && std::ranges::count(removed->children, Toml::text(name).content, &Toml::content) > 0;
+    return removed != nullptr &&
+           std::ranges::count(removed->children, Toml::text(name).content, &Toml::content) > 0;
 }
 
 void undo_edits(Toml& edits, const std::string& name) {
@@ -28,16 +29,20 @@ void undo_edits(Toml& edits, const std::string& name) {
 
 void add_value(Toml& edits, const std::string& name, const Toml& value, Property from) {
     Toml& added = edits.table("add");
-    if (const Toml* const earlier = added.find(name); earlier != nullptr && earlier->kind != Toml::Kind::list) {
+    if (const Toml* const earlier = added.find(name);
+        earlier != nullptr && earlier->kind != Toml::Kind::list) {
         const Toml first = *earlier;
         added.items(name).add(first);
     }
     added.find(name) == nullptr ? added.set(name, value, from) : added.items(name).add(value, from);
 }
 
-std::optional<Toml> value_for(RouteWork& work, const Call& filter, const std::string& name, const std::string& live) {
+std::optional<Toml> value_for(RouteWork& work, const Call& filter, const std::string& name,
+                              const std::string& live) {
     const auto text = work.template_of(without_secret_value(name, live));
-    if (!text) work.lose_filter(filter, "its value has a {variable} that the path does not capture; write it with a key");
+    if (!text)
+        work.lose_filter(filter,
+                         "its value has a {variable} that the path does not capture; write it with a key");
     return text ? std::optional{Toml::live(*text)} : std::nullopt;
 }
 
@@ -50,32 +55,42 @@ void edit_message(RouteWork& work, const Call& filter) {
     RE2::FullMatch(filter.name(), kind, &verb, &part);
     const bool is_query = part == "RequestParameter";
     const std::string name = is_query ? filter.text("name") : lower_case(filter.text("name"));
-    if (name.empty() || name.find("${") != std::string::npos) return work.lose_filter(filter, "it has no name to edit; give it one");
+    if (name.empty() || name.find("${") != std::string::npos)
+        return work.lose_filter(filter, "it has no name to edit; give it one");
     if (!is_query && http::is_token(name) && !http::parse_editable_name(name)) {
         return filter.definition().left_out(
-            name == "host" ? "choose the Host with upstream_host" : "this header belongs to the connection, and gatehouse manages it");
+            name == "host" ? "choose the Host with upstream_host"
+                           : "this header belongs to the connection, and gatehouse manages it");
     }
-    const auto value = value_for(work, filter, name, filter.live(verb == "Rewrite" ? "replacement" : "value"));
+    const auto value =
+        value_for(work, filter, name, filter.live(verb == "Rewrite" ? "replacement" : "value"));
     if (!value) return;
 
-    Toml& edits = work.route.keys.table(is_query ? "query" : part == "RequestHeader" ? "request_headers" : "response_headers");
+    Toml& edits = work.route.keys.table(is_query                  ? "query"
+                                        : part == "RequestHeader" ? "request_headers"
+                                                                  : "response_headers");
     filter.head().translated(edits.key);
     const bool is_added = edit_of(edits, "add", name) != nullptr;
-    if (verb == "Add" && is_query && is_added) return work.lose_filter(filter, "query adds a parameter only once; write a plugin");
-    if (verb == "Add" && filter.text("override") == "false") return void(edits.table("set_if_absent").set(name, *value, filter.head()));
+    if (verb == "Add" && is_query && is_added)
+        return work.lose_filter(filter, "query adds a parameter only once; write a plugin");
+    if (verb == "Add" && filter.text("override") == "false")
+        return void(edits.table("set_if_absent").set(name, *value, filter.head()));
     if (verb == "Add") return add_value(edits, name, *value, filter.head());
 
     undo_edits(edits, name);
-    if (verb == "Rewrite") filter.definition().changed("the parameter is now also added to a request that lacks it");
+    if (verb == "Rewrite")
+        filter.definition().changed("the parameter is now also added to a request that lacks it");
     if (verb != "Remove") edits.table("set").set(name, *value, filter.head());
-    if (verb == "Remove" && !is_removed(edits, name)) edits.items("remove").add(Toml::text(name), filter.head());
+    if (verb == "Remove" && !is_removed(edits, name))
+        edits.items("remove").add(Toml::text(name), filter.head());
 }
 
 void add_absent_request_headers(RouteWork& work, const Call& filter) {
     std::map<std::string, std::string> values;
     for (const std::string& pair : filter.list("keyValues")) {
         std::string_view value = pair;
-        if (pair.find(':') == std::string::npos) return work.lose_filter(filter, "write each argument as NAME:VALUE");
+        if (pair.find(':') == std::string::npos)
+            return work.lose_filter(filter, "write each argument as NAME:VALUE");
         std::string& all = values[lower_case(plain_text(trim(take_until(value, ':'))))];
         all.append(all.empty() ? "" : ",").append(trim(value));
     }
@@ -86,7 +101,8 @@ void add_absent_request_headers(RouteWork& work, const Call& filter) {
         if (!value) return;
         Toml& edits = work.route.keys.table("request_headers");
         const auto is_there = [&](const Toml& operation) { return operation.find(name) != nullptr; };
-        if (std::ranges::none_of(edits.children, is_there)) edits.table("set_if_absent").set(name, *value, filter.head());
+        if (std::ranges::none_of(edits.children, is_there))
+            edits.table("set_if_absent").set(name, *value, filter.head());
     }
 }
 
@@ -94,7 +110,8 @@ void add_absent_request_headers(RouteWork& work, const Call& filter) {
 void map_request_header(RouteWork& work, const Call& filter) {
     const std::string from = lower_case(filter.text("fromHeader"));
     const std::string to = lower_case(filter.text("toHeader"));
-    if (!(alphanumerics + "-_.").has_all(from) || from.empty()) return work.lose_filter(filter, "it names no header; correct it");
+    if (!(alphanumerics + "-_.").has_all(from) || from.empty())
+        return work.lose_filter(filter, "it names no header; correct it");
     Toml& edits = work.route.keys.table("request_headers");
     const Toml before = edits;
     filter.head().translated("request_headers");
@@ -124,13 +141,15 @@ void add_secure_headers(RouteWork& work, const Call& filter) {
         {"x-content-type-options", "contentTypeOptions", "nosniff"},
         {"referrer-policy", "referrerPolicy", "no-referrer"},
         {"content-security-policy", "contentSecurityPolicy",
-         "default-src 'self' https:; font-src 'self' https: data:; img-src 'self' https: data:; object-src 'none'; "
+         "default-src 'self' https:; font-src 'self' https: data:; img-src 'self' https: data:; object-src "
+         "'none'; "
          "script-src https:; style-src 'self' https: 'unsafe-inline'"},
         {"x-download-options", "downloadOptions", "noopen"},
         {"x-permitted-cross-domain-policies", "permittedCrossDomainPolicies", "none"},
     });
     const Property settings = gateway_setting(work.root, "filter.secureHeaders");
-    const std::vector<std::string> disabled = filter.has("disable") ? filter.list("disable") : settings["disable"].words();
+    const std::vector<std::string> disabled =
+        filter.has("disable") ? filter.list("disable") : settings["disable"].words();
     filter.head().translated("response_headers");
     for (const Header& header : headers) {
         if (std::ranges::count(disabled, header.name, lower_case) > 0) continue;

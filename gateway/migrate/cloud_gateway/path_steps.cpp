@@ -22,7 +22,8 @@ std::optional<std::string> template_for(std::string replacement) {
     RE2::GlobalReplace(&replacement, escaped_dollar, "$");
     std::string to;
     re2::StringPiece rest{replacement};
-    for (std::string number, name, escaped, literal; RE2::Consume(&rest, piece, &number, &name, &escaped, &literal);) {
+    for (std::string number, name, escaped, literal;
+         RE2::Consume(&rest, piece, &number, &name, &escaped, &literal);) {
         name += number;
         to += name.empty() ? escaped + literal : '{' + name + '}';
     }
@@ -41,7 +42,8 @@ std::string shifted(std::string_view to) {
     return result;
 }
 
-std::optional<std::string> replace_in_literal(std::string path, const std::string& regex, const std::string& to) {
+std::optional<std::string> replace_in_literal(std::string path, const std::string& regex,
+                                              const std::string& to) {
     const RE2 compiled{regex, RE2::Quiet};
     std::string rewrite;
     for (std::string_view rest = to; compiled.ok() && !rest.empty();) {
@@ -49,7 +51,9 @@ std::optional<std::string> replace_in_literal(std::string path, const std::strin
         const std::string name{take_until(rest, '}')};
         const auto named = compiled.NamedCapturingGroups().find(name);
         if (!name.empty())
-            rewrite += '\\' + (named == compiled.NamedCapturingGroups().end() ? name : std::to_string(named->second));
+            rewrite +=
+                '\\' +
+                (named == compiled.NamedCapturingGroups().end() ? name : std::to_string(named->second));
     }
     if (std::string why; !compiled.ok() || !compiled.CheckRewriteString(rewrite, &why)) return std::nullopt;
     RE2::GlobalReplace(&path, compiled, rewrite);
@@ -64,26 +68,31 @@ bool bring_out_slash(std::string& regex, std::string& to) {
     re2::StringPiece rest{regex};
     int number = 0;
     for (std::string opening, name, start; RE2::FindAndConsume(&rest, group, &opening, &name, &start);) {
-        if (opening.empty() || (std::to_string(++number) != wanted && (name != wanted || name.empty()))) continue;
+        if (opening.empty() || (std::to_string(++number) != wanted && (name != wanted || name.empty())))
+            continue;
         const std::size_t at = regex.size() - rest.size() - start.size() - opening.size();
         if (at > 0 && regex[at - 1] == '/' && !start.starts_with('/')) return true;
-        const bool is_plain = regex.find('|') == std::string::npos && !rest.starts_with("*") && !rest.starts_with("+");
+        const bool is_plain =
+            regex.find('|') == std::string::npos && !rest.starts_with("*") && !rest.starts_with("+");
         if (start.empty() || !is_plain) return false;
-        regex.replace(at, opening.size() + start.size(), start.starts_with('/') ? start + opening : "/?" + opening + start);
+        regex.replace(at, opening.size() + start.size(),
+                      start.starts_with('/') ? start + opening : "/?" + opening + start);
         return true;
     }
     return wanted.empty();
 }
 
 // Whether the first match in any of these paths starts where the path does, as far as can be told.
-bool matches_at_start(const std::string& regex, const std::vector<std::string>& patterns, std::size_t stripped) {
+bool matches_at_start(const std::string& regex, const std::vector<std::string>& patterns,
+                      std::size_t stripped) {
     static const RE2 open_start{R"((?:\^|(?:\((?:\?P<\w+>)?)?\.[*+]).*)"};
     static const RE2 literal_start{R"((?:\((?:\?P<\w+>)?)?(/[\w/-]*).*)"};
     std::string start;
     if (RE2::FullMatch(regex, open_start)) return true;
-    return RE2::FullMatch(regex, literal_start, &start) && std::ranges::all_of(patterns, [&](const std::string& pattern) {
-        return (without_segments(pattern, stripped) + '/').starts_with(start);
-    });
+    return RE2::FullMatch(regex, literal_start, &start) &&
+           std::ranges::all_of(patterns, [&](const std::string& pattern) {
+               return (without_segments(pattern, stripped) + '/').starts_with(start);
+           });
 }
 
 }  // namespace
@@ -100,7 +109,8 @@ bool PathSteps::strip(std::size_t segments, Property from) {
         return true;
     }
     const std::string rest = without_segments(to_, segments);
-    if (!regex_.empty() || to_.substr(0, to_.size() - rest.size()).find("{**}") != std::string::npos) return false;
+    if (!regex_.empty() || to_.substr(0, to_.size() - rest.size()).find("{**}") != std::string::npos)
+        return false;
     to_ = rest.empty() ? "/" : rest;
     return true;
 }
@@ -133,15 +143,18 @@ bool PathSteps::replace(const std::string& java_regex, const std::string& replac
         return path.has_value();
     }
 
-    const bool takes_the_rest = RE2::FullMatch(regex, open_end) || (starts && std::ranges::count(patterns, regex) == std::ssize(patterns));
+    const bool takes_the_rest = RE2::FullMatch(regex, open_end) ||
+                                (starts && std::ranges::count(patterns, regex) == std::ssize(patterns));
     if (regex.find('|') != std::string::npos && !(starts && takes_the_rest)) regex = "(?:" + regex + ')';
     if (!takes_the_rest) {
         regex += "(?P<after_it>.*)";
         *to += "{after_it}";
-        if (!regex.starts_with('^')) from.changed("only the first match in a path is replaced; check that there is no second");
+        if (!regex.starts_with('^'))
+            from.changed("only the first match in a path is replaced; check that there is no second");
     }
     // A match at the very start has the path's first slash, and the new path must then bring its own.
-    if (!to->starts_with('/') && (starts || regex.starts_with('/')) && !bring_out_slash(regex, *to)) return false;
+    if (!to->starts_with('/') && (starts || regex.starts_with('/')) && !bring_out_slash(regex, *to))
+        return false;
     if (!starts) {
         regex.insert(0, "(?:/(?P<before_it>.*?))??");
         *to = "/{before_it}" + shifted(*to);
@@ -152,17 +165,21 @@ bool PathSteps::replace(const std::string& java_regex, const std::string& replac
     return true;
 }
 
-void PathSteps::write(DraftRoute& route, const std::vector<std::string>& patterns, bool may_extend_url) const {
+void PathSteps::write(DraftRoute& route, const std::vector<std::string>& patterns,
+                      bool may_extend_url) const {
     const bool is_up_to_wildcard = std::ranges::all_of(patterns, [&](const std::string& text) {
         const auto pattern = routing::Pattern::parse(text);
         return pattern && pattern->prefix_length() == stripped_;
     });
     if (stripped_ > 0) {
-        route.keys.set("strip_prefix",
-                       is_up_to_wildcard ? Toml::boolean(true) : Toml::number(static_cast<std::int64_t>(stripped_)), strip_source_);
+        route.keys.set(
+            "strip_prefix",
+            is_up_to_wildcard ? Toml::boolean(true) : Toml::number(static_cast<std::int64_t>(stripped_)),
+            strip_source_);
     }
     std::string prefix = prefix_;
-    if (Toml* const url = route.keys.find("url"); url != nullptr && may_extend_url && prefix.find_first_of("{$") == std::string::npos)
+    if (Toml* const url = route.keys.find("url");
+        url != nullptr && may_extend_url && prefix.find_first_of("{$") == std::string::npos)
         url->content += std::exchange(prefix, "");
     if (!prefix.empty() && !regex_.empty())
         source_.changed("a path that RewritePath does not match gets no prefix; check that it matches all");

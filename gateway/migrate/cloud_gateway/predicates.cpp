@@ -17,7 +17,8 @@ void lose_predicate(RouteWork& work, const Call& call, const std::string& advice
 
 // False if the route has one already: `when` holds one for each key, and a list means "any of these".
 bool is_first(RouteWork& work, const Call& call, const Toml* earlier) {
-    if (earlier != nullptr) lose_predicate(work, call, "a route takes only one such condition; join the two by hand");
+    if (earlier != nullptr)
+        lose_predicate(work, call, "a route takes only one such condition; join the two by hand");
     return earlier == nullptr;
 }
 
@@ -50,7 +51,8 @@ void match_path(RouteWork& work, const Call& call) {
     }
     if (patterns.empty()) return lose_predicate(work, call, "it has no pattern; give it one");
     if (!is_first(work, call, work.route.keys.find("path"))) return;
-    if (equal_ignoring_case(takes_final_slash, "false")) call.head().changed("a path with a final slash matches too");
+    if (equal_ignoring_case(takes_final_slash, "false"))
+        call.head().changed("a path with a final slash matches too");
 
     for (std::string& pattern : patterns) {
         std::string name;
@@ -88,7 +90,8 @@ void match_host(RouteWork& work, const Call& call) {
     std::vector<std::string> regexes;
     bool are_simple = true;
     for (const std::string& pattern : patterns) {
-        if (!RE2::FullMatch(pattern, readable)) return lose_predicate(work, call, "write it by hand, as hosts or when");
+        if (!RE2::FullMatch(pattern, readable))
+            return lose_predicate(work, call, "write it by hand, as hosts or when");
         std::string stars;
         std::string name;
         are_simple = RE2::FullMatch(pattern, simple, &stars, &name) && are_simple;
@@ -97,7 +100,8 @@ void match_host(RouteWork& work, const Call& call) {
         regexes.push_back(host_regex(pattern));
     }
     if (patterns.empty()) return lose_predicate(work, call, "it has no pattern; give it one");
-    if (are_simple && is_first(work, call, work.route.keys.find("hosts"))) work.route.keys.set("hosts", hosts, call.head());
+    if (are_simple && is_first(work, call, work.route.keys.find("hosts")))
+        work.route.keys.set("hosts", hosts, call.head());
     if (are_simple) return;
     add_condition(work, call, "header:host", regex_condition(fmt::format("(?i){}", fmt::join(regexes, "|"))));
     work.route.example.host = patterns.front();
@@ -120,7 +124,9 @@ std::string match_part(RouteWork& work, const Call& call, const std::string& kin
     std::string bare = regex;
     const bool has_scheme = RE2::GlobalReplace(&bare, scheme, "") > 0;
     if ((has_scheme || is_secret_name(name)) && RE2::PartialMatch(bare, word)) {
-        lose_predicate(work, call, "it may compare with a secret, which is not copied; use an api_key filter, or write the condition");
+        lose_predicate(work, call,
+                       "it may compare with a secret, which is not copied; use an api_key filter, or write "
+                       "the condition");
     } else if ((name + regex).find("${") != std::string::npos) {
         lose_predicate(work, call, "its placeholder has no value; give it one with --set");
     } else if (const auto compiled = routing::Regex::compile(regex); !compiled) {
@@ -128,7 +134,9 @@ std::string match_part(RouteWork& work, const Call& call, const std::string& kin
     } else {
         const bool is_literal = regex.find_first_of(R"(\.+*?()[]{}|^$)") == std::string::npos;
         add_condition(work, call, kind + ':' + name,
-                      regex.empty() ? Toml::boolean(true) : is_literal ? Toml::text(regex) : regex_condition(regex));
+                      regex.empty() ? Toml::boolean(true)
+                      : is_literal  ? Toml::text(regex)
+                                    : regex_condition(regex));
         return regex.empty() ? "1" : is_literal ? regex : compiled->guess_a_match();
     }
     return "";
@@ -162,7 +170,8 @@ void match_address(RouteWork& work, const Call& call) {
     add_condition(work, call, "client_ip", Toml::words(networks));
     if (!networks.empty()) work.route.example.client = networks.front().substr(0, networks.front().find('/'));
     if (call.name() != "RemoteAddr")
-        call.definition().changed("X-Forwarded-For is believed only from trusted_proxies in [gateway]; list yours there");
+        call.definition().changed(
+            "X-Forwarded-For is believed only from trusted_proxies in [gateway]; list yours there");
 }
 
 void match_weight(RouteWork& work, const Call& call) {
@@ -183,7 +192,8 @@ bool is_long_past(const std::string& time) {
 
 void match_time(RouteWork& work, const Call& call) {
     if (!is_long_past(call.text(call.name() == "Between" ? "datetime2" : "datetime")))
-        return lose_predicate(work, call, "routes do not depend on the time; reload a changed file when it comes");
+        return lose_predicate(work, call,
+                              "routes do not depend on the time; reload a changed file when it comes");
     call.definition().translated("that time has passed, so it always holds");
     work.is_over = work.is_over || call.name() != "After";
 }
@@ -213,9 +223,12 @@ constexpr auto predicate_rows = std::to_array<PredicateRow>({
 void apply_predicate(RouteWork& work, Call predicate) {
     const auto* const row = std::ranges::find(predicate_rows, predicate.name(), &PredicateRow::name);
     if (row == predicate_rows.end())
-        return lose_predicate(work, predicate, "gatehouse has no such predicate; say it with when, or guard the route with a plugin");
+        return lose_predicate(
+            work, predicate,
+            "gatehouse has no such predicate; say it with when, or guard the route with a plugin");
     if (predicate.has_expression())
-        return lose_predicate(work, predicate, "an argument is computed by Java; write its value in its place");
+        return lose_predicate(work, predicate,
+                              "an argument is computed by Java; write its value in its place");
     predicate.name_arguments(row->arguments);
     row->apply(work, predicate);
 }

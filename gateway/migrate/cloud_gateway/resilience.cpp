@@ -13,30 +13,39 @@ namespace {
 std::int64_t number_in(const Call& filter, std::string_view argument, std::int64_t usual) {
     const auto number = parse_spring_integer(filter.text(argument));
     if (!number && filter.has(argument))
-        filter.definition().changed(fmt::format("its {} is not a whole number, so {} stands in; correct it", argument, usual));
+        filter.definition().changed(
+            fmt::format("its {} is not a whole number, so {} stands in; correct it", argument, usual));
     return number.value_or(usual);
 }
 
 void add_statuses(Toml& statuses, const Call& filter, std::string_view argument) {
     for (const std::string& name : filter.list(argument)) {
         const auto status = parse_http_status(plain_text(name));
-        const bool is_covered = status >= 500 && std::ranges::count(statuses.children, "5xx", &Toml::content) > 0;
-        if (!status) filter.definition().changed("one of its statuses is unknown, and is left off; write its number");
+        const bool is_covered =
+            status >= 500 && std::ranges::count(statuses.children, "5xx", &Toml::content) > 0;
+        if (!status)
+            filter.definition().changed("one of its statuses is unknown, and is left off; write its number");
         if (status && !is_covered) statuses.add(Toml::number(*status), filter.head());
     }
 }
 
 // An instance's setting, or else that of its base or of the default configuration.
-Property resilience4j_setting(Property root, std::string_view module, const std::string& instance, std::string_view name) {
+Property resilience4j_setting(Property root, std::string_view module, const std::string& instance,
+                              std::string_view name) {
     const Property settings = root["resilience4j"][module];
-    const Property own = instance.empty() ? Property{} : settings["instances"][instance].or_else(settings["configs"][instance]);
+    const Property own = instance.empty()
+                             ? Property{}
+                             : settings["instances"][instance].or_else(settings["configs"][instance]);
     own["baseConfig"].translated();
-    const Property base = own["baseConfig"].text().empty() ? Property{} : settings["configs"][own["baseConfig"].text()];
+    const Property base =
+        own["baseConfig"].text().empty() ? Property{} : settings["configs"][own["baseConfig"].text()];
     return own[name].or_else(base[name]).or_else(settings["configs.default"][name]);
 }
 
 Toml resilience4j_breaker(Property root, const std::string& instance) {
-    const auto setting = [&](std::string_view name) { return resilience4j_setting(root, "circuitbreaker", instance, name); };
+    const auto setting = [&](std::string_view name) {
+        return resilience4j_setting(root, "circuitbreaker", instance, name);
+    };
     const bool counts_calls = relaxed_name(setting("slidingWindowType").text()) != "timebased";
     const std::int64_t size = setting("slidingWindowSize").integer().value_or(100);
     const std::int64_t least = setting("minimumNumberOfCalls").integer().value_or(100);
@@ -45,11 +54,14 @@ Toml resilience4j_breaker(Property root, const std::string& instance) {
     const auto percent = parse_spring_integer(threshold.substr(0, threshold.find('.')));
 
     Toml breaker{.key = "breaker"};
-    breaker.set("min_requests", Toml::number(counts_calls ? std::min(least, size) : least), setting("minimumNumberOfCalls"));
+    breaker.set("min_requests", Toml::number(counts_calls ? std::min(least, size) : least),
+                setting("minimumNumberOfCalls"));
     if (percent) breaker.set("error_percent", Toml::number(*percent), setting("failureRateThreshold"));
-    breaker.set("window", Toml::duration(counts_calls ? 60s : size * 1s), setting("slidingWindowType")).comment =
-        counts_calls ? "Resilience4j counted calls, not time" : "";
-    if (counts_calls) setting("slidingWindowSize").changed("the window is a minute and not a number of calls; fit it to your traffic");
+    breaker.set("window", Toml::duration(counts_calls ? 60s : size * 1s), setting("slidingWindowType"))
+        .comment = counts_calls ? "Resilience4j counted calls, not time" : "";
+    if (counts_calls)
+        setting("slidingWindowSize")
+            .changed("the window is a minute and not a number of calls; fit it to your traffic");
     breaker.set("open_for", Toml::duration(setting("waitDurationInOpenState").duration().value_or(60s)),
                 setting("waitDurationInOpenState"));
     setting("permittedNumberOfCallsInHalfOpenState").changed("one request probes, and decides");
@@ -59,9 +71,12 @@ Toml resilience4j_breaker(Property root, const std::string& instance) {
 // Both kinds of breaker limit the time over all attempts.
 void guard(RouteWork& work, const Call& filter, Toml breaker, Duration timeout, Property timeout_source) {
     Toml& keys = work.route.keys;
-    if (keys.find("breaker") != nullptr) filter.definition().changed("a route has one breaker, so this takes the place of the one before");
+    if (keys.find("breaker") != nullptr)
+        filter.definition().changed("a route has one breaker, so this takes the place of the one before");
     keys.set("breaker", std::move(breaker), filter.head());
-    if (timeout != forever) keys.set("response_timeout", Toml::duration(timeout), timeout_source).comment = "the breaker's time limit";
+    if (timeout != forever)
+        keys.set("response_timeout", Toml::duration(timeout), timeout_source).comment =
+            "the breaker's time limit";
     add_statuses(keys.set("failure_statuses", Toml::list()), filter, "statusCodes");
     if (filter.has("fallbackUri")) work.fallback = filter;
 }
@@ -78,9 +93,11 @@ std::string redis_url(Property root) {
     const std::string password = part("password", "");
     const bool is_secure = redis["ssl.enabled"].or_else(redis["ssl"]).boolean() == true;
     const std::string database = part("database", "0");
-    return fmt::format("{}://{}{}:{}{}", is_secure ? "rediss" : "redis",
-                       password.empty() ? "" : part("username", "") + ':' + placeholder_for(password, "REDIS_PASSWORD") + '@',
-                       part("host", "localhost"), part("port", "6379"), database == "0" ? "" : '/' + database);
+    return fmt::format(
+        "{}://{}{}:{}{}", is_secure ? "rediss" : "redis",
+        password.empty() ? ""
+                         : part("username", "") + ':' + placeholder_for(password, "REDIS_PASSWORD") + '@',
+        part("host", "localhost"), part("port", "6379"), database == "0" ? "" : '/' + database);
 }
 
 }  // namespace
@@ -88,11 +105,14 @@ std::string redis_url(Property root) {
 void retry(RouteWork& work, const Call& filter) {
     Toml& retry = work.route.keys.set("retry", {}, filter.head());
     const std::int64_t attempts = number_in(filter, "retries", 3) + 1;
-    retry.set("attempts", Toml::number(std::clamp<std::int64_t>(attempts, 1, resilience::RetrySettings::most_attempts)));
-    if (attempts > resilience::RetrySettings::most_attempts) filter.definition().changed("there are at most 10 attempts");
+    retry.set("attempts",
+              Toml::number(std::clamp<std::int64_t>(attempts, 1, resilience::RetrySettings::most_attempts)));
+    if (attempts > resilience::RetrySettings::most_attempts)
+        filter.definition().changed("there are at most 10 attempts");
 
     Toml& statuses = retry.items("statuses");
-    for (const std::string& series : filter.has("series") ? filter.list("series") : std::vector<std::string>{"SERVER_ERROR"}) {
+    for (const std::string& series :
+         filter.has("series") ? filter.list("series") : std::vector<std::string>{"SERVER_ERROR"}) {
         const std::string name = relaxed_name(plain_text(series));
         if (name == "servererror" || name == "clienterror") {
             statuses.add(Toml::text(name == "servererror" ? "5xx" : "4xx"));
@@ -101,22 +121,28 @@ void retry(RouteWork& work, const Call& filter) {
         }
     }
     add_statuses(statuses, filter, "statuses");
-    retry.set("methods", Toml::words(filter.has("methods") ? filter.list("methods") : std::vector<std::string>{"GET"}));
+    retry.set("methods",
+              Toml::words(filter.has("methods") ? filter.list("methods") : std::vector<std::string>{"GET"}));
 
     if (const auto first = parse_spring_duration(filter.text("backoff.firstBackoff"))) {
         retry.table("backoff").set("base", Toml::duration(*first));
         if (const auto most = parse_spring_duration(filter.text("backoff.maxBackoff")))
             retry.table("backoff").set("max", Toml::duration(*most));
         filter.live("backoff.basedOnPreviousValue");
-        if (number_in(filter, "backoff.factor", 2) != 2) filter.definition().changed("the back-off doubles, whatever its factor was");
+        if (number_in(filter, "backoff.factor", 2) != 2)
+            filter.definition().changed("the back-off doubles, whatever its factor was");
     }
 }
 
 void break_circuit(RouteWork& work, const Call& filter) {
-    const std::string instance = filter.has("name") ? filter.text("name") : filter.has("id") ? filter.text("id") : work.route.name;
+    const std::string instance = filter.has("name") ? filter.text("name")
+                                 : filter.has("id") ? filter.text("id")
+                                                    : work.route.name;
     const Property limit = resilience4j_setting(work.root, "timelimiter", instance, "timeoutDuration");
-    const bool is_unlimited = work.root["spring.cloud.circuitbreaker.resilience4j.disableTimeLimiter"].boolean() == true;
-    guard(work, filter, Toml::text(work.draft.share("breakers", instance, resilience4j_breaker(work.root, instance))),
+    const bool is_unlimited =
+        work.root["spring.cloud.circuitbreaker.resilience4j.disableTimeLimiter"].boolean() == true;
+    guard(work, filter,
+          Toml::text(work.draft.share("breakers", instance, resilience4j_breaker(work.root, instance))),
           is_unlimited ? forever : limit.duration().value_or(1s), limit);
 
     const Property calls = resilience4j_setting(work.root, "bulkhead", instance, "maxConcurrentCalls");
@@ -131,8 +157,10 @@ void run_as_hystrix_command(RouteWork& work, const Call& filter) {
     const std::string name = filter.has("name") ? filter.text("name") : work.route.name;
     const HystrixCommand command{work.root, name};
     const Toml breaker = command.breaker();
-    guard(work, filter, breaker.kind == Toml::Kind::table ? Toml::text(work.draft.share("breakers", name, breaker)) : breaker,
-          command.timeout(1s), command.timeout_setting());
+    guard(
+        work, filter,
+        breaker.kind == Toml::Kind::table ? Toml::text(work.draft.share("breakers", name, breaker)) : breaker,
+        command.timeout(1s), command.timeout_setting());
     const Property calls = command["execution.isolation.semaphore.maxConcurrentRequests"];
     Toml bulkhead{.key = "bulkhead"};
     bulkhead.set("max_concurrent", Toml::number(calls.integer().value_or(10)), calls);
@@ -142,21 +170,30 @@ void run_as_hystrix_command(RouteWork& work, const Call& filter) {
 void limit_rate(RouteWork& work, const Call& filter) {
     const auto tokens = parse_spring_integer(filter.text("redis-rate-limiter.replenishRate"));
     if (!tokens || filter.has("rateLimiter"))
-        return work.lose_filter(filter, R"(its limits are not in the file; write a filter with type = "rate_limit")");
-    const std::int64_t cost = std::max<std::int64_t>(number_in(filter, "redis-rate-limiter.requestedTokens", 1), 1);
+        return work.lose_filter(filter,
+                                R"(its limits are not in the file; write a filter with type = "rate_limit")");
+    const std::int64_t cost =
+        std::max<std::int64_t>(number_in(filter, "redis-rate-limiter.requestedTokens", 1), 1);
     const std::int64_t burst = number_in(filter, "redis-rate-limiter.burstCapacity", 1) / cost;
-    if (burst < 1) return work.lose_filter(filter, "it let no request through; write a respond, or raise burstCapacity");
+    if (burst < 1)
+        return work.lose_filter(filter, "it let no request through; write a respond, or raise burstCapacity");
 
     Toml limit;
-    limit.comment = "STAND-IN: the key was computed by Java. Others are \"header:NAME\", \"query:NAME\" and \"var:jwt.sub\".";
+    limit.comment =
+        "STAND-IN: the key was computed by Java. Others are \"header:NAME\", \"query:NAME\" and "
+        "\"var:jwt.sub\".";
     limit.set("type", Toml::text("rate_limit"));
-    limit.set("rate", Toml::text(cost == 1 ? fmt::format("{}/s", *tokens) : fmt::format("{}/{}s", *tokens, cost)), filter.head());
+    limit.set("rate",
+              Toml::text(cost == 1 ? fmt::format("{}/s", *tokens) : fmt::format("{}/{}s", *tokens, cost)),
+              filter.head());
     limit.set("burst", Toml::number(burst));
     limit.set("key", Toml::text("client_ip"));
     const Property redis = work.root["spring.data.redis"].or_else(work.root["spring.redis"]);
-    limit.set("redis", Toml::live(redis_url(work.root))).source = redis["url"].or_else(redis["password"]).or_else(redis["host"]);
+    limit.set("redis", Toml::live(redis_url(work.root))).source =
+        redis["url"].or_else(redis["password"]).or_else(redis["host"]);
     filter.live("keyResolver");
-    filter.head().changed("its key was computed by Java, and is now the client's address; choose the filter's key");
+    filter.head().changed(
+        "its key was computed by Java, and is now the client's address; choose the filter's key");
     work.route.use_filter(work.draft.share("filters", work.route.name + "-limit", limit));
 }
 

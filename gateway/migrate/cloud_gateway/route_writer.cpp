@@ -36,7 +36,8 @@ void write_target(RouteWork& work, Property uri, Services& services) {
         if (service != nullptr && lists("https,wss", start)) service->set("tls", Toml::boolean(true));
     } else if (RE2::FullMatch(uri.text(), direct, &start, &rest)) {
         work.route.set_url(rest.empty() ? uri.live() : with_dollars_doubled(start), uri);
-        if (rest.size() > 1) uri.changed("Spring ignored its path, so that is left off; add it to the url if it should count");
+        if (rest.size() > 1)
+            uri.changed("Spring ignored its path, so that is left off; add it to the url if it should count");
     }
 }
 
@@ -45,21 +46,25 @@ void note_missing_target(DraftRoute& route, Property uri) {
     if (answers) {
         uri.translated("a filter answers");
         route.keys.children.remove_if([](const Toml& each) {
-            return !is_match_key(each.key) && !lists("respond,redirect,response_headers,filters,max_body", each.key);
+            return !is_match_key(each.key) &&
+                   !lists("respond,redirect,response_headers,filters,max_body", each.key);
         });
     } else if (uri.text().starts_with("forward:")) {
-        route.lose(uri, "its target, which was Java code in the gateway", "move that code to a service or a plugin, or write a respond");
+        route.lose(uri, "its target, which was Java code in the gateway",
+                   "move that code to a service or a plugin, or write a respond");
     } else if (route.keys.find("service") == nullptr && route.keys.find("url") == nullptr) {
         route.lose(uri, "its target",
-                   uri.text().find("${") == std::string::npos ? "the uri is not lb://, http(s):// or ws(s)://; give the route a target"
-                                                              : "its placeholder has no value; give it one with --set");
+                   uri.text().find("${") == std::string::npos
+                       ? "the uri is not lb://, http(s):// or ws(s)://; give the route a target"
+                       : "its placeholder has no value; give it one with --set");
     }
 }
 
 // Spring's timeout is for each attempt, and a breaker's for all of them.
 void write_timeouts(RouteWork& work, Property metadata) {
     Toml& keys = work.route.keys;
-    const Property setting = metadata["responseTimeout"].or_else(gateway_setting(work.root, "httpclient.responseTimeout"));
+    const Property setting =
+        metadata["responseTimeout"].or_else(gateway_setting(work.root, "httpclient.responseTimeout"));
     const Duration limit = setting.duration().value_or(0s);
     const Toml* const of_breaker = keys.find("response_timeout");
     if (limit > 0s && keys.find("retry") != nullptr) {
@@ -73,9 +78,12 @@ void write_timeouts(RouteWork& work, Property metadata) {
 
     const Property connect = metadata["connectTimeout"];
     const Toml* const service = keys.find("service");
-    if (service == nullptr) return connect.left_out("a url takes its connect_timeout from [defaults.services]; set it there");
+    if (service == nullptr)
+        return connect.left_out("a url takes its connect_timeout from [defaults.services]; set it there");
     if (const auto time = connect.duration()) {
-        work.draft.root.table("services").table(service->content).set("connect_timeout", Toml::duration(*time), connect);
+        work.draft.root.table("services")
+            .table(service->content)
+            .set("connect_timeout", Toml::duration(*time), connect);
         connect.changed("it now holds for all routes to this service");
     }
 }
@@ -92,16 +100,19 @@ void write_definition(RouteWork& work, const Definition& definition, Services& s
     if (work.patterns.empty()) work.patterns = {"/**"};
     if (route.keys.find("path") == nullptr) route.set_paths(work.patterns, {});
     if (route.role != DraftRoute::Role::written)
-        route.keys.children.remove_if([](const Toml& each) { return lists("path,hosts,methods,when", each.key); });
+        route.keys.children.remove_if(
+            [](const Toml& each) { return lists("path,hosts,methods,when", each.key); });
 
     const Property uri = definition.settings["uri"];
     if (!definition.service.empty()) services.aim(route, definition.service, {});
     write_target(work, uri, services);
     route.keys.set("upstream_host", Toml::text("server"));
-    apply_filters(work, interleaved(calls_in(gateway_setting(work.root, "defaultFilters")), definition.filters));
+    apply_filters(work,
+                  interleaved(calls_in(gateway_setting(work.root, "defaultFilters")), definition.filters));
     work.path.write(route, work.patterns, !work.weight);
     apply_cors(work, definition.settings["metadata"]);
-    if (gateway_setting(work.root, "xForwarded.enabled").boolean() == false) route.remove_forwarding_headers();
+    if (gateway_setting(work.root, "xForwarded.enabled").boolean() == false)
+        route.remove_forwarding_headers();
     write_timeouts(work, definition.settings["metadata"]);
     if (route.role != DraftRoute::Role::automatic) note_missing_target(route, uri);
 }

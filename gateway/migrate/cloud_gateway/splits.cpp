@@ -19,7 +19,8 @@ Toml service_for(Draft& draft, const DraftRoute& route) {
     const Toml& url = *route.keys.find("url");
     Toml service;
     Services::list_servers(service, {url.content}, url.source);
-    return service.children.empty() ? Toml::text("") : Toml::text(draft.share("services", route.name, service));
+    return service.children.empty() ? Toml::text("")
+                                    : Toml::text(draft.share("services", route.name, service));
 }
 
 }  // namespace
@@ -34,7 +35,8 @@ void Splits::join(Draft& draft) {
 
 void Splits::join(Draft& draft, const std::vector<Member>& members) {
     DraftRoute& first = *members.front().route;
-    if (members.size() == 1) return members.front().weight.definition().translated("alone in its group, it takes all");
+    if (members.size() == 1)
+        return members.front().weight.definition().translated("alone in its group, it takes all");
     const bool are_alike = std::ranges::all_of(members, [&](const Member& member) {
         return member.route->forwards() && all_but_the_target(*member.route) == all_but_the_target(first) &&
                parse_digits<std::uint32_t>(member.weight.text("weight"));
@@ -42,7 +44,8 @@ void Splits::join(Draft& draft, const std::vector<Member>& members) {
     if (!are_alike) {
         for (const Member& member : members) {
             member.route->lose_condition(member.weight.definition(), "the predicate Weight",
-                                         "the arms of a split have whole weights and differ only in their services; write one by hand");
+                                         "the arms of a split have whole weights and differ only in their "
+                                         "services; write one by hand");
         }
         return;
     }
@@ -51,9 +54,11 @@ void Splits::join(Draft& draft, const std::vector<Member>& members) {
         Toml& arm = split.add({}, member.weight.head());
         arm.set("name", Toml::text(member.route->name));
         arm.set("service", service_for(draft, *member.route));
-        arm.set("weight", Toml::number(parse_digits<std::uint32_t>(member.weight.text("weight")).value_or(0)));
+        arm.set("weight",
+                Toml::number(parse_digits<std::uint32_t>(member.weight.text("weight")).value_or(0)));
     }
-    const auto target = std::ranges::find_if(first.keys.children, [](const Toml& each) { return each.key == "service" || each.key == "url"; });
+    const auto target = std::ranges::find_if(
+        first.keys.children, [](const Toml& each) { return each.key == "service" || each.key == "url"; });
     target->key = "split";
     first.keys.set("split", split, members.front().weight.head());
     draft.routes.remove_if([&](const DraftRoute& route) {

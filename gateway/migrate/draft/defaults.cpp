@@ -5,8 +5,8 @@ namespace {
 
 // Those that say what a route is stay with it, and a fallback does not inherit a fallback or skip a filter.
 constexpr auto keys_for_defaults = std::to_array<std::string_view>(
-    {"upstream_host", "request_headers", "response_headers", "query", "max_body", "rewrite_location", "filters",
-     "response_timeout", "failure_statuses", "retry", "breaker", "bulkhead"});
+    {"upstream_host", "request_headers", "response_headers", "query", "max_body", "rewrite_location",
+     "filters", "response_timeout", "failure_statuses", "retry", "breaker", "bulkhead"});
 
 bool appends(const Toml& list) {
     return list.kind == Toml::Kind::list && (list.key == "remove" || list.key == "filters");
@@ -66,7 +66,8 @@ void gather_defaults(Draft& draft) {
         std::vector<DraftRoute*> routes;
         for (DraftRoute& route : draft.routes) {
             // A blocked route counts as what it will be.
-            const bool is_canned = route.keys.find("respond") != nullptr || route.keys.find("redirect") != nullptr;
+            const bool is_canned =
+                route.keys.find("respond") != nullptr || route.keys.find("redirect") != nullptr;
             const bool is_bare = route.is_blocked() && route.keys.find(key) == nullptr;
             if (!is_bare && (!is_canned || holds_for_own_answers)) routes.push_back(&route);
         }
@@ -79,10 +80,12 @@ void gather_defaults(Draft& draft) {
             Toml& own = *route->keys.find(key);
             own.is_idle = false;
             if (own.comment == common->comment) own.comment.clear();
-            own.inline_text() == common->inline_text() ? route->keys.erase(key) : void(subtract(own, *common));
+            own.inline_text() == common->inline_text() ? route->keys.erase(key)
+                                                       : void(subtract(own, *common));
         }
     }
-    for (DraftRoute& route : draft.routes) route.keys.children.remove_if([](const Toml& each) { return each.is_idle; });
+    for (DraftRoute& route : draft.routes)
+        route.keys.children.remove_if([](const Toml& each) { return each.is_idle; });
 }
 
 }  // namespace gatehouse::migrate

@@ -31,7 +31,8 @@ std::string beginning_of(std::string_view pattern) {
 Toml table_of(const DraftRoute& route) {
     Toml table = route.keys;
     table.key = route.name;
-    table.children.sort([](const Toml& a, const Toml& b) { return is_match_key(a.key) && !is_match_key(b.key); });
+    table.children.sort(
+        [](const Toml& a, const Toml& b) { return is_match_key(a.key) && !is_match_key(b.key); });
     if (!route.is_blocked()) return table;
 
     table.comment += fmt::format("\nTO DECIDE: this route lost {}. ", fmt::join(route.losses, ", and "));
@@ -40,9 +41,11 @@ Toml table_of(const DraftRoute& route) {
         table.is_commented_out = true;
         return table;
     }
-    table.comment += "It answers 501 until you have put something in that place, removed \"respond\" and "
-                     "uncommented the rest.";
-    for (Toml& entry : table.children) entry.is_commented_out = entry.is_commented_out || !is_match_key(entry.key);
+    table.comment +=
+        "It answers 501 until you have put something in that place, removed \"respond\" and "
+        "uncommented the rest.";
+    for (Toml& entry : table.children)
+        entry.is_commented_out = entry.is_commented_out || !is_match_key(entry.key);
     Toml refusal{.key = "respond"};
     refusal.set("status", Toml::number(501));
     refusal.set("body", Toml::text("This route has not been migrated yet."));
@@ -60,7 +63,8 @@ void collect_mentions(const Toml& value, std::string_view key, bool is_live, Men
                                                                       {"bulkhead", "bulkheads"},
                                                                       {"fallback", "routes"}};
     is_live = is_live && !value.is_commented_out;
-    if (const auto group = group_of_key.find(key); group != group_of_key.end() && value.kind == Toml::Kind::string)
+    if (const auto group = group_of_key.find(key);
+        group != group_of_key.end() && value.kind == Toml::Kind::string)
         mentions[group->second + ':' + lower_case(value.content)] |= is_live;
     for (const Toml& child : value.children)
         collect_mentions(child, child.key.empty() ? key : child.key, is_live, mentions);
@@ -112,8 +116,10 @@ void DraftRoute::set_url(const std::string& live, Property from) {
     static const RE2 query{"(?s)[?#].*"};
     std::string url = live;
     if (RE2::Replace(&url, credentials, "://"))
-        from.changed("its user and password were never sent, and are left off; Authorization goes in request_headers");
-    if (RE2::Replace(&url, query, "")) from.changed("its query is left off; parameters go in the route's query");
+        from.changed(
+            "its user and password were never sent, and are left off; Authorization goes in request_headers");
+    if (RE2::Replace(&url, query, ""))
+        from.changed("its query is left off; parameters go in the route's query");
     keys.set("url", Toml::live(url), from);
 }
 
@@ -178,7 +184,8 @@ Toml Draft::assemble() const {
     }
     for (const std::string group : {"services", "filters", "breakers", "bulkheads"}) {
         file.table(group).children.remove_if([&](Toml& table) {
-            return !keep_if_mentioned(table, group, mentions) || (group == "services" && table.children.empty());
+            return !keep_if_mentioned(table, group, mentions) ||
+                   (group == "services" && table.children.empty());
         });
     }
     return file;

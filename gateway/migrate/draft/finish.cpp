@@ -37,10 +37,12 @@ public:
     explicit Repairs(Draft& draft) : draft_{draft} {}
 
     void note(std::span<const Step> trail, std::string_view message) {
-        if (const std::size_t end = message.find("]: "); end != std::string_view::npos) message.remove_prefix(end + 3);
+        if (const std::size_t end = message.find("]: "); end != std::string_view::npos)
+            message.remove_prefix(end + 3);
         const std::string objection{message};
         const bool is_automatic = !trail.empty() && trail[0].key == "auto_routes";
-        if (!is_automatic && (trail.size() < 2 || trail[0].key != "routes")) return doom(draft_.root, trail, objection);
+        if (!is_automatic && (trail.size() < 2 || trail[0].key != "routes"))
+            return doom(draft_.root, trail, objection);
 
         for (DraftRoute& route : draft_.routes) {
             if (is_automatic ? route.role == DraftRoute::Role::automatic : route.name == trail[1].key)
@@ -84,7 +86,8 @@ private:
         if (value == nullptr) return;
         const std::string why = fmt::format("gatehouse refuses it ({}); set it by hand", objection);
         leave_out_sources(*value, why);
-        if (value->key.empty() && !value->source) follow(from, trail.first(trail.size() - 1))->source.changed(why);
+        if (value->key.empty() && !value->source)
+            follow(from, trail.first(trail.size() - 1))->source.changed(why);
         doomed_.insert(value);
     }
 
@@ -105,7 +108,8 @@ public:
             const std::string before = std::exchange(text_, render(draft.assemble()));
             diagnostics_ = {};
             loaded_ = server::load_configuration(
-                std::make_unique<config::Document>(config::SourceFile{"import", text_}, diagnostics_), living_, diagnostics_, {});
+                std::make_unique<config::Document>(config::SourceFile{"import", text_}, diagnostics_),
+                living_, diagnostics_, {});
             if (loaded_) return std::nullopt;
             if ((round > 0 && text_ == before) || round == most_repair_rounds)
                 return Error{"the translation does not pass check, which is a fault in gatehouse:\n" +
@@ -127,7 +131,8 @@ private:
 
         Repairs repairs{draft};
         for (const config::Diagnostic& each : diagnostics_.in_file_order()) {
-            if (each.severity == config::Severity::error) repairs.note(trails[{each.line, each.column}], each.message);
+            if (each.severity == config::Severity::error)
+                repairs.note(trails[{each.line, each.column}], each.message);
         }
         repairs.carry_out();
     }

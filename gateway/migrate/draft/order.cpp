@@ -12,8 +12,10 @@ using routing::Pattern;
 
 // Two regular expressions are taken to have a match in common.
 bool may_share_a_segment(const Pattern::Part& a, const Pattern::Part& b) {
-    if (a.kind != Pattern::Kind::literal) return b.kind != Pattern::Kind::literal || may_share_a_segment(b, a);
-    return b.expression ? b.expression->matches(a.text) : b.kind != Pattern::Kind::literal || a.text == b.text;
+    if (a.kind != Pattern::Kind::literal)
+        return b.kind != Pattern::Kind::literal || may_share_a_segment(b, a);
+    return b.expression ? b.expression->matches(a.text)
+                        : b.kind != Pattern::Kind::literal || a.text == b.text;
 }
 
 // From both ends up to a **. What lies between two of those is not compared.
@@ -55,9 +57,11 @@ bool has_all_hosts_of(const Matcher& a, const Matcher& b) {
 }
 
 bool may_share_a_request(const Matcher& a, const Matcher& b) {
-    return may_share_a_path(a.patterns[0], b.patterns[0]) && (has_all_hosts_of(a, b) || has_all_hosts_of(b, a)) &&
-           (a.methods.empty() ||
-            std::ranges::any_of(a.methods, [&](const std::string& method) { return b.takes_method(method); }));
+    return may_share_a_path(a.patterns[0], b.patterns[0]) &&
+           (has_all_hosts_of(a, b) || has_all_hosts_of(b, a)) &&
+           (a.methods.empty() || std::ranges::any_of(a.methods, [&](const std::string& method) {
+                return b.takes_method(method);
+            }));
 }
 
 bool takes_all_of(const Matcher& a, const Matcher& b) {
@@ -89,7 +93,9 @@ std::optional<int> lead_needed(const Contender& earlier, const Contender& later)
     std::optional<int> lead;
     for (const Matcher& a : earlier.parts) {
         for (const Matcher& b : later.parts) {
-            if (earlier.route->role == DraftRoute::Role::automatic && names_no_service(b.patterns[0], a.patterns[0])) continue;
+            if (earlier.route->role == DraftRoute::Role::automatic &&
+                names_no_service(b.patterns[0], a.patterns[0]))
+                continue;
             if (lead != 1 && may_share_a_request(a, b)) lead = !is_automatic && wins_unaided(a, b) ? 0 : 1;
         }
     }
@@ -102,7 +108,8 @@ const DraftRoute* hider_of(const Contender& later, const std::vector<Contender>&
     for (const Matcher& part : later.parts) {
         const auto taker = std::ranges::find_if(earlier, [&](const Contender& each) {
             return each.route->role == DraftRoute::Role::written && !each.route->is_widened &&
-                   std::ranges::any_of(each.parts, [&](const Matcher& own) { return takes_all_of(own, part); });
+                   std::ranges::any_of(each.parts,
+                                       [&](const Matcher& own) { return takes_all_of(own, part); });
         });
         if (taker == earlier.end()) return nullptr;
         hider = taker->route;
@@ -117,7 +124,8 @@ std::vector<Contender> reachable_contenders(Draft& draft, const proxy::Routes& l
     draft.routes.remove_if([&](DraftRoute& route) {
         route.keys.erase("priority");
         if (route.role == DraftRoute::Role::automatic && loaded.automatic)
-            contenders.push_back(contender_of(route, {.patterns = {*Pattern::parse(loaded.automatic->prefix + "/*/**")}}));
+            contenders.push_back(
+                contender_of(route, {.patterns = {*Pattern::parse(loaded.automatic->prefix + "/*/**")}}));
         if (route.role != DraftRoute::Role::written) return false;
 
         Contender contender = contender_of(route, *matchers.at(route.name));
@@ -176,9 +184,11 @@ void settle_order(Draft& draft, const server::Configuration& loaded) {
 
     for (const Precedence& each : precedences) {
         const std::vector<int>& priorities = raises ? raised : lowered;
-        for (const auto& [own, other] : {std::pair{each.earlier, each.later}, std::pair{each.later, each.earlier}}) {
+        for (const auto& [own, other] :
+             {std::pair{each.earlier, each.later}, std::pair{each.later, each.earlier}}) {
             DraftRoute& route = *contenders[own].route;
-            const bool is_reason = (own < other) == raises && std::abs(priorities[own] - priorities[other]) == each.lead;
+            const bool is_reason =
+                (own < other) == raises && std::abs(priorities[own] - priorities[other]) == each.lead;
             if (priorities[own] == 0 ? route.role != DraftRoute::Role::automatic : !is_reason) continue;
             route.keys.set("priority", Toml::number(priorities[own])).comment =
                 fmt::format("it came {} {}", own < other ? "before" : "after", contenders[other].route->name);

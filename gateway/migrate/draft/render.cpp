@@ -97,14 +97,17 @@ private:
             const std::string paragraph = on_one_line(take_until(comment, '\n'));
             for (std::string_view rest = paragraph; !rest.empty();) {
                 const bool fits = rest.size() <= line_width - 2 || rest.starts_with(' ');
-                const std::size_t size = fits ? rest.size() : std::min(rest.rfind(' ', line_width - 2), rest.size());
+                const std::size_t size =
+                    fits ? rest.size() : std::min(rest.rfind(' ', line_width - 2), rest.size());
                 line(rest.substr(0, size), true);
                 rest.remove_prefix(std::min(size + 1, rest.size()));
             }
         }
     }
 
-    void line(std::string_view content, bool is_off) { text_.append(is_off ? "# " : "").append(content) += '\n'; }
+    void line(std::string_view content, bool is_off) {
+        text_.append(is_off ? "# " : "").append(content) += '\n';
+    }
 
     std::string text_;
 };

@@ -24,10 +24,12 @@ std::vector<std::string> paths_to_try(const routing::Matcher& matcher) {
 }
 
 // Nothing unless the request, with what the route's conditions ask for, goes to the route.
-std::optional<Toml> test_of(const DraftRoute& route, const routing::Request& request, const server::Stage& stage) {
+std::optional<Toml> test_of(const DraftRoute& route, const routing::Request& request,
+                            const server::Stage& stage) {
     const DraftRoute::Example& example = route.example;
     const std::string host = request.host.empty() ? example.host : std::string{request.host};
-    const std::string url = fmt::format("{}{}{}{}", host.empty() ? "" : "http://", host, request.path.sent, example.query);
+    const std::string url =
+        fmt::format("{}{}{}{}", host.empty() ? "" : "http://", host, request.path.sent, example.query);
     auto sample = server::Sample::parse(request.head->method, url);
     if (!sample) return std::nullopt;
 
@@ -42,11 +44,13 @@ std::optional<Toml> test_of(const DraftRoute& route, const routing::Request& req
         test.set("client", Toml::text(example.client));
     }
     const server::Rehearsal rehearsal{stage, *sample};
-    if (rehearsal.choice().route == nullptr || rehearsal.choice().route->name() != route.name) return std::nullopt;
+    if (rehearsal.choice().route == nullptr || rehearsal.choice().route->name() != route.name)
+        return std::nullopt;
 
     test.set("route", Toml::text(route.name));
     if (const http::RequestHead* const forwarded = rehearsal.forwarded()) {
-        if (const Toml* const service = route.keys.find("service")) test.set("service", Toml::pattern(service->content));
+        if (const Toml* const service = route.keys.find("service"))
+            test.set("service", Toml::pattern(service->content));
         test.set("forwards", Toml::text(forwarded->path));
     }
     return test;
@@ -67,7 +71,9 @@ void write_tests(Draft& draft, const server::Configuration& loaded) {
             if (test) draft.root.items("tests").add(*test);
             return test.has_value();
         };
-        const auto leads_to_a_test = [&](const std::string& path) { return proxy::any_request_to(as_loaded, path, becomes_a_test); };
+        const auto leads_to_a_test = [&](const std::string& path) {
+            return proxy::any_request_to(as_loaded, path, becomes_a_test);
+        };
         if (std::ranges::none_of(paths_to_try(as_loaded.matcher), leads_to_a_test))
             route.keys.comment += "\nIt has no test, since none of the example requests reaches it.";
     }

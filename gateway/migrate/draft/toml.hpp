@@ -25,7 +25,8 @@ struct Toml {
     Property source;
     std::vector<std::string> variables;  // Which the environment has to supply.
 
-    // A string that gatehouse reads as just this text; as live text; and one of the kind that it leaves alone.
+    // A string that gatehouse reads as just this text; as live text; and one of the kind that it leaves
+    // alone.
     static Toml text(std::string_view text);
     static Toml live(std::string_view live);
     static Toml pattern(std::string_view pattern);

@@ -33,10 +33,11 @@ std::string fill_tokens(std::string_view line, const Place& place, const Overrid
         const std::size_t start = line.size() - rest.size() - name.size() - 2;
         if (RE2::PartialMatch({line.data(), start}, comment)) break;
         if (!overrides.contains(name)) {
-            mistakes.push_back({place, static_cast<std::uint32_t>(start + 1),
-                                fmt::format("Maven has not filled in the token @{0}@; import the built file from "
-                                            "target/classes, or add --set {0}=VALUE",
-                                            is_secret_name(key) ? "NAME" : name)});
+            mistakes.push_back(
+                {place, static_cast<std::uint32_t>(start + 1),
+                 fmt::format("Maven has not filled in the token @{0}@; import the built file from "
+                             "target/classes, or add --set {0}=VALUE",
+                             is_secret_name(key) ? "NAME" : name)});
             break;
         }
         filled.append(line.substr(0, start)).append("${" + name + "}");
@@ -62,7 +63,8 @@ std::string as_utf8(std::string_view bytes) {
     return text;
 }
 
-std::vector<Document> read_documents(const std::string& path, const Overrides& overrides, Mistakes& mistakes) {
+std::vector<Document> read_documents(const std::string& path, const Overrides& overrides,
+                                     Mistakes& mistakes) {
     const std::string file = as_utf8(path);
     const auto refuse = [&](const std::string& why) {
         mistakes.push_back({{file}, 0, as_utf8(why)});
@@ -85,7 +87,8 @@ std::vector<Document> read_documents(const std::string& path, const Overrides& o
         text.append(fill_tokens(take_until(rest, '\n'), place, overrides, mistakes)) += '\n';
     }
     if (mistakes.size() > mistakes_before) return {};
-    return ending == ".properties" ? parse_properties(text, file, mistakes) : parse_yaml(text, file, mistakes);
+    return ending == ".properties" ? parse_properties(text, file, mistakes)
+                                   : parse_yaml(text, file, mistakes);
 }
 
 }  // namespace gatehouse::migrate

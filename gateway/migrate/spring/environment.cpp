@@ -49,7 +49,8 @@ void Environment::add(const Overrides& overrides, Mistakes& mistakes) {
 void Environment::add(const Entry& entry, Lists lists, Mistakes& mistakes) {
     const std::vector<KeyPart> parts = split_key(entry.key);
     if (parts.size() > most_names_in_a_key || entry.key.size() > longest_key)
-        return mistakes.push_back({entry.place, 1, "the key nests more than 64 deep, or is over 2,048 bytes long"});
+        return mistakes.push_back(
+            {entry.place, 1, "the key nests more than 64 deep, or is over 2,048 bytes long"});
     if (arrivals_ > most_names) {
         if (mistakes.empty()) mistakes.push_back({entry.place, 1, "there are more than 200,000 names"});
         return;
@@ -57,9 +58,10 @@ void Environment::add(const Entry& entry, Lists lists, Mistakes& mistakes) {
     PropertyNode* node = &root_;
     for (const KeyPart& part : parts) {
         const auto index = part.is_bracketed ? parse_digits<std::size_t>(part.name) : std::nullopt;
-        const bool is_older_list =
-            is_list(*node) && lists == Lists::replace &&
-            std::ranges::none_of(node->children, [&](const auto& item) { return item.second.document == documents_; });
+        const bool is_older_list = is_list(*node) && lists == Lists::replace &&
+                                   std::ranges::none_of(node->children, [&](const auto& item) {
+                                       return item.second.document == documents_;
+                                   });
         if (index && (is_older_list || node->value)) forget(*node, entry.place);
 
         const bool keeps_spelling = part.is_bracketed && !(alphanumerics + "-_").has_all(part.name);

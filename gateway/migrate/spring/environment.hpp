@@ -15,8 +15,8 @@ struct Unseen {
     std::string why;
 };
 
-// All settings as one tree, laid over each other as Spring does: a later document wins, maps merge, and a list
-// is replaced whole. Properties point into it.
+// All settings as one tree, laid over each other as Spring does: a later document wins, maps merge, and a
+// list is replaced whole. Properties point into it.
 class Environment : Pinned {
 public:
     void add(const Document& document, Mistakes& mistakes);

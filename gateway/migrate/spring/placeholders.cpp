@@ -59,7 +59,8 @@ private:
             live += piece;
             bytes_ += piece.size();
             if (depth > deepest_placeholder || bytes_ > most_expanded_bytes)
-                mistake_ = {owner.place, 1, "placeholders nest more than 32 deep, or expand to more than 32 MiB"};
+                mistake_ = {owner.place, 1,
+                            "placeholders nest more than 32 deep, or expand to more than 32 MiB"};
         }
         return live;
     }
@@ -78,8 +79,8 @@ private:
 
         owner.took_a_default = true;
         std::string fallback = expand(inside, owner, depth);
-        const bool stays_live = name == variable_name(name) && !fallback.empty() &&
-                                (alphanumerics + "-._:/").has_all(fallback);
+        const bool stays_live =
+            name == variable_name(name) && !fallback.empty() && (alphanumerics + "-._:/").has_all(fallback);
         return stays_live ? "${" + name + ":-" + fallback + "}" : fallback;
     }
 

@@ -42,7 +42,8 @@ struct ProfiledDocument {
         bool wants_one = false;
         bool has_one = false;
         for (std::string_view condition : conditions) {
-            const bool is_veto = condition.starts_with('!') && condition.find_first_of("&|") == std::string::npos;
+            const bool is_veto =
+                condition.starts_with('!') && condition.find_first_of("&|") == std::string::npos;
             const bool holds = take_profile_expression(condition, active);
             if (is_veto && !holds) return false;
             wants_one = wants_one || !is_veto;
@@ -53,7 +54,8 @@ struct ProfiledDocument {
 };
 
 ProfiledDocument with_conditions(Document entries, const std::string& file_profile) {
-    static const RE2 condition{R"(spring\.(?:profiles|config\.activate\.on(?:profile|cloudplatform))(?:\[\d+\])?)"};
+    static const RE2 condition{
+        R"(spring\.(?:profiles|config\.activate\.on(?:profile|cloudplatform))(?:\[\d+\])?)"};
     ProfiledDocument document{entries.empty() ? Place{} : entries.front().place, file_profile};
     for (Entry& entry : entries) {
         if (!RE2::FullMatch(relaxed_name(entry.key), condition)) {
@@ -95,7 +97,8 @@ Profiles active_profiles(const std::vector<ProfiledDocument>& documents, const S
     if (!reported_later.empty()) return {};
 
     const Property settings = common.root()["spring.profiles"];
-    std::vector<std::string> waiting = sources.profiles.empty() ? settings["active"].words() : sources.profiles;
+    std::vector<std::string> waiting =
+        sources.profiles.empty() ? settings["active"].words() : sources.profiles;
     // Naming a profile's file asks for that profile, unless others have been asked for.
     if (waiting.empty()) {
         for (const ProfiledDocument& document : documents) waiting.push_back(document.file_profile);

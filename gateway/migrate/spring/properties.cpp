@@ -87,7 +87,8 @@ std::vector<Document> parse_properties(std::string_view text, const std::string&
         if (auto entry = parse_assignment(line, place)) {
             documents.back().push_back(std::move(*entry));
         } else {
-            mistakes.push_back({place, 1, R"("\u" needs the four hexadecimal digits of a character after it)"});
+            mistakes.push_back(
+                {place, 1, R"("\u" needs the four hexadecimal digits of a character after it)"});
         }
     }
     std::erase_if(documents, [](const Document& document) { return document.empty(); });

@@ -62,7 +62,8 @@ std::vector<Property> Property::children() const {
     if (node_ == nullptr) return {};
     std::map<std::tuple<std::size_t, std::size_t, std::size_t>, Property> in_order;
     for (auto& [name, child] : node_->children)
-        in_order[{child.index.value_or(SIZE_MAX), SIZE_MAX - child.document, child.arrival}] = Property{&child};
+        in_order[{child.index.value_or(SIZE_MAX), SIZE_MAX - child.document, child.arrival}] =
+            Property{&child};
     std::vector<Property> children;
     children.reserve(in_order.size());
     for (const auto& [order, child] : in_order) children.push_back(child);

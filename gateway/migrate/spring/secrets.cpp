@@ -16,7 +16,8 @@ std::string without_secret_parameters(std::string_view url) {
         std::string_view value = parameter;
         const std::string name{take_until(value, '=')};
         safe += separator;
-        safe += is_secret_name(name) && !value.empty() ? name + '=' + placeholder_for(value, name) : parameter;
+        safe +=
+            is_secret_name(name) && !value.empty() ? name + '=' + placeholder_for(value, name) : parameter;
     }
     return safe;
 }
@@ -57,8 +58,9 @@ std::string without_secret_value(std::string_view name, std::string_view value) 
     if (secret.empty() || RE2::FullMatch(secret, capture)) return std::string{value};
     if (has_scheme || is_secret_name(name) || secret.starts_with("{cipher}") || secret.starts_with("ENC("))
         return scheme + placeholder_for(secret, name);
-    return value.find("://") == std::string_view::npos ? secret
-                                                       : without_url_secrets(value, std::string{name} + "_password");
+    return value.find("://") == std::string_view::npos
+               ? secret
+               : without_url_secrets(value, std::string{name} + "_password");
 }
 
 }  // namespace gatehouse::migrate

@@ -154,8 +154,8 @@ std::vector<Document> parse_yaml(const std::string& text, const std::string& fil
         const auto last_line = static_cast<int>(std::ranges::count(text, '\n'));
         mistakes.push_back({{file, static_cast<std::uint32_t>(std::min(error.mark.line + 1, last_line))},
                             static_cast<std::uint32_t>(std::max(error.mark.column + 1, 1)),
-                            "not valid YAML: " +
-                                (is_unclosed ? "a quote before this place is never closed" : as_utf8(error.msg))});
+                            "not valid YAML: " + (is_unclosed ? "a quote before this place is never closed"
+                                                              : as_utf8(error.msg))});
         return {};
     }
     return std::move(flattener.documents);

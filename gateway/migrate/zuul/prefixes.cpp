@@ -41,7 +41,8 @@ void Prefixes::strip(DraftRoute& route, const std::string& pattern, bool strips_
     const bool has_wildcards = own.find_first_of("?{") != std::string::npos;
     if (has_wildcards) {
         own = pattern.substr(0, pattern.rfind('/', star));
-        from.changed("Zuul could not strip a prefix that has ? or {}; gatehouse strips the segments before the star");
+        from.changed(
+            "Zuul could not strip a prefix that has ? or {}; gatehouse strips the segments before the star");
     }
     const bool cuts_a_segment = !own.empty() && pattern[own.size()] != '/';
     const bool keeps_global = !strips_global_ && !global_.empty();
@@ -52,13 +53,16 @@ void Prefixes::strip(DraftRoute& route, const std::string& pattern, bool strips_
     if (const std::size_t count = count_segments(stripped); count > 0) {
         const auto parsed = routing::Pattern::parse(whole() + pattern);
         const bool is_up_to_wildcard = parsed && parsed->prefix_length() == count;
-        route.keys.set("strip_prefix", is_up_to_wildcard ? Toml::boolean(true) : Toml::number(static_cast<std::int64_t>(count)));
+        route.keys.set("strip_prefix", is_up_to_wildcard ? Toml::boolean(true)
+                                                         : Toml::number(static_cast<std::int64_t>(count)));
     }
     if (rewrites) {
         const std::string kept = keeps_global ? global_ : "";
-        const std::string gone = has_wildcards ? fmt::format("(?:/[^/]+){{{}}}", count_segments(own)) : quoted_for_regex(own);
+        const std::string gone =
+            has_wildcards ? fmt::format("(?:/[^/]+){{{}}}", count_segments(own)) : quoted_for_regex(own);
         Toml& rewrite = route.keys.table("rewrite");
-        rewrite.set("regex", Toml::pattern(quoted_for_regex(kept) + gone + (kept.empty() ? "/?(.*)" : "(.*)")));
+        rewrite.set("regex",
+                    Toml::pattern(quoted_for_regex(kept) + gone + (kept.empty() ? "/?(.*)" : "(.*)")));
         rewrite.set("to", Toml::pattern(kept.empty() ? "/{1}" : kept + "{1}"));
     }
     if (const std::string told = whole() + own; announces_ && told != stripped && !has_wildcards)

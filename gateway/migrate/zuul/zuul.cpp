@@ -25,25 +25,27 @@ class ZuulTranslator {
 public:
     ZuulTranslator(Property root, Draft& draft)
         : root_{root}, zuul_{root["zuul"]}, draft_{draft}, services_{root, draft}, prefixes_{root} {
-        for (const std::string& name : zuul_["ignoredServices"].words()) ignored_.push_back(lower_case(plain_text(name)));
+        for (const std::string& name : zuul_["ignoredServices"].words())
+            ignored_.push_back(lower_case(plain_text(name)));
     }
 
     void translate() {
         write_ignored_patterns();
         std::vector<ZuulRoute> routes = configured_routes();
-        const auto catch_all = std::ranges::stable_partition(routes, [](const ZuulRoute& each) { return each.pattern != "/**"; });
+        const auto catch_all = std::ranges::stable_partition(
+            routes, [](const ZuulRoute& each) { return each.pattern != "/**"; });
         for (const ZuulRoute& route : routes) write_route(route);
         const auto last = catch_all.empty() ? draft_.routes.end() : std::prev(draft_.routes.end());
         write_automatic_routes(routes);
         // Exactly /** comes after the automatic routes too.
-        if (!catch_all.empty())
-            draft_.routes.splice(draft_.routes.end(), draft_.routes, last);
+        if (!catch_all.empty()) draft_.routes.splice(draft_.routes.end(), draft_.routes, last);
 
         share_guards();
         write_service_defaults();
         write_registry();
         draft_.reminders.emplace_back(
-            "Zuul also served every route under /zuul, for large uploads. gatehouse streams all bodies and has no such "
+            "Zuul also served every route under /zuul, for large uploads. gatehouse streams all bodies and "
+            "has no such "
             "prefix; add it to a route's path if clients use it.");
     }
 
@@ -60,7 +62,8 @@ private:
                 routes.push_back(route);
                 continue;
             }
-            twin->settings.left_out(fmt::format(R"(Zuul never used this route, since "{}" has the same path)", route.id));
+            twin->settings.left_out(
+                fmt::format(R"(Zuul never used this route, since "{}" has the same path)", route.id));
             *twin = route;
         }
         return routes;
@@ -91,18 +94,22 @@ private:
         route.set_paths({prefixes_.whole() + zuul_route.pattern}, zuul_route.path());
 
         const Property location = settings["url"].text().empty() ? settings["serviceId"] : settings["url"];
-        if (location.key() != settings["serviceId"].key()) settings["serviceId"].translated("the url comes first");
+        if (location.key() != settings["serviceId"].key())
+            settings["serviceId"].translated("the url comes first");
         const std::string where = location.text();
         if (where.starts_with("forward:")) {
             return route.lose(location, "its target, which was Java code in the gateway",
                               "move that code to a service or a plugin, or write a respond");
         }
         const bool is_url = where.starts_with("http:") || where.starts_with("https:");
-        const std::string service = !where.empty() ? where : settings["id"] ? settings["id"].text() : zuul_route.id;
+        const std::string service = !where.empty()   ? where
+                                    : settings["id"] ? settings["id"].text()
+                                                     : zuul_route.id;
         Toml* const table = is_url ? nullptr : services_.aim(route, service, location);
         if (is_url) route.set_url(location.live(), location);
 
-        prefixes_.strip(route, zuul_route.pattern, settings["stripPrefix"].boolean().value_or(true), zuul_route.path());
+        prefixes_.strip(route, zuul_route.pattern, settings["stripPrefix"].boolean().value_or(true),
+                        zuul_route.path());
         write_headers(route, settings);
         if (is_url) write_url_settings(route, settings);
         if (table == nullptr) return;
@@ -120,19 +127,24 @@ private:
         const bool keeps_host = zuul_["addHostHeader"].boolean().value_or(false);
         route.keys.set("upstream_host", Toml::text(keeps_host ? "client" : "server"));
 
-        const bool has_own = settings["customSensitiveHeaders"].boolean().value_or(bool{settings["sensitiveHeaders"]});
+        const bool has_own =
+            settings["customSensitiveHeaders"].boolean().value_or(bool{settings["sensitiveHeaders"]});
         const Property sensitive = has_own ? settings["sensitiveHeaders"] : zuul_["sensitiveHeaders"];
-        std::vector<std::string> names = has_own || sensitive ? sensitive.words()
-                                                              : std::vector<std::string>{"cookie", "set-cookie", "authorization"};
+        std::vector<std::string> names =
+            has_own || sensitive ? sensitive.words()
+                                 : std::vector<std::string>{"cookie", "set-cookie", "authorization"};
         std::ranges::copy(zuul_["ignoredHeaders"].words(), std::back_inserter(names));
         std::set<std::string> seen;
         for (const std::string& live : names) {
             const std::string name = lower_case(plain_text(live));
             // gatehouse passes on none of those that it will not edit.
-            if (!seen.insert(name).second || (http::is_token(name) && !http::parse_editable_name(name))) continue;
+            if (!seen.insert(name).second || (http::is_token(name) && !http::parse_editable_name(name)))
+                continue;
             const Property from = sensitive.or_else(zuul_["ignoredHeaders"]);
-            if (name != "set-cookie") route.keys.table("request_headers").items("remove").add(Toml::text(name), from);
-            if (name != "cookie") route.keys.table("response_headers").items("remove").add(Toml::text(name), from);
+            if (name != "set-cookie")
+                route.keys.table("request_headers").items("remove").add(Toml::text(name), from);
+            if (name != "cookie")
+                route.keys.table("response_headers").items("remove").add(Toml::text(name), from);
         }
         if (zuul_["addProxyHeaders"].boolean() == false) route.remove_forwarding_headers();
     }
@@ -141,7 +153,8 @@ private:
         has_urls_ = true;
         const Property timeout = zuul_["host.socketTimeoutMillis"];
         const Duration limit = timeout.duration().value_or(10s);
-        route.keys.set("response_timeout", limit > 0s ? Toml::duration(limit) : Toml::boolean(false), timeout);
+        route.keys.set("response_timeout", limit > 0s ? Toml::duration(limit) : Toml::boolean(false),
+                       timeout);
         route.keys.set("retry", Toml::boolean(false));
         route.keys.set("breaker", Toml::boolean(false)).comment = "a URL had no Ribbon and no Hystrix";
         route.keys.set("bulkhead", Toml::boolean(false)).is_idle = true;
@@ -159,7 +172,8 @@ private:
     // gatehouse makes none for a service that a route names, and has no settings for just one of them.
     void write_automatic_routes(const std::vector<ZuulRoute>& configured) {
         const bool discovers = services_.has_registry() || (configured.empty() && services_.listed().empty());
-        std::map<std::string, std::string> services = discovers ? named_ : std::map<std::string, std::string>{};
+        std::map<std::string, std::string> services =
+            discovers ? named_ : std::map<std::string, std::string>{};
         for (const Property& group : discovers ? root_.children() : std::vector<Property>{}) {
             const bool is_client = group["ribbon"] && !lists("zuul,spring,hystrix", group.name());
             if (is_client) services.emplace(lower_case(group.name()), group.name());
@@ -170,7 +184,8 @@ private:
         for (const std::string& name : services_.listed()) services.emplace(lower_case(name), name);
         for (const auto& [name, spelling] : services) {
             const std::string pattern = '/' + name + "/**";
-            if (is_service_name(name) && !is_ignored(name) && std::ranges::count(configured, pattern, &ZuulRoute::pattern) == 0)
+            if (is_service_name(name) && !is_ignored(name) &&
+                std::ranges::count(configured, pattern, &ZuulRoute::pattern) == 0)
                 write_route({spelling, pattern});
         }
         if (discovers && std::ranges::count(ignored_, "*") == 0) write_model_route();
@@ -178,12 +193,15 @@ private:
 
     void write_model_route() {
         DraftRoute& route = draft_.add_automatic_routes(zuul_["ignoredServices"]);
-        route.keys.comment = "Zuul gave every service in the registry a route. Narrow this to those that are meant to be public.";
+        route.keys.comment =
+            "Zuul gave every service in the registry a route. Narrow this to those that are meant to be "
+            "public.";
         for (const std::string& name : ignored_) {
             if ((http::unreserved_characters + "*").has_all(name)) {
                 route.keys.items("exclude").add(Toml::text(name));
             } else if (name.find("${") != std::string::npos) {
-                route.lose(zuul_["ignoredServices"], "an ignored service", "its placeholder has no value; give it one with --set");
+                route.lose(zuul_["ignoredServices"], "an ignored service",
+                           "its placeholder has no value; give it one with --set");
             }
         }
         if (!prefixes_.whole().empty()) route.keys.set("prefix", Toml::text(prefixes_.whole()));
@@ -215,10 +233,12 @@ private:
         const Duration for_services = has_services ? ribbon.connect_timeout() : 0s;
         const Property of_services = has_services ? ribbon["ConnectTimeout"] : Property{};
         if (const Duration longer = std::max(for_urls, for_services); longer > 0s)
-            defaults.set("connect_timeout", Toml::duration(longer), longer == for_urls ? of_urls : of_services);
+            defaults.set("connect_timeout", Toml::duration(longer),
+                         longer == for_urls ? of_urls : of_services);
         if (for_urls != for_services) {
             (for_urls < for_services ? of_urls : of_services)
-                .changed("URLs and services share one default connect_timeout, which is the longer of the two");
+                .changed(
+                    "URLs and services share one default connect_timeout, which is the longer of the two");
         }
     }
 
