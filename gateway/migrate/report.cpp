@@ -87,7 +87,10 @@ Report report_on(const Environment& environment, const Draft& draft) {
     for (const DraftRoute& route : draft.routes) {
         if (route.is_blocked())
             report.blocked.push_back(
-                {route.source.place(), route.name, fmt::format("{}", fmt::join(route.losses, ", and "))});
+                {route.source.place(), route.name,
+                 fmt::format(
+                     "{}{}", fmt::join(route.losses, ", and "),
+                     route.is_widened ? "; so it also takes requests that went to later routes" : "")});
     }
     report.reminders.emplace_back(
         "Filters, routes, fallbacks and security rules written in Java are not in these files, so they are "

@@ -55,7 +55,7 @@ Services::Services(Property root, Draft& draft)
 
 Toml* Services::aim(DraftRoute& route, const std::string& name, Property from) {
     if (!is_service_name(name)) {
-        route.lose(from, "its service",
+        route.lose(from, "its target",
                    name.find("${") == std::string::npos
                        ? "it is not a service's name; correct it"
                        : "its placeholder has no value; give it one with --set");

@@ -16,6 +16,7 @@ public:
     static void list_servers(Toml& service, const std::vector<std::string>& addresses, Property from);
 
     bool uses_eureka() const { return uses_eureka_; }
+    bool uses_consul() const { return uses_consul_; }
     // The files name one, or a service needs one.
     bool has_registry() const;
     // Those that Spring's discovery lists besides a registry's.

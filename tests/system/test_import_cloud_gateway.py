@@ -10,6 +10,7 @@ from support.importing import cloud_gateway, import_files, import_text
 PATHS = [
     ("/a/**", ["StripPrefix=1"], "/a/b/c", "/b/c"),
     ("/b/**", ["StripPrefix=1", "StripPrefix=1", "PrefixPath=/v2"], "/b/c/d", "/v2/d"),
+    ("/bare/**", ["StripPrefix=1", "PrefixPath=/v2"], "/bare", "/v2/"),
     ("/c/**", ["PrefixPath=/x/y", "StripPrefix=1"], "/c/1", "/y/c/1"),
     ("/d/{id}/{*rest}", ["SetPath=/items/{id}{rest}"], "/d/7/e/f", "/items/7/e/f"),
     ("/e/**", [r"RewritePath=/e/(?<rest>.*), /new/$\{rest}"], "/e/1/2", "/new/1/2"),
@@ -127,7 +128,7 @@ def test_a_route_that_loses_something_answers_501_and_no_later_one_takes_its_pla
 def test_an_unknown_default_filter_switches_the_automatic_routes_off_too(tmp_path):
     imported = import_text(tmp_path, cloud_gateway(
         {"predicates": ["Path=/a"]}, **{"default-filters": ["Login"], "discovery.locator.enabled": True}))
-    assert imported.blocked == ["[auto_routes]", "a"]
+    assert imported.blocked == ["a", "[auto_routes]"]
     assert "auto_routes" not in imported.config
 
 
@@ -142,6 +143,17 @@ def test_the_locator_comes_before_routes_of_order_zero(tmp_path):
     assert imported.route("users")["strip_prefix"] is True
     assert imported.config["auto_routes"]["priority"] > imported.route("d").get("priority", 0)
     assert imported.warnings == ""
+
+
+def test_the_locator_gets_round_no_guard_and_takes_no_written_routes_word(tmp_path):
+    imported = import_text(tmp_path, cloud_gateway(
+        {"uri": "lb://admin", "predicates": ["Path=/admin/**"], "filters": ["CheckSession"]},
+        {"predicates": ["Path=/*/reports/**"]},
+        {"predicates": ["Path=/shop/**"]},
+        **{"discovery.locator": {"enabled": True, "lowerCaseServiceId": True}}))
+    assert imported.blocked == list("a")
+    assert [test["route"] for test in imported.config["tests"]] == list(imported.config["routes"]) == list("abc")
+    assert imported.config["auto_routes"]["exclude"] == ["shop"]
 
 
 def test_weights_become_a_split(tmp_path):

@@ -174,6 +174,8 @@ ECHOES = "a0: xxxxxxxx\n" + "".join(f"a{n + 1}: " + f"${{a{n}}}" * 8 + "\n" for 
 REFUSED = {
     "bad indent": ("a.yml", "zuul:\n  password: hunter2\n   x: 1\n", r"a\.yml:3:\d+: error: not valid YAML"),
     "open quote": ("a.yml", 'zuul.prefix: "hunter2\n', "quote before this place is never closed"),
+    "tab": ("a.yml", "zuul:\n\tprefix: /a\n", r"a\.yml:2:\d+: .*indented with a tab"),
+    "star": ("a.yml", "zuul.ignoredServices: *\n", "put it in quotes"),
     "stray comma": ("a.yml", ",", r"a\.yml:1:1: error: not valid YAML"),
     "only text": ("a.yml", "hunter2\n", r"a\.yml:1:1: error: .*expected settings"),
     "Maven": ("a.yml", ROUTE + "# @a@\nb: x@y.z\nname: @pom.name@\n", r"^a\.yml:4:7: .*--set pom\.name=VALUE\n$"),

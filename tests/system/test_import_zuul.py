@@ -3,7 +3,7 @@
 import pytest
 
 from support.backend import answer
-from support.binary import REPOSITORY
+from support.binary import REPOSITORY, check_config
 from support.importing import import_files, import_text
 from support.mock_eureka import instance
 
@@ -26,6 +26,11 @@ def test_prefixes_are_stripped_as_zuul_did(tmp_path, gateway, backend, settings,
     gateway.get(request_path)
     assert backend.last_request.target == forwarded
     assert backend.last_request.headers.get("x-forwarded-prefix") == prefix
+
+
+def test_a_urls_final_slash_is_kept(tmp_path):
+    imported = import_text(tmp_path, "zuul.routes.a: { path: /a/**, url: 'http://a/v2/' }")
+    assert check_config(tmp_path, imported.text + '[[tests]]\nrequest = "GET /a"\nforwards = "/v2/"').returncode == 0
 
 
 def test_sensitive_headers_and_automatic_routes(tmp_path, gateway, new_backend, eureka):
@@ -86,6 +91,7 @@ def test_unwritten_defaults_are_written_out(tmp_path):
         """)
     assert imported.config["services"] == {"a": {"servers": ["one:81", "two:80"]}}
     assert "discovery" not in imported.config
+    assert list(imported.config["routes"]) == ["a", "b"]
     assert [[imported.route(name).get(key) for key in ("response_timeout", "retry", "breaker", "bulkhead")]
             for name in "ab"] == [["1s", False, {"count_rejections": True}, {"max_concurrent": 100}],
                                   ["10s", False, False, None]]

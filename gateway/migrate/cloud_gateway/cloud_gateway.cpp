@@ -54,7 +54,7 @@ private:
         RouteWork work{root_, draft_, route};
         write_definition(work, definition, services_);
         if (work.is_over) {
-            settings.left_out("this route's time has passed, so it matched nothing any more");
+            settings.never_used("this route's time has passed, so it matched nothing any more");
             draft_.routes.pop_back();
             return;
         }
@@ -76,44 +76,68 @@ private:
         }
     }
 
-    // They have the order 0, and come before the written routes that have it too. gatehouse makes none for a
-    // service that a route names, so those are written out.
+    // They have the order 0, and come before the written routes that have it too, at `place`. gatehouse makes
+    // none for a service that a route names, so those are written out.
     void write_located_routes(std::size_t place) {
-        const bool is_upper_case =
-            locator_["lowerCaseServiceId"].boolean() != true && services_.uses_eureka();
-        const bool discovers = services_.has_registry() || services_.listed().empty();
-        std::set<std::string> names;
-        for (const Toml& service : draft_.root.table("services").children) names.insert(service.key);
-        for (const std::string& name : services_.listed()) names.insert(lower_case(name));
-
         const auto before = std::next(draft_.routes.begin(), static_cast<std::ptrdiff_t>(place));
-        const std::size_t written = draft_.routes.size();
-        for (const std::string& name : names) {
-            if (!is_service_name(name)) continue;
-            DraftRoute& route = draft_.add_route(name);
-            route.keys.comment = "The discovery locator's route for this service.";
-            write_located(route, name, is_upper_case ? upper_case(name) : name);
-            const auto is_same = [&](const DraftRoute& other) {
-                return &other != &route && other.keys.inline_text() == route.keys.inline_text();
-            };
-            if (route.is_blocked() || std::ranges::none_of(draft_.routes, is_same)) continue;
-            std::erase_if(fallbacks_, [&](const Fallback& each) { return each.route == &route; });
-            draft_.routes.pop_back();
+        const bool has_later_routes = before != draft_.routes.end();
+        const auto move_up_the_last = [&] {
+            if (has_later_routes) draft_.routes.splice(before, draft_.routes, std::prev(draft_.routes.end()));
+        };
+        const bool discovers = services_.has_registry() || services_.listed().empty();
+        const bool is_upper_case =
+            locator_["lowerCaseServiceId"].boolean() != true && discovers && !services_.uses_consul();
+
+        std::map<std::string, std::string> segments;
+        for (const Toml& service : draft_.root.table("services").children)
+            segments[service.key] = is_upper_case ? upper_case(service.key) : service.key;
+        for (const std::string& name : services_.listed()) segments[lower_case(name)] = name;
+        for (const auto& [name, segment] : segments) {
+            const bool gives_way = would_bypass_a_guard(segment);
+            if (is_service_name(name) && write_located_route(name, segment) && !gives_way) move_up_the_last();
         }
-        if (discovers) {
-            DraftRoute& route = draft_.add_automatic_routes(locator_);
-            route.keys.comment =
-                "The locator gave every service in the registry a route. Narrow this to those that are meant "
-                "to be public.";
-            write_located(route, "", "service");
-            if (is_upper_case)
-                locator_["enabled"].changed(
-                    "[auto_routes] has a service's name in lower case, and Eureka's were in upper case");
+        if (!discovers) return;
+        DraftRoute& route = draft_.add_automatic_routes(locator_);
+        route.keys.comment =
+            "The locator gave every service in the registry a route. Narrow this to those that are meant to "
+            "be public.";
+        write_located(route, "", "service");
+        is_upper_case
+            ? locator_["enabled"].changed(
+                  "[auto_routes] has a service's name in lower case, and Eureka's were in upper case")
+            : move_up_the_last();
+    }
+
+    // False if a written route says the same already.
+    bool write_located_route(const std::string& service, const std::string& segment) {
+        DraftRoute& route = draft_.add_route(service);
+        route.keys.comment = "The discovery locator's route for this service.";
+        write_located(route, service, segment);
+        const auto is_same = [&, keys = route.keys.inline_text()](const DraftRoute& other) {
+            return &other != &route && !other.is_blocked() && other.keys.inline_text() == keys;
+        };
+        if (route.is_blocked() || std::ranges::none_of(draft_.routes, is_same)) return true;
+        std::erase_if(fallbacks_, [&](const Fallback& each) { return each.route == &route; });
+        draft_.routes.pop_back();
+        return false;
+    }
+
+    // In Spring the locator's route got round it, if the service was registered. That is not carried over.
+    bool would_bypass_a_guard(const std::string& segment) const {
+        bool would = false;
+        for (const DraftRoute& route : draft_.routes) {
+            const bool is_guarded =
+                route.source["filters"] && (route.is_blocked() || route.keys.find("filters") != nullptr);
+            const Toml* const paths = route.keys.find("path");
+            if (!is_guarded || paths == nullptr ||
+                paths->inline_text().find("\"/" + segment + '/') == std::string::npos)
+                continue;
+            route.source["uri"].changed(
+                "the locator's route for this path came first, and so got round the filters here; now this "
+                "route comes first");
+            would = true;
         }
-        if (place < written)
-            draft_.routes.splice(before, draft_.routes,
-                                 std::next(draft_.routes.begin(), static_cast<std::ptrdiff_t>(written)),
-                                 draft_.routes.end());
+        return would;
     }
 
     void write_fallbacks() {
@@ -143,8 +167,7 @@ private:
         } else {
             route.keys.table("respond").set("status", Toml::number(503));
             route.keys.comment =
-                "STAND-IN: this fallback was Java code in the gateway. Give it the status and the body that "
-                "that sent.";
+                "STAND-IN: this fallback was Java code in the gateway. Give it that code's status and body.";
             draft_.decisions.push_back(fmt::format(
                 "[routes.{}] stands in for a fallback that was Java code, and answers 503.", route.name));
             filter.definition()["args.fallbackUri"].changed(

@@ -59,9 +59,9 @@ Property global_cors_for(const RouteWork& work) {
         }
         if (has_all || has_some) {
             if (!has_all || partial)
-                partial.or_else(settings).changed(
-                    "a route has one cors filter for all its paths, and this has only some of one's; split "
-                    "that route");
+                work.route.source["uri"].changed(
+                    "the CORS settings for some of this route's paths now hold for all; split the route if "
+                    "they must not");
             if (has_all) return settings;
             partial = partial.or_else(settings);
         }

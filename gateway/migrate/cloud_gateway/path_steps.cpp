@@ -95,6 +95,27 @@ bool matches_at_start(const std::string& regex, const std::vector<std::string>& 
            });
 }
 
+// The beginning that it takes off, if it does no more than that.
+std::string prefix_taken_off(const std::string& regex, const std::string& to) {
+    static const RE2 stripping{R"(\^?((?:/[\w-]+)+)/\??\((?:\?P<(\w+)>)?\.\*\)\$?)"};
+    std::string prefix;
+    std::string group;
+    return RE2::FullMatch(regex, stripping, &prefix, &group) && (to == "/{1}" || to == "/{" + group + '}')
+               ? prefix
+               : "";
+}
+
+// If it is just what strip_prefix does, which it is not where it passes over the bare prefix.
+std::optional<std::size_t> segments_taken_off(const std::string& regex, const std::string& to,
+                                              const std::vector<std::string>& patterns) {
+    const std::string prefix = prefix_taken_off(regex, to);
+    const auto is_under_it = [&](const std::string& pattern) { return pattern.starts_with(prefix + '/'); };
+    if (prefix.empty() || regex.find("/?(") == std::string::npos ||
+        !std::ranges::all_of(patterns, is_under_it))
+        return std::nullopt;
+    return split_words(prefix, '/').size();
+}
+
 }  // namespace
 
 bool PathSteps::strip(std::size_t segments, Property from) {
@@ -133,6 +154,7 @@ bool PathSteps::replace(const std::string& java_regex, const std::string& replac
                         const std::vector<std::string>& patterns, Property from) {
     static const RE2 open_end{R"(.*(?:\.[*+]\)*\??|[^\\]\$))"};
     std::string regex = in_re2_syntax(java_regex);
+    from.translated("rewrite");
     const bool is_literal = regex_.empty() && !to_.empty() && to_.find('{') == std::string::npos;
     const bool starts = is_literal || matches_at_start(regex, patterns, stripped_);
     auto to = template_for(replacement);
@@ -159,6 +181,9 @@ bool PathSteps::replace(const std::string& java_regex, const std::string& replac
         regex.insert(0, "(?:/(?P<before_it>.*?))??");
         *to = "/{before_it}" + shifted(*to);
     }
+    if (starts && stripped_ == 0) {
+        if (const auto count = segments_taken_off(regex, *to, patterns)) return strip(*count, from);
+    }
     regex_ = regex;
     to_ = *to;
     source_ = from;
@@ -179,7 +204,7 @@ void PathSteps::write(DraftRoute& route, const std::vector<std::string>& pattern
     }
     std::string prefix = prefix_;
     if (Toml* const url = route.keys.find("url");
-        url != nullptr && may_extend_url && prefix.find_first_of("{$") == std::string::npos)
+        url != nullptr && may_extend_url && stripped_ == 0 && prefix.find_first_of("{$") == std::string::npos)
         url->content += std::exchange(prefix, "");
     if (!prefix.empty() && !regex_.empty())
         source_.changed("a path that RewritePath does not match gets no prefix; check that it matches all");
@@ -192,6 +217,12 @@ void PathSteps::write(DraftRoute& route, const std::vector<std::string>& pattern
     } else if (!to_.empty()) {
         route.keys.set("rewrite", Toml::pattern(to_), source_);
     }
+    // Spring tells the backend of a prefix when the new path is the old one's end, and only then.
+    const std::string taken_off = stripped_ == 0 && prefix_.empty() ? prefix_taken_off(regex_, to_) : "";
+    if (!taken_off.empty())
+        route.keys.table("request_headers").table("set").set("x-forwarded-prefix", Toml::text(taken_off));
+    if (stripped_ > 0 && route.keys.find("rewrite") != nullptr)
+        route.keys.table("request_headers").items("remove").add(Toml::text("x-forwarded-prefix"));
 }
 
 }  // namespace gatehouse::migrate

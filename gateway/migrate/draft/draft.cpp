@@ -21,18 +21,27 @@ std::string plain_name(std::string_view id) {
 
 // All that lies under the whole segments that gatehouse can read.
 std::string beginning_of(std::string_view pattern) {
-    std::string beginning{pattern.substr(0, pattern.find_first_of("$*?{"))};
+    std::string beginning{pattern.substr(0, pattern.find_first_of("$*?{:"))};
     do {
         beginning.resize(beginning.rfind('/'));
     } while (!routing::Pattern::parse(beginning + "/**"));
     return beginning + "/**";
 }
 
+// A route's keys read in the order in which a request meets them.
+std::size_t place_of(const std::string& key) {
+    constexpr std::string_view keys =
+        " include exclude prefix path hosts methods when priority service url split respond redirect filters "
+        "max_body"
+        " strip_prefix rewrite query upstream_host request_headers response_headers rewrite_location"
+        " response_timeout retry failure_statuses breaker bulkhead fallback ";
+    return keys.find(' ' + key + ' ');
+}
+
 Toml table_of(const DraftRoute& route) {
     Toml table = route.keys;
     table.key = route.name;
-    table.children.sort(
-        [](const Toml& a, const Toml& b) { return is_match_key(a.key) && !is_match_key(b.key); });
+    table.children.sort([](const Toml& a, const Toml& b) { return place_of(a.key) < place_of(b.key); });
     if (!route.is_blocked()) return table;
 
     table.comment += fmt::format("\nTO DECIDE: this route lost {}. ", fmt::join(route.losses, ", and "));
@@ -97,9 +106,10 @@ void DraftRoute::set_paths(const std::vector<std::string>& patterns, Property fr
     std::vector<std::string> readable;
     for (std::string pattern : patterns) {
         if (!pattern.starts_with('/')) pattern.insert(0, "/");
-        const auto parsed = pattern.find("${") == std::string::npos
-                                ? routing::Pattern::parse(pattern)
-                                : Error{"a placeholder in it has no value, which --set can give it"};
+        const auto parsed = pattern.find("://") != std::string::npos ? Error{"it is a URL"}
+                            : pattern.find("${") != std::string::npos
+                                ? Error{"a placeholder in it has no value, which --set can give it"}
+                                : routing::Pattern::parse(pattern);
         if (!parsed) {
             lose_condition(from, "its path", "write the path by hand, since " + parsed.error().message);
             pattern = beginning_of(pattern);
@@ -129,9 +139,11 @@ void DraftRoute::use_filter(const std::string& filter) {
 }
 
 void DraftRoute::remove_forwarding_headers() {
-    for (const std::string field : {"for", "host", "port", "prefix", "proto"})
-        keys.table("request_headers").items("remove").add(Toml::text("x-forwarded-" + field));
-    keys.table("request_headers").items("remove").add(Toml::text("forwarded"));
+    Toml& removed = keys.table("request_headers").items("remove");
+    for (const char* const field : {"x-forwarded-for", "x-forwarded-host", "x-forwarded-port",
+                                    "x-forwarded-prefix", "x-forwarded-proto", "forwarded"}) {
+        if (std::ranges::count(removed.children, field, &Toml::content) == 0) removed.add(Toml::text(field));
+    }
 }
 
 bool DraftRoute::forwards() const {

@@ -1,38 +1,13 @@
 #include <fmt/core.h>
 
 #include "migrate/draft/finish.hpp"
-#include "proxy/audit/imagined_request.hpp"
-#include "routing/examples.hpp"
+#include "migrate/draft/overlap.hpp"
 
 namespace gatehouse::migrate {
 namespace {
 
 using routing::Matcher;
 using routing::Pattern;
-
-// Two regular expressions are taken to have a match in common.
-bool may_share_a_segment(const Pattern::Part& a, const Pattern::Part& b) {
-    if (a.kind != Pattern::Kind::literal)
-        return b.kind != Pattern::Kind::literal || may_share_a_segment(b, a);
-    return b.expression ? b.expression->matches(a.text)
-                        : b.kind != Pattern::Kind::literal || a.text == b.text;
-}
-
-// From both ends up to a **. What lies between two of those is not compared.
-bool may_share_a_path(const Pattern& first, const Pattern& second) {
-    std::span a{first.parts()};
-    std::span b{second.parts()};
-    const auto stretches = [](const Pattern::Part& part) { return part.kind == Pattern::Kind::any_segments; };
-    for (; !a.empty() && !b.empty() && !stretches(a.front()) && !stretches(b.front());
-         a = a.subspan(1), b = b.subspan(1)) {
-        if (!may_share_a_segment(a.front(), b.front())) return false;
-    }
-    for (; !a.empty() && !b.empty() && !stretches(a.back()) && !stretches(b.back());
-         a = a.first(a.size() - 1), b = b.first(b.size() - 1)) {
-        if (!may_share_a_segment(a.back(), b.back())) return false;
-    }
-    return (!a.empty() && !b.empty()) || std::ranges::all_of(a.empty() ? b : a, stretches);
-}
 
 // A route's matcher, once for each of its hosts and patterns.
 struct Contender {
@@ -52,39 +27,14 @@ Contender contender_of(DraftRoute& route, const Matcher& matcher) {
     return contender;
 }
 
-bool has_all_hosts_of(const Matcher& a, const Matcher& b) {
-    return a.hosts.empty() || (!b.hosts.empty() && routing::covers(a.hosts[0], b.hosts[0]));
-}
-
-bool may_share_a_request(const Matcher& a, const Matcher& b) {
-    return may_share_a_path(a.patterns[0], b.patterns[0]) &&
-           (has_all_hosts_of(a, b) || has_all_hosts_of(b, a)) &&
-           (a.methods.empty() || std::ranges::any_of(a.methods, [&](const std::string& method) {
-                return b.takes_method(method);
-            }));
-}
-
-bool takes_all_of(const Matcher& a, const Matcher& b) {
-    return covers(a.patterns[0], b.patterns[0]) && has_all_hosts_of(a, b) && a.is_satisfied_whenever(b) &&
-           (a.methods.empty() || (!b.methods.empty() && std::ranges::includes(a.methods, b.methods)));
-}
-
-// The table itself is asked. A tie goes to `later`, so that nothing hangs on the routes' names.
-bool wins_unaided(const Matcher& earlier, const Matcher& later) {
-    const auto path = routing::example_path(earlier.patterns[0], later.patterns[0]);
-    if (!path) return false;
-    const Matcher& narrower = has_all_hosts_of(earlier, later) ? later : earlier;
-    const proxy::ImaginedRequest request{*path, "GET", narrower.hosts.empty() ? "" : narrower.hosts[0]};
-    const routing::Table table{{&later, &earlier}, [](std::size_t, std::size_t) {}};
-    const std::vector<routing::Table::Match> ranking = table.candidates(request.get());
-    return ranking.size() == 2 && ranking.front().route == 1;
-}
-
-// A word in the place of the service's name is taken not to be one. Those that are have written routes.
-bool names_no_service(const Pattern& written, const Pattern& automatic) {
+// The word that a pattern has in the place of a service's name. It is taken not to be one, since the services
+// that the files know of have written routes.
+std::optional<std::string> word_for_a_service(const Pattern& written, const Pattern& automatic) {
     const std::size_t place = automatic.prefix_length();
-    return place < written.parts().size() && written.parts()[place].kind == Pattern::Kind::literal &&
-           (written.prefix_length() > place || written.parts().front().kind == Pattern::Kind::literal);
+    const bool has_word = place < written.parts().size() &&
+                          written.parts().front().kind == Pattern::Kind::literal &&
+                          written.parts()[place].kind == Pattern::Kind::literal;
+    return has_word ? std::optional{written.parts()[place].text} : std::nullopt;
 }
 
 // How much higher the earlier one's priority must be. Nothing if no request could go to both.
@@ -94,7 +44,7 @@ std::optional<int> lead_needed(const Contender& earlier, const Contender& later)
     for (const Matcher& a : earlier.parts) {
         for (const Matcher& b : later.parts) {
             if (earlier.route->role == DraftRoute::Role::automatic &&
-                names_no_service(b.patterns[0], a.patterns[0]))
+                word_for_a_service(b.patterns[0], a.patterns[0]))
                 continue;
             if (lead != 1 && may_share_a_request(a, b)) lead = !is_automatic && wins_unaided(a, b) ? 0 : 1;
         }
@@ -133,13 +83,40 @@ std::vector<Contender> reachable_contenders(Draft& draft, const proxy::Routes& l
         if (hider == nullptr) {
             contenders.push_back(std::move(contender));
         } else {
-            route.source.left_out(fmt::format(
+            route.source.never_used(fmt::format(
                 R"(no request ever reached this route, since "{}" comes first; move it up and import again if it should serve)",
                 hider->name));
         }
         return hider != nullptr;
     });
     return contenders;
+}
+
+void exclude_words(const Contender& automatic, const Contender& written) {
+    for (const Matcher& part : written.parts) {
+        const auto word = word_for_a_service(part.patterns[0], automatic.parts[0].patterns[0]);
+        if (!word || !http::unreserved_characters.has_all(*word) || *word != lower_case(*word)) continue;
+        Toml& excluded = automatic.route->keys.items("exclude");
+        excluded.comment = "written routes begin with these";
+        if (std::ranges::count(excluded.children, *word, &Toml::content) == 0)
+            excluded.add(Toml::text(*word));
+    }
+}
+
+// The automatic routes sink below every route that they need not beat, directly or through another.
+std::vector<Contender> with_automatic_routes_sunk(std::vector<Contender> contenders) {
+    std::vector<Contender> ahead;
+    std::vector<Contender> behind;
+    for (Contender& each : contenders) {
+        const bool stays_behind = each.route->role == DraftRoute::Role::automatic ||
+                                  std::ranges::any_of(behind, [&](const Contender& earlier) {
+                                      return lead_needed(earlier, each).has_value();
+                                  });
+        if (stays_behind && !behind.empty()) exclude_words(behind.front(), each);
+        (stays_behind ? behind : ahead).push_back(std::move(each));
+    }
+    std::ranges::move(behind, std::back_inserter(ahead));
+    return ahead;
 }
 
 struct Precedence {
@@ -168,7 +145,8 @@ std::vector<Precedence> precedences_among(const std::vector<Contender>& contende
 }  // namespace
 
 void settle_order(Draft& draft, const server::Configuration& loaded) {
-    const std::vector<Contender> contenders = reachable_contenders(draft, *loaded.site.routes);
+    const std::vector<Contender> contenders =
+        with_automatic_routes_sunk(reachable_contenders(draft, *loaded.site.routes));
     const std::vector<Precedence> precedences = precedences_among(contenders);
 
     // Either earlier routes are raised or later ones lowered, whichever touches fewer.
@@ -191,7 +169,7 @@ void settle_order(Draft& draft, const server::Configuration& loaded) {
                 (own < other) == raises && std::abs(priorities[own] - priorities[other]) == each.lead;
             if (priorities[own] == 0 ? route.role != DraftRoute::Role::automatic : !is_reason) continue;
             route.keys.set("priority", Toml::number(priorities[own])).comment =
-                fmt::format("it came {} {}", own < other ? "before" : "after", contenders[other].route->name);
+                fmt::format("it goes {} {}", own < other ? "before" : "after", contenders[other].route->name);
         }
     }
 }

@@ -8,10 +8,10 @@
 namespace gatehouse::migrate {
 namespace {
 
-// The usual example first, and then some that an earlier route is less likely to take.
+// The usual example first, and then some that an earlier or an automatic route is less likely to take.
 std::vector<std::string> paths_to_try(const routing::Matcher& matcher) {
     std::vector<std::string> paths;
-    for (const std::string_view shape : {"/**", "/**/any/other", "/any/other/**", "/"}) {
+    for (const std::string_view shape : {"/**", "/**/any/other", "/any/other/**", "/", "/no+service/**"}) {
         const routing::Pattern of_that_shape = *routing::Pattern::parse(shape);
         for (const routing::Pattern& pattern : matcher.patterns) {
             const auto path = routing::example_path(pattern, of_that_shape);

@@ -24,7 +24,11 @@ std::vector<KeyPart> split_key(std::string_view key) {
         const std::string_view name =
             is_bracketed ? take_until(rest, ']').substr(1) : rest.substr(0, rest.find_first_of(".["));
         if (!is_bracketed) rest.remove_prefix(name.size());
-        if (!name.empty()) parts.push_back({std::string{name}, is_bracketed, key.size() - rest.size()});
+        // A filter's argument may have dots in brackets, and Spring binds it as if there were none.
+        const bool is_argument = is_bracketed && !parts.empty() && parts.back().name == "args";
+        for (std::string_view names = name; !names.empty();)
+            parts.push_back({std::string{take_until(names, is_argument ? '.' : ']')}, is_bracketed,
+                             key.size() - rest.size()});
         if (rest.starts_with('.')) rest.remove_prefix(1);
     }
     return parts;

@@ -120,6 +120,13 @@ void Property::judge_as(std::string_view type, bool is_one) const {
                  : "its placeholder has no value, so the default holds; give it one with --set");
 }
 
+void Property::never_used(const std::string& note) const {
+    if (node_ == nullptr) return;
+    for (const Property& child : children()) child.never_used(note);
+    node_->verdict = Verdict::left_out;
+    node_->note = note;
+}
+
 void Property::judge(Verdict verdict, const std::string& note) const {
     if (node_ == nullptr) return;
     for (auto& [name, child] : node_->children) Property{&child}.judge(verdict, note);

@@ -78,6 +78,9 @@ public:
     void changed(const std::string& note) const { judge(Verdict::changed, note); }
     void left_out(const std::string& note) const { judge(Verdict::left_out, note); }
 
+    // Left out, whatever has been said of it.
+    void never_used(const std::string& note) const;
+
 private:
     const PropertyNode& node() const;
     void judge(Verdict verdict, const std::string& note) const;

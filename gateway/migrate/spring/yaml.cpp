@@ -9,6 +9,7 @@
 #include <sstream>
 #include <utility>
 
+#include "base/text.hpp"
 #include "migrate/spring/documents.hpp"
 
 namespace gatehouse::migrate {
@@ -141,6 +142,21 @@ private:
     std::size_t bytes_ = 0;
 };
 
+std::string cause_of(const YAML::Exception& error, std::string_view text) {
+    if (error.msg == yaml_too_deep || error.msg == yaml_too_large) return error.msg;
+    std::string_view line;
+    for (int number = 0; number <= error.mark.line; ++number) line = take_until(text, '\n');
+    const std::string cause =
+        line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos
+            ? "this line is indented with a tab; use spaces"
+        : error.msg == YAML::ErrorMsg::DOC_IN_SCALAR ? "a quote before this place is never closed"
+        : error.msg == YAML::ErrorMsg::ALIAS_NOT_FOUND ||
+                error.msg.starts_with(YAML::ErrorMsg::UNKNOWN_ANCHOR)
+            ? "a value that starts with * is an alias; put it in quotes"
+            : as_utf8(error.msg);
+    return "not valid YAML: " + cause;
+}
+
 }  // namespace
 
 std::vector<Document> parse_yaml(const std::string& text, const std::string& file, Mistakes& mistakes) {
@@ -150,12 +166,10 @@ std::vector<Document> parse_yaml(const std::string& text, const std::string& fil
     try {
         for (YAML::Parser parser{stream}; parser.HandleNextDocument(flattener);) continue;
     } catch (const YAML::Exception& error) {
-        const bool is_unclosed = error.msg == YAML::ErrorMsg::DOC_IN_SCALAR;
         const auto last_line = static_cast<int>(std::ranges::count(text, '\n'));
         mistakes.push_back({{file, static_cast<std::uint32_t>(std::min(error.mark.line + 1, last_line))},
                             static_cast<std::uint32_t>(std::max(error.mark.column + 1, 1)),
-                            "not valid YAML: " + (is_unclosed ? "a quote before this place is never closed"
-                                                              : as_utf8(error.msg))});
+                            cause_of(error, text)});
         return {};
     }
     return std::move(flattener.documents);

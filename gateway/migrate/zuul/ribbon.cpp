@@ -111,16 +111,21 @@ void RibbonClient::write_ejection(Toml& service) const {
     }
 }
 
-void RibbonClient::write_source(Toml& service, bool uses_eureka) const {
+bool RibbonClient::has_list(bool uses_eureka) const {
     const Property list_class = (*this)["NIWSServerListClassName"];
     const bool asks_for_list = class_name_in(list_class) == "ConfigurationBasedServerList";
     if (asks_for_list || class_name_in(list_class) == "DiscoveryEnabledNIWSServerList")
         list_class.translated();
+    return (root_["ribbon.eureka.enabled"].boolean() == false || !uses_eureka || asks_for_list) &&
+           (*this)["listOfServers"];
+}
+
+void RibbonClient::write_source(Toml& service, bool uses_eureka) const {
     const Property servers = (*this)["listOfServers"];
-    if (root_["ribbon.eureka.enabled"].boolean() != false && uses_eureka && !asks_for_list) {
+    if (!has_list(uses_eureka)) {
         servers.left_out(
             "it had no effect while Ribbon asked Eureka; put it in the service's servers if you want it");
-    } else if (servers) {
+    } else {
         service.erase("servers");
         Services::list_servers(service, servers.words(), servers);
     }
@@ -172,10 +177,9 @@ void RibbonClient::write_route(DraftRoute& route, bool is_retryable) const {
         if (read > 0s) retry.set("attempt_timeout", Toml::duration(read), ribbon["ReadTimeout"]);
     } else {
         route.keys.set("retry", Toml::boolean(false)).comment = "Zuul did not retry";
-        for (const char* const key :
-             {"MaxAutoRetries", "MaxAutoRetriesNextServer", "OkToRetryOnAllOperations"})
-            ribbon[key].translated(is_retryable ? "" : "as before, only a route that is retryable retries");
     }
+    for (const char* const key : {"MaxAutoRetries", "MaxAutoRetriesNextServer", "OkToRetryOnAllOperations"})
+        ribbon[key].translated("retry, on the routes that are retryable");
     route.keys.set("failure_statuses", Toml::list()).comment = "to Hystrix, any answer was a success";
     route.keys.set("breaker", command.breaker());
     route.keys.set("bulkhead", bulkhead());

@@ -14,6 +14,9 @@ public:
     Property operator[](std::string_view key) const;
     Duration connect_timeout() const;
 
+    // Whether it took its servers from listOfServers.
+    bool has_list(bool uses_eureka) const;
+
     // Its own settings only; those of the nameless client are [defaults.services].
     void write_service(Toml& service) const;
     void write_source(Toml& service, bool uses_eureka) const;

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <fnmatch.h>
 
-#include "http/syntax.hpp"
 #include "http/uri.hpp"
 #include "migrate/services.hpp"
 #include "migrate/spring/live_text.hpp"
+#include "migrate/zuul/forwarding.hpp"
 #include "migrate/zuul/prefixes.hpp"
 #include "migrate/zuul/ribbon.hpp"
 
@@ -57,12 +57,14 @@ private:
             ZuulRoute route{settings.name(), "", settings};
             route.pattern = route.path().text().empty() ? '/' + route.id + "/**" : route.path().text();
             if (!route.pattern.starts_with('/')) route.pattern.insert(0, "/");
+            if (settings.has_value() && route.pattern.find('=') != std::string::npos)
+                route.pattern.erase(route.pattern.find('='));
             const auto twin = std::ranges::find(routes, route.pattern, &ZuulRoute::pattern);
             if (twin == routes.end()) {
                 routes.push_back(route);
                 continue;
             }
-            twin->settings.left_out(
+            twin->settings.never_used(
                 fmt::format(R"(Zuul never used this route, since "{}" has the same path)", route.id));
             *twin = route;
         }
@@ -97,21 +99,22 @@ private:
         if (location.key() != settings["serviceId"].key())
             settings["serviceId"].translated("the url comes first");
         const std::string where = location.text();
+        if (settings.text().find('=') != std::string::npos)
+            return route.lose(settings, "its target",
+                              "write PATH=TARGET as path with url or serviceId, and import again");
         if (where.starts_with("forward:")) {
             return route.lose(location, "its target, which was Java code in the gateway",
                               "move that code to a service or a plugin, or write a respond");
         }
         const bool is_url = where.starts_with("http:") || where.starts_with("https:");
-        const std::string service = !where.empty()   ? where
-                                    : settings["id"] ? settings["id"].text()
-                                                     : zuul_route.id;
+        const std::string service = where.empty() ? zuul_route.id : where;
         Toml* const table = is_url ? nullptr : services_.aim(route, service, location);
-        if (is_url) route.set_url(location.live(), location);
 
         prefixes_.strip(route, zuul_route.pattern, settings["stripPrefix"].boolean().value_or(true),
                         zuul_route.path());
-        write_headers(route, settings);
-        if (is_url) write_url_settings(route, settings);
+        write_zuul_headers(route, zuul_, settings);
+        if (is_url) write_zuul_url(route, zuul_, location);
+        has_urls_ = has_urls_ || is_url;
         if (table == nullptr) return;
         const RibbonClient ribbon{root_, service};
         ribbon.write_source(*table, services_.uses_eureka());
@@ -122,46 +125,6 @@ private:
     }
 
     bool is_retryable() const { return zuul_["retryable"].boolean().value_or(false); }
-
-    void write_headers(DraftRoute& route, Property settings) const {
-        const bool keeps_host = zuul_["addHostHeader"].boolean().value_or(false);
-        route.keys.set("upstream_host", Toml::text(keeps_host ? "client" : "server"));
-
-        const bool has_own =
-            settings["customSensitiveHeaders"].boolean().value_or(bool{settings["sensitiveHeaders"]});
-        const Property sensitive = has_own ? settings["sensitiveHeaders"] : zuul_["sensitiveHeaders"];
-        std::vector<std::string> names =
-            has_own || sensitive ? sensitive.words()
-                                 : std::vector<std::string>{"cookie", "set-cookie", "authorization"};
-        std::ranges::copy(zuul_["ignoredHeaders"].words(), std::back_inserter(names));
-        std::set<std::string> seen;
-        for (const std::string& live : names) {
-            const std::string name = lower_case(plain_text(live));
-            // gatehouse passes on none of those that it will not edit.
-            if (!seen.insert(name).second || (http::is_token(name) && !http::parse_editable_name(name)))
-                continue;
-            const Property from = sensitive.or_else(zuul_["ignoredHeaders"]);
-            if (name != "set-cookie")
-                route.keys.table("request_headers").items("remove").add(Toml::text(name), from);
-            if (name != "cookie")
-                route.keys.table("response_headers").items("remove").add(Toml::text(name), from);
-        }
-        if (zuul_["addProxyHeaders"].boolean() == false) route.remove_forwarding_headers();
-    }
-
-    void write_url_settings(DraftRoute& route, Property settings) {
-        has_urls_ = true;
-        const Property timeout = zuul_["host.socketTimeoutMillis"];
-        const Duration limit = timeout.duration().value_or(10s);
-        route.keys.set("response_timeout", limit > 0s ? Toml::duration(limit) : Toml::boolean(false),
-                       timeout);
-        route.keys.set("retry", Toml::boolean(false));
-        route.keys.set("breaker", Toml::boolean(false)).comment = "a URL had no Ribbon and no Hystrix";
-        route.keys.set("bulkhead", Toml::boolean(false)).is_idle = true;
-        route.keys.set("failure_statuses", Toml::list()).is_idle = true;
-        settings["retryable"].translated("as before, a URL is not retried");
-        zuul_["retryable"].boolean();
-    }
 
     bool is_ignored(const std::string& service) const {
         return std::ranges::any_of(ignored_, [&](const std::string& pattern) {
@@ -178,8 +141,9 @@ private:
             const bool is_client = group["ribbon"] && !lists("zuul,spring,hystrix", group.name());
             if (is_client) services.emplace(lower_case(group.name()), group.name());
         }
+        // One whose servers are listed is unlikely to be in the registry too.
         std::erase_if(services, [&](const auto& service) {
-            return !services_.uses_eureka() && RibbonClient{root_, service.second}["listOfServers"];
+            return RibbonClient{root_, service.second}.has_list(services_.uses_eureka());
         });
         for (const std::string& name : services_.listed()) services.emplace(lower_case(name), name);
         for (const auto& [name, spelling] : services) {
@@ -206,7 +170,7 @@ private:
         }
         if (!prefixes_.whole().empty()) route.keys.set("prefix", Toml::text(prefixes_.whole()));
         prefixes_.strip_automatic(route);
-        write_headers(route, {});
+        write_zuul_headers(route, zuul_, {});
         RibbonClient{root_, ""}.write_route(route, is_retryable());
         has_model_route_ = true;
     }
