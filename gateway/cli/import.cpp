@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <boost/json/serialize.hpp>
+#include <cstdlib>
 
 #include "cli/commands.hpp"
 #include "server/control/reports.hpp"
@@ -56,6 +57,8 @@ ExitStatus import_spring(const Options& options) {
         const std::size_t equals = assignment.find('=');
         sources.overrides[assignment.substr(0, equals)] = assignment.substr(equals + 1);
     }
+    // The draft is loaded to be checked, and its ${NAME:-default}s must read the same wherever that happens.
+    ::clearenv();
     const auto imported = migrate::import_files(sources);
     if (!imported) {
         print_mistakes(imported.error(), options.json);

@@ -3,7 +3,7 @@
 import pytest
 
 from support.backend import answer
-from support.binary import REPOSITORY
+from support.binary import REPOSITORY, check_config
 from support.importing import cloud_gateway, import_files, import_text
 
 # The pattern, the filters, a request, and what the backend is asked for.
@@ -18,6 +18,9 @@ PATHS = [
     ("/g/**", ["RewritePath=/g(/?.*), $1", "PrefixPath=/p"], "/g/1", "/p/1"),
     ("/h/**", ["RewritePath=/old/([0-9]+), /new/$1"], "/h/old/7/x", "/h/new/7/x"),
     ("/i/**", ["RewritePath=^/i, /j"], "/i/1", "/j/1"),
+    ("/m/**", ["RewritePath=^/m, /"], "/m/1", "/1"),
+    ("/n/**", ["RewritePath=/n(?<rest>/?.*), /v2/${rest}"], "/n/1", "/v2/1"),
+    ("/star**", [], "/stars", "/stars"),
     ("/j/**", ["SetPath=/fixed/one", "RewritePath=one, two", "StripPrefix=1"], "/j/1", "/two"),
     ("/k/**", ["StripPrefix=1", "RewritePath=/v1/(.*), /v2/$1"], "/k/v1/x", "/v2/x"),
     ("/l/**", ["AddRequestParameter=from, edge", "RemoveRequestParameter=debug"], "/l?debug=1&a=2",
@@ -29,8 +32,8 @@ PATHS = [
 def test_path_filters_fold_into_one_rewrite(tmp_path, gateway, backend, target):
     routes = [{"uri": target.format(backend.address), "predicates": [f"Path={pattern}"], "filters": filters}
               for pattern, filters, _, _ in PATHS]
-    imported = import_text(tmp_path, cloud_gateway(*routes), "--set",
-                           f"spring.cloud.discovery.client.simple.instances.shop[0].uri=http://{backend.address}")
+    shop = f"spring.cloud.discovery.client.simple.instances.shop[0].uri={backend.url}"
+    imported = import_text(tmp_path, cloud_gateway(*routes), "--set", shop)
     gateway.start(imported.without_listener())
     for _, _, request, _ in PATHS:
         assert gateway.get(request).status == 200, request
@@ -56,7 +59,8 @@ def test_predicates_choose_as_they_did(tmp_path, gateway):
             (410, "GET", "/a/1?v", {"x-lane": "green", "cookie": "beta=yes"}),
             (411, "GET", "/a/1?v", {"x-lane": "red", "cookie": "beta=yes"}),
             (412, "PUT", "/a/1", {"host": "example.org"}), (412, "POST", "/", {"host": "a.b.example.org"}),
-            (413, "GET", "/a/1", {"host": "a.example.net"}), (415, "GET", "/a/1", {"host": "a.b.example.net"}),
+            (413, "GET", "/a/1", {"host": "a.example.net"}),
+            (415, "GET", "/a/1", {"host": "a.b.example.net"}),
             (404, "GET", "/a/x", {})]:
         assert gateway.request(method, path, list(headers.items())).status == status, (path, headers)
 
@@ -77,7 +81,8 @@ def test_headers_are_edited_in_springs_order(tmp_path, gateway, new_backend):
         "MapRequestHeader=X-Given, X-Copy", "AddRequestHeadersIfNotPresent=X-Given:no,X-Id:{id}",
         "SetResponseHeader=X-Last, first", "SetResponseHeader=X-Last, second", "RemoveResponseHeader=X-Gone",
         "SecureHeaders", "PreserveHostHeader", "DedupeResponseHeader=Vary"]}
-    defaults = ["AddRequestHeader=X-Lane, early", "AddResponseHeader=X-Edge, 1", "AddRequestHeader=X-Lane, late"]
+    defaults = ["AddRequestHeader=X-Lane, early", "AddResponseHeader=X-Edge, 1",
+                "AddRequestHeader=X-Lane, late"]
     imported = import_text(tmp_path, cloud_gateway(route, **{"default-filters": defaults}))
     assert imported.verdict("filters[10]").startswith("left out: ")
     gateway.start(imported.without_listener())
@@ -107,7 +112,8 @@ LOSSES = [
 ]
 
 
-def test_a_route_that_loses_something_answers_501_and_no_later_one_takes_its_place(tmp_path, gateway, backend):
+def test_a_route_that_loses_something_answers_501_and_no_later_one_takes_its_place(tmp_path, gateway,
+                                                                                   backend):
     uri = f"http://{backend.address}"
     routes = [{"uri": uri, **loss, "predicates": [f"Path=/{index}/**", *loss.get("predicates", [])]}
               for index, loss in enumerate(LOSSES)]
@@ -152,8 +158,19 @@ def test_the_locator_gets_round_no_guard_and_takes_no_written_routes_word(tmp_pa
         {"predicates": ["Path=/shop/**"]},
         **{"discovery.locator": {"enabled": True, "lowerCaseServiceId": True}}))
     assert imported.blocked == list("a")
-    assert [test["route"] for test in imported.config["tests"]] == list(imported.config["routes"]) == list("abc")
+    assert list(imported.config["routes"]) == list("abc")
+    assert [test["route"] for test in imported.config["tests"]] == list("abc")
     assert imported.config["auto_routes"]["exclude"] == ["shop"]
+
+
+@pytest.mark.parametrize("default, forwarded", [
+    ("StripPrefix=1", "/1/2"), ("PrefixPath=/p", "/p/1/2"), ("PreserveHostHeader", "/1/2")])
+def test_the_locator_strips_once_whatever_the_default_filter(tmp_path, default, forwarded):
+    imported = import_text(tmp_path, cloud_gateway(
+        **{"default-filters": [default], "discovery.locator": {"enabled": True, "lowerCaseServiceId": True}}))
+    test = f'[[tests]]\nrequest = "GET /users/1/2"\nforwards = "{forwarded}"\n'
+    result = check_config(tmp_path, imported.text + test)
+    assert result.returncode == 0, result.stderr
 
 
 def test_weights_become_a_split(tmp_path):
@@ -170,7 +187,8 @@ def test_weights_become_a_split(tmp_path):
 
 def test_retries_breakers_and_fallbacks(tmp_path, gateway, backend, refusing):
     def breaker(fallback):
-        return {"name": "CircuitBreaker", "args": {"name": "shop", "fallbackUri": fallback, "statusCodes": [500]}}
+        return {"name": "CircuitBreaker",
+                "args": {"name": "shop", "fallbackUri": fallback, "statusCodes": [500]}}
 
     retry = {"name": "Retry", "args": {"retries": 2, "series": "", "statuses": "BAD_GATEWAY",
                                        "methods": "GET,PUT", "backoff": {"firstBackoff": "1ms"}}}
@@ -188,7 +206,8 @@ resilience4j:
     instances.shop: { baseConfig: shared, minimumNumberOfCalls: 5, waitDurationInOpenState: 3s }
 """)
     config, route = imported.config, imported.route("a")
-    assert config["breakers"] == {"shop": {"min_requests": 5, "error_percent": 25, "window": "20s", "open_for": "3s"}}
+    assert config["breakers"] == {"shop": {"min_requests": 5, "error_percent": 25, "window": "20s",
+                                           "open_for": "3s"}}
     assert config["bulkheads"] == {"shop": {"max_concurrent": 7}}
     assert config["defaults"]["services"] == {"connect_timeout": "300ms"}
     assert route["retry"] == {"attempts": 3, "statuses": [502], "methods": ["GET", "PUT"],
@@ -206,10 +225,12 @@ def test_filters_that_become_settings(tmp_path):
     imported = import_text(tmp_path, cloud_gateway(
         {"predicates": ["Path=/a"], "filters": ["RedirectTo=MOVED_PERMANENTLY, https://example.com/new"]},
         {"predicates": ["Path=/b"], "filters": ["RedirectTo=302, https://example.com/new, true"]},
-        {"predicates": ["Path=/c"], "filters": ["RequestSize=1KB", "SetRequestHostHeader=inner", "Hystrix=slow",
-                                                "LocalResponseCache=30s,2MB", "RewriteLocationResponseHeader"]},
+        {"predicates": ["Path=/c"],
+         "filters": ["RequestSize=1KB", "SetRequestHostHeader=inner", "Hystrix=slow",
+                     "LocalResponseCache=30s,2MB", "RewriteLocationResponseHeader"]},
         {"predicates": ["Path=/d/{id}"], "filters": ["SetRequestUri=https://other/items/{id}"]}))
-    assert imported.route("a")["respond"] == {"status": 301, "headers": {"location": "https://example.com/new"}}
+    assert imported.route("a")["respond"] == {"status": 301,
+                                              "headers": {"location": "https://example.com/new"}}
     assert imported.route("b")["redirect"] == {"status": 302, "to": "https://example.com/new"}
     assert imported.route("c").items() >= {"max_body": "1KiB", "upstream_host": "inner", "breaker": "slow",
                                            "response_timeout": "1s", "rewrite_location": True}.items()

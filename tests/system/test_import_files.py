@@ -42,7 +42,8 @@ def test_the_report_has_every_line_that_sets_something_and_no_password(tmp_path,
     assert "written in Java are not in these files" in result.stderr
     assert result.stderr.splitlines()[-2].startswith("BLOCKED: ")
 
-    reported = {int(line) for line in re.findall(r"\.\w+:(\d+): (?:translated|changed|left out)", result.stderr)}
+    reported = {int(line) for line in re.findall(r"\.\w+:(\d+): (?:translated|changed|left out)",
+                                                 result.stderr)}
     lines = dict(enumerate(fixture.read_text().splitlines(), 1))
     assert reported >= {number for number, line in lines.items()
                         if re.match(r"\s*[\w.\[\]/*-]+(: |=)", line) and not line.startswith("logging")}
@@ -122,6 +123,9 @@ def test_placeholders_are_followed_or_left_to_the_environment(tmp_path):
         "http://a.internal:81", "${B_URL:-http://b:82}", "http://c"]
     assert imported.blocked == ["d", "e"]
     assert imported.route("e")["path"] == "/e/**"
+    elsewhere = run_gatehouse(tmp_path, "import", "application.yml", "--set", "given=c",
+                              env={"B_URL": "no URL"})
+    assert elsewhere.stdout == imported.text
 
 
 def test_secrets_become_variables(tmp_path):
@@ -161,7 +165,8 @@ def test_what_cannot_be_copied_gets_a_marked_stand_in(tmp_path):
         server.ssl: { key-store: "classpath:edge.jks", key-store-password: hunter2, client-auth: need }
         spring.security.user.name: admin
         """)
-    assert imported.config["listeners"]["https"] == {"address": "127.0.0.1:8080", "self_signed": ["localhost"]}
+    assert imported.config["listeners"]["https"] == {"address": "127.0.0.1:8080",
+                                                     "self_signed": ["localhost"]}
     assert imported.text.count("STAND-IN") == 2
     assert "keytool -importkeystore -srckeystore edge.jks" in imported.text
     assert "--set eureka.client.service-url.defaultZone=URL" in imported.text
@@ -169,7 +174,7 @@ def test_what_cannot_be_copied_gets_a_marked_stand_in(tmp_path):
     assert len(imported.report["to_do"]) == 4
 
 
-LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}, *a{n}]\n" for n in range(20))
+LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(20))
 ECHOES = "a0: xxxxxxxx\n" + "".join(f"a{n + 1}: " + f"${{a{n}}}" * 8 + "\n" for n in range(9))
 REFUSED = {
     "bad indent": ("a.yml", "zuul:\n  password: hunter2\n   x: 1\n", r"a\.yml:3:\d+: error: not valid YAML"),
@@ -178,11 +183,14 @@ REFUSED = {
     "star": ("a.yml", "zuul.ignoredServices: *\n", "put it in quotes"),
     "stray comma": ("a.yml", ",", r"a\.yml:1:1: error: not valid YAML"),
     "only text": ("a.yml", "hunter2\n", r"a\.yml:1:1: error: .*expected settings"),
-    "Maven": ("a.yml", ROUTE + "# @a@\nb: x@y.z\nname: @pom.name@\n", r"^a\.yml:4:7: .*--set pom\.name=VALUE\n$"),
-    "bad escape": ("a.properties", "a=1\nzuul.prefix=\\u12\n", r"a\.properties:2:1: error: .*four hexadecimal"),
+    "Maven": ("a.yml", ROUTE + "# @a@\nb: x@y.z\nname: @pom.name@\n",
+              r"^a\.yml:4:7: .*--set pom\.name=VALUE\n$"),
+    "bad escape": ("a.properties", "a=1\nzuul.prefix=\\u12\n",
+                   r"a\.properties:2:1: error: .*four hexadecimal"),
     "no gateway": ("a.yml", "server.port: 80\n", r"a\.yml: error: there is no gateway here"),
     "empty": ("a.properties", "", "there is no gateway here"),
-    "in a profile": ("a.yml", "a: 1\n---\nspring.profiles: prod\n" + ROUTE, r'a\.yml:3:1: .*"prod"; --profile'),
+    "in a profile": ("a.yml", "a: 1\n---\nspring.profiles: prod\n" + ROUTE,
+                     r'a\.yml:3:1: .*"prod"; --profile'),
     "both": ("a.yml", ROUTE + "spring.cloud.gateway.routes: []\n", "both Zuul and Spring Cloud Gateway"),
     "servlet kind": ("a.yml", "spring.cloud.gateway.mvc.routes: []\n", "only the WebFlux kind"),
     "other ending": ("a.toml", ROUTE, r"ends in \.yml"),
@@ -205,7 +213,8 @@ def test_a_file_that_will_not_do_gets_its_place_and_cause(tmp_path, name, conten
 
 
 def test_set_fills_a_maven_token(tmp_path):
-    imported = import_text(tmp_path, ROUTE + "spring.application.name: @pom.name@\n", "--set", "pom.name=edge")
+    imported = import_text(tmp_path, ROUTE + "spring.application.name: @pom.name@\n", "--set",
+                           "pom.name=edge")
     assert imported.config["gateway"]["name"] == "edge"
 
 

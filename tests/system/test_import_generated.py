@@ -16,24 +16,30 @@ from support.importing import cloud_gateway, import_text
 
 SEEDS = range(int(os.environ.get("IMPORT_SEEDS", 30)))
 
-ODD = ["", " ", "-1", "0", "99999999999", "2147483647", "1.5", "é", "a b", '"]\n[x', "'''", "\\", "$", "$$", "${",
-       "${nowhere}", "${ANY:x,y}", "${UNSET:7}", "${api.token}", "{x}", "{header:a}", "#{@bean}", "*", "(?=a)", "[",
+ODD = ["", " ", "-1", "0", "99999999999", "2147483647", "1.5", "é", "a b", '"]\n[x', "'''", "\\", "$", "$$",
+       "${",
+       "${nowhere}", "${ANY:x,y}", "${UNSET:7}", "${api.token}", "{x}", "{header:a}", "#{@bean}", "*",
+       "(?=a)", "[",
        "\x00", "\x7f", "..", "%", "a:b", "://", "host", "connection"]
 PATTERNS = ["/**", "/a/**", "/a/b/**", "/a/*", "/a", "/b/**", "/*/b", "/**/b", "/a/{x}", "/{x:[0-9]+}/**",
-            "/a/{*x}", "/a*", "/a?/**", "a/**", "/a/**b", "/a;b/**", "/a/../b", "/{x}/{x}", "/{x:(?!a)}", "/a" * 70]
+            "/a/{*x}", "/a*", "/a?/**", "a/**", "/a/**b", "/a;b/**", "/a/../b", "/{x}/{x}", "/{x:(?!a)}",
+            "/a" * 70]
 NAMES = ["a", "A", "b", "a-2", "a.b", "shop", "ignored", "default", "auto:a"]
 HEADERS = ["X-A", "x-a", "X-B", "Cookie", "Authorization", "Content-Length"]
 NUMBERS = ["1", "3", "50", "1000", "100000"]
 TIMES = ["1ms", "2s", "PT1M", "500", "400d"]
 FLAGS = ["true", "false"]
-URLS = ["http://a", "https://b:8443/v1", "http://u:hunter2@a", "http://a?key=hunter2", "ws://a", "http://a:99999",
+URLS = ["http://a", "https://b:8443/v1", "http://u:hunter2@a", "http://a?key=hunter2", "ws://a",
+        "http://a:99999",
         "forward:/a", "${URL:http://a}"]
 
 PREDICATES = {
     "Path": [PATTERNS, PATTERNS], "Host": [["a.org", "**.a.org", "*.a.org", "{x}.org", "a.org:80", "-."]],
     "Method": [["GET", "POST"], ["get", "PUT"]], "Header": [HEADERS, ["1", "a|b", r"\d+"]],
-    "Cookie": [NAMES, ["1", "a.*"]], "Query": [NAMES, ["1"]], "RemoteAddr": [["10.0.0.0/8", "::1", "1.2.3.4/99"]],
-    "Weight": [["one", "two"], NUMBERS], "After": [["2001-01-01T00:00Z"]], "Before": [["1000"]], "Own": [NAMES],
+    "Cookie": [NAMES, ["1", "a.*"]], "Query": [NAMES, ["1"]],
+    "RemoteAddr": [["10.0.0.0/8", "::1", "1.2.3.4/99"]],
+    "Weight": [["one", "two"], NUMBERS], "After": [["2001-01-01T00:00Z"]], "Before": [["1000"]],
+    "Own": [NAMES],
 }
 FILTERS = {
     **{f"{verb}{part}": [HEADERS, ["1", "{x}"]] for verb in ("Add", "Set", "Remove")
@@ -67,18 +73,23 @@ ZUUL = {
     "zuul.ignoredServices": ["*", "a,b*"], "zuul.ignoredPatterns": PATTERNS, "zuul.sensitiveHeaders": HEADERS,
     "zuul.addProxyHeaders": FLAGS, "zuul.host.socketTimeoutMillis": NUMBERS, "server.context-path": ["/c"],
     "zuul.semaphore.maxSemaphores": NUMBERS, "zuul.ribbonIsolationStrategy": ["thread"],
-    "hystrix.threadpool.default.coreSize": NUMBERS, "niws.loadbalancer.a.circuitTripMaxTimeoutSeconds": NUMBERS,
+    "hystrix.threadpool.default.coreSize": NUMBERS,
+    "niws.loadbalancer.a.circuitTripMaxTimeoutSeconds": NUMBERS,
     **{f"{client}ribbon.{key}": values for client in ("", "a.") for key, values in {
         "ReadTimeout": NUMBERS, "ConnectTimeout": NUMBERS, "MaxAutoRetries": NUMBERS, "IsSecure": FLAGS,
-        "retryableStatusCodes": NUMBERS, "listOfServers": ["a:1,b", "https://a"], "MaxConnectionsPerHost": NUMBERS,
+        "retryableStatusCodes": NUMBERS, "listOfServers": ["a:1,b", "https://a"],
+        "MaxConnectionsPerHost": NUMBERS,
         "DeploymentContextBasedVipAddresses": NAMES}.items()},
 }
-ZUUL_ROUTE = {"path": PATTERNS, "url": URLS, "serviceId": NAMES, "stripPrefix": FLAGS, "sensitiveHeaders": HEADERS}
+ZUUL_ROUTE = {"path": PATTERNS, "url": URLS, "serviceId": NAMES, "stripPrefix": FLAGS,
+              "sensitiveHeaders": HEADERS}
 CORS = {"allowedOrigins": ["*", "https://a.org", "https://a.org/x"], "allowedMethods": ["*", "GET"],
         "allowedHeaders": HEADERS, "exposedHeaders": ["*"], "allowCredentials": FLAGS, "maxAge": NUMBERS}
 CLOUD_GATEWAY = {
-    "spring.cloud.gateway.discovery.locator.enabled": FLAGS, "spring.cloud.gateway.x-forwarded.enabled": FLAGS,
-    "spring.cloud.gateway.httpclient.response-timeout": TIMES, "spring.cloud.gateway.httpclient.connect-timeout": TIMES,
+    "spring.cloud.gateway.discovery.locator.enabled": FLAGS,
+    "spring.cloud.gateway.x-forwarded.enabled": FLAGS,
+    "spring.cloud.gateway.httpclient.response-timeout": TIMES,
+    "spring.cloud.gateway.httpclient.connect-timeout": TIMES,
     "resilience4j.circuitbreaker.configs.default.slidingWindowSize": NUMBERS,
     "resilience4j.bulkhead.configs.default.maxConcurrentCalls": NUMBERS,
     "resilience4j.timelimiter.configs.default.timeoutDuration": TIMES,
@@ -86,8 +97,12 @@ CLOUD_GATEWAY = {
 
 
 class Author(random.Random):
+    def __init__(self, seed):
+        super().__init__(seed)
+        self.oddness = self.choice([0.01, 0.05, 0.2])
+
     def value(self, usual):
-        return self.choice(ODD if self.random() < 0.12 else usual)
+        return self.choice(ODD if self.random() < self.oddness else usual)
 
     def some(self, choices, share):
         return {key: self.value(usual) for key, usual in choices.items() if self.random() < share}
@@ -98,7 +113,8 @@ class Author(random.Random):
 
     def filters(self, most):
         return self.calls(FILTERS, most) + [{"name": name, "args": self.some(arguments, 0.9)}
-                                            for name, arguments in LONG_FILTERS.items() if self.random() < 0.1]
+                                            for name,
+                                            arguments in LONG_FILTERS.items() if self.random() < 0.1]
 
     def zuul(self):
         routes = {self.value(NAMES): self.some(ZUUL_ROUTE, 0.5) or self.value(PATTERNS) for _ in range(8)}
@@ -106,8 +122,10 @@ class Author(random.Random):
 
     def cloud_gateway(self):
         routes = [{"id": self.value(NAMES), "uri": self.value(URLS + ["lb://a", "lb://B", "no://op"] * 2),
-                   "predicates": [f"Path={self.value(PATTERNS)}", *self.calls(PREDICATES, 2)][self.randint(0, 1):],
-                   "filters": self.filters(3), **self.some({"order": NUMBERS, "metadata.connect-timeout": TIMES}, 0.2)}
+                   "predicates": [f"Path={self.value(PATTERNS)}",
+                                  *self.calls(PREDICATES, 2)][self.randint(0, 1):],
+                   "filters": self.filters(3),
+                   **self.some({"order": NUMBERS, "metadata.connect-timeout": TIMES}, 0.2)}
                   for _ in range(10)]
         return {**self.some(COMMON, 0.25), **self.some(CLOUD_GATEWAY, 0.4), "spring.cloud.gateway": {
             "routes": routes, "default-filters": self.filters(1),
@@ -127,7 +145,8 @@ def test_any_file_gives_one_that_passes_check(tmp_path, kind):
 
 def matches(route, method, host, path, has_flag):
     pattern = route["path"].replace("/**", "(/.+)?").replace("*", "[^/]+")
-    return (re.fullmatch(pattern, path) and route["method"] in (None, method) and route["host"] in (None, host)
+    return (re.fullmatch(pattern, path) and route["method"] in (None, method) and route["host"] in (None,
+                                                                                                    host)
             and (has_flag or not route["flag"]))
 
 
@@ -142,7 +161,8 @@ def test_the_first_match_still_wins(tmp_path):
                    "host": dice.choice([None, None, "a.org"]), "flag": dice.random() < 0.3} for _ in range(8)]
         text = import_text(tmp_path, cloud_gateway(*({"id": each["id"], "predicates": [
             f"Path={each['path']}", *(f"{name}={value}" for name, value in [
-                ("Method", each["method"]), ("Host", each["host"]), ("Query", each["flag"] and "flag")] if value)]}
+                ("Method", each["method"]), ("Host", each["host"]),
+                ("Query", each["flag"] and "flag")] if value)]}
             for each in routes))).text
         for request in requests:
             method, host, path, has_flag = request

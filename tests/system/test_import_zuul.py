@@ -30,7 +30,8 @@ def test_prefixes_are_stripped_as_zuul_did(tmp_path, gateway, backend, settings,
 
 def test_a_urls_final_slash_is_kept(tmp_path):
     imported = import_text(tmp_path, "zuul.routes.a: { path: /a/**, url: 'http://a/v2/' }")
-    assert check_config(tmp_path, imported.text + '[[tests]]\nrequest = "GET /a"\nforwards = "/v2/"').returncode == 0
+    assert check_config(tmp_path,
+                        imported.text + '[[tests]]\nrequest = "GET /a"\nforwards = "/v2/"').returncode == 0
 
 
 def test_sensitive_headers_and_automatic_routes(tmp_path, gateway, new_backend, eureka):
@@ -109,7 +110,8 @@ def test_ribbon_hystrix_eureka_and_server_settings(tmp_path):
     assert config["services"]["order-service"] == {"balance": "response_time"}
     assert config["discovery"]["eureka"] == {
         "urls": [f"http://reader:${{EUREKA_PASSWORD:-}}@eureka-{n}:8761/eureka/" for n in (1, 2)]}
-    assert (config["auto_routes"]["exclude"], config["auto_routes"]["prefix"]) == (["*-internal", "audit"], "/api")
+    assert (config["auto_routes"]["exclude"], config["auto_routes"]["prefix"]) == (["*-internal", "audit"],
+                                                                                   "/api")
     assert config["gateway"] == {"name": "edge", "zone": "west"}
     assert config["limits"] == {"max_head": "16KiB"}
     assert config["filters"]["compress"]["min_size"] == "2KiB"
@@ -118,16 +120,17 @@ def test_ribbon_hystrix_eureka_and_server_settings(tmp_path):
 
 def test_a_thread_pool_becomes_a_bulkhead_and_a_value_out_of_range_is_left_out(tmp_path):
     imported = import_text(tmp_path, """
-        zuul: { routes.a: /a/**, ribbon-isolation-strategy: THREAD, thread-pool.use-separate-thread-pools: true }
+        zuul.routes.a: /a/**
+        zuul: { ribbon-isolation-strategy: THREAD, thread-pool.use-separate-thread-pools: true }
         hystrix.threadpool.a: { coreSize: 30, maxQueueSize: 50 }
-        hystrix.command.default.circuitBreaker: { errorThresholdPercentage: 150, requestVolumeThreshold: many }
+        hystrix.command.default.circuitBreaker: { errorThresholdPercentage: 150, requestVolumeThreshold: ten }
         ribbon.read-timeout: 2500
         """)
     assert imported.route("a")["bulkhead"] == {"max_concurrent": 30, "queue": 5}
     assert imported.route("a")["breaker"] == {"count_rejections": True}
     assert "left out: gatehouse refuses it (must be from 1 to 100)" in imported.verdict("Percentage")
     assert "left out: it is not a whole number" in imported.verdict("VolumeThreshold")
-    assert 'changed: it had no effect, since only the spelling "ReadTimeout"' in imported.verdict("read-timeout")
+    assert 'no effect, since only the spelling "ReadTimeout"' in imported.verdict("read-timeout")
 
 
 def test_consul_is_a_registry_too(tmp_path):

@@ -60,14 +60,19 @@ private:
         }
         if (work.weight) splits_.add(route, *work.weight);
         if (work.fallback) fallbacks_.push_back({&route, *work.fallback});
-        if (!work.weight && !route.is_widened) written_.push_back({&route, definition});
+        if (!work.weight && !route.is_widened) written_.emplace_back(&route, definition);
     }
 
     void write_located(DraftRoute& route, const std::string& service, const std::string& segment) {
         RouteWork work{root_, draft_, route};
-        write_definition(work,
-                         {{}, {Call{"Path", {'/' + segment + "/**"}}}, {Call{"StripPrefix", {"1"}}}, service},
-                         services_);
+        Definition definition{.predicates = {Call{"Path", {'/' + segment + "/**"}}}, .service = service};
+        // The locator takes the service's name out of whatever path the first default filter has left.
+        const std::vector<Property> defaults = setting("defaultFilters").children();
+        const std::string first = defaults.empty() ? "" : Call{defaults.front()}.name();
+        if (first == "PrefixPath") (void)work.path.strip(1, {});
+        if (!lists("StripPrefix,SetPath,PrefixPath", first))
+            definition.filters = {Call{"StripPrefix", {"1"}}};
+        write_definition(work, definition, services_);
         if (work.fallback) fallbacks_.push_back({&route, *work.fallback});
         for (const char* const name : {"predicates", "filters", "includeExpression", "urlExpression"}) {
             if (locator_[name])
@@ -114,7 +119,9 @@ private:
         route.keys.comment = "The discovery locator's route for this service.";
         write_located(route, service, segment);
         const auto is_same = [&, keys = route.keys.inline_text()](const DraftRoute& other) {
-            return &other != &route && !other.is_blocked() && other.keys.inline_text() == keys;
+            const Toml* const its_service = other.keys.find("service");
+            return &other != &route && its_service != nullptr && its_service->content == service &&
+                   !other.is_blocked() && other.keys.inline_text() == keys;
         };
         if (route.is_blocked() || std::ranges::none_of(draft_.routes, is_same)) return true;
         std::erase_if(fallbacks_, [&](const Fallback& each) { return each.route == &route; });
@@ -127,7 +134,7 @@ private:
         bool would = false;
         for (const DraftRoute& route : draft_.routes) {
             const bool is_guarded =
-                route.source["filters"] && (route.is_blocked() || route.keys.find("filters") != nullptr);
+                (route.is_blocked() || route.keys.find("filters") != nullptr) && route.source["filters"];
             const Toml* const paths = route.keys.find("path");
             if (!is_guarded || paths == nullptr ||
                 paths->inline_text().find("\"/" + segment + '/') == std::string::npos)

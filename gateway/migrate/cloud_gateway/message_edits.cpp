@@ -100,7 +100,9 @@ void add_absent_request_headers(RouteWork& work, const Call& filter) {
         const auto value = value_for(work, filter, name, live);
         if (!value) return;
         Toml& edits = work.route.keys.table("request_headers");
-        const auto is_there = [&](const Toml& operation) { return operation.find(name) != nullptr; };
+        const auto is_there = [&header = name](const Toml& operation) {
+            return operation.find(header) != nullptr;
+        };
         if (std::ranges::none_of(edits.children, is_there))
             edits.table("set_if_absent").set(name, *value, filter.head());
     }

@@ -60,26 +60,39 @@ std::optional<std::string> replace_in_literal(std::string path, const std::strin
     return path;
 }
 
-// A new path starts with a written slash, so one that the first group would bring is moved out of it.
-bool bring_out_slash(std::string& regex, std::string& to) {
+// Has the group `wanted` match no first slash. False if it cannot be told how.
+bool move_slash_out(std::string& regex, const std::string& wanted) {
     static const RE2 group{R"(\\.|\[(?:\\.|[^\]])*\]|\(\?[^P]|(\((?:\?P<(\w+)>)?)(/\??|\.[*+]|))"};
-    const std::string wanted = to.starts_with('{') ? to.substr(1, to.find('}') - 1) : "";
-    to.insert(0, "/");
     re2::StringPiece rest{regex};
     int number = 0;
     for (std::string opening, name, start; RE2::FindAndConsume(&rest, group, &opening, &name, &start);) {
-        if (opening.empty() || (std::to_string(++number) != wanted && (name != wanted || name.empty())))
-            continue;
+        if (opening.empty() || (std::to_string(++number) != wanted && name != wanted)) continue;
         const std::size_t at = regex.size() - rest.size() - start.size() - opening.size();
-        if (at > 0 && regex[at - 1] == '/' && !start.starts_with('/')) return true;
-        const bool is_plain =
-            regex.find('|') == std::string::npos && !rest.starts_with("*") && !rest.starts_with("+");
-        if (start.empty() || !is_plain) return false;
+        const std::string_view before = std::string_view{regex}.substr(0, at);
+        if ((before.ends_with('/') || before.ends_with("/?")) && !start.starts_with('/')) return true;
+        if (start.empty() || regex.find('|') != std::string::npos || rest.starts_with("*") ||
+            rest.starts_with("+"))
+            return false;
         regex.replace(at, opening.size() + start.size(),
-                      start.starts_with('/') ? start + opening : "/?" + opening + start);
+                      start.starts_with('/') ? start + opening : fmt::format("/?{}{}", opening, start));
         return true;
     }
-    return wanted.empty();
+    return false;
+}
+
+// A new path starts with a written slash, and Spring merges two in a row. So a group after a slash brings
+// none.
+bool settle_slashes(std::string& regex, std::string& to, bool needs_first_slash) {
+    static const RE2 after_a_slash{R"(/\{(\w+)\})"};
+    const bool lacks_first_slash = needs_first_slash && !to.starts_with('/');
+    if (lacks_first_slash) to.insert(0, "/");
+    re2::StringPiece rest{to};
+    for (std::string name; RE2::FindAndConsume(&rest, after_a_slash, &name);) {
+        const std::string reference = '{' + name + '}';
+        const bool is_settled = to.find(reference) == to.rfind(reference) && move_slash_out(regex, name);
+        if (!is_settled && lacks_first_slash && to.find(reference) == 1) return false;
+    }
+    return true;
 }
 
 // Whether the first match in any of these paths starts where the path does, as far as can be told.
@@ -175,8 +188,7 @@ bool PathSteps::replace(const std::string& java_regex, const std::string& replac
             from.changed("only the first match in a path is replaced; check that there is no second");
     }
     // A match at the very start has the path's first slash, and the new path must then bring its own.
-    if (!to->starts_with('/') && (starts || regex.starts_with('/')) && !bring_out_slash(regex, *to))
-        return false;
+    if (!settle_slashes(regex, *to, starts || regex.starts_with('/'))) return false;
     if (!starts) {
         regex.insert(0, "(?:/(?P<before_it>.*?))??");
         *to = "/{before_it}" + shifted(*to);

@@ -60,7 +60,8 @@ void match_path(RouteWork& work, const Call& call) {
         RE2::Replace(&pattern, rest, "**");
         for (re2::StringPiece text{pattern}; RE2::FindAndConsume(&text, capture, &name);)
             work.captures[name] = '{' + name + '}';
-        pattern = in_re2_syntax(pattern.starts_with('/') ? pattern : '/' + pattern);
+        pattern = in_re2_syntax(pattern);
+        if (!pattern.starts_with('/')) pattern.insert(0, "/");
     }
     work.captures.erase("client_ip");  // In a template, that is gatehouse's own key.
     work.route.set_paths(patterns, call.head());

@@ -103,9 +103,12 @@ void DraftRoute::lose_condition(Property setting, const std::string& what, const
 }
 
 void DraftRoute::set_paths(const std::vector<std::string>& patterns, Property from) {
+    // To Spring, stars that are not a whole segment are one star.
+    static const RE2 stars_in_a_word{R"(([^/*])\*\*+|\*\*+([^/*]))"};
     std::vector<std::string> readable;
     for (std::string pattern : patterns) {
         if (!pattern.starts_with('/')) pattern.insert(0, "/");
+        RE2::GlobalReplace(&pattern, stars_in_a_word, R"(\1*\2)");
         const auto parsed = pattern.find("://") != std::string::npos ? Error{"it is a URL"}
                             : pattern.find("${") != std::string::npos
                                 ? Error{"a placeholder in it has no value, which --set can give it"}

@@ -142,19 +142,19 @@ private:
     std::size_t bytes_ = 0;
 };
 
+// The commonest mistakes, in words that say what to do.
 std::string cause_of(const YAML::Exception& error, std::string_view text) {
-    if (error.msg == yaml_too_deep || error.msg == yaml_too_large) return error.msg;
+    namespace said = YAML::ErrorMsg;
     std::string_view line;
     for (int number = 0; number <= error.mark.line; ++number) line = take_until(text, '\n');
-    const std::string cause =
-        line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos
-            ? "this line is indented with a tab; use spaces"
-        : error.msg == YAML::ErrorMsg::DOC_IN_SCALAR ? "a quote before this place is never closed"
-        : error.msg == YAML::ErrorMsg::ALIAS_NOT_FOUND ||
-                error.msg.starts_with(YAML::ErrorMsg::UNKNOWN_ANCHOR)
-            ? "a value that starts with * is an alias; put it in quotes"
-            : as_utf8(error.msg);
-    return "not valid YAML: " + cause;
+    if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos)
+        return "this line is indented with a tab; use spaces";
+    if (error.msg == said::DOC_IN_SCALAR) return "a quote before this place is never closed";
+    if (error.msg == said::ALIAS_NOT_FOUND || error.msg.starts_with(said::UNKNOWN_ANCHOR))
+        return "a value that starts with * is an alias; put it in quotes";
+    if (error.msg == said::MAP_VALUE)
+        return "no key can stand here; check the indent, and that the key before has a colon and a plain space";
+    return as_utf8(error.msg);
 }
 
 }  // namespace
@@ -166,10 +166,11 @@ std::vector<Document> parse_yaml(const std::string& text, const std::string& fil
     try {
         for (YAML::Parser parser{stream}; parser.HandleNextDocument(flattener);) continue;
     } catch (const YAML::Exception& error) {
+        const bool is_a_bound = error.msg == yaml_too_deep || error.msg == yaml_too_large;
         const auto last_line = static_cast<int>(std::ranges::count(text, '\n'));
         mistakes.push_back({{file, static_cast<std::uint32_t>(std::min(error.mark.line + 1, last_line))},
                             static_cast<std::uint32_t>(std::max(error.mark.column + 1, 1)),
-                            cause_of(error, text)});
+                            is_a_bound ? error.msg : "not valid YAML: " + cause_of(error, text)});
         return {};
     }
     return std::move(flattener.documents);

@@ -32,13 +32,14 @@ public:
     void translate() {
         write_ignored_patterns();
         std::vector<ZuulRoute> routes = configured_routes();
-        const auto catch_all = std::ranges::stable_partition(
-            routes, [](const ZuulRoute& each) { return each.pattern != "/**"; });
+        const auto is_narrower = [](const ZuulRoute& each) { return each.pattern != "/**"; };
+        const bool has_catch_all =
+            std::stable_partition(routes.begin(), routes.end(), is_narrower) != routes.end();
         for (const ZuulRoute& route : routes) write_route(route);
-        const auto last = catch_all.empty() ? draft_.routes.end() : std::prev(draft_.routes.end());
+        const auto last = has_catch_all ? std::prev(draft_.routes.end()) : draft_.routes.end();
         write_automatic_routes(routes);
         // Exactly /** comes after the automatic routes too.
-        if (!catch_all.empty()) draft_.routes.splice(draft_.routes.end(), draft_.routes, last);
+        if (has_catch_all) draft_.routes.splice(draft_.routes.end(), draft_.routes, last);
 
         share_guards();
         write_service_defaults();
@@ -56,6 +57,10 @@ private:
         for (const Property& settings : zuul_["routes"].children()) {
             ZuulRoute route{settings.name(), "", settings};
             route.pattern = route.path().text().empty() ? '/' + route.id + "/**" : route.path().text();
+            if (!route.pattern.starts_with('/') && !settings.has_value() && zuul_["prefix"])
+                route.path().changed(
+                    "without a first slash it missed zuul.prefix, and now it serves; remove the route if it "
+                    "should not");
             if (!route.pattern.starts_with('/')) route.pattern.insert(0, "/");
             if (settings.has_value() && route.pattern.find('=') != std::string::npos)
                 route.pattern.erase(route.pattern.find('='));
