@@ -7,13 +7,20 @@ import pytest
 from support.binary import SANITIZED
 from support.configs import proxy_to
 from support.guards import filter_table, uses
-from support.origin import echo
 from support.puppet import library
 from support.tokens import bearer, signer
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitizer turns the free lists off")
 
 REQUESTS = 200
+
+
+def echo_without_length(call):
+    """With one, the client could send its next request before this stream has ended, which is pipelining."""
+    body = call.read_body()
+    call.send_head(200)
+    call.send(body)
+    call.finish()
 
 
 def allocations_in_steady_traffic(gateway, config, protocol, headers):
@@ -35,7 +42,7 @@ def allocations_in_steady_traffic(gateway, config, protocol, headers):
 @pytest.mark.parametrize("protocol", ["http1", "h2c"])
 @pytest.mark.parametrize("backend_protocol", ["http1", "http2"])
 def test_proxying(gateway, new_origin, protocol, backend_protocol):
-    origin = new_origin(backend_protocol, handler=echo)
+    origin = new_origin(backend_protocol, handler=echo_without_length)
     config = origin.config() + '[log]\naccess = "off"\n'
     assert allocations_in_steady_traffic(gateway, config, protocol, {"Cookie": "a=1"}) < REQUESTS / 4
 

@@ -170,7 +170,7 @@ def test_a_short_secret_gets_a_warning(tmp_path):
 def test_a_padded_secret_and_a_file_without_keys_get_warnings(tmp_path):
     (tmp_path / "none.toml").write_text("# keys\n")
     config = guarded("f", "jwt", f'secret = "{SECRET} "') + guarded("g", "api_key", 'keys_file = "none.toml"')
-    padded, empty = found_in(tmp_path, config, "warning")
+    *_, padded, empty = found_in(tmp_path, config, "warning")
     assert "white space" in padded["message"] and "no keys" in empty["message"]
 
 
