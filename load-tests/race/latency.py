@@ -14,6 +14,8 @@ from .workloads import H1
 FULL_SPEED = replace(H1, name="latency, capacity", heads=(pacer.head(),))
 # Past this, a proxy that has fallen behind would fail requests, and end the workload for all.
 MOST_IN_FLIGHT = 1000
+# In a shorter run, one pause of a few milliseconds is the whole 99th percentile.
+LEAST_SECONDS = 2
 
 
 def measure(bench: Bench) -> list[Finding]:
@@ -25,7 +27,8 @@ def measure(bench: Bench) -> list[Finding]:
 
     workload = replace(FULL_SPEED, name="latency", detail=f"p99 at {rate:,} requests/s", rate=rate,
                        in_flight=MOST_IN_FLIGHT, goal=1.0)
-    samples = request_cost.race(bench, workload, bench.proxies)
+    samples = request_cost.race(replace(bench, seconds=max(bench.seconds, LEAST_SECONDS)), workload,
+                                bench.proxies)
     # One that falls behind shows it in its latency. If all do, the load generator is to blame.
     kept = {proxy: median(run.requests_per_second for run in runs) for proxy, runs in samples.items()}
     require(max(kept.values()) > 0.95 * rate, f"{rate:,} requests a second could not be offered")
