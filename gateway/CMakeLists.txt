@@ -9,7 +9,7 @@ function(gatehouse_folder name)
     target_link_libraries(gatehouse_${name} ${ARGN})
 endfunction()
 
-gatehouse_folder(base PUBLIC fmt::fmt Boost::headers Threads::Threads PRIVATE OpenSSL::Crypto ZLIB::ZLIB)
+gatehouse_folder(base PUBLIC fmt::fmt Boost::headers Threads::Threads PRIVATE Boost::json OpenSSL::Crypto ZLIB::ZLIB)
 gatehouse_folder(config PUBLIC gatehouse_base PRIVATE tomlplusplus::tomlplusplus PkgConfig::re2)
 gatehouse_folder(telemetry PUBLIC gatehouse_config PRIVATE spdlog::spdlog)
 gatehouse_folder(net PUBLIC gatehouse_telemetry PRIVATE OpenSSL::SSL PkgConfig::cares resolv)

@@ -12,10 +12,6 @@
 namespace gatehouse::admin {
 namespace {
 
-using discovery::items_of;
-using discovery::member;
-using discovery::text_of;
-
 void expose_services(Exposition& out, const Overview& overview) {
     const auto all = overview.discovery.services();
     out.family("gatehouse_servers", "gauge", "A service's servers, by their health.");

@@ -5,12 +5,12 @@
 #include <boost/json/parse.hpp>
 #include <cmath>
 
+#include "base/json.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::admin {
 namespace {
 
-namespace json = boost::json;
 using telemetry::Meter;
 
 json::value timestamp(WallTime time) {

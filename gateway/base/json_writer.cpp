@@ -27,6 +27,12 @@ void append_on_one_line(TextBuffer& out, std::string_view text) {
     append_escaped(out, text, [](auto c) { return (c < ' ') | (c == 0x7f); });
 }
 
+std::string on_one_line(std::string_view text) {
+    TextBuffer line;
+    append_on_one_line(line, text);
+    return std::string{line.view()};
+}
+
 JsonWriter& JsonWriter::open(char bracket) {
     raw({&bracket, 1});
     needs_comma_ = false;

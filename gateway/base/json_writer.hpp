@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "base/text_buffer.hpp"
@@ -9,6 +10,7 @@ namespace gatehouse {
 
 // Appends `text` with its control characters escaped as JSON escapes them, so that it stays on one line.
 void append_on_one_line(TextBuffer& out, std::string_view text);
+std::string on_one_line(std::string_view text);
 
 // Writes JSON as it goes, without building a tree, for the request path. Strings must be UTF-8.
 class JsonWriter {

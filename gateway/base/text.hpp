@@ -49,6 +49,10 @@ constexpr std::string_view trim(std::string_view text) {
     return text;
 }
 
+constexpr std::string_view without_byte_order_mark(std::string_view text) {
+    return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
 // Removes everything up to and including the first `separator` from `text`, and returns what stood
 // before it. Without a separator that is all of `text`.
 constexpr std::string_view take_until(std::string_view& text, char separator) {

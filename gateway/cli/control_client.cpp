@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "base/files.hpp"
-#include "discovery/json.hpp"
+#include "base/json.hpp"
 #include "server/control/address.hpp"
 #include "server/control/reports.hpp"
 
@@ -33,7 +33,7 @@ Result<boost::json::object> converse(const FileDescriptor& socket, const boost::
     if (auto error = write_all(socket, serialize(command) + '\n', "cannot send the command")) return *error;
     const auto answer = read_all(socket, max_mebibytes, "cannot read the answer");
     if (!answer) return errno == EAGAIN ? Error{"gatehouse does not answer"} : answer.error();
-    auto report = discovery::parse_json(*answer);
+    auto report = parse_json(*answer);
     if (!report || !report->is_object()) return Error{"gatehouse stopped before it answered"};
     return std::move(report->as_object());
 }
@@ -47,19 +47,6 @@ boost::json::object ask_daemon(const Options& options, const boost::json::object
         if (!report) return server::report_of(false, report.error().message);
         if (!report->contains("ask_again")) return std::move(*report);
     }
-}
-
-ExitStatus print_report(const Options& options, boost::json::object report) {
-    const bool ok = report["ok"] == true;
-    if (options.json) {
-        report.erase("text");
-        fmt::print("{}\n", serialize(report));
-    } else {
-        fmt::print(stderr, "{}", discovery::text_of(report["text"]));
-        fmt::print(ok ? stdout : stderr, "{}{}\n",
-                   ok ? "" : "gatehouse: ", discovery::text_of(report["message"]));
-    }
-    return ok ? done : failed;
 }
 
 }  // namespace gatehouse::cli

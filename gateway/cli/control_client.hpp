@@ -8,7 +8,5 @@ namespace gatehouse::cli {
 
 // The running daemon's report. If there is none, one that says why.
 boost::json::object ask_daemon(const Options& options, const boost::json::object& command);
-// For a report that is a message, perhaps with diagnostics.
-ExitStatus print_report(const Options& options, boost::json::object report);
 
 }  // namespace gatehouse::cli

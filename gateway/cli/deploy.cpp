@@ -1,6 +1,7 @@
 #include <filesystem>
 
 #include "cli/control_client.hpp"
+#include "cli/report.hpp"
 #include "server/control/reports.hpp"
 
 namespace gatehouse::cli {

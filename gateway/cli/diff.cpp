@@ -4,8 +4,9 @@
 #include <boost/json/serialize.hpp>
 #include <fstream>
 
-#include "cli/control_client.hpp"
-#include "cli/table.hpp"
+#include "base/json_writer.hpp"
+#include "cli/report.hpp"
+
 #include "review/diff/report.hpp"
 #include "server/control/reports.hpp"
 

@@ -2,9 +2,10 @@
 
 #include <boost/json/serialize.hpp>
 
-#include "cli/control_client.hpp"
+#include "base/json.hpp"
+#include "base/json_writer.hpp"
+#include "cli/report.hpp"
 #include "cli/table.hpp"
-#include "discovery/json.hpp"
 #include "review/explain/explanation.hpp"
 #include "server/control/reports.hpp"
 
@@ -12,8 +13,6 @@ namespace gatehouse::cli {
 namespace {
 
 using boost::json::value;
-using discovery::items_of;
-using discovery::member;
 
 Result<server::Sample> sample_of(const Options::Request& request) {
     auto sample = server::Sample::parse(request.method, request.url);
@@ -73,7 +72,7 @@ void print_course(const value& report) {
     rows.push_back({"target", cell_at(report, "target")});
     if (const value& head = member(report, "forwards"); !head.is_null()) {
         rows.push_back({"forwards", fmt::format("{} {}{}", cell_at(head, "method"), cell_at(head, "path"),
-                                                discovery::text_of(member(head, "query")))});
+                                                text_of(member(head, "query")))});
         rows.push_back({"", "host: " + cell_at(head, "host")});
         add_headers(rows, head);
     }
@@ -117,8 +116,8 @@ ExitStatus explain(const Options& options) {
         return print_report(
             options, server::report_of(false, options.config + " has mistakes", configuration.diagnostics));
     if (!sample->listener.empty() && !configuration.main->premises.listeners.contains(sample->listener))
-        return print_report(
-            options, server::report_of(false, fmt::format(R"(there is no listener "{}")", sample->listener)));
+        return print_report(options, server::report_of(false, fmt::format(R"(there is no listener "{}")",
+                                                                          on_one_line(sample->listener))));
 
     const value report = review::explanation(configuration, *sample);
     if (options.json) {

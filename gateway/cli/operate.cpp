@@ -4,17 +4,18 @@
 
 #include <thread>
 
+#include "base/json.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "cli/control_client.hpp"
+#include "cli/report.hpp"
 #include "config/units.hpp"
-#include "discovery/json.hpp"
 
 namespace gatehouse::cli {
 namespace {
 
 int number_at(boost::json::object& report, std::string_view key) {
-    return static_cast<int>(parse_digits<unsigned>(discovery::text_of(report[key])).value_or(0));
+    return static_cast<int>(parse_digits<unsigned>(text_of(report[key])).value_or(0));
 }
 
 }  // namespace
@@ -30,7 +31,7 @@ ExitStatus upgrade(const Options& options) {
 // The answer comes when it has drained, a moment before its ports are free.
 ExitStatus stop(const Options& options) {
     boost::json::object report = ask_daemon(options, {{"command", "stop"}});
-    if (report.contains("pid")) Process{discovery::text_of(report["pid"])}.wait_for_exit(5s);
+    if (report.contains("pid")) Process{text_of(report["pid"])}.wait_for_exit(5s);
     return print_report(options, std::move(report));
 }
 
@@ -55,7 +56,7 @@ ExitStatus drain(const Options& options) {
         if (std::chrono::steady_clock::now() < deadline) continue;
         report["ok"] = false;
         report["message"] =
-            fmt::format("{}, but has {} in flight after {}", discovery::text_of(report["message"]),
+            fmt::format("{}, but has {} in flight after {}", text_of(report["message"]),
                         counted(static_cast<std::size_t>(active), "request"), options.timeout) +
             (old_process_drains ? ", and the process before the upgrade still drains" : "");
     }

@@ -1,20 +1,17 @@
 #include <fmt/core.h>
 
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "cli/control_client.hpp"
+#include "cli/report.hpp"
 #include "cli/table.hpp"
 #include "config/units.hpp"
-#include "discovery/json.hpp"
 
 namespace gatehouse::cli {
 namespace {
 
-namespace json = boost::json;
-using discovery::items_of;
-using discovery::member;
-
 std::string time_in(const json::value& seconds) {
-    const auto count = parse_digits<std::uint32_t>(discovery::text_of(seconds));
+    const auto count = parse_digits<std::uint32_t>(text_of(seconds));
     return count ? config::format_duration(*count * 1s) : "";
 }
 

@@ -2,17 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "base/json.hpp"
 #include "base/json_writer.hpp"
 #include "base/text.hpp"
-#include "discovery/json.hpp"
 
 namespace gatehouse::cli {
-
-std::string on_one_line(std::string_view text) {
-    TextBuffer line;
-    append_on_one_line(line, text);
-    return std::string{line.view()};
-}
 
 std::string cell_for(const boost::json::value& value) {
     std::string text;
@@ -20,22 +14,21 @@ std::string cell_for(const boost::json::value& value) {
         for (const auto& [key, entry] : *object)
             text += fmt::format("{}{}={}", text.empty() ? "" : " ", std::string_view{key}, cell_for(entry));
     } else {
-        for (const auto& item : discovery::items_of(value))
-            text += (text.empty() ? "" : ",") + discovery::text_of(item);
+        for (const auto& item : items_of(value)) text += (text.empty() ? "" : ",") + text_of(item);
     }
     return on_one_line(text.empty() ? "-" : text);
 }
 
 std::string cell_at(const boost::json::value& object, std::string_view key) {
-    return cell_for(discovery::member(object, key));
+    return cell_for(member(object, key));
 }
 
 void print_table(std::string_view what, const boost::json::value& entries,
                  const std::vector<std::string_view>& columns) {
-    if (discovery::items_of(entries).empty()) return fmt::print("no {}\n", what);
+    if (items_of(entries).empty()) return fmt::print("no {}\n", what);
     Rows rows{{}};
     for (const std::string_view column : columns) rows.front().push_back(upper_case(column));
-    for (const auto& entry : discovery::items_of(entries)) {
+    for (const auto& entry : items_of(entries)) {
         rows.emplace_back();
         for (const std::string_view column : columns) rows.back().push_back(cell_at(entry, column));
     }

@@ -7,7 +7,6 @@ namespace gatehouse::cli {
 
 using Rows = std::vector<std::vector<std::string>>;
 
-std::string on_one_line(std::string_view text);
 // On one line, and "-" for nothing.
 std::string cell_for(const boost::json::value& value);
 std::string cell_at(const boost::json::value& object, std::string_view key);

@@ -5,13 +5,14 @@
 
 #include <numeric>
 
+#include "base/json_writer.hpp"
 #include "base/text.hpp"
 
 namespace gatehouse::config {
 namespace {
 
 std::string_view line_of(std::string_view text, std::uint32_t number) {
-    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+    text = without_byte_order_mark(text);
     std::string_view line;
     for (std::uint32_t i = 0; i < number; ++i) line = take_until(text, '\n');
     return take_until(line, '\r');
@@ -79,6 +80,7 @@ std::string Diagnostic::full_text() const {
 
 void Diagnostics::add(Severity severity, Position where, std::string message) {
     has_errors_ = has_errors_ || severity == Severity::error;
+    message = on_one_line(message);
 
     // The same mistake, found again through another table, differs only in the table that it names.
     const auto gist = [](std::string text) {
@@ -115,8 +117,8 @@ std::string Diagnostics::full_text() const {
 }
 
 bool is_secret_name(std::string_view name) {
-    static const RE2 secret{"(?i)passw|secret|token|authorization|[-_i]key|cookie|credential|signature"};
-    return name != "hash_key" && RE2::PartialMatch({name.data(), name.size()}, secret);
+    static const RE2 secret{"(?i)passw|secret|token|authorization|(^|[-_i?])key|cookie|credential|signature"};
+    return RE2::PartialMatch({name.data(), name.size()}, secret);
 }
 
 std::string without_secrets(std::string_view text) {

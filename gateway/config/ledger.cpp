@@ -10,7 +10,7 @@ namespace {
 
 using Spelling = std::function<std::string(const Value& string)>;
 
-std::string on_one_line(const Value& value, const Spelling& spell) {
+std::string as_toml(const Value& value, const Spelling& spell) {
     using enum Value::Kind;
     if (value.kind == string) return spell(value);
     if (value.kind == boolean) return spelt(value.number != 0);
@@ -18,8 +18,7 @@ std::string on_one_line(const Value& value, const Spelling& spell) {
 
     std::vector<std::string> parts;
     for (const Value& child : value.children)
-        parts.push_back((value.kind == table ? dotted("", child.key) + " = " : "") +
-                        on_one_line(child, spell));
+        parts.push_back((value.kind == table ? dotted("", child.key) + " = " : "") + as_toml(child, spell));
     if (value.kind == table) std::ranges::sort(parts);
     std::string inside;
     for (const std::string& part : parts) inside += (inside.empty() ? "" : ", ") + part;
@@ -29,7 +28,10 @@ std::string on_one_line(const Value& value, const Spelling& spell) {
 // Only a plugin knows which of its settings are secret.
 bool may_be_secret(const std::string& name) {
     const std::string_view key = std::string_view{name}.substr(name.rfind('.') + 1);
-    return is_secret_name(key) || name.find(".keys.") != std::string::npos ||
+    const bool is_own_setting =
+        (key == "key" || key == "hash_key" || key == "public_key" || key == "keys_file") &&
+        !name.starts_with("routes.") && !name.starts_with("auto_routes.");
+    return (is_secret_name(key) && !is_own_setting) || name.find(".keys.") != std::string::npos ||
            name.starts_with("tracing.export.headers.") ||
            (name.starts_with("plugins.") && name.find(".config.") != std::string::npos);
 }
@@ -41,8 +43,8 @@ Ledger::Entry entry_for(const std::string& name, const Value& value) {
                                   text.find(":-") == std::string::npos;
         return may_be_secret(name) && !is_reference ? R"("***")" : without_secrets(spelt(text));
     };
-    Ledger::Entry entry{value.position, on_one_line(value, as_shown)};
-    entry.identity = on_one_line(value, [&](const Value& string) {
+    Ledger::Entry entry{value.position, as_toml(value, as_shown)};
+    entry.identity = as_toml(value, [&](const Value& string) {
         const auto text = substitute(string.text, string.position.file->path, &entry.substitutions);
         return spelt(text ? *text : string.text);
     });
@@ -98,7 +100,8 @@ void Ledger::on_effect(const std::string& name, std::optional<std::string> value
     if (list_around(name) != nullptr) return;
     if (!value) return erase(name);
     Entry& entry = entries_[name];
-    entry.shown = entry.identity = std::move(*value);
+    if (entry.substitutions.empty()) entry.shown = *value;
+    entry.identity = std::move(*value);
 }
 
 void Ledger::on_path(const std::string& name, const std::string& path) {

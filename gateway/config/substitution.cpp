@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "base/files.hpp"
+#include "base/text.hpp"
 
 namespace gatehouse::config {
 namespace {
@@ -14,9 +15,8 @@ Result<std::string> file_content(const std::string& path) {
     auto content = read_file(path);
     if (!content) return content;
     // Editors add both, and neither is ever part of a secret.
-    if (content->starts_with("\xEF\xBB\xBF")) content->erase(0, 3);
-    content->erase(content->find_last_not_of("\r\n") + 1);
-    return content;
+    const std::string_view text = without_byte_order_mark(*content);
+    return std::string{text.substr(0, text.find_last_not_of("\r\n") + 1)};
 }
 
 Result<std::string> value_of(std::string_view reference, const std::string& file) {

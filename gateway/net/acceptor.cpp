@@ -30,7 +30,8 @@ void Acceptor::listen() {
 }
 
 void Acceptor::accept_batch() {
-    const Doorman::Round round = doorman_.begin_round(loop_.now());
+    const Doorman::Round round = doorman_.begin_round(
+        loop_.now(), std::exchange(has_looked_away_, false) ? TimePoint{} : loop_.caught_up_at());
     int taken = 0;
     int leavers = 0;
     bool is_empty = false;
@@ -52,6 +53,7 @@ void Acceptor::accept_batch() {
     if (taken > 0 || is_empty) return;  // If more are waiting, the next turn says so.
 
     handler_.make_room();
+    has_looked_away_ = true;
     watch_.stop();
     look_again_.start(pause_when_full);
 }

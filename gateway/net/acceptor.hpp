@@ -39,6 +39,7 @@ private:
     Timer look_again_;
     Doorman doorman_;
     bool has_short_queue_ = false;
+    bool has_looked_away_ = false;
     TimePoint next_warning_;
 };
 

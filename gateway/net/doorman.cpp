@@ -8,8 +8,11 @@ constexpr Duration slow_pass = 100ms;
 
 }  // namespace
 
-Doorman::Round Doorman::begin_round(TimePoint now) {
-    // After a crowd, the next comer is there at once, so the time between rounds is that of a pass.
+Doorman::Round Doorman::begin_round(TimePoint now, TimePoint caught_up_at) {
+    // A crowd is over once the loop has had time for all else and found the queue empty. Until then, the time
+    // between rounds is that of a pass.
+    if (has_left_some_ ? caught_up_at > round_began_ : caught_up_at >= round_began_)
+        was_crowded_ = has_left_some_ = false;
     const bool is_slow = was_crowded_ && now - round_began_ >= slow_pass;
     if (!was_crowded_) calm_at_ = now;
     if (!was_crowded_ && now - crowded_at_ >= long_wait) {

@@ -22,7 +22,8 @@ public:
         bool looks_for_leavers;  // Whose connections are dropped unread.
     };
 
-    Round begin_round(TimePoint now);
+    // `caught_up_at` is when the loop last saw all that was ready, this socket included.
+    Round begin_round(TimePoint now, TimePoint caught_up_at);
     void end_round(int taken, int leavers, bool has_emptied_queue);
     bool is_overrun() const { return is_overrun_; }
 

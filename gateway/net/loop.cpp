@@ -28,6 +28,8 @@ namespace asio = boost::asio;
 // costs three more system calls. A post then rings a bell in the set.
 class Loop::Driver {
 public:
+    static constexpr std::size_t most_events = 128;
+
     explicit Driver(Loop& loop) : loop_{loop} {
         epoll_event rung{EPOLLIN | EPOLLET, {.ptr = nullptr}};
         ::epoll_ctl(socket_set(), EPOLL_CTL_ADD, bell_.get(), &rung);
@@ -133,7 +135,7 @@ private:
     std::atomic<std::size_t> unrun_posts_{0};
     std::atomic<bool> is_lingering_{false};
     bool may_linger_ = false;
-    std::array<epoll_event, 128> events_{};
+    std::array<epoll_event, most_events> events_{};
     std::span<epoll_event> ready_;
     asio::steady_timer alarm_{io_};
     TimePoint alarm_time_ = TimePoint::max();
@@ -165,6 +167,7 @@ void Loop::on_signals(const std::vector<int>& signals, std::function<void(int)> 
 bool Loop::turn() {
     const std::span<epoll_event> ready = driver_->poll();
     update_clock();
+    const TimePoint began = now();
     LinkedList<Task> continued;
     continued.swap(yielded_);
 
@@ -180,6 +183,7 @@ bool Loop::turn() {
     while (!continued.empty()) take_first(continued)();
     timers_.fire_due_timers();
     finish_turn();
+    if (ready.size() < Driver::most_events) caught_up_at_ = began;
     return !ready.empty() || !yielded_.empty();
 }
 

@@ -50,6 +50,8 @@ public:
 
     // When this turn began.
     TimePoint now() const { return timers_.now(); }
+    // When the latest turn before this one began that saw all the sockets that were ready.
+    TimePoint caught_up_at() const { return caught_up_at_; }
     // For the control thread, after work that took long.
     void update_clock() { timers_.set_now(std::chrono::steady_clock::now()); }
     TimerWheel& timers() { return timers_; }
@@ -79,6 +81,7 @@ private:
     void finish_turn();
 
     TimerWheel timers_;
+    TimePoint caught_up_at_;
     LinkedList<Task> deferred_;
     LinkedList<Task> yielded_;
     std::unique_ptr<Driver> driver_;

@@ -44,7 +44,7 @@ std::shared_ptr<const Snapshot> with_automatic_routes(std::shared_ptr<const Snap
         guards.equip(*route, workers);
         routes->all.push_back(std::move(route));
     }
-    routes->build_table([](std::size_t, std::size_t) {});
+    routes->build_table();
 
     auto snapshot = std::make_shared<Snapshot>(*written);
     snapshot->routes = std::move(routes);

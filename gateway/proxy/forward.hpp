@@ -19,7 +19,8 @@ namespace gatehouse::proxy {
 struct Forward {
     std::vector<Arm> arms;
     std::optional<http::Key> sticky;
-    std::string base_path;  // From a `url`.
+    std::string base_path;         // From a `url`.
+    bool has_secret_base = false;  // Some of it came from ${...}.
 
     enum class Host : std::uint8_t { client, server, fixed };
     Host host = Host::client;

@@ -84,7 +84,7 @@ void Routes::build_table(const routing::Table::OnTwins& on_twins) {
     std::vector<const routing::Matcher*> matchers;
     matchers.reserve(all.size());
     for (const auto& route : all) matchers.push_back(&route->matcher);
-    table = {matchers, on_twins};
+    table = routing::Table{matchers, on_twins};
 }
 
 void Routes::configure_bulkheads() const {

@@ -84,7 +84,7 @@ struct Routes {
     std::size_t count() const;
     void for_each(const std::function<void(const Route&)>& visit) const;
 
-    void build_table(const routing::Table::OnTwins& on_twins);
+    void build_table(const routing::Table::OnTwins& on_twins = nullptr);
     // Puts its limits in force, also for requests that came under earlier routes.
     void configure_bulkheads() const;
 };

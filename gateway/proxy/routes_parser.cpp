@@ -147,12 +147,19 @@ private:
                 section.error(
                     R"(needs "path", such as path = "/orders/**", unless it is another route's fallback)");
         }
+        if (route.inherits_fallback && route.fallback != nullptr && !callers_[index].empty())
+            section.note_effect("fallback", [&] {
+                return config::Spelt{config::spelt(route.fallback->name()) +
+                                     ", unless this is itself a fallback"};
+            });
         if (!has_path) warn_of_idle_keys(section, own, keys_that_need_a_path, "without a path");
         if (!target) return;
 
         discovery::Catalog& services = surroundings_.services;
         if (kind == "service") forward.arms = {{services.lane_of(*target)}};
         if (url) forward.arms = {{services.lane_for(*url)}};
+        forward.has_secret_base = url && !url->path.empty() && !target->value().text.ends_with(url->path) &&
+                                  !target->value().text.ends_with(url->path + '/');
         if (kind == "split")
             forward.arms = parse_split(*target, std::bind_front(&discovery::Catalog::lane_of, &services));
         if (const auto sticky = section.find("sticky");

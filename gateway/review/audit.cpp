@@ -14,11 +14,11 @@ void warn_of_unused(config::Section& root, std::string_view table, std::string_v
     }
 }
 
-void audit_file(const config::Document& document, const server::Site& site, const filters::Filters& inherited,
-                config::Diagnostics& diagnostics) {
+void audit_file(const config::Document& document, const server::Site& site, const proxy::Routes& with_claims,
+                const filters::Filters& inherited, config::Diagnostics& diagnostics) {
     config::Section root{document.root().value(), "", diagnostics};
     proxy::warn_of_unguarded_routes(root, *site.routes);
-    proxy::warn_of_shadowed_routes(root, *site.routes);
+    proxy::warn_of_shadowed_routes(root, with_claims);
     proxy::warn_of_idle_filters(root, *site.routes, inherited);
 
     warn_of_unused(root, "filters", R"(name it in a route's "filters", or remove it)",
@@ -37,11 +37,12 @@ void audit_file(const config::Document& document, const server::Site& site, cons
 void audit(Inspection& inspection) {
     if (!inspection.main) return;
     const server::Site& main = inspection.main->site;
-    audit_file(*inspection.main->document, main, {}, inspection.diagnostics);
+    audit_file(*inspection.main->document, main, *inspection.stage->snapshot.routes, {},
+               inspection.diagnostics);
     for (const auto& [name, app] : inspection.apps.all()) {
         if (app.serving)
-            audit_file(*app.serving->document, app.serving->site, main.routes->default_filters,
-                       inspection.diagnostics);
+            audit_file(*app.serving->document, app.serving->site, *app.serving->site.routes,
+                       main.routes->default_filters, inspection.diagnostics);
     }
 }
 

@@ -46,6 +46,12 @@ std::string Condition::complaint_about(const Request& request) const {
                                                     : " is missing");
 }
 
+bool Condition::follows_from(const Condition& other) const {
+    if (key_ != other.key_ || wanted_ != other.wanted_) return false;
+    if (regex_ || key_.kind == Key::Kind::client_ip) return shape() == other.shape();
+    return texts_.empty() || (!other.texts_.empty() && std::ranges::includes(texts_, other.texts_));
+}
+
 std::string Condition::shape() const {
     std::string shape = fmt::format("{}\n{}\n{}", key_.text(), wanted_, regex_ ? regex_->source() : "");
     for (const std::string& text : texts_) shape += "\n" + text;

@@ -19,6 +19,8 @@ public:
     bool holds(const Request& request) const;
     // For a request of which it does not hold: "header:x-canary is missing". It quotes no value.
     std::string complaint_about(const Request& request) const;
+    // Whether it holds of every request that `other` holds of.
+    bool follows_from(const Condition& other) const;
     // Equal for conditions that are the same.
     std::string shape() const;
 

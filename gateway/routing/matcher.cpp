@@ -47,7 +47,8 @@ bool Matcher::is_satisfied_whenever(const Matcher& other) const {
     return (listeners.empty() ||
             (!other.listeners.empty() && std::ranges::includes(listeners, other.listeners))) &&
            std::ranges::all_of(conditions, [&](const Condition& condition) {
-               return std::ranges::count(other.conditions, condition.shape(), &Condition::shape) > 0;
+               return std::ranges::any_of(
+                   other.conditions, [&](const Condition& given) { return condition.follows_from(given); });
            });
 }
 
@@ -104,7 +105,11 @@ Matcher parse_matcher(std::string name, config::Section& section, const Listener
     section.note_effect("path", [&] {
         std::vector<std::string> texts;
         for (const Pattern& pattern : matcher.patterns) texts.push_back(pattern.text());
-        sort_unique(texts);
+        // Between two of these the order may decide, and with it what is captured.
+        const auto has_expression = [](const Pattern& pattern) {
+            return std::ranges::count(pattern.parts(), Pattern::Kind::expression, &Pattern::Part::kind) > 0;
+        };
+        if (std::ranges::count_if(matcher.patterns, has_expression) < 2) sort_unique(texts);
         return texts;
     });
     return matcher;

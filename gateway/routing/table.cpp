@@ -44,7 +44,7 @@ Table::Table(const std::vector<const Matcher*>& matchers, const OnTwins& on_twin
                 const std::size_t first =
                     route_by_shape.emplace(host + pattern.shape() + '\0' + matcher.shape(), route)
                         .first->second;
-                if (first != route) on_twins(route, first);
+                if (first != route && on_twins) on_twins(route, first);
             }
         }
     }

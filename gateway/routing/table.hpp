@@ -27,7 +27,7 @@ public:
 
     Table() = default;
     // Reports matchers that are equal, between which only the name would choose.
-    Table(const std::vector<const Matcher*>& matchers, const OnTwins& on_twins);
+    explicit Table(const std::vector<const Matcher*>& matchers, const OnTwins& on_twins = nullptr);
 
     // Fails with bad_request if a backend that reads the path in another way would see another route's path.
     Result<Match, Failure> find(const Request& request) const;

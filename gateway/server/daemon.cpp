@@ -330,8 +330,7 @@ void Daemon::stop_if_drained() {
         true, open == 0 ? "stopped" : fmt::format("stopped, cutting {}", counted(open, "connection")));
     report["pid"] = ::getpid();
     if (predecessor_.is_running())
-        report["message"] =
-            discovery::text_of(report["message"]) + "; the process that it replaced still drains";
+        report["message"] = text_of(report["message"]) + "; the process that it replaced still drains";
     for (const Command& command : stoppers_) command.answer(report);
     admin_.listen_on(nullptr);
     control_.stop();

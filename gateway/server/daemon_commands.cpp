@@ -54,7 +54,7 @@ void Daemon::change_override(const Command& command) {
         change_overrides(command, overrides_, *served_->routes, *discovery_, control_.now());
     if (report.contains("active") && predecessor_.is_running()) report["old_process_drains"] = true;
     if (overrides_.to_json() != before) {
-        log::info("by command: {}", discovery::text_of(report["message"]));
+        log::info("by command: {}", text_of(report["message"]));
         overrides_.apply_to(*served_->routes);
         discovery_->drain(overrides_.drained());
     }

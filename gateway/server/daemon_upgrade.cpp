@@ -84,22 +84,21 @@ bool Daemon::can_take_over(const Configuration& configuration, config::Diagnosti
     apps_ = apps_.reloaded(read_stored_apps(configuration.gateway.state_dir), configuration, living_,
                            [&](const config::Diagnostics& its_own) { of_apps.add_all(its_own); });
     const auto is_lost = [&](const boost::json::value& name) {
-        const auto app = apps_.all().find(discovery::text_of(name));
+        const auto app = apps_.all().find(text_of(name));
         return app != apps_.all().end() && !app->second.serving;
     };
-    if (std::ranges::any_of(discovery::items_of(inheritance_["serving_apps"]), is_lost))
-        diagnostics.add_all(of_apps);
-    reject_what_needs_a_restart(configuration, discovery::text_of(inheritance_["control_socket"]),
-                                discovery::text_of(inheritance_["apps_are_in"]), diagnostics);
+    if (std::ranges::any_of(items_of(inheritance_["serving_apps"]), is_lost)) diagnostics.add_all(of_apps);
+    reject_what_needs_a_restart(configuration, text_of(inheritance_["control_socket"]),
+                                text_of(inheritance_["apps_are_in"]), diagnostics);
     return !diagnostics.has_errors();
 }
 
 void Daemon::restore_inherited_state() {
     service_manager::speak_as_main_process(!inheritance_.is_upgrade());
-    predecessor_ = Process{discovery::text_of(inheritance_["pid"])};
+    predecessor_ = Process{text_of(inheritance_["pid"])};
     if (predecessor_.descriptor() >= 0)
         predecessor_exit_.start(predecessor_.descriptor(), {.readable = true});
-    ticket_keys_.restore(discovery::text_of(inheritance_["ticket_keys"]));
+    ticket_keys_.restore(text_of(inheritance_["ticket_keys"]));
     overrides_.restore(inheritance_["overrides"]);
     discovery_->remember(discovery::Memory::from(inheritance_["discovery"]));
     discovery_->drain(overrides_.drained());
@@ -110,8 +109,7 @@ void Daemon::restore_inherited_state() {
 void Daemon::finish_taking_over() {
     if (inheritance_.is_upgrade()) {
         std::vector<std::string> files;
-        for (const auto& file : discovery::items_of(inheritance_["control_files"]))
-            files.push_back(discovery::text_of(file));
+        for (const auto& file : items_of(inheritance_["control_files"])) files.push_back(text_of(file));
         control_socket_.take_over(adopt_descriptor(inheritance_["control_descriptor"]), std::move(files));
     }
     std::string line{ready_word};

@@ -75,11 +75,22 @@ SQUEEZE = filter_table("z", "compress") + filter_table("few", "rate_limit", 'rat
     (SQUEEZE + shop() + '[defaults.routes]\nfilters = "few"\n',
      SQUEEZE + shop('skip_filters = "few"') + '[defaults.routes]\nfilters = "few"\n',
      {"routes.a.filters": ('["few"]', "[]")}),
+    (SQUEEZE + '[defaults.routes]\nfilters = "few"\n', SQUEEZE,
+     {"defaults.routes.filters": ('["few"]', None)}),
+    (shop('fallback = "b"') + route("b", '"/b"', 'fallback = "hello"') + HELLO,
+     shop('fallback = "b"') + route("b", '"/b"') + HELLO + '[defaults.routes]\nfallback = "hello"\n',
+     {"routes.b.fallback": ('"hello"', '"hello", unless this is itself a fallback')}),
+    (SERVICE + route("a", '["/{id}.*", "/*.{id}"]'), SERVICE + route("a", '["/*.{id}", "/{id}.*"]'),
+     {"routes.a.path": ('["/{id}.*", "/*.{id}"]', '["/*.{id}", "/{id}.*"]')}),
+    ('[routes.a]\npath = "/"\nurl = "https://a.test"\n',
+     '[routes.a]\npath = "/"\nurl = "https://b.test"\n[defaults.services]\ntls.verify = false\n',
+     {"routes.a.url": ('"https://a.test"', '"https://b.test"'),
+      "defaults.services.tls": ("false", "{ verify = false }")}),
     (REGISTRY + route(), REGISTRY + route() + '[defaults.services]\nbalance = "random"\n',
      {"services.shop.balance": ('"round_robin"', '"random"')}),
     (shop(), shop() + '[services.other]\n' + REGISTRY,
      {"services.other": (None, "{}"), "discovery.eureka": (None, '{ urls = ["http://127.0.0.1:1"] }')}),
-], ids=range(10))
+], ids=range(14))
 def test_a_change_in_effect(tmp_path, old, new, expected):
     assert changes(tmp_path, old, new) == expected
 

@@ -119,6 +119,26 @@ def test_no_secret_is_shown(tmp_path):
         assert "written-" not in result.stdout and "environment" not in result.stdout
 
 
+def test_nor_is_a_secret_in_a_url_or_a_padded_one(tmp_path):
+    (tmp_path / "token").write_text("sesame \n")
+    config = (route("hook", "/hook", 'request_headers.set.x-a = "${file:token}"', 'query.set.key = "sesame"',
+                    'upstream_host = "${S}"', target='url = "http://127.0.0.1:3000/hooks/${S}"')
+              + route("login", "/login", target='redirect.to = "https://a.test/?code=${S}"')
+              + '[[tests]]\nrequest = "GET /hook"\nforwards = "/"\n')
+    results = [explain(tmp_path, config, "GET", path, env={"S": "sesame"}) for path in ["/hook", "/login"]]
+    results.append(run_gatehouse(tmp_path, "check", "-c", "g.toml", env={"S": "sesame"}))
+    printed = "".join(result.stdout + result.stderr for result in results)
+    assert printed.count("/***/hook") == 2 and "code=${" in printed and "sesame" not in printed
+
+
+def test_it_knows_the_limits_and_keeps_its_output_text(tmp_path):
+    config = route("a", "/**") + '[limits]\nmax_head = "1KiB"\n'
+    assert report(tmp_path, config, "GET", "/" + "x" * 2000)["target"] == "414 target_too_long"
+    assert report(tmp_path, config, "GET", "/", "-H", "x: " + "x" * 2000)["target"] == "431 head_too_large"
+    headers = report(tmp_path, config, "GET", "/", "-H", b"x: \xff")["forwards"]["headers"]
+    assert {"name": "x", "value": "\\xff"} in headers
+
+
 def test_apps_and_automatic_routes(tmp_path):
     (tmp_path / "apps").mkdir()
     (tmp_path / "apps" / "shop.toml").write_text('[app]\nprefix = "/shop"\n' + route("cart", "/shop/cart"))

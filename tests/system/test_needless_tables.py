@@ -35,6 +35,8 @@ def warned_of(tmp_path, config, warning):
     ([("/*.css", FIRST)], ("/site.css",), True),
     ([("/a", FIRST, 'when."header:x" = true')],
      ("/a", 'when = { "header:x" = true, "query:y" = true }'), True),
+    ([("/a", FIRST, 'when."header:x" = true')], ("/a", 'when."header:x" = "1"'), True),
+    ([("/a", FIRST, 'when."header:x" = "1"')], ("/a", 'when."header:x" = ["1", "2"]'), False),
     ([("/**",)], ("/a",), False),
     ([("/a/*", FIRST)], ("/a/**",), False),
     ([("/a/x", FIRST)], ("/a/*",), False),
@@ -62,3 +64,12 @@ def test_a_route_that_can_never_win(tmp_path, rivals, hidden, never_wins):
 ], ids=range(7))
 def test_what_nothing_uses(tmp_path, config, unused):
     assert warned_of(tmp_path, config, "is never used") == unused
+
+
+def test_the_advice_suits_a_fallback_and_names_an_app(tmp_path):
+    (tmp_path / "apps").mkdir()
+    (tmp_path / "apps" / "shop.toml").write_text('[app]\nprefix = "/shop"\n' + route("cart", "/shop/cart"))
+    result = check_config(tmp_path, '[gateway]\napps = "apps"\n' + route("old", "/shop/**"))
+    assert "all of its requests go to an app" in result.stderr
+    result = check_config(tmp_path, FORWARD + FIRST + '\nfallback = "b"\n' + route("b", "/**"))
+    assert 'as a fallback it needs no "path"' in result.stderr

@@ -96,6 +96,7 @@ def test_each_that_fails_is_reported_at_its_line(tmp_path):
     (case("GET example.com/orders", "route = false"), "expected a URL such as"),
     (case("GET /a b", "route = false"), 'write "%20"'),
     (case("GET /"), "expects nothing"),
+    ('[routes."a\\u001b"]\npath = "/a"\nrespond = {}\n' + case("GET /a", "route = false"), 'route "a\\u001b"'),
     (case("GET /", 'rout = "a"'), 'did you mean "route"'),
     (case("GET /", "route = false", 'headers.a = "b\\r\\nc: d"'), "no control characters"),
     (case("GET /", "route = false", 'listener = "plane"'), 'did you mean "plain"'),

@@ -12,6 +12,7 @@ from support.key_table import key_table, tables_in
 
 ROUTE = '[routes.a]\npath = "/a"\nurl = "http://127.0.0.1:3000"\n'
 ACCEPTED = [
+    '[filters.f]\ntype = "${TYPE:-jwt}"\nsecret = "s"\nrequire = { a = 1, b = [2, "c"], d.e = true }',
     '[log]\nlevel = "DEBUG"', '[log]\nlevel = "${LEVEL:-info}"', '[limits]\nhead_timeout = "1m 30S"',
     '[limits]\nmax_head = "1.5kb"', ROUTE + 'breaker = false\nretry.statuses = [429, "5xx"]',
     ROUTE + 'when = { client_ip = "10.0.0.0/8", "header:a" = true, "query:b" = { regex = "x" } }',

@@ -1,13 +1,10 @@
 #include "filters/jwt/token.hpp"
 
 #include "base/base64.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
-#include "discovery/json.hpp"
 
 namespace gatehouse::filters {
-
-namespace json = boost::json;
-using discovery::member;
 
 Result<SignedToken, Outcome> SignedToken::parse(std::string_view text) {
     if (text.size() > max_size) return Outcome{"oversized"};
@@ -16,13 +13,13 @@ Result<SignedToken, Outcome> SignedToken::parse(std::string_view text) {
     const auto header_text = from_base64url(take_until(rest, '.'));
     auto payload = from_base64url(take_until(rest, '.'));
     auto signature = from_base64url(rest);
-    const auto header = discovery::parse_json(header_text.value_or(""));
+    const auto header = parse_json(header_text.value_or(""));
     // No extension is understood, so none may be critical.
     if (!header || !payload || !signature || !member(*header, "alg").is_string() ||
         header->as_object().contains("crit"))
         return Outcome{"malformed"};
 
-    SignedToken token{discovery::text_of(member(*header, "alg")), discovery::text_of(member(*header, "kid")),
+    SignedToken token{text_of(member(*header, "alg")), text_of(member(*header, "kid")),
                       text.substr(0, text.rfind('.')), std::move(*payload), std::move(*signature)};
     if (token.signature.empty() || equal_ignoring_case(token.algorithm, "none")) return Outcome{"unsigned"};
     return token;
@@ -45,7 +42,7 @@ struct ClaimsReader {
         } else if (value.is_array()) {
             for (const json::value& item : value.get_array()) read(name, item);
         } else {
-            claims.variables_.push_back({name, discovery::text_of(value)});
+            claims.variables_.push_back({name, text_of(value)});
             claims.size_ += 2 * sizeof(net::Variable) + claims.variables_.back().value.size();
         }
     }
@@ -54,7 +51,7 @@ struct ClaimsReader {
 };
 
 std::optional<Claims> Claims::parse(std::string_view payload) {
-    const auto document = discovery::parse_json(payload);
+    const auto document = parse_json(payload);
     if (!document || !document->is_object()) return std::nullopt;
     Claims claims;
     for (const auto& [name, time] : {std::pair{"exp", &claims.expiry}, {"nbf", &claims.not_before}}) {

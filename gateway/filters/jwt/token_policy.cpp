@@ -39,9 +39,11 @@ void TokenPolicy::read_requirements(const config::Section& table, const std::str
             continue;
         }
         for (const config::Setting& item : entry.at_least_one_item()) {
-            required_.emplace_back(claim, item.is(Kind::boolean)   ? (item.is_true() ? "true" : "false")
-                                          : item.is(Kind::integer) ? std::to_string(item.value().number)
-                                                                   : item.text().value_or(""));
+            required_.emplace_back(claim,
+                                   item.is(Kind::boolean) ? (item.is_true() ? "true" : "false")
+                                   : item.is(Kind::integer)
+                                       ? std::to_string(item.integer({INT64_MIN, INT64_MAX}).value_or(0))
+                                       : item.text().value_or(""));
         }
     }
 }

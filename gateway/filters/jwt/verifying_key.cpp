@@ -5,15 +5,13 @@
 #include <openssl/hmac.h>
 
 #include "base/base64.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
-#include "discovery/json.hpp"
 #include "net/openssl.hpp"
 
 namespace gatehouse::filters {
 namespace {
 
-using discovery::member;
-using discovery::text_of;
 using net::openssl::Owned;
 
 struct Algorithm {
@@ -96,13 +94,9 @@ EVP_PKEY* public_key_in(const boost::json::value& jwk) {
 }
 
 bool is_for_verifying(const boost::json::value& jwk) {
-    const auto operations = discovery::items_of(member(jwk, "key_ops"));
+    const auto operations = items_of(member(jwk, "key_ops"));
     return (member(jwk, "use").is_null() || member(jwk, "use") == "sig") &&
            (operations.empty() || std::ranges::count(operations, boost::json::value("verify")) > 0);
-}
-
-std::string_view without_byte_order_mark(std::string_view text) {
-    return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
 }
 
 }  // namespace
@@ -200,10 +194,9 @@ bool VerifyingKey::verifies(std::string_view algorithm, std::string_view signed_
 
 Result<KeySet> parse_key_set(std::string_view text, Secrets secrets) {
     constexpr std::size_t most_keys = 1000;
-    const auto document = discovery::parse_json(without_byte_order_mark(text));
+    const auto document = parse_json(without_byte_order_mark(text));
     if (!document) return document.error();
-    const auto jwks =
-        discovery::items_of(member(*document, "kty").is_null() ? member(*document, "keys") : *document);
+    const auto jwks = items_of(member(*document, "kty").is_null() ? member(*document, "keys") : *document);
     if (jwks.size() > most_keys) return Error{"it has more than 1000 keys"};
 
     KeySet keys;

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/arena.hpp"
+#include "base/failure.hpp"
 
 namespace gatehouse::http::http1 {
 
@@ -23,5 +25,14 @@ private:
     std::string partial_;
     std::size_t line_start_ = 0;  // From the start of the block.
 };
+
+// Of a request whose head was read with that result.
+constexpr std::optional<Failure> defect_for(BlockReader::Status status) {
+    using enum BlockReader::Status;
+    if (status == complete) return std::nullopt;
+    return status == first_line_too_long ? Failure::target_too_long
+           : status == too_large         ? Failure::head_too_large
+                                         : Failure::bad_request;
+}
 
 }  // namespace gatehouse::http::http1

@@ -72,9 +72,7 @@ private:
             reading_ = Reading::head;
             return;
         }
-        if (status == Status::first_line_too_long) return refuse(head, Failure::target_too_long);
-        if (status == Status::too_large) return refuse(head, Failure::head_too_large);
-        if (status != Status::complete) return refuse(head, Failure::bad_request);
+        if (const auto defect = defect_for(status)) return refuse(head, *defect);
 
         const auto envelope = parse_request_head(block, limits.max_fields, head);
         if (!envelope) return refuse(head, envelope.error());

@@ -56,7 +56,7 @@ bool wins_unaided(const routing::Matcher& earlier, const routing::Matcher& later
     if (!path) return false;
     const routing::Matcher& narrower = has_all_hosts_of(earlier, later) ? later : earlier;
     const proxy::ImaginedRequest request{*path, "GET", narrower.hosts.empty() ? "" : narrower.hosts[0]};
-    const routing::Table table{{&later, &earlier}, [](std::size_t, std::size_t) {}};
+    const routing::Table table{{&later, &earlier}};
     const std::vector<routing::Table::Match> ranking = table.candidates(request.get());
     return ranking.size() == 2 && ranking.front().route == 1;
 }

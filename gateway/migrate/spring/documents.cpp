@@ -16,7 +16,7 @@ constexpr std::size_t largest_file_mebibytes = 4;
 
 std::string with_plain_line_ends(std::string_view bytes) {
     static const RE2 line_end{"\r\n?"};
-    std::string text = as_utf8(bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+    std::string text = as_utf8(without_byte_order_mark(bytes));
     RE2::GlobalReplace(&text, line_end, "\n");
     return text + '\n';
 }

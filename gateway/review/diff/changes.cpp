@@ -99,14 +99,23 @@ std::vector<Change> changes_between(Inspection& before, Inspection& after) {
         before.declare_service(service);
         after.declare_service(service);
     }
+    const bool has_new_services = std::ranges::any_of(after.plan.services, [&](const auto& service) {
+        return !before.plan.services.contains(service.first);
+    });
     std::set<std::string> apps;
     for (Inspection* const each : {&before, &after}) {
         for (auto& [app, ledger] : each->ledgers) {
             apps.insert(app);
             ledger.erase("tests");
-            // Routes and services show what they inherit, but for the services of automatic routes.
-            ledger.erase("defaults.routes");
-            if (!app.empty() || !before.plan.automatic || !after.plan.automatic) ledger.erase("defaults");
+            // Routes and services show what they inherit. Apps, and services that are new or automatic,
+            // cannot.
+            const bool is_main = app.empty();
+            std::vector<std::string> inherited;
+            for (const auto& [name, entry] : ledger.under("defaults.routes")) {
+                if (!is_main || name != "defaults.routes.filters") inherited.push_back(name);
+            }
+            for (const std::string& name : inherited) ledger.erase(name);
+            if (!has_new_services && !(is_main && after.plan.automatic)) ledger.erase("defaults.services");
         }
     }
     std::vector<Change> changes;

@@ -37,10 +37,13 @@ boost::json::object json_of(const Difference& difference) {
                                 {"new", or_null(change.after)},
                                 {"place", or_null(change.place)}});
     boost::json::array moves;
-    for (const Move& move : difference.moves)
+    for (const Move& move : difference.moves.all)
         moves.emplace_back(boost::json::object{
             {"old", or_null(move.before)}, {"new", or_null(move.after)}, {"example", move.example}});
-    boost::json::object report{{"ok", true}, {"changes", std::move(changes)}, {"moves", std::move(moves)}};
+    boost::json::object report{{"ok", true},
+                               {"changes", std::move(changes)},
+                               {"moves", std::move(moves)},
+                               {"has_all_moves", difference.moves.is_complete}};
     if (!difference.replay) return report;
 
     boost::json::array groups;

@@ -3,7 +3,7 @@
 #include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parse.hpp>
 
-#include "discovery/json.hpp"
+#include "base/json.hpp"
 #include "http/syntax.hpp"
 
 namespace gatehouse::review {
@@ -23,9 +23,7 @@ std::optional<server::Sample> request_in_record(std::string_view line, const std
     boost::json::monotonic_resource memory{room.data(), room.size()};
     boost::json::error_code error;
     const boost::json::value record = boost::json::parse(line, error, &memory);
-    const auto field = [&](std::string_view name) {
-        return discovery::text_of(discovery::member(record, name));
-    };
+    const auto field = [&](std::string_view name) { return text_of(member(record, name)); };
     const std::string query = field("query");
     const std::string host = field("host");
     return logged_sample(field("method"), field("path") + (query.empty() ? "" : "?") + query,

@@ -9,8 +9,7 @@ namespace {
 using proxy::ImaginedRequest;
 using proxy::Route;
 
-// A second or two.
-constexpr std::size_t most_pairs_tried = 5'000'000;
+constexpr Duration longest_search = 5s;
 
 std::string conditions_of(const routing::Matcher& matcher) {
     std::string all = matcher.name + '\0' + matcher.shape();
@@ -32,7 +31,7 @@ class MoveFinder {
 public:
     MoveFinder(const server::Stage& before, const server::Stage& after) : before_{before}, after_{after} {}
 
-    std::vector<Move> find() {
+    Moves find() {
         std::map<std::string, std::vector<const Route*>> by_conditions;
         for (const server::Stage* const stage : {&before_, &after_})
             stage->snapshot.routes->for_each(
@@ -41,18 +40,23 @@ public:
             if (routes.size() > 1) continue;
             try_overlap(*routes.front(), *routes.front());
             for (const auto& other : by_conditions) {
-                if (++pairs_tried_ > most_pairs_tried) break;
+                if (is_out_of_time()) return found(false);
                 try_overlap(*routes.front(), *other.second.front());
             }
         }
-        std::vector<Move> moves;
-        moves.reserve(examples_.size());
-        for (const auto& [routes, example] : examples_)
-            moves.push_back({routes.first, routes.second, example});
-        return moves;
+        return found(true);
     }
 
 private:
+    bool is_out_of_time() const { return std::chrono::steady_clock::now() > deadline_; }
+
+    Moves found(bool is_complete) const {
+        Moves moves{.is_complete = is_complete};
+        for (const auto& [routes, example] : examples_)
+            moves.all.push_back({routes.first, routes.second, example});
+        return moves;
+    }
+
     void try_overlap(const Route& changed, const Route& other) {
         for (const routing::Pattern& own : changed.matcher.patterns) {
             for (const routing::Pattern& others : other.matcher.patterns) {
@@ -79,12 +83,12 @@ private:
     const server::Stage& before_;
     const server::Stage& after_;
     std::map<std::pair<std::string, std::string>, std::string> examples_;
-    std::size_t pairs_tried_ = 0;
+    TimePoint deadline_ = std::chrono::steady_clock::now() + longest_search;
 };
 
 }  // namespace
 
-std::vector<Move> moves_between(const Inspection& before, const Inspection& after) {
+Moves moves_between(const Inspection& before, const Inspection& after) {
     return MoveFinder{*before.stage, *after.stage}.find();
 }
 

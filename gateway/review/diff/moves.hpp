@@ -11,8 +11,13 @@ struct Move {
     std::string example;
 };
 
+struct Moves {
+    std::vector<Move> all;
+    bool is_complete = true;  // The search did not run out of time.
+};
+
 // Found by trying where the routes whose conditions have changed overlap with others, so a move that only an
 // unusual request makes may be missed.
-std::vector<Move> moves_between(const Inspection& before, const Inspection& after);
+Moves moves_between(const Inspection& before, const Inspection& after);
 
 }  // namespace gatehouse::review

@@ -19,8 +19,7 @@ std::optional<std::string_view> next_line(std::istream& log, std::vector<char>& 
         log.clear();
         log.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
     }
-    std::string_view line{buffer.data()};
-    if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
+    std::string_view line = without_byte_order_mark(buffer.data());
     return trim(take_until(line, '\r'));
 }
 
@@ -45,6 +44,11 @@ std::string printable(std::string_view text) {
     return std::string{shown.view()} + (text.size() > longest ? "..." : "");
 }
 
+std::string printable_path_in(const server::Rehearsal& rehearsal) {
+    return rehearsal.forwarded() == nullptr ? printable(path_in(rehearsal))
+                                            : printable(rehearsal.printable_path());
+}
+
 class Tabulator {
 public:
     void add(const server::Sample& sample, const server::Rehearsal& before, const server::Rehearsal& after) {
@@ -62,7 +66,7 @@ public:
         const std::string request =
             printable(sample.method + ' ' + sample.host + sample.target.substr(0, sample.target.find('?')));
         if (std::ranges::count(group.examples, request, &Replay::Example::request) == 0)
-            group.examples.push_back({request, printable(path_in(before)), printable(path_in(after))});
+            group.examples.push_back({request, printable_path_in(before), printable_path_in(after)});
     }
 
     Replay finish() {

@@ -12,7 +12,7 @@ namespace gatehouse::review {
 
 struct Difference {
     std::vector<Change> changes;
-    std::vector<Move> moves;
+    Moves moves;
     std::optional<Replay> replay;
     std::vector<std::string> caveats;  // About the replay.
 };

@@ -87,10 +87,12 @@ void add_lines(Lines& lines, const Replay& replay) {
 Lines lines_of(const Difference& difference) {
     Lines lines;
     add_lines(lines, difference.changes);
-    if (!difference.moves.empty()) lines.insert(lines.end(), {"", "requests that move"});
-    for (const Move& move : difference.moves)
+    if (!difference.moves.all.empty()) lines.insert(lines.end(), {"", "requests that move"});
+    for (const Move& move : difference.moves.all)
         lines.push_back(fmt::format("  {} -> {}, such as {}", or_no_route(move.before),
                                     or_no_route(move.after), move.example));
+    if (!difference.moves.is_complete)
+        lines.emplace_back("note: there are too many routes to look for every move");
     if (difference.replay) add_lines(lines, *difference.replay);
     for (const std::string& caveat : difference.caveats) lines.push_back("note: " + caveat);
     return lines;

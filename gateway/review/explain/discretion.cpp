@@ -1,20 +1,21 @@
 #include "review/explain/discretion.hpp"
 
+#include <fmt/core.h>
+
 #include <boost/json/object.hpp>
 
 namespace gatehouse::review {
 
 Discretion::Discretion(const Inspection::Table& route) {
-    for (const char* const edits : {".request_headers", ".query", ".respond.headers"}) {
-        for (const auto& [name, entry] : route.ledger->under(route.name + edits)) {
-            for (const auto& [written, meant] : entry.substitutions) {
-                const std::size_t default_at = written.find(":-");
-                const std::string reference =
-                    default_at == std::string::npos ? written : written.substr(0, default_at) + '}';
-                TextBuffer encoded;
-                http::append_encoded(encoded, meant);
-                references_[meant] = references_[std::string{encoded.view()}] = reference;
-            }
+    for (const auto& [name, entry] : route.ledger->under(route.name)) {
+        // Hosts only choose requests, and a rehearsal hides a URL's path itself.
+        if (name == route.name + ".hosts" || name == route.name + ".url") continue;
+        for (const auto& [written, meant] : entry.substitutions) {
+            const std::size_t default_at = written.find(":-");
+            const std::string reference = written.substr(0, std::min(default_at, written.size() - 1)) + '}';
+            TextBuffer encoded;
+            http::append_encoded(encoded, meant);
+            references_[std::string{trim(meant)}] = references_[std::string{encoded.view()}] = reference;
         }
     }
     references_.erase("");
@@ -51,7 +52,10 @@ std::string Discretion::value(std::string_view name, std::string_view text) cons
         const auto reference = std::find_if(references_.rbegin(), references_.rend(),
                                             [&](const auto& each) { return text.starts_with(each.first); });
         const bool is_found = reference != references_.rend();
-        shown += is_found ? reference->second : text.substr(0, 1);
+        const auto byte = static_cast<unsigned char>(text.front());
+        shown += is_found      ? reference->second
+                 : byte < 0x80 ? std::string(1, text.front())
+                               : fmt::format("\\x{:02x}", byte);
         text.remove_prefix(is_found ? reference->first.size() : 1);
     }
     return shown;

@@ -16,10 +16,9 @@ public:
     // But for Host, which a head's authority overrides.
     boost::json::array fields(const http::Headers& headers) const;
     std::string query(std::string_view query) const;
-
-private:
     std::string value(std::string_view name, std::string_view text) const;
 
+private:
     std::map<std::string, std::string> references_;  // By what they stand for.
 };
 

@@ -1,13 +1,12 @@
 #include "review/explain/explanation.hpp"
 
+#include "base/json.hpp"
 #include "base/sort_unique.hpp"
 #include "review/explain/discretion.hpp"
 #include "review/explain/near_misses.hpp"
 
 namespace gatehouse::review {
 namespace {
-
-namespace json = boost::json;
 
 constexpr std::size_t most_near_misses = 20;
 
@@ -91,8 +90,8 @@ private:
         const http::RequestHead* const head = rehearsal_.forwarded();
         if (head == nullptr) return nullptr;
         return {{"method", head->method},
-                {"host", head->authority},
-                {"path", head->path},
+                {"host", discretion_.value("", head->authority)},
+                {"path", rehearsal_.printable_path()},
                 {"query", discretion_.query(head->query)},
                 {"headers", discretion_.fields(head->headers)}};
     }

@@ -41,7 +41,7 @@ Schema any_of(boost::json::array options) {
 }
 
 // Editors offer the first half. The second admits other letter cases, and ${...}.
-Schema one_of_words(const std::vector<std::string>& words, bool admits_substitution = true) {
+Schema one_of_words(const std::vector<std::string>& words) {
     std::string pattern;
     for (const std::string& word : words) {
         pattern += pattern.empty() ? "^(" : "|";
@@ -49,9 +49,8 @@ Schema one_of_words(const std::vector<std::string>& words, bool admits_substitut
              word | std::views::transform([](char c) { return std::string(1, c); }))
             pattern += upper_case(letter) == letter ? letter : '[' + letter + upper_case(letter) + ']';
     }
-    return any_of(
-        {Schema{{"enum", boost::json::array(words.begin(), words.end())}},
-         Schema{{"type", "string"}, {"pattern", pattern + ")$" + (admits_substitution ? R"(|\$\{)" : "")}}});
+    return any_of({Schema{{"enum", boost::json::array(words.begin(), words.end())}},
+                   Schema{{"type", "string"}, {"pattern", pattern + R"re()$|\$\{)re"}}});
 }
 
 class Surveyor {
@@ -134,7 +133,7 @@ private:
             // A registry's name may say it.
             variant.required.erase("type");
             Schema schema = describe_keys(typed, variant);
-            schema["properties"].as_object()["type"] = one_of_words({type}, false);
+            schema["properties"].as_object()["type"] = one_of_words({type});
             variants.emplace_back(std::move(schema));
         }
         return any_of(std::move(variants));

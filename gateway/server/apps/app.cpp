@@ -21,7 +21,7 @@ void reject_routes_outside(const LoadedApp& app, config::Section& root) {
 void run_tests(const RouteTests& tests, const LoadedApp& app, const std::string& name,
                const Configuration& main) {
     auto routes = std::make_shared<proxy::Routes>(proxy::Routes{.all = {app.route_in(main)}});
-    routes->build_table([](std::size_t, std::size_t) {});
+    routes->build_table();
     tests.run({main, routes, app.site.plan}, name + '/');
 }
 

@@ -12,7 +12,6 @@ namespace gatehouse::server {
 namespace {
 
 namespace fs = std::filesystem;
-using discovery::member;
 
 constexpr unsigned owner_only = 0600;
 
@@ -27,15 +26,14 @@ fs::path files_folder(const std::string& state_dir, const std::string& name) {
 Result<AppSource> read_stored_app(const std::string& state_dir, const std::string& name) {
     constexpr std::size_t max_mebibytes = 128;
     const auto text = read_file(record_path(state_dir, name), max_mebibytes);
-    const auto record = text ? discovery::parse_json(*text) : text.error();
+    const auto record = text ? parse_json(*text) : text.error();
     if (!record) return record.error();
     if (member(*record, "format") != 1) return Error{"it is not in a format that this gatehouse knows"};
     if (!member(*record, "path").is_string() || !member(*record, "text").is_string())
         return Error{"it is incomplete"};
 
-    AppSource source{name, discovery::text_of(member(*record, "path")), true,
-                     discovery::text_of(member(*record, "text"))};
-    source.instances = parse_digits<std::size_t>(discovery::text_of(member(*record, "instances")));
+    AppSource source{name, text_of(member(*record, "path")), true, text_of(member(*record, "text"))};
+    source.instances = parse_digits<std::size_t>(text_of(member(*record, "instances")));
     if (source.instances == 0U) return Error{"it has no instances"};
     for (const auto& [path, digest] : discovery::metadata_of(member(*record, "files")))
         source.kept_files[path] = files_folder(state_dir, name) / digest;

@@ -119,7 +119,7 @@ std::shared_ptr<const proxy::Snapshot> Apps::snapshot_with(const Configuration& 
         if (!app.serving) continue;
         routes->all.push_back(app.serving->route_in(main));
     }
-    routes->build_table([](std::size_t, std::size_t) {});
+    routes->build_table();
     snapshot->routes = std::move(routes);
     return snapshot;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "discovery/json.hpp"
+#include "base/json.hpp"
 #include "server/control/reports.hpp"
 #include "server/control/socket.hpp"
 
@@ -11,13 +11,11 @@ class Command {
 public:
     Command() = default;
     Command(std::string_view line, ControlSocket::Reply reply) : reply_{std::move(reply)} {
-        if (auto parsed = discovery::parse_json(line)) arguments_ = std::move(*parsed);
+        if (auto parsed = parse_json(line)) arguments_ = std::move(*parsed);
     }
 
     // Empty if it is absent.
-    std::string operator[](std::string_view key) const {
-        return discovery::text_of(discovery::member(arguments_, key));
-    }
+    std::string operator[](std::string_view key) const { return text_of(member(arguments_, key)); }
     bool is_signal() const { return !reply_; }
 
     void answer(const boost::json::object& report) const {

@@ -1,6 +1,6 @@
 #include "server/control/overrides.hpp"
 
-#include "discovery/json.hpp"
+#include "base/json.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::server {
@@ -88,10 +88,8 @@ boost::json::array Overrides::to_json() const {
 }
 
 void Overrides::restore(const boost::json::value& json) {
-    for (const auto& entry : discovery::items_of(json)) {
-        const auto text_at = [&](std::string_view key) {
-            return discovery::text_of(discovery::member(entry, key));
-        };
+    for (const auto& entry : items_of(json)) {
+        const auto text_at = [&](std::string_view key) { return text_of(member(entry, key)); };
         const auto left = parse_digits<std::uint32_t>(text_at("seconds_left"));
         std::ignore = set({text_at("kind"), text_at("target"), text_at("value"),
                            left ? std::optional{loop_.now() + *left * 1s} : std::nullopt});

@@ -1,11 +1,10 @@
 #include "server/control/reports.hpp"
 
 #include <boost/json/array.hpp>
+#include "base/json.hpp"
 
 namespace gatehouse::server {
 namespace {
-
-namespace json = boost::json;
 
 json::object json_of(const App& app) {
     static const Territory nothing;

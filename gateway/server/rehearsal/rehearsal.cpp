@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "http/http1/block_reader.hpp"
 #include "http/http1/head_parser.hpp"
 #include "proxy/automatic_routes.hpp"
 
@@ -39,8 +40,7 @@ std::shared_ptr<const proxy::Routes> Stage::automatic_rival(const routing::Reque
     auto rival = automatic_route_for(request.path);
     if (!rival || !rival->table.find(request)) return nullptr;
     if (written == nullptr) return rival;
-    const routing::Table both{{&rival->all.front()->matcher, &written->matcher},
-                              [](std::size_t, std::size_t) {}};
+    const routing::Table both{{&rival->all.front()->matcher, &written->matcher}};
     return both.candidates(request).front().route == 0 ? rival : nullptr;
 }
 
@@ -57,7 +57,7 @@ std::shared_ptr<const proxy::Routes> Stage::automatic_route_for(const routing::P
         is_new && automatic_->admits(entry->first) ? automatic_route(*automatic, entry->first) : nullptr;
     if (route) {
         auto routes = std::make_shared<proxy::Routes>(proxy::Routes{.all = {route}});
-        routes->build_table([](std::size_t, std::size_t) {});
+        routes->build_table();
         entry->second = std::move(routes);
     }
     return entry->second;
@@ -96,11 +96,16 @@ void Rehearsal::consider_automatic_route(const Stage& stage) {
 
 void Rehearsal::accept(const Sample& sample) {
     http::RequestHead head;
-    const std::string_view block = head.headers.arena().join(
-        {sample.method, " ", sample.target, " HTTP/1.1\r\nhost: ", sample.host, "\r\n", sample.fields});
-    const auto envelope =
-        http::http1::parse_request_head(block, request_.snapshot.limits.head.max_fields, head);
-    if (!envelope) head.defect = envelope.error();
+    const http::HeadLimits& limits = request_.snapshot.limits.head;
+    Arena& arena = head.headers.arena();
+    std::string_view sent = arena.join({sample.method, " ", sample.target, " HTTP/1.1\r\nhost: ", sample.host,
+                                        "\r\n", sample.fields, "\r\n"});
+    std::string_view block;
+    head.defect = defect_for(http::http1::BlockReader{}.read(sent, limits.max_size, arena, block));
+    if (!head.defect) {
+        const auto envelope = http::http1::parse_request_head(block, limits.max_fields, head);
+        if (!envelope) head.defect = envelope.error();
+    }
     request_.accept(head);
 }
 
@@ -129,6 +134,12 @@ std::vector<std::string> Rehearsal::services() const {
     names.reserve(forward->arms.size());
     for (const proxy::Arm& arm : forward->arms) names.push_back(arm.lane->service());
     return names;
+}
+
+std::string Rehearsal::printable_path() const {
+    const auto& forward = std::get<proxy::Forward>(choice_.route->target);
+    if (!forward.has_secret_base) return std::string{forwarded_->path};
+    return std::string{"/***"}.append(forwarded_->path.substr(forward.base_path.size()));
 }
 
 std::string Rehearsal::target() const {

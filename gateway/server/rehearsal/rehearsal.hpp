@@ -50,6 +50,8 @@ public:
     std::optional<Failure> failure() const { return failure_; }
     const proxy::OwnResponse* answer() const { return answer_ ? &*answer_ : nullptr; }
     const http::RequestHead* forwarded() const { return forwarded_; }
+    // That of forwarded(), with stars for what may be a secret.
+    std::string printable_path() const;
 
 private:
     void accept(const Sample& sample);

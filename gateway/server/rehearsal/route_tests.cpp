@@ -74,7 +74,7 @@ struct Finding {
         const std::string wanted = expected.text().value_or("");
         const std::size_t mark = std::min(wanted.find('?'), wanted.size());
         if (head->path != wanted.substr(0, mark))
-            return fail(expected, fmt::format("is forwarded as {}", head->path));
+            return fail(expected, fmt::format("is forwarded as {}", rehearsal.printable_path()));
         const std::string query = wanted.substr(mark);
         if (!query.empty() && head->query != query && !(query == "?" && head->query.empty()))
             fail(expected, "is forwarded with another query, which gatehouse explain shows");

@@ -4,7 +4,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "base/files.hpp"
-#include "discovery/json.hpp"
+#include "base/json.hpp"
 #include "net/socket.hpp"
 
 namespace gatehouse::server {
@@ -19,7 +19,7 @@ int descriptor_in(std::string_view text) {
 }  // namespace
 
 FileDescriptor adopt_descriptor(const boost::json::value& number) {
-    const int descriptor = descriptor_in(discovery::text_of(number));
+    const int descriptor = descriptor_in(text_of(number));
     return FileDescriptor{::fcntl(descriptor, F_SETFD, FD_CLOEXEC) == 0 ? descriptor : -1};
 }
 
@@ -41,7 +41,7 @@ Inheritance Inheritance::claim() {
 void Inheritance::take_handover(int descriptor) {
     constexpr std::size_t max_mebibytes = 1024;
     const auto text = read_all(FileDescriptor{descriptor}, max_mebibytes, "cannot read what was handed over");
-    auto handover = text ? discovery::parse_json(*text) : text.error();
+    auto handover = text ? parse_json(*text) : text.error();
     if (!handover) throw std::runtime_error{handover.error().message};
     handover_ = std::move(*handover);
     channel_ = adopt_descriptor((*this)["channel"]);
@@ -49,11 +49,10 @@ void Inheritance::take_handover(int descriptor) {
         report("it does not know the format of the handover; restart instead");
         throw std::runtime_error{"the handover has an unknown format"};
     }
-    for (const auto& entry : discovery::items_of((*this)["sockets"])) {
-        using discovery::member;
+    for (const auto& entry : items_of((*this)["sockets"])) {
         sockets_.push_back(
             {std::make_shared<const FileDescriptor>(adopt_descriptor(member(entry, "descriptor"))),
-             discovery::text_of(member(entry, "listener")), member(entry, "from_systemd") == true});
+             text_of(member(entry, "listener")), member(entry, "from_systemd") == true});
     }
 }
 
@@ -74,7 +73,7 @@ std::shared_ptr<const FileDescriptor> Inheritance::socket_for(const std::string&
 }
 
 const boost::json::value& Inheritance::operator[](std::string_view key) const {
-    return discovery::member(handover_, key);
+    return member(handover_, key);
 }
 
 FileDescriptor Inheritance::report(std::string_view text) {

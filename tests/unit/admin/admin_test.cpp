@@ -1,7 +1,7 @@
 #include "admin/exposition.hpp"
 #include "admin/recent.hpp"
+#include "base/json.hpp"
 #include "catch.hpp"
-#include "discovery/json.hpp"
 
 namespace gatehouse::admin {
 namespace {
@@ -52,7 +52,7 @@ TEST_CASE("a label's value stays text") {
 
 TEST_CASE("what a successor is told of servers reads back the same") {
     // Released processes hand this over, so the text never changes.
-    const auto text = discovery::parse_json(
+    const auto text = parse_json(
         R"({"hosts":{"a":["192.0.2.1","2001:db8::1"]},"srv":{"_b":[["c:80",1,2]]},"registries":{"d":"{}"}})");
     REQUIRE(text);
     CHECK((discovery::Memory::from(*text).to_json() == *text));

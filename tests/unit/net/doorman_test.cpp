@@ -7,12 +7,13 @@ namespace {
 
 struct WithDoorman {
     Doorman::Round round_after(Duration pass, int taken, int leavers, bool has_emptied_queue) {
-        const Doorman::Round round = doorman.begin_round(now += pass);
+        const Doorman::Round round = doorman.begin_round(now += pass, caught_up_at);
         doorman.end_round(taken, round.looks_for_leavers ? leavers : 0, has_emptied_queue);
         return round;
     }
 
     TimePoint now{1h};
+    TimePoint caught_up_at;
     Doorman doorman;
 };
 
@@ -36,6 +37,14 @@ TEST_CASE_METHOD(WithDoorman,
     CHECK(doorman.is_overrun());
     round_after(200ms, 1, 0, true);
     CHECK_FALSE(doorman.is_overrun());
+}
+
+TEST_CASE_METHOD(WithDoorman, "bursts with rest between them are no overload") {
+    const bool empties_the_queue = GENERATE(true, false);
+    for (int burst = 0; burst < 10; ++burst) {
+        REQUIRE_FALSE(round_after(2s, 32, 32, empties_the_queue).looks_for_leavers);
+        caught_up_at = now + 1ms;
+    }
 }
 
 }  // namespace
