@@ -77,6 +77,7 @@ SPRING_GATEWAY = [
         /strip/a/moved /shop/busy /spare /down/1 /empty/1 /masked/1 /undo/1 /timed/1 /uri/7
         /sessions-internal/special/1
     """),
+    *cross("/cut /cut/ /cut/1 /cut/1/2/"),
     *cross(below("/shop /strip/a /prefix /swap /rewrite /search")),
     *cross("/shop/1 /query/1 /recolour/1 /rewrite/1 /away/1 /along/1", query=["", *QUERIES]),
     *cross("/shop/1 /search/1 /headers/1 /ordered/1 /answers/1", headers=[(), *HEADERS]),

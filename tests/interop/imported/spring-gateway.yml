@@ -95,6 +95,11 @@ spring.cloud.gateway.server.webflux:
       predicates: [Path=/rewrite/**]
       filters:
         - RewritePath=/rewrite/?(?<rest>.*), /new/$\{rest}
+    - id: rewrite-doubling-a-slash
+      uri: http://${at.green}
+      predicates: [Path=/cut/**]
+      filters:
+        - RewritePath=/cut(?<rest>/?.*), /$\{rest}
     - id: rewrite-part
       uri: http://${at.red}
       predicates: [Path=/part/**]
