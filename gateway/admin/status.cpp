@@ -89,7 +89,8 @@ void add_forwarding(json::object& entry, const proxy::Forward& forward) {
                                                            {"weight", arm.weight},
                                                            {"breaker", state_of(arm.breaker)},
                                                            {"requests", reading.requests()},
-                                                           {"failures", reading.failures()}});
+                                                           {"failures", reading.failures()},
+                                                           {"5xx", reading.server_errors()}});
     }
 }
 
@@ -107,6 +108,7 @@ json::array routes(const Overview& overview, const Recent* recent) {
                            {"active", reading.counts[Meter::in_flight]},
                            {"requests", reading.requests()},
                            {"failures", reading.failures()},
+                           {"5xx", reading.server_errors()},
                            {"recent", nullptr},
                            {"bulkhead", nullptr},
                            {"arms", json::array{}}};

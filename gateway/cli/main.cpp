@@ -26,8 +26,15 @@ public:
     }
 
     ExitStatus dispatch(int argc, char** argv) {
+        // CLI11 takes them last first.
+        std::vector<std::string> arguments(std::reverse_iterator{argv + argc},
+                                           std::reverse_iterator{argv + 1});
+        if (!arguments.empty() && arguments.back() == "help") {
+            arguments.pop_back();
+            arguments.insert(arguments.begin(), "--help");
+        }
         try {
-            app_.parse(argc, argv);
+            app_.parse(arguments);
         } catch (const CLI::ParseError& error) {
             return app_.exit(error) == 0 ? done : wrong_usage;
         }
@@ -49,6 +56,7 @@ private:
         CLI::App& checking = add(check, "check",
                                  "Report every mistake in a configuration and run its tests, without binding "
                                  "or contacting anything");
+        checking.add_option("FILE", options_.config, "The same as --config")->type_name("");
         checking.add_flag("--strict", options_.strict, "Fail on warnings too");
         add_json(checking);
     }

@@ -42,7 +42,7 @@ void print_routes(const json::value& report) {
         }
     }
     print_table("routes", rows,
-                {"name", "target", "breaker", "active", "requests", "failures", "hosts", "paths"});
+                {"name", "target", "breaker", "active", "requests", "failures", "5xx", "hosts", "paths"});
 }
 
 void print_services(const json::value& report) {

@@ -11,13 +11,6 @@
 namespace gatehouse::config {
 namespace {
 
-std::string_view line_of(std::string_view text, std::uint32_t number) {
-    text = without_byte_order_mark(text);
-    std::string_view line;
-    for (std::uint32_t i = 0; i < number; ++i) line = take_until(text, '\n');
-    return take_until(line, '\r');
-}
-
 // Stars of the same length keep the caret in its place.
 void mask_groups(std::string& text, const RE2& pattern) {
     std::vector<re2::StringPiece> groups(static_cast<std::size_t>(pattern.NumberOfCapturingGroups()) + 1);
@@ -114,6 +107,13 @@ std::string Diagnostics::full_text() const {
     std::string text;
     for (const auto& [place, diagnostic] : by_place_) text += diagnostic.full_text();
     return text;
+}
+
+std::string_view line_of(std::string_view text, std::uint32_t number) {
+    text = without_byte_order_mark(text);
+    std::string_view line;
+    for (std::uint32_t i = 0; i < number; ++i) line = take_until(text, '\n');
+    return take_until(line, '\r');
 }
 
 bool is_secret_name(std::string_view name) {

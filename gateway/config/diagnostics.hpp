@@ -51,6 +51,9 @@ private:
     bool has_errors_ = false;
 };
 
+// Without its ending. Lines count from 1.
+std::string_view line_of(std::string_view text, std::uint32_t number);
+
 // Such as "token", "Authorization" or "x-signing-key".
 bool is_secret_name(std::string_view name);
 

@@ -21,6 +21,14 @@ std::optional<std::uint32_t> line_of_endless_key(const std::string& text) {
     return 1 + std::count(text.data(), key.data(), '\n');
 }
 
+// For what editors and word processors do to a file.
+std::string advice_for(const toml::parse_error& error, std::string_view text) {
+    if (error.description().find("utf-8") != std::string_view::npos) return "; save the file as UTF-8";
+    const std::string_view line = line_of(text, error.source().begin.line);
+    if (std::ranges::none_of(line, [](unsigned char byte) { return byte > 0x7f; })) return "";
+    return R"(; outside quotes only ASCII will do, so look for curly quotes, special spaces, or a name that needs "quotes")";
+}
+
 struct Converter {
     const SourceFile& file;
     Diagnostics& diagnostics;
@@ -92,7 +100,8 @@ void Document::parse() {
         root_.children = converter.convert_entries(toml::parse(source_.text), 1);
         readable_ = true;
     } catch (const toml::parse_error& error) {
-        diagnostics_.error(converter.position_of(error.source()), without_secrets(error.description()));
+        diagnostics_.error(converter.position_of(error.source()),
+                           without_secrets(error.description()) + advice_for(error, source_.text));
     }
 }
 

@@ -79,6 +79,7 @@ void Catalog::read_service(const config::Setting& entry, const config::Value& de
     if (source && source->key() != "discovery") {
         plan.is_fixed = source->key() == "servers";
         plan.source = source_keys.at(source->key())(*source);
+        if (plan.is_fixed) plan.written_servers = parse_servers(*source);
         if (name_there) name_there->error("only a service from a registry has a name there; remove it");
         return;
     }
@@ -129,6 +130,9 @@ std::shared_ptr<upstream::Lane> Catalog::lane_of(const config::Setting& service,
     }
     ServicePlan& plan = plan_.services[*name];
     plan.is_routed = true;
+    if (!selector.wanted.empty() && !plan.written_servers.empty() &&
+        std::ranges::none_of(plan.written_servers, std::bind_front(&upstream::Selector::takes, &selector)))
+        service.warning(R"(none of its servers has this arm's "metadata", so other arms get them all)");
     auto lane = upstream::find_lane(lanes_, scope_ + *name, selector);
     if (std::ranges::count(plan.lanes, lane) == 0) plan.lanes.push_back(lane);
     return lane;

@@ -26,6 +26,7 @@ struct ServicePlan {
     SourcePlan source;
     std::string registry;  // If that is its source.
     std::string name_in_registry;
+    Listing written_servers;
     bool is_fixed = false;   // Its servers are written in the configuration.
     bool is_routed = false;  // A written route or a filter names it.
 

@@ -41,6 +41,7 @@ public:
         std::uint64_t blamed_on(Blame blame) const;
         // All but the client's own.
         std::uint64_t failures() const { return blamed_on(Blame::gateway) + blamed_on(Blame::backend); }
+        std::uint64_t server_errors() const { return counts[first_status_class + 4]; }
         // As if durations were spread evenly within each bucket. Nothing without requests.
         std::optional<double> milliseconds_at(double quantile) const;
 

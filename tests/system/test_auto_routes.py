@@ -216,8 +216,9 @@ def test_there_are_at_most_ten_thousand(gateway, eureka, publish):
     names = [f"s{number}" for number in range(10_020)]
     publish(*(name.upper() for name in names))
     # With no server in the subset, a route answers 503 and opens no connection.
-    gateway.start(eureka.table(refresh="1h") + EVERYTHING + '[log]\nlevel = "info"\naccess = "off"\n'
-                  + '[defaults.services]\nsubset.metadata.lane = "none"\n')
-    wait_until(lambda: routed(gateway, "s0", "s5000", "s9999"), "the routes")
+    gateway.launch(eureka.table(refresh="1h") + EVERYTHING + '[log]\nlevel = "info"\naccess = "off"\n'
+                   + '[defaults.services]\nsubset.metadata.lane = "none"\n')
+    wait_until(lambda: "ready: " in gateway.events.text(), "a start that is slow under a sanitizer", 120)
+    wait_until(lambda: routed(gateway, "s0", "s5000", "s9999"), "the routes", 120)
     client = gateway.http1()
     assert Counter(client.get(f"/{name}").status for name in names) == {503: 10_000, 404: 20}

@@ -178,3 +178,11 @@ def test_groups_are_bounded_and_a_terminal_sees_progress(tmp_path):
 def test_mistakes_are_named(tmp_path, new, options, message):
     result = diff(tmp_path, "", new, *options)
     assert result.returncode == 1 and message in result.stderr
+
+
+def test_a_new_guard_changes_the_requests_that_it_meets(tmp_path):
+    (tmp_path / "log").write_text(combined("GET /a/1 HTTP/1.1") + "\n" + combined("GET /a/open HTTP/1.1"))
+    new = shop(uses("office"))
+    new += filter_table("office", "ip_access", 'allow = "::1"', 'except_paths = "/a/open"')
+    printed = diff(tmp_path, shop(), new, "--requests", "log").stdout
+    assert "1 of 2 recorded" in printed and "no filters) -> a (service shop; filters office)" in printed

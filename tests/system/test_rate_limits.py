@@ -116,7 +116,7 @@ def test_a_new_rate_applies_to_a_caller_who_was_at_the_old_limit(gateway):
     gateway.start(limit("few", "1/d"))
     assert admitted(gateway, 2, "/few") == 1
     gateway.reload(limit("few", "100/s"))
-    gateway.wait_until_serving("/few")
+    assert admitted(gateway, 5, "/few") == 5
     gateway.reload(limit("few", "2/h"))
     assert admitted(gateway, 5, "/few") <= 2
 

@@ -5,6 +5,7 @@ import pytest
 from support.binary import check_config
 from support.configs import HELLO, responder
 from support.control import app
+from support.guards import guarded
 
 ROUTES = """
 [listeners.plain]
@@ -96,6 +97,7 @@ def test_each_that_fails_is_reported_at_its_line(tmp_path):
     (case("GET example.com/orders", "route = false"), "expected a URL such as"),
     (case("GET /a b", "route = false"), 'write "%20"'),
     (case("GET /"), "expects nothing"),
+    (case("GET /café", "route = false"), "%C3%A9"),
     ('[routes."a\\u001b"]\npath = "/a"\nrespond = {}\n' + case("GET /a", "route = false"), 'route "a\\u001b"'),
     (case("GET /", 'rout = "a"'), 'did you mean "route"'),
     (case("GET /", "route = false", 'headers.a = "b\\r\\nc: d"'), "no control characters"),
@@ -122,3 +124,10 @@ def test_an_apps_tests_use_its_own_names_and_stay_within_its_claim(gateway, cont
     assert 'goes to the route "all"' in control.refusal_of("shop", shop + case("GET /shop", "route = false"))
     control.deploy("blog", app("blog"))
     assert gateway.get("/shop/x").text == "all"
+
+
+def test_a_test_can_demand_a_guard(tmp_path):
+    config = guarded("office", "ip_access", 'allow = "10.0.0.0/8"', 'except_paths = "/office/door"')
+    assert check_config(tmp_path, config + case("GET /office/x", 'filters = "office"')).returncode == 0
+    result = check_config(tmp_path, config + case("GET /office/door", 'filters = "office"'))
+    assert 'without passing "office"' in result.stderr

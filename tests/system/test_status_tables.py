@@ -46,7 +46,8 @@ handler = "puppet"
         "moved": ("redirect", None), "handled": ("handler", None)}
     assert routes["orders"] == {
         "name": "orders", "paths": ["/orders/**", "/carts/{id}"], "hosts": ["shop.example.test"],
-        "target": "blue", "breaker": "closed", "active": 0, "requests": 0, "failures": 0, "recent": None,
+        "target": "blue", "breaker": "closed", "active": 0, "requests": 0, "failures": 0, "5xx": 0,
+        "recent": None,
         "bulkhead": None, "arms": []}
     assert [(arm["name"], arm["service"], arm["weight"]) for arm in routes["all"]["arms"]] == [
         ("blue", "blue", 3), ("green", "green", 1)]
@@ -65,6 +66,7 @@ def test_a_route_counts_requests_and_the_failures_that_are_not_the_clients(gatew
     assert answers(gateway, 3)[-1] == "breaker_open"
     route = wait_for_requests(control, 6)
     assert (route["requests"], route["failures"], route["breaker"]) == (6, 3, "open")
+    assert route["5xx"] == 3
     assert {"open", "6", "3"} <= set(row_of(control.must("status", "routes"), "all").split())
 
 

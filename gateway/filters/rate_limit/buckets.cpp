@@ -43,9 +43,10 @@ Admission Buckets::ask(std::uint64_t key, const Rate& rate, bool takes) {
 
         // Read after the slot, so that it is never earlier than another worker's was.
         const Duration now = clock_().time_since_epoch();
-        // A reload may have made the bucket smaller.
-        const Duration debt =
-            seen.key == key ? std::clamp<Duration>(seen.full_at - now, 0s, rate.capacity()) : 0s;
+        // A reload may have made the bucket smaller. A debt from a far slower rate means nothing under this
+        // one.
+        const Duration owed = seen.key == key ? std::max<Duration>(seen.full_at - now, 0s) : 0s;
+        const Duration debt = owed > 2 * rate.capacity() ? 0s : std::min(owed, rate.capacity());
         const bool is_admitted = debt + rate.interval <= rate.capacity();
         const Admission admission{is_admitted, is_admitted ? debt + rate.interval : debt};
         const Slot next{key, now + admission.debt};

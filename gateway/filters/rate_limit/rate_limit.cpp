@@ -15,7 +15,7 @@ constexpr std::string_view take_in_redis =
     "local t = redis.call('TIME') "
     "local now, interval, capacity = t[1] * 1e6 + t[2], tonumber(ARGV[1]), tonumber(ARGV[2]) "
     "local owed = math.max((tonumber(redis.call('GET', KEYS[1])) or 0) - now, 0) "
-    "local debt = math.min(owed, capacity) "
+    "local debt = owed > 2 * capacity and 0 or math.min(owed, capacity) "
     "local admitted = debt + interval <= capacity + 0.5 "
     "if admitted then debt = debt + interval end "
     "if debt ~= owed then "

@@ -11,7 +11,9 @@ boost::json::value or_null(const std::optional<std::string>& text) {
 
 boost::json::object json_of(const Replay::Group& group) {
     const auto fate = [](const Replay::Fate& each) {
-        return boost::json::object{{"route", or_null(each.route)}, {"target", each.target}};
+        return boost::json::object{{"route", or_null(each.route)},
+                                   {"target", each.target},
+                                   {"filters", boost::json::array(each.filters.begin(), each.filters.end())}};
     };
     boost::json::array examples;
     for (const Replay::Example& each : group.examples)

@@ -25,7 +25,7 @@ std::optional<std::string_view> next_line(std::istream& log, std::vector<char>& 
 
 Replay::Fate fate_in(const server::Rehearsal& rehearsal) {
     const proxy::Route* const route = rehearsal.choice().route;
-    return {route == nullptr ? "" : route->name(), rehearsal.target()};
+    return {route == nullptr ? "" : route->name(), rehearsal.target(), rehearsal.filter_names()};
 }
 
 // Without the query, which may hold secrets.

@@ -11,6 +11,7 @@ struct Replay {
     struct Fate {
         std::string route;  // Empty for none.
         std::string target;
+        std::vector<std::string> filters;
 
         auto operator<=>(const Fate&) const = default;
     };

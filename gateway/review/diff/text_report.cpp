@@ -56,8 +56,12 @@ std::string or_no_route(const std::string& route) {
 }
 
 void add_lines(Lines& lines, const Replay::Group& group) {
-    const auto fate = [](const Replay::Fate& each) {
-        return fmt::format("{} ({})", or_no_route(each.route), each.target);
+    const auto fate = [&](const Replay::Fate& each) {
+        const std::string filters = group.before.filters == group.after.filters ? ""
+                                    : each.filters.empty()
+                                        ? "; no filters"
+                                        : fmt::format("; filters {}", fmt::join(each.filters, ", "));
+        return fmt::format("{} ({}{})", or_no_route(each.route), each.target, filters);
     };
     lines.push_back(fmt::format("{:>9}  {}{}{}", group.count, fate(group.before),
                                 group.before == group.after ? "" : " -> " + fate(group.after),

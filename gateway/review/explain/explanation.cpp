@@ -70,17 +70,9 @@ private:
                 {"place", place_of_route(*route_)}};
     }
 
-    filters::Filters chain() const {
-        const proxy::Route* const claim = rehearsal_.choice().claim;
-        filters::Filters chain = claim == nullptr ? filters::Filters{} : claim->filters;
-        if (route_ != nullptr) std::ranges::copy(route_->filters, std::back_inserter(chain));
-        std::ranges::stable_sort(chain, {}, &filters::Filter::rank);
-        return chain;
-    }
-
     json::array filters() const {
         json::array all;
-        for (const auto& filter : chain())
+        for (const auto& filter : rehearsal_.filters())
             all.emplace_back(json::object{{"name", filter->name},
                                           {"applies", filter->applies_to(rehearsal_.request().for_routing)}});
         return all;
@@ -131,7 +123,7 @@ private:
             if (forward->bulkhead && forward->bulkhead->is_shared)
                 add_settings(all, configuration_.table_of("bulkheads", forward->bulkhead->name));
         }
-        filters::Filters chain = this->chain();
+        filters::Filters chain = rehearsal_.filters();
         if (const auto* const handler = std::get_if<proxy::Handler>(&route_->target))
             chain.push_back(handler->filter);
         for (const auto& filter : chain) {

@@ -48,7 +48,12 @@ Report change_drain(const Command& command, Overrides& overrides, const discover
     if (!is_listed && earlier == nullptr) return report_of(false, "there is no " + subject);
     if (is_undrain) return report_of(true, subject + " was not drained");
     drain.server = is_listed ? (*server)->state : earlier->server;
-    Report report = put(overrides, drain, subject + " is drained");
+    const bool is_last = std::ranges::all_of(service->servers(), [&](const auto& other) {
+        return other->name == drain.value || overrides.find({"drain", drain.target, other->name}) != nullptr;
+    });
+    Report report =
+        put(overrides, drain,
+            subject + " is drained" + (is_last ? "; the service has no other, so its requests fail" : ""));
     report["active"] = drain.server ? drain.server->requests_in_flight() : 0;
     return report;
 }
@@ -88,12 +93,17 @@ Report change_log_level(const Command& command, Overrides& overrides, const prox
     Overrides::Override level{"log-level", command["route"], command["level"]};
     const std::string subject =
         level.target.empty() ? "the log level" : "the log level of route " + level.target;
-    if (level.value == "auto" && overrides.clear(level))
-        return report_of(true, subject + " is the configuration's again");
     std::vector<std::string> known{""};
-    routes.for_each([&](const proxy::Route& route) { known.push_back(route.name()); });
+    std::string still_own;
+    routes.for_each([&](const proxy::Route& route) {
+        known.push_back(route.name());
+        if (level.target.empty() && overrides.find({level.kind, route.name()}) != nullptr)
+            still_own = "; --route " + route.name() + " still has its own";
+    });
+    if (level.value == "auto" && overrides.clear(level))
+        return report_of(true, subject + " is the configuration's again" + still_own);
     if (std::ranges::count(known, level.target) == 0) return no_such("route", level.target, known);
-    if (level.value == "auto") return report_of(true, subject + " is the configuration's");
+    if (level.value == "auto") return report_of(true, subject + " is the configuration's" + still_own);
     if (!telemetry::level_named(level.value))
         return report_of(false, "a level is debug, info, warn, error or auto");
 

@@ -125,6 +125,21 @@ void Rehearsal::serve(const proxy::Route& route) {
     }
 }
 
+filters::Filters Rehearsal::filters() const {
+    filters::Filters chain = choice_.claim == nullptr ? filters::Filters{} : choice_.claim->filters;
+    if (choice_.route != nullptr) std::ranges::copy(choice_.route->filters, std::back_inserter(chain));
+    std::ranges::stable_sort(chain, {}, &filters::Filter::rank);
+    return chain;
+}
+
+std::vector<std::string> Rehearsal::filter_names() const {
+    std::vector<std::string> names;
+    for (const auto& filter : filters()) {
+        if (filter->applies_to(request_.for_routing)) names.push_back(filter->name);
+    }
+    return names;
+}
+
 std::vector<std::string> Rehearsal::services() const {
     const auto* const forward =
         choice_.route == nullptr ? nullptr : std::get_if<proxy::Forward>(&choice_.route->target);

@@ -42,6 +42,10 @@ public:
     // Its route is null if none was chosen.
     const proxy::Choice& choice() const { return choice_; }
     bool is_automatic() const { return automatic_ != nullptr; }
+    // In the order in which they run, and with those that except the path.
+    filters::Filters filters() const;
+    // Of those that apply.
+    std::vector<std::string> filter_names() const;
     std::vector<std::string> services() const;
     // "service orders", "redirect 302", "404 no_route"
     std::string target() const;

@@ -67,6 +67,15 @@ struct Finding {
         if (!is_met) fail(expected, fate());
         return is_met;
     }
+    // An app's route also has the main file's default filters.
+    void check_filter(const Setting& expected) const {
+        const std::string wanted = expected.text().value_or("");
+        const auto is_wanted = [&](const std::string& name) {
+            return name == wanted || name == scope + wanted;
+        };
+        if (std::ranges::none_of(rehearsal.filter_names(), is_wanted))
+            fail(expected, fmt::format("{} without passing {}", fate(), expected.quoted()));
+    }
     // The query that is sent may hold a secret, so it is not shown.
     void check_forwards(const Setting& expected) const {
         const http::RequestHead* const head = rehearsal.forwarded();
@@ -87,12 +96,14 @@ RouteTests::RouteTests(config::Section& root, const std::vector<ListenerSettings
     for (const Setting& item : root.items("tests")) {
         config::Section section = item.section();
         Test test{read_sample(section, listeners), section.find("route"), section.find("service"),
-                  section.find("forwards")};
+                  section.find("forwards"), section.items("filters")};
+        for (const Setting& filter : test.filters) filter.text();
         if (test.route && !test.route->is_false()) test.route->text();
         if (test.service) test.service->text();
         if (test.forwards) test.forwards->text();
-        if (!section.reject_unknown_keys() && !test.route && !test.service && !test.forwards)
-            section.error(R"(expects nothing; add "route", "service" or "forwards")");
+        if (!section.reject_unknown_keys() && !test.route && !test.service && !test.forwards &&
+            test.filters.empty())
+            section.error(R"(expects nothing; add "route", "service", "forwards" or "filters")");
         tests_.push_back(std::move(test));
     }
 }
@@ -101,9 +112,10 @@ void RouteTests::run(const Stage& stage, const std::string& scope) const {
     for (const Test& test : tests_) {
         const Rehearsal rehearsal{stage, test.sample};
         const Finding finding{rehearsal, scope};
-        if ((!test.route || finding.check_route(*test.route)) &&
-            (!test.service || finding.check_service(*test.service)) && test.forwards)
-            finding.check_forwards(*test.forwards);
+        if (test.route && !finding.check_route(*test.route)) continue;
+        if (test.service && !finding.check_service(*test.service)) continue;
+        if (test.forwards) finding.check_forwards(*test.forwards);
+        for (const Setting& filter : test.filters) finding.check_filter(filter);
     }
 }
 

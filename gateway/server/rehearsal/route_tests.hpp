@@ -18,6 +18,7 @@ private:
         std::optional<config::Setting> route;
         std::optional<config::Setting> service;
         std::optional<config::Setting> forwards;
+        std::vector<config::Setting> filters;
     };
 
     std::vector<Test> tests_;

@@ -49,9 +49,7 @@ TEST_CASE_METHOD(WithBuckets, "a flood of new keys does not free one that is at 
 
 TEST_CASE_METHOD(WithBuckets, "a raised rate does not leave a caller with the old one's debt") {
     REQUIRE(admitted_of(2, 1, {1h, 1}) == 1);
-    CHECK(admitted_of(1, 1, {10ms, 100}) == 0);
-    now += 10ms;
-    CHECK(admitted_of(2, 1, {10ms, 100}) == 1);
+    CHECK(admitted_of(101, 1, {10ms, 100}) == 100);
 }
 
 }  // namespace
