@@ -153,7 +153,8 @@ std::string cause_of(const YAML::Exception& error, std::string_view text) {
     if (error.msg == said::ALIAS_NOT_FOUND || error.msg.starts_with(said::UNKNOWN_ANCHOR))
         return "a value that starts with * is an alias; put it in quotes";
     if (error.msg == said::MAP_VALUE)
-        return "no key can stand here; check the indent, and that the key before has a colon and a plain space";
+        return "no key can stand here; check the indent, and that the key before has a colon and a plain "
+               "space";
     return as_utf8(error.msg);
 }
 
