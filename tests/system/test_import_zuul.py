@@ -90,7 +90,7 @@ def test_unwritten_defaults_are_written_out(tmp_path):
         zuul.routes: { a: /a/**, b.url: "http://b" }
         a.ribbon.listOfServers: one:81, two, one:81
         """)
-    assert imported.config["services"] == {"a": {"servers": ["one:81", "two:80"]}}
+    assert imported.config["services"] == {"a": {"servers": ["one:81", "two:80"], "connect_timeout": "1s"}}
     assert "discovery" not in imported.config
     assert list(imported.config["routes"]) == ["a", "b"]
     assert [[imported.route(name).get(key) for key in ("response_timeout", "retry", "breaker", "bulkhead")]
@@ -107,7 +107,7 @@ def test_ribbon_hystrix_eureka_and_server_settings(tmp_path):
     assert orders["breaker"] == imported.route("receipts")["breaker"] == "order-service"
     assert config["breakers"]["order-service"]["min_requests"] == 40
     assert imported.route("menu")["response_timeout"] == "3s"
-    assert config["services"]["order-service"] == {"balance": "response_time"}
+    assert config["services"]["order-service"] == {"balance": "response_time", "connect_timeout": "500ms"}
     assert config["discovery"]["eureka"] == {
         "urls": [f"http://reader:${{EUREKA_PASSWORD:-}}@eureka-{n}:8761/eureka/" for n in (1, 2)]}
     assert (config["auto_routes"]["exclude"], config["auto_routes"]["prefix"]) == (["*-internal", "audit"],

@@ -107,6 +107,9 @@ void rewrite_location(RouteWork& work, const Call& filter) {
 }
 
 void cache_responses(RouteWork& work, const Call& filter) {
+    if (std::exchange(work.has_cache, true))
+        return filter.definition().left_out(
+            "a route has one cache, which is the earlier filter's; change that one's settings");
     const Property global = gateway_setting(work.root, "filter.localResponseCache");
     Toml cache;
     cache.set("type", Toml::text("cache"));

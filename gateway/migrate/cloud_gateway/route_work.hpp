@@ -21,7 +21,8 @@ struct RouteWork {
     PathSteps path;
     std::optional<Call> weight;
     std::optional<Call> fallback;  // The filter that names it.
-    bool is_over = false;          // Its time has passed.
+    bool has_cache = false;
+    bool is_over = false;  // Its time has passed.
 
     // Spring's {name}s in live text as gatehouse's. Nothing if the path does not capture one of them.
     std::optional<std::string> template_of(std::string_view live) const;

@@ -192,22 +192,29 @@ private:
         }
     }
 
+    // A URL takes the defaults, so where its timeout is another, each of Ribbon's services says its own.
     void write_service_defaults() {
         Toml& defaults = draft_.root.table("defaults").table("services");
         const RibbonClient ribbon{root_, ""};
         const bool has_services = !named_.empty() || has_model_route_;
         if (has_services) ribbon.write_service(defaults);
-        const Property of_urls = has_urls_ ? zuul_["host.connectTimeoutMillis"] : Property{};
-        const Duration for_urls = has_urls_ ? of_urls.duration().value_or(2s) : 0s;
-        const Duration for_services = has_services ? ribbon.connect_timeout() : 0s;
-        const Property of_services = has_services ? ribbon["ConnectTimeout"] : Property{};
-        if (const Duration longer = std::max(for_urls, for_services); longer > 0s)
-            defaults.set("connect_timeout", Toml::duration(longer),
-                         longer == for_urls ? of_urls : of_services);
-        if (for_urls != for_services) {
-            (for_urls < for_services ? of_urls : of_services)
-                .changed(
-                    "URLs and services share one default connect_timeout, which is the longer of the two");
+        const Property of_urls = zuul_["host.connectTimeoutMillis"];
+        if (!has_urls_ && !has_services) return;
+        const Duration usual = has_urls_ ? of_urls.duration().value_or(2s) : ribbon.connect_timeout();
+        defaults.set("connect_timeout", Toml::duration(usual),
+                     has_urls_ ? of_urls : ribbon["ConnectTimeout"]);
+        if (!has_services || ribbon.connect_timeout() == usual) return;
+
+        for (const auto& [name, spelling] : named_) {
+            Toml& service = draft_.root.table("services").table(name);
+            if (service.find("connect_timeout") == nullptr)
+                service.set("connect_timeout", Toml::duration(ribbon.connect_timeout()),
+                            ribbon["ConnectTimeout"]);
+        }
+        if (has_model_route_) {
+            ribbon["ConnectTimeout"].changed(
+                "a service with only an automatic route takes the URLs' connect_timeout; give it a "
+                "[services] table to change that");
         }
     }
 
