@@ -44,6 +44,7 @@ struct Overview {
     std::size_t connections;
     std::vector<Duration> worker_lags;
     std::vector<std::pair<std::string, net::Certificate>> certificates;  // With their listeners.
+    std::map<std::string, std::string> renewal_errors;                   // By listener.
     std::map<std::string, net::ThreadPool::Load> thread_pools;
     std::uint64_t dropped_access_records;
     std::uint64_t dropped_events;

@@ -156,11 +156,14 @@ json::array certificates(const Overview& overview) {
     for (const auto& [listener, certificate] : overview.certificates) {
         const auto left =
             std::chrono::floor<std::chrono::days>(certificate.expiry() - std::chrono::system_clock::now());
-        all.emplace_back(json::object{{"listener", listener},
-                                      {"names", texts(certificate.names())},
-                                      {"file", certificate.chain_path()},
-                                      {"expires", timestamp(certificate.expiry())},
-                                      {"days_left", left.count()}});
+        const auto error = overview.renewal_errors.find(listener);
+        all.emplace_back(json::object{
+            {"listener", listener},
+            {"names", texts(certificate.names())},
+            {"file", certificate.chain_path()},
+            {"expires", timestamp(certificate.expiry())},
+            {"days_left", left.count()},
+            {"renewal_error", text_or_null(error == overview.renewal_errors.end() ? "" : error->second)}});
     }
     return all;
 }

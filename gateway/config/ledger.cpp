@@ -59,7 +59,7 @@ const Ledger::Entry* Ledger::find(const std::string& name) const {
 }
 
 Ledger::Range Ledger::under(const std::string& table) const {
-    if (table.empty()) return entries_;
+    if (table.empty()) return {entries_.begin(), entries_.end()};
     return {entries_.lower_bound(table + '.'), entries_.lower_bound(table + char{'.' + 1})};
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <boost/range/iterator_range_core.hpp>
 #include <map>
-#include <ranges>
 #include <vector>
 
 #include "config/observer.hpp"
@@ -23,7 +23,7 @@ public:
         bool is_default() const { return position.file == nullptr; }
     };
     using Entries = std::map<std::string, Entry>;
-    using Range = std::ranges::subrange<Entries::const_iterator>;
+    using Range = boost::iterator_range<Entries::const_iterator>;
 
     const Entry* find(const std::string& name) const;
     // At any depth. The root has no name.

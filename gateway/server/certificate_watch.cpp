@@ -23,7 +23,9 @@ CertificateWatch::CertificateWatch(net::Loop& loop, std::string listener,
       watch_{loop, files_of(*tls), [this] { look(); }} {}
 
 void CertificateWatch::look() {
+    complaint_.clear();
     const auto complain = [&](const Error& error) {
+        complaint_ = error.message;
         log::warn("listener {}: keeping the old certificate: {}", listener_, error.message);
     };
     net::TlsServer::Settings settings = tls_->settings();

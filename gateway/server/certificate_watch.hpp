@@ -17,10 +17,15 @@ public:
     CertificateWatch(net::Loop& loop, std::string listener, std::shared_ptr<const net::TlsServer>& tls,
                      std::function<void()> on_renewed);
 
+    const std::string& listener() const { return listener_; }
+    // Why the files as they are now do not serve. Empty if they do.
+    const std::string& complaint() const { return complaint_; }
+
 private:
     void look();
 
     std::string listener_;
+    std::string complaint_;
     std::shared_ptr<const net::TlsServer>& tls_;
     std::function<void()> on_renewed_;
     net::FileWatch watch_;

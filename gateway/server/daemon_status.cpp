@@ -27,6 +27,8 @@ admin::Overview Daemon::overview() {
         for (const net::Certificate& certificate : listener.entrance.tls->settings().certificates)
             overview.certificates.emplace_back(listener.name, certificate);
     }
+    for (const CertificateWatch& watch : certificate_watches_)
+        overview.renewal_errors[watch.listener()] = watch.complaint();
     // A pool whose settings have changed finishes its work beside the new one.
     living_.plugins.thread_pools.for_each(
         [&](const net::ThreadPool& pool) { overview.thread_pools[pool.name()] += pool.load(); });

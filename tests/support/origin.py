@@ -43,6 +43,7 @@ class Origin:
         self._tls = tls
         self._websockets = websockets
         self._handler = handler
+        self._is_closed = False
         self._waiting: queue.Queue[Call] = queue.Queue()
         self._open: set[Peer] = set()
         self._listener = self.port.listen()
@@ -68,6 +69,7 @@ class Origin:
             _wake(peer.socket)
 
     def close(self) -> None:
+        self._is_closed = True
         _wake(self._listener)
         self._listener.close()
         self.drop_connections()
@@ -111,9 +113,17 @@ class Origin:
     def _hand_over(self, call: Call) -> None:
         self.calls.append(call)
         if self._handler:
-            threading.Thread(target=self._handler, args=(call,), daemon=True).start()
+            threading.Thread(target=self._handle, args=(self._handler, call), daemon=True).start()
         else:
             self._waiting.put(call)
+
+    def _handle(self, handler: Callable[[Call], None], call: Call) -> None:
+        # A client has its whole answer, and the test may end, before the handler has finished the stream.
+        try:
+            handler(call)
+        except (Truncated, OSError):
+            if not self._is_closed:
+                raise
 
 
 def echo(call: Call) -> None:

@@ -45,6 +45,15 @@ def test_a_malformed_head_gets_502_and_is_not_retried(gateway, scripted, message
     assert not scripted.has_waiting_connection()
 
 
+def test_the_event_log_says_what_was_malformed(gateway, backend):
+    gateway.start(proxy_to(backend))
+    for name, flaw in [("folded line", "header 2 has a bad name"), ("differing lengths", "Content-Length"),
+                       ("status below 100", "the status line"), ("not HTTP", "it is not HTTP/1")]:
+        backend.behaviour = send_raw(BAD_HEADS[name])
+        assert gateway.get("/").status == 502
+        gateway.events.wait_for(f"is malformed: {flaw}")
+
+
 def test_a_status_line_may_stop_after_the_code(gateway, backend):
     backend.behaviour = send_raw(b"HTTP/1.1 200\r\nContent-Length: 2\r\n\r\nok")
     gateway.start(proxy_to(backend))

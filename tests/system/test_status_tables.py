@@ -159,6 +159,20 @@ def test_certificates_show_their_names_and_expiry(gateway, control, authority):
     assert "one.test" in row and time.strftime("%Y-%m-%d", time.gmtime(end - 1)) in row
 
 
+def test_a_renewal_that_failed_shows_until_one_works(gateway, control, authority):
+    certificate = authority.issue("renewed.test")
+    gateway.start(HELLO + listener("secure", gateway.https_port, certificate))
+    good = certificate.cert.read_bytes()
+
+    def error():
+        return control.json("status", "certificates")["certificates"][0]["renewal_error"]
+
+    certificate.cert.write_text("half")
+    assert str(certificate.cert) in wait_until(error, "the complaint")
+    certificate.cert.write_bytes(good)
+    wait_until(lambda: error() is None, "the complaint to go")
+
+
 def test_what_a_registry_says_cannot_steer_the_terminal(gateway, control, eureka, backend):
     eureka.publish({"BILLING": [instance(backend.port, metadata={"zone": "a\x1b[2J\nb"})]})
     start_serving(gateway, eureka.table() + TO_BILLING)

@@ -154,6 +154,7 @@ Result<VerifyingKey> VerifyingKey::from_public(EVP_PKEY* key) {
 
 std::vector<std::string> VerifyingKey::all_algorithms() {
     std::vector<std::string> names;
+    names.reserve(algorithms.size());
     for (const Algorithm& algorithm : algorithms) names.emplace_back(algorithm.name);
     return names;
 }

@@ -3,6 +3,7 @@
 #include "http/http1/body_reader.hpp"
 #include "http/http1/writer.hpp"
 #include "http/websocket.hpp"
+#include "telemetry/log.hpp"
 
 namespace gatehouse::http::http1 {
 namespace {
@@ -84,7 +85,7 @@ private:
     void on_data(std::string_view input) override {
         if (!has_sent_anything()) return close(failure_on_loss());
         while (!input.empty() && !is_closed()) {
-            if (reading_ == Reading::done) return close(Failure::upstream_protocol);
+            if (reading_ == Reading::done) return refuse("more follows its end");
             if (reading_ == Reading::body) {
                 parse_body(input);
             } else {
@@ -96,7 +97,7 @@ private:
 
     void parse_head(std::string_view& input) {
         // What does not start like a response will not become one, however long it goes on.
-        if (reading_ == Reading::nothing_yet && input[0] != 'H') return close(Failure::upstream_protocol);
+        if (reading_ == Reading::nothing_yet && input[0] != 'H') return refuse("it is not HTTP/1");
         reading_ = Reading::head;
         ResponseHead head;
         std::string_view block;
@@ -104,13 +105,15 @@ private:
             head_reader_.read(input, backend_head_limits.max_size, head.headers.arena(), block);
         if (status == BlockReader::Status::incomplete) return;
 
-        const auto envelope = status == BlockReader::Status::complete
-                                  ? parse_response_head(block, is_head_request_, head)
-                                  : std::nullopt;
-        if (!envelope || (head.status == 101 && !open_tunnel(head, *envelope)))
-            return close(Failure::upstream_protocol);
+        if (status == BlockReader::Status::bare_line_feed) return refuse("a line ends without CR");
+        if (status != BlockReader::Status::complete) return refuse("its head is too large");
+        const auto envelope = parse_response_head(block, is_head_request_, head);
+        if (!envelope) return refuse(flaw_in_response_head(block));
+        if (head.status == 101 && !open_tunnel(head, *envelope))
+            return refuse("its 101 does not answer the request");
         if (head.is_interim()) {
-            if (++interim_responses_ > max_interim_responses) return close(Failure::upstream_protocol);
+            if (++interim_responses_ > max_interim_responses)
+                return refuse("too many interim responses come first");
             return follow(link_.head(head));
         }
 
@@ -120,6 +123,11 @@ private:
         follow(link_.head(head));
         if (is_tunnel_) resume_request();
         if (!envelope->framing.has_body()) end_response();
+    }
+
+    void refuse(std::string_view flaw) {
+        log::warn("a response from {} is malformed: {}", pool().host, flaw);
+        close(Failure::upstream_protocol);
     }
 
     bool open_tunnel(ResponseHead& head, const Envelope& envelope) {
@@ -133,7 +141,7 @@ private:
     void parse_body(std::string_view& input) {
         std::string_view data;
         const BodyReader::Status status = body_reader_.read(input, data);
-        if (status == BodyReader::Status::malformed) return close(Failure::upstream_protocol);
+        if (status == BodyReader::Status::malformed) return refuse("a chunk or trailer is not valid");
         if (!data.empty()) follow(link_.body(data));
         if (status == BodyReader::Status::complete) end_response();
     }

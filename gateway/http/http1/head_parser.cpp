@@ -161,4 +161,16 @@ std::optional<Envelope> parse_response_head(std::string_view block, bool answers
     return *envelope;
 }
 
+std::string flaw_in_response_head(std::string_view block) {
+    const auto version = parse_version(take_line(block).substr(0, std::string_view{"HTTP/1.1"}.size()));
+    Headers fields;
+    if (const auto failure = parse_fields(block, backend_head_limits.max_fields, fields))
+        return failure == Failure::head_too_large
+                   ? "it has too many headers"
+                   : "header " + std::to_string(fields.size() + 1) + " has a bad name or value";
+    return version && !parse_envelope(fields, *version, Kind::until_close)
+               ? "Content-Length or Transfer-Encoding is not valid, or they disagree"
+               : "the status line is not valid";
+}
+
 }  // namespace gatehouse::http::http1

@@ -35,6 +35,9 @@ Result<Envelope, Failure> parse_request_head(std::string_view block, std::size_t
 std::optional<Envelope> parse_response_head(std::string_view block, bool answers_head_request,
                                             ResponseHead& head);
 
+// Why that gave nothing, for the log. It quotes none of the head.
+std::string flaw_in_response_head(std::string_view block);
+
 std::optional<Failure> parse_fields(std::string_view block, std::size_t max_fields, Headers& fields);
 
 }  // namespace gatehouse::http::http1

@@ -45,9 +45,9 @@ Schema one_of_words(const std::vector<std::string>& words) {
     std::string pattern;
     for (const std::string& word : words) {
         pattern += pattern.empty() ? "^(" : "|";
-        for (const std::string letter :
-             word | std::views::transform([](char c) { return std::string(1, c); }))
-            pattern += upper_case(letter) == letter ? letter : '[' + letter + upper_case(letter) + ']';
+        for (const char letter : word)
+            pattern += std::islower(letter) == 0 ? std::string(1, letter)
+                                                 : fmt::format("[{}{:c}]", letter, std::toupper(letter));
     }
     return any_of({Schema{{"enum", boost::json::array(words.begin(), words.end())}},
                    Schema{{"type", "string"}, {"pattern", pattern + R"re()$|\$\{)re"}}});
