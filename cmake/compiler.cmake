@@ -41,6 +41,9 @@ if(GATEHOUSE_SANITIZE)
     # The check of virtual calls needs a pipe, so it reports errors when descriptors run out. TSan cannot
     # follow Asio's fences, which are redundant beside its locks.
     add_compile_options(-fno-sanitize=vptr $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+    # GCC guards each of UBSan's messages as a global, which doubles the time to build and to start. A trap
+    # makes the same check, and scripts/test has ASan say where it was.
+    add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fsanitize-undefined-trap-on-error>)
 elseif(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
     add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 endif()

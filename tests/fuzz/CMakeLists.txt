@@ -2,8 +2,7 @@
 
 # The parsers alone, since the whole gateway is slow to build under the sanitizers.
 set(parsers
-    base/arena.cpp base/base64.cpp base/byte_queue.cpp base/random.cpp
-    discovery/json.cpp
+    base/arena.cpp base/base64.cpp base/byte_queue.cpp base/json.cpp base/random.cpp
     filters/cache/freshness.cpp filters/jwt/token.cpp
     http/cache_control.cpp http/conditional.cpp http/date.cpp
     http/headers.cpp http/message.cpp http/syntax.cpp http/token.cpp http/uri.cpp http/websocket.cpp
