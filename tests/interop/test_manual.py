@@ -60,7 +60,7 @@ def test_the_man_page_has_an_entry_for_each_command(manual):
 
 def test_the_man_page_names_each_flag_and_choice(manual):
     flags = flags_of().union(*map(flags_of, commands()))
-    assert set(re.findall(r"(?<![-\w])--?[a-z][-a-z]*", manual)) == flags
+    assert set(re.findall(r"(?<![-\w])(?:-H|--?[a-z][-a-z]*)", manual)) == flags
     assert set().union(*map(choices_of, commands())) <= set(re.findall(r"[-\w]+", manual))
 
 

@@ -7,8 +7,12 @@
 namespace gatehouse::filters {
 
 Result<SignedToken, Outcome> SignedToken::parse(std::string_view text) {
-    if (text.size() > max_size) return Outcome{"oversized"};
-    if (std::ranges::count(text, '.') != 2) return Outcome{"malformed"};
+    // Named, because Clang 14 crashes on a temporary one.
+    static constexpr Outcome oversized{"oversized"};
+    static constexpr Outcome malformed{"malformed"};
+    static constexpr Outcome without_signature{"unsigned"};
+    if (text.size() > max_size) return oversized;
+    if (std::ranges::count(text, '.') != 2) return malformed;
     std::string_view rest = text;
     const auto header_text = from_base64url(take_until(rest, '.'));
     auto payload = from_base64url(take_until(rest, '.'));
@@ -17,11 +21,11 @@ Result<SignedToken, Outcome> SignedToken::parse(std::string_view text) {
     // No extension is understood, so none may be critical.
     if (!header || !payload || !signature || !member(*header, "alg").is_string() ||
         header->as_object().contains("crit"))
-        return Outcome{"malformed"};
+        return malformed;
 
     SignedToken token{text_of(member(*header, "alg")), text_of(member(*header, "kid")),
                       text.substr(0, text.rfind('.')), std::move(*payload), std::move(*signature)};
-    if (token.signature.empty() || equal_ignoring_case(token.algorithm, "none")) return Outcome{"unsigned"};
+    if (token.signature.empty() || equal_ignoring_case(token.algorithm, "none")) return without_signature;
     return token;
 }
 
