@@ -1,5 +1,7 @@
 #include "config/ledger.hpp"
 
+#include <fmt/format.h>
+
 #include "base/text.hpp"
 #include "config/diagnostics.hpp"
 #include "config/spelling.hpp"
@@ -20,9 +22,8 @@ std::string as_toml(const Value& value, const Spelling& spell) {
     for (const Value& child : value.children)
         parts.push_back((value.kind == table ? dotted("", child.key) + " = " : "") + as_toml(child, spell));
     if (value.kind == table) std::ranges::sort(parts);
-    std::string inside;
-    for (const std::string& part : parts) inside += (inside.empty() ? "" : ", ") + part;
-    return value.kind == table ? "{ " + inside + " }" : '[' + inside + ']';
+    return value.kind == table ? fmt::format("{{ {} }}", fmt::join(parts, ", "))
+                               : fmt::format("[{}]", fmt::join(parts, ", "));
 }
 
 // Only a plugin knows which of its settings are secret.

@@ -16,10 +16,15 @@ const std::map<std::string, RegistryPlan (*)(const std::string&, config::Section
     };
 
 // Each is a key of [services.NAME]. A service with none of them is found in a registry.
-const std::map<std::string, SourcePlan (*)(const config::Setting&)> source_keys{
-    {"servers", [](const config::Setting& servers) { return plan_static_source(parse_servers(servers)); }},
-    {"file", plan_file_source},
-    {"dns", plan_dns_source},
+const std::map<std::string, void (*)(const config::Setting&, ServicePlan&)> source_keys{
+    {"servers",
+     [](const config::Setting& servers, ServicePlan& plan) {
+         plan.written_servers = parse_servers(servers);
+         plan.source = plan_static_source(plan.written_servers);
+         plan.is_fixed = true;
+     }},
+    {"file", [](const config::Setting& file, ServicePlan& plan) { plan.source = plan_file_source(file); }},
+    {"dns", [](const config::Setting& name, ServicePlan& plan) { plan.source = plan_dns_source(name); }},
 };
 
 }  // namespace
@@ -77,9 +82,7 @@ void Catalog::read_service(const config::Setting& entry, const config::Value& de
     section.reject_unknown_keys();
 
     if (source && source->key() != "discovery") {
-        plan.is_fixed = source->key() == "servers";
-        plan.source = source_keys.at(source->key())(*source);
-        if (plan.is_fixed) plan.written_servers = parse_servers(*source);
+        source_keys.at(source->key())(*source, plan);
         if (name_there) name_there->error("only a service from a registry has a name there; remove it");
         return;
     }

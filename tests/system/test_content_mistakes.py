@@ -1,10 +1,8 @@
 """Mistakes in the settings for compress, cache, mirror and files."""
 
-import json
-
 import pytest
 
-from support.binary import check_config
+from support.mistakes import found_in
 
 COMPRESS = '[filters.squeeze]\ntype = "compress"\n'
 CACHE = '[filters.recent]\ntype = "cache"\n'
@@ -62,32 +60,25 @@ def site(tmp_path):
     (tmp_path / "site").mkdir()
 
 
-def errors_in(folder, config):
-    result = check_config(folder, config + "\n", "--json")
-    errors = [one for one in json.loads(result.stdout)["diagnostics"] if one["severity"] == "error"]
-    assert result.returncode == (1 if errors else 0)
-    return errors
-
-
 @pytest.mark.parametrize("config, hint", MISTAKES.values(), ids=MISTAKES)
 def test_a_mistake_is_reported_once_on_its_line(tmp_path, config, hint):
-    errors = errors_in(tmp_path, config)
+    errors = found_in(tmp_path, config)
     assert [error["line"] for error in errors] == [config.count("\n") + 1], errors
     assert hint in errors[0]["message"]
 
 
 def test_files_is_a_routes_only_target(tmp_path):
-    [error] = errors_in(tmp_path, FORWARDS + 'files.root = "site"')
+    [error] = found_in(tmp_path, FORWARDS + 'files.root = "site"')
     assert "files" in error["message"] and "url" in error["message"]
 
 
 def test_a_root_must_not_hold_the_configuration(tmp_path):
     (tmp_path / "link").symlink_to(tmp_path)
     for root in (".", "..", "site/..", "link", tmp_path):
-        [error] = errors_in(tmp_path, ROUTE + f'files.root = "{root}"')
+        [error] = found_in(tmp_path, ROUTE + f'files.root = "{root}"')
         assert error["line"] == ROUTE.count("\n") + 1 and "holds this configuration" in error["message"], root
 
 
 @pytest.mark.parametrize("config", SOUND.values(), ids=SOUND)
 def test_the_extremes_are_accepted(tmp_path, config):
-    assert errors_in(tmp_path, config) == []
+    assert found_in(tmp_path, config) == []

@@ -1,12 +1,11 @@
 """Mistakes in the settings of the filters that admit or refuse requests."""
 
-import json
-
 import pytest
 
 from support.binary import check_config
 from support.configs import HELLO
 from support.guards import api_keys, filter_table, guarded, hashed, uses
+from support.mistakes import found_in
 from support.puppet import puppet
 from support.tokens import SECRET, key_set, signer
 
@@ -127,13 +126,6 @@ def folder(tmp_path):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     return tmp_path
-
-
-def found_in(folder, config, severity="error"):
-    result = check_config(folder, config + "\n", "--json")
-    found = [one for one in json.loads(result.stdout)["diagnostics"] if one["severity"] == severity]
-    assert result.returncode == (1 if found and severity == "error" else 0)
-    return found
 
 
 @pytest.mark.parametrize("config, hint", MISTAKES.values(), ids=MISTAKES)

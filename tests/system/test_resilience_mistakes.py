@@ -1,10 +1,8 @@
 """Mistakes in the settings for balancing, health checks, retries, bulkheads and splits."""
 
-import json
-
 import pytest
 
-from support.binary import check_config
+from support.mistakes import found_in
 
 SERVICE = '[services.orders]\nservers = ["127.0.0.1:8081"]\n'
 ROUTE = SERVICE + '[routes.a]\npath = "/a"\nservice = "orders"\n'
@@ -83,31 +81,24 @@ SOUND = {
 }
 
 
-def errors_in(folder, config):
-    result = check_config(folder, config + "\n", "--json")
-    errors = [one for one in json.loads(result.stdout)["diagnostics"] if one["severity"] == "error"]
-    assert result.returncode == (1 if errors else 0)
-    return errors
-
-
 @pytest.mark.parametrize("config, hint", MISTAKES.values(), ids=MISTAKES)
 def test_a_mistake_is_reported_once_on_its_line(tmp_path, config, hint):
-    errors = errors_in(tmp_path, config)
+    errors = found_in(tmp_path, config)
     assert [error["line"] for error in errors] == [config.count("\n") + 1], errors
     assert hint in errors[0]["message"]
 
 
 def test_a_split_is_a_routes_only_target(tmp_path):
-    [error] = errors_in(tmp_path, split(ARM) + '\nservice = "orders"')
+    [error] = found_in(tmp_path, split(ARM) + '\nservice = "orders"')
     assert "split" in error["message"] and "service" in error["message"]
 
 
 @pytest.mark.parametrize("config", SOUND.values(), ids=SOUND)
 def test_the_documented_extremes_are_accepted(tmp_path, config):
-    assert errors_in(tmp_path, config) == []
+    assert found_in(tmp_path, config) == []
 
 
 def test_check_makes_no_health_check(tmp_path, scripted):
     config = ROUTE.replace('"127.0.0.1:8081"]', f'"{scripted.address}"]\nhealth.path = "/health"')
-    assert errors_in(tmp_path, config) == []
+    assert found_in(tmp_path, config) == []
     assert not scripted.has_waiting_connection()
