@@ -101,6 +101,8 @@ void Exchange::on_failure(Failure why) {
     if (!fallback) return answer_with_first_failure();
     log::debug(request_.trace, "route {}: {}; falling back to {}", serving_.route->name(),
                traits_of(why).cause, fallback->route->name());
+    // The failed backend may still be reading, but from here on the body is the fallback's.
+    upload_.detach();
     serve(*fallback);
     restart_idle_timer();
 }

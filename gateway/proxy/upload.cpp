@@ -63,7 +63,10 @@ bool Upload::send_copy() {
 }
 
 void Upload::stop_sending_to(const http::StreamLink& backend) {
-    if (!is_going_to(backend)) return;
+    if (is_going_to(backend)) detach();
+}
+
+void Upload::detach() {
     backend_ = nullptr;
     ++attempt_;
     state_ = State::holding;

@@ -27,6 +27,8 @@ public:
     // Both do nothing unless `backend` is the current one.
     void resume(const http::StreamLink& backend);
     void stop_sending_to(const http::StreamLink& backend);
+    // Sends no more to whichever it is, and holds what comes, with the client paused.
+    void detach();
     // Starts over, and returns what it had: the body, and the trailers if that had ended. It is replayable,
     // and going nowhere.
     std::pair<std::string, std::optional<http::Headers>> give_back();
