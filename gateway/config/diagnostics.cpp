@@ -6,23 +6,50 @@
 #include <numeric>
 
 #include "base/json_writer.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 
 namespace gatehouse::config {
 namespace {
 
-// Stars of the same length keep the caret in its place.
-void mask_groups(std::string& text, const RE2& pattern) {
+// Masks the groups of the first match at or after `from`, and returns where that ends. Stars of the same
+// length keep the caret in its place.
+std::optional<std::size_t> mask_match(std::string& text, const RE2& pattern, std::size_t from,
+                                      RE2::Anchor anchor) {
     std::vector<re2::StringPiece> groups(static_cast<std::size_t>(pattern.NumberOfCapturingGroups()) + 1);
     const auto offset_of = [&](re2::StringPiece piece) {
         return static_cast<std::size_t>(piece.data() - text.data());
     };
-    for (std::size_t from = 0; pattern.Match(text, from, text.size(), RE2::UNANCHORED, groups.data(),
-                                             static_cast<int>(groups.size()));
-         from = offset_of(groups[0]) + groups[0].size()) {
-        for (const re2::StringPiece secret : std::span{groups}.subspan(1)) {
-            if (!secret.empty()) std::fill_n(&text[offset_of(secret)], secret.size(), '*');
-        }
+    if (!pattern.Match(text, from, text.size(), anchor, groups.data(), static_cast<int>(groups.size())))
+        return std::nullopt;
+    for (const re2::StringPiece secret : std::span{groups}.subspan(1)) {
+        if (!secret.empty()) std::fill_n(&text[offset_of(secret)], secret.size(), '*');
+    }
+    return offset_of(groups[0]) + groups[0].size();
+}
+
+void mask_groups(std::string& text, const RE2& pattern) {
+    for (std::optional<std::size_t> from = 0; from;) from = mask_match(text, pattern, *from, RE2::UNANCHORED);
+}
+
+// The key or parameter name that `text` ends with.
+std::string_view last_name_in(std::string_view text) {
+    static constexpr CharSet bare = alphanumerics + "-_";
+    static constexpr CharSet quoted = bare + ".:[]";
+    text = text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
+    const bool is_quoted = text.ends_with('"') || text.ends_with('\'');
+    text.remove_suffix(is_quoted ? 1 : 0);
+    std::size_t start = text.size();
+    while (start > 0 && (is_quoted ? quoted : bare).has(text[start - 1])) --start;
+    return text.substr(start);
+}
+
+void mask_values_of_secret_keys(std::string& text) {
+    static const RE2 value{R"(=\s*(?:\{\s*regex\s*=\s*)?)"
+                           R"((?:\[([^\]]*)|"+((?:[^"\\]|\\.)*)|'+([^']*)|([^\s,}{]+)))"};
+    for (std::size_t at = text.find('='); at != std::string::npos; at = text.find('=', at + 1)) {
+        if (is_secret_key(last_name_in(std::string_view{text}.substr(0, at))))
+            mask_match(text, value, at, RE2::ANCHOR_START);
     }
 }
 
@@ -31,14 +58,15 @@ bool is_among_keys(const SourceFile& file, std::uint32_t number) {
     static const RE2 own_line{R"((^|[\s{,.])keys\s*[=.])"};
     static const RE2 heading{R"(\s*\[.*)"};
     static const RE2 heading_of_keys{R"(\s*\[.*\.\s*keys\s*\].*)"};
-    if (RE2::PartialMatch(line_of(file.text, number), own_line)) return true;
+    const std::string_view own = line_of(file.text, number);
+    if (RE2::PartialMatch({own.data(), own.size()}, own_line)) return true;
     if (file.text.find("keys") == std::string::npos) return false;
     bool is_under_keys = false;
     std::string_view rest = file.text;
     for (std::uint32_t count = 0; count < number; ++count) {
         const std::string_view line = take_until(rest, '\n');
-        if (line.find('[') != std::string_view::npos && RE2::FullMatch(line, heading))
-            is_under_keys = RE2::FullMatch(line, heading_of_keys);
+        if (line.find('[') != std::string_view::npos && RE2::FullMatch({line.data(), line.size()}, heading))
+            is_under_keys = RE2::FullMatch({line.data(), line.size()}, heading_of_keys);
         is_under_keys = is_under_keys || trim(line).starts_with("keys");
     }
     return is_under_keys;
@@ -88,8 +116,11 @@ void Diagnostics::add(Severity severity, Position where, std::string message) {
 
     constexpr std::size_t longest_shown = 400;
     std::string line = without_secrets(line_of(where.file->text, where.line));
-    static const RE2 misspelt_secret{R"re(did you mean "(secret|token|keys)")re"};
-    if (line.size() > longest_shown || RE2::PartialMatch(message, misspelt_secret) || where.file->is_secret ||
+    static const RE2 suggested{R"re(did you mean "([^"]*)")re"};
+    std::string meant;
+    const bool is_misspelt_secret = message.starts_with("unknown key") &&
+                                    RE2::PartialMatch(message, suggested, &meant) && is_secret_key(meant);
+    if (line.size() > longest_shown || is_misspelt_secret || where.file->is_secret ||
         is_among_keys(*where.file, where.line))
         line.clear();
     std::ranges::replace(line, '\t', ' ');
@@ -116,21 +147,17 @@ std::string_view line_of(std::string_view text, std::uint32_t number) {
     return take_until(line, '\r');
 }
 
-bool is_secret_name(std::string_view name) {
-    static const RE2 secret{"(?i)passw|secret|token|authorization|(^|[-_i?])key|cookie|credential|signature"};
-    return RE2::PartialMatch({name.data(), name.size()}, secret);
+bool is_secret_key(std::string_view key) {
+    return is_secret_name(key) && key != "hash_key" && key != "public_key" && key != "keys_file";
 }
 
 std::string without_secrets(std::string_view text) {
     static const RE2 url_password{R"([^\s"'/:@]*:(?://[^\s"'/:@]*:(?:/*))?([^\s"'/][^\s"]*)@)"};
-    static const RE2 secret_value{
-        R"((?i)(?:passw|secret|token|authorization|api.?key|cookie)[\w-]*["']?\s*=\s*)"
-        R"((?:\[([^\]]*)|"+((?:[^"\\]|\\.)*)|'+([^']*)|([^\s,}{]+)))"};
     static const RE2 url_query{R"(://[^\s"'?]*\?[^\s"'=]*=([^\s"']+))"};
     std::string masked{text};
     mask_groups(masked, url_query);
     mask_groups(masked, url_password);
-    mask_groups(masked, secret_value);
+    mask_values_of_secret_keys(masked);
     return masked;
 }
 

@@ -54,8 +54,8 @@ private:
 // Without its ending. Lines count from 1.
 std::string_view line_of(std::string_view text, std::uint32_t number);
 
-// Such as "token", "Authorization" or "x-signing-key".
-bool is_secret_name(std::string_view name);
+// One with a secret's name, unless it is a setting that is known to hold none, such as `public_key`.
+bool is_secret_key(std::string_view key);
 
 // `text` with passwords in URLs, and strings under keys such as `token`, replaced by stars.
 std::string without_secrets(std::string_view text);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "config/diagnostics.hpp"
 #include "config/spelling.hpp"
@@ -10,42 +11,53 @@
 namespace gatehouse::config {
 namespace {
 
-using Spelling = std::function<std::string(const Value& string)>;
+using Spelling = std::function<std::string(const std::string& name, const Value& string)>;
 
-std::string as_toml(const Value& value, const Spelling& spell) {
+std::string as_toml(const std::string& name, const Value& value, const Spelling& spell) {
     using enum Value::Kind;
-    if (value.kind == string) return spell(value);
+    if (value.kind == string) return spell(name, value);
     if (value.kind == boolean) return spelt(value.number != 0);
     if (value.kind != list && value.kind != table) return spelt(value.number);
 
     std::vector<std::string> parts;
-    for (const Value& child : value.children)
-        parts.push_back((value.kind == table ? dotted("", child.key) + " = " : "") + as_toml(child, spell));
+    for (const Value& child : value.children) {
+        parts.push_back(value.kind == table
+                            ? dotted("", child.key) + " = " + as_toml(dotted(name, child.key), child, spell)
+                            : as_toml(name, child, spell));
+    }
     if (value.kind == table) std::ranges::sort(parts);
     return value.kind == table ? fmt::format("{{ {} }}", fmt::join(parts, ", "))
                                : fmt::format("[{}]", fmt::join(parts, ", "));
 }
 
+// A condition's regular expression goes by the name of what it is compared with.
+std::string_view last_key_in(std::string_view name) {
+    constexpr std::string_view regex = ".regex";
+    if (name.ends_with(regex)) name.remove_suffix(regex.size());
+    return name.substr(name.rfind(name.ends_with('"') ? ".\"" : ".") + 1);
+}
+
 // Only a plugin knows which of its settings are secret.
 bool may_be_secret(const std::string& name) {
-    const std::string_view key = std::string_view{name}.substr(name.rfind('.') + 1);
-    const bool is_own_setting =
-        (key == "key" || key == "hash_key" || key == "public_key" || key == "keys_file") &&
-        !name.starts_with("routes.") && !name.starts_with("auto_routes.");
-    return (is_secret_name(key) && !is_own_setting) || name.find(".keys.") != std::string::npos ||
+    const std::string_view key = last_key_in(name);
+    // In a route, any of these may be the name of a header or a parameter.
+    const bool is_in_route = name.starts_with("routes.") || name.starts_with("auto_routes.") ||
+                             name.starts_with("defaults.routes.");
+    const bool is_secret = is_in_route ? is_secret_name(key) : is_secret_key(key) && key != "key";
+    return is_secret || name.find(".keys.") != std::string::npos ||
            name.starts_with("tracing.export.headers.") ||
            (name.starts_with("plugins.") && name.find(".config.") != std::string::npos);
 }
 
 Ledger::Entry entry_for(const std::string& name, const Value& value) {
-    const auto as_shown = [&](const Value& string) {
+    const auto as_shown = [](const std::string& own_name, const Value& string) {
         const std::string& text = string.text;
         const bool is_reference = text.starts_with("${") && text.find('}') == text.size() - 1 &&
                                   text.find(":-") == std::string::npos;
-        return may_be_secret(name) && !is_reference ? R"("***")" : without_secrets(spelt(text));
+        return may_be_secret(own_name) && !is_reference ? R"("***")" : without_secrets(spelt(text));
     };
-    Ledger::Entry entry{value.position, as_toml(value, as_shown)};
-    entry.identity = as_toml(value, [&](const Value& string) {
+    Ledger::Entry entry{value.position, as_toml(name, value, as_shown)};
+    entry.identity = as_toml(name, value, [&](const std::string&, const Value& string) {
         const auto text = substitute(string.text, string.position.file->path, &entry.substitutions);
         return spelt(text ? *text : string.text);
     });

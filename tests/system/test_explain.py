@@ -119,6 +119,26 @@ def test_no_secret_is_shown(tmp_path):
         assert "written-" not in result.stdout and "environment" not in result.stdout
 
 
+@pytest.mark.parametrize("name", ["x-auth", "x-jwt", "sig", "pwd"])
+def test_explain_diff_and_check_know_the_same_secrets(tmp_path, name):
+    config = (route("a", "/a", f'request_headers.set.{name} = "sesame"', f'query.add.{name} = "sesame"',
+                    f'request_headers.add.referer = "https://me:sesame@a.test/?page=2&{name}=sesame"',
+                    f'when."header:{name}" = {{ regex = "sesame|x" }}',
+                    f'when."query:{name}.v2" = ["sesame", "x"]')
+              + route("b", "/b", f'response_headers.set.{name} = "sesame"',
+                      target=f'redirect.to = "/login?{name}=sesame"'))
+    results = [explain(tmp_path, config, "GET", target, "-H", f"{name}: x", *form)
+               for target in [f"/a?{name}.v2=x", "/b"] for form in [(), ("--json",)]]
+    assert f"page=2&{name}=***" in results[0].stdout and f"/login?{name}=***" in results[2].stdout
+    (tmp_path / "old.toml").write_text(route("a", "/a"))
+    results += [run_gatehouse(tmp_path, "diff", "old.toml", "g.toml", *form) for form in [(), ("--json",)]]
+    assert f"query.add.{name}" in results[-2].stdout
+    (tmp_path / "g.toml").write_text(config.replace("when.", "wen.").replace("add.", "ad."))
+    results.append(run_gatehouse(tmp_path, "check", "-c", "g.toml"))
+    assert "******" in results[-1].stderr
+    assert "sesame" not in "".join(result.stdout + result.stderr for result in results)
+
+
 def test_nor_is_a_secret_in_a_url_or_a_padded_one(tmp_path):
     (tmp_path / "token").write_text("sesame \n")
     config = (route("hook", "/hook", 'request_headers.set.x-a = "${file:token}"', 'query.set.key = "sesame"',

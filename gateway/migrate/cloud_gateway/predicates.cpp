@@ -2,10 +2,10 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include "base/secrets.hpp"
 #include "http/uri.hpp"
 #include "migrate/cloud_gateway/route_work.hpp"
 #include "migrate/spring/live_text.hpp"
-#include "migrate/spring/secrets.hpp"
 #include "routing/matcher.hpp"
 
 namespace gatehouse::migrate {

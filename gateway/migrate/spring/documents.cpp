@@ -6,8 +6,8 @@
 #include <boost/locale/utf.hpp>
 
 #include "base/files.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
-#include "migrate/spring/secrets.hpp"
 
 namespace gatehouse::migrate {
 namespace {
@@ -37,7 +37,7 @@ std::string fill_tokens(std::string_view line, const Place& place, const Overrid
                 {place, static_cast<std::uint32_t>(start + 1),
                  fmt::format("Maven has not filled in the token @{0}@; import the built file from "
                              "target/classes, or add --set {0}=VALUE",
-                             is_secret_name(key) ? "NAME" : name)});
+                             is_secret_variable(key) ? "NAME" : name)});
             break;
         }
         filled.append(line.substr(0, start)).append("${" + name + "}");

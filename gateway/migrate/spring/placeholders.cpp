@@ -1,9 +1,9 @@
 #include <set>
 
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "migrate/spring/environment.hpp"
 #include "migrate/spring/live_text.hpp"
-#include "migrate/spring/secrets.hpp"
 
 namespace gatehouse::migrate {
 namespace {
@@ -69,7 +69,7 @@ private:
         if (depth > deepest_placeholder) return expand("?", owner, depth);
         const bool has_default = inside.find(':') != std::string_view::npos;
         const std::string name = plain_text(expand(take_until(inside, ':'), owner, depth));
-        if (is_secret_name(name)) return "${" + readable(name) + "}";
+        if (is_secret_variable(name)) return "${" + readable(name) + "}";
         if (const auto known = by_key_.find(spelling_of(name));
             known != by_key_.end() && follow(*known->second, depth)) {
             owner.took_a_default = owner.took_a_default || known->second->took_a_default;

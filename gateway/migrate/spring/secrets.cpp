@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "migrate/spring/live_text.hpp"
 
@@ -23,13 +24,6 @@ std::string without_secret_parameters(std::string_view url) {
 }
 
 }  // namespace
-
-bool is_secret_name(std::string_view name) {
-    static const RE2 secret{
-        "PASSW|SECRET|PASSPHRASE|CREDENTIAL|(?:^|_)(?:PASS|PW|SIG|JWT)$|"
-        "(?:PWD|TOKEN|KEY|AUTH|AUTHORIZATION|COOKIE|SIGNATURE|SESSION|SESSION_?ID)$"};
-    return RE2::PartialMatch(variable_name(name), secret);
-}
 
 std::string placeholder_for(std::string_view secret, std::string_view name) {
     static const RE2 placeholder{R"(\$\{([^}:]+)(?::-[^}]*)?\})"};
@@ -55,7 +49,9 @@ std::string without_secret_value(std::string_view name, std::string_view value) 
     std::string scheme;
     std::string secret{value};
     const bool has_scheme = RE2::FullMatch({value.data(), value.size()}, with_scheme, &scheme, &secret);
-    if (secret.empty() || RE2::FullMatch(secret, capture)) return std::string{value};
+    // Access-Control-Allow-Credentials has a secret's name.
+    const bool is_switch = secret == "true" || secret == "false";
+    if (secret.empty() || is_switch || RE2::FullMatch(secret, capture)) return std::string{value};
     if (has_scheme || is_secret_name(name) || secret.starts_with("{cipher}") || secret.starts_with("ENC("))
         return scheme + placeholder_for(secret, name);
     return value.find("://") == std::string_view::npos

@@ -8,9 +8,6 @@
 
 namespace gatehouse::migrate {
 
-// Of a property, an environment variable, a header or a query parameter.
-bool is_secret_name(std::string_view name);
-
 // A placeholder for `secret`: the one that it is already, or else ${name}.
 std::string placeholder_for(std::string_view secret, std::string_view name);
 // The password of a URL becomes ${name}, and the values of its secret parameters their names.

@@ -4,7 +4,47 @@
 
 #include <boost/json/object.hpp>
 
+#include "base/secrets.hpp"
+
 namespace gatehouse::review {
+namespace {
+
+bool is_secret_parameter(std::string_view name) {
+    TextBuffer decoded;
+    http::append_decoded(decoded, name, http::Plus::is_space);
+    return is_secret_name(decoded.view());
+}
+
+std::string without_url_password(std::string text) {
+    const std::size_t scheme_end = text.find("://");
+    if (scheme_end == std::string::npos) return text;
+    const std::size_t start = scheme_end + 3;
+    const std::string_view authority = std::string_view{text}.substr(start, text.find('/', start) - start);
+    const std::size_t colon = authority.find(':');
+    const std::size_t at = authority.rfind('@');
+    if (at != std::string_view::npos && colon < at) text.replace(start + colon + 1, at - colon - 1, "***");
+    return text;
+}
+
+// A value such as Location's may be a URL, or another list of parameters.
+std::string without_secret_parameters(std::string_view text) {
+    std::string shown;
+    while (!text.empty()) {
+        const std::size_t equals = text.find('=');
+        if (equals == std::string_view::npos) break;
+        const std::string_view before = text.substr(0, equals);
+        shown += text.substr(0, equals + 1);
+        text.remove_prefix(equals + 1);
+        if (!is_secret_parameter(before.substr(before.find_last_of("?&;#, ") + 1))) continue;
+        const std::string_view value = text.substr(0, text.find_first_of("&;"));
+        const bool is_reference = value.starts_with("${") && value.find('}') == value.size() - 1;
+        shown += is_reference ? value : "***";
+        text.remove_prefix(value.size());
+    }
+    return shown.append(text);
+}
+
+}  // namespace
 
 Discretion::Discretion(const Inspection::Table& route) {
     for (const auto& [name, entry] : route.ledger->under(route.name)) {
@@ -45,7 +85,7 @@ std::string Discretion::query(std::string_view query) const {
 }
 
 std::string Discretion::value(std::string_view name, std::string_view text) const {
-    if (config::is_secret_name(name)) return "***";
+    if (is_secret_parameter(name)) return "***";
     std::string shown;
     while (!text.empty()) {
         // Backwards, the longest of those that fit comes first.
@@ -58,7 +98,7 @@ std::string Discretion::value(std::string_view name, std::string_view text) cons
                                : fmt::format("\\x{:02x}", byte);
         text.remove_prefix(is_found ? reference->first.size() : 1);
     }
-    return shown;
+    return without_secret_parameters(without_url_password(std::move(shown)));
 }
 
 }  // namespace gatehouse::review
