@@ -17,7 +17,14 @@ constexpr Duration event_period = 500ms;
 // One request. It is answered when it has ended, and disposes of itself.
 class Listener::Visit final : public net::Disposable, public http::RequestHandler, public ListLink<Visit> {
 public:
-    Visit(Listener& listener, http::ResponseSink& client) : listener_{listener} { client_.attach(client); }
+    Visit(Listener& listener, http::ResponseSink& client, const net::IpAddress& peer)
+        : listener_{listener}, peer_{peer} {
+        client_.attach(client);
+    }
+
+    void end_unless_admitted() {
+        if (!listener_.pages_.access().admits(credentials_)) finish();
+    }
 
     void send_event(const std::string& text) {
         if (is_paused_) {
@@ -31,7 +38,8 @@ public:
 
 private:
     Flow head(http::RequestHead& request) override {
-        page_ = listener_.pages_.answer(request);
+        credentials_ = Credentials::of(request, peer_);
+        page_ = listener_.pages_.answer(request, credentials_);
         if (page_.is_event_stream && listener_.readers_.size() >= most_readers)
             page_ = {.status = 503, .body = "The stream has too many readers\n"};
         http::ResponseHead response = head_for(request.method == "HEAD");
@@ -51,6 +59,8 @@ private:
         headers.add("content-type", page_.type);
         if (!page_.is_event_stream)
             headers.add("content-length", headers.arena().copy(Digits{page_.body.size()}));
+        if (page_.status == 401)
+            headers.add("www-authenticate", R"(Basic realm="gatehouse", charset="UTF-8")");
         if (page_.status == 405) headers.add("allow", "GET, HEAD");
         headers.add("cache-control", "no-store");
         headers.add("x-content-type-options", "nosniff");
@@ -103,6 +113,8 @@ private:
     }
 
     Listener& listener_;
+    net::IpAddress peer_;
+    Credentials credentials_;
     http::StreamLink client_;
     Page page_;
     std::size_t sent_ = 0;
@@ -121,9 +133,13 @@ Listener::~Listener() {
     listen_on(nullptr);
 }
 
-void Listener::listen_on(const std::shared_ptr<const FileDescriptor>& socket,
-                         std::vector<std::string> hosts) {
+void Listener::admit(std::vector<std::string> hosts, Access access) {
     pages_.allow_hosts(std::move(hosts));
+    pages_.set_access(std::move(access));
+    for (auto next = readers_.begin(); next != readers_.end();) (next++)->end_unless_admitted();
+}
+
+void Listener::listen_on(const std::shared_ptr<const FileDescriptor>& socket) {
     if (std::exchange(socket_, socket) == socket) return;
     acceptor_.reset();
     server_.close_all(Failure::shutting_down);
@@ -152,8 +168,8 @@ void Listener::on_accepted(FileDescriptor socket, const net::SocketAddress& peer
     server_.serve(std::move(socket), peer.ip, {});
 }
 
-http::RequestHandler& Listener::open_exchange(http::ResponseSink& client, const http::Peer& /*peer*/) {
-    return *new Visit{*this, client};
+http::RequestHandler& Listener::open_exchange(http::ResponseSink& client, const http::Peer& peer) {
+    return *new Visit{*this, client, peer.address};
 }
 
 void Listener::take_sample() {

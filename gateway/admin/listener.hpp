@@ -14,7 +14,9 @@ public:
     ~Listener();
 
     // Null stops it. Connections that came through another socket are closed.
-    void listen_on(const std::shared_ptr<const FileDescriptor>& socket, std::vector<std::string> hosts = {});
+    void listen_on(const std::shared_ptr<const FileDescriptor>& socket);
+    // Also ends the streams of those who are no longer admitted.
+    void admit(std::vector<std::string> hosts, Access access);
     // Accepts no more, and answers the connections that it has.
     void leave_to_successor();
     bool is_still_answering() const { return !acceptor_ && connections_ > 0; }

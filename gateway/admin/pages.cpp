@@ -37,7 +37,16 @@ bool Pages::is_ours(std::string_view authority) const {
            std::ranges::any_of(hosts_, [&](std::string_view ours) { return routing::covers(ours, host); });
 }
 
-Page Pages::answer(const http::RequestHead& head) const {
+Page Pages::refusal_for(const Credentials& credentials) const {
+    if (access_.password)
+        return plain(401, R"(This page needs the "password" of [admin], with any user name)");
+    if (!credentials.address)
+        return plain(403, R"(Through a proxy this page needs a password; set "password" in [admin])");
+    return plain(403, R"(This page is not open to )" + std::string{net::IpText{*credentials.address}.view()} +
+                          R"(; in [admin], list its network in "allow", or set "password")");
+}
+
+Page Pages::answer(const http::RequestHead& head, const Credentials& credentials) const {
     if (head.defect) return plain(traits_of(*head.defect).status, traits_of(*head.defect).title);
     if (head.method != "GET" && head.method != "HEAD") return plain(405, "The admin listener is read-only");
     if (head.path == "/healthz") {
@@ -51,10 +60,11 @@ Page Pages::answer(const http::RequestHead& head) const {
                    : plain(503, state == Overview::State::starting ? "starting" : "draining");
     }
     if (!is_ours(head.authority)) return plain(403, R"(This host name is not among the "hosts" of [admin])");
-
-    if (head.path == "/") return {200, "text/html; charset=utf-8", std::string{dashboard}};
     if (head.path == "/metrics")
         return {200, "text/plain; version=0.0.4; charset=utf-8", metrics_of(subject_, drops_)};
+    if (!access_.admits(credentials)) return refusal_for(credentials);
+
+    if (head.path == "/") return {200, "text/html; charset=utf-8", std::string{dashboard}};
     if (head.path == "/hystrix.stream" || head.path == "/actuator/hystrix.stream")
         return {200, "text/event-stream;charset=UTF-8", "", true};
     constexpr std::string_view api = "/api/";

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "admin/access.hpp"
 #include "admin/recent.hpp"
 
 namespace gatehouse::admin {
@@ -19,15 +20,19 @@ public:
 
     // As host_for_matching() gives them.
     void allow_hosts(std::vector<std::string> hosts);
-    Page answer(const http::RequestHead& head) const;
+    void set_access(Access access) { access_ = std::move(access); }
+    const Access& access() const { return access_; }
+    Page answer(const http::RequestHead& head, const Credentials& credentials) const;
 
 private:
     bool is_ours(std::string_view authority) const;
+    Page refusal_for(const Credentials& credentials) const;
 
     Subject& subject_;
     const Recent& recent_;
     const std::uint64_t& drops_;
     std::vector<std::string> hosts_;
+    Access access_;
 };
 
 }  // namespace gatehouse::admin

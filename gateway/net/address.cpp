@@ -38,6 +38,11 @@ bool IpAddress::is_v4() const {
     return std::memcmp(bytes.data(), v4_prefix.bytes.data(), v4_offset) == 0;
 }
 
+bool IpAddress::is_loopback() const {
+    return is_v4() ? bytes[v4_offset] == IN_LOOPBACKNET
+                   : std::memcmp(bytes.data(), &in6addr_loopback, bytes.size()) == 0;
+}
+
 bool is_bracketed_v6(std::string_view text) {
     return text.starts_with('[') && text.ends_with(']') && text.find(':') != std::string_view::npos &&
            IpAddress::parse(text.substr(1, text.size() - 2));

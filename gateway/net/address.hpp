@@ -24,6 +24,7 @@ struct IpAddress {
     // Four or sixteen bytes, in network order.
     static IpAddress from_bytes(std::string_view bytes);
     bool is_v4() const;
+    bool is_loopback() const;
     auto operator<=>(const IpAddress&) const = default;
 };
 

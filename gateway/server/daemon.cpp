@@ -132,8 +132,8 @@ void Daemon::use_listeners(Listeners opened) {
 }
 
 void Daemon::open_admin_listener() {
-    admin_.listen_on(admin_socket_ ? admin_socket_->socket : nullptr,
-                     configuration_.admin ? configuration_.admin->hosts : std::vector<std::string>{});
+    if (const auto& settings = configuration_.admin) admin_.admit(settings->hosts, settings->access);
+    admin_.listen_on(admin_socket_ ? admin_socket_->socket : nullptr);
 }
 
 // Returns what is to be said of those that are refused.

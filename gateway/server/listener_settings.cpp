@@ -124,6 +124,7 @@ AdminSettings parse_admin(config::Section section, const std::vector<ListenerSet
     AdminSettings admin{{.name = "[admin]"}};
     read_address(admin.listener, section, R"("127.0.0.1:9901")", others, ids);
     if (!section.items("hosts").empty()) admin.hosts = routing::parse_hosts(section);
+    admin.access = admin::parse_access(section);
     section.reject_unknown_keys();
     return admin;
 }

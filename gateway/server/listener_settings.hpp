@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "admin/access.hpp"
 #include "config/section.hpp"
 #include "http/peer.hpp"
 #include "net/tls_server.hpp"
@@ -36,6 +37,7 @@ std::vector<ListenerSettings> parse_listeners(const config::Section& listeners, 
 struct AdminSettings {
     ListenerSettings listener;
     std::vector<std::string> hosts;
+    admin::Access access;
 };
 
 AdminSettings parse_admin(config::Section section, const std::vector<ListenerSettings>& others,
