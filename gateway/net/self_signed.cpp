@@ -2,7 +2,6 @@
 
 #include <openssl/pem.h>
 
-#include "base/files.hpp"
 #include "base/random.hpp"
 #include "net/address.hpp"
 #include "net/openssl.hpp"
@@ -62,7 +61,8 @@ Result<PemPair> generate(const std::vector<std::string>& names) {
 
 }  // namespace
 
-Result<Certificate> keep_self_signed(const std::vector<std::string>& names, const std::string& path) {
+Result<Certificate> keep_self_signed(const std::vector<std::string>& names, const std::string& path,
+                                     const FileWriter& write) {
     auto kept = Certificate::load(path + ".crt", path + ".key");
     if (kept && kept->names() == names &&
         kept->expiry() > std::chrono::system_clock::now() + renewed_before_expiry) {
@@ -71,9 +71,9 @@ Result<Certificate> keep_self_signed(const std::vector<std::string>& names, cons
 
     const auto pair = generate(names);
     if (!pair) return pair.error();
-    if (auto error = replace_file(path + ".key", pair->key.text, 0600)) return *error;
-    if (auto error = replace_file(path + ".crt", pair->chain.text, 0644)) return *error;
-    return Certificate::load(path + ".crt", path + ".key");
+    if (auto error = write(path + ".key", pair->key.text, 0600)) return *error;
+    if (auto error = write(path + ".crt", pair->chain.text, 0644)) return *error;
+    return Certificate::parse({path + ".crt", pair->chain.text}, {path + ".key", pair->key.text});
 }
 
 }  // namespace gatehouse::net

@@ -85,16 +85,21 @@ std::optional<Daemon::Prepared> Daemon::prepare(config::Diagnostics& diagnostics
     }
     std::vector<Listener> open = listeners_;
     if (admin_socket_) open.push_back(*admin_socket_);
-    Listeners listeners = open_listeners(*configuration, open, inheritance_, diagnostics);
+    auto files = std::make_unique<PendingFiles>();
+    Listeners listeners = open_listeners(*configuration, open, inheritance_, *files, diagnostics);
+    files->note_if_missing(configuration->snapshot.log.output);
+    files->note_if_missing(configuration->snapshot.log.access);
     auto log_outputs = Logs::open(configuration->snapshot.log);
     if (!log_outputs) configuration->document->root().section("log").error(log_outputs.error().message);
 
     if (diagnostics.has_errors()) return std::nullopt;
-    return Prepared{std::move(*configuration), std::move(listeners), std::move(*log_outputs)};
+    return Prepared{std::move(files), std::move(*configuration), std::move(listeners),
+                    std::move(*log_outputs)};
 }
 
 void Daemon::commit(Prepared prepared, config::Diagnostics diagnostics, const Command& command) {
     configuration_ = std::move(prepared.configuration);
+    pending_files_ = std::move(prepared.files);
     logs_.use(configuration_.snapshot.name, configuration_.snapshot.log, std::move(prepared.log_outputs));
     exporter_.configure(configuration_.snapshot.span_export, configuration_.snapshot.name);
     log_diagnostics(diagnostics);
@@ -174,6 +179,8 @@ void Daemon::switch_workers() {
     if (state_ == State::starting && max_connections_ < snapshot_->limits.max_connections) {
         log::info("max_connections is lowered to {} by the limit on open files", max_connections_);
     }
+    // No earlier, since until now an upgrade could fail, and its predecessor watches the same certificates.
+    if (const auto files = std::move(pending_files_)) files->commit();
     // The last worker to get this has shown that all have switched.
     const std::shared_ptr<void> last_one_reports = make_receipt([this] { on_switched(); });
     send_snapshot(last_one_reports);
@@ -258,7 +265,10 @@ bool Daemon::is_signalled(Change change) const {
 void Daemon::reload(const Command& command) {
     service_manager::tell_reloading();
     config::Diagnostics diagnostics;
+    auto running_instances = living_.plugins.instances;
     if (auto prepared = prepare(diagnostics)) return commit(std::move(*prepared), diagnostics, command);
+    // Loading has listed new instances of the plugins whose files changed, in the place of those that run.
+    living_.plugins.instances = std::move(running_instances);
 
     const std::string message = "reload refused; the previous configuration keeps serving";
     const std::vector<config::Diagnostic> all = diagnostics.in_file_order();

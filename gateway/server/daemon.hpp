@@ -39,6 +39,7 @@ private:
     using Change = void (Daemon::*)(const Command&);
 
     struct Prepared {
+        std::unique_ptr<PendingFiles> files;
         Configuration configuration;
         Listeners listeners;
         Logs::Outputs log_outputs;
@@ -129,6 +130,7 @@ private:
 
     std::vector<Listener> listeners_;
     std::optional<Listener> admin_socket_;
+    std::unique_ptr<PendingFiles> pending_files_;  // Until the workers switch.
     std::size_t max_connections_ = 0;
     std::list<CertificateWatch> certificate_watches_;  // They point into the listeners.
     net::TicketKeys ticket_keys_;

@@ -25,11 +25,12 @@ Result<std::shared_ptr<const FileDescriptor>> socket_for(const ListenerSettings&
 }
 
 Result<std::shared_ptr<const net::TlsServer>> tls_for(const ListenerSettings& settings,
-                                                      const std::string& state_dir) {
+                                                      const std::string& state_dir, PendingFiles& files) {
     if (settings.self_signed_names.empty()) return settings.tls;
     TextBuffer path;
     http::append_encoded(path << state_dir << "/self-signed/", settings.name);
-    const auto certificate = net::keep_self_signed(settings.self_signed_names, std::string{path.view()});
+    const auto certificate = net::keep_self_signed(settings.self_signed_names, std::string{path.view()},
+                                                   std::bind_front(&PendingFiles::stage, &files));
     if (!certificate) return certificate.error();
     net::TlsServer::Settings tls = settings.client_policy;
     tls.certificates = {*certificate};
@@ -39,7 +40,8 @@ Result<std::shared_ptr<const net::TlsServer>> tls_for(const ListenerSettings& se
 }  // namespace
 
 Listeners open_listeners(const Configuration& configuration, const std::vector<Listener>& running,
-                         const Inheritance& inherited, config::Diagnostics& diagnostics) {
+                         const Inheritance& inherited, PendingFiles& files,
+                         config::Diagnostics& diagnostics) {
     if (configuration.listeners.empty()) {
         configuration.document->root().error(
             R"(has no listener; add one, such as [listeners.http] with address = "127.0.0.1:8080")");
@@ -47,7 +49,7 @@ Listeners open_listeners(const Configuration& configuration, const std::vector<L
     const auto open = [&](const ListenerSettings& settings,
                           const std::string& table) -> std::optional<Listener> {
         const auto socket = socket_for(settings, configuration, running, inherited);
-        const auto tls = tls_for(settings, configuration.gateway.state_dir);
+        const auto tls = tls_for(settings, configuration.gateway.state_dir, files);
         if (socket && tls)
             return Listener{settings.name, *socket, {settings.id, *tls, settings.proxy_protocol}};
         diagnostics.error(settings.position,

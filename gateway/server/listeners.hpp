@@ -5,6 +5,7 @@
 
 #include "base/file_descriptor.hpp"
 #include "server/configuration.hpp"
+#include "server/pending_files.hpp"
 #include "server/upgrade/inheritance.hpp"
 
 namespace gatehouse::server {
@@ -24,8 +25,9 @@ struct Listeners {
 };
 
 // Takes over the sockets of `running` and `inherited` where the address is the same, and binds the others.
-// What fails is reported in `diagnostics`, and `running` is never disturbed.
+// What fails is reported in `diagnostics`, and `running` is never disturbed. New self-signed certificates
+// are staged in `files`.
 Listeners open_listeners(const Configuration& configuration, const std::vector<Listener>& running,
-                         const Inheritance& inherited, config::Diagnostics& diagnostics);
+                         const Inheritance& inherited, PendingFiles& files, config::Diagnostics& diagnostics);
 
 }  // namespace gatehouse::server
