@@ -107,6 +107,7 @@ void ClientConnection::read_proxy_header(std::string_view bytes) {
         log::debug("closing a connection from {} that has no valid PROXY header", peer_.address_text.view());
         return close();
     }
+    peer_.is_unnamed = !header.source;
     peer_.address = header.source.value_or(peer_.address);
     peer_.address_text = net::IpText{peer_.address};
     phase_ = Phase::opening;

@@ -25,12 +25,15 @@ struct Entrance {
 
 // The client's end of a connection. It outlives the connection's streams.
 struct Peer {
-    net::IpAddress address;
+    net::IpAddress address;  // The one that its PROXY header names, if any.
     net::IpText address_text{address};
     Entrance entrance;
     std::string_view server_name;  // What it asked for by SNI.
     std::vector<net::Variable> variables;
     bool is_secure = entrance.tls != nullptr;
+    net::IpAddress socket_address = address;
+    // Its PROXY header named no address, so `address` is a balancer's, which has not written the requests.
+    bool is_unnamed = false;
 };
 
 }  // namespace gatehouse::http

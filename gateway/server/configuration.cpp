@@ -32,7 +32,8 @@ std::optional<Configuration> load_configuration(std::unique_ptr<config::Document
     snapshot.tracing = http::parse_tracing(tracing, snapshot.span_export.has_value());
     tracing.reject_unknown_keys();
 
-    configuration.listeners = parse_listeners(root.section("listeners"), living.listener_ids);
+    configuration.listeners =
+        parse_listeners(root.section("listeners"), !snapshot.trusted_proxies.empty(), living.listener_ids);
     if (const auto admin = root.find_unless_false("admin"))
         configuration.admin = parse_admin(admin->section(), configuration.listeners, living.listener_ids);
     Premises& premises = configuration.premises;

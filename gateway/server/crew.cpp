@@ -55,7 +55,15 @@ private:
     }
 
     void on_accepted(FileDescriptor socket, const net::SocketAddress& from) override {
+        if (!listener_.accepts(from.ip)) return warn_of_refusal(from.ip);
         crew_.least_busy_worker().serve(std::move(socket), from.ip, listener_.entrance);
+    }
+
+    void warn_of_refusal(const net::IpAddress& peer) {
+        if (loop().now() < crew_.next_refusal_warning_) return;
+        crew_.next_refusal_warning_ = loop().now() + 10s;
+        log::warn(R"(listener {} has "proxy_protocol", and refuses {}, which is not in "trusted_proxies")",
+                  listener_.name, net::IpText{peer}.view());
     }
 
     Crew& crew_;
@@ -90,15 +98,16 @@ void Crew::listen_on(std::vector<Listener> listeners, std::size_t max_connection
         [this, listeners = std::move(listeners), max_connections, then = std::move(then)] {
             max_connections_ = max_connections;
             doors_.clear();
-            std::vector<http::Entrance> open;
-            for (const Listener& listener : listeners) {
+            std::vector<Listener> open = listeners;
+            for (Listener& listener : open) {
                 doors_.emplace_back(*this, listener);
-                open.push_back(listener.entrance);
+                listener.socket.reset();  // A busy worker must not keep it open.
             }
             for (const auto& worker : workers_) {
                 worker->drain([open](const http::Peer& peer) {
-                    return std::ranges::none_of(
-                        open, [&](const http::Entrance& now) { return admit_alike(now, peer.entrance); });
+                    return std::ranges::none_of(open, [&](const Listener& now) {
+                        return admit_alike(now.entrance, peer.entrance) && now.accepts(peer.socket_address);
+                    });
                 });
             }
             then();

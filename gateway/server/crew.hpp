@@ -43,6 +43,7 @@ private:
     std::size_t max_connections_ = 0;
     std::size_t next_worker_ = 0;
     TimePoint next_warning_;
+    TimePoint next_refusal_warning_;
 };
 
 }  // namespace gatehouse::server

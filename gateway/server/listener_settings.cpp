@@ -57,6 +57,16 @@ void read_redirect(ListenerSettings& listener, config::Section& section) {
         redirect->is_true() ? 0 : static_cast<std::uint16_t>(redirect->integer({1, 65535}).value_or(0));
 }
 
+void read_proxy_protocol(ListenerSettings& listener, config::Section& section, bool has_trusted_proxies) {
+    section.read("proxy_protocol", listener.proxy_protocol);
+    if (!listener.proxy_protocol || has_trusted_proxies) return;
+    if (const auto setting = section.find("proxy_protocol")) {
+        setting->error(
+            "a PROXY header is believed only from a trusted proxy; list the balancer's addresses in "
+            R"([gateway], as in trusted_proxies = ["10.0.0.0/24"])");
+    }
+}
+
 std::uint16_t https_port_among(const std::vector<ListenerSettings>& listeners) {
     constexpr std::uint16_t usual = 443;
     std::uint16_t port = 0;
@@ -101,14 +111,15 @@ void read_address(ListenerSettings& listener, config::Section& section, std::str
 
 }  // namespace
 
-std::vector<ListenerSettings> parse_listeners(const config::Section& listeners, ListenerIdBook& ids) {
+std::vector<ListenerSettings> parse_listeners(const config::Section& listeners, bool has_trusted_proxies,
+                                              ListenerIdBook& ids) {
     std::vector<ListenerSettings> all;
     for (const config::Setting& entry : listeners.entries()) {
         config::Section section = entry.section();
         ListenerSettings listener{.name = entry.key()};
         read_address(listener, section, R"("0.0.0.0:443")", all, ids);
         read_tls(listener, section);
-        section.read("proxy_protocol", listener.proxy_protocol);
+        read_proxy_protocol(listener, section, has_trusted_proxies);
         read_redirect(listener, section);
         section.reject_unknown_keys();
         all.push_back(std::move(listener));

@@ -32,7 +32,8 @@ struct ListenerSettings {
 // Gives an address the same id in every configuration that this process loads.
 using ListenerIdBook = std::map<std::string, http::ListenerId>;
 
-std::vector<ListenerSettings> parse_listeners(const config::Section& listeners, ListenerIdBook& ids);
+std::vector<ListenerSettings> parse_listeners(const config::Section& listeners, bool has_trusted_proxies,
+                                              ListenerIdBook& ids);
 
 struct AdminSettings {
     ListenerSettings listener;

@@ -51,7 +51,10 @@ Listeners open_listeners(const Configuration& configuration, const std::vector<L
         const auto socket = socket_for(settings, configuration, running, inherited);
         const auto tls = tls_for(settings, configuration.gateway.state_dir, files);
         if (socket && tls)
-            return Listener{settings.name, *socket, {settings.id, *tls, settings.proxy_protocol}};
+            return Listener{settings.name,
+                            *socket,
+                            {settings.id, *tls, settings.proxy_protocol},
+                            configuration.snapshot.trusted_proxies};
         diagnostics.error(settings.position,
                           "[" + table + "] " + (socket ? tls.error() : socket.error()).message);
         return std::nullopt;

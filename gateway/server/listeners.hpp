@@ -15,8 +15,13 @@ struct Listener {
     std::string name;
     std::shared_ptr<const FileDescriptor> socket;
     http::Entrance entrance;
+    std::vector<net::Network> trusted_proxies;
 
     http::ListenerId id() const { return entrance.listener; }
+    // Only a trusted proxy may say in a PROXY header who its client is.
+    bool accepts(const net::IpAddress& peer) const {
+        return !entrance.expects_proxy_header || net::any_contains(trusted_proxies, peer);
+    }
 };
 
 struct Listeners {
