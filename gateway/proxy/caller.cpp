@@ -93,12 +93,13 @@ std::string_view scheme_of(const http::Peer& peer) {
 
 Caller take_caller(http::RequestHead& head, const http::Peer& peer,
                    std::span<const net::Network> trusted_proxies) {
-    Caller caller{.is_behind_trusted_proxy = net::any_contains(trusted_proxies, peer.address),
-                  .address = peer.address,
-                  .address_text = peer.address_text.view(),
-                  .scheme = scheme_of(peer),
-                  .authority = head.authority,
-                  .port = http::parse_authority(head.authority).value_or(http::Authority{}).port};
+    Caller caller{
+        .is_behind_trusted_proxy = !peer.is_unnamed && net::any_contains(trusted_proxies, peer.address),
+        .address = peer.address,
+        .address_text = peer.address_text.view(),
+        .scheme = scheme_of(peer),
+        .authority = head.authority,
+        .port = http::parse_authority(head.authority).value_or(http::Authority{}).port};
     if (caller.is_behind_trusted_proxy) believe_proxy(caller, head.headers, trusted_proxies);
     if (caller.port.empty()) caller.port = caller.scheme == "https" ? "443" : "80";
 
