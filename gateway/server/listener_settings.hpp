@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "admin/access.hpp"
 #include "config/section.hpp"
 #include "http/peer.hpp"
 #include "net/tls_server.hpp"
@@ -31,11 +32,13 @@ struct ListenerSettings {
 // Gives an address the same id in every configuration that this process loads.
 using ListenerIdBook = std::map<std::string, http::ListenerId>;
 
-std::vector<ListenerSettings> parse_listeners(const config::Section& listeners, ListenerIdBook& ids);
+std::vector<ListenerSettings> parse_listeners(const config::Section& listeners, bool has_trusted_proxies,
+                                              ListenerIdBook& ids);
 
 struct AdminSettings {
     ListenerSettings listener;
     std::vector<std::string> hosts;
+    admin::Access access;
 };
 
 AdminSettings parse_admin(config::Section section, const std::vector<ListenerSettings>& others,

@@ -5,6 +5,7 @@
 
 #include "base/file_descriptor.hpp"
 #include "server/configuration.hpp"
+#include "server/pending_files.hpp"
 #include "server/upgrade/inheritance.hpp"
 
 namespace gatehouse::server {
@@ -14,8 +15,13 @@ struct Listener {
     std::string name;
     std::shared_ptr<const FileDescriptor> socket;
     http::Entrance entrance;
+    std::vector<net::Network> trusted_proxies;
 
     http::ListenerId id() const { return entrance.listener; }
+    // Only a trusted proxy may say in a PROXY header who its client is.
+    bool accepts(const net::IpAddress& peer) const {
+        return !entrance.expects_proxy_header || net::any_contains(trusted_proxies, peer);
+    }
 };
 
 struct Listeners {
@@ -24,8 +30,9 @@ struct Listeners {
 };
 
 // Takes over the sockets of `running` and `inherited` where the address is the same, and binds the others.
-// What fails is reported in `diagnostics`, and `running` is never disturbed.
+// What fails is reported in `diagnostics`, and `running` is never disturbed. New self-signed certificates
+// are staged in `files`.
 Listeners open_listeners(const Configuration& configuration, const std::vector<Listener>& running,
-                         const Inheritance& inherited, config::Diagnostics& diagnostics);
+                         const Inheritance& inherited, PendingFiles& files, config::Diagnostics& diagnostics);
 
 }  // namespace gatehouse::server
