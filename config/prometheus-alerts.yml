@@ -140,6 +140,13 @@ groups:
           summary: Worker {{ $labels.worker }} of {{ $labels.instance }} lags by {{ $value | humanizeDuration }}
           description: It is short of CPU, or a plugin blocks it.
 
+      - alert: GatehouseAppRefused
+        expr: gatehouse_app_refused == 1
+        labels: { severity: critical }
+        annotations:
+          summary: App {{ $labels.app }} is refused by {{ $labels.instance }}
+          description: Its requests get 503, unless an earlier version still serves. The log has its mistakes.
+
       - alert: GatehousePluginStalling
         expr: increase(gatehouse_plugin_stalls_total[10m]) > 0
         labels: { severity: warning }

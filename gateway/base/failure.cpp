@@ -37,6 +37,7 @@ FailureTraits traits_of(Failure failure) {
     case pool_full:             return {"pool_full",             503, unavailable,   "connection_limit_reached", gateway, always,        "Every connection to the service is busy"};
     case threads_full:          return {"pool_full",             503, unavailable,   "proxy_internal_error",     gateway, always,        "Every thread of a pool is busy"};
     case app_full:              return {"app_full",              503, unavailable,   "connection_limit_reached", gateway, always,        "The app has too many requests in progress"};
+    case app_refused:           return {"app_refused",           503, unavailable,   "proxy_configuration_error", gateway, always,       "The app that has this address could not be loaded"};
     case plugin_failed:         return {"plugin_failed",         500, internal,      "proxy_internal_error",     gateway, never,         "A plugin failed"};
     case auth_unavailable:      return {"auth_unavailable",      503, unavailable,   "proxy_internal_error",     gateway, never,         "The credentials cannot be checked now"};
     case file_unreadable:       return {"file_unreadable",       500, internal,      "proxy_internal_error",     gateway, never,         "The file cannot be read"};

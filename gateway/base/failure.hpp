@@ -32,6 +32,7 @@ enum class Failure : std::uint8_t {
     pool_full,
     threads_full,
     app_full,
+    app_refused,
     plugin_failed,
     auth_unavailable,
     file_unreadable,

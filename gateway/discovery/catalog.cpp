@@ -23,8 +23,16 @@ const std::map<std::string, void (*)(const config::Setting&, ServicePlan&)> sour
          plan.source = plan_static_source(plan.written_servers);
          plan.is_fixed = true;
      }},
-    {"file", [](const config::Setting& file, ServicePlan& plan) { plan.source = plan_file_source(file); }},
-    {"dns", [](const config::Setting& name, ServicePlan& plan) { plan.source = plan_dns_source(name); }},
+    {"file",
+     [](const config::Setting& file, ServicePlan& plan) {
+         plan.source = plan_file_source(file);
+         plan.source_name = file.path().value_or("");
+     }},
+    {"dns",
+     [](const config::Setting& name, ServicePlan& plan) {
+         plan.source = plan_dns_source(name);
+         plan.source_name = lower_case(name.text().value_or(""));
+     }},
 };
 
 }  // namespace
@@ -146,7 +154,8 @@ std::shared_ptr<upstream::Lane> Catalog::lane_for(const http::Url& url) {
     // The scheme says whether there is TLS, and the defaults may say how.
     auto& tls = plan.settings.transport.tls;
     tls = !url.is_secure() ? nullptr : tls ? tls : net::TlsClient::with({});
-    plan.source = plan_static_source({{url.endpoint}});
+    plan.written_servers = {{url.endpoint}};
+    plan.source = plan_static_source(plan.written_servers);
     plan.is_fixed = true;
     return plan.lanes.front();
 }

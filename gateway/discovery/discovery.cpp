@@ -32,6 +32,7 @@ void Discovery::apply(Plan plan, const Surroundings& surroundings, std::function
     const std::list<Feed> previous_feeds = std::exchange(feeds_, {});
     for (const auto& [name, service] : plan_->services) feeds_.emplace_back(context_, name, service);
     const auto& wanted = plan_->automatic;
+    closed_servers_.set(wanted ? wanted->closed_servers : std::set<std::string>{});
     automatic_ = wanted
                      ? std::make_unique<AutomaticServices>(context_, *plan_, *wanted, lanes_, begin_waiting_)
                      : nullptr;

@@ -58,6 +58,7 @@ private:
     net::Timer stop_waiting_{context_.loop.timers(), [this] { report(); }};
 
     std::unique_ptr<const Plan> plan_;
+    GuardedServers::Interest closed_servers_{context_.guarded_servers, nullptr};
     std::list<Feed> feeds_;
     std::unique_ptr<AutomaticServices> automatic_;
     Registrations registrations_{context_};

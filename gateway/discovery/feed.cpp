@@ -18,7 +18,8 @@ Feed::Feed(Context& context, const std::string& service, const ServicePlan& plan
       service_{context.services.find_or_make(service, service, context.health_tools, context.workers)},
       source_{plan.source(context, update_)},
       registry_{plan.registry},
-      is_fixed_{plan.is_fixed} {
+      is_fixed_{plan.is_fixed},
+      exposure_{plan.exposure} {
     if (const auto drained = context.drained.find(service); drained != context.drained.end())
         service_->drain(drained->second);
     service_->configure(plan.settings, plan.lanes);
@@ -62,6 +63,7 @@ void Feed::publish(Listing listing) {
         const auto literal = net::IpAddress::parse(instance.endpoint.host);
         instance.addresses = literal ? std::vector{*literal} : names_.at(instance.endpoint.host)->records();
     }
+    if (exposure_ != Exposure::written) keep_guarded_servers_apart(listing);
     fit_weights(listing);
 
     const std::size_t count = listing.size();
@@ -72,6 +74,23 @@ void Feed::publish(Listing listing) {
         log::info("service {} now has {}", service_->name(), counted(count, "server"));
     }
     if (!std::exchange(published_at_, context_.loop.now())) context_.loop.defer(context_.on_progress);
+}
+
+void Feed::keep_guarded_servers_apart(Listing& listing) {
+    std::set<std::string> locations;
+    for (const upstream::Instance& instance : listing)
+        std::ranges::move(GuardedServers::locations_of(instance), std::inserter(locations, locations.end()));
+    interest_.set(std::move(locations));
+    if (exposure_ != Exposure::automatic) return;
+
+    const std::size_t count = std::erase_if(
+        listing, [&](const upstream::Instance& each) { return context_.guarded_servers.has(each); });
+    if (std::exchange(left_out_, count) < count)
+        log::warn(
+            "the automatic route of service {} leaves out {} that a guarded route reaches; give it a written "
+            "route, "
+            "or say public = true in [auto_routes]",
+            service_->name(), counted(count, "server"));
 }
 
 void fit_weights(Listing& listing) {

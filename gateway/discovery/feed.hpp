@@ -29,6 +29,7 @@ private:
     void update(Names names);
     void watch_names_in(const Listing& listing);
     void publish(Listing listing);
+    void keep_guarded_servers_apart(Listing& listing);
 
     Context& context_;
     std::shared_ptr<upstream::Service> service_;
@@ -38,6 +39,10 @@ private:
     std::map<std::string, Subject::Subscription<HostName>> names_;
     std::string registry_;
     bool is_fixed_;
+    Exposure exposure_;
+    GuardedServers::Interest interest_{context_.guarded_servers,
+                                       exposure_ == Exposure::automatic ? &update_ : nullptr};
+    std::size_t left_out_ = 0;
     std::optional<TimePoint> published_at_;
 };
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <unordered_map>
 
 #include "discovery/eureka/registration.hpp"
 #include "discovery/registry.hpp"
@@ -20,6 +21,12 @@ struct RegistryPlan {
 
 using RegistryPlans = std::map<std::string, RegistryPlan>;
 
+// No server of a guarded service is used by one that is automatic.
+enum class Exposure : std::uint8_t { written, guarded, automatic };
+
+// For each lane, where its servers are. Lanes that share a location may share a server.
+using Locations = std::unordered_map<const upstream::Lane*, std::vector<std::string>>;
+
 struct ServicePlan {
     upstream::ServiceSettings settings;
     upstream::Lanes lanes;  // The first has all of its servers.
@@ -27,8 +34,10 @@ struct ServicePlan {
     std::string registry;  // If that is its source.
     std::string name_in_registry;
     Listing written_servers;
-    bool is_fixed = false;   // Its servers are written in the configuration.
-    bool is_routed = false;  // A written route or a filter names it.
+    std::string source_name;  // A DNS name or a file's path.
+    bool is_fixed = false;    // Its servers are written in the configuration.
+    bool is_routed = false;   // A written route or a filter names it.
+    Exposure exposure = Exposure::written;
 
     void find_in(const std::string& which_registry, const std::string& name,
                  Lookup lookup = Lookup::alias_first) {
@@ -44,6 +53,8 @@ struct AutomaticPlan {
     Wildcards exclude;
     std::string own_name;
     std::set<std::string> routed_names;
+    bool is_open = false;                  // The routes have no guard, and do not say `public`.
+    std::set<std::string> closed_servers;  // Those of refused apps.
 
     // All names here are in lower case.
     bool admits(const std::string& service) const {
@@ -61,6 +72,7 @@ struct Plan {
     upstream::ServiceSettings default_settings;
     std::optional<AutomaticPlan> automatic;
 
+    Locations locations() const;
     // Once `services` is complete, or has grown.
     void keep_routed_services_from_automatic_routes() {
         if (!automatic) return;

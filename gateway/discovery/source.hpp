@@ -11,6 +11,7 @@
 #include "base/living.hpp"
 #include "discovery/directory.hpp"
 #include "discovery/dns_name.hpp"
+#include "discovery/guarded_servers.hpp"
 #include "discovery/memory.hpp"
 #include "upstream/service.hpp"
 
@@ -34,6 +35,7 @@ struct Context {
     net::Resolver resolver{loop};
     http::Pools pools{loop};
     upstream::HealthCheck::Tools health_tools{loop, pools, on_progress};
+    GuardedServers guarded_servers{loop};
     Living<HostName> host_names;
     Living<SrvName> srv_names;
     Living<upstream::Service> services;

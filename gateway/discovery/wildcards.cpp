@@ -24,6 +24,14 @@ Wildcards Wildcards::parse(const std::vector<config::Setting>& items) {
     return wildcards;
 }
 
+std::vector<std::string> Wildcards::examples() const {
+    std::vector<std::string> names = patterns_;
+    for (std::string& name : names)
+        std::ranges::replace_if(
+            name, [](char c) { return c == '*' || c == '?'; }, 'x');
+    return names;
+}
+
 bool Wildcards::match(const std::string& name) const {
     return std::ranges::any_of(patterns_, [&](const std::string& pattern) {
         return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;

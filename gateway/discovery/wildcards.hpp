@@ -14,6 +14,8 @@ public:
 
     // `name` is in lower case.
     bool match(const std::string& name) const;
+    // A name that each matches.
+    std::vector<std::string> examples() const;
 
 private:
     std::vector<std::string> patterns_;

@@ -27,6 +27,7 @@ class ApiKey final : public Builtin {
 public:
     explicit ApiKey(const Blueprint& blueprint)
         : Builtin{blueprint, Role::guard}, place_{blueprint.section, "x-api-key"} {
+        declare({.credentials = {place_.key()}, .withholds_credentials = true});
         const auto source = blueprint.section.one_of({"keys", "keys_file"});
         if (!source) {
             blueprint.section.error(R"(needs "keys" or "keys_file", such as keys = { acme = "sha256:..." })");
@@ -40,8 +41,6 @@ public:
     std::unique_ptr<Visit> visit(Passage& passage) const override {
         return std::make_unique<Check>(*this, passage);
     }
-
-    void on_excepted(Passage& passage) const override { place_.note_unchecked(passage); }
 
 private:
     struct Holder {

@@ -48,7 +48,14 @@ std::shared_ptr<const Filter> Catalog::find(const config::Setting& name) {
     if (const auto filter = filters_.find(*text); filter != filters_.end()) return filter->second;
     if (std::ranges::count(surroundings_.plugin_names, *text) > 0) return surroundings_.find_plugin(name);
 
+    if (const auto filter = surroundings_.of_main_file.find(*text);
+        filter != surroundings_.of_main_file.end()) {
+        borrowed_.insert(*text);
+        return filter->second;
+    }
+
     std::vector<std::string> names = config::names_in(filters_);
+    std::ranges::copy(config::names_in(surroundings_.of_main_file), std::back_inserter(names));
     std::ranges::copy(surroundings_.plugin_names, std::back_inserter(names));
     name.error("there is no filter or plugin " + name.quoted() + config::suggestion(*text, names));
     return nullptr;

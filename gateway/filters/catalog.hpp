@@ -11,6 +11,8 @@ namespace gatehouse::filters {
 // Reads [filters] of one file, and finds those or plugins by name.
 class Catalog {
 public:
+    using ByName = std::map<std::string, std::shared_ptr<const Filter>>;
+
     struct Surroundings {
         Host& host;
         discovery::Catalog& services;
@@ -19,6 +21,7 @@ public:
         std::string scope;  // What an app's names start with.
         std::vector<std::string> plugin_names;
         FilterFinder find_plugin;
+        const ByName& of_main_file;  // For an app, which may name them too.
     };
 
     Catalog(config::Section& root, Surroundings surroundings);
@@ -26,12 +29,16 @@ public:
     // Null after a mistake.
     std::shared_ptr<const Filter> find(const config::Setting& name);
     const std::set<std::string>& used() const { return used_; }
+    const ByName& own() const { return filters_; }
+    // Those of the main file's among them.
+    const std::set<std::string>& borrowed() const { return borrowed_; }
 
 private:
     std::shared_ptr<const Filter> read(const config::Setting& entry) const;
 
     Surroundings surroundings_;
-    std::map<std::string, std::shared_ptr<const Filter>> filters_;
+    ByName filters_;
+    std::set<std::string> borrowed_;
     std::set<std::string> used_;
 };
 

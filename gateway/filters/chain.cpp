@@ -1,5 +1,7 @@
 #include "filters/chain.hpp"
 
+#include "routing/key.hpp"
+
 #include <boost/range/adaptor/reversed.hpp>
 
 namespace gatehouse::filters {
@@ -17,7 +19,7 @@ void Chain::run_request() {
         // An earlier filter may have changed the path.
         entry.is_excepted = entry.is_excepted && !entry.filter->applies_to(messages.request);
         if (entry.is_excepted) {
-            entry.filter->on_excepted(*this);
+            pass_over(*entry.filter);
             ++next_;
             continue;
         }
@@ -26,6 +28,26 @@ void Chain::run_request() {
         if (waiting_->on_request() == Visit::Step::wait || !conclude_request_step()) return;
     }
     owner_.on_request_passed();
+}
+
+// The backend may still read a credential that nobody has checked.
+void Chain::pass_over(const Filter& filter) {
+    const Authentication& authentication = filter.authentication();
+    const auto is_there = [&](const http::Key& key) {
+        return routing::value_of(key, messages.request).has_value();
+    };
+    is_identified = is_identified || std::ranges::any_of(authentication.credentials, is_there);
+    for (const std::string& name : authentication.asserted_headers) messages.remove_header(name);
+}
+
+Chain::Keys Chain::withheld_credentials() const {
+    Keys keys;
+    for (const Entry& entry : entries_) {
+        const Authentication& authentication = entry.filter->authentication();
+        if (!entry.is_passed || !authentication.withholds_credentials) continue;
+        for (const http::Key& key : authentication.credentials) keys.push_back(&key);
+    }
+    return keys;
 }
 
 bool Chain::watches_response() const {

@@ -47,6 +47,8 @@ public:
     bool is_at_handler() const { return has_more_to_run() && entries_[next_].is_handler; }
     // Whether each filter that the request has not passed is one of `others`.
     bool are_unpassed_among(const Filters& others) const;
+    using Keys = boost::container::small_vector<const http::Key*, 2>;
+    Keys withheld_credentials() const;
 
 private:
     struct Entry {
@@ -59,6 +61,7 @@ private:
     };
 
     void go_on() override;
+    void pass_over(const Filter& filter);
     bool has_passed(const Filter* filter) const;
     bool conclude_request_step();
     bool conclude_response_step();

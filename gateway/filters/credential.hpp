@@ -13,10 +13,7 @@ public:
 
     // A backend might believe another copy than the one that was checked, so there must be only one.
     Result<std::string_view, Outcome> find_in(const routing::Request& request) const;
-    // On a path that the filter lets through, the backend may still read it.
-    void note_unchecked(Passage& passage) const {
-        passage.is_identified = passage.is_identified || routing::value_of(key_, passage.messages.request);
-    }
+    const http::Key& key() const { return key_; }
     bool is_header(std::string_view name) const {
         return key_.kind == http::Key::Kind::header && key_.name == name;
     }

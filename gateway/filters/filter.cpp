@@ -1,5 +1,7 @@
 #include "filters/filter.hpp"
 
+#include "routing/lenient_readings.hpp"
+
 namespace gatehouse::filters {
 
 Filter::Filter(std::string own_name, config::Section& section, Role own_role)
@@ -17,11 +19,17 @@ bool Filter::applies_to(const routing::Request& request) const {
                                    [&](const routing::Pattern& each) { return each.matches(path); });
     };
     if (!is_excepted(request.path)) return true;
-    return !std::ranges::all_of(routing::other_readings(request.path.sent, *request.arena),
-                                [&](std::string_view reading) {
-                                    const auto path = routing::Path::parse(reading, *request.arena);
-                                    return path && is_excepted(*path);
-                                });
+    const auto is_excepted_as = [&](std::string_view reading) {
+        const auto path = routing::Path::parse(reading, *request.arena);
+        return path && is_excepted(*path);
+    };
+    // A pattern such as "/**/*.css" excepts paths for their suffix.
+    const auto is_excepted_leniently = [&](const routing::Reading& reading) {
+        return reading.lacks_suffix || is_excepted(reading.path);
+    };
+    return !std::ranges::all_of(routing::other_readings(request.path.sent, *request.arena), is_excepted_as) ||
+           !std::ranges::all_of(routing::lenient_readings(request.path, *request.arena),
+                                is_excepted_leniently);
 }
 
 }  // namespace gatehouse::filters

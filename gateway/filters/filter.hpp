@@ -99,6 +99,13 @@ struct Gauge {
     double value;
 };
 
+// What a filter has to do with who the caller is.
+struct Authentication {
+    std::vector<http::Key> credentials;         // Where it reads them.
+    std::vector<std::string> asserted_headers;  // What it fills from them, which no client may send.
+    bool withholds_credentials = false;         // Once checked, they are not for the backend.
+};
+
 // Immutable, and shared by the workers.
 class Filter : Pinned {
 public:
@@ -111,9 +118,11 @@ public:
     virtual ~Filter() = default;
 
     bool applies_to(const routing::Request& request) const;
+    const std::vector<routing::Pattern>& except_paths() const { return except_paths_; }
     virtual std::unique_ptr<Visit> visit(Passage& passage) const = 0;
-    // In the place of a visit, for a request that it does not apply to.
-    virtual void on_excepted(Passage& /*passage*/) const {}
+    // Whether it decides who may pass.
+    virtual bool is_guard() const { return role == Role::guard; }
+    const Authentication& authentication() const { return authentication_; }
     // Both are for `check`.
     virtual bool may_set(std::string_view /*variable*/) const { return true; }
     virtual std::optional<http::Key> key() const { return std::nullopt; }
@@ -125,8 +134,12 @@ public:
     const std::string name;
     const Role role = Role::other;
 
+protected:
+    void declare(Authentication authentication) { authentication_ = std::move(authentication); }
+
 private:
     std::vector<routing::Pattern> except_paths_;
+    Authentication authentication_;
 };
 
 using Filters = std::vector<std::shared_ptr<const Filter>>;

@@ -35,6 +35,18 @@ void copy_named(const http::Headers& from, const std::vector<std::string>& names
     }
 }
 
+// An auth service that decides by host or path gets one spelling of each.
+std::string_view authority_as_matched(std::string_view authority, Arena& arena) {
+    const std::string_view port = http::parse_authority(authority).value_or(http::Authority{}).port;
+    return arena.join({routing::host_for_matching(authority, arena), port.empty() ? "" : ":", port});
+}
+
+std::string_view target_as_matched(const Messages& messages, Arena& arena) {
+    const routing::Path& path = messages.request.path;
+    const bool has_final_slash = path.segments.empty() || path.sent.ends_with('/');
+    return arena.join({plain_form_of(path.segments, arena), has_final_slash ? "/" : "", messages.head.query});
+}
+
 class ForwardAuth final : public Builtin {
 public:
     explicit ForwardAuth(const Blueprint& blueprint) : Builtin{blueprint, Role::guard} {
@@ -55,16 +67,15 @@ public:
         if (const auto names = section.find("send_headers")) sent_ = read_passed_names(*names);
         if (const auto names = section.find("copy_headers")) copied_ = read_passed_names(*names);
         section.read("timeout", timeout_);
+
+        Authentication authentication{.asserted_headers = copied_};
+        for (const std::string& sent : sent_)
+            authentication.credentials.push_back({http::Key::Kind::header, lower_case(sent)});
+        declare(std::move(authentication));
     }
 
     std::unique_ptr<Visit> visit(Passage& passage) const override {
         return std::make_unique<Inquiry>(*this, passage);
-    }
-    void on_excepted(Passage& passage) const override {
-        remove_forgeries(passage.messages);
-        for (const std::string& sent : sent_)
-            passage.is_identified =
-                passage.is_identified || passage.messages.head.headers.find(sent) != nullptr;
     }
 
 private:
@@ -99,7 +110,10 @@ private:
                 return filter.refuse(passage, Failure::auth_unavailable, "unavailable");
             }
             if (answer->head.status >= 300) return relay(*answer);
-            filter.remove_forgeries(messages);
+            for (const std::string& copied : filter.copied_) {
+                messages.remove_header(copied);
+                messages.note_set_header(copied);
+            }
             approval = std::move(answer->head.headers);
             copy_named(approval, filter.copied_, messages.head.headers);
             passage.is_identified = true;
@@ -129,15 +143,12 @@ private:
         copy_named(messages.head.headers, sent_, headers);
         headers.add("x-forwarded-method", messages.head.method);
         headers.add(http::Token::x_forwarded_proto, messages.scheme);
-        headers.add(http::Token::x_forwarded_host, passage.public_authority);
-        headers.add("x-forwarded-uri", headers.arena().join({messages.head.path, messages.head.query}));
+        headers.add(http::Token::x_forwarded_host,
+                    authority_as_matched(passage.public_authority, headers.arena()));
+        headers.add("x-forwarded-uri", target_as_matched(messages, headers.arena()));
         headers.add(http::Token::x_forwarded_for, messages.request.client_text);
         http::add_trace_fields(headers, messages.trace, messages.tracing);
         return question;
-    }
-
-    void remove_forgeries(Messages& messages) const {
-        for (const std::string& copied : copied_) messages.remove_header(copied);
     }
 
     std::shared_ptr<upstream::Lane> lane_;

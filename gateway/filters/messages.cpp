@@ -50,6 +50,10 @@ void Messages::remove_header(std::string_view name) {
     if (head.has_body) removed_headers.push_back(name);
 }
 
+void Messages::note_set_header(std::string_view name) {
+    if (std::ranges::count(set_headers, name) == 0) set_headers.push_back(name);
+}
+
 void Messages::copy_changes_from(const Messages& other) {
     head.method = arena().copy(other.head.method);
     head.query = arena().copy(other.head.query);
@@ -58,6 +62,8 @@ void Messages::copy_changes_from(const Messages& other) {
 
     removed_headers.clear();
     for (const std::string_view name : other.removed_headers) removed_headers.push_back(arena().copy(name));
+    set_headers.clear();
+    for (const std::string_view name : other.set_headers) set_headers.push_back(arena().copy(name));
     variables_.clear();
     for (const net::Variable& each : other.request.variables)
         variables_.push_back({arena().copy(each.name), each.value});

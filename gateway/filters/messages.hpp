@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <vector>
 
 #include "base/pinned.hpp"
@@ -22,6 +23,8 @@ struct Messages : Pinned {
     void set_variables(std::span<const net::Variable> variables);
     // In every spelling, and from the trailers too. `name` outlives the request.
     void remove_header(std::string_view name);
+    // A filter has given the request that header. `name` outlives the request.
+    void note_set_header(std::string_view name);
     // Makes everything that a filter can change equal to `other`'s, in text of its own.
     void copy_changes_from(const Messages& other);
 
@@ -36,6 +39,7 @@ struct Messages : Pinned {
     http::ResponseHead response;  // Its status is 0 while there is none.
 
     std::vector<std::string_view> removed_headers;  // Of a request that may have trailers.
+    boost::container::small_vector<std::string_view, 4> set_headers;
 
 private:
     std::vector<net::Variable> variables_;

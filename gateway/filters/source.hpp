@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/digest.hpp"
 #include "http/stream.hpp"
 #include "net/loop.hpp"
 
@@ -23,18 +24,28 @@ protected:
     ~Source() = default;
 };
 
+// Who may be given the response to a request, besides its own caller.
+struct Audience {
+    Sha256 digest;  // Equal for requests that the gateway sends on alike, whatever their clients sent.
+    bool is_personal = false;  // Nobody, unless the response says that it is for everybody.
+};
+
 // Stands between one route and its backend, as a cache does: after all filters and edits on the way there,
 // and before any on the way back. Wherever it takes the backend's place, it does so as a Source.
 class Interceptor : public Source {
 public:
-    enum class Verdict : std::uint8_t { forward, answer, wait, not_cached };
+    enum class Verdict : std::uint8_t { forward, answer, wait, not_cached, ask_again };
 
     // It may add to `to_backend`. After `wait`, it has the loop run `ask_again`, unless the request ends
     // first.
-    virtual Verdict on_backend_request(http::RequestHead& to_backend, std::string_view service,
+    virtual Verdict on_backend_request(http::RequestHead& to_backend, const Audience& audience,
                                        net::Task& ask_again) = 0;
-    // Whether it answers instead. Otherwise it is shown the body, whose end it sees only if that is whole.
-    virtual bool replaces(http::ResponseHead& response, const http::RequestHead& to_backend) = 0;
+    // The response will come from other servers than the audience's.
+    virtual void forbid_storing() = 0;
+    // After `forward` it is shown the body, whose end it sees only if that is whole. After `ask_again` the
+    // response is of no use, and the request is to be made afresh.
+    virtual Verdict on_backend_response(http::ResponseHead& response,
+                                        const http::RequestHead& to_backend) = 0;
     virtual void on_backend_body(std::string_view chunk) = 0;
     // The backend has been paused for the client's sake, or goes on.
     virtual void on_backend_flow(http::Flow flow) = 0;

@@ -17,10 +17,15 @@ constexpr bool is_token(std::string_view text) {
     return !text.empty() && token_characters.has_all(text);
 }
 
-// Whether some backend takes two field names for one. Those in the CGI tradition read "_" as "-".
+// A character of a field name as some backend reads it. Those in the CGI tradition make one of "-" and "_",
+// PHP also of ".", and some of all punctuation.
+constexpr char fold_name_character(char c) {
+    return alphanumerics.has(c) ? to_lower(c) : '-';
+}
+
+// Whether some backend takes two field names for one.
 constexpr bool is_alias_of(std::string_view a, std::string_view b) {
-    const auto fold = [](char c) { return c == '_' ? '-' : to_lower(c); };
-    return std::ranges::equal(a, b, {}, fold, fold);
+    return std::ranges::equal(a, b, {}, fold_name_character, fold_name_character);
 }
 
 constexpr bool looks_like_forwarding(std::string_view name) {

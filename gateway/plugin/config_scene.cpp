@@ -85,6 +85,27 @@ Number ConfigScene::get_number(gh_part part, std::string_view name, std::size_t 
     return duration ? Number{*duration / 1ms} : note_mistake();
 }
 
+Refused ConfigScene::edit(Edit how, gh_part part, std::string_view /*name*/, std::string_view value) {
+    if (how != Edit::add || (part != GH_RESERVED_HEADER && part != GH_CREDENTIAL)) return not_here;
+    Instances& instances = *plugin_.instances;
+    if (part == GH_RESERVED_HEADER) {
+        if (const Refused refused = check_header(value, "")) return refused;
+        instances.reserved_headers.emplace(value);
+        return std::nullopt;
+    }
+    const auto key = http::Key::parse(value);
+    if (!key)
+        return Refusal{GH_INVALID, R"(a credential is in "header:NAME", "cookie:NAME" or "query:NAME")"};
+    if (std::ranges::count(instances.credentials, *key) == 0) instances.credentials.push_back(*key);
+    return std::nullopt;
+}
+
+Refused ConfigScene::set_number(gh_part part, std::int64_t value) {
+    if (part != GH_GUARD) return not_here;
+    plugin_.instances->is_guard = value != 0;
+    return std::nullopt;
+}
+
 Result<gh_counter*, Refusal> ConfigScene::counter(std::string_view name) {
     constexpr std::size_t most_counters = 256;
     constexpr CharSet allowed = alphanumerics + "_";

@@ -24,6 +24,8 @@ public:
 private:
     Text get(gh_part part, std::string_view name, std::size_t index) override;
     Number get_number(gh_part part, std::string_view name, std::size_t index) override;
+    Refused edit(Edit how, gh_part part, std::string_view name, std::string_view value) override;
+    Refused set_number(gh_part part, std::int64_t value) override;
     Result<gh_counter*, Refusal> counter(std::string_view name) override;
     void note_error(std::string_view name, std::string_view message) override;
 

@@ -5,8 +5,10 @@
 #include <atomic>
 #include <map>
 #include <memory>
+#include <set>
 #include <vector>
 
+#include "http/key.hpp"
 #include "net/mailbox.hpp"
 #include "plugin/account.hpp"
 
@@ -36,6 +38,10 @@ public:
     std::atomic<std::size_t> unfinished_endings{0};
     // The digests of the files that create has read, by path.
     std::map<std::string, std::string> files;
+    // What create has declared.
+    bool is_guard = false;
+    std::set<std::string> reserved_headers;
+    std::vector<http::Key> credentials;
 
 private:
     void (*destroy_)(void*);

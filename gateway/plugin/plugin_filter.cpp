@@ -3,6 +3,7 @@
 #include "base/recycled.hpp"
 #include "base/stable_hash.hpp"
 #include "filters/workplace.hpp"
+#include "http/syntax.hpp"
 #include "plugin/station.hpp"
 #include "plugin/trip.hpp"
 
@@ -155,6 +156,7 @@ private:
 
     bool apply(Effects& effects) {
         skips_response_ = effects.skips_response;
+        passage_.is_identified = passage_.is_identified || effects.derives_from_caller;
         if (effects.service) passage_.service = std::move(effects.service);
         if (effects.answer && is_about_request()) {
             passage_.answer = std::move(effects.answer);
@@ -213,7 +215,29 @@ private:
 
 }  // namespace
 
+PluginFilter::PluginFilter(std::string own_name, config::Section& section, Duty duty)
+    : Filter{std::move(own_name), section}, duty_{duty} {
+    if (const auto guard = section.find("guard")) is_guard_ = guard->boolean();
+    filters::Authentication written;
+    for (const config::Setting& item : section.items("reserved_headers")) {
+        if (auto header = item.parsed(http::parse_editable_name))
+            written.asserted_headers.push_back(std::move(*header));
+    }
+    declare(std::move(written));
+}
+
+void PluginFilter::use(std::shared_ptr<const Plugin> plugin) {
+    plugin_ = std::move(plugin);
+    if (!plugin_) return;
+    const Instances& declared = *plugin_->instances;
+    is_guard_ = is_guard_.value_or(declared.is_guard);
+    filters::Authentication all{declared.credentials, authentication().asserted_headers};
+    std::ranges::copy(declared.reserved_headers, std::back_inserter(all.asserted_headers));
+    declare(std::move(all));
+}
+
 std::unique_ptr<filters::Visit> PluginFilter::visit(filters::Passage& passage) const {
+    passage.is_identified = passage.is_identified || is_guard();
     return std::make_unique<PluginVisit>(plugin_, passage, duty_);
 }
 

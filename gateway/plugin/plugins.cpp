@@ -84,6 +84,17 @@ void Plugins::introduce_services(const discovery::Plan& plan) {
     }
 }
 
+std::map<std::string, std::shared_ptr<const filters::Filter>> Plugins::all_filters() const {
+    std::map<std::string, std::shared_ptr<const filters::Filter>> all;
+    for (const auto& [name, entry] : entries_) {
+        const Plugin* const plugin = entry.plugin.get();
+        if (plugin != nullptr &&
+            (plugin->has(hooks::on_request) || plugin->has(hooks::on_response) || plugin->has(hooks::on_end)))
+            all[name] = entry.as_filter;
+    }
+    return all;
+}
+
 std::vector<std::shared_ptr<const Plugin>> Plugins::all() const {
     std::vector<std::shared_ptr<const Plugin>> plugins;
     plugins.reserve(entries_.size());

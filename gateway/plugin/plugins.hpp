@@ -18,6 +18,8 @@ public:
     std::shared_ptr<const upstream::ListFilter> list_filter(const config::Setting& name) override;
     discovery::SourcePlan source(const config::Setting& name, std::string service, Duration refresh) override;
 
+    // Those that can be filters.
+    std::map<std::string, std::shared_ptr<const filters::Filter>> all_filters() const;
     std::vector<std::string> names() const { return config::names_in(entries_); }
 
     const std::set<std::string>& used() const { return used_; }

@@ -1,5 +1,6 @@
 #include "plugin/request_scene.hpp"
 
+#include "http/header_names.hpp"
 #include "http/syntax.hpp"
 
 namespace gatehouse::plugin {
@@ -13,6 +14,13 @@ constexpr Refusal no_response_yet{GH_INVALID, "there is no response yet; respond
 constexpr Refusal is_a_websocket{GH_INVALID, "that cannot be changed in a WebSocket"};
 
 }  // namespace
+
+Text RequestScene::get(gh_part part, std::string_view name, std::size_t index) {
+    const bool is_about_caller = part == GH_KEY || part == GH_VARIABLE || part == GH_REQUEST_HEADER_NAME ||
+                                 (part == GH_REQUEST_HEADER && !http::is_request_id(name));
+    has_read_about_caller_ = has_read_about_caller_ || is_about_caller;
+    return RequestView::get(part, name, index);
+}
 
 Number RequestScene::get_number(gh_part part, std::string_view /*name*/, std::size_t /*index*/) {
     if (part != GH_STATUS) return not_here;
@@ -28,6 +36,10 @@ Refused RequestScene::edit(Edit how, gh_part part, std::string_view name, std::s
         return std::nullopt;
     }
     if (const Refused refused = spend(name.size() + value.size())) return refused;
+    const bool tells_backend =
+        part == GH_PATH || part == GH_QUERY ||
+        (part == GH_REQUEST_HEADER && how != Edit::remove && !http::is_request_id(name));
+    if (is_request_ && tells_backend && has_read_about_caller_) effects_.derives_from_caller = true;
     if (part == GH_RESPONSE_HEADER)
         return has_response() ? edit_header(heads().response.headers, how, name, value) : no_response_yet;
     if (part == GH_REQUEST_HEADER)
@@ -57,6 +69,7 @@ Refused RequestScene::edit_header(http::Headers& headers, Edit how, std::string_
     if (headers.size() >= most_fields) return Refusal{GH_INVALID, "the message has too many headers"};
     name = headers.arena().copy(name);
     value = headers.arena().copy(trim(value));
+    if (&headers == &heads().head.headers) heads().note_set_header(name);
     how == Edit::set ? headers.set(name, value) : headers.add(name, value);
     return std::nullopt;
 }

@@ -34,6 +34,7 @@ struct Effects {
     std::shared_ptr<upstream::Lane> service;
     bool streams_body = false;
     bool skips_response = false;
+    bool derives_from_caller = false;  // It has read about the caller, and then changed the request.
 };
 
 // What on_request or on_response is about.
@@ -57,6 +58,7 @@ public:
     Effects& effects() { return effects_; }
 
 private:
+    Text get(gh_part part, std::string_view name, std::size_t index) override;
     Number get_number(gh_part part, std::string_view name, std::size_t index) override;
     Refused edit(Edit how, gh_part part, std::string_view name, std::string_view value) override;
     Refused set_number(gh_part part, std::int64_t value) override;
@@ -73,6 +75,7 @@ private:
     BodySource& source_;
     Effects effects_;
     std::optional<Text> delivered_;
+    bool has_read_about_caller_ = false;
     Job* awaiting_body_ = nullptr;
 };
 

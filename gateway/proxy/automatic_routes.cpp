@@ -20,12 +20,27 @@ std::string parse_path_prefix(config::Section& section) {
     return prefix ? prefix->parsed(parse_prefix).value_or("") : "";
 }
 
-std::shared_ptr<Route> automatic_route(const AutomaticRoutes& automatic, const std::string& service) {
+std::shared_ptr<const std::vector<routing::Pattern>> parse_hidden_paths(config::Section& section) {
+    auto patterns = std::make_shared<std::vector<routing::Pattern>>();
+    if (!section.find("hide")) {
+        patterns->push_back(*routing::Pattern::parse("/actuator/**"));
+        section.note_effect("hide", [&] { return std::vector{patterns->front().text()}; });
+    }
+    for (const config::Setting& item : section.items("hide")) {
+        if (auto pattern = item.parsed_literally(routing::Pattern::parse))
+            patterns->push_back(std::move(*pattern));
+    }
+    return patterns;
+}
+
+std::shared_ptr<Route> automatic_route(const AutomaticRoutes& automatic, const std::string& service,
+                                       std::shared_ptr<upstream::Lane> lane) {
     auto pattern = routing::Pattern::parse(automatic.prefix + '/' + service + "/**");
     if (!pattern) return nullptr;
     auto route = std::make_shared<Route>(automatic.model);
     route->matcher.name = "auto:" + service;
     route->matcher.patterns = {std::move(*pattern)};
+    if (lane) std::get<Forward>(route->target).arms = {{std::move(lane)}};
     return route;
 }
 
@@ -37,10 +52,8 @@ std::shared_ptr<const Snapshot> with_automatic_routes(std::shared_ptr<const Snap
 
     auto routes = std::make_shared<Routes>(Routes{written->routes->all});
     for (const auto& [service, lane] : services) {
-        auto route = automatic_route(*automatic, service);
+        auto route = automatic_route(*automatic, service, lane);
         if (!route) continue;
-        auto& forward = std::get<Forward>(route->target);
-        forward.arms = {{lane}};
         guards.equip(*route, workers);
         routes->all.push_back(std::move(route));
     }

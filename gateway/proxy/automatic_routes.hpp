@@ -8,8 +8,12 @@ namespace gatehouse::proxy {
 // Reads `prefix`, which is literal. The result has no final slash.
 std::string parse_path_prefix(config::Section& section);
 
-// As yet without its arm and guards. Null if the name will not do in a path.
-std::shared_ptr<Route> automatic_route(const AutomaticRoutes& automatic, const std::string& service);
+// Reads `hide`.
+std::shared_ptr<const std::vector<routing::Pattern>> parse_hidden_paths(config::Section& section);
+
+// As yet without its guards. Null if the name will not do in a path.
+std::shared_ptr<Route> automatic_route(const AutomaticRoutes& automatic, const std::string& service,
+                                       std::shared_ptr<upstream::Lane> lane = nullptr);
 
 // `written` with one more route for each of `services`, if it has [auto_routes].
 std::shared_ptr<const Snapshot> with_automatic_routes(std::shared_ptr<const Snapshot> written,

@@ -22,12 +22,13 @@ std::string_view without_default_port(std::string_view authority) {
 
 }  // namespace
 
-std::optional<BackendRequest> BackendRequest::make(const Request& request, const Forward& forward,
-                                                   const Scope& scope) {
+std::optional<BackendRequest> BackendRequest::make(const Request& request, const RequestEdits& edits,
+                                                   std::span<const http::Key* const> withheld) {
+    const Forward& forward = edits.forward();
     BackendRequest result{request, forward};
     http::RequestHead& head = result.head_;
     Arena& arena = head.headers.arena();
-    const auto edited = forward.path.apply(scope, arena);
+    const auto edited = forward.path.apply({request.for_routing, edits.pattern()}, arena);
     if (!edited) return std::nullopt;
 
     head.method = request.head.method;
@@ -36,23 +37,20 @@ std::optional<BackendRequest> BackendRequest::make(const Request& request, const
     head.accepts_trailers = request.head.accepts_trailers || request.is_grpc;
     head.path = forward.base_path.empty() ? edited->path : arena.join({forward.base_path, edited->path});
     if (head.path.empty()) head.path = "/";
-    head.query = forward.query.apply(request.head.query, scope, arena);
+    head.query = request.head.query;
     result.prefix_ = arena.join({request.caller.prefix, edited->stripped_prefix});
 
     for (const http::Field& field : request.head.headers) head.headers.add(field);
-    // A service may leave out its side effects for a copy, so no client may pose as one.
-    if (forward.mirror)
-        head.headers.remove_if(
-            [](const http::Field& field) { return http::is_alias_of(field.name, Mirror::mark); });
+    for (const http::Key* const key : withheld) routing::remove_from(head, *key);
     if (const auto hops = hops_left(request.head))
         head.headers.set("max-forwards", arena.copy(Digits{*hops - 1}));
-    add_forwarding_fields(head.headers, request.caller, request.peer, request.head.authority, result.prefix_);
+    add_forwarding_fields(head.headers, request.caller, request.peer, result.prefix_);
     const std::string_view version = name_of(request.head.version).substr(std::string_view{"HTTP/"}.size());
     head.headers.add(Token::via, arena.join({version, " ", request.snapshot.name}));
     add_trace_fields(head.headers,
                      request.snapshot.exports(request.trace) ? result.begin_span() : request.trace,
                      request.snapshot.tracing);
-    forward.request_headers.apply(head.headers, scope);
+    edits.apply(head, request.for_routing);
     return result;
 }
 

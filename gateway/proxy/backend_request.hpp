@@ -2,17 +2,17 @@
 
 #include <optional>
 
-#include "proxy/forward.hpp"
-#include "proxy/request.hpp"
+#include "proxy/request_edits.hpp"
 
 namespace gatehouse::proxy {
 
 // What one route makes of a request for its backend, and of the way back.
 class BackendRequest {
 public:
-    // Nothing if the path cannot be rewritten. All three must outlive the result.
-    static std::optional<BackendRequest> make(const Request& request, const Forward& forward,
-                                              const Scope& scope);
+    // Nothing if the path cannot be rewritten. The request and the routes must outlive the result. `withheld`
+    // is left out, though the edits can still read it.
+    static std::optional<BackendRequest> make(const Request& request, const RequestEdits& edits,
+                                              std::span<const http::Key* const> withheld);
 
     // As yet without its authority.
     http::RequestHead& head() { return head_; }

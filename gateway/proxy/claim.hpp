@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/pinned.hpp"
+#include "proxy/query_edits.hpp"
 
 namespace gatehouse::proxy {
 
@@ -12,11 +13,19 @@ struct Routes;
 // An app's requests in progress, in the whole process. It outlives the app's versions.
 using AppLoad = std::atomic<std::int64_t>;
 
+// What the main file's [defaults.routes] change, which holds in apps too.
+struct DefaultEdits {
+    HeaderEdits request_headers;
+    QueryEdits query;
+    HeaderEdits response_headers;
+};
+
 // The target that stands for an app among the main file's routes.
 struct Claim {
-    std::shared_ptr<const Routes> routes;
+    std::shared_ptr<const Routes> routes;  // Null if the app is refused.
     std::shared_ptr<AppLoad> load;
     std::int64_t max_concurrent = 1000;
+    std::shared_ptr<const DefaultEdits> default_edits;
 };
 
 // One request's part of an app's quota, until it leaves. The claim outlives it.

@@ -1,8 +1,6 @@
 #include "proxy/clearance.hpp"
 
-#include "base/random.hpp"
 #include "config/units.hpp"
-#include "routing/key.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::proxy {
@@ -24,11 +22,10 @@ std::optional<Failure> Clearance::obtain(const Arm* chosen) {
     }
     if (arm_ != nullptr) return std::nullopt;
 
-    caller_ =
-        forward_.sticky ? routing::hash_of_caller(*forward_.sticky, request_.for_routing) : random_number();
+    caller_ = forward_.caller_hash_of(request_);
     if (change_arm(false)) return std::nullopt;
-    const bool was_refused =
-        std::ranges::any_of(forward_.arms, [&](const Arm& arm) { return has_servers(arm); });
+    const bool was_refused = std::ranges::any_of(
+        forward_.arms, [&](const Arm& arm) { return arm.has_servers(workbench_.worker); });
     return was_refused ? Failure::breaker_open : Failure::no_servers;
 }
 
@@ -37,7 +34,7 @@ bool Clearance::change_arm(bool has_failed) {
     while (const auto index = place_among(forward_.arms, passed_over_, caller_)) {
         passed_over_.set(*index);
         const Arm& next = forward_.arms[*index];
-        if (!has_servers(next)) continue;
+        if (!next.has_servers(workbench_.worker)) continue;
         Permit permit = next.breaker
                             ? next.breaker->state->admit(next.breaker->settings, workbench_.loop.now())
                             : Permit{};
@@ -68,13 +65,9 @@ void Clearance::give_up_probe() {
     arm_permit_.give_up_probe();
 }
 
-bool Clearance::has_servers(const Arm& arm) const {
-    return arm.weight > 0 && !arm.lane->balancer(workbench_.worker)->list().servers().empty();
-}
-
 bool Clearance::could_another_arm_serve() const {
     return std::ranges::any_of(forward_.arms, [&](const Arm& arm) {
-        return &arm != arm_ && has_servers(arm) && arm.breaker &&
+        return &arm != arm_ && arm.has_servers(workbench_.worker) && arm.breaker &&
                arm.breaker->state->state() == resilience::Breaker::State::closed;
     });
 }

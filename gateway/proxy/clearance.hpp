@@ -31,7 +31,6 @@ public:
 private:
     using Permit = resilience::Breaker::Permit;
 
-    bool has_servers(const Arm& arm) const;
     bool could_another_arm_serve() const;
     void tell(Permit& permit, const std::optional<BreakerGuard>& breaker, Outcome outcome) const;
 

@@ -1,5 +1,6 @@
 #include "proxy/dispatch.hpp"
 
+#include "proxy/lenient_backends.hpp"
 #include "proxy/snapshot.hpp"
 
 namespace gatehouse::proxy {
@@ -20,7 +21,20 @@ Dispatch dispatch(const Request& request) {
 
     const auto choice = request.snapshot.routes->find(request.for_routing);
     if (!choice) return choice.error();
+    if (const auto objection = objection_to(*choice, request)) return *objection;
     return *choice;
+}
+
+std::optional<Failure> objection_to(const Choice& choice, const Request& request) {
+    // Its answer is the request as the backend got it, with all that the route has added.
+    const std::string_view method = request.head.method;
+    if (choice.route->matcher.methods.empty() &&
+        (equal_ignoring_case(method, "TRACE") || equal_ignoring_case(method, "TRACK")))
+        return Failure::method_not_allowed;
+    if (is_hidden(request.for_routing, choice)) return Failure::no_route;
+    if (may_slip_past_a_guard(*request.snapshot.routes, request.for_routing, choice))
+        return Failure::bad_request;
+    return std::nullopt;
 }
 
 }  // namespace gatehouse::proxy

@@ -11,4 +11,7 @@ using Dispatch = std::variant<Choice, Failure, OwnResponse>;
 
 Dispatch dispatch(const Request& request);
 
+// Why the route that has won may not have the request after all.
+std::optional<Failure> objection_to(const Choice& choice, const Request& request);
+
 }  // namespace gatehouse::proxy

@@ -45,9 +45,24 @@ Flow Exchange::body(std::string_view chunk) {
 void Exchange::end(const http::Headers& trailers) {
     client_.note_end();
     reply_.stop_expecting_to_continue();
-    filtering_ ? filtering_->request_body().end(trailers) : upload_.end(trailers);
+    const http::Headers permitted = permitted_trailers(trailers);
+    filtering_ ? filtering_->request_body().end(permitted) : upload_.end(permitted);
     if (call_) call_->adjust_timeout();
     finish_if_over();
+}
+
+// A trailer must not bring back what the head has lost. The serving route's own edits are left to its call.
+http::Headers Exchange::permitted_trailers(const http::Headers& trailers) const {
+    if (trailers.empty() || matched_.route == nullptr) return {};
+    http::Headers permitted = trailers.deep_copy();
+    const ReservedHeaders& reserved = *snapshot_->reserved_headers;
+    reserved.everywhere().remove_from(permitted);
+    reserved.on(matched_.claim == nullptr ? *matched_.route : *matched_.claim).remove_from(permitted);
+    if (const DefaultEdits* const defaults = matched_.default_edits())
+        defaults->request_headers.remove_from_trailers(permitted);
+    if (const auto* const forward = std::get_if<Forward>(&matched_.route->target))
+        forward->request_headers.remove_from_trailers(permitted);
+    return permitted;
 }
 
 void Exchange::resume() {

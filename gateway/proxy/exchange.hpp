@@ -37,6 +37,7 @@ private:
     void resume() override;
     void abort(Failure why) override;
     void reject(Failure why) override;
+    http::Headers permitted_trailers(const http::Headers& trailers) const;
 
     // From the call, in exchange_response.cpp.
     void on_interim(http::ResponseHead& head) override { reply_.interim(head); }
@@ -56,7 +57,7 @@ private:
     void serve(Choice choice);
     void on_filters_passed() override;
     void on_filter_failure(Failure why, bool is_from_handler) override;
-    void forward(const Route& route);
+    void forward();
     void on_failure(Failure why) override;
     std::optional<Choice> next_fallback() const;
     void answer_with_first_failure();

@@ -26,7 +26,15 @@ void Exchange::play(filters::Source& source) {
 
 void Exchange::on_response(http::ResponseHead& head) {
     filters::Interceptor* const cache = interceptor();
-    if (cache == nullptr || !cache->replaces(head, call_->request_head())) return pass_on(head);
+    if (cache == nullptr) return pass_on(head);
+    if (call_->arm() != filtering_->audiences_arm()) cache->forbid_storing();
+    using Verdict = filters::Interceptor::Verdict;
+    const Verdict verdict = cache->on_backend_response(head, call_->request_head());
+    if (verdict == Verdict::ask_again) {
+        drop_calls();
+        return forward();
+    }
+    if (verdict != Verdict::answer) return pass_on(head);
     // Without a body its end comes at once, and waiting for that keeps the connection.
     is_response_replaced_ = !head.has_body;
     if (head.has_body) play(*cache);
@@ -42,7 +50,11 @@ void Exchange::pass_on(http::ResponseHead& head) {
 
 void Exchange::edit_response(http::Headers& headers) const {
     if (failure_ && is_falling_back()) add_proxy_status_of_fallback(headers, *failure_, snapshot_->name);
-    if (serving_.route != nullptr) serving_.route->response_headers.apply(headers, scope());
+    if (serving_.route == nullptr) return;
+    const DefaultEdits* const defaults = serving_.default_edits();
+    if (defaults != nullptr) defaults->response_headers.remove_and_set(headers, scope());
+    serving_.route->response_headers.apply(headers, scope());
+    if (defaults != nullptr) defaults->response_headers.add(headers, scope());
 }
 
 Flow Exchange::on_response_body(std::string_view chunk) {
@@ -66,7 +78,10 @@ void Exchange::on_response_end(const http::Headers& trailers) {
         if (std::exchange(is_response_replaced_, false)) return play(*cache);
         cache->on_backend_end(trailers);
     }
-    const http::Headers permitted = serving_.route->response_headers.permitted_trailers(trailers);
+    http::Headers permitted = trailers.deep_copy();
+    if (const DefaultEdits* const defaults = serving_.default_edits())
+        defaults->response_headers.remove_from_trailers(permitted);
+    serving_.route->response_headers.remove_from_trailers(permitted);
     filters::Body* const filtered = filtered_response();
     filtered == nullptr ? reply_.end(permitted) : filtered->end(permitted);
     finish_if_over();

@@ -50,30 +50,32 @@ void Exchange::on_filters_passed() {
         return response ? answer(std::move(*response)) : on_failure(Failure::bad_request);
     }
 
-    forward(route);
+    forward();
 }
 
-void Exchange::forward(const Route& route) {
-    const auto& target = std::get<Forward>(route.target);
-    auto backend_request = BackendRequest::make(request_, target, scope());
+void Exchange::forward() {
+    const RequestEdits edits{matched_, serving_};
+    const Forward& target = edits.forward();
+    const auto withheld = filtering_ ? filtering_->withheld_credentials() : filters::Chain::Keys{};
+    auto backend_request = BackendRequest::make(request_, edits, {withheld.data(), withheld.size()});
     if (!backend_request) return on_failure(Failure::bad_request);
 
     if (filters::Interceptor* const cache = interceptor()) {
         using enum filters::Interceptor::Verdict;
-        const auto verdict = filtering_->consult_interceptor(backend_request->head(), target);
+        const auto verdict = filtering_->consult_interceptor(backend_request->head(), edits);
         if (verdict == answer) return play(*cache);
         if (verdict == not_cached) return reject(Failure::not_cached);
         if (verdict == wait) return;
     }
-    if (target.mirror && !is_falling_back()) {
+    if (target.mirror && !is_falling_back() && !upload_.has_been_offered()) {
         backend_request->head().authority =
             target.host == Forward::Host::client ? request_.head.authority : "";
         upload_.reflect_in(
             Reflection::of(backend_request->head(), *target.mirror,
                            {workbench_.loop, workbench_.pools, workbench_.worker, workbench_.reflections}));
     }
-    call_.reset(
-        new Call{{workbench_, request_, upload_, history_, *this}, route, std::move(*backend_request)});
+    call_.reset(new Call{
+        {workbench_, request_, upload_, history_, *this}, *serving_.route, std::move(*backend_request)});
     call_->start(filtering_ ? filtering_->chosen_service() : nullptr);
 }
 

@@ -1,6 +1,7 @@
 #include "proxy/filtering.hpp"
 
 #include "http/syntax.hpp"
+#include "proxy/audience.hpp"
 #include "proxy/snapshot.hpp"
 
 namespace gatehouse::proxy {
@@ -57,16 +58,12 @@ void Filtering::on_request_passed() {
 }
 
 filters::Interceptor::Verdict Filtering::consult_interceptor(http::RequestHead& to_backend,
-                                                             const Forward& target) {
-    // The route may pass a credential on under another name.
-    const auto is_credential = [&](const http::Key& key) {
-        return (key.kind == http::Key::Kind::cookie || key.name == "cookie" || key.name == "authorization") &&
-               routing::value_of(key, messages_.request);
-    };
-    chain_.is_identified =
-        chain_.is_identified || std::ranges::any_of(target.request_headers.keys(), is_credential);
-    const upstream::Lane& lane = chain_.service ? *chain_.service : *target.arms.front().lane;
-    return chain_.interceptor->on_backend_request(to_backend, lane.service(), consult_again_);
+                                                             const RequestEdits& edits) {
+    audiences_arm_ = chain_.service
+                         ? chosen_service()
+                         : &edits.forward().likely_arm(context_.request, context_.workbench.worker);
+    const filters::Audience audience = audience_of(to_backend, *audiences_arm_, edits, chain_);
+    return chain_.interceptor->on_backend_request(to_backend, audience, consult_again_);
 }
 
 void Filtering::release_request_body() {

@@ -6,7 +6,7 @@
 #include "filters/chain.hpp"
 #include "proxy/playback.hpp"
 #include "proxy/reply.hpp"
-#include "proxy/route.hpp"
+#include "proxy/request_edits.hpp"
 #include "proxy/upload.hpp"
 #include "proxy/workbench.hpp"
 
@@ -55,10 +55,15 @@ public:
     const Arm* chosen_service() const { return chain_.service ? &chosen_.front() : nullptr; }
     bool is_guarded_alike(const Route& fallback) const { return chain_.are_unpassed_among(fallback.filters); }
 
+    filters::Chain::Keys withheld_credentials() const { return chain_.withheld_credentials(); }
+
     // Null unless a filter of this route stands before its backend.
     filters::Interceptor* interceptor() const { return chain_.interceptor; }
     // After `wait`, the owner is told again that the filters have passed.
-    filters::Interceptor::Verdict consult_interceptor(http::RequestHead& to_backend, const Forward& target);
+    filters::Interceptor::Verdict consult_interceptor(http::RequestHead& to_backend,
+                                                      const RequestEdits& edits);
+    // Whose response the interceptor expects.
+    const Arm* audiences_arm() const { return audiences_arm_; }
     void end_interception() { chain_.interceptor = nullptr; }
     Playback& playback() { return playback_; }
 
@@ -123,6 +128,7 @@ private:
     Playback playback_{context_.workbench.loop, context_.body_taker};
 
     std::forward_list<Arm> chosen_;
+    const Arm* audiences_arm_ = nullptr;
     std::string answer_body_;
     int unfiltered_status_ = 0;
     bool is_from_backend_ = false;

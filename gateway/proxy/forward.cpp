@@ -12,6 +12,8 @@ void read_upstream_host(Forward& forward, config::Section& route, const http::Ur
         if (!http::parse_authority(host)) setting->error(R"(expected "client", "server" or a host name)");
     }
     route.note_effect("upstream_host", [&] { return host; });
+    // A server that is told its own name puts that into its redirects.
+    forward.rewrite_location = host == "server";
     // A URL's host is sent as it was written, without a port that it left out.
     if (host == "server" && url != nullptr) host = url->authority;
 
@@ -22,6 +24,18 @@ void read_upstream_host(Forward& forward, config::Section& route, const http::Ur
 }
 
 }  // namespace
+
+std::uint64_t Forward::caller_hash_of(const Request& request) const {
+    return sticky ? routing::hash_of_caller(*sticky, request.for_routing) : request.draw();
+}
+
+const Arm& Forward::likely_arm(const Request& request, std::size_t worker) const {
+    if (!is_split()) return arms.front();
+    ArmSet without_servers;
+    for (std::size_t index = 0; index < arms.size(); ++index)
+        without_servers[index] = !arms[index].has_servers(worker);
+    return arms[place_among(arms, without_servers, caller_hash_of(request)).value_or(0)];
+}
 
 Forward parse_forward(config::Section& route, const http::Url* url,
                       const routing::Template::HasCapture& has_capture) {

@@ -40,6 +40,10 @@ struct Forward {
     std::optional<BulkheadGuard> bulkhead;
 
     bool is_split() const { return !arms.empty() && !arms.front().name.empty(); }
+    // What places a request among the arms of a split.
+    std::uint64_t caller_hash_of(const Request& request) const;
+    // Where a call will go, unless a breaker or a failure sends it elsewhere.
+    const Arm& likely_arm(const Request& request, std::size_t worker) const;
 };
 
 // Reads all of the above but the arms, the mirror and the guards. `url` is the route's, if that is its

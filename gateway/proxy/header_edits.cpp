@@ -44,25 +44,18 @@ HeaderEdits HeaderEdits::parse(config::Section section, const Template::HasCaptu
     edits.set_if_absent_ = parse_fields(section.section("set_if_absent"), Values::one, has_capture);
     edits.add_ = parse_fields(section.section("add"), Values::several, has_capture);
     section.reject_unknown_keys();
-    for (const auto* const fields : {&edits.set_, &edits.set_if_absent_, &edits.add_}) {
-        for (const NamedTemplate& field : *fields)
-            std::ranges::copy(field.value.keys(), std::back_inserter(edits.keys_));
-    }
     return edits;
 }
 
-http::Headers HeaderEdits::permitted_trailers(const http::Headers& trailers) const {
-    http::Headers permitted;
-    for (const http::Field& field : trailers) {
+void HeaderEdits::remove_from_trailers(http::Headers& trailers) const {
+    trailers.remove_if([&](const http::Field& field) {
         const auto names_it = [&](const std::string& name) { return http::is_alias_of(field.name, name); };
-        if (std::ranges::none_of(remove_, names_it) &&
-            std::ranges::none_of(set_, names_it, &NamedTemplate::name))
-            permitted.add(field);
-    }
-    return permitted;
+        return std::ranges::any_of(remove_, names_it) ||
+               std::ranges::any_of(set_, names_it, &NamedTemplate::name);
+    });
 }
 
-void HeaderEdits::apply(http::Headers& headers, const Scope& scope) const {
+void HeaderEdits::remove_and_set(http::Headers& headers, const Scope& scope) const {
     // Aliases go too, or a client could pass "x_user" off as the "x-user" that a route vouches for.
     for (const std::string& name : remove_) {
         headers.remove_if([&](const http::Field& field) { return http::is_alias_of(field.name, name); });
@@ -74,6 +67,9 @@ void HeaderEdits::apply(http::Headers& headers, const Scope& scope) const {
         });
         if (value) headers.set(edit.name, *value);
     }
+}
+
+void HeaderEdits::add(http::Headers& headers, const Scope& scope) const {
     for (const NamedTemplate& edit : set_if_absent_) {
         if (headers.find(edit.name) != nullptr) continue;
         if (const auto value = expand(edit, scope, headers.arena())) headers.add(edit.name, *value);

@@ -11,6 +11,7 @@ namespace gatehouse::proxy {
 struct NamedTemplate {
     std::string name;
     routing::Template value;
+    std::vector<http::Key> keys = value.keys();
 };
 
 // `request_headers` or `response_headers`, applied in the order of these members.
@@ -18,15 +19,23 @@ class HeaderEdits {
 public:
     static HeaderEdits parse(config::Section section, const routing::Template::HasCapture& has_capture);
 
-    void apply(http::Headers& headers, const Scope& scope) const;
-    // Those that do not bring back a name which is removed or set. They are views of `trailers`.
-    http::Headers permitted_trailers(const http::Headers& trailers) const;
-
-    // Those that its values are made from.
-    const std::vector<http::Key>& keys() const { return keys_; }
+    void apply(http::Headers& headers, const Scope& scope) const {
+        remove_and_set(headers, scope);
+        add(headers, scope);
+    }
+    // The two halves of that.
+    void remove_and_set(http::Headers& headers, const Scope& scope) const;
+    void add(http::Headers& headers, const Scope& scope) const;
+    // Those that would bring back a name which is removed or set.
+    void remove_from_trailers(http::Headers& trailers) const;
+    // Those that it sets or adds.
+    template <typename Visit>
+    void for_each_filled(Visit visit) const {
+        for (const auto* const fields : {&set_, &set_if_absent_, &add_})
+            std::ranges::for_each(*fields, visit);
+    }
 
 private:
-    std::vector<http::Key> keys_;
     std::vector<std::string> remove_;
     std::vector<NamedTemplate> set_;  // A value that the request lacks removes the field.
     std::vector<NamedTemplate> set_if_absent_;

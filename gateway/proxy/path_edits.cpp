@@ -16,12 +16,10 @@ Result<Template> parse_new_path(std::string_view text, const Template::HasCaptur
     return Template::parse(text, Template::Use::url, has_capture);
 }
 
-// The same however the request spelt them.
-std::string_view plain_form_of(std::span<const routing::Segment> segments, Arena& arena) {
-    TextBuffer prefix;
-    for (const routing::Segment& segment : segments)
-        http::append_encoded(prefix << '/', segment.text, routing::segment_characters);
-    return arena.copy(prefix.view());
+// To a backend, and in its redirects to a browser, "//name" and "/\name" are hosts.
+std::string_view without_host_form(std::string_view path, Arena& arena) {
+    while (path.starts_with("//")) path.remove_prefix(1);
+    return path.starts_with("/\\") ? arena.join({"/%5C", path.substr(2)}) : path;
 }
 
 }  // namespace
@@ -62,10 +60,10 @@ void PathEdits::parse_rewrite(const config::Setting& setting, const Template::Ha
 
 std::optional<PathEdits::Edited> PathEdits::apply(const Scope& scope, Arena& arena) const {
     const routing::Path& path = scope.request.path;
-    const std::size_t count = std::min(
-        strips_up_to_wildcard_ ? scope.pattern.prefix_length() : stripped_segments_, path.segments.size());
+    const std::size_t count = std::min(stripped_under(scope.pattern), path.segments.size());
     Edited edited{path.after(count), count == 0 ? "" : plain_form_of(path.segments.first(count), arena)};
 
+    if (count > 0) edited.path = without_host_form(edited.path, arena);
     if (!rewrite_) return edited;
     std::string_view so_far = edited.path.empty() ? "/" : edited.path;
     if (regex_ && !regex_->matches(so_far)) {
@@ -78,8 +76,23 @@ std::optional<PathEdits::Edited> PathEdits::apply(const Scope& scope, Arena& are
     TextBuffer rewritten;
     if (!rewrite(rewritten, so_far, scope) || !routing::Path::parse(rewritten.view(), arena))
         return std::nullopt;
-    edited.path = arena.copy(rewritten.view());
+    edited.path = without_host_form(arena.copy(rewritten.view()), arena);
     return edited;
+}
+
+routing::Pattern PathEdits::outline(const routing::Pattern& pattern, const routing::Pattern& paths) const {
+    using routing::Pattern;
+    const Pattern anything = Pattern::of({{Pattern::Kind::any_segments}});
+    if (regex_) return anything;
+    if (rewrite_) {
+        const auto rewritten = Pattern::parse(rewrite_->outline());
+        return rewritten ? *rewritten : anything;
+    }
+    std::span<const Pattern::Part> rest = paths.parts();
+    for (std::size_t count = stripped_under(pattern);
+         count > 0 && !rest.empty() && rest.front().kind != Pattern::Kind::any_segments; --count)
+        rest = rest.subspan(1);
+    return Pattern::of({rest.begin(), rest.end()});
 }
 
 bool PathEdits::rewrite(TextBuffer& out, std::string_view path, const Scope& scope) const {

@@ -24,7 +24,16 @@ public:
     // Nothing if the request lacks a value that the rewrite needs, or its values would make a dot segment.
     std::optional<Edited> apply(const Scope& scope, Arena& arena) const;
 
+    // For the audit.
+    // What becomes of the `paths` that come under the route's `pattern`. It may be wider than that.
+    routing::Pattern outline(const routing::Pattern& pattern, const routing::Pattern& paths) const;
+    const std::optional<routing::Regex>& regex() const { return regex_; }
+    const std::optional<routing::Template>& new_path() const { return rewrite_; }
+
 private:
+    std::size_t stripped_under(const routing::Pattern& pattern) const {
+        return strips_up_to_wildcard_ ? pattern.prefix_length() : stripped_segments_;
+    }
     void parse_rewrite(const config::Setting& setting, const routing::Template::HasCapture& has_capture);
     bool rewrite(TextBuffer& out, std::string_view path, const Scope& scope) const;
 

@@ -44,8 +44,8 @@ QueryEdits QueryEdits::parse(config::Section section, const Template::HasCapture
     return edits;
 }
 
-std::string_view QueryEdits::apply(std::string_view query, const Scope& scope, Arena& arena) const {
-    if (remove_.empty() && set_.empty() && add_.empty()) return query;
+std::string_view QueryEdits::remove_and_set(std::string_view query, const Scope& scope, Arena& arena) const {
+    if (remove_.empty() && set_.empty()) return query;
 
     TextBuffer edited;
     std::bitset<max_edits> is_placed;
@@ -66,6 +66,13 @@ std::string_view QueryEdits::apply(std::string_view query, const Scope& scope, A
         }
     }
     for (std::size_t index = 0; index < set_.size(); ++index) place(index);
+    return arena.copy(edited.view());
+}
+
+std::string_view QueryEdits::add(std::string_view query, const Scope& scope, Arena& arena) const {
+    if (add_.empty()) return query;
+    TextBuffer edited;
+    if (query != "?") edited << query;
     for (const NamedTemplate& parameter : add_) append_parameter(edited, parameter, scope);
     return arena.copy(edited.view());
 }

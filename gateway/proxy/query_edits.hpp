@@ -12,8 +12,9 @@ class QueryEdits {
 public:
     static QueryEdits parse(config::Section section, const routing::Template::HasCapture& has_capture);
 
-    // Both with their "?".
-    std::string_view apply(std::string_view query, const Scope& scope, Arena& arena) const;
+    // Each takes and gives a query with its "?".
+    std::string_view remove_and_set(std::string_view query, const Scope& scope, Arena& arena) const;
+    std::string_view add(std::string_view query, const Scope& scope, Arena& arena) const;
 
 private:
     std::vector<std::string> remove_;

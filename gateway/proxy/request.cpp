@@ -1,5 +1,6 @@
 #include "proxy/request.hpp"
 
+#include "base/random.hpp"
 #include "http/grpc.hpp"
 #include "net/tls_server.hpp"
 #include "proxy/snapshot.hpp"
@@ -26,13 +27,15 @@ void Request::accept(http::RequestHead& arrived) {
     if (head.has_body)
         declared_size =
             parse_digits<std::uint64_t>(head.headers.value(http::Token::content_length)).value_or(0);
-    is_grpc = http::grpc::is_call(head.headers);
+    is_grpc = head.method == "POST" && http::grpc::is_call(head.headers);
     if (const auto timeout = is_grpc ? http::grpc::timeout_in(head.headers) : std::nullopt)
         deadline = arrival + *timeout;
     caller = take_caller(head, peer, snapshot.trusted_proxies);
     trace = take_trace(head.headers, snapshot.tracing, caller.is_behind_trusted_proxy);
 
     if (const auto percent = snapshot.tracing.sample_percent) trace.decide_sampling(*percent);
+
+    snapshot.reserved_headers->everywhere().remove_from(head.headers);
 
     const auto path = routing::Path::parse(head.path, arena());
     for_routing = {.head = &head,
@@ -48,6 +51,21 @@ void Request::accept(http::RequestHead& arrived) {
     if (!head.defect && peer.entrance.tls &&
         peer.entrance.tls->is_misdirected(peer.server_name, for_routing.host))
         head.defect = Failure::misdirected;
+    if (!head.defect) remove_apps_reserved_headers();
+}
+
+// No condition may have hinged on such a header, so after a removal the route is chosen again.
+void Request::remove_apps_reserved_headers() {
+    const ReservedHeaders& reserved = *snapshot.reserved_headers;
+    while (reserved.may_concern(head.headers)) {
+        const auto match = snapshot.routes->match(for_routing);
+        if (!match || !reserved.on(*snapshot.routes->all[match->route]).remove_from(head.headers)) return;
+    }
+}
+
+std::uint64_t Request::draw() const {
+    if (!draw_) draw_ = random_number();
+    return *draw_;
 }
 
 }  // namespace gatehouse::proxy

@@ -22,10 +22,13 @@ struct Request : Pinned {
     Request(const Snapshot& current, const http::Peer& from, TimePoint now)
         : snapshot{current}, peer{from}, arrival{now} {}
 
-    // Takes the head over. Afterwards `head.defect` also covers what is wrong with its path or its way here.
+    // Takes the head over, less what no client may say. Afterwards `head.defect` also covers what is wrong
+    // with its path or its way here.
     void accept(http::RequestHead& arrived);
     // Whether the client may rightly fall silent in the middle of its body.
     bool is_conversation() const { return is_grpc || head.is_websocket; }
+    // A random number, the same each time.
+    std::uint64_t draw() const;
     Arena& arena() { return head.headers.arena(); }
 
     const Snapshot& snapshot;
@@ -39,6 +42,11 @@ struct Request : Pinned {
     routing::Request for_routing;
     bool is_grpc = false;
     std::optional<TimePoint> deadline;  // The caller's own, from grpc-timeout.
+
+private:
+    void remove_apps_reserved_headers();
+
+    mutable std::optional<std::uint64_t> draw_;
 };
 
 // A request under one route's pattern, which is all that a template can refer to.

@@ -1,6 +1,33 @@
 #include "proxy/route.hpp"
 
 namespace gatehouse::proxy {
+namespace {
+
+const Routes* app_routes_of(const Route& route) {
+    const auto* const claim = std::get_if<Claim>(&route.target);
+    return claim == nullptr ? nullptr : claim->routes.get();
+}
+
+bool is_refused_app(const Route& route) {
+    return std::holds_alternative<Claim>(route.target) && app_routes_of(route) == nullptr;
+}
+
+void note_if_guarded(Routes::Guarded& guarded, const Route& route, bool is_behind_a_guard) {
+    is_behind_a_guard = is_behind_a_guard || std::ranges::any_of(route.filters, &filters::Filter::is_guard);
+    if (const Routes* const app = app_routes_of(route)) {
+        for (const auto& inner : app->all) note_if_guarded(guarded, *inner, is_behind_a_guard);
+        return;
+    }
+    if (!is_behind_a_guard && !route.refuses_all() && !is_refused_app(route)) return;
+    guarded.exist = true;
+    guarded.have_methods = guarded.have_methods || !route.matcher.methods.empty();
+    for (const routing::Pattern& pattern : route.matcher.patterns) {
+        for (const routing::Pattern::Part& part : pattern.parts())
+            guarded.have_capitals = guarded.have_capitals || part.text != lower_case(part.text);
+    }
+}
+
+}  // namespace
 
 bool can_stand_in(const Route& fallback, std::string_view method, Resending resending) {
     if (!fallback.matcher.takes_method(method)) return false;
@@ -23,32 +50,40 @@ Result<Choice, Failure> Routes::find(const routing::Request& request) const {
     routing::Request as_coming = request;
     as_coming.head = &coming;
     auto choice = find_by_own_method(as_coming);
-    const auto answers_it = [&](const Route* route) {
-        return route != nullptr && std::ranges::any_of(route->filters, [&](const auto& filter) {
-                   return filter->role == filters::Filter::Role::cors && filter->applies_to(request);
-               });
+    const auto answers_it = [&](const filters::Filter& filter) {
+        return filter.role == filters::Filter::Role::cors && filter.applies_to(request);
     };
-    if (!choice || (!answers_it(choice->route) && !answers_it(choice->claim)))
-        return find_by_own_method(request);
+    if (!choice || !choice->any_filter(answers_it)) return find_by_own_method(request);
     choice->is_for_preflighted_method = true;
     return choice;
 }
 
+Result<routing::Table::Match, Failure> Routes::match(const routing::Request& request) const {
+    const auto best = table.find(request);
+    if (!best || !is_refused_app(*all[best->route])) return best;
+    for (const routing::Table::Match& other : table.candidates(request)) {
+        if (app_routes_of(*all[other.route]) != nullptr) return other;
+    }
+    return Failure::app_refused;
+}
+
 Result<Choice, Failure> Routes::find_by_own_method(const routing::Request& request) const {
-    const auto match = table.find(request);
-    if (!match) return match.error();
-    const Route& route = *all[match->route];
-    const auto* const claim = std::get_if<Claim>(&route.target);
-    if (claim == nullptr) return Choice{&route, match->pattern};
-    auto choice = claim->routes->find_by_own_method(request);
+    const auto best = match(request);
+    if (!best) return best.error();
+    const Route& route = *all[best->route];
+    const Routes* const app = app_routes_of(route);
+    if (app == nullptr) return Choice{&route, best->pattern};
+    auto choice = app->find_by_own_method(request);
     if (choice) choice->claim = &route;
     return choice;
 }
 
 std::string_view Routes::allowed_methods(const routing::Request& request) const {
-    const auto match = table.find(request);
-    const Claim* const claim = match ? std::get_if<Claim>(&all[match->route]->target) : nullptr;
-    return (claim == nullptr ? table : claim->routes->table).allowed_methods(request);
+    const auto best = match(request);
+    const Routes* const app = best ? app_routes_of(*all[best->route]) : nullptr;
+    // A route that lists no methods takes all but TRACE.
+    if (find_by_own_method(request)) return "DELETE, GET, HEAD, OPTIONS, PATCH, POST, PUT";
+    return (app == nullptr ? table : app->table).allowed_methods(request);
 }
 
 std::size_t Routes::count() const {
@@ -59,8 +94,8 @@ std::size_t Routes::count() const {
 
 void Routes::for_each(const std::function<void(const Route&)>& visit) const {
     for (const auto& route : all) {
-        const auto* const claim = std::get_if<Claim>(&route->target);
-        claim == nullptr ? visit(*route) : claim->routes->for_each(visit);
+        if (const Routes* const app = app_routes_of(*route)) app->for_each(visit);
+        if (!std::holds_alternative<Claim>(route->target)) visit(*route);
     }
 }
 
@@ -85,6 +120,7 @@ void Routes::build_table(const routing::Table::OnTwins& on_twins) {
     matchers.reserve(all.size());
     for (const auto& route : all) matchers.push_back(&route->matcher);
     table = routing::Table{matchers, on_twins};
+    for (const auto& route : all) note_if_guarded(guarded, *route, false);
 }
 
 void Routes::configure_bulkheads() const {

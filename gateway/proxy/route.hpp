@@ -22,6 +22,8 @@ struct Route {
     std::variant<Forward, Respond, Redirect, Handler, Claim> target;
     filters::Filters filters;
     bool is_public = false;  // It is meant to lack its neighbours' guards.
+    // Of an automatic route: the paths below its prefix that it does not serve.
+    std::shared_ptr<const std::vector<routing::Pattern>> hidden;
 
     HeaderEdits response_headers;
     std::uint64_t max_body = std::numeric_limits<std::uint64_t>::max();
@@ -41,6 +43,11 @@ struct Route {
         return (inherits_fallback && this != &matched) || fallback == &matched ? nullptr : fallback;
     }
     const std::string& name() const { return matcher.name; }
+    // It is there to keep requests from other routes.
+    bool refuses_all() const {
+        const auto* const respond = std::get_if<Respond>(&target);
+        return respond != nullptr && respond->status / 100 == 4;
+    }
     // Its answer is written in the configuration.
     bool is_canned() const {
         return std::holds_alternative<Respond>(target) || std::holds_alternative<Redirect>(target);
@@ -52,6 +59,17 @@ struct Choice {
     const routing::Pattern* pattern = nullptr;  // Which its captures come from.
     const Route* claim = nullptr;               // If it is an app's.
     bool is_for_preflighted_method = false;
+
+    const DefaultEdits* default_edits() const {
+        return claim == nullptr ? nullptr : std::get<Claim>(claim->target).default_edits.get();
+    }
+    // Whether `test` holds for a filter of the claim or the route.
+    template <typename Test>
+    bool any_filter(Test test) const {
+        const auto holds = [&](const auto& filter) { return test(*filter); };
+        return (claim != nullptr && std::ranges::any_of(claim->filters, holds)) ||
+               std::ranges::any_of(route->filters, holds);
+    }
 };
 
 struct Resending {
@@ -74,12 +92,23 @@ struct Routes {
     std::optional<AutomaticRoutes> automatic;
 
     filters::Filters default_filters;
+    std::shared_ptr<const DefaultEdits> default_edits;
+
+    // What its guarded routes are like, so that a request is not checked in vain.
+    struct Guarded {
+        bool exist = false;
+        bool have_methods = false;
+        bool have_capitals = false;  // In a path, where a regular expression may.
+    };
+    Guarded guarded;
 
     // These look into apps.
     // A preflight goes to the route for the method that it asks about, if that has a `cors` filter to answer
     // it.
     Result<Choice, Failure> find(const routing::Request& request) const;
     Result<Choice, Failure> find_by_own_method(const routing::Request& request) const;
+    // The best of `all`. A refused app yields to one that serves.
+    Result<routing::Table::Match, Failure> match(const routing::Request& request) const;
     std::string_view allowed_methods(const routing::Request& request) const;
     std::size_t count() const;
     void for_each(const std::function<void(const Route&)>& visit) const;

@@ -14,7 +14,8 @@ using HasCapture = routing::Template::HasCapture;
 
 constexpr std::size_t max_fallback_depth = 8;
 
-const std::vector<std::string> appending_lists{"request_headers.remove", "response_headers.remove"};
+const std::vector<std::string> appending_lists{"request_headers.remove", "response_headers.remove",
+                                               "query.remove"};
 const std::vector<std::string> keys_that_need_a_path{"hosts", "when", "listeners", "priority"};
 const std::vector<std::string> keys_that_edit_the_path{"strip_prefix", "rewrite"};
 const std::vector<std::string> keys_that_need_a_backend{
@@ -53,7 +54,10 @@ private:
     // On their own, so that a mistake there is reported there, and even if every route overrides it.
     void check_defaults() {
         Route unused;
-        read_settings(unused, defaults_, nullptr, [](std::string_view) { return true; });
+        const Forward& forward =
+            read_settings(unused, defaults_, nullptr, [](std::string_view) { return true; });
+        routes_.default_edits = std::make_shared<DefaultEdits>(
+            DefaultEdits{forward.request_headers, forward.query, unused.response_headers});
         read_fallback(unused, defaults_);
         routes_.default_filters =
             filters::select_filters({}, {}, defaults_.items("filters"), surroundings_.find_filter);
@@ -89,6 +93,7 @@ private:
             .name = "[auto_routes]", .patterns = {*routing::Pattern::parse("/**")}, .priority = INT64_MIN};
         if (section.find("priority")) routing::read_priority(section, model.matcher);
         model.inherits_fallback = true;
+        model.hidden = parse_hidden_paths(section);
         read_filters(model, section, automatic_->value());
         Forward& forward = read_settings(model, section, nullptr,
                                          [&](std::string_view name) { return all_capture({&model}, name); });

@@ -7,7 +7,7 @@
 #include "export/settings.hpp"
 #include "http/limits.hpp"
 #include "http/tracing.hpp"
-#include "proxy/route.hpp"
+#include "proxy/reserved_headers.hpp"
 #include "telemetry/log_settings.hpp"
 
 namespace gatehouse::proxy {
@@ -16,13 +16,14 @@ namespace gatehouse::proxy {
 // What must outlive a reload, such as services and breakers, is only pointed at from here.
 struct Snapshot {
     std::string name = "gatehouse";
-    std::vector<net::Network> trusted_proxies;
+    TrustedProxies trusted_proxies;
     http::Limits limits;
     telemetry::LogSettings log;
     http::TracingSettings tracing;
     std::map<http::ListenerId, std::uint16_t> https_ports;  // Of the listeners that redirect to HTTPS.
     std::optional<exporting::Settings> span_export;
     std::shared_ptr<const Routes> routes;
+    std::shared_ptr<const ReservedHeaders> reserved_headers;
     std::shared_ptr<telemetry::Meter> unrouted;
 
     bool exports(const telemetry::Trace& trace) const { return span_export && trace.is_sampled(); }

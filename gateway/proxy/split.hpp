@@ -17,6 +17,10 @@ struct Arm {
     std::int64_t weight = 1;
     std::optional<BreakerGuard> breaker;
     std::shared_ptr<telemetry::Meter> meter;  // In a split.
+
+    bool has_servers(std::size_t worker) const {
+        return weight > 0 && !lane->balancer(worker)->list().servers().empty();
+    }
 };
 
 inline constexpr std::size_t most_arms = 32;

@@ -91,7 +91,9 @@ void Upload::stop_keeping_copy() {
 }
 
 void Upload::send_end() {
-    backend_->end(edits_ == nullptr ? trailers_.deep_copy() : edits_->permitted_trailers(trailers_));
+    http::Headers trailers = trailers_.deep_copy();
+    if (edits_ != nullptr) edits_->remove_from_trailers(trailers);
+    backend_->end(trailers);
 }
 
 void Upload::drop_copy_if_too_large() {

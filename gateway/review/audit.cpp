@@ -2,7 +2,6 @@
 
 #include "proxy/audit/idle_filters.hpp"
 #include "proxy/audit/shadowed.hpp"
-#include "proxy/audit/unguarded.hpp"
 
 namespace gatehouse::review {
 namespace {
@@ -15,16 +14,18 @@ void warn_of_unused(config::Section& root, std::string_view table, std::string_v
 }
 
 void audit_file(const config::Document& document, const server::Site& site, const proxy::Routes& with_claims,
-                const filters::Filters& inherited, config::Diagnostics& diagnostics) {
+                const filters::Filters& inherited, const std::set<std::string>& lent,
+                config::Diagnostics& diagnostics) {
     config::Section root{document.root().value(), "", diagnostics};
-    proxy::warn_of_unguarded_routes(root, *site.routes);
     proxy::warn_of_shadowed_routes(root, with_claims);
     proxy::warn_of_idle_filters(root, *site.routes, inherited);
 
-    warn_of_unused(root, "filters", R"(name it in a route's "filters", or remove it)",
-                   [&](const std::string& name) { return site.used_filters.contains(name); });
-    warn_of_unused(root, "plugins", "name it in a route or a service, or remove it",
-                   [&](const std::string& name) { return site.used_plugins.contains(name); });
+    warn_of_unused(
+        root, "filters", R"(name it in a route's "filters", or remove it)",
+        [&](const std::string& name) { return site.used_filters.contains(name) || lent.contains(name); });
+    warn_of_unused(
+        root, "plugins", "name it in a route or a service, or remove it",
+        [&](const std::string& name) { return site.used_plugins.contains(name) || lent.contains(name); });
     // A plugin may call any service.
     warn_of_unused(root, "services", "name it in a route, or remove it", [&](const std::string& name) {
         return site.plan.services.at(name).is_routed || !site.used_plugins.empty() ||
@@ -37,13 +38,16 @@ void audit_file(const config::Document& document, const server::Site& site, cons
 void audit(Inspection& inspection) {
     if (!inspection.main) return;
     const server::Site& main = inspection.main->site;
-    audit_file(*inspection.main->document, main, *inspection.stage->snapshot.routes, {},
-               inspection.diagnostics);
+    std::set<std::string> lent;
     for (const auto& [name, app] : inspection.apps.all()) {
-        if (app.serving)
-            audit_file(*app.serving->document, app.serving->site, *app.serving->site.routes,
-                       main.routes->default_filters, inspection.diagnostics);
+        if (!app.serving) continue;
+        const server::Site& site = app.serving->site;
+        audit_file(*app.serving->document, site, *site.routes, main.routes->default_filters, {},
+                   inspection.diagnostics);
+        lent.insert(site.borrowed_filters.begin(), site.borrowed_filters.end());
     }
+    audit_file(*inspection.main->document, main, *inspection.stage->snapshot.routes, {}, lent,
+               inspection.diagnostics);
 }
 
 }  // namespace gatehouse::review

@@ -1,5 +1,7 @@
 #include "review/inspection.hpp"
 
+#include "server/apps/app_reload.hpp"
+
 namespace gatehouse::review {
 
 Inspection::Inspection(const std::string& path, Purpose purpose, const server::ListenerIdBook& listener_ids) {
@@ -10,10 +12,15 @@ Inspection::Inspection(const std::string& path, Purpose purpose, const server::L
     main = server::load_configuration(std::make_unique<config::Document>(path, diagnostics, observer_for("")),
                                       living, diagnostics, {purpose == Purpose::check, observer_for});
     if (!main) return;
-    apps = apps.reloaded({}, *main, living,
-                         [&](const config::Diagnostics& its_own) { diagnostics.add_all(its_own); });
-    plan = apps.plan_with(*main);
-    stage.emplace(*main, apps.snapshot_with(*main)->routes, plan);
+    server::AppReload reload = server::reload_apps(*main, {}, {}, living);
+    diagnostics.add_all(reload.diagnostics);
+    if (!reload.assembly) {
+        main.reset();
+        return;
+    }
+    apps = std::move(reload.assembly->apps);
+    plan = std::move(reload.assembly->plan);
+    stage.emplace(*main, *reload.assembly->snapshot, plan);
 }
 
 Inspection::Table Inspection::table_of(std::string_view kind, const std::string& name) {

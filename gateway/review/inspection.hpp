@@ -10,7 +10,8 @@ namespace gatehouse::review {
 // A configuration and the apps in its folder, loaded to be looked at and not to serve.
 class Inspection : Pinned {
 public:
-    // Studying one keeps its settings, and leaves out its tests, since it may be why they fail.
+    // Studying one keeps its settings, and leaves out its tests and the audit of its guards, since it may be
+    // why they fail.
     enum class Purpose : bool { check, study };
 
     // A table of one of the files.

@@ -16,11 +16,18 @@ public:
     // KEY = true | false | "text" | ["text", ...] | { regex = "..." }, or client_ip = [networks].
     static std::optional<Condition> parse(const config::Setting& entry);
 
+    const Key& key() const { return key_; }
     bool holds(const Request& request) const;
+    // Whether no client can make it hold by what it sends: it is about its address or its certificate.
+    bool is_guard() const {
+        return key_.kind == Key::Kind::client_ip || (key_.kind == Key::Kind::var && wanted_);
+    }
     // For a request of which it does not hold: "header:x-canary is missing". It quotes no value.
     std::string complaint_about(const Request& request) const;
     // Whether it holds of every request that `other` holds of.
     bool follows_from(const Condition& other) const;
+    // Whether one asks for what the other forbids.
+    bool excludes(const Condition& other) const { return key_ == other.key_ && wanted_ != other.wanted_; }
     // Equal for conditions that are the same.
     std::string shape() const;
 

@@ -7,39 +7,56 @@ namespace {
 
 using Parts = std::span<const Pattern::Part>;
 
-std::optional<std::string> example_segment(const Pattern::Part& a, const Pattern::Part& b) {
-    const auto suits = [](const Pattern::Part& part, const std::string& text) {
-        return part.expression ? part.expression->matches(text)
-                               : part.kind != Pattern::Kind::literal || part.text == text;
+std::optional<std::string> example_segment(const Pattern::Part& a, const Pattern::Part& b,
+                                           const std::string& word) {
+    const auto suits_both = [&](const std::string& text) {
+        return !text.empty() && text.find('/') == std::string::npos && text != "." && text != ".." &&
+               a.matches(text) && b.matches(text);
     };
     for (const Pattern::Part* const part : {&a, &b}) {
         if (part->kind == Pattern::Kind::literal)
-            return suits(a, part->text) && suits(b, part->text) ? std::optional{part->text} : std::nullopt;
+            return suits_both(part->text) ? std::optional{part->text} : std::nullopt;
     }
-    std::vector<std::string> guesses{"x", "1", "X"};
+    if (suits_both(word)) return word;
     for (const Pattern::Part* const part : {&a, &b}) {
-        if (part->expression) guesses.push_back(part->expression->guess_a_match());
+        if (!part->expression) continue;
+        const std::vector<std::string>& samples = part->expression->samples();
+        if (const auto good = std::ranges::find_if(samples, suits_both); good != samples.end()) return *good;
     }
-    const auto good = std::ranges::find_if(guesses, [&](const std::string& guess) {
-        return !guess.empty() && suits(a, guess) && suits(b, guess);
-    });
-    return good == guesses.end() ? std::nullopt : std::optional{*good};
+    if (!a.expression || !b.expression) return std::nullopt;
+    // One may fix the beginning and the other the end, as "report*" and "*.json" do.
+    for (const std::string& one : a.expression->samples()) {
+        for (const std::string& other : b.expression->samples()) {
+            if (suits_both(one + other)) return one + other;
+            if (suits_both(other + one)) return other + one;
+        }
+    }
+    return std::nullopt;
 }
 
 class PathSearch {
 public:
+    // `word` stands for a wildcard, `depth` times where both patterns have "**".
+    PathSearch(std::string word, int depth) : word_{std::move(word)} {
+        for (int count = 0; count < depth; ++count) stretch_ += '/' + word_;
+    }
+
+    std::optional<std::string> between(const Pattern& a, const Pattern& b) {
+        const auto path = from(a.parts(), b.parts());
+        return path == "" ? "/" : path;
+    }
+
+private:
     std::optional<std::string> from(Parts a, Parts b) {
         if (a.empty() && b.empty()) return "";
         const bool a_stretches = stretches(a);
         const bool b_stretches = stretches(b);
         if ((a_stretches || b_stretches) && !tried_.emplace(a.size(), b.size()).second) return std::nullopt;
 
-        // Where both stretch, a segment more is the more usual path, which other routes are less likely to
-        // claim.
         if (a_stretches && b_stretches) {
-            if (auto rest = from(a.subspan(1), b.subspan(1))) return "/x" + *rest;
+            if (auto rest = from(a.subspan(1), b.subspan(1))) return stretch_ + *rest;
         } else if (const auto segment =
-                       a.empty() || b.empty() ? std::nullopt : example_segment(a.front(), b.front())) {
+                       a.empty() || b.empty() ? std::nullopt : example_segment(a.front(), b.front(), word_)) {
             if (auto rest = from(a.subspan(a_stretches ? 0 : 1), b.subspan(b_stretches ? 0 : 1)))
                 return '/' + *segment + *rest;
         }
@@ -47,11 +64,12 @@ public:
         return shorter || !b_stretches ? shorter : from(a, b.subspan(1));
     }
 
-private:
     static bool stretches(Parts parts) {
         return !parts.empty() && parts.front().kind == Pattern::Kind::any_segments;
     }
 
+    std::string word_;
+    std::string stretch_;
     std::set<std::pair<std::size_t, std::size_t>> tried_;
 };
 
@@ -80,9 +98,37 @@ bool covers(const Pattern& wide, const Pattern& narrow) {
     return covered.back();
 }
 
+// A segment more is the more usual path, which other routes are less likely to claim.
 std::optional<std::string> example_path(const Pattern& a, const Pattern& b) {
-    const auto path = PathSearch{}.from(a.parts(), b.parts());
-    return path == "" ? "/" : path;
+    return PathSearch{"x", 1}.between(a, b);
+}
+
+std::vector<std::string> example_paths(const Pattern& a, const Pattern& b) {
+    std::vector<std::string> paths;
+    for (const auto& [word, depth] : {std::pair{"x", 1}, {"x", 0}, {"X-1.y", 1}, {"1", 2}, {"X-1.y", 5}}) {
+        const auto path = PathSearch{word, depth}.between(a, b);
+        if (!path) break;
+        if (std::ranges::count(paths, *path) == 0) paths.push_back(*path);
+    }
+    return paths;
+}
+
+std::optional<Pattern> narrowed_to(const Pattern& prefix, const Pattern& pattern) {
+    std::vector<Pattern::Part> parts;
+    Parts rest = pattern.parts();
+    for (const Pattern::Part& part : prefix.parts()) {
+        if (part.kind != Pattern::Kind::literal) break;
+        if (rest.empty()) return std::nullopt;
+        // A "**" takes as little as it can.
+        const bool stretches = rest.front().kind == Pattern::Kind::any_segments;
+        if (stretches && rest.size() > 1 && rest[1].kind == part.kind && rest[1].text == part.text)
+            rest = rest.subspan(2);
+        if (!stretches && !rest.front().matches(part.text)) return std::nullopt;
+        if (!stretches) rest = rest.subspan(1);
+        parts.push_back(part);
+    }
+    parts.insert(parts.end(), rest.begin(), rest.end());
+    return Pattern::of(std::move(parts));
 }
 
 }  // namespace gatehouse::routing

@@ -1,6 +1,7 @@
 #include "routing/key.hpp"
 
 #include "base/stable_hash.hpp"
+#include "http/syntax.hpp"
 #include "http/uri.hpp"
 
 namespace gatehouse::routing {
@@ -39,7 +40,41 @@ bool any_parameter(const Request& request, std::string_view name, const Test& te
     return false;
 }
 
+// `list` without the items that `is_unwanted` picks. The others keep their bytes.
+template <typename Predicate>
+std::string_view without_items(std::string_view list, char separator, Predicate is_unwanted, Arena& arena) {
+    TextBuffer kept;
+    while (!list.empty()) {
+        const std::string_view item = take_until(list, separator);
+        if (!is_unwanted(item)) kept << separator << item;
+    }
+    return arena.copy(trim(kept.view().substr(kept.empty() ? 0 : 1)));
+}
+
 }  // namespace
+
+void remove_from(http::RequestHead& head, const Key& key) {
+    http::Headers& headers = head.headers;
+    if (key.kind == Key::Kind::header)
+        headers.remove_if([&](const http::Field& field) { return http::is_alias_of(field.name, key.name); });
+    if (key.kind == Key::Kind::cookie) {
+        const auto is_it = [&](std::string_view cookie) { return trim(take_until(cookie, '=')) == key.name; };
+        for (http::Field& field : headers) {
+            if (field.token == http::Token::cookie)
+                field.value = without_items(field.value, ';', is_it, headers.arena());
+        }
+        headers.remove_if([](const http::Field& field) {
+            return field.token == http::Token::cookie && field.value.empty();
+        });
+    }
+    if (key.kind == Key::Kind::query && !head.query.empty()) {
+        const auto is_it = [&](std::string_view parameter) {
+            return is_parameter_named(parameter, key.name);
+        };
+        const std::string_view rest = without_items(head.query.substr(1), '&', is_it, headers.arena());
+        head.query = rest.empty() ? rest : headers.arena().join({"?", rest});
+    }
+}
 
 bool any_value(const Key& key, const Request& request, const Test& test) {
     using Kind = Key::Kind;

@@ -17,6 +17,9 @@ using http::Key;
 bool any_value(const Key& key, const Request& request, const std::function<bool(std::string_view)>& test);
 // The first value. A variable's are all vouched for, and are joined by commas.
 std::optional<std::string_view> value_of(const Key& key, const Request& request);
+// Takes every value of a header, cookie or query key out of `head`.
+void remove_from(http::RequestHead& head, const Key& key);
+
 // Of that value, or of the client's address if there is none. The same in every process.
 std::uint64_t hash_of_caller(const Key& key, const Request& request);
 

@@ -95,6 +95,13 @@ std::string_view Path::after(std::size_t count) const {
     return {segments[std::min(count, segments.size()) - 1].sent.end(), sent.end()};
 }
 
+std::string_view plain_form_of(std::span<const Segment> segments, Arena& arena) {
+    TextBuffer text;
+    for (const Segment& segment : segments)
+        http::append_encoded(text << '/', segment.text, segment_characters);
+    return arena.copy(text.view());
+}
+
 std::span<const std::string_view> other_readings(std::string_view sent, Arena& arena) {
     if (is_plain(sent)) return {};
     unsigned relevant = 0;

@@ -24,6 +24,7 @@ struct Segment {
 struct Path {
     std::string_view sent;
     std::span<const Segment> segments;
+    bool ignores_case = false;  // Patterns then match it in any letter case.
 
     // Nothing for a bad escape, an escaped NUL, or a "." or ".." segment in any spelling.
     static std::optional<Path> parse(std::string_view sent, Arena& arena);
@@ -31,6 +32,9 @@ struct Path {
     // What is sent after the first `count` segments.
     std::string_view after(std::size_t count) const;
 };
+
+// The segments as one spelling, whichever the request had.
+std::string_view plain_form_of(std::span<const Segment> segments, Arena& arena);
 
 // The paths that backends which decode %2F, %5C or %3B, or take a backslash for a slash, would see instead
 // of `sent`. Usually there are none.

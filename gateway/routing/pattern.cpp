@@ -50,7 +50,9 @@ public:
 
         auto expression = Regex::compile(source_);
         if (!expression) return expression.error();
-        return Part{Kind::expression, source_, *expression, part_.captures};
+        auto caseless = Regex::compile("(?i)" + source_);
+        if (!caseless) return caseless.error();
+        return Part{Kind::expression, source_, *expression, part_.captures, *caseless};
     }
 
 private:
@@ -113,12 +115,22 @@ private:
     bool has_double_star_ = false;
 };
 
-bool fits(const Part& part, const Segment& segment) {
-    if (part.expression) return part.expression->matches(segment.text);
-    return part.kind != Kind::literal || part.text == segment.text;
+}  // namespace
+
+bool Pattern::Part::matches(std::string_view segment, bool ignores_case) const {
+    if (const auto& regex = ignores_case ? caseless_expression : expression) return regex->matches(segment);
+    return kind != Kind::literal || (ignores_case ? equal_ignoring_case(text, segment) : text == segment);
 }
 
-}  // namespace
+Pattern Pattern::of(std::vector<Part> parts) {
+    if (parts.size() > max_parts) {
+        parts.resize(max_parts - 1, {Kind::any_segments});
+        parts.push_back({Kind::any_segments});
+    }
+    Pattern pattern;
+    pattern.parts_ = std::move(parts);
+    return pattern;
+}
 
 Result<Pattern> Pattern::parse(std::string_view text) {
     if (!text.starts_with('/'))
@@ -157,7 +169,8 @@ bool Pattern::align(const Path& path, Starts& starts) const {
         if (has_part && parts_[part].kind == Kind::any_segments) {
             after_stars = ++part;
             if (part == parts_.size()) segment = path.segments.size();
-        } else if (has_part && has_segment && fits(parts_[part], path.segments[segment])) {
+        } else if (has_part && has_segment &&
+                   parts_[part].matches(path.segments[segment].text, path.ignores_case)) {
             ++part;
             ++segment;
         } else if (has_segment && after_stars > 0) {

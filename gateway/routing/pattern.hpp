@@ -27,9 +27,14 @@ public:
         std::string text;  // A literal's matching form, or an expression's source.
         std::optional<Regex> expression;
         std::vector<std::string> captures;
+        std::optional<Regex> caseless_expression;
+
+        bool matches(std::string_view segment, bool ignores_case = false) const;
     };
 
     static Result<Pattern> parse(std::string_view text);
+    // It has no text. Parts beyond the limit become "**".
+    static Pattern of(std::vector<Part> parts);
 
     const std::string& text() const { return text_; }
     const std::vector<Part>& parts() const { return parts_; }

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "routing/regex_samples.hpp"
 
 namespace gatehouse::routing {
 
@@ -30,25 +31,13 @@ bool Regex::matches(std::string_view text) const {
     return RE2::FullMatch({text.data(), text.size()}, *compiled_);
 }
 
-std::string Regex::guess_a_match() const {
-    static const std::array<std::pair<RE2, const char*>, 7> simplifications{{
-        {R"(\(\?(P<\w+>|:))", "("},
-        {R"(\|[^()|]*)", ""},
-        {R"(\\d|\[0-9[^\]]*\])", "1"},
-        {R"(\[(\w)[^\]]*\])", "\\1"},
-        {R"(\\[Cw]|\[[^\]]*\])", "x"},
-        {R"((^|[^\\])\.)", "\\1x"},
-        {R"([()*+?^$\\])", ""},
-    }};
-    static const RE2 repeated{R"((.)\{(\d{1,2})(?:,\d*)?\})"};
-    std::string text = source();
-    for (const auto& [pattern, replacement] : simplifications)
-        RE2::GlobalReplace(&text, pattern, replacement);
-    char letter = 0;
-    for (std::size_t count = 0; RE2::PartialMatch(text, repeated, &letter, &count);) {
-        if (!RE2::Replace(&text, repeated, std::string(count, letter))) break;
+const std::vector<std::string>& Regex::samples() const {
+    if (!samples_) {
+        std::vector<std::string> samples = samples_of_regex(source());
+        std::erase_if(samples, [this](const std::string& sample) { return !matches(sample); });
+        samples_ = std::make_shared<const std::vector<std::string>>(std::move(samples));
     }
-    return text;
+    return *samples_;
 }
 
 std::optional<int> Regex::group_named(std::string_view name) const {

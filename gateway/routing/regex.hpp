@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/result.hpp"
 
@@ -23,8 +24,9 @@ public:
 
     const std::string& source() const;
     bool matches(std::string_view text) const;
-    // A plain word that may well match, such as "v1" for "v[0-9]+".
-    std::string guess_a_match() const;
+    // Plain texts that it matches, such as "v1" for "v[0-9]+". For the control thread.
+    const std::vector<std::string>& samples() const;
+
     // By name, or by number written as digits.
     std::optional<int> group_named(std::string_view name) const;
     // Empty unless `text` matches.
@@ -34,6 +36,7 @@ private:
     explicit Regex(std::shared_ptr<const re2::RE2> compiled) : compiled_{std::move(compiled)} {}
 
     std::shared_ptr<const re2::RE2> compiled_;
+    mutable std::shared_ptr<const std::vector<std::string>> samples_;
 };
 
 }  // namespace gatehouse::routing

@@ -46,7 +46,16 @@ private:
         std::size_t rank = 0;
     };
     struct Node;
-    using Nodes = std::unordered_map<std::string_view, std::unique_ptr<Node>>;
+    // The tree ignores letter case, as some paths do. For the others, the pattern has the last word.
+    struct Caseless {
+        std::size_t operator()(std::string_view text) const {
+            std::size_t hash = text.size();
+            for (const char c : text) hash = hash * 131 + static_cast<unsigned char>(c | 0x20);
+            return hash;
+        }
+        bool operator()(std::string_view a, std::string_view b) const { return equal_ignoring_case(a, b); }
+    };
+    using Nodes = std::unordered_map<std::string_view, std::unique_ptr<Node>, Caseless, Caseless>;
     struct Node {
         Nodes by_literal;
         std::unique_ptr<Node> by_wildcard;

@@ -93,6 +93,16 @@ std::vector<Key> Template::keys() const {
     return keys;
 }
 
+std::string Template::outline() const {
+    std::string text;
+    for (const Part& part : parts_) {
+        const auto* const literal = std::get_if<std::string>(&part);
+        const auto* const capture = std::get_if<Capture>(&part);
+        text += literal != nullptr ? *literal : capture != nullptr && capture->name == "**" ? "**" : "*";
+    }
+    return text;
+}
+
 bool Template::starts_with(std::string_view text) const {
     const auto* const literal = parts_.empty() ? nullptr : std::get_if<std::string>(&parts_.front());
     return literal != nullptr && literal->starts_with(text);

@@ -33,6 +33,8 @@ public:
     bool starts_with(std::string_view text) const;
 
     std::vector<Key> keys() const;
+    // With "**" for that capture, and "*" for other values.
+    std::string outline() const;
 
     // False if the request lacks a value, or has one that cannot stand there.
     [[nodiscard]] bool expand(TextBuffer& out, const Request& request, const AppendCapture& captures) const;

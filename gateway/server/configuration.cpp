@@ -32,8 +32,8 @@ std::optional<Configuration> load_configuration(std::unique_ptr<config::Document
     snapshot.tracing = http::parse_tracing(tracing, snapshot.span_export.has_value());
     tracing.reject_unknown_keys();
 
-    configuration.listeners =
-        parse_listeners(root.section("listeners"), !snapshot.trusted_proxies.empty(), living.listener_ids);
+    configuration.listeners = parse_listeners(
+        root.section("listeners"), !snapshot.trusted_proxies.networks.empty(), living.listener_ids);
     if (const auto admin = root.find_unless_false("admin"))
         configuration.admin = parse_admin(admin->section(), configuration.listeners, living.listener_ids);
     Premises& premises = configuration.premises;
@@ -47,10 +47,8 @@ std::optional<Configuration> load_configuration(std::unique_ptr<config::Document
 
     plugin::Files files;
     configuration.site = parse_site(root, premises, living, files);
-    const RouteTests tests{root, configuration.listeners};
+    RouteTests::check_form(root, configuration.listeners);
     root.reject_unknown_keys();
-    if (!diagnostics.has_errors() && configuration.scrutiny.runs_tests)
-        tests.run({configuration, configuration.site.routes, configuration.site.plan});
     if (diagnostics.has_errors()) return std::nullopt;
 
     if (configuration.listeners.empty()) root.warning("has no [listeners.NAME], so it cannot be run");

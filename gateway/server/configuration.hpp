@@ -13,7 +13,7 @@ namespace gatehouse::server {
 
 // How commands that only look at a configuration have it read.
 struct Scrutiny {
-    bool runs_tests = true;
+    bool checks_routes = true;  // By its [[tests]], and for ways round its guards.
     std::function<config::Observer*(const std::string& app)> observer_for;
 };
 
@@ -23,15 +23,15 @@ struct Configuration {
     GatewaySettings gateway;
     std::vector<ListenerSettings> listeners;
     std::optional<AdminSettings> admin;
-    proxy::Snapshot snapshot;  // But for its routes.
+    proxy::Snapshot snapshot;  // But for what assemble() adds.
     Premises premises;
     Site site;
     Scrutiny scrutiny;  // Also for its apps.
 };
 
-// Reads and checks everything, certificates, plugins and server files included, and runs its [[tests]]. It
-// binds nothing, contacts nobody and changes nothing that runs. Nothing if there is an error, all of which
-// are in `diagnostics`.
+// Reads and checks the whole file, certificates, plugins and server files included. It binds nothing,
+// contacts nobody and changes nothing that runs. Nothing if there is an error, all of which are in
+// `diagnostics`.
 std::optional<Configuration> load_configuration(const std::string& path, LivingState& living,
                                                 config::Diagnostics& diagnostics);
 

@@ -4,6 +4,7 @@
 
 #include "net/socket.hpp"
 #include "proxy/automatic_routes.hpp"
+#include "server/apps/app_reload.hpp"
 #include "server/apps/app_store.hpp"
 #include "server/service_manager.hpp"
 #include "telemetry/log.hpp"
@@ -22,6 +23,18 @@ void log_diagnostics(const config::Diagnostics& diagnostics) {
         if (each.severity == config::Severity::error) log::error("{}", each.headline());
         if (each.severity == config::Severity::warning) log::warn("{}", each.headline());
     }
+}
+
+// Returns what is to be said of them.
+std::string report_refused_apps(const Apps& apps) {
+    std::string refused;
+    for (const auto& [name, app] : apps.all()) {
+        if (!app.is_refused) continue;
+        log::error("app {} is refused; {}", name,
+                   app.serving ? "its earlier version keeps serving" : "its requests get 503");
+        refused += fmt::format("; app {} is refused", name);
+    }
+    return refused;
 }
 
 }  // namespace
@@ -43,7 +56,7 @@ Daemon::~Daemon() {
 bool Daemon::start(config::Diagnostics& diagnostics) {
     auto prepared = prepare(diagnostics);
     if (!prepared ||
-        !(inheritance_.is_upgrade() ? can_take_over(prepared->configuration, diagnostics)
+        !(inheritance_.is_upgrade() ? can_take_over(*prepared, diagnostics)
                                     : open_control_socket(prepared->configuration, diagnostics))) {
         inheritance_.report(diagnostics.full_text());
         return false;
@@ -83,6 +96,14 @@ std::optional<Daemon::Prepared> Daemon::prepare(config::Diagnostics& diagnostics
                           fmt::format(R"(changing "workers" from {} to {} needs a restart or an upgrade)",
                                       running.workers, gateway.workers));
     }
+    AppReload apps = reload_apps(*configuration, apps_,
+                                 crew_ ? apps_.deployed() : read_stored_apps(gateway.state_dir), living_);
+    control_.update_clock();
+    if (!apps.assembly) {
+        diagnostics.add_all(apps.diagnostics);
+        return std::nullopt;
+    }
+
     std::vector<Listener> open = listeners_;
     if (admin_socket_) open.push_back(*admin_socket_);
     auto files = std::make_unique<PendingFiles>();
@@ -93,8 +114,8 @@ std::optional<Daemon::Prepared> Daemon::prepare(config::Diagnostics& diagnostics
     if (!log_outputs) configuration->document->root().section("log").error(log_outputs.error().message);
 
     if (diagnostics.has_errors()) return std::nullopt;
-    return Prepared{std::move(files), std::move(*configuration), std::move(listeners),
-                    std::move(*log_outputs)};
+    return Prepared{std::move(files),        std::move(*configuration), std::move(listeners),
+                    std::move(*log_outputs), std::move(*apps.assembly), std::move(apps.diagnostics)};
 }
 
 void Daemon::commit(Prepared prepared, config::Diagnostics diagnostics, const Command& command) {
@@ -102,24 +123,26 @@ void Daemon::commit(Prepared prepared, config::Diagnostics diagnostics, const Co
     pending_files_ = std::move(prepared.files);
     logs_.use(configuration_.snapshot.name, configuration_.snapshot.log, std::move(prepared.log_outputs));
     exporter_.configure(configuration_.snapshot.span_export, configuration_.snapshot.name);
+    diagnostics.add_all(prepared.of_apps);
     log_diagnostics(diagnostics);
     use_listeners(std::move(prepared.listeners));
-    const std::string refused_apps = reload_apps(diagnostics);
+    const std::string refused_apps = report_refused_apps(prepared.assembly.apps);
 
-    activate([this, is_start = state_ == State::starting, refused_apps, diagnostics, command] {
-        const std::string message =
-            fmt::format("{}: {}, {}", is_start ? "ready" : "configuration reloaded",
-                        counted(served_->routes->count(), "route"), counted(crew_->size(), "worker"));
-        discovery::BoundListeners bound;
-        for (const Listener& listener : listeners_)
-            bound.emplace(listener.name, net::local_address(*listener.socket));
-        discovery_->announce(bound);
-        if (is_start) finish_taking_over();
-        log::info("{}", message);
-        service_manager::tell_ready(message + refused_apps);
-        if (!is_start) reloads_.note(refused_apps.empty(), message + refused_apps);
-        command.answer(report_of(refused_apps.empty(), message + refused_apps, diagnostics));
-    });
+    activate(std::move(prepared.assembly),
+             [this, is_start = state_ == State::starting, refused_apps, diagnostics, command] {
+                 const std::string message = fmt::format(
+                     "{}: {}, {}", is_start ? "ready" : "configuration reloaded",
+                     counted(served_->routes->count(), "route"), counted(crew_->size(), "worker"));
+                 discovery::BoundListeners bound;
+                 for (const Listener& listener : listeners_)
+                     bound.emplace(listener.name, net::local_address(*listener.socket));
+                 discovery_->announce(bound);
+                 if (is_start) finish_taking_over();
+                 log::info("{}", message);
+                 service_manager::tell_ready(message + refused_apps);
+                 if (!is_start) reloads_.note(refused_apps.empty(), message + refused_apps);
+                 command.answer(report_of(refused_apps.empty(), message + refused_apps, diagnostics));
+             });
     if (!inheritance_.is_upgrade()) open_admin_listener();
 }
 
@@ -141,35 +164,18 @@ void Daemon::open_admin_listener() {
     admin_.listen_on(admin_socket_ ? admin_socket_->socket : nullptr);
 }
 
-// Returns what is to be said of those that are refused.
-std::string Daemon::reload_apps(config::Diagnostics& all) {
-    const auto deployed =
-        state_ == State::starting ? read_stored_apps(configuration_.gateway.state_dir) : apps_.deployed();
-    apps_ = apps_.reloaded(deployed, configuration_, living_, [&](const config::Diagnostics& diagnostics) {
-        log_diagnostics(diagnostics);
-        all.add_all(diagnostics);
-    });
-    control_.update_clock();
-    std::string refused;
-    for (const auto& [name, app] : apps_.all()) {
-        if (!app.is_refused) continue;
-        log::error("app {} is refused{}", name, app.serving ? "; its earlier version keeps serving" : "");
-        refused += fmt::format("; app {} is refused", name);
-    }
-    return refused;
-}
-
-void Daemon::activate(std::function<void()> then) {
+void Daemon::activate(Assembly assembly, std::function<void()> then) {
     if (state_ == State::serving) state_ = State::changing;
     after_switch_ = std::move(then);
-    snapshot_ = apps_.snapshot_with(configuration_);
+    apps_ = std::move(assembly.apps);
+    snapshot_ = std::move(assembly.snapshot);
     const GatewaySettings& gateway = configuration_.gateway;
     url_resolver_.use_nameservers(gateway.nameservers);
     supervisor_->look_at_workers();
     key_fetcher_->look_at_rings();
     // New server lists reach the workers together with the routes that they belong to.
     crew_->broadcast().hold();
-    discovery_->apply(apps_.plan_with(configuration_), {gateway.state_dir, gateway.nameservers},
+    discovery_->apply(std::move(assembly.plan), {gateway.state_dir, gateway.nameservers},
                       [this] { switch_workers(); });
 }
 

@@ -10,6 +10,7 @@
 #include "filters/jwt/key_fetcher.hpp"
 #include "net/ticket_keys.hpp"
 #include "plugin/supervisor.hpp"
+#include "server/assembly.hpp"
 #include "server/certificate_watch.hpp"
 #include "server/control/command.hpp"
 #include "server/control/overrides.hpp"
@@ -43,6 +44,8 @@ private:
         Configuration configuration;
         Listeners listeners;
         Logs::Outputs log_outputs;
+        Assembly assembly;
+        config::Diagnostics of_apps;
     };
 
     // Lets plugins log until all else that uses them is gone.
@@ -54,8 +57,7 @@ private:
     void commit(Prepared prepared, config::Diagnostics diagnostics, const Command& command);
     void use_listeners(Listeners opened);
     void open_admin_listener();
-    std::string reload_apps(config::Diagnostics& all);
-    void activate(std::function<void()> then);
+    void activate(Assembly assembly, std::function<void()> then);
     void switch_workers();
     void send_snapshot(const std::shared_ptr<void>& receipt = nullptr);
     void watch_certificates();
@@ -84,7 +86,7 @@ private:
     // In daemon_upgrade.cpp.
     void upgrade(const Command& command);
     void on_successor(const Command& command, const Result<Successor::Ready>& result);
-    bool can_take_over(const Configuration& configuration, config::Diagnostics& diagnostics);
+    bool can_take_over(const Prepared& prepared, config::Diagnostics& diagnostics);
     void restore_inherited_state();
     void finish_taking_over();
     void become_main_process();

@@ -79,17 +79,27 @@ void Daemon::deploy(const Command& command) {
         return refuse("an app of that name comes from " + earlier->second.source.path);
 
     plugin::Files files;
-    const auto app = load_app(source, configuration_, living_, files, diagnostics);
+    const auto [app, claim] = load_app(source, configuration_, living_, files, diagnostics);
+    if (const auto obstacle =
+            app ? apps_.obstacle_to_deploying(source.name, *app, configuration_) : std::nullopt)
+        diagnostics.error(app->position, "[app] " + *obstacle);
     control_.update_clock();
+    if (diagnostics.has_errors() || !claim) return refuse("it has mistakes");
+
+    source.claim = claim;
     Apps changed = apps_;
-    if (!app || !changed.admit(source, app, configuration_, diagnostics)) return refuse("it has mistakes");
+    changed.put({source, app, *claim});
+    Assembly assembly = assemble(configuration_, std::move(changed));
+    control_.update_clock();
+    if (!assembly.report_findings(diagnostics)) return refuse("it has mistakes");
     if (const auto error = store_app(configuration_.gateway.state_dir, source, files))
         return refuse(error->message);
-    apps_.admit(source, app, configuration_, diagnostics);
+    // The source now knows where its files are kept.
+    assembly.apps.put({source, app, *claim});
 
     const std::string message = fmt::format("{} is {}: {}", source.name, is_known ? "replaced" : "deployed",
                                             counted(app->site.routes->count(), "route"));
-    activate([command, message, diagnostics] {
+    activate(std::move(assembly), [command, message, diagnostics] {
         log::info("app {}", message);
         command.confirm(message, diagnostics);
     });
@@ -105,11 +115,18 @@ void Daemon::undeploy(const Command& command) {
     if (!app->second.source.is_deployed)
         return refuse(
             fmt::format("{} comes from {}; remove that file and reload", name, app->second.source.path));
+
+    Apps changed = apps_;
+    changed.remove(name);
+    Assembly assembly = assemble(configuration_, std::move(changed));
+    control_.update_clock();
+    if (config::Diagnostics diagnostics; !assembly.report_findings(diagnostics))
+        return command.refuse(name + " is not removed, since the other routes would not do without it",
+                              diagnostics);
     if (const auto error = remove_stored_app(configuration_.gateway.state_dir, name))
         return refuse(error->message);
 
-    apps_.remove(name);
-    activate([command, name] {
+    activate(std::move(assembly), [command, name] {
         log::info("app {} is removed", name);
         command.confirm(name + " is removed");
     });

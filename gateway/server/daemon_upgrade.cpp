@@ -5,7 +5,6 @@
 #include <csignal>
 
 #include "net/socket.hpp"
-#include "server/apps/app_store.hpp"
 #include "server/daemon.hpp"
 #include "server/service_manager.hpp"
 #include "telemetry/log.hpp"
@@ -78,17 +77,15 @@ void Daemon::on_successor(const Command& command, const Result<Successor::Ready>
     begin_draining();
 }
 
-bool Daemon::can_take_over(const Configuration& configuration, config::Diagnostics& diagnostics) {
+bool Daemon::can_take_over(const Prepared& prepared, config::Diagnostics& diagnostics) {
     // An app that is refused here has no earlier version to go on with.
-    config::Diagnostics of_apps;
-    apps_ = apps_.reloaded(read_stored_apps(configuration.gateway.state_dir), configuration, living_,
-                           [&](const config::Diagnostics& its_own) { of_apps.add_all(its_own); });
+    const Apps& apps = prepared.assembly.apps;
     const auto is_lost = [&](const boost::json::value& name) {
-        const auto app = apps_.all().find(text_of(name));
-        return app != apps_.all().end() && !app->second.serving;
+        return apps.all().contains(text_of(name)) && !apps.serving(text_of(name));
     };
-    if (std::ranges::any_of(items_of(inheritance_["serving_apps"]), is_lost)) diagnostics.add_all(of_apps);
-    reject_what_needs_a_restart(configuration, text_of(inheritance_["control_socket"]),
+    if (std::ranges::any_of(items_of(inheritance_["serving_apps"]), is_lost))
+        diagnostics.add_all(prepared.of_apps);
+    reject_what_needs_a_restart(prepared.configuration, text_of(inheritance_["control_socket"]),
                                 text_of(inheritance_["apps_are_in"]), diagnostics);
     return !diagnostics.has_errors();
 }

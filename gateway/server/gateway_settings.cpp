@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "base/files.hpp"
+#include "http/syntax.hpp"
 #include "net/resolver.hpp"
 
 namespace gatehouse::server {
@@ -94,8 +95,13 @@ GatewaySettings parse_gateway(config::Section section, proxy::Snapshot& snapshot
     section.read("zone", gateway.zone);
     if (const auto nameservers = section.find("nameservers"))
         gateway.nameservers = net::parse_nameservers(*nameservers);
-    if (const auto proxies = section.find("trusted_proxies"))
-        snapshot.trusted_proxies = net::parse_networks(*proxies);
+    snapshot.trusted_proxies = proxy::TrustedProxies::parse(section);
+    for (const config::Setting& item : section.items("client_headers")) {
+        const auto name = item.parsed(http::parse_editable_name);
+        if (name && (http::looks_like_forwarding(*name) || http::is_about_forwarding(http::token_of(*name))))
+            item.error(R"(only a proxy may send it; see "trusted_headers")");
+        if (name) gateway.client_headers.add(*name);
+    }
     section.read_with("drain_timeout", gateway.drain_timeout, [](const config::Setting& timeout) {
         return timeout.is_false() ? forever : timeout.duration(0s);
     });

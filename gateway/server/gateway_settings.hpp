@@ -18,6 +18,7 @@ struct GatewaySettings {
     std::string apps;  // A folder, or empty.
     std::string zone;
     std::vector<net::SocketAddress> nameservers;
+    http::HeaderNames client_headers;
     Duration drain_timeout = 30s;
 };
 

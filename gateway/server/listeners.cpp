@@ -54,7 +54,7 @@ Listeners open_listeners(const Configuration& configuration, const std::vector<L
             return Listener{settings.name,
                             *socket,
                             {settings.id, *tls, settings.proxy_protocol},
-                            configuration.snapshot.trusted_proxies};
+                            configuration.snapshot.trusted_proxies.networks};
         diagnostics.error(settings.position,
                           "[" + table + "] " + (socket ? tls.error() : socket.error()).message);
         return std::nullopt;

@@ -1,7 +1,5 @@
 #include "server/site.hpp"
 
-#include "filters/catalog.hpp"
-
 namespace gatehouse::server {
 
 Site parse_site(config::Section& root, const Premises& premises, LivingState& living, plugin::Files& files,
@@ -11,7 +9,9 @@ Site parse_site(config::Section& root, const Premises& premises, LivingState& li
     config::Section defaults = root.section("defaults");
     discovery::Catalog catalog{root,
                                defaults.section("services"),
-                               {premises.identity, living.lanes, plugins, tenancy.main, tenancy.scope}};
+                               {premises.identity, living.lanes, plugins,
+                                tenancy.main == nullptr ? nullptr : &tenancy.main->plan, tenancy.scope}};
+    static const filters::Catalog::ByName none;
     filters::Catalog filters{root,
                              {.host = living.filters,
                               .services = catalog,
@@ -19,7 +19,8 @@ Site parse_site(config::Section& root, const Premises& premises, LivingState& li
                               .workers = premises.workers,
                               .scope = tenancy.scope,
                               .plugin_names = plugins.names(),
-                              .find_plugin = std::bind_front(&plugin::Plugins::filter, &plugins)}};
+                              .find_plugin = std::bind_front(&plugin::Plugins::filter, &plugins),
+                              .of_main_file = tenancy.main == nullptr ? none : tenancy.main->filters}};
     auto routes = proxy::parse_routes(root, defaults.section("routes"),
                                       {.listeners = premises.listeners,
                                        .services = catalog,
@@ -31,8 +32,14 @@ Site parse_site(config::Section& root, const Premises& premises, LivingState& li
                                        .scope = tenancy.scope});
     defaults.reject_unknown_keys();
 
-    Site site{std::make_shared<proxy::Routes>(std::move(routes)), catalog.take_plan(), plugins.all(),
-              filters.used(), plugins.used()};
+    Site site{std::make_shared<proxy::Routes>(std::move(routes)),
+              catalog.take_plan(),
+              plugins.all(),
+              filters.used(),
+              plugins.used(),
+              filters.borrowed(),
+              filters.own()};
+    site.filters.merge(plugins.all_filters());
     plugins.introduce_services(site.plan);
     return site;
 }

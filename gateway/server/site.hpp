@@ -1,5 +1,6 @@
 #pragma once
 
+#include "filters/catalog.hpp"
 #include "plugin/plugins.hpp"
 #include "proxy/routes_parser.hpp"
 #include "server/listener_settings.hpp"
@@ -24,6 +25,8 @@ struct Site {
     // Those that the file refers to.
     std::set<std::string> used_filters;
     std::set<std::string> used_plugins;
+    std::set<std::string> borrowed_filters;  // From the main file.
+    filters::Catalog::ByName filters;        // Its own, with its plugins.
 };
 
 // What a site needs to know of the gateway.
@@ -36,7 +39,7 @@ struct Premises {
 // What sets an app apart. By default it is the main file.
 struct Tenancy {
     std::string scope;
-    const discovery::Plan* main = nullptr;
+    const Site* main = nullptr;
     std::optional<std::size_t> instances;
 };
 

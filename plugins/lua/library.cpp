@@ -147,6 +147,13 @@ int make_counter(lua_State* lua) {
     return 1;
 }
 
+int reserve_header(lua_State* lua) {
+    const Run& run = Run::of(lua);
+    if (!run.is_top_level()) return luaL_error(lua, "headers are reserved at the script's top level");
+    static_cast<gatehouse::Config&>(run.call()).reserve_header(text_at(lua, 1));
+    return 0;
+}
+
 int add_to_counter(lua_State* lua) {
     const auto* counter = static_cast<gatehouse::Counter*>(luaL_checkudata(lua, 1, counter_class));
     const lua_Integer amount = luaL_optinteger(lua, 2, 1);
@@ -156,8 +163,13 @@ int add_to_counter(lua_State* lua) {
 }
 
 constexpr luaL_Reg functions[] = {
-    {"fetch", native<fetch_one>}, {"fetch_all", native<fetch_all>},  {"sleep", native<sleep_for>},
-    {"log", native<log_message>}, {"counter", native<make_counter>}, {nullptr, nullptr},
+    {"fetch", native<fetch_one>},
+    {"fetch_all", native<fetch_all>},
+    {"sleep", native<sleep_for>},
+    {"log", native<log_message>},
+    {"counter", native<make_counter>},
+    {"reserve_header", native<reserve_header>},
+    {nullptr, nullptr},
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <gatehouse/plugin.hpp>
 
 #include "environment.hpp"
+#include "filled_headers.hpp"
 #include "interpreter.hpp"
 #include "run.hpp"
 
@@ -98,6 +99,10 @@ public:
         if (!hooks_.request.is_defined() && !hooks_.response.is_defined())
             config.refuse("script",
                           config.text("script") + " defines neither on_request nor on_response as a global");
+        if (hooks_.request.is_defined()) config.declare_guard();
+        // A name that no request can be given is refused here too, and is of no concern.
+        for (const std::string& name : filled_headers(script.source, script.values))
+            config.native()->host->add(config.native(), GH_RESERVED_HEADER, {}, {name.data(), name.size()});
     }
 
     void on_request(gatehouse::Request& request) {

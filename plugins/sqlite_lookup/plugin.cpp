@@ -58,6 +58,9 @@ public:
           database_{open_database(config)} {
         if (!is_header_name(header_))
             config.refuse("set_header", "\"" + header_ + "\" is not a header's name");
+        config.declare_guard();
+        config.declare_credential(key_);
+        config.reserve_header(header_);
     }
 
     void on_request(gatehouse::Request& request) {

@@ -49,6 +49,8 @@ public:
             config.refuse("encoding", R"(must be "hex" or "base64")");
         is_hex_ = encoding == "hex";
         signature_size_ = sign("").size();
+        config.declare_guard();
+        config.declare_credential("header:" + header_);
     }
 
     void on_request(gatehouse::Request& request) {

@@ -18,6 +18,7 @@ Cache::Cache(const Blueprint& blueprint)
         defaults.stale_if_error = time->duration().value_or(0s);
     section.read("collapse_timeout", collapse_timeout);
     settings.collapse_timeout = collapse_timeout;
+    section.read("obey_clients", obeys_clients);
 
     Host& host = blueprint.host;
     const std::string identity =

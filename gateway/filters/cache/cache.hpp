@@ -15,6 +15,7 @@ public:
     const std::string gateway_name;
     FreshnessDefaults defaults;
     Duration collapse_timeout = 5s;
+    bool obeys_clients = false;
     std::shared_ptr<Store> store;
 };
 

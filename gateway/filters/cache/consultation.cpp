@@ -3,6 +3,7 @@
 #include "filters/workplace.hpp"
 #include "http/conditional.hpp"
 #include "http/grpc.hpp"
+#include "http/header_names.hpp"
 #include "http/syntax.hpp"
 
 namespace gatehouse::filters {
@@ -14,10 +15,11 @@ Visit::Step Consultation::on_request() {
     return Step::done;
 }
 
-Interceptor::Verdict Consultation::on_backend_request(http::RequestHead& to_backend, std::string_view service,
+Interceptor::Verdict Consultation::on_backend_request(http::RequestHead& to_backend, const Audience& audience,
                                                       net::Task& ask_again) {
     using enum Store::Reply::Kind;
-    service_ = service;
+    audience_ = audience;
+    if (std::exchange(is_asking_again_, false)) return forward(to_backend);
     if (!std::exchange(has_begun_, true) && !begin(to_backend)) {
         note("bypass", "fwd=bypass");
         return Verdict::forward;
@@ -33,14 +35,14 @@ Interceptor::Verdict Consultation::on_backend_request(http::RequestHead& to_back
     // Only a call for the whole of it can serve those who would wait.
     const bool is_for_whole =
         to_backend.method == "GET" && (stored_ || !to_backend.headers.has(Token::range));
-    const bool is_futile =
-        reply_ && reply_->resource && now() < reply_->resource->is_futile_until.at(is_personal_ ? 1 : 0);
+    const bool is_futile = reply_ && reply_->resource &&
+                           now() < reply_->resource->is_futile_until.at(audience_.is_personal ? 1 : 0);
     const bool would_lead = is_for_whole && !is_futile && !wishes_.only_if_cached && !wishes_.no_cache;
     if (!reply_ || (reply_->kind == news && would_lead)) {
         ask_keeper(would_lead, ask_again);
         return Verdict::wait;
     }
-    note("miss", stored_ ? "fwd=stale" : is_personal_ ? "fwd=miss; detail=personal" : "fwd=miss");
+    note("miss", stored_ ? "fwd=stale" : audience_.is_personal ? "fwd=miss; detail=personal" : "fwd=miss");
     return wishes_.only_if_cached ? Verdict::not_cached : forward(to_backend);
 }
 
@@ -48,15 +50,14 @@ Interceptor::Verdict Consultation::on_backend_request(http::RequestHead& to_back
 bool Consultation::begin(const http::RequestHead& to_backend) {
     const Messages& messages = passage.messages;
     const http::Headers& headers = to_backend.headers;
-    wishes_ = http::CacheControl::of(headers);
+    if (filter.obeys_clients) wishes_ = http::CacheControl::of(headers);
     if ((to_backend.method != "GET" && to_backend.method != "HEAD") || to_backend.has_body ||
         to_backend.is_websocket || wishes_.no_store || headers.has(Token::if_match) ||
-        headers.has(Token::if_unmodified_since))
+        headers.has(Token::if_unmodified_since) ||
+        std::ranges::any_of(headers, http::is_method_override, &http::Field::name))
         return false;
 
     key_ = key_of(messages.head.path, messages.head.query);
-    is_personal_ = passage.is_identified || !messages.request.variables.empty() ||
-                   headers.has(Token::authorization) || headers.has(Token::cookie);
     if (auto known = filter.store->recall(passage.workplace.worker, key_))
         reply_ = {Store::Reply::Kind::news, std::move(known)};
     return true;
@@ -67,8 +68,8 @@ void Consultation::choose_variant(const http::RequestHead& to_backend) {
     if (!reply_ || !reply_->resource) return;
     const Resource& resource = *reply_->resource;
     const auto fitting = std::ranges::find_if(resource.variants, [&](const auto& variant) {
-        return (!is_personal_ || variant->freshness.is_for_everybody) &&
-               variant->is_for({passage.messages.route, service_, to_backend});
+        return (!audience_.is_personal || variant->freshness.is_for_everybody) &&
+               variant->is_for({audience_.digest, to_backend});
     });
     if (fitting == resource.variants.end()) return;
     stored_ = *fitting;
@@ -105,7 +106,7 @@ void Consultation::ask_keeper(bool would_lead, net::Task& ask_again) {
 Interceptor::Verdict Consultation::forward(http::RequestHead& to_backend) {
     asked_at_ = now();
     conclusion_.stamp = filter.store->stamp_of(key_);
-    conclusion_.is_personal = is_personal_;
+    conclusion_.is_personal = audience_.is_personal;
     may_store_ = to_backend.method == "GET";
     if (!stored_ || !may_store_) return Verdict::forward;
 

@@ -16,7 +16,7 @@ private:
     void on_end(const Ending& ending) override;
 
     // On the way there, in consultation.cpp.
-    Verdict on_backend_request(http::RequestHead& to_backend, std::string_view service,
+    Verdict on_backend_request(http::RequestHead& to_backend, const Audience& audience,
                                net::Task& ask_again) override;
     bool begin(const http::RequestHead& to_backend);
     void choose_variant(const http::RequestHead& to_backend);
@@ -25,7 +25,9 @@ private:
     Store::Key key_of(std::string_view path, std::string_view query) const;
 
     // On the way back, in consultation_response.cpp.
-    bool replaces(http::ResponseHead& response, const http::RequestHead& to_backend) override;
+    void forbid_storing() override { is_for_another_audience_ = true; }
+    Verdict on_backend_response(http::ResponseHead& response, const http::RequestHead& to_backend) override;
+    bool is_about_another_version(const http::Headers& not_modified) const;
     void on_backend_body(std::string_view chunk) override;
     void on_backend_flow(http::Flow flow) override;
     void on_client_too_slow();
@@ -45,10 +47,11 @@ private:
     TimePoint now() const;
 
     Store::Key key_;
-    std::string_view service_;
+    Audience audience_;
     http::CacheControl wishes_;
     bool has_begun_ = false;
-    bool is_personal_ = false;
+    bool is_for_another_audience_ = false;
+    bool is_asking_again_ = false;
     bool is_revalidating_ = false;
     bool may_store_ = false;
     TimePoint asked_at_;

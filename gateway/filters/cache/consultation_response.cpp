@@ -24,51 +24,67 @@ bool describes_the_resource(int status) {
 
 }  // namespace
 
-bool Consultation::replaces(http::ResponseHead& response, const http::RequestHead& to_backend) {
+Interceptor::Verdict Consultation::on_backend_response(http::ResponseHead& response,
+                                                       const http::RequestHead& to_backend) {
     if (!lists("GET,HEAD,OPTIONS,TRACE", to_backend.method) && response.status < 400)
         invalidate(response.headers);
-    if (is_server_error(response.status) && has_good_answer()) return stands_in();
-    if (!may_store_) return false;
+    if (is_server_error(response.status) && has_good_answer() && stands_in()) return Verdict::answer;
+    if (!may_store_) return Verdict::forward;
 
     if (!response.headers.has(http::Token::date))
         response.headers.add(http::Token::date, response.headers.arena().copy(http::format_date(
                                                     http::date_of(std::chrono::system_clock::now()))));
     if (is_revalidating_ && response.status == 304) {
-        revalidate(response, to_backend);
-        return true;
+        if (!is_about_another_version(response.headers)) {
+            revalidate(response, to_backend);
+            return Verdict::answer;
+        }
+        if (!audience_.is_personal) conclusion_.outdated = stored_;
+        stored_ = nullptr;
+        is_revalidating_ = false;
+        is_asking_again_ = true;
+        return Verdict::ask_again;
     }
 
-    if (!is_personal_ && describes_the_resource(response.status)) conclusion_.outdated = stored_;
+    if (!audience_.is_personal && describes_the_resource(response.status)) conclusion_.outdated = stored_;
     const auto freshness = freshness_of(response);
     const auto size = parse_digits<std::size_t>(response.headers.value(http::Token::content_length));
     if (freshness) arriving_body_ = filter.store->begin_body();
     if (freshness && arriving_body_->reserve(response.has_body ? size.value_or(0) : 0)) {
         arriving_ = std::make_shared<StoredResponse>(
-            response, StoredResponse::Asking{passage.messages.route, service_, to_backend}, *freshness,
-            arriving_body_);
-        return false;
+            response, StoredResponse::Asking{audience_.digest, to_backend}, *freshness, arriving_body_);
+        return Verdict::forward;
     }
     if (conclusion_.has_led && response.status != 304 && response.status < 500)
         conclusion_.futile_until = now() + futile_time;
     conclude(nullptr);
-    return false;
+    return Verdict::forward;
+}
+
+// Tags are compared weakly, since a server that compresses may weaken them in only some responses.
+bool Consultation::is_about_another_version(const http::Headers& not_modified) const {
+    const auto opaque = [](std::string_view tag) { return tag.substr(tag.starts_with("W/") ? 2 : 0); };
+    const std::string_view stored = stored_->value_of(http::Token::etag);
+    const std::string_view given = not_modified.value(http::Token::etag);
+    return !stored.empty() && !given.empty() && opaque(stored) != opaque(given);
 }
 
 void Consultation::revalidate(const http::ResponseHead& not_modified, const http::RequestHead& to_backend) {
     const http::ResponseHead& head = revalidated_head_.emplace(stored_->head_after(not_modified.headers));
     const auto freshness = freshness_of(head);
-    if (!is_personal_) conclusion_.outdated = stored_;
-    conclude(freshness ? std::make_shared<StoredResponse>(
-                             head, StoredResponse::Asking{passage.messages.route, service_, to_backend},
-                             *freshness, stored_->body)
-                       : nullptr);
+    if (!audience_.is_personal) conclusion_.outdated = stored_;
+    conclude(freshness
+                 ? std::make_shared<StoredResponse>(
+                       head, StoredResponse::Asking{audience_.digest, to_backend}, *freshness, stored_->body)
+                 : nullptr);
     note("revalidated", "fwd=stale; fwd-status=304");
 }
 
 std::optional<Freshness> Consultation::freshness_of(const http::ResponseHead& response) const {
+    if (is_for_another_audience_) return std::nullopt;
     const auto freshness =
         Freshness::of(response, {asked_at_, now(), std::chrono::system_clock::now()}, filter.defaults);
-    return freshness && is_personal_ && !freshness->is_for_everybody ? std::nullopt : freshness;
+    return freshness && audience_.is_personal && !freshness->is_for_everybody ? std::nullopt : freshness;
 }
 
 void Consultation::on_backend_body(std::string_view chunk) {

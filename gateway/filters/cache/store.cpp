@@ -3,7 +3,8 @@
 namespace gatehouse::filters {
 namespace {
 
-constexpr std::size_t most_variants = 16;
+constexpr std::size_t most_variants = 256;
+constexpr std::size_t most_variants_of_an_audience = 16;
 constexpr std::size_t most_waiting = 10'000;
 constexpr std::size_t recollections_per_worker = 4096;
 constexpr std::size_t stamp_count = 16384;
@@ -88,10 +89,14 @@ void Store::update(const Key& key, const Conclusion& conclusion) {
     if (conclusion.added) next->variants.push_back(conclusion.added);
     if (const auto earlier = find(key)) {
         next->is_futile_until = earlier->is_futile_until;
+        std::size_t of_its_audience = 1;
         for (const auto& variant : earlier->variants) {
             const bool is_replaced = variant == conclusion.outdated ||
                                      (conclusion.added && conclusion.added->is_same_variant_as(*variant));
-            if (!is_replaced && next->variants.size() < most_variants) next->variants.push_back(variant);
+            if (is_replaced || next->variants.size() == most_variants) continue;
+            const bool is_alike = conclusion.added && conclusion.added->audience == variant->audience;
+            if (!is_alike || ++of_its_audience <= most_variants_of_an_audience)
+                next->variants.push_back(variant);
         }
     }
     next->is_futile_until.at(conclusion.is_personal ? 1 : 0) = conclusion.futile_until.value_or(TimePoint{});

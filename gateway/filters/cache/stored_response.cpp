@@ -1,7 +1,6 @@
 #include "filters/cache/stored_response.hpp"
 
 #include "base/text_buffer.hpp"
-#include "http/syntax.hpp"
 
 namespace gatehouse::filters {
 namespace {
@@ -17,22 +16,6 @@ bool is_kept(const http::Field& field) {
 bool is_updated(const http::Field& field) {
     return field.token != Token::content_length && field.token != Token::content_encoding &&
            field.token != Token::etag && !field.is_named("content-range") && !field.is_named("content-md5");
-}
-
-// Backends build links from what proxies say of the public address, and never list that in Vary. Behind a
-// balancer that passes such a field on, one client could otherwise choose the links of all.
-void append_public_address(TextBuffer& text, const http::Field& field) {
-    if (field.token == Token::forwarded) {
-        for (std::string_view rest = field.value; !rest.empty();) {
-            const std::string_view pair = rest.substr(0, rest.find_first_of(";,"));
-            if (!starts_ignoring_case(trim(pair), "for=") && !starts_ignoring_case(trim(pair), "by="))
-                text << '\r' << pair;
-            rest.remove_prefix(std::min(pair.size() + 1, rest.size()));
-        }
-    } else if (http::looks_like_forwarding(field.name) && field.token != Token::x_forwarded_for &&
-               !field.is_named("x-real-ip")) {
-        text << '\r' << field.name << ':' << field.value;
-    }
 }
 
 }  // namespace
@@ -65,7 +48,10 @@ void StoredBody::trim() {
 
 StoredResponse::StoredResponse(const http::ResponseHead& response, const Asking& asking,
                                const Freshness& own_freshness, std::shared_ptr<const StoredBody> own_body)
-    : status{response.status}, freshness{own_freshness}, body{std::move(own_body)} {
+    : audience{asking.audience},
+      status{response.status},
+      freshness{own_freshness},
+      body{std::move(own_body)} {
     std::size_t size = response.reason.size();
     for (const http::Field& field : response.headers) size += field.name.size() + field.value.size();
     text_.reserve(size);
@@ -78,15 +64,12 @@ StoredResponse::StoredResponse(const http::ResponseHead& response, const Asking&
     for (const http::Field& field : response.headers) {
         if (is_kept(field)) fields_.push_back({keep(field.name), keep(field.value), field.token});
     }
-    selector_ = selector_for(asking);
+    selector_ = selector_for(asking.to_backend);
 }
 
 // No field holds a line break, so the parts cannot run into each other.
-Sha256 StoredResponse::selector_for(const Asking& asking) const {
-    const http::RequestHead& request = asking.to_backend;
+Sha256 StoredResponse::selector_for(const http::RequestHead& request) const {
     TextBuffer text;
-    text << asking.route << '\n' << asking.service << '\n' << request.path << request.query;
-    for (const http::Field& field : request.headers) append_public_address(text, field);
     for (const http::Field& vary : fields_) {
         for (std::string_view names = vary.token == Token::vary ? vary.value : ""; !names.empty();) {
             const std::string_view name = trim(take_until(names, ','));

@@ -41,16 +41,20 @@ class StoredResponse : Pinned {
 public:
     // A request as the cache tells it from others for the same URL.
     struct Asking {
-        std::string_view route;
-        std::string_view service;
+        const Sha256& audience;
         const http::RequestHead& to_backend;
     };
 
     StoredResponse(const http::ResponseHead& response, const Asking& asking, const Freshness& own_freshness,
                    std::shared_ptr<const StoredBody> own_body);
 
-    bool is_for(const Asking& asking) const { return selector_ == selector_for(asking); }
-    bool is_same_variant_as(const StoredResponse& other) const { return selector_ == other.selector_; }
+    bool is_for(const Asking& asking) const {
+        return audience == asking.audience && selector_ == selector_for(asking.to_backend);
+    }
+    bool is_same_variant_as(const StoredResponse& other) const {
+        return audience == other.audience && selector_ == other.selector_;
+    }
+
     // Without Age and Content-Length. Its views are of this.
     http::ResponseHead head() const;
     // The same, with the fields of a 304 in the place of their namesakes.
@@ -58,12 +62,13 @@ public:
     std::string_view value_of(http::Token token) const;
     std::size_t size() const;
 
+    const Sha256 audience;
     const int status;
     const Freshness freshness;
     const std::shared_ptr<const StoredBody> body;
 
 private:
-    Sha256 selector_for(const Asking& asking) const;
+    Sha256 selector_for(const http::RequestHead& request) const;
 
     std::string text_;
     std::string_view reason_;

@@ -59,6 +59,7 @@ public:
           place_{blueprint.section, "authorization"},
           policy_{blueprint.section},
           caches_(blueprint.workers) {
+        declare({.credentials = {place_.key()}});
         config::Section& section = blueprint.section;
         const auto source = section.one_of({"jwks_url", "jwks_file", "public_key", "secret"});
         if (!source) section.error(R"(needs its keys: "jwks_url", "jwks_file", "public_key" or "secret")");
@@ -79,8 +80,6 @@ public:
     std::unique_ptr<Visit> visit(Passage& passage) const override {
         return std::make_unique<Check>(*this, passage);
     }
-
-    void on_excepted(Passage& passage) const override { place_.note_unchecked(passage); }
 
     std::vector<Gauge> gauges() const override {
         if (!ring_) return {};

@@ -138,7 +138,8 @@ std::string match_part(RouteWork& work, const Call& call, const std::string& kin
                       regex.empty() ? Toml::boolean(true)
                       : is_literal  ? Toml::text(regex)
                                     : regex_condition(regex));
-        return regex.empty() ? "1" : is_literal ? regex : compiled->guess_a_match();
+        if (regex.empty()) return "1";
+        return is_literal || compiled->samples().empty() ? regex : compiled->samples().front();
     }
     return "";
 }

@@ -1,5 +1,7 @@
 #include "migrate/draft/finish.hpp"
 
+#include "server/assembly.hpp"
+
 #include <fmt/format.h>
 
 namespace gatehouse::migrate {
@@ -110,7 +112,7 @@ public:
             loaded_ = server::load_configuration(
                 std::make_unique<config::Document>(config::SourceFile{"import", text_}, diagnostics_),
                 living_, diagnostics_, {});
-            if (loaded_) return std::nullopt;
+            if (loaded_ && server::assemble(*loaded_, {}).report_findings(diagnostics_)) return std::nullopt;
             if ((round > 0 && text_ == before) || round == most_repair_rounds)
                 return Error{"the translation does not pass check, which is a fault in gatehouse:\n" +
                              diagnostics_.full_text()};

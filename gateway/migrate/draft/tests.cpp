@@ -3,6 +3,7 @@
 #include "migrate/draft/finish.hpp"
 #include "proxy/audit/imagined_request.hpp"
 #include "routing/examples.hpp"
+#include "server/assembly.hpp"
 #include "server/rehearsal/rehearsal.hpp"
 
 namespace gatehouse::migrate {
@@ -59,7 +60,7 @@ std::optional<Toml> test_of(const DraftRoute& route, const routing::Request& req
 }  // namespace
 
 void write_tests(Draft& draft, const server::Configuration& loaded) {
-    const server::Stage stage{loaded, loaded.site.routes, loaded.site.plan};
+    const server::Stage stage{loaded, *server::assemble(loaded, {}).snapshot, loaded.site.plan};
     std::map<std::string, const proxy::Route*> by_name;
     for (const auto& route : loaded.site.routes->all) by_name[route->name()] = route.get();
 

@@ -22,10 +22,12 @@ void warn_of_idle_filters_on(const Route& route, const config::Section& section,
     }
     const auto* const forward = std::get_if<Forward>(&route.target);
     if (forward == nullptr) return;
-    for (const http::Key& key : forward->request_headers.keys()) {
-        if (is_left_unset(key, earlier))
-            section.warning(fmt::format("uses {}, which none of its filters sets", key.text()));
-    }
+    forward->request_headers.for_each_filled([&](const NamedTemplate& field) {
+        for (const http::Key& key : field.keys) {
+            if (is_left_unset(key, earlier))
+                section.warning(fmt::format("uses {}, which none of its filters sets", key.text()));
+        }
+    });
 }
 
 }  // namespace

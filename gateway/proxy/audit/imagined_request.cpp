@@ -2,23 +2,7 @@
 
 #include <filesystem>
 
-#include "proxy/files/files.hpp"
-
 namespace gatehouse::proxy {
-
-std::optional<Reach> Reach::of(const Route& route) {
-    if (const auto* const forward = std::get_if<Forward>(&route.target)) {
-        Reach reach{{}, forward->base_path, forward->path};
-        for (const Arm& arm : forward->arms) reach.places.push_back("the service " + arm.lane->service());
-        return reach;
-    }
-    const auto* const handler = std::get_if<Handler>(&route.target);
-    const auto* const files =
-        handler == nullptr ? nullptr : dynamic_cast<const Files*>(handler->filter.get());
-    if (files == nullptr) return std::nullopt;
-    std::error_code ignored;
-    return Reach{{"the files"}, std::filesystem::canonical(files->root(), ignored), files->edits()};
-}
 
 ImaginedRequest::ImaginedRequest(std::string_view path, std::string_view method, std::string_view host) {
     head_.method = arena_.copy(method);
@@ -30,22 +14,38 @@ ImaginedRequest::ImaginedRequest(std::string_view path, std::string_view method,
     request_.path = parsed.value_or(routing::Path{});
 }
 
-std::optional<std::string> ImaginedRequest::backend_path(const Reach& reach,
+void ImaginedRequest::supply(const std::vector<http::Key>& keys, std::string_view value) {
+    using enum http::Key::Kind;
+    value = request_.client_text = arena_.copy(value);
+    head_.headers = {};
+    head_.query = "?";
+    variables_.clear();
+    for (const http::Key& key : keys) {
+        const std::string_view pair = arena_.join({key.name, "=", value});
+        if (key.kind == header) head_.headers.add(key.name, value);
+        if (key.kind == header && key.name == "host") head_.authority = value;
+        if (key.kind == cookie) head_.headers.add(http::Token::cookie, pair);
+        if (key.kind == query) head_.query = arena_.join({head_.query, "&", pair});
+        if (key.kind == var) variables_.push_back({key.name, std::string{value}});
+    }
+    request_.variables = variables_;
+}
+
+std::optional<std::string> ImaginedRequest::backend_path(std::string_view base_path, const PathEdits& edits,
                                                          const routing::Pattern& pattern) const {
-    const auto edited = is_for(pattern) ? reach.edits.apply({request_, pattern}, arena_) : std::nullopt;
-    const auto parsed = edited
-                            ? routing::Path::parse(arena_.join({reach.base_path, edited->path, "/"}), arena_)
-                            : std::nullopt;
+    const auto edited = is_for(pattern) ? edits.apply({request_, pattern}, arena_) : std::nullopt;
+    const auto parsed =
+        edited ? routing::Path::parse(arena_.join({base_path, edited->path, "/"}), arena_) : std::nullopt;
     if (!parsed) return std::nullopt;
     std::string path;
     for (const routing::Segment& segment : parsed->segments) path.append("/").append(segment.text);
     return path;
 }
 
-const Route* ImaginedRequest::winner(const Routes& routes, const Route& aim) const {
+const Route* ImaginedRequest::winner(const Routes& routes, const routing::Matcher& aim) const {
     for (const routing::Table::Match& match : routes.table.candidates(request_)) {
         const Route& route = *routes.all[match.route];
-        if (route.matcher.takes_method(head_.method) && route.matcher.is_satisfied_whenever(aim.matcher))
+        if (route.matcher.takes_method(head_.method) && route.matcher.is_satisfied_whenever(aim))
             return &route;
     }
     return nullptr;

@@ -4,16 +4,6 @@
 
 namespace gatehouse::proxy {
 
-// Where a route's requests end up.
-struct Reach {
-    // Nothing for a route that answers by itself.
-    static std::optional<Reach> of(const Route& route);
-
-    std::vector<std::string> places;  // "the service orders", "the files"
-    std::string base_path;
-    const PathEdits& edits;
-};
-
 // A request that is no more than a method, a host and a path, for asking what routes would do with it.
 class ImaginedRequest : Pinned {
 public:
@@ -23,10 +13,13 @@ public:
 
     const routing::Request& get() const { return request_; }
     bool is_for(const routing::Pattern& pattern) const { return is_valid_ && pattern.matches(request_.path); }
-    // Its path at that place, in its matching form. Nothing if it cannot be told.
-    std::optional<std::string> backend_path(const Reach& reach, const routing::Pattern& pattern) const;
+    // Gives it that value for each of `keys`, whatever it had.
+    void supply(const std::vector<http::Key>& keys, std::string_view value);
+    // Its path after `edits`, below `base_path`, in its matching form. Nothing if it cannot be told.
+    std::optional<std::string> backend_path(std::string_view base_path, const PathEdits& edits,
+                                            const routing::Pattern& pattern) const;
     // The route that wins when the request has all that `aim` asks for beyond its path, and nothing else.
-    const Route* winner(const Routes& routes, const Route& aim) const;
+    const Route* winner(const Routes& routes, const routing::Matcher& aim) const;
     // "GET api.example.com/orders"
     std::string text() const;
 
@@ -34,6 +27,7 @@ private:
     mutable Arena arena_;
     http::RequestHead head_;
     routing::Request request_{&head_, &arena_};
+    std::vector<net::Variable> variables_;
     bool is_valid_ = false;
 };
 

@@ -1,161 +1,311 @@
 #include "proxy/audit/unguarded.hpp"
 
 #include <fmt/core.h>
+#include <algorithm>
+#include <deque>
 
-#include <set>
-
+#include "proxy/audit/guard.hpp"
 #include "proxy/audit/imagined_request.hpp"
+#include "proxy/audit/pattern_index.hpp"
+#include "proxy/audit/way_in.hpp"
 #include "routing/examples.hpp"
 
 namespace gatehouse::proxy {
 namespace {
 
-using routing::Pattern;
+constexpr std::size_t most_complaints = 100;
 
-struct Entrance {
-    const Route& route;
-    const Pattern& pattern;
-    Reach reach;  // Its own, or a fallback's.
-};
+std::vector<std::string> hosts_of(const Choice& choice) {
+    std::vector<std::string> hosts = choice.route->matcher.hosts;
+    if (choice.claim != nullptr) std::ranges::copy(choice.claim->matcher.hosts, std::back_inserter(hosts));
+    return hosts;
+}
 
-// The paths through `to` that reach the backend as `example` does through `from`. The candidates are each
-// beginning of one of its own paths, joined to each ending of the backend's.
-std::vector<std::string> same_place_through(const Entrance& to, const Entrance& from,
-                                            const std::string& example) {
-    const auto wanted = ImaginedRequest{example}.backend_path(from.reach, from.pattern);
-    const auto own = routing::example_path(to.pattern);
-    std::vector<std::string> paths;
-    if (!wanted || !own) return paths;
-    const std::string beginnings = *own + '/';
-    const std::string endings = *wanted + '/';
-    for (std::size_t length = 0; length != std::string::npos; length = beginnings.find('/', length + 1)) {
-        for (std::size_t start = 0; start != std::string::npos; start = endings.find('/', start + 1)) {
-            std::string path = beginnings.substr(0, length) + wanted->substr(start);
-            if (path.empty()) path = "/";
-            if (ImaginedRequest{path}.backend_path(to.reach, to.pattern) == wanted)
-                paths.push_back(std::move(path));
+// Paths at the backend that both ways may lead to.
+std::vector<std::string> shared_backend_paths(const WayIn& a, const WayIn& b) {
+    std::vector<std::string> shared = routing::example_paths(a.backend_paths, b.backend_paths);
+    // The outline of a rewrite has lost what its route asks of each part.
+    for (const WayIn* const way : {&a, &b}) {
+        if (shared.empty() || !way->edits->new_path()) continue;
+        std::vector<std::string> own = routing::example_paths(way->paths, way->paths);
+        if (way->edits->regex()) std::ranges::copy(way->edits->regex()->samples(), std::back_inserter(own));
+        for (const std::string& path : own) {
+            if (auto there = way->backend_path(path)) shared.push_back(std::move(*there));
         }
     }
-    return paths;
-}
-
-// Pairs of a path through `open` and the path through `guarded` that it stands for.
-std::vector<std::pair<std::string, std::string>> ways_round(const Entrance& open, const Entrance& guarded) {
-    const bool has_same_base = open.reach.base_path == guarded.reach.base_path;
-    std::vector<std::pair<std::string, std::string>> ways;
-    if (const auto shared =
-            has_same_base ? routing::example_path(open.pattern, guarded.pattern) : std::nullopt)
-        ways.emplace_back(*shared, *shared);
-    if (has_same_base && open.reach.edits.is_empty() && guarded.reach.edits.is_empty()) return ways;
-
-    if (const auto example = routing::example_path(guarded.pattern)) {
-        for (const std::string& path : same_place_through(open, guarded, *example))
-            ways.emplace_back(path, *example);
-    }
-    if (const auto example = routing::example_path(open.pattern)) {
-        for (const std::string& path : same_place_through(guarded, open, *example))
-            ways.emplace_back(*example, path);
-    }
-    return ways;
-}
-
-std::optional<std::string> request_round(const filters::Filter& guard, const Entrance& open,
-                                         const Entrance& guarded, const Routes& routes) {
-    std::optional<std::string> found;
-    for (const auto& [path, guarded_path] : ways_round(open, guarded)) {
-        const auto is_guarded = [&](const ImaginedRequest& request) {
-            return request.winner(routes, guarded.route) == &guarded.route && guard.applies_to(request.get());
-        };
-        const auto gets_round = [&](const ImaginedRequest& request) {
-            if (request.winner(routes, open.route) == &open.route) found = request.text();
-            return found.has_value();
-        };
-        // The open route may outrank the guarded one for this very path.
-        const bool is_meant_to_be_guarded = path == guarded_path
-                                                ? guard.applies_to(ImaginedRequest{path}.get())
-                                                : any_request_to(guarded.route, guarded_path, is_guarded);
-        if (is_meant_to_be_guarded && any_request_to(open.route, path, gets_round)) break;
-    }
-    return found;
+    return shared;
 }
 
 class GuardAudit {
 public:
-    explicit GuardAudit(const Routes& routes) : routes_{routes} {
+    GuardAudit(const Routes& routes, const std::vector<AuditedListener>& listeners,
+               const discovery::Locations& locations)
+        : routes_{routes}, listeners_{listeners} {
         for (const auto& route : routes.all) {
-            for (const auto& filter : route->filters) {
-                if (filter->role != filters::Filter::Role::guard) continue;
-                for (const std::string& place : places_of(*route))
-                    guarded_[place][filter->name].push_back({route.get(), filter.get()});
-            }
+            const auto* const claim = std::get_if<Claim>(&route->target);
+            if (claim == nullptr) add(*route, nullptr, locations);
+            if (claim == nullptr || !claim->routes) continue;
+            for (const auto& inner : claim->routes->all) add(*inner, route.get(), locations);
+        }
+        for (const WayIn& way : ways_) {
+            if (way.through != WayIn::Through::target) continue;
+            for (const AccessGuard& guard : guards_of(way.matched, *way.serving, listeners_))
+                note_guarded(way, guard);
+            any_refusal_beside(way, [&](const AccessGuard& refusal) {
+                if (auto shielded =
+                        is_kept_from(way, refusal) ? way.within(*refusal.refusal.pattern) : std::nullopt)
+                    note_guarded(*shielded, refusal);
+                return false;
+            });
         }
     }
 
-    std::optional<std::string> complaint_about(const Route& open) {
-        std::set<std::string> passed;
-        for (const Route* serving = &open; serving != nullptr; serving = serving->next_after(open)) {
-            for (const auto& filter : serving->filters) passed.insert(filter->name);
-            if (auto complaint = complaint_about(open, *serving, passed)) return complaint;
+    GuardReport take_report() {
+        std::array<std::size_t, 2> counts{};
+        for (auto next = ways_.begin(); next != ways_.end() && counts[0] < most_complaints;) {
+            found_.reset();
+            for (const Route* const route = next->matched.route;
+                 next != ways_.end() && next->matched.route == route; ++next)
+                look_for_a_way_round(*next);
+            if (found_ && counts.at(found_->has_other_guards ? 1 : 0)++ < most_complaints)
+                report_.ways_round.push_back(*found_);
         }
-        return std::nullopt;
+        return std::move(report_);
     }
 
 private:
     struct Guarded {
-        const Route* route;
-        const filters::Filter* guard;
+        WayIn way;
+        AccessGuard guard;
     };
+    // By the guard's identity, and then by the shape of the paths at the backend.
+    using GuardedHere = std::map<std::string, std::map<std::string, std::vector<Guarded>>>;
+    using Test = std::function<bool(const ImaginedRequest&, const AuditedListener&)>;
 
-    static std::vector<std::string> places_of(const Route& route) {
-        const auto reach = Reach::of(route);
-        return reach ? reach->places : std::vector<std::string>{};
+    void add(const Route& route, const Route* claim, const discovery::Locations& locations) {
+        std::ranges::move(WayIn::of(route, claim, locations), std::back_inserter(ways_));
+        if (!route.refuses_all()) return;
+        for (const routing::Pattern& pattern : route.matcher.patterns)
+            refusals_[pattern].push_back(AccessGuard::of_refusal({&route, &pattern, claim}));
     }
 
-    std::optional<std::string> complaint_about(const Route& open, const Route& serving,
-                                               const std::set<std::string>& passed) {
-        for (const std::string& place : places_of(serving)) {
-            for (const auto& [name, guarded] : guarded_[place]) {
-                if (passed.contains(name)) continue;
-                for (const Guarded& each : guarded) {
-                    const auto request = request_round_any_pattern(open, serving, each);
-                    if (!request) continue;
-                    return fmt::format(
-                        R"(lacks the filter "{}" of the route "{}", yet {}reaches the same place in {}, )"
-                        "as with {}; add the filter, or say public = true",
-                        name, each.route->name(), &serving == &open ? "" : "its fallback ", place, *request);
+    // Of many routes that guard the same paths alike, a few say it all.
+    void note_guarded(const WayIn& way, const AccessGuard& guard) {
+        constexpr std::size_t most_alike = 4;
+        report_.guarded_lanes.insert(way.lane.get());
+        for (const std::string& location : way.locations) {
+            std::vector<Guarded>& alike =
+                guarded_[location][way.backend_paths][guard.identity][way.backend_paths.shape()];
+            if (alike.size() < most_alike) alike.push_back({way, guard});
+        }
+    }
+
+    // An app's refusals are about its own routes.
+    template <typename Visit>
+    bool any_refusal_beside(const WayIn& way, Visit visit) const {
+        return refusals_.any_beside(way.paths, [&](const AccessGuards& some) {
+            return std::ranges::any_of(some, [&](const AccessGuard& each) {
+                return (each.refusal.claim == nullptr || each.refusal.claim == way.matched.claim) &&
+                       visit(each);
+            });
+        });
+    }
+
+    bool is_kept_from(const WayIn& way, const AccessGuard& guard) const {
+        return std::ranges::any_of(routing::example_paths(way.paths, *guard.refusal.pattern),
+                                   [&](const std::string& path) {
+                                       return any_request(guard.refusal, way.matched, path,
+                                                          [](const auto&, const auto&) { return true; });
+                                   });
+    }
+
+    // Calls `test` with requests for `path` that `winner` wins, until it returns true. Apart from their path,
+    // they are also for `other`, if that has a route.
+    bool any_request(const Choice& winner, const Choice& other, const std::string& path,
+                     const Test& test) const {
+        static const std::vector<std::string> any_method{"GET",    "POST",    "PUT",     "PATCH",
+                                                         "DELETE", "OPTIONS", "PROPFIND"};
+        const routing::Matcher& own = winner.route->matcher;
+        const routing::Matcher& also = (other.route == nullptr ? winner : other).route->matcher;
+        routing::Matcher aim{.conditions = own.conditions};
+        for (const routing::Condition& condition : also.conditions) {
+            if (std::ranges::any_of(own.conditions,
+                                    [&](const auto& each) { return each.excludes(condition); }))
+                return false;
+            aim.conditions.push_back(condition);
+        }
+        const std::vector<std::string> others_hosts =
+            other.route == nullptr ? std::vector<std::string>{} : hosts_of(other);
+        std::vector<std::string> hosts = hosts_of(winner);
+        std::ranges::copy(others_hosts, std::back_inserter(hosts));
+        if (hosts.empty()) hosts.emplace_back();
+        std::erase_if(hosts, [&](const std::string& host) {
+            return !others_hosts.empty() && std::ranges::none_of(others_hosts, [&](const std::string& each) {
+                return routing::covers(each, host);
+            });
+        });
+
+        for (const AuditedListener& listener : listeners_) {
+            aim.listeners = {listener.id};
+            if (!also.is_satisfied_whenever(aim)) continue;
+            for (const std::string& host : hosts) {
+                for (const std::string& method : !own.methods.empty()    ? own.methods
+                                                 : !also.methods.empty() ? also.methods
+                                                                         : any_method) {
+                    const ImaginedRequest request{path, method, host};
+                    if (also.takes_method(method) && winner_of(request, aim) == winner.route &&
+                        test(request, listener))
+                        return true;
                 }
             }
         }
-        return std::nullopt;
+        return false;
     }
 
-    std::optional<std::string> request_round_any_pattern(const Route& open, const Route& serving,
-                                                         const Guarded& guarded) const {
-        for (const Pattern& own : open.matcher.patterns) {
-            for (const Pattern& other : guarded.route->matcher.patterns) {
-                if (auto request =
-                        request_round(*guarded.guard, {open, own, *Reach::of(serving)},
-                                      {*guarded.route, other, *Reach::of(*guarded.route)}, routes_))
-                    return request;
+    const Route* winner_of(const ImaginedRequest& request, const routing::Matcher& aim) const {
+        const Route* const route = request.winner(routes_, aim);
+        const auto* const claim = route == nullptr ? nullptr : std::get_if<Claim>(&route->target);
+        return claim != nullptr && claim->routes ? request.winner(*claim->routes, aim) : route;
+    }
+
+    // Each of the following returns whether the search for this route can end.
+
+    bool look_for_a_way_round(const WayIn& open) {
+        if (open.matched.route->is_public || open.serving->is_public || (found_ && !found_->has_other_guards))
+            return true;
+        own_guards_ = guards_of(open.matched, *open.serving, listeners_);
+        if (any_refusal_beside(open, [&](const AccessGuard& refusal) { return outranks(open, refusal); }) ||
+            reaches_what_is_guarded(open, nullptr))
+            return true;
+        for (const AccessGuard& guard : own_guards_) {
+            if (guard.filter == nullptr) continue;
+            for (const routing::Pattern& pattern : guard.filter->except_paths()) {
+                const auto excepted = open.within(pattern);
+                if (excepted && reaches_what_is_guarded(*excepted, &guard)) return true;
             }
         }
-        return std::nullopt;
+        return false;
+    }
+
+    bool outranks(const WayIn& open, const AccessGuard& guard) {
+        const Choice& refusal = guard.refusal;
+        // A guarded route within a refusal is the usual way to let only some in.
+        if (open.through != WayIn::Through::target || is_catch_all_for(refusal, open.matched, open.paths) ||
+            (!own_guards_.empty() && covers(*refusal.pattern, open.paths)))
+            return false;
+        return std::ranges::any_of(routing::example_paths(open.paths, *refusal.pattern),
+                                   [&](const std::string& path) {
+                                       return gets_round(open, guard, path, "outranks " + guard.description,
+                                                         R"(give that route a higher "priority")");
+                                   });
+    }
+
+    // `excepted` is a guard of its own that does not apply to these paths. That is as good as `public`,
+    // unless it opens all that another route guards.
+    bool reaches_what_is_guarded(const WayIn& open, const AccessGuard* excepted) {
+        const auto reaches_any = [&](const GuardedHere& here) {
+            for (const auto& [identity, by_shape] : here) {
+                const bool has_it = std::ranges::count(own_guards_, identity, &AccessGuard::identity) > 0;
+                if (excepted == nullptr ? has_it : identity != excepted->identity) continue;
+                for (const auto& [shape, alike] : by_shape) {
+                    if (excepted != nullptr && !covers(open.backend_paths, alike.front().way.backend_paths))
+                        continue;
+                    if (std::ranges::any_of(alike, [&](const Guarded& each) { return reaches(open, each); }))
+                        return true;
+                }
+            }
+            return false;
+        };
+        return std::ranges::any_of(open.locations, [&](const std::string& location) {
+            const auto index = guarded_.find(location);
+            return index != guarded_.end() && index->second.any_beside(open.backend_paths, reaches_any);
+        });
+    }
+
+    bool reaches(const WayIn& open, const Guarded& guarded) {
+        const AccessGuard& guard = guarded.guard;
+        const bool is_refusal = guard.refusal.route != nullptr;
+        const std::string_view subject = open.through == WayIn::Through::target     ? ""
+                                         : open.through == WayIn::Through::fallback ? "its fallback "
+                                                                                    : "its mirror ";
+        const std::string deed =
+            is_refusal
+                ? fmt::format("gets round {}, since {}reaches the same place in {}", guard.description,
+                              subject.empty() ? "it " : subject, open.target)
+                : fmt::format(R"(lacks {} of the route "{}", yet {}reaches the same place in {})",
+                              guard.description, guarded.way.matched.route->name(), subject, open.target);
+        const std::string_view remedy = is_refusal ? "refuse that path too" : "give it that guard";
+
+        for (const std::string& there : shared_backend_paths(open, guarded.way)) {
+            const std::vector<std::string> guarded_paths = guarded.way.paths_to(there);
+            for (const std::string& path : guarded_paths.empty() ? guarded_paths : open.paths_to(there)) {
+                if (is_refusal && ImaginedRequest{path}.is_for(*guard.refusal.pattern)) continue;
+                const auto is_guarded = [&](const std::string& other) {
+                    return is_meant_to_be_guarded(guarded, other, other == path);
+                };
+                if (std::ranges::any_of(guarded_paths, is_guarded) &&
+                    gets_round(open, guard, path, deed, remedy))
+                    return true;
+            }
+        }
+        return false;
+    }
+
+    // The open route may outrank the guarded one for the very same path.
+    bool is_meant_to_be_guarded(const Guarded& guarded, const std::string& path,
+                                bool may_be_outranked) const {
+        const AccessGuard& guard = guarded.guard;
+        if (guard.filter != nullptr && !guard.filter->applies_to(ImaginedRequest{path}.get())) return false;
+        const Choice& keeper = guard.refusal.route == nullptr ? guarded.way.matched : guard.refusal;
+        return may_be_outranked ||
+               any_request(keeper, {}, path, [](const auto&, const auto&) { return true; });
+    }
+
+    bool gets_round(const WayIn& open, const AccessGuard& guard, const std::string& path,
+                    std::string_view deed, std::string_view remedy) {
+        const auto is_always_there = [](const AccessGuard& own) {
+            return own.filter == nullptr || own.filter->except_paths().empty();
+        };
+        return any_request(
+            open.matched, guard.refusal, path,
+            [&](const ImaginedRequest& request, const AuditedListener& listener) {
+                AccessGuards passed = own_guards_;
+                std::erase_if(passed, [&](const AccessGuard& own) {
+                    return own.filter != nullptr && !own.filter->applies_to(request.get());
+                });
+                if (listener.requires_certificate) passed.push_back(AccessGuard::of_certificate());
+                if (std::ranges::count(passed, guard.identity, &AccessGuard::identity) > 0) return false;
+
+                const bool needs_listener =
+                    listeners_.size() > 1 && (guard.identity == AccessGuard::of_certificate().identity ||
+                                              &listener != &listeners_.front());
+                if (!found_ || passed.empty())
+                    found_ = {open.matched, !passed.empty(),
+                              fmt::format("{}, as with {}{}; {}{}", deed, request.text(),
+                                          needs_listener ? " on the listener " + listener.name : "", remedy,
+                                          passed.empty() ? ", or say public = true"
+                                                         : ", unless its own guards are enough")};
+                return passed.empty() || std::ranges::any_of(own_guards_, is_always_there);
+            });
     }
 
     const Routes& routes_;
-    std::map<std::string, std::map<std::string, std::vector<Guarded>>> guarded_;  // By place and guard.
+    const std::vector<AuditedListener>& listeners_;
+    std::deque<WayIn> ways_;  // A route's are together.
+    PatternIndex<AccessGuards> refusals_;
+    std::map<std::string, PatternIndex<GuardedHere>> guarded_;  // By location.
+    GuardReport report_;
+
+    // About the route that is being looked at.
+    AccessGuards own_guards_;
+    std::optional<WayRound> found_;
 };
 
 }  // namespace
 
-void warn_of_unguarded_routes(config::Section& root, const Routes& routes) {
-    GuardAudit audit{routes};
-    const std::vector<config::Setting> entries = root.section("routes").entries();
-    for (std::size_t index = 0; index < entries.size(); ++index) {
-        const Route& route = *routes.all[index];
-        if (const auto complaint = route.is_public ? std::nullopt : audit.complaint_about(route))
-            entries[index].section().warning(*complaint);
-    }
+GuardReport audit_guards(const Routes& routes, const std::vector<AuditedListener>& listeners,
+                         const discovery::Locations& locations) {
+    return GuardAudit{routes, listeners, locations}.take_report();
 }
 
 }  // namespace gatehouse::proxy

@@ -19,11 +19,11 @@ std::string conditions_of(const routing::Matcher& matcher) {
 }
 
 std::string name_of_winner(const ImaginedRequest& request, const Route& aim, const server::Stage& stage) {
-    const Route* route = request.winner(*stage.snapshot.routes, aim);
+    const Route* route = request.winner(*stage.snapshot.routes, aim.matcher);
     if (const auto automatic = stage.automatic_rival(request.get(), route))
         return automatic->all.front()->name();
     if (const auto* const claim = route == nullptr ? nullptr : std::get_if<proxy::Claim>(&route->target))
-        route = request.winner(*claim->routes, aim);
+        route = claim->routes ? request.winner(*claim->routes, aim.matcher) : nullptr;
     return route == nullptr ? "" : route->name();
 }
 

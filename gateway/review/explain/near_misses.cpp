@@ -50,7 +50,8 @@ public:
         for (std::size_t index = 0; index < routes.all.size(); ++index) {
             const proxy::Route& route = *routes.all[index];
             const auto* const claim = std::get_if<proxy::Claim>(&route.target);
-            if (claim != nullptr && match && match->route == index) look_through(*claim->routes);
+            if (claim != nullptr && claim->routes && match && match->route == index)
+                look_through(*claim->routes);
             if (claim != nullptr || &route == choice_.route) continue;
 
             const auto fits = [&](const Pattern& pattern) { return pattern.matches(request_.path); };

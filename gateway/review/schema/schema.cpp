@@ -168,7 +168,7 @@ private:
 std::optional<server::Configuration> load_main_file(config::SourceFile file, server::LivingState& living,
                                                     config::Diagnostics& diagnostics) {
     return load_configuration(std::make_unique<config::Document>(std::move(file), diagnostics), living,
-                              diagnostics, {.runs_tests = false});
+                              diagnostics, {});
 }
 
 }  // namespace

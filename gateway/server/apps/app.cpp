@@ -18,21 +18,30 @@ void reject_routes_outside(const LoadedApp& app, config::Section& root) {
     }
 }
 
-void run_tests(const RouteTests& tests, const LoadedApp& app, const std::string& name,
-               const Configuration& main) {
-    auto routes = std::make_shared<proxy::Routes>(proxy::Routes{.all = {app.route_in(main)}});
-    routes->build_table();
-    tests.run({main, routes, app.site.plan}, name + '/');
+// Whether the claim is known, which it is unless the table has a mistake.
+bool read_claim(LoadedApp& app, config::Section& root, const AppSource& source,
+                config::Diagnostics& diagnostics) {
+    const config::Section written = root.section("app");
+    const config::Value& table = written.value();
+    config::Diagnostics of_claim;
+    config::Section section{table, "app", of_claim};
+    app.position = table.position;
+    app.territory = Territory::parse(section);
+    section.find("max_concurrent");
+    const bool is_written = !app.territory.hosts.empty() || section.find("prefix");
+    if (!section.reject_unknown_keys() && !is_written && !source.is_stored)
+        section.error(
+            R"(needs "hosts" or "prefix", which say what the app claims; prefix = "/" claims every path)");
+    const bool is_known = !of_claim.has_errors();
+
+    section.read_with("max_concurrent", app.claim.max_concurrent, [](const config::Setting& setting) {
+        return setting.is_false() ? INT64_MAX : setting.integer({1, 1'000'000'000});
+    });
+    diagnostics.add_all(of_claim);
+    return is_known;
 }
 
 }  // namespace
-
-std::shared_ptr<const proxy::Route> LoadedApp::route_in(const Configuration& main) const {
-    // Without a name it wins a tie.
-    routing::Matcher matcher{.patterns = {territory.pattern}, .hosts = territory.hosts};
-    return std::make_shared<proxy::Route>(
-        proxy::Route{std::move(matcher), claim, main.site.routes->default_filters});
-}
 
 Result<std::string> parse_app_name(std::string_view name) {
     constexpr CharSet allowed = alphanumerics + "-._";
@@ -41,49 +50,42 @@ Result<std::string> parse_app_name(std::string_view name) {
     return std::string{name};
 }
 
-std::shared_ptr<const LoadedApp> load_app(const AppSource& source, const Configuration& main,
-                                          LivingState& living, plugin::Files& files,
-                                          config::Diagnostics& diagnostics) {
+AppLoading load_app(const AppSource& source, const Configuration& main, LivingState& living,
+                    plugin::Files& files, config::Diagnostics& diagnostics) {
     auto app = std::make_shared<LoadedApp>();
     config::Observer* const observer =
         main.scrutiny.observer_for ? main.scrutiny.observer_for(source.name) : nullptr;
     app->document =
-        source.is_deployed
+        source.is_deployed || !source.text.empty()
             ? std::make_unique<config::Document>(
                   config::SourceFile{.path = source.path, .text = source.text, .observer = observer},
                   diagnostics)
             : std::make_unique<config::Document>(source.path, diagnostics, observer);
-    if (!app->document->is_readable()) return nullptr;
+    if (!app->document->is_readable()) return {nullptr, source.claim};
     config::Section root = app->document->root();
     if (source.damage) {
         root.error("cannot be read: " + source.damage->message);
-        return nullptr;
+        return {nullptr, source.claim};
     }
     if (const auto name = parse_app_name(source.name); !name)
         root.error("cannot be an app: " + name.error().message);
 
-    config::Section section = root.section("app");
-    app->position = section.value().position;
-    app->territory = Territory::parse(section);
-    section.read_with("max_concurrent", app->claim.max_concurrent, [](const config::Setting& limit) {
-        return limit.is_false() ? INT64_MAX : limit.integer({1, 1'000'000'000});
-    });
-    section.reject_unknown_keys();
-
+    const bool is_claim_known = read_claim(*app, root, source, diagnostics);
     files.stand_ins = source.kept_files;
-    app->site = parse_site(root, main.premises, living, files,
-                           {source.name + '/', &main.site.plan, source.instances});
+    app->site =
+        parse_site(root, main.premises, living, files, {source.name + '/', &main.site, source.instances});
     reject_routes_outside(*app, root);
-    const RouteTests tests{root, main.listeners};
-    // An empty or half-written file must not claim everything.
+    RouteTests::check_form(root, main.listeners);
     if (!root.reject_unknown_keys() && app->site.routes->all.empty())
         root.error("has no [routes.NAME], so it is no app");
-    if (diagnostics.has_errors()) return nullptr;
+    if (diagnostics.has_errors()) {
+        if (source.claim || !is_claim_known) return {nullptr, source.claim};
+        return {nullptr, AppClaim::guess(app->territory, root.value(), main.site.plan.automatic.has_value())};
+    }
 
     app->claim.routes = app->site.routes;
     app->claim.load = living.app_loads.find_or_make(source.name);
-    if (main.scrutiny.runs_tests) run_tests(tests, *app, source.name, main);
-    return diagnostics.has_errors() ? nullptr : app;
+    return {app, AppClaim::of(app->territory, app->site.plan)};
 }
 
 }  // namespace gatehouse::server

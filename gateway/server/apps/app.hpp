@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/apps/territory.hpp"
+#include "server/apps/app_claim.hpp"
 #include "server/configuration.hpp"
 
 namespace gatehouse::server {
@@ -11,11 +11,14 @@ struct AppSource {
     std::string path;
     bool is_deployed = false;
 
+    std::string text;  // Without it, the file is read.
+
     // For one that is deployed.
-    std::string text;
     std::optional<std::size_t> instances;
     std::map<std::string, std::string> kept_files;  // The path of its copy, for each path.
     std::optional<Error> damage;
+    bool is_stored = false;  // It was accepted once. Without an [app], that was as claiming everything.
+    std::optional<AppClaim> claim;  // As it was then, if that has been kept.
 };
 
 // One version of an app.
@@ -25,16 +28,17 @@ struct LoadedApp {
     Territory territory;
     proxy::Claim claim;
     Site site;
-
-    // What stands for it among the main file's routes.
-    std::shared_ptr<const proxy::Route> route_in(const Configuration& main) const;
 };
 
 Result<std::string> parse_app_name(std::string_view name);
 
-// Changes nothing that runs. Null after an error. `files` is left with what its plugins have read.
-std::shared_ptr<const LoadedApp> load_app(const AppSource& source, const Configuration& main,
-                                          LivingState& living, plugin::Files& files,
-                                          config::Diagnostics& diagnostics);
+struct AppLoading {
+    std::shared_ptr<const LoadedApp> app;  // Null after an error.
+    std::optional<AppClaim> claim;         // If it can be known.
+};
+
+// Changes nothing that runs. `files` is left with what its plugins have read.
+AppLoading load_app(const AppSource& source, const Configuration& main, LivingState& living,
+                    plugin::Files& files, config::Diagnostics& diagnostics);
 
 }  // namespace gatehouse::server

@@ -23,21 +23,24 @@ fs::path files_folder(const std::string& state_dir, const std::string& name) {
     return fmt::format("{}/apps/{}.files", state_dir, name);
 }
 
-Result<AppSource> read_stored_app(const std::string& state_dir, const std::string& name) {
+// Fills in as much as can be read.
+std::optional<Error> read_stored_app(const std::string& state_dir, AppSource& source) {
     constexpr std::size_t max_mebibytes = 128;
-    const auto text = read_file(record_path(state_dir, name), max_mebibytes);
+    const auto text = read_file(source.path, max_mebibytes);
     const auto record = text ? parse_json(*text) : text.error();
     if (!record) return record.error();
+    source.claim = AppClaim::from(member(*record, "claim"));
     if (member(*record, "format") != 1) return Error{"it is not in a format that this gatehouse knows"};
     if (!member(*record, "path").is_string() || !member(*record, "text").is_string())
         return Error{"it is incomplete"};
 
-    AppSource source{name, text_of(member(*record, "path")), true, text_of(member(*record, "text"))};
     source.instances = parse_digits<std::size_t>(text_of(member(*record, "instances")));
     if (source.instances == 0U) return Error{"it has no instances"};
     for (const auto& [path, digest] : discovery::metadata_of(member(*record, "files")))
-        source.kept_files[path] = files_folder(state_dir, name) / digest;
-    return source;
+        source.kept_files[path] = files_folder(state_dir, source.name) / digest;
+    source.path = text_of(member(*record, "path"));
+    source.text = text_of(member(*record, "text"));
+    return std::nullopt;
 }
 
 }  // namespace
@@ -47,12 +50,9 @@ std::vector<AppSource> read_stored_apps(const std::string& state_dir) {
     std::error_code ignored;
     for (const auto& entry : fs::directory_iterator{state_dir + "/apps", ignored}) {
         if (entry.path().extension() != ".json") continue;
-        auto source = read_stored_app(state_dir, entry.path().stem());
-        sources.push_back(source ? std::move(*source)
-                                 : AppSource{.name = entry.path().stem(),
-                                             .path = entry.path(),
-                                             .is_deployed = true,
-                                             .damage = source.error()});
+        AppSource& source = sources.emplace_back(AppSource{
+            .name = entry.path().stem(), .path = entry.path(), .is_deployed = true, .is_stored = true});
+        source.damage = read_stored_app(state_dir, source);
     }
     std::ranges::sort(sources, {}, &AppSource::name);
     return sources;
@@ -74,6 +74,7 @@ std::optional<Error> store_app(const std::string& state_dir, AppSource& source, 
                                {"instances", nullptr},
                                {"files", digests}};
     if (source.instances) record["instances"] = *source.instances;
+    if (source.claim) record["claim"] = source.claim->to_json();
     if (auto error = replace_file(record_path(state_dir, source.name), serialize(record), owner_only))
         return error;
 

@@ -2,8 +2,13 @@
 
 // Deployed apps in state_dir. Every release must read what an earlier one wrote:
 //
-//   apps/NAME.json          {"format": 1, "path": "...", "text": "...", "instances": null, "files": {"PATH":
-//   "DIGEST"}} apps/NAME.files/DIGEST  a copy of the file at PATH
+//   apps/NAME.json
+//       {"format": 1, "path": "...", "text": "...", "instances": null, "files": {"PATH": "DIGEST"},
+//        "claim": {"hosts": [], "prefix": "", "services": []}}
+//   apps/NAME.files/DIGEST
+//       a copy of the file at PATH
+//
+// "claim" may be missing, and is read whatever the format.
 
 #include "server/apps/app.hpp"
 

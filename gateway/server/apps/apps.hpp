@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <map>
 
 #include "server/apps/app.hpp"
 
@@ -8,36 +8,30 @@ namespace gatehouse::server {
 
 struct App {
     AppSource source;
-    std::shared_ptr<const LoadedApp> serving;  // Null if no version can.
-    bool is_refused = false;                   // Its newest version.
+    std::shared_ptr<const LoadedApp> serving;  // Null if no version can. Its claim then gets 503.
+    AppClaim claim;
+    bool is_refused = false;  // Its newest version.
 };
 
-// The apps of a gateway, whose claims never overlap. A value, so a change can be made aside.
+// The apps of a gateway. The claims of those that serve never overlap. A value, so a change can be made
+// aside.
 class Apps {
 public:
-    using Report = std::function<void(const config::Diagnostics& of_one_app)>;
-
     const std::map<std::string, App>& all() const { return all_; }
-
-    // Loads those in the folder and `deployed` afresh. One that is refused keeps the version that it had
-    // here.
-    Apps reloaded(const std::vector<AppSource>& deployed, const Configuration& main, LivingState& living,
-                  const Report& report) const;
+    // Null if there is none, or it does not serve.
+    std::shared_ptr<const LoadedApp> serving(const std::string& name) const;
     std::vector<AppSource> deployed() const;
 
-    // Puts it in the place of its earlier version. False, and nothing changes, if there is no room for it.
-    bool admit(const AppSource& source, std::shared_ptr<const LoadedApp> app, const Configuration& main,
-               config::Diagnostics& diagnostics);
-    void remove(const std::string& name) { all_.erase(name); }
-
-    // The main file and the apps as one.
-    std::shared_ptr<const proxy::Snapshot> snapshot_with(const Configuration& main) const;
-    discovery::Plan plan_with(const Configuration& main) const;
-
-private:
+    // Why this version cannot take the place of any earlier one.
     std::optional<std::string> obstacle_to(const std::string& name, const LoadedApp& app,
                                            const Configuration& main) const;
+    // The same, where it would take requests from a refused app.
+    std::optional<std::string> obstacle_to_deploying(const std::string& name, const LoadedApp& app,
+                                                     const Configuration& main) const;
+    void put(App app);
+    void remove(const std::string& name) { all_.erase(name); }
 
+private:
     std::map<std::string, App> all_;
 };
 

@@ -30,9 +30,13 @@ bool share_a_path(const Pattern& claim, const Pattern& other) {
 }  // namespace
 
 Territory Territory::parse(config::Section& section) {
-    Territory territory{routing::parse_hosts(section), proxy::parse_path_prefix(section)};
-    territory.pattern = *Pattern::parse(territory.prefix + "/**");
-    return territory;
+    return of(routing::parse_hosts(section), proxy::parse_path_prefix(section)).value();
+}
+
+std::optional<Territory> Territory::of(std::vector<std::string> hosts, std::string prefix) {
+    auto pattern = Pattern::parse(prefix + "/**");
+    if (!pattern) return std::nullopt;
+    return Territory{std::move(hosts), std::move(prefix), std::move(*pattern)};
 }
 
 bool Territory::overlaps(const Territory& other) const {

@@ -14,6 +14,9 @@ struct Territory {
     // Reads `hosts` and `prefix`.
     static Territory parse(config::Section& section);
 
+    // Nothing if `prefix` is none.
+    static std::optional<Territory> of(std::vector<std::string> hosts, std::string prefix);
+
     bool overlaps(const Territory& other) const;
     // False only if no request here can match `matcher`.
     bool may_reach(const routing::Matcher& matcher) const;

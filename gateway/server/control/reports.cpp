@@ -7,8 +7,7 @@ namespace gatehouse::server {
 namespace {
 
 json::object json_of(const App& app) {
-    static const Territory nothing;
-    const Territory& territory = app.serving ? app.serving->territory : nothing;
+    const Territory& territory = app.claim.territory;
     return {{"name", app.source.name},
             {"source", app.source.is_deployed ? "deployed" : "folder"},
             {"file", app.source.path},
@@ -16,7 +15,7 @@ json::object json_of(const App& app) {
                       : app.is_refused ? "stale"
                                        : "serving"},
             {"hosts", json::array(territory.hosts.begin(), territory.hosts.end())},
-            {"prefix", app.serving && territory.prefix.empty() ? "/" : territory.prefix},
+            {"prefix", territory.prefix.empty() ? "/" : territory.prefix},
             {"routes", app.serving ? app.serving->site.routes->count() : 0},
             {"active", app.serving ? app.serving->claim.load->load() : 0}};
 }

@@ -26,11 +26,8 @@ std::string describe(const proxy::Forward& forward, const std::string& first_ser
 
 }  // namespace
 
-Stage::Stage(const Configuration& main, std::shared_ptr<const proxy::Routes> routes,
-             const discovery::Plan& plan)
-    : listeners{main.listeners}, snapshot{main.snapshot}, automatic_{plan.automatic} {
-    snapshot.routes = std::move(routes);
-}
+Stage::Stage(const Configuration& main, proxy::Snapshot assembled, const discovery::Plan& plan)
+    : listeners{main.listeners}, snapshot{std::move(assembled)}, automatic_{plan.automatic} {}
 
 std::shared_ptr<const proxy::Routes> Stage::automatic_rival(const routing::Request& request,
                                                             const proxy::Route* written) const {
@@ -91,7 +88,10 @@ void Rehearsal::consider_automatic_route(const Stage& stage) {
         stage.automatic_rival(request, lacks_route && match ? routes.all[match->route].get() : chosen);
     if (!automatic_) return;
     choice_ = *automatic_->find(request);
-    failure_.reset();
+    failure_ = objection_to(choice_, request_);
+    if (!failure_) return;
+    choice_ = {};
+    automatic_ = nullptr;
 }
 
 void Rehearsal::accept(const Sample& sample) {
@@ -118,8 +118,14 @@ void Rehearsal::serve(const proxy::Route& route) {
     } else if (const auto* const redirect = std::get_if<proxy::Redirect>(&route.target)) {
         answer_ = redirect->response(scope);
         if (!answer_) failure_ = Failure::bad_request;
-    } else if (const auto* const forward = std::get_if<proxy::Forward>(&route.target)) {
-        backend_request_ = proxy::BackendRequest::make(request_, *forward, scope);
+    } else if (std::holds_alternative<proxy::Forward>(route.target)) {
+        std::vector<const http::Key*> withheld;
+        for (const auto& filter : filters()) {
+            if (!filter->authentication().withholds_credentials || !filter->applies_to(request_.for_routing))
+                continue;
+            for (const http::Key& key : filter->authentication().credentials) withheld.push_back(&key);
+        }
+        backend_request_ = proxy::BackendRequest::make(request_, {choice_, choice_}, withheld);
         if (backend_request_) forwarded_ = &backend_request_->head_for("(the server's)", request_.arrival);
         if (!backend_request_) failure_ = Failure::bad_request;
     }
@@ -128,6 +134,8 @@ void Rehearsal::serve(const proxy::Route& route) {
 filters::Filters Rehearsal::filters() const {
     filters::Filters chain = choice_.claim == nullptr ? filters::Filters{} : choice_.claim->filters;
     if (choice_.route != nullptr) std::ranges::copy(choice_.route->filters, std::back_inserter(chain));
+    for (auto next = chain.begin(); next != chain.end();)
+        next = std::find(chain.begin(), next, *next) == next ? next + 1 : chain.erase(next);
     std::ranges::stable_sort(chain, {}, &filters::Filter::rank);
     return chain;
 }

@@ -14,8 +14,7 @@ namespace gatehouse::server {
 class Stage : Pinned {
 public:
     // `main` outlives it.
-    Stage(const Configuration& main, std::shared_ptr<const proxy::Routes> routes,
-          const discovery::Plan& plan);
+    Stage(const Configuration& main, proxy::Snapshot assembled, const discovery::Plan& plan);
 
     // The automatic route that takes the request from `written`, which is the best of the main file's routes
     // and claims, or null. It is in a table of its own. Null if there is none.

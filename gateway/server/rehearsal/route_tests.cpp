@@ -38,15 +38,18 @@ Sample read_sample(config::Section& section, const std::vector<ListenerSettings>
 struct Finding {
     const Rehearsal& rehearsal;
     const std::string& scope;
+    const RouteTests::Blame& blame;
 
     void fail(const Setting& expected, std::string_view what_happens) const {
         const proxy::Request::Line& line = rehearsal.request().line_as_sent;
-        expected.error(fmt::format("the test fails: {} {} {}", line.method, line.path, what_happens));
+        Setting{expected.value(), "tests", expected.key(), blame(rehearsal.choice())}.error(
+            fmt::format("the test fails: {} {} {}", line.method, line.path, what_happens));
     }
     std::string fate() const {
         const proxy::Route* const route = rehearsal.choice().route;
         if (route == nullptr) return fmt::format("gets no route ({})", rehearsal.target());
-        return fmt::format(R"(goes to the route "{}" ({}){})", route->name().substr(scope.size()),
+        return fmt::format(R"(goes to the route "{}" ({}){})",
+                           route->name().substr(route->name().starts_with(scope) ? scope.size() : 0),
                            rehearsal.target(),
                            rehearsal.is_automatic() ? " once the registry lists that service" : "");
     }
@@ -108,10 +111,12 @@ RouteTests::RouteTests(config::Section& root, const std::vector<ListenerSettings
     }
 }
 
-void RouteTests::run(const Stage& stage, const std::string& scope) const {
+void RouteTests::run(const Stage& stage, const std::string& scope, const Blame& blame) const {
     for (const Test& test : tests_) {
         const Rehearsal rehearsal{stage, test.sample};
-        const Finding finding{rehearsal, scope};
+        // Nothing is served there, and that has been reported.
+        if (rehearsal.failure() == Failure::app_refused) continue;
+        const Finding finding{rehearsal, scope, blame};
         if (test.route && !finding.check_route(*test.route)) continue;
         if (test.service && !finding.check_service(*test.service)) continue;
         if (test.forwards) finding.check_forwards(*test.forwards);

@@ -59,6 +59,9 @@ enum {
     GH_CONFIG_POOL = 8,         /* The name of a thread pool, which must exist. */
     GH_CONFIG_REQUEST_KEY = 9,  /* A name for GH_KEY, which must be well formed. */
     GH_INSTANCE = 10,           /* Number: which instance this is, from 0. */
+    GH_GUARD = 11,              /* Set number 1 if the plugin decides who may pass. */
+    GH_RESERVED_HEADER = 12,    /* Add the name of a header that it fills, which no client may then send. */
+    GH_CREDENTIAL = 13,         /* Add a name for GH_KEY that it reads a credential from. */
 
     /* In the hooks about a request. Those marked * can be set in on_request. */
     GH_METHOD = 20,              /* * Not to or from HEAD. */

@@ -40,6 +40,13 @@ public:
     std::vector<std::string> list(Key key) const { return all_of(GH_CONFIG, key); }
     std::vector<std::string> keys(Key table = {}) const { return all_of(GH_CONFIG_KEY, table); }
 
+    // The plugin decides who may pass, so no route may lead round it.
+    void declare_guard() { set_number(GH_GUARD, 1); }
+    // It fills this header from what it has verified, so no client may send it, on any route.
+    void reserve_header(std::string_view name) { add(GH_RESERVED_HEADER, {}, name); }
+    // It reads a credential from this key, such as "header:x-api-key".
+    void declare_credential(std::string_view key) { add(GH_CREDENTIAL, {}, key); }
+
     int instance() const { return static_cast<int>(number_of(GH_INSTANCE)); }
     Counter counter(std::string_view name) {
         gh_counter* counter = nullptr;

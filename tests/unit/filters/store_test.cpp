@@ -24,7 +24,7 @@ struct WithStore {
         const auto body = store->begin_body();
         REQUIRE(body->append(std::string(size, 'x')));
         const auto response = std::make_shared<StoredResponse>(
-            http::ResponseHead{200}, StoredResponse::Asking{"r", "s", request}, Freshness{}, body);
+            http::ResponseHead{200}, StoredResponse::Asking{Sha256{}, request}, Freshness{}, body);
         store->conclude(0, key, {.has_led = has_led, .added = response, .stamp = store->stamp_of(key)});
         deliver();
     }

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "routing/path.hpp"
+
+namespace gatehouse::routing {
+
+// What a lenient backend may take a path for. It was never sent, and ignores letter case.
+struct Reading {
+    Path path;
+    bool is_elsewhere = false;  // It has lost segments from its beginning or its middle.
+    bool lacks_suffix = false;
+};
+
+// Lenient backends take what follows two slashes for a host, decode twice, trim blanks and final dots from
+// segments, read what is not UTF-8 as Latin-1, or ignore a suffix such as ".json". Usually that changes
+// nothing, and then there is no reading.
+std::span<const Reading> lenient_readings(const Path& path, Arena& arena);
+
+}  // namespace gatehouse::routing

@@ -1,0 +1,206 @@
+#include "server/assembly.hpp"
+
+#include "proxy/audit/unguarded.hpp"
+#include "proxy/automatic_routes.hpp"
+#include "server/rehearsal/route_tests.hpp"
+
+#include <fmt/core.h>
+
+namespace gatehouse::server {
+namespace {
+
+class Assembler {
+public:
+    Assembler(const Configuration& main, Apps apps) : main_{main}, assembly_{std::move(apps)} {}
+
+    Assembly take() {
+        join_plans();
+        const discovery::Locations locations = assembly_.plan.locations();
+        auto snapshot = std::make_shared<proxy::Snapshot>(main_.snapshot);
+        snapshot->routes = join_routes();
+        snapshot->reserved_headers = std::make_shared<proxy::ReservedHeaders>(*snapshot->routes, locations,
+                                                                              main_.gateway.client_headers);
+        assembly_.snapshot = std::move(snapshot);
+        if (main_.scrutiny.checks_routes) {
+            run_tests();
+            audit_guards(locations);
+            warn_of_reserved_conditions();
+        }
+        return std::move(assembly_);
+    }
+
+private:
+    void join_plans() {
+        discovery::Plan& plan = assembly_.plan = main_.site.plan;
+        for (const auto& [name, app] : assembly_.apps.all()) {
+            if (app.serving) {
+                for (const auto& [service, its_plan] : app.serving->site.plan.services)
+                    plan.services[fmt::format("{}/{}", name, service)] = its_plan;
+            } else if (plan.automatic) {
+                plan.automatic->routed_names.insert(app.claim.services.begin(), app.claim.services.end());
+                plan.automatic->closed_servers.insert(app.claim.services.begin(), app.claim.services.end());
+            }
+        }
+        plan.keep_routed_services_from_automatic_routes();
+    }
+
+    std::shared_ptr<const proxy::Routes> join_routes() {
+        const proxy::Routes& own = *main_.site.routes;
+        if (assembly_.apps.all().empty()) return main_.site.routes;
+        auto routes = std::make_shared<proxy::Routes>(
+            proxy::Routes{own.all, {}, own.automatic, own.default_filters, own.default_edits});
+        for (const auto& [name, app] : assembly_.apps.all()) {
+            const Territory& territory = app.claim.territory;
+            proxy::Claim claim = app.serving ? app.serving->claim : proxy::Claim{};
+            claim.default_edits = own.default_edits;
+            // Without a name it wins a tie.
+            routing::Matcher matcher{.patterns = {territory.pattern}, .hosts = territory.hosts};
+            routes->all.push_back(
+                std::make_shared<proxy::Route>(proxy::Route{std::move(matcher), claim, own.default_filters}));
+            app_by_claim_[routes->all.back().get()] = name;
+        }
+        routes->build_table();
+        return routes;
+    }
+
+    config::Section root_of(const std::string& app) {
+        const config::Document& document =
+            app.empty() ? *main_.document : *assembly_.apps.serving(app)->document;
+        return {document.root().value(), "", assembly_.findings[app]};
+    }
+
+    config::Section table_of(const proxy::Choice& choice) {
+        const std::string& app = app_by_claim_[choice.claim];
+        config::Section root = root_of(app);
+        const auto written =
+            root.section("routes").find(choice.route->name().substr(app.empty() ? 0 : app.size() + 1));
+        return written ? written->section() : root.section("auto_routes");
+    }
+
+    void run_tests() {
+        const Stage stage{main_, *assembly_.snapshot, assembly_.plan};
+        const auto run_those_of = [&](const std::string& app) {
+            config::Section root = root_of(app);
+            // An app must not break the main file's tests.
+            const auto blame = [&](const proxy::Choice& choice) -> config::Diagnostics& {
+                return assembly_.findings[app.empty() ? app_by_claim_[choice.claim] : app];
+            };
+            RouteTests{root, main_.listeners}.run(stage, app.empty() ? "" : app + '/', blame);
+        };
+        run_those_of("");
+        for (const auto& [name, app] : assembly_.apps.all()) {
+            if (app.serving) run_those_of(name);
+        }
+    }
+
+    std::vector<proxy::AuditedListener> audited_listeners() const {
+        std::vector<proxy::AuditedListener> listeners;
+        for (const ListenerSettings& each : main_.listeners) {
+            // One that redirects still serves what a trusted proxy has received over HTTPS.
+            if (!each.redirects_to_port || !main_.snapshot.trusted_proxies.networks.empty())
+                listeners.push_back({each.name, each.id, each.client_policy.requires_client_certificate});
+        }
+        if (listeners.empty()) listeners.push_back({"", 0, false});
+        return listeners;
+    }
+
+    // The automatic routes that could matter, whatever the registries come to list: those of declared
+    // services, those that a refusal names, and some that stand for all others.
+    std::shared_ptr<const proxy::Routes> with_automatic_examples(const proxy::AutomaticRoutes& automatic,
+                                                                 const discovery::AutomaticPlan& plan) const {
+        discovery::AutomaticLanes lanes;
+        const auto add = [&](const std::string& name) {
+            lanes.try_emplace(name, std::make_shared<upstream::Lane>(name, upstream::Selector{}));
+        };
+        for (const auto& [name, service] : assembly_.plan.services)
+            lanes[lower_case(name)] = service.lanes.front();
+        std::ranges::for_each(plan.include.examples(), add);
+        for (const auto& route : main_.site.routes->all) {
+            for (const routing::Pattern& pattern : route->matcher.patterns) {
+                for (const routing::Pattern::Part& part : pattern.parts()) {
+                    if (route->refuses_all() && part.kind == routing::Pattern::Kind::literal)
+                        add(lower_case(part.text));
+                }
+            }
+        }
+
+        auto routes = std::make_shared<proxy::Routes>(proxy::Routes{assembly_.snapshot->routes->all});
+        for (const auto& [name, lane] : lanes) {
+            const auto route = plan.admits(name) ? automatic_route(automatic, name, lane) : nullptr;
+            if (route) routes->all.push_back(route);
+        }
+        routes->build_table();
+        return routes;
+    }
+
+    void audit_guards(const discovery::Locations& locations) {
+        const std::optional<proxy::AutomaticRoutes>& automatic = main_.site.routes->automatic;
+        std::optional<discovery::AutomaticPlan>& plan = assembly_.plan.automatic;
+        const auto routes =
+            automatic && plan ? with_automatic_examples(*automatic, *plan) : assembly_.snapshot->routes;
+        const proxy::GuardReport report = proxy::audit_guards(*routes, audited_listeners(), locations);
+        for (const proxy::WayRound& way : report.ways_round) {
+            const config::Section table = table_of(way.open);
+            way.has_other_guards ? table.warning(way.complaint) : table.error(way.complaint);
+        }
+
+        // Where the servers of the other automatic routes are, only their registries will tell.
+        if (!automatic || !plan) return;
+        plan->is_open = !automatic->model.is_public &&
+                        std::ranges::none_of(automatic->model.filters, &filters::Filter::is_guard);
+        for (auto& [name, service] : assembly_.plan.services) {
+            const auto is_guarded = [&](const auto& lane) {
+                return report.guarded_lanes.contains(lane.get());
+            };
+            if (plan->is_open && plan->admits(lower_case(name))) {
+                service.exposure = discovery::Exposure::automatic;
+            } else if (plan->is_open && std::ranges::any_of(service.lanes, is_guarded)) {
+                service.exposure = discovery::Exposure::guarded;
+            }
+        }
+    }
+
+    void warn_of_reserved_conditions() {
+        const proxy::ReservedHeaders& reserved = *assembly_.snapshot->reserved_headers;
+        const auto look_at = [&](const proxy::Choice& choice, const proxy::Route& outermost) {
+            for (const routing::Condition& condition : choice.route->matcher.conditions) {
+                const http::Key& key = condition.key();
+                if (key.kind == http::Key::Kind::header &&
+                    (reserved.everywhere().has(key.name) || reserved.on(outermost).has(key.name)))
+                    table_of(choice).warning(fmt::format(
+                        R"(never sees a client's {}, since that name is reserved; "client_headers" in [gateway] would let it in)",
+                        key.name));
+            }
+        };
+        for (const auto& route : assembly_.snapshot->routes->all) {
+            look_at({route.get()}, *route);
+            const auto app =
+                assembly_.apps.serving(app_by_claim_.contains(route.get()) ? app_by_claim_[route.get()] : "");
+            if (app)
+                app->site.routes->for_each([&](const proxy::Route& inner) {
+                    look_at({&inner, nullptr, route.get()}, *route);
+                });
+        }
+    }
+
+    const Configuration& main_;
+    Assembly assembly_;
+    std::map<const proxy::Route*, std::string> app_by_claim_;  // Without a claim, it is the main file.
+};
+
+}  // namespace
+
+bool Assembly::report_findings(config::Diagnostics& diagnostics) const {
+    bool is_sound = true;
+    for (const auto& [app, found] : findings) {
+        diagnostics.add_all(found);
+        is_sound = is_sound && !found.has_errors();
+    }
+    return is_sound;
+}
+
+Assembly assemble(const Configuration& main, Apps apps) {
+    return Assembler{main, std::move(apps)}.take();
+}
+
+}  // namespace gatehouse::server
