@@ -1,6 +1,7 @@
 """One user's response never reaches another."""
 
 import hashlib
+import sqlite3
 import time
 
 import jwt
@@ -222,3 +223,98 @@ def test_a_get_with_a_body_leaves_nothing_for_others(gateway, site):
     gateway.start(cache_before(site))
     assert gateway.request("GET", "/", body=b"a search").text == "1"
     assert texts(gateway, "/", {}, {}) == "2 2"
+
+
+def test_what_a_plugin_looks_up_makes_the_request_personal(gateway, site):
+    with sqlite3.connect(gateway.folder / "customers.db") as database:
+        database.execute("CREATE TABLE c AS SELECT 'a' AS id UNION SELECT 'b'")
+    gateway.start(cache() + proxy_to(site, route=uses("recent", "lookup")) + """
+        [plugins.lookup]
+        file = "sqlite_lookup"
+        guard = false
+        config.database = "customers.db"
+        config.query = "SELECT id FROM c WHERE id = ?"
+        config.key = "header:x-who"
+        config.set_header = "x-customer"
+        """)
+    first, second = {"x-who": "a"}, {"x-who": "b"}
+    assert texts(gateway, site.add(FRESH), first, second, first) == "1 2 3"
+    assert texts(gateway, site.add(PUBLIC), first, second, first, second) == "1 2 1 2"
+
+
+@pytest.mark.parametrize("keys, steps, expected", [
+    ("guard = true", "", "1 2"), ("", "", "1 1"), ("", "set_header x-request-id 7", "1 1"),
+    ("", "set_header x-plan gold", "1 2"), ("instances = 1", "set_path /elsewhere", "1 2")])
+def test_a_plugin_makes_callers_personal_if_it_guards_or_derives_from_them(gateway, site, keys, steps, expected):
+    gateway.start(cache() + puppet(keys) + proxy_to(site, route=uses("recent", "puppet")))
+    assert texts(gateway, "/", script(steps), script(steps)) == expected
+
+
+def test_a_secrets_name_makes_the_request_personal_unless_the_route_adds_it(gateway, site):
+    gateway.start(cache_before(site, 'ttl = "1m"', route='request_headers.set.x-backend-token = "t"\n'
+                                                         'query.set.apikey = "k"'))
+    for name in ("X-Api-Key", "x-auth", "X-Session-Id"):
+        assert texts(gateway, site.add({}), {name: "k"}, {}, {}, {name: "k"}) == "1 2 2 3", name
+    for ending in ("?a=1&access%5Ftoken=t", ";jsessionid=s"):
+        assert "personal" in gateway.get(site.add({}) + ending).headers["cache-status"]
+
+
+def test_what_the_route_sets_is_in_the_key_unless_it_differs_each_time(gateway, site):
+    gateway.start(cache_before(site, route="""
+        request_headers.set = { x-tenant = "{header:x-org}", x-call = "{header:x-request-id}" }
+        """))
+    tenants = [{"x-org": str(number)} for number in range(1, 41)]
+    again = [{**tenant, "x-request-id": tenant["x-org"]} for tenant in tenants]
+    assert texts(gateway, "/", *tenants, *again).split() == [tenant["x-org"] for tenant in tenants] * 2
+
+
+def test_entries_do_not_outlive_a_reload_that_changes_what_the_route_sets(gateway, site):
+    gateway.start(cache_before(site, route='request_headers.set.x-tenant = "a"'))
+    assert texts(gateway, "/", {}, {}) == "1 1"
+    gateway.reload(cache_before(site, route='request_headers.set.x-tenant = "b"'))
+    assert texts(gateway, "/", {}, {}) == "2 2"
+
+
+def test_a_fallbacks_cache_keeps_apart_what_the_matched_route_and_an_apps_defaults_set(gateway, control, site, refusing):
+    gateway.start(cache() + '[defaults.routes]\nrequest_headers.set.x-plan = "{header:x-tier}"\n')
+    control.deploy("shop", '[app]\nprefix = "/"\n' + proxy_to(
+        refusing, route='fallback = "spare"\nrequest_headers.set.x-tenant = "{header:x-org}"')
+        + f'[routes.spare]\nurl = "http://{site.address}"\n{CACHED}')
+    assert texts(gateway, "/", {"x-org": "a"}, {"x-org": "b"}, {"x-tier": "gold"}, {}, {"x-org": "a"}) == "1 2 3 4 1"
+
+
+def test_each_arm_has_its_own_entries_and_one_that_stands_in_stores_none(gateway, new_backend):
+    arms = {name: new_backend(name, answer(200, name.encode(), FRESH)) for name in ("old", "new")}
+    gateway.start(cache() + "".join(f'[services.{name}]\nservers = ["{arm.address}"]\n' for name, arm in arms.items())
+                  + '[routes.all]\npath = "/**"\nsticky = "header:x-id"\n' + CACHED
+                  + 'split = [{ service = "old", weight = 1 }, { service = "new", weight = 1 }]\n')
+    callers = [{"x-id": str(number)} for number in range(16)]
+    own = [gateway.request("POST", "/write", caller).text for caller in callers]
+    assert set(own) == set(arms) and texts(gateway, "/", *callers).split() == own
+    assert [arm.targets.count("/") for arm in arms.values()] == [1, 1]
+
+    arms["new"].stop()
+    assert gateway.get("/later", callers[own.index("new")]).text == "old"
+    arms["new"].start()
+    assert gateway.get("/later", callers[own.index("new")]).text == "new"
+
+
+def test_a_client_can_neither_bypass_the_cache_nor_ask_for_what_is_stale(gateway, site):
+    gateway.start(cache_before(site, 'stale_if_error = "1h"'))
+    wishes = [{"Cache-Control": wish} for wish in ("no-cache", "no-store", "max-age=0", "min-fresh=9999")]
+    assert texts(gateway, site.add(FRESH), {}, *wishes, {"Pragma": "no-cache"}) == "1 1 1 1 1 1"
+    assert texts(gateway, site.add(EXPIRED), {}, {"Cache-Control": "max-stale"}) == "1 2"
+
+
+def test_a_304_for_another_version_refreshes_nothing(gateway, site):
+    gateway.start(cache_before(site))
+    path = site.add({"Cache-Control": "max-age=0", "ETag": '"1"'}, body=b"old")
+    gateway.get(path)
+    site.pages[path] = lambda peer, request: peer.respond(
+        *((304, b"") if "if-none-match" in request.headers else (200, b"new")), {**FRESH, "ETag": '"2"'})
+    assert texts(gateway, path, {}, {}) == "new new" and site.calls[path] == 3
+
+
+def test_a_get_that_overrides_its_method_leaves_nothing_for_others(gateway, site):
+    gateway.start(cache_before(site))
+    assert texts(gateway, "/", {"X-HTTP-Method-Override": "POST"}, {}, {}) == "1 2 2"

@@ -1,0 +1,121 @@
+"""A backend that reads a request more loosely than routes do is no way round a guard."""
+
+import pytest
+
+from support.backend import answer
+from support.configs import proxy_to
+from support.guards import api_keys, filter_table, key_of, uses
+from support.mock_eureka import instance
+
+KEYS = filter_table("keys", "api_key", api_keys("acme"))
+BAD_REQUEST = (400, "bad_request")
+SPELLINGS = ["//x/admin/users", "/\\x/admin/users", "/Admin/users", "/admin.json", "/ADMIN.a.json", "/admin./x",
+             "/admin%20/x", "/%09admin/x", "/%2561dmin/x", "/a/%252e%252e/admin", "/admin%3F", "/adm%C4%B1n/x",
+             "/reports/q%E9", "/export.PDF", "/export.pdf.json", "/users/me"]
+HARMLESS = ["/Shop/Logo.png", "//shop/x", "/administrators.json", "/shop/admin.json", "/caf%C3%A9", "/q%E9",
+            "/a%252Fb", "/what%3F", "/export"]
+
+
+def guarded(*paths, keys=uses("keys"), target='service = "app"', name="guarded"):
+    return f"[routes.{name}]\npath = {list(paths)}\n{target}\n{keys}\n"
+
+
+PATHS = ("/admin/**", "/reports/{name:.+}", "/export.pdf", "/Users/**")
+
+
+@pytest.mark.parametrize("guard", ["filter", "refusal"])
+def test_a_spelling_that_a_backend_may_read_as_a_guarded_path_gets_400(gateway, backend, guard):
+    route = guarded(*PATHS) if guard == "filter" else guarded(*PATHS, keys="", target="respond.status = 403")
+    gateway.start(KEYS + proxy_to(backend) + route)
+    assert [target for target in SPELLINGS if gateway.get(target).failure != BAD_REQUEST] == []
+    assert backend.requests == []
+    assert [target for target in HARMLESS if gateway.get(target).status != 200] == []
+    assert backend.targets == HARMLESS
+
+
+def test_a_route_that_has_the_guard_serves_them(gateway, backend):
+    gateway.start(KEYS + proxy_to(backend, route=uses("keys")) + guarded(*PATHS))
+    assert {gateway.get(target, key_of("acme")).status for target in SPELLINGS} == {200}
+
+
+def test_an_apps_guard_counts_and_so_does_its_claim_while_it_is_refused(gateway, control, backend):
+    (gateway.folder / "apps").mkdir()
+    app = '[app]\nprefix = "/admin"\n' + KEYS + guarded("/admin/**", target=f'url = "{backend.url}"')
+    config = proxy_to(backend) + '[gateway]\napps = "apps"\n'
+    for text in (app, app + "typo = 1"):
+        control.write("apps/admin", text)
+        gateway.start(config)
+        assert gateway.get("/Admin/users").failure == BAD_REQUEST
+        gateway.stop()
+
+
+def test_open_paths_within_a_guarded_gateway_keep_their_suffixes_and_lead_nowhere_else(gateway, backend):
+    gateway.start(KEYS + proxy_to(backend, route=uses("keys"))
+                  + guarded("/static/**", "/favicon.ico", "/**/*.css", keys="public = true", name="open"))
+    assert {gateway.get(target).status for target in ("/static/App.js", "/favicon.ico", "/a/b.css")} == {200}
+    for target in ("//static/orders", "/static/%252e%252e/orders"):
+        assert gateway.get(target).failure == BAD_REQUEST
+
+
+def test_a_path_is_excepted_only_in_every_reading(gateway, backend):
+    gateway.start(KEYS + 'except_paths = ["/open/**", "/**/*.css"]\n' + proxy_to(backend, route=uses("keys")))
+    targets = ["/open/a.json", "/a.css", "//open/orders", "/open/%252e%252e/orders", "/orders%3F.css"]
+    assert [gateway.get(target).status for target in targets] == [200, 200, 401, 401, 401]
+
+
+def test_a_method_that_a_backend_may_take_for_a_guarded_one_gets_400(gateway, backend):
+    gateway.start(KEYS + proxy_to(backend, route="public = true")
+                  + guarded("/orders/**", keys=uses("keys") + 'methods = "DELETE"'))
+    for method, target, headers in (("delete", "/orders/1", {}), ("POST", "/orders/1?_method=delete", {}),
+                                    ("POST", "/Orders/1", {"X-HTTP-Method-Override": "DELETE"})):
+        assert gateway.request(method, target, headers).failure == BAD_REQUEST
+    assert gateway.request("POST", "/orders/1", {"X-HTTP-Method-Override": "PATCH"}).status == 200
+
+
+@pytest.mark.parametrize("edit", ["strip_prefix = true", 'rewrite = { regex = "/docs/(.*)", to = "/{1}" }'])
+def test_an_edit_never_makes_a_path_that_names_a_host(gateway, backend, edit):
+    gateway.start(f'[routes.docs]\npath = "/docs/**"\nurl = "{backend.url}"\n{edit}\n')
+    for target in ("/docs//other.example", "/docs///other.example//a", "/docs/\\other.example"):
+        gateway.get(target)
+    assert backend.targets == ["/other.example", "/other.example//a", "/%5Cother.example"]
+
+
+def test_an_auth_service_is_asked_about_the_path_and_host_as_matched(gateway, backend, new_backend):
+    auth = new_backend("auth")
+    gateway.start(filter_table("sso", "forward_auth", f'url = "{auth.url}"') + proxy_to(backend, route=uses("sso")))
+    gateway.get("//%61dmin;x/a%20b/?q=%61", {"Host": "Shop.Test.:81"})
+    asked = auth.last_request.headers
+    assert (asked["x-forwarded-host"], asked["x-forwarded-uri"]) == ("shop.test:81", "/admin/a%20b/?q=%61")
+    assert backend.targets == ["//%61dmin;x/a%20b/?q=%61"]
+
+
+def test_automatic_routes_hide_the_actuator_in_any_reading(gateway, eureka, backend):
+    eureka.publish({"ORDERS": [instance(backend.port)]})
+    config = eureka.table() + '[auto_routes]\ninclude = "*"\nprefix = "/api"\n'
+    gateway.start(config)
+    for below in ("actuator/heapdump", "actuator", "Actuator/env", "%61ctuator;x/env", "actuator%2Fenv",
+                  "actuator.json", "/actuator/env", "a/%252e%252e/actuator/env"):
+        assert gateway.get(f"/api/orders/{below}").failure == (404, "no_route"), below
+    assert gateway.get("/api/orders/a/actuator").status == 200
+    gateway.reload(config + 'hide = "/internal/**"\n[[tests]]\nrequest = "GET /api/orders/internal"\nroute = false')
+    assert [gateway.get(f"/api/orders/{below}").status for below in ("actuator", "internal/a")] == [200, 404]
+
+
+def test_trace_gets_405_unless_the_route_lists_it(gateway, backend):
+    gateway.start(proxy_to(backend) + guarded("/echo", keys='methods = "TRACE"'))
+    for method in ("TRACE", "trace", "TRACK"):
+        response = gateway.request(method, "/")
+        assert response.failure == (405, "method_not_allowed") and "GET" in response.headers["allow"]
+    assert gateway.request("TRACE", "/echo").status == 200
+
+
+def test_only_a_post_is_a_grpc_call(gateway):
+    gateway.start("")
+    assert gateway.h2c().get("/", {"content-type": "application/grpc"}).failure == (404, "no_route")
+
+
+@pytest.mark.parametrize("keys, is_public", [("", True), ("rewrite_location = false", False)])
+def test_a_url_routes_redirect_to_its_own_address_is_made_public(gateway, backend, keys, is_public):
+    backend.behaviour = answer(302, headers={"Location": f"{backend.url}/login"})
+    gateway.start(f'[routes.all]\npath = "/**"\nurl = "{backend.url}"\n{keys}\n')
+    assert gateway.get("/").headers["location"] == ("http://localhost" if is_public else backend.url) + "/login"
