@@ -85,7 +85,10 @@ std::string Discretion::query(std::string_view query) const {
 }
 
 std::string Discretion::value(std::string_view name, std::string_view text) const {
-    if (is_secret_parameter(name)) return "***";
+    if (is_secret_parameter(name)) {
+        const auto reference = references_.find(std::string{text});
+        return reference == references_.end() ? "***" : reference->second;
+    }
     std::string shown;
     while (!text.empty()) {
         // Backwards, the longest of those that fit comes first.
