@@ -1,6 +1,7 @@
 #include "export/span.hpp"
 
 #include "base/text.hpp"
+#include "telemetry/masking.hpp"
 
 namespace gatehouse::exporting {
 namespace {
@@ -56,6 +57,7 @@ void for_each_span(const telemetry::AccessRecord& record, const std::function<vo
     const std::string_view error = record.status < 500 && !is_cut_off ? ""
                                    : cause.empty()                    ? std::string_view{status}
                                                                       : cause;
+    TextBuffer path;
     TextBuffer name;
     name << (method == "_OTHER" ? "HTTP" : method) << (record.route.empty() ? "" : " ") << record.route;
 
@@ -65,7 +67,7 @@ void for_each_span(const telemetry::AccessRecord& record, const std::function<vo
     add_number(server, "http.response.status_code", static_cast<std::uint64_t>(record.status));
     add_text(server, "http.route", record.pattern);
     add_text(server, "url.scheme", record.scheme);
-    add_text(server, "url.path", record.path);
+    add_text(server, "url.path", telemetry::masked_path(record.path, path));
     add_text(server, "server.address", record.host);
     add_text(server, "client.address", record.client);
     add_text(server, "network.protocol.version", record.protocol.substr(record.protocol.find('/') + 1));

@@ -3,17 +3,10 @@
 #include "base/json_writer.hpp"
 #include "base/text.hpp"
 #include "telemetry/log.hpp"
+#include "telemetry/masking.hpp"
 
 namespace gatehouse::telemetry {
 namespace {
-
-// A parameter without "=" may itself be a token, so it is masked whole.
-void append_masked_query(TextBuffer& out, std::string_view query) {
-    while (!query.empty()) {
-        const std::string_view parameter = take_until(query, '&');
-        out << parameter.substr(0, parameter.find('=') + 1) << (query.empty() ? "***" : "***&");
-    }
-}
 
 TextBuffer milliseconds(Duration duration) {
     const auto microseconds = static_cast<std::uint64_t>(duration / 1us);
@@ -31,7 +24,7 @@ bool went_wrong(const AccessRecord& record) {
     return record.failure || record.attempts.size() > 1;
 }
 
-void append_json(TextBuffer& out, const AccessRecord& record, std::string_view query) {
+void append_json(TextBuffer& out, const AccessRecord& record, std::string_view path, std::string_view query) {
     TextBuffer time;
     append_timestamp(time, record.time);
     JsonWriter json{out};
@@ -39,7 +32,7 @@ void append_json(TextBuffer& out, const AccessRecord& record, std::string_view q
     json.key("trace_id").string(record.trace.id()).key("span_id").string(record.trace.span_id());
     json.key("client").string(record.client).key("protocol").string(record.protocol);
     json.key("method").string_or_null(record.method).key("host").string_or_null(record.host);
-    json.key("path").string_or_null(record.path).key("query").string_or_null(query);
+    json.key("path").string_or_null(path).key("query").string_or_null(query);
     json.key("status").number(static_cast<std::uint64_t>(record.status));
     if (record.grpc_status) json.key("grpc_status").number(*record.grpc_status);
     json.key("route").string_or_null(record.route).key("service").string_or_null(record.service);
@@ -65,14 +58,14 @@ void append_json(TextBuffer& out, const AccessRecord& record, std::string_view q
     json.close('}');
 }
 
-void append_text(TextBuffer& out, const AccessRecord& record, std::string_view query) {
+void append_text(TextBuffer& out, const AccessRecord& record, std::string_view path, std::string_view query) {
     const auto or_dash = [](std::string_view text) { return text.empty() ? "-" : text; };
     const auto append_field = [&](std::string_view name, std::string_view value) {
         if (!value.empty()) append_on_one_line(out << ' ' << name << '=', value);
     };
 
     append_text_prefix(out, record.time, Level::info, record.trace);
-    out << record.client << ' ' << or_dash(record.method) << ' ' << or_dash(record.path)
+    out << record.client << ' ' << or_dash(record.method) << ' ' << or_dash(path)
         << (query.empty() ? "" : "?") << query << ' ' << record.protocol << ' '
         << Digits{static_cast<std::uint64_t>(record.status)} << ' ' << milliseconds(record.duration).view()
         << "ms";
@@ -93,10 +86,12 @@ void append_text(TextBuffer& out, const AccessRecord& record, std::string_view q
 }  // namespace
 
 void append_access_record(TextBuffer& out, const AccessRecord& record, const LogSettings& settings) {
-    TextBuffer masked;
-    if (!settings.access_query_values) append_masked_query(masked, record.query);
-    const std::string_view query = settings.access_query_values ? record.query : masked.view();
-    (settings.access_format == LogFormat::json ? append_json : append_text)(out, record, query);
+    TextBuffer path_room;
+    TextBuffer query_room;
+    const bool shows_values = settings.access_query_values;
+    (settings.access_format == LogFormat::json ? append_json : append_text)(
+        out, record, shows_values ? record.path : masked_path(record.path, path_room),
+        shows_values ? record.query : masked_query(record.query, query_room));
     out << '\n';
 }
 

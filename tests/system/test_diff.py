@@ -186,3 +186,10 @@ def test_a_new_guard_changes_the_requests_that_it_meets(tmp_path):
     new += filter_table("office", "ip_access", 'allow = "::1"', 'except_paths = "/a/open"')
     printed = diff(tmp_path, shop(), new, "--requests", "log").stdout
     assert "1 of 2 recorded" in printed and "no filters) -> a (service shop; filters office)" in printed
+
+
+def test_a_replay_shows_no_path_parameter(tmp_path):
+    (tmp_path / "access.log").write_text(json.dumps({"method": "GET", "path": "/a/cart;jsessionid=sesame"}))
+    for form in [(), ("--json",)]:
+        shown = diff(tmp_path, shop(), shop("strip_prefix = true"), "--requests", "access.log", *form).stdout
+        assert "/a/cart;jsessionid=***" in shown and "sesame" not in shown

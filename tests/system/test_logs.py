@@ -12,6 +12,7 @@ from support.configs import HELLO, proxy_to
 from support.logs import TEXT_EVENT, AccessLog, EventLog
 from support.programs import h2load_successes
 from support.waiting import let_time_pass
+from support.waiting import wait_until
 
 
 @pytest.mark.parametrize("client, name", [("http1", "HTTP/1.1"), ("http2", "HTTP/2")])
@@ -65,9 +66,24 @@ def test_query_values_and_credentials_are_forwarded_but_not_logged(gateway, back
     assert "sesame" not in gateway.access.text() + gateway.events.text()
 
 
+@pytest.mark.parametrize("form", ["json", "text"])
+def test_path_parameters_are_forwarded_but_not_reported(gateway, backend, refusing, admin, collector, form):
+    gateway.start(proxy_to(backend) + f'[log]\naccess_format = "{form}"\n' + admin.table + collector.table()
+                  + f'[routes.cart]\npath = "/cart/**"\nretry = false\nurl = "http://{refusing.address}"\n')
+    gateway.get("/shop;jsessionid=sesame")
+    assert backend.targets == ["/shop;jsessionid=sesame"]
+    failed = gateway.get("/cart;jsessionid=sesame/7;sesame")
+    masked = "/cart;jsessionid=***/7;***"
+    assert masked in collector.trace(failed.trace_id)[0]["tags"].values()
+    wait_until(lambda: masked in admin.get("/api/failures").text, "the failure to be listed")
+    gateway.stop()
+    assert masked in gateway.access.text() and "sesame" not in gateway.access.text() + gateway.events.text()
+
+
 def test_query_values_are_logged_when_asked_for(gateway):
     gateway.start(HELLO + "[log]\naccess_query_values = true\n")
-    assert gateway.access.record_of(gateway.get("/hello?page=2"))["query"] == "page=2"
+    record = gateway.access.record_of(gateway.get("/hello;v=1?page=2"))
+    assert (record["path"], record["query"]) == ("/hello;v=1", "page=2")
 
 
 def test_quotes_in_a_path_cannot_break_a_record(gateway):

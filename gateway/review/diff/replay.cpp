@@ -3,6 +3,7 @@
 #include <istream>
 
 #include "review/diff/log_line.hpp"
+#include "telemetry/masking.hpp"
 
 namespace gatehouse::review {
 namespace {
@@ -39,13 +40,15 @@ std::string_view path_in(const server::Rehearsal& rehearsal) {
 std::string printable(std::string_view text) {
     constexpr CharSet plain = alphanumerics + R"( !"#$%&'()*+,-./:;<=>?@[\]^_`{|}~)";
     constexpr std::size_t longest = 200;
+    TextBuffer room;
+    text = telemetry::masked_path(text, room);
     TextBuffer shown;
     http::append_encoded(shown, text.substr(0, longest), plain);
     return std::string{shown.view()} + (text.size() > longest ? "..." : "");
 }
 
 std::string printable_path_in(const server::Rehearsal& rehearsal) {
-    return rehearsal.forwarded() == nullptr ? printable(path_in(rehearsal))
+    return rehearsal.forwarded() == nullptr ? printable(config::without_secrets(path_in(rehearsal)))
                                             : printable(rehearsal.printable_path());
 }
 

@@ -4,7 +4,7 @@
 
 namespace gatehouse {
 
-TEST_CASE("A secret is known by its name, in any spelling") {
+TEST_CASE("a secret is known by its name, in any spelling") {
     for (const char* const name : {"x-api-key",
                                    "X-API-KEY",
                                    "apikey",
@@ -54,7 +54,7 @@ TEST_CASE("A secret is known by its name, in any spelling") {
     }
 }
 
-TEST_CASE("Everyday names are no secrets") {
+TEST_CASE("everyday names are no secrets") {
     for (const char* const name : {"",
                                    "-",
                                    "keyword",
@@ -90,7 +90,7 @@ TEST_CASE("Everyday names are no secrets") {
     }
 }
 
-TEST_CASE("A variable that says where a service is holds no secret") {
+TEST_CASE("a variable that says where a service is holds no secret") {
     for (const char* const name : {"TOKEN_SERVICE_URL", "AUTH_HOST", "jwt.issuer-uri", "KEYCLOAK"})
         CHECK_FALSE(is_secret_variable(name));
     for (const char* const name : {"SECRET_URL", "API_KEY_PROD", "redis.password", "SERVICE_TOKEN", "DB_PW"})
