@@ -80,7 +80,11 @@ def configuration(generation: int, services: Mapping[str, str], pools: list[str]
         eject = {{ base = "1s", max = "2s" }}
 
         [filters]
-        login = {{ type = "jwt", jwks_url = "{keys_url}", jwks_refresh = "2s" }}
+        login.type = "jwt"
+        login.jwks_url = "{keys_url}"
+        login.jwks_refresh = "2s"
+        login.issuer = false
+        login.audience = false
         partners = {{ type = "api_key", {api_keys(*USERS, f"passing{generation}")} }}
         office = {{ type = "ip_access", allow = ["10.0.0.0/8"], deny = ["10.9.0.0/16"] }}
         browsers = {{ type = "cors", origins = ["{ALLOWED_ORIGINS}"] }}

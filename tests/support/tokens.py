@@ -19,6 +19,8 @@ from support.origin import Origin
 from support.waiting import PATIENCE, wait_until
 
 SECRET = "a-secret-that-is-long-enough-for-each-of-the-three-hmac-algorithms"
+ANY_AUDIENCE = "audience = false"
+ANY_TOKEN = f"issuer = false\n{ANY_AUDIENCE}"
 
 # For each kind of key, its usual algorithm and how to make one.
 KINDS: dict[str, tuple[str, Callable[[], Any]]] = {
@@ -124,7 +126,7 @@ class KeyProvider:
         self.open.set()
         self.origin = Origin("http1", tls, handler=self._serve)
         self.url = f"{'https' if tls else 'http'}://{self.origin.address}/jwks.json"
-        self.setting = f'jwks_url = "{self.url}"'
+        self.setting = f'jwks_url = "{self.url}"\n{ANY_TOKEN}'
 
     def publish(self, *keys: Signer | Mapping[str, Any]) -> None:
         self.answer = (200, key_set(*keys))

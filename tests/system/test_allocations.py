@@ -50,7 +50,7 @@ def test_proxying(gateway, new_origin, protocol, backend_protocol):
 def test_a_known_token_and_cors(gateway, backend):
     (gateway.folder / "key.pem").write_text(signer().pem)
     config = (proxy_to(backend, route=uses("login", "web")) + '[log]\naccess = "off"\n'
-              + filter_table("login", "jwt", 'public_key = "key.pem"')
+              + filter_table("login", "jwt", 'public_key = "key.pem"', "audience = false")
               + filter_table("web", "cors", 'origins = "https://app.example.test"'))
     headers = {**bearer(signer().token()), "Origin": "https://app.example.test"}
     assert allocations_in_steady_traffic(gateway, config, "http1", headers) < REQUESTS / 4

@@ -1,5 +1,7 @@
 """Mistakes in the settings of the filters that admit or refuse requests."""
 
+import json
+
 import pytest
 
 from support.binary import check_config
@@ -7,11 +9,12 @@ from support.configs import HELLO
 from support.guards import api_keys, filter_table, guarded, hashed, uses
 from support.mistakes import found_in
 from support.puppet import puppet
-from support.tokens import SECRET, key_set, signer
+from support.tokens import ANY_TOKEN, SECRET, key_set, signer
 
 JWT, API_KEY, IP, AUTH, CORS, LIMIT = (
     filter_table("f", kind) for kind in ("jwt", "api_key", "ip_access", "forward_auth", "cors", "rate_limit"))
 SIGNED = JWT + f'secret = "{SECRET}"\n'
+KEYED = JWT + ANY_TOKEN + "\n"
 ASKING = AUTH + 'url = "http://127.0.0.1:4180"\n'
 SHARING = CORS + 'origins = "https://app.test"\n'
 RATED = LIMIT + 'rate = "1/s"\n'
@@ -30,14 +33,19 @@ MISTAKES = {
     "the address as a token": (SIGNED + 'from = "client_ip"', "header"),
     "bare leeway": (SIGNED + "leeway = 30", '"30s"'),
     "require as text": (SIGNED + 'require = "scope"', "require"),
-    "missing key file": (JWT + 'public_key = "absent.pem"', "absent.pem"),
-    "no PEM": (JWT + 'public_key = "text"', "public key"),
-    "weak key": (JWT + 'public_key = "weak.pem"', "bits"),
-    "no key set": (JWT + 'jwks_file = "text"', "JSON"),
-    "empty key set": (JWT + 'jwks_file = "empty.json"', "key"),
+    "missing key file": (KEYED + 'public_key = "absent.pem"', "absent.pem"),
+    "no PEM": (KEYED + 'public_key = "text"', "public key"),
+    "weak key": (KEYED + 'public_key = "weak.pem"', "bits"),
+    "no key set": (KEYED + 'jwks_file = "text"', "JSON"),
+    "no usable key": (KEYED + 'jwks_file = "unusable.json"', "none of its keys"),
+    "keys over plain HTTP": (KEYED + 'jwks_url = "http://id.test/keys"', "allow_plain_http = true"),
+    "keys from a name like loopback": (KEYED + 'jwks_url = "http://127.0.0.1.test/keys"', "allow_plain_http"),
+    "keys from a private address": (KEYED + 'jwks_url = "http://10.0.0.1/keys"', "allow_plain_http"),
+    "plain HTTP without a URL": (SIGNED + "allow_plain_http = true", "jwks_url"),
+    "empty issuer": (SIGNED + 'issuer = ""', "false"),
     "empty secret": (JWT + 'secret = ""', "secret"),
-    "jwks by ftp": (JWT + 'jwks_url = "ftp://127.0.0.1/keys"', "http"),
-    "no refresh": (JWT + 'jwks_url = "http://127.0.0.1:1/keys"\njwks_refresh = "0s"', "jwks_refresh"),
+    "jwks by ftp": (KEYED + 'jwks_url = "ftp://127.0.0.1/keys"', "http"),
+    "no refresh": (KEYED + 'jwks_url = "http://127.0.0.1:1/keys"\njwks_refresh = "0s"', "jwks_refresh"),
     "short hash": (API_KEY + 'keys.acme = "sha256:2bb8"', "sha256"),
     "not hexadecimal": (API_KEY + f'keys.acme = "sha256:{"g" * 64}"', "sha256"),
     "one key for two": (API_KEY + f"keys.acme = {hashed('a')}\nkeys.zenith = {hashed('a')}", "acme"),
@@ -72,6 +80,9 @@ INCOMPLETE = {
     "no type": ("[filters.f]", "type"),
     "no key": (JWT, "jwks_url"),
     "two kinds of key": (SIGNED + 'jwks_url = "http://127.0.0.1:1/keys"', "jwks_url"),
+    "no issuer": (JWT + 'jwks_url = "https://id.test/keys"\naudience = "api"', "issuer = false"),
+    "no audience": (JWT + 'jwks_url = "https://id.test/keys"\nissuer = "a"', "audience = false"),
+    "no audience for a key": (JWT + f"public_key = {json.dumps(signer().pem)}", "audience = false"),
     "no api keys": (API_KEY, "keys"),
     "no auth service": (AUTH, "url"),
     "two auth services": (ASKING + 'service = "a"\n[services.a]\nservers = ["127.0.0.1:1"]', "service"),
@@ -85,11 +96,11 @@ WITH_SECRETS = {
     "secret in a list": JWT + f'secret = ["{HIDDEN}", "b"]',
     "secret beside a mistake": f'[filters]\nf = {{ type = "jwt", secret = "{HIDDEN * 4}", leway = "1s" }}',
     "misspelt secret": JWT + f'secert = "{HIDDEN * 4}"',
-    "misspelt secret beside a key": JWT + f'jwks_url = "http://127.0.0.1:1/keys"\nsecrt = "{HIDDEN * 4}"',
-    "query of a bad jwks url": JWT + f'jwks_url = "htps://127.0.0.1:1/keys?key={HIDDEN}"',
+    "misspelt secret beside a key": KEYED + f'jwks_url = "http://127.0.0.1:1/keys"\nsecrt = "{HIDDEN * 4}"',
+    "query of a bad jwks url": KEYED + f'jwks_url = "htps://127.0.0.1:1/keys?key={HIDDEN}"',
     "query of a bad auth url": AUTH + f'url = "http://127.0.0.1:port/?a=1&code={HIDDEN}"',
-    "secret as a public key": JWT + 'public_key = "${file:text}"',
-    "private text as a key set": JWT + 'jwks_file = "text"',
+    "secret as a public key": KEYED + 'public_key = "${file:text}"',
+    "private text as a key set": KEYED + 'jwks_file = "text"',
     "api key in the clear": API_KEY + f'keys = {{ acme = "{HIDDEN}" }}',
     "api key in the clear in a file": API_KEY + 'keys_file = "clear.toml"',
     "redis password": RATED + f'redis = "redis://:{HIDDEN}@127.0.0.1:port"',
@@ -121,7 +132,7 @@ IDLE = {
 
 @pytest.fixture
 def folder(tmp_path):
-    files = {"text": HIDDEN, "weak.pem": signer("RSA-1024").pem, "empty.json": key_set(),
+    files = {"text": HIDDEN, "weak.pem": signer("RSA-1024").pem, "unusable.json": key_set({"kty": "RSA"}),
              "clear.toml": f'acme = {hashed("a")}\nzenith = "{HIDDEN}"\n'}
     for name, text in files.items():
         (tmp_path / name).write_text(text)
@@ -175,8 +186,15 @@ def test_what_can_have_no_effect_gets_a_warning(tmp_path, settings, hint):
 
 
 def test_check_contacts_nobody(tmp_path, scripted):
-    config = (guarded("login", "jwt", f'jwks_url = "{scripted.url}"')
+    config = (guarded("login", "jwt", f'jwks_url = "{scripted.url}"', ANY_TOKEN)
               + guarded("sso", "forward_auth", f'url = "{scripted.url}"')
               + guarded("few", "rate_limit", 'rate = "1/s"', f'redis = "redis://{scripted.address}"'))
     assert found_in(tmp_path, config) == []
     assert not scripted.has_waiting_connection()
+
+
+@pytest.mark.parametrize("source", [
+    '"https://id.test/keys"', '"http://localhost/keys"', '"http://[::1]/keys"',
+    '"http://127.0.0.2/keys"', '"http://id.test/keys"\nallow_plain_http = true'])
+def test_keys_come_by_https_from_loopback_or_as_allowed(tmp_path, source):
+    assert found_in(tmp_path, KEYED + f"jwks_url = {source}") == []

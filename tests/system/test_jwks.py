@@ -103,12 +103,12 @@ def test_a_silent_provider_holds_a_request_for_three_seconds_at_most(gateway, pr
     assert stopwatch.seconds < 4.5
 
 
-def test_the_last_keys_stay_while_the_provider_sends_nothing_usable(gateway, provider, admin):
+def test_the_last_keys_stay_while_the_provider_sends_no_key_set(gateway, provider, admin):
     gateway.start(login(provider, OFTEN) + admin.table)
     assert status(gateway, OLD_TOKEN) == 200
-    shared, weak = signer("secret", "shared"), signer("RSA-1024", "weak")
-    for number, answer in enumerate([(500, key_set(NEW)), (200, "<html>"), (200, key_set()),
-                                     (200, key_set(shared, weak, {"kty": "RSA", "n": 1}))]):
+    shared = signer("secret", "shared")
+    for number, answer in enumerate([(500, key_set(NEW)), (200, "<html>"), (200, '{"error": "busy"}'),
+                                     (200, '{"keys": null}'), (200, '{"keys": {}}'), (200, "[]")]):
         provider.answer = answer
         provider.wait_for_fetches()
         assert status(gateway, bearer(OLD.token(jti=number))) == 200, answer
@@ -121,6 +121,26 @@ def test_the_last_keys_stay_while_the_provider_sends_nothing_usable(gateway, pro
     wait_until(lambda: age() < 1, "the keys to be fresh")
     assert [status(gateway, token) for token in (OLD_TOKEN, NEW_TOKEN, bearer(shared.token()))] == [
         401, 200, 401]
+
+
+@pytest.mark.parametrize("keys", [[], [signer("secret"), signer("RSA-1024"), {"kty": "RSA"}]],
+                         ids=["empty", "unusable"])
+def test_a_set_without_keys_withdraws_them_for_good(gateway, provider, installation, keys):
+    gateway.start(login(provider, OFTEN))
+    assert status(gateway, OLD_TOKEN) == 200
+    provider.publish(*keys)
+    gateway.events.wait_for("WARN", provider.url, "every token is refused")
+    provider.wait_for_fetches()
+    assert verdict(gateway, gateway.get("/login", OLD_TOKEN)) == "unknown_key"
+
+    provider.fail()
+    gateway.reload(login(provider, 'jwks_refresh = "200ms"'))
+    assert status(gateway, OLD_TOKEN) == 401
+    installation.upgrade()
+    assert gateway.wait_for_exit() == 0
+    assert status(gateway, OLD_TOKEN) == 401
+    provider.publish(NEW)
+    wait_until(lambda: status(gateway, NEW_TOKEN) == 200, "the new key to be taken")
 
 
 def test_the_keys_outlast_a_reload_and_an_upgrade_during_an_outage(gateway, provider, installation):

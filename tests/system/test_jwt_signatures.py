@@ -7,7 +7,8 @@ import jwt
 
 from support import jose_examples
 from support.guards import guarded, hashed, key_of, verdict, verdicts
-from support.tokens import SECRET, assembled, base64url, bearer, claims, key_set, signer, tampered
+from support.tokens import (ANY_AUDIENCE, SECRET, assembled, base64url, bearer, claims, key_set, signer,
+                            tampered)
 
 ALGORITHMS = {
     "secret": ["HS256", "HS384", "HS512"],
@@ -18,7 +19,7 @@ ALGORITHMS = {
 
 def with_file(gateway, name, text, *keys, setting="jwks_file"):
     (gateway.folder / f"{name}.keys").write_text(text)
-    return guarded(name, "jwt", f'{setting} = "{name}.keys"', *keys)
+    return guarded(name, "jwt", f'{setting} = "{name}.keys"', ANY_AUDIENCE, *keys)
 
 
 def with_key(gateway, kind):
@@ -69,8 +70,8 @@ def test_files_of_keys_may_be_saved_with_a_bom_and_crlf(gateway):
     save("key.pem", signer().pem)
     save("jwt.secret", SECRET + "\n")
     gateway.start(guarded("partners", "api_key", 'keys_file = "keys.toml"')
-                  + guarded("set", "jwt", 'jwks_file = "keys.json"')
-                  + guarded("pem", "jwt", 'public_key = "key.pem"')
+                  + guarded("set", "jwt", 'jwks_file = "keys.json"', ANY_AUDIENCE)
+                  + guarded("pem", "jwt", 'public_key = "key.pem"', ANY_AUDIENCE)
                   + guarded("secret", "jwt", 'secret = "${file:jwt.secret}"'))
     save(gateway.config_path.name, gateway.config_path.read_text())
     gateway.reload()
@@ -82,8 +83,8 @@ def test_files_of_keys_may_be_saved_with_a_bom_and_crlf(gateway):
 
 def test_a_key_may_be_pem_text_a_certificate_a_lone_jwk_or_a_secret_in_a_file(gateway, authority):
     (gateway.folder / "jwt.secret").write_text(SECRET + "\n")
-    gateway.start(guarded("text", "jwt", f"public_key = {json.dumps(signer().pem)}")
-                  + guarded("certificate", "jwt", f'public_key = "{authority.localhost.cert}"')
+    gateway.start(guarded("text", "jwt", f"public_key = {json.dumps(signer().pem)}", ANY_AUDIENCE)
+                  + guarded("certificate", "jwt", f'public_key = "{authority.localhost.cert}"', ANY_AUDIENCE)
                   + with_file(gateway, "lone", json.dumps(signer().jwk()))
                   + guarded("filed", "jwt", 'secret = "${file:jwt.secret}"'))
     tokens = {"text": signer().token(header={"kid": "any"}), "lone": signer().token(),
@@ -182,3 +183,11 @@ def test_a_reload_reads_the_file_again_and_forgets_the_tokens_of_a_removed_key(g
     assert judge(gateway, "set", tokens) == {"old": "unknown_key", "new": "passed"}
     assert not gateway.try_reload(with_file(gateway, "set", "{"))
     assert verdict(gateway, gateway.get("/set", bearer(tokens["new"]))) == "passed"
+
+
+def test_a_reload_of_an_empty_key_set_withdraws_every_key(gateway):
+    token = {"remembered": signer().token()}
+    gateway.start(with_file(gateway, "set", key_set(signer())))
+    assert judge(gateway, "set", token) == {"remembered": "passed"}
+    gateway.reload(with_file(gateway, "set", key_set()))
+    assert judge(gateway, "set", token) == {"remembered": "unknown_key"}

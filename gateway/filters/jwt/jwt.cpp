@@ -1,56 +1,16 @@
 #include <fmt/core.h>
 
 #include "base/digest.hpp"
-#include "base/files.hpp"
 #include "base/recycled.hpp"
 #include "filters/credential.hpp"
 #include "filters/jwt/key_ring.hpp"
+#include "filters/jwt/key_source.hpp"
 #include "filters/jwt/token_cache.hpp"
 #include "filters/jwt/token_policy.hpp"
 #include "filters/workplace.hpp"
 
 namespace gatehouse::filters {
 namespace {
-
-// Unlike a base URL, it keeps its query and its final slash.
-Result<http::Url> parse_jwks_url(std::string_view text) {
-    const std::string_view before_query = text.substr(0, text.find('?'));
-    auto url = http::Url::parse(before_query);
-    if (!url) return url;
-    const auto target =
-        http::parse_origin_target(url->path + (url->path.empty() || before_query.ends_with('/') ? "/" : "") +
-                                  std::string{text.substr(before_query.size())});
-    if (!target) return target.error();
-    url->path = *target;
-    return url;
-}
-
-std::optional<KeySet> read_fixed_keys(const config::Setting& source) {
-    const auto text = source.text();
-    if (!text) return std::nullopt;
-    if (source.key() == "secret") {
-        if (text->empty()) source.error("the secret is empty");
-        if (text->starts_with("-----BEGIN")) source.error(R"(this is a PEM key, which goes in "public_key")");
-        if (!text->empty() && text->size() < 32)
-            source.warning("a secret of under 32 bytes may be guessed from any one token");
-        if (trim(*text) != *text || text->ends_with('\n'))
-            source.warning("it begins or ends with white space, which counts as part of the secret");
-        return KeySet{VerifyingKey::from_secret(*text)};
-    }
-    const bool is_inline = source.key() == "public_key" && text->find("-----BEGIN") != std::string::npos;
-    const auto path = is_inline ? std::nullopt : source.path();
-    const auto content = path ? read_file(*path) : *text;
-    if (!content) {
-        // What was taken for a path may be a secret that ${...} has brought in.
-        const bool is_as_written = source.value().text == *text;
-        source.error(is_as_written ? content.error().message
-                                   : source.quoted() + " is not the path of a file that can be read");
-        return std::nullopt;
-    }
-    if (source.key() == "jwks_file") return source.accept(parse_key_set(*content, Secrets::allowed));
-    const auto key = source.accept(VerifyingKey::from_pem(*content));
-    return key ? std::optional{KeySet{*key}} : std::nullopt;
-}
 
 class Jwt final : public Builtin {
 public:
@@ -62,16 +22,18 @@ public:
         config::Section& section = blueprint.section;
         const auto source = section.one_of({"jwks_url", "jwks_file", "public_key", "secret"});
         if (!source) section.error(R"(needs its keys: "jwks_url", "jwks_file", "public_key" or "secret")");
+        if (source) demand_issuer_and_audience(section);
         if (source && source->key() == "jwks_url") {
             use_provider(blueprint, *source);
             return;
         }
-        for (const char* const key : {"jwks_refresh", "tls"}) {
+        for (const char* const key : {"jwks_refresh", "allow_plain_http", "tls"}) {
             if (const auto idle = section.find(key)) idle->error(R"(goes only with "jwks_url")");
         }
         auto keys = source ? read_fixed_keys(*source) : std::nullopt;
         if (!keys) return;
-        if (std::ranges::none_of(*keys, [&](const VerifyingKey& key) { return policy_.can_use(key); }))
+        if (!keys->empty() &&
+            std::ranges::none_of(*keys, [&](const VerifyingKey& key) { return policy_.can_use(key); }))
             source->error(R"(it can verify none of the "algorithms")");
         fixed_keys_ = std::make_shared<const KeySet>(std::move(*keys));
     }
@@ -147,7 +109,7 @@ private:
     void use_provider(const Blueprint& blueprint, const config::Setting& source) {
         KeyRing::Settings settings;
         blueprint.section.read("jwks_refresh", settings.refresh, 100ms);
-        const auto url = source.parsed(parse_jwks_url);
+        const auto url = read_jwks_url(blueprint.section, source);
         settings.tls = net::parse_tls_for_url(blueprint.section, !url || url->is_secure());
         if (!url) return;
         settings.url = *url;

@@ -67,15 +67,21 @@ private:
                        });
     }
 
-    // Unchanged keys stay the same object, so that workers keep the tokens that they have verified.
+    // Unchanged keys stay the same object, so that workers keep the tokens that they have verified. A key
+    // that a well-formed set lacks has been withdrawn, also if that leaves none.
     std::optional<Error> take(const std::string& text) {
-        if (keys_ && text == text_) return std::nullopt;
-        auto keys = parse_key_set(text, Secrets::ignored);
-        if (!keys) return keys.error();
-        keys_ = std::make_shared<const KeySet>(std::move(*keys));
-        text_ = text;
+        if (!keys_ || text != text_) {
+            auto parsed = parse_key_set(text, Secrets::ignored);
+            if (!parsed) return parsed.error();
+            if (parsed->keys.empty()) {
+                log::warn("no keys from {}: {}; every token is refused", place(), parsed->why_empty());
+            } else {
+                log::info("{} from {}", counted(parsed->keys.size(), "key"), place());
+            }
+            keys_ = std::make_shared<const KeySet>(std::move(parsed->keys));
+            text_ = text;
+        }
         fetcher_.last_texts_[settings_.identity] = text_;
-        log::info("{} from {}", counted(keys_->size(), "key"), place());
         return std::nullopt;
     }
 

@@ -6,16 +6,30 @@ namespace {
 std::vector<std::string> read_accepted_texts(config::Section& section, std::string_view key) {
     std::vector<std::string> texts;
     const auto setting = section.find(key);
+    if (setting && setting->is_false()) return texts;
     for (const config::Setting& item :
          setting ? setting->at_least_one_item() : std::vector<config::Setting>{}) {
         const auto text = item.text();
-        if (text == "") item.error("it is empty; remove the key to accept any");
+        if (text == "") item.error("it is empty; write false to accept any");
         texts.push_back(text.value_or(""));
     }
     return texts;
 }
 
 }  // namespace
+
+void demand_issuer_and_audience(config::Section& section) {
+    if (section.find("secret")) return;
+    if (section.find("jwks_url") && !section.find("issuer")) {
+        section.error(
+            R"(needs "issuer", since a provider may sign for many with the same keys; write the )"
+            R"(tokens' "iss", as in issuer = "https://id.example.com", or issuer = false to take any)");
+    }
+    if (!section.find("audience")) {
+        section.error(R"(needs "audience", or a token for another API would do for this one; write the )"
+                      R"(tokens' "aud", as in audience = "api", or audience = false to take any)");
+    }
+}
 
 TokenPolicy::TokenPolicy(config::Section& section)
     : issuers_{read_accepted_texts(section, "issuer")}, audiences_{read_accepted_texts(section, "audience")} {

@@ -6,6 +6,9 @@
 
 namespace gatehouse::filters {
 
+// Reports a missing `issuer` beside a `jwks_url`, and a missing `audience` unless the key is a `secret`.
+void demand_issuer_and_audience(config::Section& section);
+
 // What a `jwt` filter asks of a token. Each check returns the flaw, if there is one.
 class TokenPolicy {
 public:

@@ -193,24 +193,24 @@ bool VerifyingKey::verifies(std::string_view algorithm, std::string_view signed_
     return is_good;
 }
 
-Result<KeySet> parse_key_set(std::string_view text, Secrets secrets) {
+Result<ParsedKeySet> parse_key_set(std::string_view text, Secrets secrets) {
     constexpr std::size_t most_keys = 1000;
     const auto document = parse_json(without_byte_order_mark(text));
     if (!document) return document.error();
-    const auto jwks = items_of(member(*document, "kty").is_null() ? member(*document, "keys") : *document);
+    const bool is_one_key = !member(*document, "kty").is_null();
+    if (!is_one_key && !member(*document, "keys").is_array()) return Error{R"(it has no list of "keys")"};
+    const auto jwks = items_of(is_one_key ? *document : member(*document, "keys"));
     if (jwks.size() > most_keys) return Error{"it has more than 1000 keys"};
 
-    KeySet keys;
-    std::string why_none = "it lists no keys";
+    ParsedKeySet parsed;
     for (const boost::json::value& jwk : jwks) {
         auto key = VerifyingKey::from_jwk(jwk);
         if (key && key->is_secret() && secrets == Secrets::ignored)
             key = Error{"a published secret is no secret"};
-        if (key) keys.push_back(std::move(*key));
-        if (!key) why_none = "none of its keys will do; as for the last, " + key.error().message;
+        if (key) parsed.keys.push_back(std::move(*key));
+        if (!key) parsed.last_flaw = key.error();
     }
-    if (keys.empty()) return Error{why_none};
-    return keys;
+    return parsed;
 }
 
 }  // namespace gatehouse::filters

@@ -44,7 +44,17 @@ using KeySet = std::vector<VerifyingKey>;
 
 enum class Secrets : bool { ignored, allowed };
 
-// A JWK set, or one JWK. Keys that cannot be used are left out; it is an error if that leaves none.
-Result<KeySet> parse_key_set(std::string_view text, Secrets secrets);
+struct ParsedKeySet {
+    KeySet keys;                     // Those that can be used, which may be none.
+    std::optional<Error> last_flaw;  // Of those that cannot.
+
+    std::string why_empty() const {
+        return last_flaw ? "none of its keys will do; as for the last, " + last_flaw->message
+                         : "it lists no keys";
+    }
+};
+
+// A JWK set, or one JWK. Any other text is an error.
+Result<ParsedKeySet> parse_key_set(std::string_view text, Secrets secrets);
 
 }  // namespace gatehouse::filters

@@ -1,0 +1,82 @@
+#include "filters/jwt/key_source.hpp"
+
+#include "base/files.hpp"
+
+namespace gatehouse::filters {
+namespace {
+
+// Unlike a base URL, it keeps its query and its final slash.
+Result<http::Url> parse_jwks_url(std::string_view text) {
+    const std::string_view before_query = text.substr(0, text.find('?'));
+    auto url = http::Url::parse(before_query);
+    if (!url) return url;
+    const auto target =
+        http::parse_origin_target(url->path + (url->path.empty() || before_query.ends_with('/') ? "/" : "") +
+                                  std::string{text.substr(before_query.size())});
+    if (!target) return target.error();
+    url->path = *target;
+    return url;
+}
+
+// An empty set withdraws every key. One that only has unusable keys is more likely a mistake.
+std::optional<KeySet> read_key_set(const config::Setting& source, std::string_view text) {
+    auto parsed = source.accept(parse_key_set(text, Secrets::allowed));
+    if (!parsed) return std::nullopt;
+    if (parsed->keys.empty() && parsed->last_flaw) {
+        source.error(parsed->why_empty());
+        return std::nullopt;
+    }
+    if (parsed->keys.empty()) source.warning(parsed->why_empty() + ", so every token is refused");
+    return std::move(parsed->keys);
+}
+
+}  // namespace
+
+bool is_plain_http_off_loopback(const http::Url& url) {
+    if (url.is_secure() || equal_ignoring_case(url.endpoint.host, "localhost")) return false;
+    const auto address = net::IpAddress::parse(url.endpoint.host);
+    if (!address) return true;
+    const net::IpText text{*address};
+    return !text.view().starts_with("127.") && text.view() != "::1";
+}
+
+std::optional<http::Url> read_jwks_url(config::Section& section, const config::Setting& source) {
+    bool allows_plain_http = false;
+    section.read("allow_plain_http", allows_plain_http);
+    auto url = source.parsed(parse_jwks_url);
+    if (url && !allows_plain_http && is_plain_http_off_loopback(*url)) {
+        source.error(
+            "over plain HTTP, anyone on the way can put in keys of their own; use https, or write "
+            "allow_plain_http = true if you trust that network");
+    }
+    return url;
+}
+
+std::optional<KeySet> read_fixed_keys(const config::Setting& source) {
+    const auto text = source.text();
+    if (!text) return std::nullopt;
+    if (source.key() == "secret") {
+        if (text->empty()) source.error("the secret is empty");
+        if (text->starts_with("-----BEGIN")) source.error(R"(this is a PEM key, which goes in "public_key")");
+        if (!text->empty() && text->size() < 32)
+            source.warning("a secret of under 32 bytes may be guessed from any one token");
+        if (trim(*text) != *text || text->ends_with('\n'))
+            source.warning("it begins or ends with white space, which counts as part of the secret");
+        return KeySet{VerifyingKey::from_secret(*text)};
+    }
+    const bool is_inline = source.key() == "public_key" && text->find("-----BEGIN") != std::string::npos;
+    const auto path = is_inline ? std::nullopt : source.path();
+    const auto content = path ? read_file(*path) : *text;
+    if (!content) {
+        // What was taken for a path may be a secret that ${...} has brought in.
+        const bool is_as_written = source.value().text == *text;
+        source.error(is_as_written ? content.error().message
+                                   : source.quoted() + " is not the path of a file that can be read");
+        return std::nullopt;
+    }
+    if (source.key() == "jwks_file") return read_key_set(source, *content);
+    const auto key = source.accept(VerifyingKey::from_pem(*content));
+    return key ? std::optional{KeySet{*key}} : std::nullopt;
+}
+
+}  // namespace gatehouse::filters
