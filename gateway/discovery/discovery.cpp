@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "discovery/saved_format.hpp"
-
 namespace gatehouse::discovery {
 namespace {
 
@@ -68,7 +66,7 @@ Memory Discovery::memory() const {
     context_.host_names.for_each([&](const HostName& host) { memory.hosts[host.name()] = host.records(); });
     context_.srv_names.for_each([&](const SrvName& name) { memory.srv[name.name()] = name.records(); });
     for (const auto& [name, registry] : context_.registries)
-        memory.registries[name] = format_saved_list(registry->directory().services());
+        memory.registries[name] = registry->saved_list().text();
     return memory;
 }
 

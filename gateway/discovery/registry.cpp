@@ -29,13 +29,14 @@ private:
 
 }  // namespace
 
-Registry::Registry(Context& context, std::string name) : context_{context}, name_{std::move(name)} {
+Registry::Registry(Context& context, std::string name, SavedList::Settings saving)
+    : context_{context}, name_{std::move(name)}, saved_list_{context, name_, std::move(saving), directory_} {
     context_.loop.update_clock();
     if (!unused_saved_records_.empty()) patience_.start(2s);
 }
 
 std::shared_ptr<Registry::Topic> Registry::follow(const std::string& name) {
-    auto topic = topics_.find_or_make(name, context_.loop, knows_every_topic_);
+    auto topic = topics_.find_or_make(name, context_.loop, name, knows_every_topic_);
     if (!topic->query) topic->query = start_query(name, *topic);
     return topic;
 }
@@ -98,10 +99,20 @@ void Registry::note_answer(Topic* topic) {
     if (topic == nullptr) {
         unused_saved_records_.clear();
         next_reminder_ = {};
+        for (const auto& [service, records] : directory_.services()) confirm(service);
+    } else {
+        confirm(topic->name);
     }
     // Even an empty answer replaces the saved list.
-    if (is_first) save_soon();
+    if (is_first || saved_list_.lags()) save_soon();
     stop_waiting(topic);
+}
+
+// An instance that is kept though the registry has lost it gets no younger by an answer.
+void Registry::confirm(const std::string& service) {
+    const Records& records = directory_.records_of(service);
+    const auto is_kept = [](const Record& record) { return record.kept_until.has_value(); };
+    if (!records.empty() && std::ranges::none_of(records, is_kept)) saved_list_.note_confirmation(service);
 }
 
 void Registry::note_that_no_node_answers(Topic* topic) {

@@ -14,8 +14,10 @@ class Registry : Pinned {
 public:
     // One service's listing, or the names of all services.
     struct Topic : Subject {
-        Topic(net::Loop& loop, bool is_known_already) : Subject{loop}, is_known{is_known_already} {}
+        Topic(net::Loop& loop, std::string own_name, bool is_known_already)
+            : Subject{loop}, name{std::move(own_name)}, is_known{is_known_already} {}
 
+        std::string name;
         bool is_known;                // The registry has answered about it, or has been given up on.
         std::shared_ptr<void> query;  // Where each topic is asked about by itself.
     };
@@ -35,8 +37,10 @@ public:
     // They are remembered for as long as its name.
     std::set<std::string> last_aliases_of(const std::string& service) const;
 
+    SavedList& saved_list() { return saved_list_; }
+
 protected:
-    Registry(Context& context, std::string name);
+    Registry(Context& context, std::string name, SavedList::Settings saving);
 
     Context& context() { return context_; }
     const std::string& name() const { return name_; }
@@ -62,6 +66,7 @@ private:
         return nullptr;
     }
 
+    void confirm(const std::string& service);
     void stop_waiting(Topic* topic);
     void on_patience_ended();
     void save_soon();
@@ -75,7 +80,7 @@ private:
     Living<Topic> topics_;
     bool knows_every_topic_ = false;
 
-    SavedList saved_list_{context_, name_, directory_};
+    SavedList saved_list_;
     RecordsByService unused_saved_records_ = saved_list_.read();
     net::Timer patience_{context_.loop.timers(), [this] { on_patience_ended(); }};
     TimePoint started_at_ = now();
@@ -83,16 +88,18 @@ private:
     TimePoint next_reminder_;
 };
 
-// Starts a registry as the configuration describes it, or reconfigures `running` if that is of its kind.
+// Starts a registry as the configuration describes it, or reconfigures `running` if that is the same one.
 using RegistryStarter =
     std::function<std::shared_ptr<Registry>(Context& context, std::shared_ptr<Registry> running)>;
 
-// `Kind` is made from the context and the name, and then given the settings by configure().
+// `Kind` is made from the context, the name and `saving`, and then given the settings by configure().
 template <typename Kind, typename Settings>
-RegistryStarter make_starter(const std::string& name, Settings settings) {
-    return [name, settings](Context& context, const std::shared_ptr<Registry>& running) {
+RegistryStarter make_starter(const std::string& name, const SavedList::Settings& saving, Settings settings) {
+    return [name, saving, settings](Context& context, const std::shared_ptr<Registry>& running) {
         auto registry = std::dynamic_pointer_cast<Kind>(running);
-        if (!registry) registry = std::make_shared<Kind>(context, name);
+        // What one registry has listed says nothing of another's services.
+        if (!registry || !registry->saved_list().reconfigure(saving))
+            registry = std::make_shared<Kind>(context, name, saving);
         registry->configure(settings);
         return registry;
     };

@@ -42,32 +42,61 @@ std::optional<Record> read_saved_record(const json::value& saved) {
     return record;
 }
 
+RegistryAddress read_address(const json::value& saved) {
+    RegistryAddress address{.scope = text_of(member(saved, "scope"))};
+    for (const json::value& url : items_of(member(saved, "urls"))) address.urls.insert(text_of(url));
+    return address;
+}
+
+// One that cannot be read is long ago.
+WallTime read_time(const json::value& saved) {
+    return WallTime{std::chrono::seconds{parse_digits<std::uint32_t>(text_of(saved)).value_or(0)}};
+}
+
 }  // namespace
 
-std::string format_saved_list(const RecordsByService& services) {
+bool RegistryAddress::is_same_registry(const RegistryAddress& other) const {
+    return scope == other.scope &&
+           std::ranges::any_of(urls, [&](const std::string& url) { return other.urls.contains(url); });
+}
+
+std::string format_saved_list(const RegistryAddress& registry, const Confirmations& confirmed_at,
+                              const RecordsByService& services) {
     json::object by_name;
-    for (const auto& [name, records] : services) by_name[name] = saved_form_of(records);
+    json::object times;
+    for (const auto& [name, records] : services) {
+        by_name[name] = saved_form_of(records);
+        if (const auto time = confirmed_at.find(name); time != confirmed_at.end())
+            times[name] = time->second.time_since_epoch() / 1s;
+    }
     json::object document{{"format", 1}};
+    document["registry"] = json::object{{"urls", json::array(registry.urls.begin(), registry.urls.end())},
+                                        {"scope", registry.scope}};
+    document["confirmed_at"] = std::move(times);
     document["services"] = std::move(by_name);
     return json::serialize(document) + '\n';
 }
 
-Result<RecordsByService> parse_saved_list(std::string_view text) {
+Result<SavedContent> parse_saved_list(std::string_view text, const Presumption& presumption) {
     const auto document = parse_json(text);
     if (!document) return document.error();
     const json::value& by_name = member(*document, "services");
     if (member(*document, "format") != 1 || !by_name.is_object())
         return Error{"it is not a list in format 1"};
 
-    RecordsByService services;
+    const json::value& registry = member(*document, "registry");
+    const json::value& times = member(*document, "confirmed_at");
+    SavedContent content{registry.is_null() ? presumption.registry : read_address(registry)};
     for (const auto& [name, saved_records] : by_name.get_object()) {
         for (const json::value& saved : items_of(saved_records)) {
             auto record = read_saved_record(saved);
             if (!record) return Error{"an instance has no usable host and port"};
-            services[name].push_back(std::move(*record));
+            content.services[name].push_back(std::move(*record));
+            content.confirmed_at[name] =
+                times.is_null() ? presumption.confirmed_at : read_time(member(times, name));
         }
     }
-    return services;
+    return content;
 }
 
 }  // namespace gatehouse::discovery

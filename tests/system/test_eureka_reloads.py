@@ -84,11 +84,25 @@ def test_a_reload_moves_to_other_urls(gateway, eureka, other_eureka, billing, ne
     assert len(eureka.polls) == polls
 
 
-def test_a_reload_to_dead_urls_keeps_the_list(gateway, eureka, billing, refusing):
+def test_a_reload_to_another_registry_that_is_down_drops_the_list(gateway, eureka, billing, refusing):
     start_serving(gateway, eureka.table() + TO_BILLING)
     gateway.reload(eureka_table(f"http://{refusing.address}/eureka/") + TO_BILLING)
+    wait_until(lambda: gateway.get("/").failure == (503, "no_servers"), "the list to be dropped")
+
+
+def test_a_reload_that_adds_a_node_keeps_the_list(gateway, eureka, billing, refusing):
+    start_serving(gateway, eureka.table() + TO_BILLING)
+    eureka.stop()
+    gateway.reload(eureka_table(f"http://{refusing.address}/eureka/", eureka.service_url) + TO_BILLING)
     gateway.events.wait_for(refusing.address, "failed")
     assert servers_in_use(gateway) == {"backend"}
+
+
+def test_another_registrys_instances_get_no_grace(gateway, eureka, other_eureka, billing):
+    start_serving(gateway, eureka.table() + TO_BILLING)
+    gateway.reload(other_eureka.table() + TO_BILLING)
+    other_eureka.wait_for_polls()
+    assert gateway.get("/").failure == (503, "no_servers")
 
 
 def test_a_removed_registry_is_polled_no_more(gateway, eureka, other_eureka, billing):

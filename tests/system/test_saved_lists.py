@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 import pytest
 
@@ -12,6 +13,9 @@ from support.mock_consul import entry
 from support.mock_eureka import instance, secure_instance
 from support.mock_sources import TO_BILLING, servers_in_use, shares, start_serving, wait_for_servers
 from support.waiting import Stopwatch, wait_until
+
+DAY = 24 * 3600
+NO_SERVERS = (503, "no_servers")
 
 DAMAGE = {
     "empty": lambda text: "",
@@ -31,6 +35,25 @@ class Registry:
         self.mock = mock
         self.config = mock.table() + TO_BILLING + HELLO
         self.file = gateway.state_dir / "registries" / f"{mock.name}.json"
+
+    def with_keys(self, keys):
+        return self.mock.table(keys) + TO_BILLING
+
+    def moved_to(self, peer):
+        return self.config.replace(self.mock.address, peer.address)
+
+    def confirmed_at(self):
+        return json.loads(self.file.read_text())["confirmed_at"]["billing"]
+
+    def make_older(self, seconds):
+        content = json.loads(self.file.read_text())
+        content["confirmed_at"]["billing"] -= seconds
+        self.file.write_text(json.dumps(content))
+
+    def write_as_0_1_0(self, age):
+        content = json.loads(self.file.read_text())
+        self.file.write_text(json.dumps({key: content[key] for key in ("format", "services")}))
+        os.utime(self.file, (time.time() - age,) * 2)
 
     def publish(self, backend):
         if self.mock.name == "eureka":
@@ -194,3 +217,98 @@ def test_a_saved_list_gets_grace_when_eureka_comes_back_empty(gateway, eureka, b
     gateway.events.wait_for("vanished")
     eureka.wait_for_polls()
     assert servers_in_use(gateway) == {"backend"}
+
+
+@pytest.mark.parametrize("keys, age, words", [
+    ("", 400 * DAY, "400 days old"), ("", 25 * 3600, "25 hours old"),
+    ('saved_list_max_age = "1h"', 3 * 3600, "3 hours old")])
+def test_a_list_that_is_too_old_is_ignored(gateway, saved, keys, age, words):
+    saved.make_older(age)
+    saved.mock.stop()
+    gateway.start(saved.with_keys(keys))
+    assert gateway.get("/").failure == NO_SERVERS
+    gateway.events.wait_for("WARN", "ignoring the saved list", words)
+
+
+@pytest.mark.parametrize("keys, age", [("", 23 * 3600), ("saved_list_max_age = false", 400 * DAY)])
+def test_a_list_within_its_age_is_used_and_gets_no_younger(gateway, saved, keys, age):
+    saved.make_older(age)
+    before = saved.confirmed_at()
+    saved.mock.stop()
+    run_once(gateway, saved.with_keys(keys))
+    assert saved.confirmed_at() == before
+
+
+def test_another_registrys_list_is_ignored(gateway, saved, refusing):
+    gateway.start(saved.moved_to(refusing))
+    assert gateway.get("/").failure == NO_SERVERS
+    gateway.events.wait_for("WARN", "s old and from another registry", saved.mock.address)
+
+
+def test_another_datacenters_list_is_ignored(gateway, consul, backend):
+    consul.publish("billing", entry(backend.port))
+    run_once(gateway, consul.table() + TO_BILLING)
+    consul.stop()
+    gateway.start(consul.table('datacenter = "west"') + TO_BILLING)
+    assert gateway.get("/").failure == NO_SERVERS
+
+
+def test_a_registrys_password_is_not_saved_and_may_change(gateway, registry):
+    run_once(gateway, registry.config.replace("http://", "http://me:sesame@"))
+    assert "sesame" not in registry.file.read_text()
+    registry.mock.stop()
+    run_once(gateway, registry.config)
+
+
+def test_a_list_that_does_not_change_is_still_confirmed(gateway, eureka, backend):
+    registry = Registry(eureka, gateway)
+    registry.publish(backend)
+    start_serving(gateway, registry.with_keys('saved_list_max_age = "2s"'))
+    wait_until(registry.file.exists, "the list to be saved")
+    first = registry.confirmed_at()
+    wait_until(lambda: registry.confirmed_at() > first, "a confirmation to be saved")
+
+
+def test_an_answer_about_one_service_does_not_confirm_another(gateway, consul, backend):
+    def list_only_names(peer, request):
+        if "catalog" in request.target and "index" not in request.target:
+            peer.respond(200, b'{"billing":[]}', {"X-Consul-Index": "5"})
+
+    registry = Registry(consul, gateway)
+    registry.publish(backend)
+    config = consul.table() + '[auto_routes]\ninclude = ["*"]\n'
+    run_once(gateway, config, "/billing")
+    registry.make_older(3600)
+    before = registry.confirmed_at()
+    consul.behaviour = list_only_names
+    run_once(gateway, config, "/billing")
+    assert registry.confirmed_at() == before
+
+
+def test_a_list_of_0_1_0_is_as_old_as_its_file_and_becomes_its_registrys(gateway, saved, refusing):
+    saved.mock.stop()
+    saved.write_as_0_1_0(age=400 * DAY)
+    gateway.start(saved.config)
+    assert gateway.get("/").failure == NO_SERVERS
+    gateway.events.wait_for("WARN", "400 days old")
+    gateway.stop()
+
+    saved.write_as_0_1_0(age=3600)
+    written = int(saved.file.stat().st_mtime)
+    run_once(gateway, saved.config)
+    assert saved.confirmed_at() == written
+    gateway.start(saved.moved_to(refusing))
+    assert gateway.get("/").failure == NO_SERVERS
+
+
+def test_an_upgrade_hands_a_list_over_with_its_age_and_only_to_its_registry(gateway, installation, saved,
+                                                                            refusing):
+    saved.make_older(3 * 3600)
+    saved.mock.stop()
+    start_serving(gateway, saved.config)
+    installation.upgrade(saved.with_keys('saved_list_max_age = "1h"'))
+    assert gateway.wait_for_exit() == 0
+    assert gateway.get("/").text == "backend"
+    installation.upgrade(saved.moved_to(refusing))
+    wait_until(lambda: gateway.get("/").failure == NO_SERVERS, "the list to be dropped")
+    gateway.events.wait_for("WARN", "3 hours old and from another registry")

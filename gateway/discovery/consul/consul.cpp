@@ -16,7 +16,8 @@ struct Settings {
 
 class Follower final : public Registry {
 public:
-    Follower(Context& context, std::string name) : Registry{context, std::move(name)} {}
+    Follower(Context& context, std::string name, SavedList::Settings saving)
+        : Registry{context, std::move(name), std::move(saving)} {}
 
     void configure(const Settings& settings) {
         if (std::exchange(settings_, settings) == settings) return;
@@ -77,7 +78,8 @@ RegistryPlan plan_registry(const std::string& name, config::Section& section, co
                       [](const config::Setting& setting) { return setting.parsed(http::parse_field_value); });
     if (!token.empty()) settings.access.headers.emplace_back("x-consul-token", token);
     section.read("datacenter", settings.datacenter);
-    return {make_starter<Follower>(name, settings)};
+    const auto saving = SavedList::Settings::parse(section, settings.access, settings.datacenter);
+    return {make_starter<Follower>(name, saving, settings)};
 }
 
 }  // namespace gatehouse::discovery::consul

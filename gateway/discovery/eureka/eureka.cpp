@@ -23,7 +23,8 @@ struct Settings {
 
 class Poller final : public Registry {
 public:
-    Poller(Context& context, std::string name) : Registry{context, std::move(name)} {}
+    Poller(Context& context, std::string name, SavedList::Settings saving)
+        : Registry{context, std::move(name), std::move(saving)} {}
 
     void configure(const Settings& settings) {
         if (settings == settings_) return;
@@ -118,7 +119,8 @@ RegistryPlan plan_registry(const std::string& name, config::Section& section, co
     });
     section.read("prefer_ip", settings.prefer_ip);
 
-    RegistryPlan plan{make_starter<Poller>(name, settings)};
+    RegistryPlan plan{
+        make_starter<Poller>(name, SavedList::Settings::parse(section, settings.access), settings)};
     if (const auto setting = section.find_unless_false("register")) {
         plan.registration = parse_registration(*setting, gateway);
         plan.registration->access = settings.access;
