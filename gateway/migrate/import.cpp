@@ -4,6 +4,7 @@
 
 #include "migrate/cloud_gateway/cloud_gateway.hpp"
 #include "migrate/draft/finish.hpp"
+#include "migrate/security/security.hpp"
 #include "migrate/web_server.hpp"
 #include "migrate/zuul/zuul.hpp"
 
@@ -60,6 +61,7 @@ Result<Imported, Mistakes> import_files(const Sources& sources) {
     draft.root.comment = heading_for(is_cloud_gateway ? "Spring Cloud Gateway" : "Zuul", sources);
     is_cloud_gateway ? translate_cloud_gateway(root, draft) : translate_zuul(root, draft);
     translate_web_server(root, draft);
+    translate_security(root, draft);
     const Result<std::string> toml = finish(draft);
     if (!toml) return Mistakes{{first_file, 0, toml.error().message}};
     return Imported{*toml, report_on(environment, draft)};

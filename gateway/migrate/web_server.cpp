@@ -129,19 +129,6 @@ void write_identity(Property root, Draft& draft) {
     if (const auto time = drain.duration()) gateway.set("drain_timeout", Toml::duration(*time), drain);
 }
 
-// Which paths it guards is said in Java, so the filter can only be offered.
-void note_spring_security(Property root, Draft& draft) {
-    if (!root["spring.security"] && !root["security"]) return;
-    const std::string warning =
-        "Spring Security guarded this gateway, by rules that are in its Java code. No route here is guarded "
-        "until "
-        "you give it a filter such as jwt or forward_auth.";
-    draft.root.comment += "\nTO DECIDE: " + warning;
-    draft.decisions.push_back(warning);
-    root["spring.security.oauth2.resourceserver.jwt.jwkSetUri"].left_out(
-        R"(make it the jwks_url of a filter with type = "jwt", and name that on the routes that it guarded)");
-}
-
 }  // namespace
 
 void translate_web_server(Property root, Draft& draft) {
@@ -149,7 +136,6 @@ void translate_web_server(Property root, Draft& draft) {
     write_listener(root["server"], draft);
     write_limits(root["server"], draft);
     write_compression(root["server.compression"], draft);
-    note_spring_security(root, draft);
 }
 
 }  // namespace gatehouse::migrate

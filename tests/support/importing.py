@@ -1,6 +1,7 @@
 """Runs `gatehouse import`, and holds every result to `gatehouse check`."""
 
 import json
+import re
 import textwrap
 import tomllib
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from support.binary import run_gatehouse
+from support.tokens import SECRET
 
 
 @dataclass
@@ -41,12 +43,18 @@ class Imported:
         return "\n\n".join(part for part in self.text.split("\n\n") if "[listeners." not in part)
 
 
+def variables_for(report: dict[str, Any]) -> dict[str, str]:
+    """A value for each variable that the report asks for."""
+    lists = re.findall(r"Set in gatehouse's environment: (.*)\.", "\n".join(report["to_do"]))
+    return {name: SECRET for names in lists for name in names.split(", ")}
+
+
 def import_files(folder: Path, *arguments: str | Path) -> Imported:
     result = run_gatehouse(folder, "import", "--json", *arguments)
     assert result.returncode == 0, result.stdout + result.stderr
     report = json.loads(result.stdout)
     (folder / "imported.toml").write_text(report["toml"])
-    checked = run_gatehouse(folder, "check", "--config", "imported.toml")
+    checked = run_gatehouse(folder, "check", "--config", "imported.toml", env=variables_for(report))
     assert checked.returncode == 0, checked.stderr
     return Imported(report["toml"], report, checked.stderr)
 

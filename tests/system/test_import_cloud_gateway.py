@@ -98,7 +98,7 @@ def test_headers_are_edited_in_springs_order(tmp_path, gateway, new_backend):
 
 LOSSES = [
     {"filters": ["CheckSession=strict"]},
-    {"filters": ["TokenRelay"]},
+    {"filters": ["RewriteResponseHeader=X-Inner, .*, hidden"]},
     {"filters": ["SetStatus=401"]},
     {"filters": ["RewritePath=/(?!x)(.*), /$1"]},
     {"filters": ["RewritePath=/a(.*), /b$1", "RewritePath=/b(.*), /c$1"]},
@@ -249,4 +249,4 @@ def test_the_newer_prefix_with_cors_and_a_rate_limit(tmp_path):
     assert config["filters"] == {
         "cors": {"type": "cors", "origins": ["https://app.example.com"], "methods": ["GET"], "headers": []},
         "orders-limit": {"type": "rate_limit", "rate": "10/s", "burst": 20, "key": "client_ip",
-                         "redis": "redis://:${REDIS_PASSWORD:-}@redis.internal:6379"}}
+                         "redis": "redis://:${REDIS_PASSWORD}@redis.internal:6379"}}

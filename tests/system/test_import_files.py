@@ -38,7 +38,7 @@ def test_the_report_has_every_line_that_sets_something_and_no_password(tmp_path,
     assert result.returncode == 0
     assert tomllib.loads(result.stdout)["routes"]
     assert "hunter2" not in result.stdout + result.stderr
-    assert re.search(r":\$\{(EUREKA|REDIS)_PASSWORD:-}@", result.stdout)
+    assert re.search(r":\$\{(EUREKA|REDIS)_PASSWORD}@", result.stdout)
     assert "written in Java are not in these files" in result.stderr
     assert result.stderr.splitlines()[-2].startswith("BLOCKED: ")
 
@@ -138,8 +138,8 @@ def test_secrets_become_variables(tmp_path):
     imported = import_text(tmp_path, text, "--set", "partner.secret=hunter2", "--set", "zip.password=hunter2")
     assert "hunter2" not in json.dumps(imported.report)
     assert imported.route("a")["request_headers"] == {
-        "add": {"authorization": "Bearer ${AUTHORIZATION:-}", "x-other": "${OTHER_TOKEN:-}"},
-        "set": {"x-plain": "${PARTNER_SECRET:-}"}}
+        "add": {"authorization": "Bearer ${AUTHORIZATION}", "x-other": "${OTHER_TOKEN}"},
+        "set": {"x-plain": "${PARTNER_SECRET}"}}
     assert "API_KEY, AUTHORIZATION, OTHER_TOKEN, PARTNER_SECRET" in imported.report["to_do"][-1]
     # An unset variable would let an empty key in.
     assert imported.blocked == ["b"]

@@ -109,7 +109,7 @@ def test_ribbon_hystrix_eureka_and_server_settings(tmp_path):
     assert imported.route("menu")["response_timeout"] == "3s"
     assert config["services"]["order-service"] == {"balance": "response_time", "connect_timeout": "500ms"}
     assert config["discovery"]["eureka"] == {
-        "urls": [f"http://reader:${{EUREKA_PASSWORD:-}}@eureka-{n}:8761/eureka/" for n in (1, 2)]}
+        "urls": [f"http://reader:${{EUREKA_PASSWORD}}@eureka-{n}:8761/eureka/" for n in (1, 2)]}
     assert (config["auto_routes"]["exclude"], config["auto_routes"]["prefix"]) == (["*-internal", "audit"],
                                                                                    "/api")
     assert config["gateway"] == {"name": "edge", "zone": "west"}
@@ -139,4 +139,4 @@ def test_consul_is_a_registry_too(tmp_path):
         spring.cloud.consul: { host: agent, discovery.acl-token: hunter2 }
         """)
     assert imported.config["discovery"] == {
-        "consul": {"urls": ["http://agent:8500"], "token": "${CONSUL_HTTP_TOKEN:-}"}}
+        "consul": {"urls": ["http://agent:8500"], "token": "${CONSUL_HTTP_TOKEN}"}}

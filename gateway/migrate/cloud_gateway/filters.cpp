@@ -191,6 +191,7 @@ constexpr auto missing_filters = std::to_array<MissingFilter>({
 });
 
 void note_missing(RouteWork& work, const Call& filter) {
+    if (lists("TokenRelay,JWTRelay", filter.name())) work.draft.token_relay = filter.definition();
     const auto* const known = std::ranges::find(missing_filters, filter.name(), &MissingFilter::name);
     if (known == missing_filters.end())
         return work.lose_filter(filter, "gatehouse has no such filter; use one of its own or write a plugin");

@@ -55,6 +55,7 @@ struct Draft {
     // For the end of the report: what must be settled before going live, and what no line of the files says.
     std::vector<std::string> decisions;
     std::vector<std::string> reminders;
+    Property token_relay;  // A filter that shows that the gateway logged its users in.
 
     // Under a name like `id` that no other has.
     DraftRoute& add_route(std::string_view id, Property source = {});

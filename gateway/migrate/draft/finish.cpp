@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/replace.hpp>
+
 namespace gatehouse::migrate {
 namespace {
 
@@ -100,12 +102,22 @@ private:
     std::set<const Toml*> doomed_;
 };
 
-// The draft as text and as gatehouse reads it, once nothing in it is refused.
+// The environment that the file will need is not here.
+void do_without_variables(Toml& value) {
+    if (!value.variables.empty() && !value.stand_in.empty()) value.content = value.stand_in;
+    for (const std::string& name : value.variables)
+        boost::replace_all(value.content, "${" + name + "}", "${" + name + ":-}");
+    for (Toml& child : value.children) do_without_variables(child);
+}
+
+// The draft as gatehouse reads it, once nothing in it is refused.
 class Trial {
 public:
     std::optional<Error> run(Draft& draft) {
         for (int round = 0;; ++round) {
-            const std::string before = std::exchange(text_, render(draft.assemble()));
+            Toml file = draft.assemble();
+            do_without_variables(file);
+            const std::string before = std::exchange(text_, render(file));
             diagnostics_ = {};
             loaded_ = server::load_configuration(
                 std::make_unique<config::Document>(config::SourceFile{"import", text_}, diagnostics_),
@@ -118,7 +130,6 @@ public:
         }
     }
 
-    const std::string& text() const { return text_; }
     const server::Configuration& loaded() const { return loaded_.value(); }
 
 private:
@@ -177,7 +188,7 @@ Result<std::string> finish(Draft& draft) {
     list_variables(draft);
     gather_defaults(draft);
     if (auto error = trial.run(draft)) return *error;
-    return trial.text();
+    return render(draft.assemble());
 }
 
 }  // namespace gatehouse::migrate

@@ -51,7 +51,9 @@ std::optional<Toml> test_of(const DraftRoute& route, const routing::Request& req
     if (const http::RequestHead* const forwarded = rehearsal.forwarded()) {
         if (const Toml* const service = route.keys.find("service"))
             test.set("service", Toml::pattern(service->content));
-        test.set("forwards", Toml::text(forwarded->path));
+        // The path of a URL may be among what the environment supplies.
+        if (const Toml* const base = route.keys.find("url"); base == nullptr || base->variables.empty())
+            test.set("forwards", Toml::text(forwarded->path));
     }
     return test;
 }

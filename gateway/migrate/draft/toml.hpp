@@ -24,6 +24,7 @@ struct Toml {
     bool is_idle = false;  // It changes nothing, and is there only so that a default can be overridden.
     Property source;
     std::vector<std::string> variables;  // Which the environment has to supply.
+    std::string stand_in;  // What the draft is tried with, where it would not load with those empty.
 
     // A string that gatehouse reads as just this text; as live text; and one of the kind that it leaves
     // alone.

@@ -39,7 +39,7 @@ std::string plain_text(std::string_view live) {
 std::string loadable_text(std::string_view live, std::vector<std::string>& needed) {
     return rewrite_references(live, "$$", [&](std::string_view reference) {
         if (reference.find(":-") != std::string_view::npos) return "${" + std::string{reference} + "}";
-        return "${" + needed.emplace_back(variable_name(reference)) + ":-}";
+        return "${" + needed.emplace_back(variable_name(reference)) + "}";
     });
 }
 

@@ -17,8 +17,7 @@ namespace gatehouse::migrate {
 std::string with_dollars_doubled(std::string_view text);
 // With the defaults in place. A placeholder without a value stays, as it does in Spring.
 std::string plain_text(std::string_view live);
-// As a string in gatehouse's file: a placeholder without a value becomes ${NAME:-}, and NAME goes to
-// `needed`.
+// As a string in gatehouse's file: a placeholder without a value becomes ${NAME}, and NAME goes to `needed`.
 std::string loadable_text(std::string_view live, std::vector<std::string>& needed);
 
 // "redis.password" gives "REDIS_PASSWORD".

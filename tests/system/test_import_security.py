@@ -1,0 +1,127 @@
+"""A gateway that checked its callers is never imported as an open one."""
+
+import contextlib
+import json
+
+import pytest
+
+from support.binary import run_gatehouse
+from support.importing import cloud_gateway, import_text
+from support.tokens import SECRET, KeyProvider, bearer, signer
+
+ZUUL = "eureka.client.serviceUrl.defaultZone: http://127.0.0.1:1/eureka\nzuul.routes.orders: /shop/**\n"
+JWT = "spring.security.oauth2.resourceserver.jwt"
+KEYS = f"{JWT}.jwk-set-uri: https://id.test/keys\n"
+LOGIN = "spring.security.oauth2.client.registration.sso.client-id: edge\n"
+
+SIGNS = {
+    "a user": "spring.security.user.name: admin",
+    "an issuer alone": f"{JWT}.issuer-uri: https://id.test",
+    "a key file": f"{JWT}.public-key-location: classpath:key.pub",
+    "opaque tokens": "spring.security.oauth2.resourceserver.opaquetoken.introspection-uri: https://id.test",
+    "a login": LOGIN,
+    "a login beside tokens": KEYS + LOGIN,
+    "SAML beside tokens": KEYS + "spring.security.saml2.relyingparty.registration.a.entity-id: edge",
+    "keys that will not do": f"{JWT}.jwk-set-uri: ftp://id.test",
+    "JHipster without a key": "jhipster.security.remember-me.key: hunter2",
+    "Boot 1": "security.basic.enabled: true",
+    "the older OAuth": "security.oauth2.resource.user-info-uri: http://uaa/user",
+    "the older login": "security.oauth2: { resource.jwt.key-value: hunter2, sso.login-path: /login }",
+    "Zuul's relay": "proxy.auth.routes.orders: oauth2",
+    "Keycloak": "keycloak: { realm: shop, bearer-only: true }",
+    "Keycloak beside tokens": KEYS + "keycloak.realm: shop",
+    "Okta": "okta.oauth2.issuer: https://id.test",
+    "Sa-Token": "sa-token.token-name: Authorization",
+    "a list of open paths": "secure.ignore.urls: [/login]",
+    "the application's own": "shop.jwt.secret: hunter2",
+    "a wanted certificate": "server.ssl: { key-store: a.p12, client-auth: want }",
+    "a certificate that may be needed": "server.ssl: { key-store: a.p12, client-auth: '${CLIENT_AUTH}' }",
+}
+
+
+@pytest.mark.parametrize("settings", SIGNS.values(), ids=SIGNS)
+def test_a_check_that_cannot_be_written_blocks_every_route(tmp_path, settings):
+    imported = import_text(tmp_path, ZUUL + settings)
+    assert imported.blocked == ["orders", "orders-2", "[auto_routes]"]
+    assert {keys["respond"]["status"] for keys in imported.config["routes"].values()} == {501}
+    assert "auto_routes" not in imported.config
+    assert "hunter2" not in json.dumps(imported.report)
+
+
+@pytest.mark.parametrize("settings", [
+    "management.security.enabled: false", "logging.level.org.springframework.security: DEBUG",
+    "keycloak.enabled: false", "sso.ribbon.ReadTimeout: 1000", "server.ssl.client-auth: none"])
+def test_what_only_looks_like_a_check_blocks_nothing(tmp_path, settings):
+    assert import_text(tmp_path, ZUUL + settings).blocked == []
+
+
+def test_a_token_relay_on_one_route_blocks_the_others_too(tmp_path):
+    text = cloud_gateway({"predicates": ["Path=/a"], "filters": ["TokenRelay"]}, {"predicates": ["Path=/b"]})
+    assert import_text(tmp_path, text).blocked == ["a", "b"]
+
+
+def test_the_way_on_that_the_report_gives_leads_to_guarded_routes(tmp_path, gateway, backend):
+    text = (f"zuul.routes.a.url: http://{backend.address}\n"
+            f"{JWT}: {{ issuer-uri: 'https://id.test', audiences: [api], jws-algorithms: ES256 }}\n")
+    assert f"--set {JWT}.jwk-set-uri=URL" in import_text(tmp_path, text).report["to_do"][0]
+    with contextlib.closing(KeyProvider()) as provider:
+        provider.publish(signer())
+        imported = import_text(tmp_path, text, "--set", f"{JWT}.jwk-set-uri={provider.url}")
+        gateway.start(imported.without_listener())
+        tokens = [signer().token(iss=issuer, aud=audience) for issuer, audience in [
+            ("https://id.test", "api"), ("https://id.test", "other"), ("https://other.test", "api")]]
+        assert [gateway.get("/a/", headers).status for headers in [{}, *map(bearer, tokens)]] == [
+            401, 200, 401, 401]
+
+
+FILTERS = {
+    "keys alone": (KEYS, {"jwks_url": "https://id.test/keys", "issuer": False, "audience": False,
+                          "algorithms": ["RS256"]}),
+    "a client of its own": (
+        KEYS + "spring.security.oauth2.client.registration.own.authorization-grant-type: client_credentials",
+        {"jwks_url": "https://id.test/keys", "issuer": False, "audience": False, "algorithms": ["RS256"]}),
+    "the older key set": (
+        "security.oauth2.resource: { id: api, jwk.key-set-uri: 'http://uaa/keys' }",
+        {"jwks_url": "http://uaa/keys", "allow_plain_http": True, "issuer": False, "audience": "api"}),
+    "the older public key": (f"security.oauth2.resource.jwt.key-value: {json.dumps(signer('RSA').pem)}",
+                             {"public_key": signer("RSA").pem.strip(), "audience": False}),
+    "the older secret": ("security.oauth2.resource.jwt.key-value: hunter2", {"secret": "${JWT_SECRET}"}),
+    "JHipster": ("jhipster.security.authentication.jwt.base64-secret: hunter2", {"secret": "${JWT_SECRET}"}),
+}
+
+
+@pytest.mark.parametrize("settings, expected", FILTERS.values(), ids=FILTERS)
+def test_keys_give_a_filter_on_every_route(tmp_path, settings, expected):
+    imported = import_text(tmp_path, ZUUL + settings)
+    assert imported.blocked == []
+    assert imported.config["filters"] == {"login": {"type": "jwt", **expected}}
+    assert imported.config["defaults"]["routes"]["filters"] == ["login"]
+    assert "hunter2" not in json.dumps(imported.report)
+
+
+def test_automatic_routes_are_guarded_too(tmp_path):
+    imported = import_text(tmp_path, ZUUL + "jhipster.security.authentication.jwt.secret: hunter2")
+    result = run_gatehouse(tmp_path, "explain", "-c", "imported.toml", "GET", "/billing/x", "--json",
+                           env={"JWT_SECRET": SECRET})
+    explained = json.loads(result.stdout)
+    assert explained["route"]["automatic"] and explained["filters"] == [{"name": "login", "applies": True}]
+    assert "JWT_SECRET" in imported.report["to_do"][-1]
+
+
+def test_a_provider_may_be_left_to_the_environment(tmp_path):
+    (tmp_path / "a.yml").write_text(ZUUL + JWT + ": { jwk-set-uri: '${KEYS_URL}', issuer-uri: '${ISS}' }")
+    text = run_gatehouse(tmp_path, "import", "a.yml").stdout
+    assert 'jwks_url = "${KEYS_URL}"' in text and 'issuer = "${ISS}"' in text and "501" not in text
+
+
+def test_a_service_that_jhipster_restricts_is_not_opened(tmp_path):
+    restriction = "jhipster.gateway.authorized-microservices-endpoints: { orders: /api, stock: /api }"
+    imported = import_text(tmp_path, ZUUL + KEYS + restriction)
+    assert imported.blocked == ["orders", "orders-2"]
+    assert "stock" in imported.config["auto_routes"]["exclude"]
+
+
+def test_a_file_does_not_load_without_its_secrets(tmp_path):
+    import_text(tmp_path, cloud_gateway({"filters": ["AddRequestHeader=X-Api-Key, hunter2"]}))
+    checked = run_gatehouse(tmp_path, "check", "-c", "imported.toml")
+    assert checked.returncode == 1 and "X_API_KEY is not set" in checked.stderr
