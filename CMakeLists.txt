@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(gatehouse VERSION 0.1.0 DESCRIPTION "An API gateway" LANGUAGES C CXX)
+project(gatehouse VERSION 0.2.0 DESCRIPTION "An API gateway" LANGUAGES C CXX)
 
 option(GATEHOUSE_TESTS "Build the unit tests (needs Catch2)" OFF)
 option(GATEHOUSE_FUZZ "Build the fuzzers (needs Clang)" OFF)

@@ -3,6 +3,7 @@
 #include "proxy/dispatch.hpp"
 #include "proxy/exchange.hpp"
 #include "telemetry/log.hpp"
+#include "telemetry/masking.hpp"
 
 namespace gatehouse::proxy {
 
@@ -15,7 +16,7 @@ void Exchange::route() {
     meter_->note_arrival();
     request_.trace.set_log_level(meter_->log_level);
     log::debug(request_.trace, "route {}: {} {} from {}", matched_.route->name(), request_.head.method,
-               request_.head.path, request_.caller.address_text);
+               telemetry::MaskedPath{request_.head.path}, request_.caller.address_text);
     if (matched_.claim != nullptr && !seat_.take(std::get<Claim>(matched_.claim->target)))
         return reject(Failure::app_full);
     serve(matched_);

@@ -9,7 +9,7 @@ void Reporter::report(const telemetry::AccessRecord& record, const Snapshot& sna
     if (!record.failure || traits_of(*record.failure).blame == Blame::client || !has_room_for_a_failure())
         return;
 
-    // Query values stay masked, whatever the log may show.
+    // The values of parameters stay masked, whatever the log may show.
     static const telemetry::LogSettings as_json;
     TextBuffer line;
     append_access_record(line, record, as_json);

@@ -83,7 +83,12 @@ private:
 
         // Later filters may change the request.
         Step on_request() override {
-            coding = filter.coding_for(passage.messages.head.headers.joined(http::Token::accept_encoding));
+            http::Headers& headers = passage.messages.head.headers;
+            // Another site could learn a secret from the sizes that its own text compresses to beside it.
+            const http::Field* const site =
+                headers.has(http::Token::cookie) ? headers.find("sec-fetch-site") : nullptr;
+            if (site == nullptr || site->value != "cross-site")
+                coding = filter.coding_for(headers.joined(http::Token::accept_encoding));
             return Step::done;
         }
         bool watches_response() const override { return !passage.messages.head.is_websocket; }
