@@ -45,6 +45,7 @@ bool Daemon::start(config::Diagnostics& diagnostics) {
     if (!prepared ||
         !(inheritance_.is_upgrade() ? can_take_over(prepared->configuration, diagnostics)
                                     : open_control_socket(prepared->configuration, diagnostics))) {
+        prepared.reset();  // Its files must be gone before the predecessor hears of this.
         inheritance_.report(diagnostics.full_text());
         return false;
     }
