@@ -151,7 +151,7 @@ def test_a_change_of_policy_drains_that_listener_alone(gateway, authority, scrip
     gateway.reload(routes + listener("changed", port, certificate, keys={
         "tls": "",
         "client_certificates": f'client_certificates = {{ ca = "{authority.root}", required = true }}',
-        "proxy_protocol": "proxy_protocol = true"}[change]))
+        "proxy_protocol": 'proxy_protocol = true\n[gateway]\ntrusted_proxies = ["127.0.0.1"]'}[change]))
     assert idle.closes_silently()
     peer.respond(200, b"finished")
     assert exchange.read_response().text == "finished"

@@ -7,6 +7,7 @@ import struct
 
 import pytest
 
+from support.binary import check_config
 from support.certificates import client_context
 from support.configs import HELLO, proxy_to, responder
 from support.http1_client import Http1Client
@@ -65,14 +66,15 @@ BAD = {
 }
 
 
-def listeners(gateway):
+def listeners(gateway, trusted=("127.0.0.1",)):
     keys = "proxy_protocol = true"
     return (listener("http", gateway.http_port, keys=keys)
-            + listener("https", gateway.https_port, gateway.authority.localhost, keys=keys))
+            + listener("https", gateway.https_port, gateway.authority.localhost, keys=keys)
+            + f"[gateway]\ntrusted_proxies = {list(trusted)}\n")
 
 
-def announced(gateway, header, port=None):
-    wire = gateway.open_wire(port)
+def announced(gateway, header, port=None, source=None):
+    wire = gateway.open_wire(port, source)
     wire.send(header)
     return wire
 
@@ -152,7 +154,7 @@ def test_conditions_see_the_announced_client(gateway):
 @pytest.mark.parametrize("trusted, forwarded", [
     ("127.0.0.0/8", "192.0.2.7"), ("192.0.2.0/24", "198.51.100.9, 192.0.2.7")])
 def test_trust_goes_by_the_announced_address(gateway, backend, trusted, forwarded):
-    gateway.start(proxy_to(backend) + listeners(gateway) + f'[gateway]\ntrusted_proxies = ["{trusted}"]\n')
+    gateway.start(proxy_to(backend) + listeners(gateway, ["127.0.0.1", trusted]))
     Http1Client(announced(gateway, VERSION_1), "a").get("/", {"X-Forwarded-For": "198.51.100.9"})
     assert backend.last_request.headers["x-forwarded-for"] == forwarded
 
@@ -170,3 +172,50 @@ def test_an_unfinished_header_is_closed_at_the_head_timeout(gateway):
     wires = [announced(gateway, header[:-1], port)
              for header in (VERSION_1, VERSION_2) for port in (gateway.http_port, gateway.https_port)]
     assert [wire.read_until_closed() for wire in wires] == [b""] * 4
+
+
+@pytest.mark.parametrize("name", ["v1-unknown", "v2-local", "v2-unix"])
+def test_a_client_that_is_not_named_does_not_get_the_balancers_trust(gateway, backend, name):
+    gateway.start(proxy_to(backend) + listeners(gateway))
+    Http1Client(announced(gateway, GOOD[name][0]), "a").get("/", {"X-Forwarded-For": "198.51.100.9"})
+    assert backend.last_request.headers["x-forwarded-for"] == "127.0.0.1"
+
+
+def is_turned_away(gateway, source, port=None):
+    try:
+        claim = b"PROXY TCP4 127.0.0.1 127.0.0.1 51000 443\r\n"
+        return announced(gateway, claim + REQUEST, port, source).read_some() == b""
+    except ConnectionError:
+        return True
+
+
+def test_a_peer_that_is_not_trusted_is_closed_and_logged_once(gateway, backend, new_port):
+    ordinary = new_port()
+    gateway.start(proxy_to(backend) + listeners(gateway) + listener("ordinary", ordinary))
+    for port in [gateway.http_port, gateway.https_port] * 5:
+        assert is_turned_away(gateway, "127.0.0.2", port)
+    assert backend.requests == []
+    assert gateway.http1(ordinary, "127.0.0.2").get("/").status == 200
+    gateway.stop()
+    [event] = gateway.events.matching("trusted_proxies")
+    assert "127.0.0.2" in event.message
+
+
+def test_a_reload_changes_who_is_trusted(gateway):
+    gateway.start(HELLO + listeners(gateway, ["127.0.0.1", "127.0.0.2"]))
+    kept, dropped = (Http1Client(announced(gateway, VERSION_1, source=source), "a")
+                     for source in ("127.0.0.1", "127.0.0.2"))
+    assert [client.get("/hello").status for client in (kept, dropped)] == [200, 200]
+    assert is_turned_away(gateway, "127.0.0.3")
+
+    gateway.reload(HELLO + listeners(gateway, ["127.0.0.1", "127.0.0.3"]))
+    assert is_turned_away(gateway, "127.0.0.2") and not is_turned_away(gateway, "127.0.0.3")
+    assert dropped.closes_silently()
+    assert kept.get("/hello").status == 200
+
+
+@pytest.mark.parametrize("table", ["", "[gateway]\ntrusted_proxies = []\n"])
+def test_such_a_listener_needs_trusted_proxies(tmp_path, table):
+    result = check_config(tmp_path, f'[listeners.a]\naddress = "0.0.0.0:80"\nproxy_protocol = true\n{table}')
+    assert result.returncode == 1
+    assert "gatehouse.toml:3" in result.stderr and 'trusted_proxies = ["' in result.stderr
