@@ -1,8 +1,28 @@
 #include "net/tls_context.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "net/x509.hpp"
 
 namespace gatehouse::net {
+namespace {
+
+// With a finite-field group, a peer could make each handshake cost many times as much. They are vetoed, since
+// a list of groups would replace the system's policy, and the hybrid groups that newer releases prefer.
+void refuse_finite_field_groups(SSL_CTX* context) {
+    static const auto usual_check = SSL_CTX_get_security_callback(context);
+    SSL_CTX_set_security_callback(context, [](const SSL* ssl, const SSL_CTX* owner, int operation, int bits,
+                                              int nid, void* subject, void* data) {
+        constexpr std::array groups{NID_ffdhe2048, NID_ffdhe3072, NID_ffdhe4096, NID_ffdhe6144,
+                                    NID_ffdhe8192};
+        const bool is_about_group = (operation & SSL_SECOP_OTHER_TYPE) == SSL_SECOP_OTHER_CURVE;
+        if (is_about_group && std::ranges::count(groups, nid) > 0) return 0;
+        return usual_check(ssl, owner, operation, bits, nid, subject, data);
+    });
+}
+
+}  // namespace
 
 bool has_outlived_its_certificate(SSL_SESSION* session) {
     const X509* const certificate = SSL_SESSION_get0_peer(session);
@@ -16,6 +36,7 @@ std::shared_ptr<ssl_ctx_st> make_tls_context() {
     SSL_CTX_set_cipher_list(context, "ECDHE+AES128+AESGCM:ECDHE+AES256+AESGCM:ECDHE+CHACHA20");
     SSL_CTX_set_ciphersuites(context,
                              "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256");
+    refuse_finite_field_groups(context);
     SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_COMPRESSION |
                                      SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_PRIORITIZE_CHACHA);
     // Chains are sent as they were given, never completed from a trust store.

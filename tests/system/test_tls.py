@@ -2,6 +2,7 @@
 
 import ssl
 import stat
+import subprocess
 
 import pytest
 
@@ -9,6 +10,7 @@ from support.certificates import client_context
 from support.configs import HELLO, responder
 from support.http1_client import Http1Client
 from support.programs import curl, run_program
+from support.waiting import PATIENCE
 
 VERSIONS = {"TLSv1.2": ssl.TLSVersion.TLSv1_2, "TLSv1.3": ssl.TLSVersion.TLSv1_3}
 
@@ -62,6 +64,35 @@ def test_the_cipher_that_http2_requires_is_available(gateway, authority):
         "-alpn", "h2")
     assert "Cipher is ECDHE-RSA-AES128-GCM-SHA256" in report
     assert "ALPN protocol: h2" in report
+
+
+def handshake(gateway, *options):
+    return subprocess.run(["openssl", "s_client", "-brief", "-connect", gateway.https_port.address, *options],
+                          stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=PATIENCE).stderr
+
+
+def test_only_elliptic_groups_are_offered(gateway, authority):
+    gateway.start(HELLO + https_listener(gateway, authority.issue("localhost", key_type="rsa")))
+    for version in ("-tls1_2", "-tls1_3"):
+        for group in ("X25519", "P-256", "P-384"):
+            assert "CONNECTION ESTABLISHED" in handshake(gateway, version, "-groups", group), group
+    for size in (2048, 3072, 4096, 6144, 8192):
+        assert "alert handshake failure" in handshake(gateway, "-tls1_3", "-groups", f"ffdhe{size}"), size
+    assert "X25519" in handshake(gateway, "-tls1_3", "-groups", "ffdhe8192:X25519")
+
+
+def test_no_dhe_suite_is_offered(gateway, authority):
+    if ":DHE-RSA" not in run_program("openssl", "ciphers", "ALL"):
+        pytest.skip("this openssl has no DHE suite to ask for")
+    gateway.start(HELLO + https_listener(gateway, authority.issue("localhost", key_type="rsa")))
+    assert "alert handshake failure" in handshake(gateway, "-tls1_2", "-cipher", "DHE")
+
+
+def test_the_hybrid_group_is_preferred(gateway):
+    if "X25519MLKEM768" not in run_program("openssl", "list", "-kem-algorithms"):
+        pytest.skip("needs OpenSSL 3.5")
+    gateway.start(HELLO)
+    assert "X25519MLKEM768" in handshake(gateway)
 
 
 @pytest.mark.parametrize("server_name, expected", [
