@@ -53,6 +53,7 @@ void BackendConnection::close(Failure why) {
 
     // The accounts are settled first, because an aborted stream may at once be retried through this pool.
     ListLink<AvailableConnections>::unlink();
+    ListLink<IdlePrivateConnections>::unlink();
     if (busy_) --load().busy_connections.local();
     --load().open_connections;
     --pool().connections;
@@ -67,9 +68,26 @@ void BackendConnection::set_available(bool available) {
 void BackendConnection::set_busy(bool busy) {
     if (is_closed() || std::exchange(busy_, busy) == busy) return;
     load().busy_connections.local().fetch_add(busy ? 1 : -1, std::memory_order_relaxed);
+    ListLink<IdlePrivateConnections>::unlink();
     if (busy) return idle_timer_.stop();
-    if (load().open_connections > pool().settings.max_connections) return close(Failure::pool_full);
+    if (is_private()) return wait_for_its_client();
+    if (is_over_the_limit()) return close(Failure::pool_full);
     close_when_idle_too_long();
+}
+
+void BackendConnection::wait_for_its_client() {
+    if (!login_->server) return close(Failure::client_closed);
+    // Another gives way, or else nobody could finish a handshake while idle connections fill the pool.
+    if (is_over_the_limit()) {
+        if (!pool().available.empty() && !pool().available.back().is_busy()) {
+            pool().available.back().close(Failure::pool_full);
+        } else if (!pool().idle_private.empty()) {
+            pool().idle_private.front().close(Failure::pool_full);
+        }
+    }
+    pool().idle_private.push_back(*this);
+    close_when_idle_too_long();
+    login_->trim(Login::most_idle_connections);
 }
 
 }  // namespace gatehouse::http

@@ -11,18 +11,23 @@ namespace gatehouse::http {
 // handles the socket's events from on_connected() on.
 class BackendConnection : public net::Disposable,
                           public ListLink<AvailableConnections>,
+                          public ListLink<IdlePrivateConnections>,
                           protected net::Connection::Handler {
 public:
     struct Home {
         Pools& pools;
         Pools::Pool& pool;
-        Pools::Available& available;  // One of the pool's.
+        Pools::Available& available;  // One of the pool's, or a login's.
     };
 
     virtual RequestSink& open_stream(ResponseSink& response) = 0;
     // Aborts whatever streams are still open, with `why`.
     void close(Failure why);
     bool is_busy() const { return busy_; }
+    // Before its first stream. Null leaves it shared.
+    void keep_for(std::shared_ptr<Login> login) { login_ = std::move(login); }
+    // Whether its last response, over HTTP/1, was in the middle of a login's handshake.
+    bool was_challenged() const { return was_challenged_; }
 
 protected:
     // `protocol` is its name in ALPN.
@@ -38,9 +43,11 @@ protected:
     bool is_for_large_heads() const { return &home_.available == &home_.pool.available_for_large_heads; }
     bool is_connected() const { return state_ == State::connected; }
     bool is_closed() const { return state_ == State::closed; }
+    bool is_private() const { return login_ != nullptr; }
     bool uses_tls() const { return tls_ != nullptr; }
     bool has_tls_failed() const { return socket_.has_tls_failed(); }
 
+    void note_response(const ResponseHead& head) { was_challenged_ = continues_connection_login(head); }
     // The connect timeout runs until this.
     void note_ready() { connect_timer_.stop(); }
     // Whether the pool may open another stream on it.
@@ -69,9 +76,12 @@ private:
 
     void on_dialed(net::Dialer::Outcome outcome);
     void finish_connecting();
+    void wait_for_its_client();
+    bool is_over_the_limit() { return load().open_connections > pool().settings.max_connections; }
     OriginLoad& load() { return *pool().load; }
 
     Home home_;
+    std::shared_ptr<Login> login_;
     std::shared_ptr<const net::TlsClient> tls_;
     std::string_view protocol_;
     Handshake handshake_{*this};
@@ -82,6 +92,7 @@ private:
     net::Timer idle_timer_{loop().timers(), [this] { close(Failure::idle_timeout); }};
     State state_ = State::connecting;
     bool busy_ = false;
+    bool was_challenged_ = false;
 };
 
 }  // namespace gatehouse::http

@@ -13,6 +13,8 @@ class TlsServer;
 
 namespace gatehouse::http {
 
+class Logins;
+
 // Stands for a listening socket, so it stays the same when a reload renames the listener.
 using ListenerId = std::size_t;
 
@@ -25,6 +27,12 @@ struct Entrance {
 
 // The client's end of a connection. It outlives the connection's streams.
 struct Peer {
+    // Whether any of its requests has gone to a backend with NTLM or Negotiate. From then on, a request
+    // without credentials may be served as that user. It never turns false again.
+    bool has_connection_login() const { return logins != nullptr; }
+    // Makes that true.
+    Logins& begin_logins() const;
+
     net::IpAddress address;  // The one that its PROXY header names, if any.
     net::IpText address_text{address};
     Entrance entrance;
@@ -34,6 +42,7 @@ struct Peer {
     net::IpAddress socket_address = address;
     // Its PROXY header named no address, so `address` is a balancer's, which has not written the requests.
     bool is_unnamed = false;
+    mutable std::shared_ptr<Logins> logins;  // The one thing that its streams change.
 };
 
 }  // namespace gatehouse::http

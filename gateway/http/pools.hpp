@@ -4,14 +4,14 @@
 #include <unordered_map>
 
 #include "base/result.hpp"
-#include "http/origin.hpp"
+#include "http/logins.hpp"
 #include "http/stream.hpp"
 #include "net/loop.hpp"
 
 namespace gatehouse::http {
 
-class BackendConnection;
-struct AvailableConnections;
+struct IdlePrivateConnections;
+struct Peer;
 
 // One thread's connections to backends.
 class Pools : Pinned {
@@ -26,9 +26,13 @@ public:
     // Opens a stream, on which the caller sends `head` next. If that returns `pause`, no body may follow
     // until `response` is resumed. Neither call calls `response` itself. The caller holds `origin` while it
     // has the stream.
+    //
+    // A request that logs its connection in gets a private one, which is kept for the later requests of
+    // `client`, or without a client is used only once.
     Result<RequestSink*, Failure> open_stream(const std::shared_ptr<Origin>& origin,
                                               const PoolSettings& settings, const RequestHead& head,
-                                              ResponseSink& response, Reuse reuse);
+                                              ResponseSink& response, Reuse reuse,
+                                              const Peer* client = nullptr);
 
     // For when descriptors run out.
     void close_idle_connections();
@@ -49,6 +53,7 @@ private:
         // An HTTP/2 server may answer a head that is too large by ending the connection, so these carry one
         // stream at a time.
         Available available_for_large_heads;
+        LinkedList<BackendConnection, IdlePrivateConnections> idle_private;  // The longest idle first.
         net::TlsClient::Resumption resumption;
 
         // What an HTTP/2 backend last said, which is the guess for a connection until it has heard for

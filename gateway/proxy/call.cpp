@@ -37,6 +37,9 @@ void Call::Cancel::operator()(Call* call) const {
 }
 
 void Call::start(const Arm* chosen) {
+    // A handshake's first request must already take the arm that the others will.
+    if (forward_.is_split() && http::logs_connection_in(request_.head()))
+        context_.request.peer.begin_logins();
     if (const auto refusal = clearance_.obtain(chosen)) return fail(*refusal);
     if (forward_.budget) forward_.budget->note_request(now());
     if (!forward_.bulkhead) return attempt();
@@ -97,7 +100,8 @@ Result<http::RequestSink*, Failure> Call::open_stream(const http::RequestHead& h
     const auto& origin = destination_.server().origin;
     const auto open = [&] {
         return context_.workbench.pools.open_stream(origin, destination_.pool(), head, *this,
-                                                    is_old_connection(last_failure_) ? forbidden : allowed);
+                                                    is_old_connection(last_failure_) ? forbidden : allowed,
+                                                    &context_.request.peer);
     };
     const auto stream = open();
     return stream || !context_.workbench.open_uploads.evict_a_slow_one(*origin, now()) ? stream : open();

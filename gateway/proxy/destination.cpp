@@ -6,6 +6,13 @@ namespace gatehouse::proxy {
 
 Destination::Choice Destination::choose_in(const upstream::Lane& lane) const {
     Choice choice{lane.balancer(workbench_.worker)};
+    const upstream::Server* const logged_in =
+        request_.peer.has_connection_login() ? server_logged_in_to(choice.balancer->list()) : nullptr;
+    if (logged_in != nullptr && logged_in->state->is_in(workbench_.loop.now())) {
+        choice.server = logged_in;
+        return choice;
+    }
+
     const upstream::ServiceSettings& settings = choice.balancer->list().settings();
     choice.server = choice.balancer->pick(
         {.now = workbench_.loop.now(),
@@ -13,7 +20,20 @@ Destination::Choice Destination::choose_in(const upstream::Lane& lane) const {
              settings.rule.needs_key ? routing::hash_of_caller(settings.hash_key, request_.for_routing) : 0,
          .tried = {tried_.data(), tried_.size()},
          .trace = &request_.trace});
+    // A login is not given up for a server that is no better.
+    if (logged_in != nullptr && choice.server != nullptr && !is_promising(choice)) choice.server = logged_in;
     return choice;
+}
+
+// Null if there is none that this call has yet to try.
+const upstream::Server* Destination::server_logged_in_to(const upstream::ServerList& list) const {
+    for (const auto& login : request_.peer.logins->all()) {
+        for (const auto& server : list.servers()) {
+            if (login->is_at(*server->origin) && std::ranges::count(tried_, server->state.get()) == 0)
+                return server.get();
+        }
+    }
+    return nullptr;
 }
 
 bool Destination::is_promising(const Choice& choice) const {

@@ -20,7 +20,8 @@ public:
     // Both outlive it.
     Destination(const Request& request, Workbench& workbench) : request_{request}, workbench_{workbench} {}
 
-    // From the lane's newest list. It has no server if the lane has none.
+    // From the lane's newest list. It has no server if the lane has none. A server that the client's
+    // connection has logged in to comes before the balancer's choice.
     Choice choose_in(const upstream::Lane& lane) const;
     // Whether it is a server that is in and has not been tried.
     bool is_promising(const Choice& choice) const;
@@ -44,6 +45,8 @@ public:
     int attempts() const { return static_cast<int>(tried_.size()); }
 
 private:
+    const upstream::Server* server_logged_in_to(const upstream::ServerList& list) const;
+
     const Request& request_;
     Workbench& workbench_;
     Choice current_;

@@ -117,7 +117,10 @@ private:
             return follow(link_.head(head));
         }
 
-        keep_alive_ = envelope->keep_alive && !writer_.runs_until_close();
+        note_response(head);
+        // On a shared connection, a handshake has begun by some way that was not recognised.
+        keep_alive_ =
+            envelope->keep_alive && !writer_.runs_until_close() && (is_private() || !was_challenged());
         reading_ = Reading::body;
         body_reader_.start(envelope->framing, backend_head_limits, envelope->connection_fields);
         follow(link_.head(head));
