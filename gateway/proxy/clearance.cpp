@@ -24,8 +24,9 @@ std::optional<Failure> Clearance::obtain(const Arm* chosen) {
     }
     if (arm_ != nullptr) return std::nullopt;
 
-    caller_ =
-        forward_.sticky ? routing::hash_of_caller(*forward_.sticky, request_.for_routing) : random_number();
+    caller_ = forward_.sticky ? routing::hash_of_caller(*forward_.sticky, request_.for_routing)
+              : request_.peer.has_connection_login() ? request_.peer.logins->seed()
+                                                     : random_number();
     if (change_arm(false)) return std::nullopt;
     const bool was_refused =
         std::ranges::any_of(forward_.arms, [&](const Arm& arm) { return has_servers(arm); });
