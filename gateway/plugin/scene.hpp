@@ -2,6 +2,7 @@
 
 #include <gatehouse/abi.h>
 
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
