@@ -76,8 +76,12 @@ void Resolver::resolve(const std::string& name, Callback<SrvRecord> callback) {
             return read_srv_records({message, static_cast<std::size_t>(size)});
         });
     };
+    // Its successor came with c-ares 1.28, and Debian 12 has 1.18.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
     if (auto* const lookup = begin(std::move(callback)))
         ares_search(channel_, name.c_str(), ns_c_in, ns_t_srv, on_answer, lookup);
+#pragma GCC diagnostic pop
 }
 
 template <typename Record>
