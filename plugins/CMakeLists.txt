@@ -7,6 +7,11 @@ include(${PROJECT_SOURCE_DIR}/cmake/gatehouse-config.cmake)
 install(DIRECTORY include/gatehouse DESTINATION include)
 install(FILES ${PROJECT_SOURCE_DIR}/cmake/gatehouse-config.cmake DESTINATION lib/cmake/gatehouse)
 
+# A missing symbol fails the build, and not the first load. Clang leaves a sanitizer's symbols to the daemon.
+if(NOT GATEHOUSE_SANITIZE)
+    add_link_options(LINKER:--no-undefined)
+endif()
+
 # The daemon looks for them in plugins/ beside itself, and then in ../lib/gatehouse/plugins.
 function(gatehouse_ship_plugin name)
     file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)

@@ -3,7 +3,8 @@
 // What a script can see. Each of these may raise a Lua error, so they are for use within a Run.
 
 #include <gatehouse/hooks.hpp>
-#include <lua.hpp>
+
+#include "lua_headers.hpp"
 
 namespace lua_plugin {
 

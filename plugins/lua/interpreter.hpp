@@ -5,7 +5,8 @@
 #include <vector>
 
 #include <gatehouse/hooks.hpp>
-#include <lua.hpp>
+
+#include "lua_headers.hpp"
 
 namespace lua_plugin {
 

@@ -6,7 +6,8 @@
 #include <string>
 
 #include <gatehouse/hooks.hpp>
-#include <lua.hpp>
+
+#include "lua_headers.hpp"
 
 namespace lua_plugin {
 
