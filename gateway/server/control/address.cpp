@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -79,6 +80,22 @@ FileDescriptor listen_on_control_socket(const std::string& path) {
                                            std::bind_front(::bind, socket.get())) &&
                               ::listen(socket.get(), SOMAXCONN) == 0;
     return is_listening ? std::move(socket) : FileDescriptor{};
+}
+
+// systemd-tmpfiles knows a live socket only by the path it was bound to, which here is in /proc. But it
+// spares a file with the sticky bit, and all that is in a locked folder. A link has no mode, and is always in
+// the daemon's private folder.
+FileDescriptor keep_from_cleaning(const std::string& path) {
+    std::error_code ignored;
+    if (std::filesystem::is_socket(std::filesystem::symlink_status(path, ignored))) {
+        using std::filesystem::perm_options;
+        std::filesystem::permissions(path, std::filesystem::perms::sticky_bit,
+                                     perm_options::add | perm_options::nofollow, ignored);
+        return {};
+    }
+    FileDescriptor folder{
+        ::open(std::filesystem::path{path}.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    return folder && ::flock(folder.get(), LOCK_SH | LOCK_NB) == 0 ? std::move(folder) : FileDescriptor{};
 }
 
 }  // namespace gatehouse::server

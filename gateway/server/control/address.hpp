@@ -21,4 +21,8 @@ FileDescriptor connect_to_control_socket(const std::string& path);
 // For the owner only. There is no file at `path`.
 FileDescriptor listen_on_control_socket(const std::string& path);
 
+// Keeps systemd-tmpfiles from removing the socket or the link at `path` for its age. A link is safe for as
+// long as the result is open.
+FileDescriptor keep_from_cleaning(const std::string& path);
+
 }  // namespace gatehouse::server

@@ -83,7 +83,7 @@ std::optional<ControlSocket::Trouble> ControlSocket::listen_at(const std::string
     if (auto trouble = clear_the_way_at(path)) return trouble;
     socket_ = listen_on_control_socket(path);
     if (!socket_) return Trouble{system_error("cannot listen on the control socket " + path)};
-    own_files_.push_back(std::filesystem::absolute(path));
+    own(std::filesystem::absolute(path));
     watch_.start(socket_.get(), {.readable = true});
     return std::nullopt;
 }
@@ -92,7 +92,7 @@ std::optional<ControlSocket::Trouble> ControlSocket::link_from(const std::string
     if (auto trouble = clear_the_way_at(link)) return trouble;
     if (::symlink(own_files_.front().c_str(), link.c_str()) != 0)
         return Trouble{system_error("cannot make " + link)};
-    own_files_.push_back(link);
+    own(link);
     return std::nullopt;
 }
 
@@ -100,18 +100,24 @@ void ControlSocket::stop_listening() {
     watch_.stop();
     look_again_.stop();
     for (const std::string& path : std::exchange(own_files_, {})) ::unlink(path.c_str());
+    folder_lock_ = {};
     socket_ = {};
 }
 
 void ControlSocket::take_over(FileDescriptor socket, std::vector<std::string> files) {
     socket_ = std::move(socket);
-    own_files_ = std::move(files);
+    for (std::string& file : files) own(std::move(file));
     if (socket_) watch_.start(socket_.get(), {.readable = true});
 }
 
 void ControlSocket::leave_to_successor() {
     own_files_.clear();
     stop_listening();
+}
+
+void ControlSocket::own(std::string file) {
+    if (FileDescriptor lock = keep_from_cleaning(file)) folder_lock_ = std::move(lock);
+    own_files_.push_back(std::move(file));
 }
 
 void ControlSocket::accept() {

@@ -39,6 +39,7 @@ public:
 private:
     class Client;
 
+    void own(std::string file);
     void accept();
     void forget_closed();
 
@@ -46,6 +47,7 @@ private:
     Handler handler_;
     FileDescriptor socket_;
     std::vector<std::string> own_files_;
+    FileDescriptor folder_lock_;
     net::Watch watch_{loop_, [this](net::Watch::Events /*events*/) { accept(); }};
     net::Timer look_again_{loop_.timers(), [this] { watch_.start(socket_.get(), {.readable = true}); }};
     std::list<std::shared_ptr<Client>> clients_;
