@@ -13,7 +13,7 @@ gatehouse_folder(base PUBLIC fmt::fmt Boost::headers Threads::Threads PRIVATE Bo
 gatehouse_folder(config PUBLIC gatehouse_base PRIVATE tomlplusplus::tomlplusplus PkgConfig::re2)
 gatehouse_folder(telemetry PUBLIC gatehouse_config PRIVATE spdlog::spdlog)
 gatehouse_folder(net PUBLIC gatehouse_telemetry PRIVATE OpenSSL::SSL PkgConfig::cares resolv)
-gatehouse_folder(http PUBLIC gatehouse_net PRIVATE PkgConfig::nghttp2)
+gatehouse_folder(http PUBLIC gatehouse_net PRIVATE PkgConfig::nghttp2 ${CMAKE_DL_LIBS})
 gatehouse_folder(export PUBLIC gatehouse_http)
 gatehouse_folder(resilience PUBLIC gatehouse_http)
 gatehouse_folder(upstream PUBLIC gatehouse_http)

@@ -1,11 +1,11 @@
 """A real Consul agent in dev mode, from conda-forge, with every port on loopback."""
 
-import fcntl
 import json
 import subprocess
 from pathlib import Path
 from typing import Any
 
+from interop import conda_forge
 from interop.rest import call
 from support.backend import Backend
 from support.logs import LogFile
@@ -15,18 +15,10 @@ from support.waiting import wait_until
 PACKAGE = "consul=1.7.3"
 PREFIX = Path(__file__).parent / "peers" / "consul" / "target"
 PROGRAM = PREFIX / "bin" / "consul"
-INSTALL_PATIENCE = 600.0
 
 
 def install_consul() -> None:
-    with open(__file__) as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # parallel test processes share the prefix
-        if not PROGRAM.exists():
-            result = subprocess.run(
-                ["micromamba", "create", "--yes", "--quiet", "--prefix", PREFIX, "--override-channels",
-                 "--channel", "conda-forge", PACKAGE],
-                stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=INSTALL_PATIENCE)
-            assert result.returncode == 0, f"{PACKAGE} was not installed:\n{result.stdout}{result.stderr}"
+    conda_forge.install(PACKAGE, PREFIX, PROGRAM)
 
 
 class ConsulAgent:

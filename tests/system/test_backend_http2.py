@@ -2,8 +2,10 @@
 
 import pytest
 
+from support.cancelled_downloads import assert_cancelled_downloads_spare_their_neighbour
 from support.certificates import server_context
 from support.configs import proxy_to
+from support.frame_backend import HTTP2
 from support.http2_client import NO_ERROR, REFUSED_STREAM
 from support.messages import Truncated
 from support.resources import MIB
@@ -55,6 +57,11 @@ def test_many_clients_share_one_connection_and_are_answered_in_any_order(gateway
         call.respond(200, call.request.target.encode())
     assert [exchange.read_response().text for exchange in exchanges] == [f"/{n}" for n in range(20)]
     assert origin.connection_count == 1
+
+
+def test_cancelled_downloads_leave_a_shared_connection_open(gateway, scripted):
+    gateway.start(proxy_to(scripted, service=HTTP2))
+    assert_cancelled_downloads_spare_their_neighbour(gateway, scripted)
 
 
 def test_a_burst_shares_the_connection_that_is_still_opening(gateway, origin):

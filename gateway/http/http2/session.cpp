@@ -1,5 +1,6 @@
 #include "http/http2/session.hpp"
 
+#include <dlfcn.h>
 #include <nghttp2/nghttp2.h>
 
 #include "http/http2/memory.hpp"
@@ -18,6 +19,15 @@ std::string_view view_of(const std::uint8_t* bytes, std::size_t size) {
 bool ends_stream(const nghttp2_frame& frame) {
     return (frame.hd.type == NGHTTP2_HEADERS || frame.hd.type == NGHTTP2_DATA) &&
            (frame.hd.flags & NGHTTP2_FLAG_END_STREAM) != 0;
+}
+
+// From 1.67 nghttp2 counts frames that were under way when their stream was reset as "glitches", and a few
+// cancelled downloads end a connection that others share. Clients have the flood guard instead. The option is
+// looked up, since the library may be newer than the one that this was built with.
+void lift_glitch_limit(nghttp2_option* options) {
+    using Setter = void (*)(nghttp2_option*, std::uint64_t burst, std::uint64_t rate);
+    if (void* const setter = ::dlsym(RTLD_DEFAULT, "nghttp2_option_set_glitch_rate_limit"))
+        reinterpret_cast<Setter>(setter)(options, UINT32_MAX, UINT32_MAX);
 }
 
 }  // namespace
@@ -135,6 +145,7 @@ struct Session::Callbacks {
             nghttp2_option_set_max_continuations(made, SIZE_MAX);
             nghttp2_option_set_stream_reset_rate_limit(made, UINT32_MAX, UINT32_MAX);
 #endif
+            lift_glitch_limit(made);
             return made;
         }();
         return options;
