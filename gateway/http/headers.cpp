@@ -6,9 +6,7 @@ namespace gatehouse::http {
 
 Headers Headers::deep_copy() const {
     Headers copy;
-    for (const Field& field : *this) {
-        copy.add({copy.arena_.copy(field.name), copy.arena_.copy(field.value), field.token});
-    }
+    for (const Field& field : *this) copy.add_copy(field);
     return copy;
 }
 
@@ -17,6 +15,8 @@ void Headers::set(std::string_view name, std::string_view value) {
     Field* const first = std::ranges::find_if(*this, is_named);
     if (first == end()) return add(name, value);
     first->value = value;
+    first->is_one_off =
+        std::any_of(first, end(), [&](const Field& field) { return field.is_one_off && is_named(field); });
     size_ = static_cast<std::size_t>(std::remove_if(first + 1, end(), is_named) - begin());
 }
 

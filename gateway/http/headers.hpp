@@ -15,7 +15,9 @@ struct Field {
     std::string_view name;  // In the letter case in which it was sent.
     std::string_view value;
     Token token;
-    bool is_one_off = false;  // Its value will not come again, so HTTP/2 need not remember it.
+    // HTTP/2 sends it as never indexed: it arrived so, or its value will not come again. A copy must keep
+    // this.
+    bool is_one_off = false;
 
     bool is_named(std::string_view other) const { return equal_ignoring_case(name, other); }
 };
@@ -51,7 +53,12 @@ public:
     }
     void add(std::string_view name, std::string_view value) { add({name, value, token_of(name)}); }
     void add(Token token, std::string_view value) { add({name_of(token), value, token}); }
-    // Takes the place of the first field of that name, and removes the others.
+    // With its text copied into the arena.
+    void add_copy(const Field& field) {
+        add({arena_.copy(field.name), arena_.copy(field.value), field.token, field.is_one_off});
+    }
+    // Takes the place of the first field of that name, and removes the others. It is never indexed if any
+    // was.
     void set(std::string_view name, std::string_view value);
 
     // To the comma-separated list in such fields, unless it has that or "*".

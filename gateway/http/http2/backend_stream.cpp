@@ -25,8 +25,11 @@ Flow BackendStream::head(RequestHead& head) {
     if (is_websocket_) fields.add({":protocol", "websocket"});
     fields.add({":scheme", carrier_.is_secure() ? "https" : "http"});
     fields.add({":authority", head.authority});
-    fields.add({":path", fields.arena().join({head.path, head.query})});
-    for (const Field& field : head.headers) {
+    // Many clients share this connection's table, where one could confirm a guess at another's secret by the
+    // size of what is sent (RFC 7541, 7.1). So what usually holds secrets is never indexed.
+    fields.add({":path", fields.arena().join({head.path, head.query}), Token::other, true});
+    for (Field field : head.headers) {
+        if (field.token == Token::authorization || field.token == Token::cookie) field.is_one_off = true;
         if (field.token != Token::host && !(is_websocket_ && field.is_named(websocket::key_field)))
             fields.add(field);
     }

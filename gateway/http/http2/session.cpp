@@ -52,13 +52,14 @@ struct Session::Callbacks {
 
     static int on_header(nghttp2_session* native, const nghttp2_frame* frame, const std::uint8_t* name,
                          std::size_t name_size, const std::uint8_t* value, std::size_t value_size,
-                         std::uint8_t /*flags*/, void* user_data) {
+                         std::uint8_t flags, void* user_data) {
         // One byte on the wire can stand for kilobytes here.
         Session& session = session_of(user_data);
         session.block_size_ += name_size + value_size + Stream::field_overhead;
         if (session.block_size_ > session.max_block_size_) return NGHTTP2_ERR_CALLBACK_FAILURE;
         if (Stream* const stream = Stream::find(native, frame->hd.stream_id)) {
-            stream->on_field(view_of(name, name_size), view_of(value, value_size));
+            stream->on_field(view_of(name, name_size), view_of(value, value_size),
+                             (flags & NGHTTP2_NV_FLAG_NO_INDEX) != 0);
         }
         return 0;
     }

@@ -26,7 +26,7 @@ Stream::Stream(Session& session, std::int32_t id, HeadLimits limits, Duration pa
     ++session_.stream_count_;
 }
 
-void Stream::on_field(std::string_view name, std::string_view value) {
+void Stream::on_field(std::string_view name, std::string_view value, bool is_never_indexed) {
     const Token token = token_of(name);
     const bool is_pseudo = name.starts_with(':');
     // Browsers split one Cookie field into many.
@@ -40,7 +40,7 @@ void Stream::on_field(std::string_view name, std::string_view value) {
         on_pseudo_field(name, fields_.arena().copy(value));
     } else {
         const std::string_view both = fields_.arena().join({name, value});
-        fields_.add({both.substr(0, name.size()), both.substr(name.size()), token});
+        fields_.add({both.substr(0, name.size()), both.substr(name.size()), token, is_never_indexed});
     }
 }
 

@@ -26,7 +26,7 @@ public:
     bool has_sent_head() const { return head_is_sent_; }
 
     // From the session.
-    void on_field(std::string_view name, std::string_view value);
+    void on_field(std::string_view name, std::string_view value, bool is_never_indexed);
     void on_field_block_end(bool ends_stream);
     void on_data(std::string_view data);
     void on_end();
