@@ -4,8 +4,23 @@
 # Debian's Python modules are installed for this interpreter, which may not be the first on PATH.
 export SYSTEM_PYTHON=/usr/bin/python3
 
+# Only root has these on its PATH, and nginx and other test peers are there.
+export PATH=$PATH:/usr/sbin:/sbin
+
+has_apt() {
+    command -v apt-get >/dev/null
+}
+
+this_release() {
+    sed -n 's/^VERSION_CODENAME=//p' /etc/os-release
+}
+
 is_installed() {
     [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+}
+
+can_be_root() {
+    ((EUID == 0)) || command -v sudo >/dev/null
 }
 
 as_root() {
@@ -13,13 +28,23 @@ as_root() {
 }
 
 # need_packages NAME...
+#
+# Without apt it only names them, and CMake or the tests will say which is lacking.
 need_packages() {
     local package missing=()
+    if ! has_apt; then
+        echo "There is no apt-get, so nothing is installed. This needs what Debian calls: $*" >&2
+        return 0
+    fi
     for package in "$@"; do
         is_installed "$package" || missing+=("$package")
     done
     ((${#missing[@]} > 0)) || return 0
 
+    if ! can_be_root; then
+        echo "Packages are missing, and there is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+        return 1
+    fi
     echo "Installing with apt-get: ${missing[*]}" >&2
     as_root apt-get update --quiet --quiet >&2
     as_root env DEBIAN_FRONTEND=noninteractive \
@@ -34,7 +59,7 @@ need_packages() {
 need_server_packages() {
     local package
     for package in "$@"; do
-        if ! is_installed "${package%%:*}" && command -v systemctl >/dev/null; then
+        if has_apt && can_be_root && ! is_installed "${package%%:*}" && command -v systemctl >/dev/null; then
             echo "Masking ${package##*:}.service, so that installing it starts no server" >&2
             as_root systemctl --quiet mask "${package##*:}.service"
         fi
@@ -45,7 +70,7 @@ need_server_packages() {
 need_build_packages() {
     # Debian 12's unversioned Boost is 1.74, which has no JSON library.
     local boost=(libboost-dev libboost-context-dev libboost-json-dev)
-    if grep --quiet '^VERSION_CODENAME=bookworm' /etc/os-release; then
+    if [[ $(this_release) == bookworm ]]; then
         boost=(libboost1.81-dev libboost-context1.81-dev libboost-json1.81-dev)
     fi
     need_packages g++ cmake ninja-build ccache pkg-config "${boost[@]}" libnghttp2-dev libssl-dev \

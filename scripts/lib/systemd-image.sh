@@ -1,27 +1,9 @@
 # shellcheck shell=bash
 # A small Debian with systemd, and a virtual machine to boot it in. Sourced, not run; needs root.
 
-# Prints the address and the name of the release that apt gets this machine's Debian from.
-debian_source() {
-    local release
-    release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
-    # shellcheck disable=SC2016  # The fields are apt's.
-    apt-get indextargets --format '$(REPO_URI) $(CODENAME)' 'Label: Debian' "Codename: $release" | sed -n 1p
-}
-
 # prepare_root FOLDER: does nothing if it has been done before.
 prepare_root() {
-    local root=$1 mirror release
-    [[ ! -e $root.complete ]] || return 0
-    [[ -n $(debian_source) ]] || apt-get update --quiet --quiet
-    read -r mirror release < <(debian_source)
-    echo "Preparing Debian $release in $root, which takes a few minutes the first time" >&2
-    rm -rf --one-file-system "$root"
-    mkdir -p "$root"
-    debootstrap --variant=minbase --include=systemd-sysv,udev,dbus,linux-image-cloud-amd64,curl,openssl,logrotate,jq \
-        "$release" "$root" "$mirror" >"$root.log" 2>&1 || { tail "$root.log" >&2; return 1; }
-    rm -f "$root"/var/cache/apt/archives/*.deb
-    touch "$root.complete"
+    make_debian_tree "$1" "$(this_release)" systemd-sysv,udev,dbus,linux-image-cloud-amd64,curl,openssl,logrotate,jq
 }
 
 # fetch_dependencies ROOT PACKAGE: leaves them in apt's cache, uninstalled. PACKAGE is a path inside the root.
