@@ -5,14 +5,19 @@ import random
 
 import pytest
 import websockets
-from websockets.client import ClientConnection
-from websockets.connection import OPEN
 from websockets.frames import Close, Opcode
 from websockets.uri import parse_uri
 
 from support import websocket
 from support.certificates import client_context, server_context
 from support.waiting import PATIENCE
+
+try:
+    from websockets.client import ClientProtocol
+    from websockets.protocol import OPEN
+except ImportError:  # before version 11
+    from websockets.client import ClientConnection as ClientProtocol
+    from websockets.connection import OPEN
 
 LARGE = random.Random(1).randbytes(900_000)
 
@@ -47,7 +52,8 @@ def test_messages_pings_and_the_close_code_arrive_intact(gateway, authority, fro
             port, tls = gateway.https_port, client_context(authority.root)
         async with websockets.connect(f"{front}://{port.address}/", ssl=tls, subprotocols=["chat"]) as socket:
             assert socket.subprotocol == "chat"
-            assert [extension.name for extension in socket.extensions] == ["permessage-deflate"]
+            extensions = getattr(socket, "protocol", socket).extensions  # version 14 moved them
+            assert [extension.name for extension in extensions] == ["permessage-deflate"]
             for message in ("héllo", b"", LARGE):
                 await socket.send(message)
                 assert await socket.recv() == message
@@ -66,7 +72,7 @@ def test_an_http2_client_talks_to_an_http1_server(gateway, authority, behind):
     def talk():
         tunnel = websocket.offer(gateway.http2())
         websocket.expect_accepted(tunnel)
-        framing = ClientConnection(parse_uri("ws://localhost/"), state=OPEN)
+        framing = ClientProtocol(parse_uri("ws://localhost/"), state=OPEN)
 
         def next_frame():
             tunnel.send(b"".join(framing.data_to_send()))
