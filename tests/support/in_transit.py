@@ -1,14 +1,11 @@
 """Bytes that have left one end of a loopback connection and have not been read at the other."""
 
-import ctypes
 import socket
-import struct
 from pathlib import Path
 
 from support.wire import Wire
 
-SO_ATTACH_FILTER = 26
-BPF_RETURN = 6
+IP_MINTTL = 21
 
 
 def bytes_in_the_kernel(peer: Wire) -> int:
@@ -21,6 +18,5 @@ def bytes_in_the_kernel(peer: Wire) -> int:
 
 def stop_arrivals(peer: Wire) -> None:
     """From now on, what is sent to this socket stays unacknowledged, as if it were still on its way."""
-    keep_nothing = ctypes.create_string_buffer(struct.pack("HBBI", BPF_RETURN, 0, 0, 0))
-    program = struct.pack("HP", 1, ctypes.addressof(keep_nothing))
-    peer.socket.setsockopt(socket.SOL_SOCKET, SO_ATTACH_FILTER, program)
+    # No packet has so high a TTL, so the kernel drops each. A socket filter would need privileges.
+    peer.socket.setsockopt(socket.IPPROTO_IP, IP_MINTTL, 255)
