@@ -70,7 +70,7 @@ def test_messages_pings_and_the_close_code_arrive_intact(gateway, authority, fro
 @pytest.mark.parametrize("behind", ["ws", "wss"])
 def test_an_http2_client_talks_to_an_http1_server(gateway, authority, behind):
     def talk():
-        tunnel = websocket.offer(gateway.http2())
+        tunnel = websocket.offer(gateway.http2(), headers={"sec-websocket-protocol": "chat"})
         websocket.expect_accepted(tunnel)
         framing = ClientProtocol(parse_uri("ws://localhost/"), state=OPEN)
 
