@@ -31,7 +31,7 @@ std::vector<std::string> read_passed_names(const config::Setting& list) {
 void copy_named(const http::Headers& from, const std::vector<std::string>& names, http::Headers& to) {
     for (const http::Field& field : from) {
         if (std::ranges::any_of(names, [&](const std::string& name) { return field.is_named(name); }))
-            to.add(to.arena().copy(field.name), to.arena().copy(field.value));
+            to.add_copy(field);
     }
 }
 

@@ -8,8 +8,7 @@ namespace {
 // The arena stays, since other views point into it.
 void copy_fields(const http::Headers& from, http::Headers& to) {
     to.remove_if([](const http::Field& /*field*/) { return true; });
-    for (const http::Field& field : from)
-        to.add({to.arena().copy(field.name), to.arena().copy(field.value), field.token, field.is_one_off});
+    for (const http::Field& field : from) to.add_copy(field);
 }
 
 }  // namespace

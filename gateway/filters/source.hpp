@@ -40,7 +40,7 @@ public:
     // first.
     virtual Verdict on_backend_request(http::RequestHead& to_backend, const Audience& audience,
                                        net::Task& ask_again) = 0;
-    // The response will come from other servers than the audience's.
+    // The response is for another audience after all.
     virtual void forbid_storing() = 0;
     // After `forward` it is shown the body, whose end it sees only if that is whole. After `ask_again` the
     // response is of no use, and the request is to be made afresh.

@@ -81,10 +81,10 @@ private:
 }  // namespace
 
 filters::Audience audience_of(const http::RequestHead& to_backend, const Arm& arm, const RequestEdits& edits,
-                              const filters::Passage& filtered) {
+                              const filters::Passage& filtered, const http::Peer& peer) {
     const filters::Messages& messages = filtered.messages;
-    bool is_personal = filtered.is_identified || !messages.request.variables.empty() ||
-                       passes_on_a_secret(messages.head, to_backend);
+    bool is_personal = filtered.is_identified || peer.has_connection_login() ||
+                       !messages.request.variables.empty() || passes_on_a_secret(messages.head, to_backend);
 
     AudienceText text{to_backend, messages.trace};
     text.add_name(messages.route);

@@ -27,7 +27,7 @@ void Exchange::play(filters::Source& source) {
 void Exchange::on_response(http::ResponseHead& head) {
     filters::Interceptor* const cache = interceptor();
     if (cache == nullptr) return pass_on(head);
-    if (call_->arm() != filtering_->audiences_arm()) cache->forbid_storing();
+    if (!filtering_->has_same_audience(call_->arm())) cache->forbid_storing();
     using Verdict = filters::Interceptor::Verdict;
     const Verdict verdict = cache->on_backend_response(head, call_->request_head());
     if (verdict == Verdict::ask_again) {

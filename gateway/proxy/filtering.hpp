@@ -62,8 +62,10 @@ public:
     // After `wait`, the owner is told again that the filters have passed.
     filters::Interceptor::Verdict consult_interceptor(http::RequestHead& to_backend,
                                                       const RequestEdits& edits);
-    // Whose response the interceptor expects.
-    const Arm* audiences_arm() const { return audiences_arm_; }
+    // Whether what the interceptor was told of the audience still holds for a response from `arm`.
+    bool has_same_audience(const Arm* arm) const {
+        return arm == audiences_arm_ && was_logged_in_ == context_.request.peer.has_connection_login();
+    }
     void end_interception() { chain_.interceptor = nullptr; }
     Playback& playback() { return playback_; }
 
@@ -131,6 +133,7 @@ private:
     const Arm* audiences_arm_ = nullptr;
     std::string answer_body_;
     int unfiltered_status_ = 0;
+    bool was_logged_in_ = false;
     bool is_from_backend_ = false;
 };
 

@@ -1,5 +1,6 @@
 #include "proxy/forward.hpp"
 
+#include "http/logins.hpp"
 #include "http/syntax.hpp"
 
 namespace gatehouse::proxy {
@@ -26,7 +27,8 @@ void read_upstream_host(Forward& forward, config::Section& route, const http::Ur
 }  // namespace
 
 std::uint64_t Forward::caller_hash_of(const Request& request) const {
-    return sticky ? routing::hash_of_caller(*sticky, request.for_routing) : request.draw();
+    if (sticky) return routing::hash_of_caller(*sticky, request.for_routing);
+    return request.peer.has_connection_login() ? request.peer.logins->seed() : request.draw();
 }
 
 const Arm& Forward::likely_arm(const Request& request, std::size_t worker) const {

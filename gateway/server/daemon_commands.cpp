@@ -67,7 +67,9 @@ void Daemon::deploy(const Command& command) {
                      parse_digits<std::size_t>(command["instances"])};
     if (source.instances == 0U) source.instances.reset();
     config::Diagnostics diagnostics;
+    auto running_instances = living_.plugins.instances;
     const auto refuse = [&](const std::string& why) {
+        living_.plugins.instances = std::move(running_instances);
         log::warn("app {} is not deployed: {}", source.name, why);
         command.refuse(fmt::format("{} is not deployed: {}", source.name, why), diagnostics);
     };

@@ -52,6 +52,10 @@ bool start_with(Tokens tokens, std::initializer_list<std::string_view> wanted) {
     return tokens.size() >= wanted.size() && std::equal(wanted.begin(), wanted.end(), tokens.begin());
 }
 
+bool is_string(std::string_view token) {
+    return token.starts_with('"') || token.starts_with('\'');
+}
+
 bool is_about_the_caller(std::string_view name) {
     constexpr std::array starts{
         "accept",     "authorization", "baggage",          "cache-control", "content-",   "cookie", "date",
@@ -76,7 +80,10 @@ public:
         if (start_with(after, {"="})) variables_[rest[0]] = text_at(after.subspan(1));
         if (responses_.contains(rest[0]) || rest[0].starts_with("res")) return;
 
-        if (start_with(after, {":", "set_header", "("}) || start_with(after, {":", "add_header", "("}))
+        // A fixed text that is added beside the client's own vouches for nothing.
+        const bool adds_a_value = start_with(after, {":", "add_header", "("}) && after.size() > 6 &&
+                                  !(is_string(after[5]) && after[6] == ")");
+        if (start_with(after, {":", "set_header", "("}) || adds_a_value)
             filled_.insert(text_at(after.subspan(3)));
         if (start_with(after, {":", "header", "("})) read_.insert(text_at(after.subspan(3)));
         if (const std::string key = start_with(after, {":", "key", "("}) ? text_at(after.subspan(3)) : "";
@@ -98,7 +105,7 @@ private:
         tokens = tokens.subspan(is_value ? 4 : 0);
         if (tokens.empty() || start_with(tokens.subspan(1), {"."})) return "";
         std::string text;
-        if (tokens[0].starts_with('"') || tokens[0].starts_with('\'')) {
+        if (is_string(tokens[0])) {
             text = tokens[0].substr(1);
         } else if (const auto& known = is_value ? values_ : variables_; known.contains(tokens[0])) {
             text = known.at(tokens[0]);

@@ -9,6 +9,7 @@ from support.messages import Fields, Headers, Request, Response
 from support.scripted_backend import Peer
 
 CACHED = 'filters = ["recent"]\n'
+OBEYING = "obey_clients = true"
 FRESH = {"Cache-Control": "max-age=600"}
 PUBLIC = {"Cache-Control": "public, max-age=600"}
 EXPIRED = {"Cache-Control": "max-age=600", "Age": "700"}

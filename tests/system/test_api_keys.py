@@ -13,7 +13,7 @@ def test_a_known_key_names_its_caller_and_no_other_passes(gateway, admin, backen
     for name in ("acme", "zenith"):
         response = client.get("/", {**key_of(name), "X-Partner": "root"})
         seen = backend.last_request.headers
-        assert (seen["x-partner"], seen["x-api-key"]) == (name, f"key-of-{name}")
+        assert (seen["x-partner"], seen.get("x-api-key")) == (name, None)
         assert gateway.access.record_of(response)["user"] == name
 
     wrong = ["key-of-nobody", "key-of-acm", "KEY-OF-ACME", hashed("key-of-acme").strip('"'), "k" * 9000]

@@ -36,11 +36,11 @@ def test_an_app_gets_only_its_hosts_under_its_prefix(gateway, control, protocol)
 
 
 @pytest.mark.parametrize("first, second", [
-    ([], []),
-    ([], ['prefix = "/b"']),
+    (['prefix = "/"'], ['prefix = "/"']),
+    (['prefix = "/"'], ['prefix = "/b"']),
     (['prefix = "/a"'], ['prefix = "/a/b"']),
     (['prefix = "/a/b"'], ['prefix = "/a/"']),
-    (['hosts = ["a.test"]'], []),
+    (['hosts = ["a.test"]'], ['prefix = "/"']),
     (['hosts = ["a.test", "b.test"]'], ['hosts = ["B.test"]', 'prefix = "/b"']),
     (['hosts = ["*.test"]'], ['hosts = ["a.test"]']),
     (['hosts = ["*.a.test"]'], ['hosts = ["*.test"]']),
@@ -136,7 +136,7 @@ def test_names_are_each_apps_own_and_are_logged_with_its_name(gateway, control, 
         control.wait_until_all_ended(1, f"{start}puppet")
 
 
-def test_an_app_sees_no_names_of_the_main_file_or_of_other_apps(gateway, control, backend):
+def test_an_app_sees_no_names_of_other_apps_and_only_the_main_files_filters(gateway, control, backend):
     theirs = (puppet(name="theirs") + responder("theirs", 'path = "/blog/theirs"')
               + "[breakers.theirs]\n[thread_pools.theirs]\n[bulkheads.theirs]\nmax_concurrent = 1\n"
               f"[services.theirs]\nservers = {server_list(backend)}\n")
@@ -144,7 +144,7 @@ def test_an_app_sees_no_names_of_the_main_file_or_of_other_apps(gateway, control
     control.deploy("blog", app("blog") + theirs)
     url = f'url = "{backend.url}"\n'
     for name in ("theirs", "blog/theirs"):
-        for target in (f'service = "{name}"', f'handler = "{name}"', url + f'filters = ["{name}"]',
+        for target in (f'service = "{name}"', f'handler = "{name}"', url + 'filters = ["blog/theirs"]',
                        *(url + f'{key} = "{name}"' for key in ("breaker", "bulkhead", "fallback")),
                        url + puppet(create="pool pool", pool=name)):
             assert "theirs" in control.refusal_of("shop", app("shop", target=target)), target

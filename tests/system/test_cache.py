@@ -6,7 +6,7 @@ from email.utils import formatdate
 import pytest
 
 from support.backend import answer, send_raw
-from support.cached_site import EXPIRED, FRESH, Site, cache_before, outcomes, texts
+from support.cached_site import EXPIRED, FRESH, OBEYING, Site, cache_before, outcomes, texts
 from support.waiting import wait_until
 
 MODIFIED = "Mon, 05 Jan 2026 09:00:00 GMT"
@@ -87,7 +87,7 @@ def test_an_entry_expires(gateway, site):
 
 
 def test_the_client_says_what_it_accepts(gateway, site):
-    gateway.start(cache_before(site))
+    gateway.start(cache_before(site, OBEYING))
 
     def is_served(directives, stored):
         path = site.add({**stored, "ETag": '"1"'})
@@ -117,7 +117,7 @@ def test_vary_keeps_variants_apart(gateway, site):
 
 
 def test_a_url_has_up_to_16_variants(gateway, site):
-    gateway.start(cache_before(site))
+    gateway.start(cache_before(site, OBEYING))
     path = site.add({**FRESH, "Vary": "x-a"})
     for number in range(1, 21):
         gateway.get(path, {"x-a": str(number)})

@@ -3,7 +3,7 @@
 import pytest
 from h2.settings import SettingCodes
 
-from support.cached_site import FRESH, Site, cache_before, outcomes
+from support.cached_site import FRESH, OBEYING, Site, cache_before, outcomes
 from support.holding import enqueue
 from support.messages import Truncated
 from support.puppet import TWO_WORKERS, on_each_worker
@@ -182,7 +182,7 @@ def test_a_response_that_is_cut_short_is_never_stored(gateway, scripted, protoco
 
 def test_a_stream_that_is_reset_is_never_stored(gateway, new_origin):
     origin = new_origin("http2")
-    gateway.start(cache_before(origin, service=origin.settings()))
+    gateway.start(cache_before(origin, OBEYING, service=origin.settings()))
     exchange = gateway.http1().begin("GET", "/")
     call = origin.next_call()
     call.send_head(200, FRESH)
@@ -195,7 +195,7 @@ def test_a_stream_that_is_reset_is_never_stored(gateway, new_origin):
 
 
 def test_an_answer_that_a_write_overtook_is_not_stored(gateway, origin):
-    gateway.start(cache_before(origin, PATIENT))
+    gateway.start(cache_before(origin, PATIENT, OBEYING))
     reader = enqueue(gateway, "/")
     read = origin.next_call()
     writer = enqueue(gateway, "/", method="DELETE")

@@ -145,7 +145,7 @@ def test_a_credential_that_a_template_renames_makes_the_request_personal(gateway
     for alice, bob in (({"Cookie": "sid=alice"}, {"Cookie": "sid=bob"}), (ALICE, BOB)):
         path = site.add(FRESH)
         assert texts(gateway, path, alice, bob, {}, {"Cookie": "theme=dark"}, alice) == "1 2 3 3 4"
-        assert texts(gateway, site.add(PUBLIC), alice, bob) == "1 1"
+        assert texts(gateway, site.add(PUBLIC), alice, bob, alice) == "1 2 1"
         assert "detail=personal" in gateway.get(path, bob).headers["cache-status"]
     assert "personal" not in gateway.get(site.add(FRESH)).headers["cache-status"]
 
@@ -199,11 +199,12 @@ def test_hosts_schemes_spellings_and_services_have_entries_of_their_own(gateway,
 
 
 def test_the_public_address_that_a_proxy_names_selects_the_entry_and_the_clients_does_not(gateway, site):
-    gateway.start(cache_before(site) + BEHIND_PROXY)
+    gateway.start(cache_before(site) + BEHIND_PROXY
+                  + 'trusted_headers = ["for", "proto", "host", "port", "prefix", "x-forwarded-scheme"]\n')
     for name, *values in (("X-Forwarded-Prefix", "/a", "/b"), ("X-Forwarded-Port", "81", "82"),
                           ("X-Forwarded-Host", "a.test", "b.test"), ("X-Forwarded-Scheme", "http", "https"),
                           ("Forwarded", "host=a.test", "host=b.test"),
-                          ("Forwarded", "for=192.0.2.1;proto=http", "for=192.0.2.1;proto=https")):
+                          ("Forwarded", "host=a.test;proto=http", "host=a.test;proto=https")):
         one, other = ({name: value} for value in values)
         assert texts(gateway, site.add(FRESH), one, other, {}, one, other) == "1 2 3 1 2", values
     for naming in (forwarded_for, lambda address: {"X-Real-IP": address},

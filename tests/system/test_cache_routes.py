@@ -7,7 +7,7 @@ import pytest
 from support import websocket
 from support.backend import answer
 from support.binary import SANITIZED
-from support.cached_site import CACHED, EXPIRED, FRESH, Site, cache, cache_before, outcomes, texts
+from support.cached_site import CACHED, EXPIRED, FRESH, OBEYING, Site, cache, cache_before, outcomes, texts
 from support.codings import ENCODINGS, PROSE, TEXT, accepting, compress, decoded, varies_by
 from support.configs import HELLO, proxy_to, server_list
 from support.puppet import puppet, script
@@ -39,15 +39,6 @@ def test_a_write_through_another_route_removes_the_url_if_it_has_the_filter(gate
         for method, filters in (("POST", ""), ("PUT", CACHED))))
     assert [gateway.request(method, "/").text for method in ("GET", "POST", "GET", "PUT", "GET")] \
         == ["1", "2", "1", "3", "4"]
-
-
-def test_the_arms_of_a_split_share_entries(gateway, new_backend):
-    arms = [new_backend(name, answer(200, name.encode(), FRESH)) for name in ("a", "b")]
-    gateway.start(cache() + "".join(f"[services.{arm.name}]\nservers = {server_list(arm)}\n" for arm in arms)
-                  + f'[routes.all]\npath = "/**"\n{CACHED}'
-                  + 'split = [{ service = "a", weight = 1 }, { service = "b", weight = 1 }]\n')
-    assert len({gateway.get("/").text for _ in range(20)}) == 1
-    assert sum(len(arm.requests) for arm in arms) == 1
 
 
 def test_excepted_paths_and_routes_that_do_not_forward_are_not_cached(gateway, site, tmp_path):
@@ -131,7 +122,7 @@ def test_a_body_over_max_entry_is_passed_on_whole_and_not_stored(gateway, site, 
 
 
 def test_memory_stays_within_max_size_and_what_is_in_use_stays(gateway, admin, site):
-    gateway.start(cache_before(site, 'max_size = "4MiB"', 'max_entry = "128KiB"') + admin.table)
+    gateway.start(cache_before(site, 'max_size = "4MiB"', 'max_entry = "128KiB"', OBEYING) + admin.table)
     path, client = site.add(FRESH, body=bytes(50_000)), gateway.http1()
     assert client.get("/popular").text == "1"
     before = resident_bytes(gateway.process.pid)

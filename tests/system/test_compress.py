@@ -167,3 +167,10 @@ def test_the_choice_is_logged_and_counted(gateway, admin, start):
     assert gateway.get("/raw", ANY).body == PROSE
     counts = admin.metrics().by("outcome", "filter_requests_total", filter="squeeze", type="compress")
     assert counts == {"zstd": 1, "br": 1, "gzip": 1, "plain": 1}
+
+
+def test_a_cross_site_request_with_cookies_gets_its_response_as_it_is(gateway, start):
+    start()
+    requests = [{"Sec-Fetch-Site": "cross-site", "Cookie": "a=1"}, {"Sec-Fetch-Site": "cross-site"},
+                {"Sec-Fetch-Site": "same-site", "Cookie": "a=1"}]
+    assert [encoding_of(gateway.get("/", {**ANY, **each})) for each in requests] == [None, "zstd", "zstd"]

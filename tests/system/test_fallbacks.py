@@ -104,17 +104,17 @@ def test_a_canned_error_serves_a_write(gateway, backend):
     assert gateway.request("POST", "/", body=b"data").text == "try later"
 
 
-def test_a_fallback_starts_from_the_original_request(gateway, refusing, spare):
+def test_a_fallback_starts_from_the_original_path_and_keeps_what_was_removed_and_set(gateway, refusing, spare):
     gateway.start(proxy_to(refusing, route=FALLS_BACK + """
         strip_prefix = 1
-        request_headers = { set = { x-first = "1" }, remove = ["x-client"] }
+        request_headers = { set = { x-first = "1" }, remove = ["x-client"], add = { x-added = "1" } }
         query.remove = ["debug"]
     """) + forwarding(spare, 'request_headers.set.x-second = "2"'))
     gateway.get("/api/orders?debug=1", {"X-Client": "0"})
     seen = spare.last_request
-    assert seen.target == "/api/orders?debug=1"
+    assert (seen.target, seen.headers.get("x-added")) == ("/api/orders", None)
     assert [seen.headers.get(name) for name in ("x-client", "x-first", "x-second", "x-forwarded-prefix")] == [
-        "0", None, "2", None]
+        None, "1", "2", None]
     assert seen.headers["x-forwarded-for"] == "127.0.0.1"
 
 

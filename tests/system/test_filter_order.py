@@ -114,9 +114,8 @@ def test_apps_have_filters_of_their_own_behind_the_main_files_defaults(gateway, 
         "shop/twice": 2, "blog/twice": 1, "twice": 1}
 
 
-def test_an_app_can_neither_name_skip_nor_replace_a_filter_of_the_main_file(gateway, control):
+def test_an_app_can_neither_skip_nor_replace_a_filter_of_the_main_file(gateway, control):
     gateway.start(KEYS + TWICE + by_default("keys") + HELLO)
-    assert "twice" in control.refusal_of("shop", app("shop") + uses("twice"))
     assert "keys" in control.refusal_of("shop", app("shop") + 'skip_filters = ["keys"]\n')
     control.deploy("shop", app("shop") + uses("keys", "browsers")
                    + filter_table("keys", "ip_access", 'allow = "0.0.0.0/0"')

@@ -17,6 +17,7 @@ CLAIMS = {
     "X-Forwarded-Prefix": "/outer",
 }
 TRUST_LOOPBACK = '[gateway]\ntrusted_proxies = ["127.0.0.1/32", "10.0.0.0/8"]\n'
+ABOUT_EVERYTHING = 'trusted_headers = ["for", "proto", "host", "port", "prefix"]\n'
 
 
 def forwarding_fields(request):
@@ -89,14 +90,14 @@ def test_the_backend_is_told_what_the_gateway_observed(gateway, backend, client,
 
 
 def test_the_claims_of_an_untrusted_peer_are_replaced(gateway, backend):
-    gateway.start(proxy_to(backend) + TRUST_LOOPBACK)
+    gateway.start(proxy_to(backend) + TRUST_LOOPBACK + ABOUT_EVERYTHING)
     response = gateway.http1(source="127.0.0.2").get("/", CLAIMS)
     assert forwarding_fields(backend.last_request) == ["127.0.0.2", "http", "localhost", "80", None]
     assert gateway.access.record_of(response)["client"] == "127.0.0.2"
 
 
 def test_the_claims_of_a_trusted_peer_are_kept(gateway, backend):
-    gateway.start(proxy_to(backend) + TRUST_LOOPBACK)
+    gateway.start(proxy_to(backend) + TRUST_LOOPBACK + ABOUT_EVERYTHING)
     gateway.get("/", CLAIMS)
     assert forwarding_fields(backend.last_request) == [
         "203.0.113.9, 127.0.0.1", "https", "public.example.test", "8443", "/outer"]
@@ -104,7 +105,7 @@ def test_the_claims_of_a_trusted_peer_are_kept(gateway, backend):
 
 def test_a_prefix_that_would_name_a_host_is_ignored(gateway, backend):
     backend.behaviour = answer(301, headers={"Location": "/folder/"})
-    gateway.start(proxy_to(backend, route="rewrite_location = true") + TRUST_LOOPBACK)
+    gateway.start(proxy_to(backend, route="rewrite_location = true") + TRUST_LOOPBACK + ABOUT_EVERYTHING)
     for prefix, believed in (("/outer", "/outer"), ("//other.test", ""), ("/\\other.test", "")):
         response = gateway.get("/folder", {"X-Forwarded-Prefix": prefix})
         assert (backend.last_request.headers.get("x-forwarded-prefix") or "") == believed
@@ -124,12 +125,10 @@ def test_forwarded_from_an_untrusted_peer_is_not_passed_on(gateway, backend):
     assert "203.0.113.9" not in str(backend.last_request.headers)
 
 
-def test_forwarded_from_a_trusted_peer_is_extended(gateway, backend):
+def test_forwarded_from_a_trusted_peer_is_built_afresh(gateway, backend):
     gateway.start(proxy_to(backend) + TRUST_LOOPBACK)
-    gateway.get("/", {"Forwarded": "for=203.0.113.9;proto=https"})
-    theirs, ours = ",".join(backend.last_request.headers.all("forwarded")).split(",")
-    assert theirs == "for=203.0.113.9;proto=https"
-    assert "for=127.0.0.1" in ours
+    gateway.get("/", {"Forwarded": "for=203.0.113.9;proto=https;host=other.test;by=x"})
+    assert backend.last_request.headers.all("forwarded") == ["for=203.0.113.9;host=localhost;proto=https"]
 
 
 @pytest.mark.parametrize("claim", [

@@ -29,7 +29,7 @@ def test_options_for_the_whole_server_is_answered_by_the_gateway(gateway, backen
 
 
 def test_max_forwards_counts_down_only_for_options_and_trace(gateway, backend, protocol):
-    gateway.start(proxy_to(backend))
+    gateway.start(proxy_to(backend, route='methods = ["GET", "OPTIONS", "TRACE"]'))
     client = gateway.connect(protocol)
     for method, sent, seen in (("OPTIONS", "10", "9"), ("TRACE", "1", "0"), ("GET", "5", "5"),
                                ("GET", "0", "0")):

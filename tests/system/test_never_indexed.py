@@ -3,8 +3,10 @@
 import pytest
 from hpack import Decoder, Encoder, NeverIndexedHeaderTuple
 
+from support.cached_site import cache_before
 from support.configs import proxy_to, server_list
 from support.frame_backend import HTTP2, OK, FrameBackend
+from support.guards import filter_table, uses
 from support.http2_frames import DATA, END_HEADERS, END_STREAM, HEADERS, FrameClient, frame, request
 
 LAST = END_HEADERS | END_STREAM
@@ -81,6 +83,26 @@ def test_a_fallback_gets_it(gateway, scripted, refusing):
 def test_a_mirror_gets_it(gateway, scripted, backend):
     gateway.start(proxy_to(backend, route='mirror = { service = "next" }')
                   + f"[services.next]\nservers = {server_list(scripted)}\n{HTTP2}\n")
+    FrameClient(gateway).send(request(1, "GET", "/", MIXED))
+    Marks().assert_kept(FrameBackend(scripted).next(HEADERS))
+
+
+def test_a_stored_response_keeps_it(gateway, scripted):
+    gateway.start(cache_before(scripted, service=HTTP2))
+    client, marks = FrameClient(gateway), Marks()
+    client.send(request(1, "GET", "/"))
+    backend = FrameBackend(scripted)
+    fresh = block(("cache-control", "max-age=600"))
+    backend.wire.send(frame(HEADERS, LAST, backend.next(HEADERS).stream, OK + fresh + MIXED))
+    marks.assert_kept(next_block(client))
+    client.send(request(3, "GET", "/"))
+    marks.assert_kept(next_block(client))
+
+
+def test_an_auth_service_gets_it(gateway, scripted, backend):
+    gateway.start(f"[services.auth]\nservers = {server_list(scripted)}\n{HTTP2}\n" + filter_table(
+        "sso", "forward_auth", 'service = "auth"', 'send_headers = ["x-secret", "x-plain"]')
+        + proxy_to(backend, route=uses("sso")))
     FrameClient(gateway).send(request(1, "GET", "/", MIXED))
     Marks().assert_kept(FrameBackend(scripted).next(HEADERS))
 

@@ -156,7 +156,7 @@ def test_a_shared_breaker_is_held_for_all_of_its_routes(gateway, control, backen
 
 def test_the_breaker_of_an_apps_route_can_be_held(gateway, control, backend):
     gateway.start("")
-    control.deploy("shop", f'[routes.all]\npath = "/**"\nurl = "{backend.url}"\n')
+    control.deploy("shop", f'[app]\nprefix = "/"\n[routes.all]\npath = "/**"\nurl = "{backend.url}"\n')
     control.must("breaker", "shop/all", "open")
     assert gateway.get("/").failure == OPEN
 

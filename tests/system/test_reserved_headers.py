@@ -115,7 +115,7 @@ def test_a_script_reserves_the_names_that_it_spells_out_or_declares(gateway, bac
         -- request:set_header("x-comment", "")
         function on_request(r)
             r:set_header("x-user", "a")
-            r:add_header(ROLE, "a")
+            r:add_header(ROLE, r:path())
             r:set_header(gatehouse.values.team, "a")
             r:set_header("x-" .. "computed", "a")
             r:set_header("x-tenant", (r:header("x-tenant") or ""):lower())
@@ -124,8 +124,7 @@ def test_a_script_reserves_the_names_that_it_spells_out_or_declares(gateway, bac
         function on_response(r) r:set_header("x-served-by", "a") end
         """
     plugin = lua_plugin(gateway.folder, script, 'values.team = "x-team"')
-    name = plugin.split("]")[0].split(".")[1]
-    gateway.start(plugin + route("mine", backend, uses(name)) + route("open", backend))
+    gateway.start(plugin + route("mine", backend, uses("script")) + route("open", backend))
     names = ["x-user", "x-role", "x-team", "x-computed", "x-tenant", "content-type", "x-served-by", "x-comment"]
     assert [each for each in names if arrives(gateway, backend, "/open", each)] == names[4:]
 

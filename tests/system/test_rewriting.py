@@ -113,7 +113,7 @@ def test_rewrite_location_makes_a_private_location_public(gateway, backend, loca
     assert urljoin("https://localhost/shop/cart", response.headers["location"]) == public
 
 
-def test_location_is_left_alone_by_default(gateway, backend):
+def test_location_is_left_alone_by_default_where_the_backend_gets_the_clients_host(gateway, backend):
     backend.behaviour = answer(302, headers={"Location": f"{backend.url}/login"})
-    gateway.start(route_to(backend, "/shop/**", "strip_prefix = true"))
+    gateway.start(route_to(backend, "/shop/**", 'strip_prefix = true\nupstream_host = "client"'))
     assert gateway.get("/shop/cart").headers["location"] == f"{backend.url}/login"

@@ -62,7 +62,8 @@ StoredResponse::StoredResponse(const http::ResponseHead& response, const Asking&
     reason_ = keep(response.reason);
     fields_.reserve(response.headers.size());
     for (const http::Field& field : response.headers) {
-        if (is_kept(field)) fields_.push_back({keep(field.name), keep(field.value), field.token});
+        if (is_kept(field))
+            fields_.push_back({keep(field.name), keep(field.value), field.token, field.is_one_off});
     }
     selector_ = selector_for(asking.to_backend);
 }
@@ -95,10 +96,8 @@ http::ResponseHead StoredResponse::head_after(const http::Headers& not_modified)
     updated.headers.remove_if([&](const http::Field& field) {
         return is_updated(field) && not_modified.find(field.name) != nullptr;
     });
-    Arena& arena = updated.headers.arena();
     for (const http::Field& field : not_modified) {
-        if (is_updated(field))
-            updated.headers.add({arena.copy(field.name), arena.copy(field.value), field.token});
+        if (is_updated(field)) updated.headers.add_copy(field);
     }
     return updated;
 }

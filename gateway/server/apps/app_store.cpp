@@ -19,6 +19,16 @@ std::string record_path(const std::string& state_dir, const std::string& name) {
     return fmt::format("{}/apps/{}.json", state_dir, name);
 }
 
+std::string claim_path(const std::string& state_dir, const std::string& name) {
+    return fmt::format("{}/apps/{}.claim", state_dir, name);
+}
+
+std::optional<AppClaim> read_claim_copy(const std::string& state_dir, const std::string& name) {
+    const auto text = read_file(claim_path(state_dir, name));
+    const auto copy = text ? parse_json(*text) : text.error();
+    return copy && member(*copy, "format") == 1 ? AppClaim::from(member(*copy, "claim")) : std::nullopt;
+}
+
 fs::path files_folder(const std::string& state_dir, const std::string& name) {
     return fmt::format("{}/apps/{}.files", state_dir, name);
 }
@@ -53,6 +63,7 @@ std::vector<AppSource> read_stored_apps(const std::string& state_dir) {
         AppSource& source = sources.emplace_back(AppSource{
             .name = entry.path().stem(), .path = entry.path(), .is_deployed = true, .is_stored = true});
         source.damage = read_stored_app(state_dir, source);
+        if (source.damage && !source.claim) source.claim = read_claim_copy(state_dir, source.name);
     }
     std::ranges::sort(sources, {}, &AppSource::name);
     return sources;
@@ -74,7 +85,10 @@ std::optional<Error> store_app(const std::string& state_dir, AppSource& source, 
                                {"instances", nullptr},
                                {"files", digests}};
     if (source.instances) record["instances"] = *source.instances;
-    if (source.claim) record["claim"] = source.claim->to_json();
+    record["claim"] = source.claim ? source.claim->to_json() : nullptr;
+    const boost::json::object copy{{"format", 1}, {"claim", record["claim"]}};
+    if (auto error = replace_file(claim_path(state_dir, source.name), serialize(copy), owner_only))
+        return error;
     if (auto error = replace_file(record_path(state_dir, source.name), serialize(record), owner_only))
         return error;
 
@@ -90,6 +104,7 @@ std::optional<Error> remove_stored_app(const std::string& state_dir, const std::
     fs::remove(record_path(state_dir, name), error);
     if (error)
         return Error{fmt::format("cannot remove {}: {}", record_path(state_dir, name), error.message())};
+    fs::remove(claim_path(state_dir, name), error);
     fs::remove_all(files_folder(state_dir, name), error);
     return std::nullopt;
 }

@@ -5,6 +5,8 @@
 //   apps/NAME.json
 //       {"format": 1, "path": "...", "text": "...", "instances": null, "files": {"PATH": "DIGEST"},
 //        "claim": {"hosts": [], "prefix": "", "services": []}}
+//   apps/NAME.claim
+//       {"format": 1, "claim": {...}}, so that damage to the above costs only this app
 //   apps/NAME.files/DIGEST
 //       a copy of the file at PATH
 //

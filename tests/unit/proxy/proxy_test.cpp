@@ -32,8 +32,9 @@ struct Arrival {
     Arrival(std::string_view address, http::FieldList fields)
         : peer{net::IpAddress::parse(address).value()},
           head{.authority = "shop:8080", .headers = http::headers_of(fields)},
-          caller{take_caller(head, peer,
-                             {{*net::Network::parse("10.0.0.0/8")}, true, true, true, true, true})} {}
+          caller{take_caller(
+              head, peer,
+              {{*net::Network::parse("10.0.0.0/8")}, true, true, true, true, true, {"x-forwarded-user"}})} {}
 
     std::string fields_sent_on() {
         add_forwarding_fields(head.headers, caller, peer, caller.prefix);
