@@ -31,6 +31,7 @@ TEST_CASE("a finite-field group is refused in both directions, even where it is 
     const auto ours = make_tls_context();
     const std::shared_ptr<SSL_CTX> theirs{SSL_CTX_new(TLS_method()), SSL_CTX_free};
     CHECK(agree_on("P-256", ours.get(), ours.get()));
+    CHECK(agree_on("ffdhe2048", theirs.get(), theirs.get()));
     for (const char* const group : {"ffdhe2048", "ffdhe3072", "ffdhe4096", "ffdhe6144", "ffdhe8192"}) {
         CHECK_FALSE(agree_on(group, theirs.get(), ours.get()));
         CHECK_FALSE(agree_on(group, ours.get(), theirs.get()));
