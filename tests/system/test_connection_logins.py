@@ -3,6 +3,7 @@
 import pytest
 
 from support.backend import answer, reset_connection
+from support.cached_site import cache_before
 from support.configs import proxy_to, server_list
 from support.guards import filter_table, uses
 from support.shipped_plugins import start_script
@@ -239,3 +240,10 @@ def test_a_plugins_fetch_does_not_keep_a_login(gateway, backend, server):
             gatehouse.fetch({{ target = "{server.url}/", headers = {{ authorization = "NTLM ticket-x" }} }})
         end""")
     assert_used_once(gateway, server)
+
+
+def test_the_cache_shares_nothing_with_or_of_a_connection_that_is_logged_in(gateway, server):
+    gateway.start(cache_before(server, 'ttl = "10m"'))
+    ann = log_in(gateway.http1(), "ann")
+    assert [seen_as(ann), seen_as(gateway.http1())] == [(200, "ann"), NOBODY]
+    assert seen_as(log_in(gateway.http1(), "bob")) == (200, "bob")

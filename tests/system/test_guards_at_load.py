@@ -45,7 +45,7 @@ def test_a_way_round_refuses_a_start_and_a_reload(gateway, backend):
 
 def test_an_app_cannot_be_deployed_round_the_main_files_guard_or_test(gateway, control, backend):
     gateway.start(KEYS + HIDDEN + route("admin", "/admin/**", backend, uses("keys")))
-    assert "GET /shop/x/actuator/x" in control.refusal_of("shop", shop(backend))
+    assert "GET /shop/actuator/x" in control.refusal_of("shop", shop(backend))
     gateway.reload(KEYS + HIDDEN + "priority = 1\n" + route("admin", "/admin/**", backend, uses("keys")))
     assert "GET /shop/admin/x" in control.refusal_of("shop", shop(backend, "strip_prefix = true"))
     gateway.reload(HIDDEN + TESTED)

@@ -68,7 +68,8 @@ def test_query_values_and_credentials_are_forwarded_but_not_logged(gateway, back
 
 @pytest.mark.parametrize("form", ["json", "text"])
 def test_path_parameters_are_forwarded_but_not_reported(gateway, backend, refusing, admin, collector, form):
-    gateway.start(proxy_to(backend) + f'[log]\naccess_format = "{form}"\n' + admin.table + collector.table()
+    gateway.start(proxy_to(backend) + f'[log]\nlevel = "debug"\naccess_format = "{form}"\n'
+                  + admin.table + collector.table()
                   + f'[routes.cart]\npath = "/cart/**"\nretry = false\nurl = "http://{refusing.address}"\n')
     gateway.get("/shop;jsessionid=sesame")
     assert backend.targets == ["/shop;jsessionid=sesame"]

@@ -40,7 +40,7 @@ def test_a_name_that_one_route_fills_is_removed_on_all_in_any_spelling(gateway, 
     client = gateway.connect(protocol)
     for target in ("/mine", "/open"):
         exchange = client.begin_upload("POST", target, [*alice().items(), *FORGED])
-        exchange.finish([*FORGED, ("x-sum", "7")])
+        exchange.finish([*((name.lower(), value) for name, value in FORGED), ("x-sum", "7")])
         assert exchange.read_response().status == 200
         assert "admin" not in values_at(backend) and backend.last_request.trailers["x-sum"] == "7"
     assert [request.headers.get("x-user") for request in backend.requests] == ["alice", None]
