@@ -25,7 +25,7 @@ bool Filter::applies_to(const routing::Request& request) const {
     };
     // A pattern such as "/**/*.css" excepts paths for their suffix.
     const auto is_excepted_leniently = [&](const routing::Reading& reading) {
-        return reading.lacks_suffix || is_excepted(reading.path);
+        return !reading.climbs && (reading.lacks_suffix || is_excepted(reading.path));
     };
     return !std::ranges::all_of(routing::other_readings(request.path.sent, *request.arena), is_excepted_as) ||
            !std::ranges::all_of(routing::lenient_readings(request.path, *request.arena),

@@ -8,8 +8,9 @@
 namespace gatehouse::proxy {
 namespace {
 
-bool has_capital(std::string_view text) {
-    return bytes::find_first(text, [](auto c) { return (c >= 'A') & (c <= 'Z'); }) < text.size();
+bool has_capital(const routing::Segment& segment) {
+    return bytes::find_first(segment.text, [](auto c) { return (c >= 'A') & (c <= 'Z'); }) <
+           segment.text.size();
 }
 
 std::string_view in_capitals(std::string_view text, Arena& arena) {
@@ -39,8 +40,8 @@ public:
             as_read.path = reading.path;
             return meets_a_guard_in(reading, as_read, is_own_method);
         };
-        const bool may_differ =
-            !is_own_method || routes_.guarded.have_capitals || has_capital(request_.path.sent);
+        const bool may_differ = !is_own_method || routes_.guarded.have_capitals ||
+                                std::ranges::any_of(request_.path.segments, has_capital);
         const routing::Path caseless{.segments = request_.path.segments, .ignores_case = true};
         return (may_differ && meets_a_guard({caseless})) || std::ranges::any_of(readings_, meets_a_guard);
     }
@@ -48,6 +49,7 @@ public:
 private:
     bool meets_a_guard_in(const routing::Reading& reading, const routing::Request& as_read,
                           bool is_own_method) const {
+        if (reading.climbs) return true;
         // A route that spells a file's name out means that file.
         const auto& parts = chosen_.pattern->parts();
         if (reading.lacks_suffix && !parts.empty() && parts.back().kind == routing::Pattern::Kind::literal)
@@ -55,7 +57,7 @@ private:
         const auto rival = routes_.find_by_own_method(as_read);
         if (!rival) return rival.error() == Failure::app_refused;
         // One that was outranked for the path as sent, such as a guard on "/**", has had its say.
-        if (is_own_method && !reading.is_elsewhere && rival->pattern->matches(request_.path)) return false;
+        if (is_own_method && !reading.lacks_host && rival->pattern->matches(request_.path)) return false;
         return rival->route->refuses_all() || rival->any_filter([&](const filters::Filter& guard) {
             return guard.is_guard() && guard.applies_to(as_read) && !is_checked_by(guard);
         });
@@ -105,7 +107,9 @@ bool is_hidden(const routing::Request& request, const Choice& chosen) {
                                    [&](const routing::Pattern& each) { return each.matches(path); });
     };
     return hides(below) ||
-           std::ranges::any_of(lenient_readings(below, *request.arena), hides, &routing::Reading::path);
+           std::ranges::any_of(lenient_readings(below, *request.arena), [&](const routing::Reading& reading) {
+               return reading.climbs || hides(reading.path);
+           });
 }
 
 }  // namespace gatehouse::proxy

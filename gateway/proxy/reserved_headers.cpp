@@ -96,7 +96,7 @@ ReservedHeaders::ReservedHeaders(const Routes& routes, const discovery::Location
         return use.asserted;
     };
     const HeaderUse main = use_in_main_file(routes);
-    on_other_routes_ = everywhere_ = reserved_in(main);
+    HeaderNames elsewhere = everywhere_ = reserved_in(main);
 
     std::unordered_map<const Route*, HeaderNames> credentials_by_app;
     std::map<std::string, HeaderNames> by_location;
@@ -114,13 +114,16 @@ ReservedHeaders::ReservedHeaders(const Routes& routes, const discovery::Location
             by_location[location].add(own);
         somewhere_.add(own);
     }
-    on_other_routes_.remove(everywhere_);
-    somewhere_.add(on_other_routes_);
+    elsewhere.remove(everywhere_);
+    somewhere_.add(elsewhere);
     if (somewhere_.empty()) return;
+    // A registry may list an app's servers under any name.
+    on_automatic_routes_ = somewhere_;
+    on_automatic_routes_.remove(main.credentials);
 
     for (const auto& route : routes.all) {
         HeaderNames& names = by_route_[route.get()];
-        names.add(on_other_routes_);
+        names.add(elsewhere);
         for (const std::string& location : locations_behind(*route, locations))
             names.add(by_location[location]);
         const auto app = credentials_by_app.find(route.get());
@@ -135,7 +138,7 @@ bool ReservedHeaders::may_concern(const http::Headers& headers) const {
 
 const HeaderNames& ReservedHeaders::on(const Route& route) const {
     const auto own = by_route_.find(&route);
-    return own == by_route_.end() ? on_other_routes_ : own->second;
+    return own == by_route_.end() ? on_automatic_routes_ : own->second;
 }
 
 }  // namespace gatehouse::proxy

@@ -26,7 +26,7 @@ public:
 private:
     http::HeaderNames everywhere_;
     http::HeaderNames somewhere_;
-    http::HeaderNames on_other_routes_;
+    http::HeaderNames on_automatic_routes_;
     std::unordered_map<const Route*, http::HeaderNames> by_route_;
 };
 

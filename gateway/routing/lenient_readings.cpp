@@ -44,8 +44,9 @@ std::string_view as_letters(std::string_view text, Arena& arena) {
 std::string_view trimmed(std::string_view text) {
     const auto is_space = [](char c) { return c == ' ' || is_control(c); };
     while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
-    while (!text.empty() && (is_space(text.back()) || (text.back() == '.' && text != "..")))
-        text.remove_suffix(1);
+    while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+    if (text == "..") return text;
+    while (!text.empty() && (is_space(text.back()) || text.back() == '.')) text.remove_suffix(1);
     return text;
 }
 
@@ -70,18 +71,14 @@ std::string_view decoded_twice(std::string_view path, Arena& arena) {
 Reading read(std::string_view text, bool drops_host, Arena& arena) {
     const std::span<Segment> segments =
         arena.array<Segment>(static_cast<std::size_t>(std::ranges::count(text, '/')) + 1);
-    Reading reading{.is_elsewhere = drops_host};
+    Reading reading{.lacks_host = drops_host};
     std::size_t count = 0;
     while (!text.empty()) {
         std::string_view segment = take_until(text, '/');
         if (segment.empty() || std::exchange(drops_host, false)) continue;
         segment = trimmed(take_until(segment, ';'));
-        if (segment == "..") {
-            count -= std::min<std::size_t>(count, 1);
-            reading.is_elsewhere = true;
-        } else if (!segment.empty()) {
-            segments[count++] = {segment, as_letters(segment, arena)};
-        }
+        reading.climbs = reading.climbs || segment == "..";
+        if (!segment.empty()) segments[count++] = {segment, as_letters(segment, arena)};
     }
     reading.path = {.segments = segments.first(count), .ignores_case = true};
     return reading;

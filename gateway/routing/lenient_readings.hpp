@@ -7,7 +7,8 @@ namespace gatehouse::routing {
 // What a lenient backend may take a path for. It was never sent, and ignores letter case.
 struct Reading {
     Path path;
-    bool is_elsewhere = false;  // It has lost segments from its beginning or its middle.
+    bool lacks_host = false;  // Its first segment was taken for one.
+    bool climbs = false;      // It has a "..", so it may lead anywhere once a route has edited the path.
     bool lacks_suffix = false;
 };
 

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from functools import partial
 
 from . import (
-    filter_cost, gateway_cost, held_memory, key_memory, latency, memory_growth, metrics_cost, plugin_cost,
-    ranking, shared_limit,
+    filter_cost, gateway_cost, held_memory, instructions, key_memory, latency, memory_growth, metrics_cost,
+    plugin_cost, ranking, shared_limit,
 )
 from .bench import Measurement
 from .growth import connections, idle, overload, routes, workers
@@ -15,6 +15,7 @@ AGAINST_PEERS: dict[str, Measurement] = {
     **{workload.name: partial(ranking.measure, workload) for workload in REQUEST_WORKLOADS},
     "latency": latency.measure,
     "connections": connections.measure,
+    "instructions": instructions.measure,
 }
 
 OF_GATEHOUSE_ALONE: dict[str, Measurement] = {
@@ -33,7 +34,7 @@ OF_GATEHOUSE_ALONE: dict[str, Measurement] = {
 }
 
 # In no group, and so not in the default run.
-ON_REQUEST = ["gateways"]
+ON_REQUEST = ["gateways", "instructions"]
 
 GROUPS = {
     "cpu": [*(workload.name for workload in REQUEST_WORKLOADS), "latency"],

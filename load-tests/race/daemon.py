@@ -28,10 +28,11 @@ class CpuTime:
 class Daemon:
     """A process and all that it has forked."""
 
-    def __init__(self, name: str, process: subprocess.Popen[bytes], log: Path) -> None:
+    def __init__(self, name: str, process: subprocess.Popen[bytes], log: Path, stop_seconds: float) -> None:
         self.name = name
         self._process = process
         self._log = log
+        self._stop_seconds = stop_seconds
 
     def cpu_time(self) -> CpuTime:
         """Seconds used so far by every thread of every process, those that have ended included."""
@@ -88,7 +89,7 @@ class Daemon:
     def stop(self, number: int = signal.SIGTERM) -> None:
         self._process.send_signal(number)
         try:
-            self._process.wait(STOP_TIMEOUT_SECONDS)
+            self._process.wait(self._stop_seconds)
         except subprocess.TimeoutExpired:
             self.signal_all(signal.SIGKILL)
             self._process.wait()
@@ -115,7 +116,7 @@ def _cpu_clock(process_id: int) -> int:
 @contextmanager
 def running(
     name: str, command: Sequence[str], folder: Path, ports: Sequence[int],
-    start_seconds: float = START_TIMEOUT_SECONDS,
+    start_seconds: float = START_TIMEOUT_SECONDS, stop_seconds: float = STOP_TIMEOUT_SECONDS,
 ) -> Iterator[Daemon]:
     """Runs the command in the folder for the length of the block, which starts once the ports are open."""
     log = folder / f"{name}.log"
@@ -129,7 +130,7 @@ def running(
             stderr=output,
             start_new_session=True,
         )
-    daemon = Daemon(name, process, log)
+    daemon = Daemon(name, process, log, stop_seconds)
     try:
         for port in ports:
             daemon.wait_until_listening(port, start_seconds)

@@ -22,13 +22,25 @@ def generate(
     testbed: Testbed, workload: RequestWorkload, url: str, seconds: float, meanwhile: Callable[[], T]
 ) -> tuple[list[Exchange], T]:
     """Gives the exchanges that completed, and the result of a function that is called as the load starts."""
+    return _run(testbed, workload, url, _extent(workload, seconds), GRACE_SECONDS + 3 * seconds, meanwhile)
+
+
+def send(testbed: Testbed, workload: RequestWorkload, url: str, requests: int) -> None:
+    """For a proxy that may be very slow."""
+    _run(testbed, workload, url, [f"--requests={requests}"], GRACE_SECONDS + requests / 20, lambda: None)
+
+
+def _run(
+    testbed: Testbed, workload: RequestWorkload, url: str, extent: list[str], timeout: float,
+    meanwhile: Callable[[], T],
+) -> tuple[list[Exchange], T]:
     request_log = testbed.folder / "requests.tsv"
     request_log.unlink(missing_ok=True)  # h2load appends
     command = [
         "h2load",
         f"--clients={workload.connections}",
         f"--max-concurrent-streams={workload.streams}",
-        *_extent(workload, seconds),
+        *extent,
         f"--tls13-ciphers={CIPHER}",
         f"--groups={GROUP}",
         f"--log-file={request_log}",
@@ -42,7 +54,7 @@ def generate(
     ) as process:
         try:
             result = meanwhile()
-            summary, _ = process.communicate(timeout=GRACE_SECONDS + 3 * seconds)
+            summary, _ = process.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
             raise RaceError("h2load did not finish") from None
         finally:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .daemon import START_TIMEOUT_SECONDS
+from .daemon import START_TIMEOUT_SECONDS, STOP_TIMEOUT_SECONDS
 from .errors import RaceError
 from .workloads import RequestWorkload
 
@@ -33,6 +33,7 @@ class Proxy:
     is_scraped: bool = False  # gatehouse only: it has an admin listener, whose metrics are read
     has_tls: bool = True
     start_seconds: int = START_TIMEOUT_SECONDS
+    stop_seconds: int = STOP_TIMEOUT_SECONDS
 
     def command_for(self, config: Path) -> list[str]:
         *words, last = self.command

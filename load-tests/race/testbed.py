@@ -71,7 +71,8 @@ class Testbed:
             config.write_text(text + proxy.more_config + admin)
             command = pinned(self._cores[-proxy.cores:], proxy.command_for(config))
             ports = [plain_port, tls_port] if proxy.has_tls else [plain_port]
-            daemon = stack.enter_context(running(proxy.name, command, folder, ports, proxy.start_seconds))
+            daemon = stack.enter_context(
+                running(proxy.name, command, folder, ports, proxy.start_seconds, proxy.stop_seconds))
             if proxy.is_scraped:
                 stack.enter_context(scraping(admin_port))
             yield RunningProxy(daemon, folder, plain_port, tls_port)

@@ -11,9 +11,9 @@ KEYS = filter_table("keys", "api_key", api_keys("acme"))
 BAD_REQUEST = (400, "bad_request")
 SPELLINGS = ["//x/admin/users", "/\\x/admin/users", "/Admin/users", "/admin.json", "/ADMIN.a.json", "/admin./x",
              "/admin%20/x", "/%09admin/x", "/%2561dmin/x", "/a/%252e%252e/admin", "/admin%3F", "/adm%C4%B1n/x",
-             "/reports/q%E9", "/export.PDF", "/export.pdf.json", "/users/me"]
+             "/reports/q%E9", "/export.PDF", "/export.pdf.json", "/users/me", "/%41dmin", "/..%20/elsewhere"]
 HARMLESS = ["/Shop/Logo.png", "//shop/x", "/administrators.json", "/shop/admin.json", "/caf%C3%A9", "/q%E9",
-            "/a%252Fb", "/what%3F", "/export"]
+            "/a%252Fb", "/what%3F", "/export", "/a/.../b"]
 
 
 def guarded(*paths, keys=uses("keys"), target='service = "app"', name="guarded"):

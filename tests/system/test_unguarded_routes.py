@@ -127,10 +127,13 @@ ROUND_A_REFUSAL = {
     "within what is forbidden": refusal("/admin/**", status=403) + rest(path="/admin/users/**"),
     "a method that is refused": refusal("/**", 'methods = "DELETE"', status=405) + rest(path="/shop/**"),
     "a block list": refusal("/**", 'when.client_ip = "192.0.2.0/24"', status=403) + rest(path="/shop/**"),
+    "a rewrite to what it shields": (
+        refusal("/wiki/internal/**") + route("all", "/wiki/**", 'rewrite = "/v2/{**}"') + rest(path="/v2/**")),
     "another prefix": refusal("/admin/**") + route("all", "/**") + rest("strip_prefix = true", path="/v1/**"),
 }
 WITHIN_A_REFUSAL = {
     "its priority": refusal(ACTUATOR, "priority = 1") + rest("strip_prefix = true", path="/shop/**") + route("all", "/**"),
+    "a rewrite beside it": refusal("/wiki/internal/**") + rest('rewrite = "/v2/{**}"', path="/wiki/**"),
     "a catch-all": refusal("/**", status=403) + rest(path="/shop/**"),
     "a catch-all under a prefix": refusal("/api/**") + rest(path="/api/shop/**"),
     "the other methods": refusal("/shop/{id}", status=405) + rest(GET, path="/shop/{id}"),

@@ -256,9 +256,9 @@ private:
                                 bool may_be_outranked) const {
         const AccessGuard& guard = guarded.guard;
         if (guard.filter != nullptr && !guard.filter->applies_to(ImaginedRequest{path}.get())) return false;
-        const Choice& keeper = guard.refusal.route == nullptr ? guarded.way.matched : guard.refusal;
-        return may_be_outranked ||
-               any_request(keeper, {}, path, [](const auto&, const auto&) { return true; });
+        const auto any = [](const auto&, const auto&) { return true; };
+        if (guard.refusal.route != nullptr) return any_request(guard.refusal, {}, path, any);
+        return may_be_outranked || any_request(guarded.way.matched, {}, path, any);
     }
 
     bool gets_round(const WayIn& open, const AccessGuard& guard, const std::string& path,
