@@ -1,0 +1,100 @@
+"""Backends that read paths and header names as loosely as real ones do, and say whom they answered."""
+
+import contextlib
+import itertools
+import json
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from urllib.parse import parse_qs, unquote
+
+from support.call import Call
+from support.callers import IDENTITY_HEADERS, OFFICE, PEOPLE, STREET, TENANTS, Visit, credentials_of
+from support.messages import Request, Truncated
+from support.origin import Origin
+
+Segments = tuple[str, ...]
+
+CACHE_CONTROLS = ("", "", "max-age=60", "max-age=0", "public, max-age=60", "s-maxage=60")
+
+
+def readings(target: str) -> Iterator[Segments]:
+    """The paths that one backend or another takes a target for, in lower case."""
+    for drops_host, decodings, drops_suffix in itertools.product((False, True), (1, 2), (False, True)):
+        path = target.partition("?")[0]
+        if drops_host:
+            path = re.sub(r"^//+[^/]*", "", path)
+        for _ in range(decodings):
+            path = unquote(path)
+        segments: list[str] = []
+        for part in re.split(r"[/\\]", path.lower()):
+            name = part.partition(";")[0].strip()
+            if name == "..":
+                del segments[-1:]
+            elif name := name.rstrip("."):
+                segments.append(name)
+        if drops_suffix and segments:
+            segments[-1] = segments[-1].partition(".")[0]
+        yield tuple(segments)
+
+
+def _callers_in(request: Request, is_shared: bool) -> list[str]:
+    """What the answer depends on. One that may be shared depends only on what the gateway has said."""
+    told = [value for name, value in request.headers.fields
+            if re.sub("[_.]", "-", name.lower()) in (*IDENTITY_HEADERS.values(), "x-tenant", "x-copy")]
+    told += parse_qs(request.target.partition("?")[2]).get("about", [])
+    if not is_shared:
+        # No backend takes a badge for a credential, as nothing in its name says so.
+        told += [person for person in PEOPLE for kind, (name, value) in credentials_of(person).items()
+                 if kind != "lua" and value in request.headers.all(name)]
+    return sorted({*told} & {*PEOPLE, *TENANTS, OFFICE, STREET})
+
+
+@dataclass(frozen=True)
+class Arrival:
+    server: str
+    request: Request
+    visit: Visit
+
+
+class LenientServers:
+    """An answer has the number of the `arrival` that it was made for, and whom it is `about`."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.arrivals: dict[int, Arrival] = {}
+        self._visits: dict[int, Visit] = {}
+        self._first_servers: dict[int, str] = {}
+        self._numbers = itertools.count()
+        self.origins = {name: self._open(name) for name in names}
+
+    def expect(self, visits: Iterable[Visit]) -> None:
+        """Forgets all earlier ones."""
+        self._visits = {visit.number: visit for visit in visits}
+        self._first_servers.clear()
+        self.arrivals.clear()
+        for origin in self.origins.values():
+            origin.calls.clear()
+
+    def close(self) -> None:
+        for origin in self.origins.values():
+            origin.close()
+
+    def _open(self, name: str) -> Origin:
+        return Origin("http1", handler=lambda call: self._serve(name, call))
+
+    def _serve(self, server: str, call: Call) -> None:
+        request = call.request
+        visit = self._visits[int(request.headers["x-visit"])]
+        number = next(self._numbers)
+        self.arrivals[number] = Arrival(server, request, visit)
+        fault = visit.fault if self._first_servers.setdefault(visit.number, server) == server else ""
+        control = CACHE_CONTROLS[zlib.crc32(visit.target.encode()) % len(CACHE_CONTROLS)]
+        about = _callers_in(request, is_shared=control.startswith(("public", "s-maxage")))
+        with contextlib.suppress(Truncated, OSError):
+            call.read_body()
+            if fault == "reset":
+                call.abort()
+            else:
+                call.respond(503 if fault else 200, json.dumps({"arrival": number, "about": about}).encode(),
+                             {"x-lenient": server, **({"cache-control": control} if control else {})})
