@@ -72,6 +72,22 @@ bool is_among_keys(const SourceFile& file, std::uint32_t number) {
     return is_under_keys;
 }
 
+// Its key is on an earlier line, and may be a secret's.
+bool is_within_a_long_string(const SourceFile& file, std::uint32_t number) {
+    std::string_view rest = file.text;
+    std::string_view open;
+    for (std::uint32_t i = 1; i < number && !rest.empty(); ++i) {
+        const std::string_view line = take_until(rest, '\n');
+        for (std::size_t at = 0; at < line.size(); ++at) {
+            const std::string_view quotes = line.substr(at, 3);
+            if (open.empty() ? quotes != R"(""")" && quotes != "'''" : quotes != open) continue;
+            open = open.empty() ? quotes : std::string_view{};
+            at += 2;
+        }
+    }
+    return !open.empty();
+}
+
 // Insertions, deletions and changes of one letter.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
     std::vector<std::size_t> row(b.size() + 1);
@@ -121,7 +137,7 @@ void Diagnostics::add(Severity severity, Position where, std::string message) {
     const bool is_misspelt_secret = message.starts_with("unknown key") &&
                                     RE2::PartialMatch(message, suggested, &meant) && is_secret_key(meant);
     if (line.size() > longest_shown || is_misspelt_secret || where.file->is_secret ||
-        is_among_keys(*where.file, where.line))
+        is_among_keys(*where.file, where.line) || is_within_a_long_string(*where.file, where.line))
         line.clear();
     std::ranges::replace(line, '\t', ' ');
     by_place_.emplace(place, Diagnostic{severity, where.file->path, where.line, where.column,

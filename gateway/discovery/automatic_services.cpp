@@ -51,7 +51,7 @@ void AutomaticServices::update() {
         feeds.insert(feeds_.extract({service, registry}));
         if (declared != declared_.end() || feeds.contains({service, registry})) continue;
         ServicePlan plan{plan_.default_settings, {lane}};
-        if (wanted_.is_open) plan.exposure = Exposure::automatic;
+        if (wanted_.avoids_guarded_servers) plan.exposure = Exposure::automatic;
         // An alias could lead to a service that is excluded.
         plan.find_in(registry, service, Lookup::service_only);
         feeds.try_emplace({service, registry}, context_, service, plan);

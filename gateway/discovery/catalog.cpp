@@ -31,7 +31,8 @@ const std::map<std::string, void (*)(const config::Setting&, ServicePlan&)> sour
     {"dns",
      [](const config::Setting& name, ServicePlan& plan) {
          plan.source = plan_dns_source(name);
-         plan.source_name = lower_case(name.text().value_or(""));
+         const auto server = net::HostPort::parse(name.text().value_or(""), 0);
+         plan.source_name = server ? location_of(*server) : "";
      }},
 };
 

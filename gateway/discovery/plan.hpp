@@ -53,7 +53,7 @@ struct AutomaticPlan {
     Wildcards exclude;
     std::string own_name;
     std::set<std::string> routed_names;
-    bool is_open = false;                  // The routes have no guard, and do not say `public`.
+    bool avoids_guarded_servers = false;
     std::set<std::string> closed_servers;  // Those of refused apps.
 
     // All names here are in lower case.

@@ -36,7 +36,8 @@ void Chain::pass_over(const Filter& filter) {
     const auto is_there = [&](const http::Key& key) {
         return routing::value_of(key, messages.request).has_value();
     };
-    is_identified = is_identified || std::ranges::any_of(authentication.credentials, is_there);
+    is_identified = is_identified || std::ranges::any_of(authentication.credentials, is_there) ||
+                    std::ranges::any_of(authentication.other_inputs, is_there);
     for (const std::string& name : authentication.asserted_headers) messages.remove_header(name);
 }
 

@@ -103,6 +103,7 @@ struct Gauge {
 struct Authentication {
     std::vector<http::Key> credentials;         // Where it reads them.
     std::vector<std::string> asserted_headers;  // What it fills from them, which no client may send.
+    std::vector<http::Key> other_inputs;        // What else of the request tells it who is calling.
     bool withholds_credentials = false;         // Once checked, they are not for the backend.
 };
 
@@ -122,6 +123,8 @@ public:
     virtual std::unique_ptr<Visit> visit(Passage& passage) const = 0;
     // Whether it decides who may pass.
     virtual bool is_guard() const { return role == Role::guard; }
+    // Whether it keeps out only those whom it names, so that it is no stand-in for another guard.
+    virtual bool is_block_list() const { return false; }
     const Authentication& authentication() const { return authentication_; }
     // Both are for `check`.
     virtual bool may_set(std::string_view /*variable*/) const { return true; }

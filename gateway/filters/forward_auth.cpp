@@ -1,4 +1,5 @@
 #include "base/recycled.hpp"
+#include "base/secrets.hpp"
 #include "filters/builtin.hpp"
 #include "filters/workplace.hpp"
 #include "http/syntax.hpp"
@@ -37,7 +38,7 @@ void copy_named(const http::Headers& from, const std::vector<std::string>& names
 
 // An auth service that decides by host or path gets one spelling of each.
 std::string_view authority_as_matched(std::string_view authority, Arena& arena) {
-    const std::string_view port = http::parse_authority(authority).value_or(http::Authority{}).port;
+    const std::string_view port = http::split_authority(authority).port;
     return arena.join({routing::host_for_matching(authority, arena), port.empty() ? "" : ":", port});
 }
 
@@ -70,7 +71,8 @@ public:
 
         Authentication authentication{.asserted_headers = copied_};
         for (const std::string& sent : sent_)
-            authentication.credentials.push_back({http::Key::Kind::header, lower_case(sent)});
+            (is_secret_name(sent) ? authentication.credentials : authentication.other_inputs)
+                .push_back({http::Key::Kind::header, lower_case(sent)});
         declare(std::move(authentication));
     }
 

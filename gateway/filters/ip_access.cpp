@@ -42,6 +42,7 @@ public:
     std::unique_ptr<Visit> visit(Passage& passage) const override {
         return std::make_unique<Check>(*this, passage);
     }
+    bool is_block_list() const override { return allowed_.empty(); }
 
 private:
     struct Check final : VisitOf<IpAccess>, Recycled<Check> {

@@ -16,7 +16,7 @@ bool folds_before(std::string_view a, std::string_view b) {
 void HeaderNames::add(std::string_view name) {
     if (has(name)) return;
     names_.emplace(std::ranges::lower_bound(names_, name, folds_before), name);
-    sizes_ |= bit_for(name);
+    sieve_ |= alphanumerics.has_all(name.substr(0, 1)) ? bit_for(name) : ~std::uint64_t{0};
 }
 
 void HeaderNames::add(const HeaderNames& others) {

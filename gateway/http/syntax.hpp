@@ -51,6 +51,11 @@ struct Authority {
     std::string_view port;  // Digits, or empty.
 };
 std::optional<Authority> parse_authority(std::string_view text);
+// The same for one that is known to be sound, or empty.
+constexpr Authority split_authority(std::string_view text) {
+    const std::size_t colon = text.ends_with(']') ? std::string_view::npos : text.rfind(':');
+    return {text.substr(0, colon), colon == std::string_view::npos ? "" : text.substr(colon + 1)};
+}
 
 // Checks the parts of a request line or of the pseudo-fields, and stores in `head` those that are sound.
 // `target` is a path with its query, or "*". Only an HTTP/1.0 request may have an empty authority.

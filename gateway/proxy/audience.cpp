@@ -5,6 +5,7 @@
 #include "base/secrets.hpp"
 #include "http/header_names.hpp"
 #include "http/syntax.hpp"
+#include "proxy/snapshot.hpp"
 
 namespace gatehouse::proxy {
 namespace {
@@ -28,9 +29,11 @@ bool has_secret_parameter(std::string_view text, std::string_view starts) {
 }
 
 // A secret that the route itself adds is the same for all callers.
-bool passes_on_a_secret(const http::RequestHead& from_client, const http::RequestHead& to_backend) {
+bool passes_on_a_secret(const Request& request, const http::RequestHead& to_backend) {
+    const http::RequestHead& from_client = request.head;
     const auto is_passed_on = [&](const http::Field& field) {
-        return is_secret_name(field.name) &&
+        return (is_secret_name(field.name) ||
+                request.snapshot.reserved_headers->about_the_caller().has(field.name)) &&
                std::ranges::count(to_backend.headers, field.value, &http::Field::value) > 0;
     };
     return to_backend.headers.has(Token::authorization) || to_backend.headers.has(Token::cookie) ||
@@ -60,12 +63,12 @@ public:
 
     // What differs on every request would leave nothing to share.
     void add_header(std::string_view name) {
-        if (http::is_request_id(name) || names_the_callers_address(name)) return;
+        if (http::is_request_id(name)) return;
         text_ << '\n' << name;
         for (const http::Field& field : headers_) {
-            if (!field.is_named(name)) continue;
+            if (!http::is_alias_of(field.name, name)) continue;
             const std::size_t at = field.value.find(trace_id_);
-            text_ << '\r' << field.value.substr(0, at);
+            text_ << '\r' << (field.is_named(name) ? "" : field.name) << ':' << field.value.substr(0, at);
             if (at != std::string_view::npos) text_ << '\0' << field.value.substr(at + trace_id_.size());
         }
     }
@@ -81,19 +84,27 @@ private:
 }  // namespace
 
 filters::Audience audience_of(const http::RequestHead& to_backend, const Arm& arm, const RequestEdits& edits,
-                              const filters::Passage& filtered, const http::Peer& peer) {
+                              const filters::Passage& filtered, const Request& request) {
     const filters::Messages& messages = filtered.messages;
-    bool is_personal = filtered.is_identified || peer.has_connection_login() ||
-                       !messages.request.variables.empty() || passes_on_a_secret(messages.head, to_backend);
+    bool is_personal = filtered.is_identified || request.peer.has_connection_login() ||
+                       !messages.request.variables.empty() || passes_on_a_secret(request, to_backend);
 
     AudienceText text{to_backend, messages.trace};
     text.add_name(messages.route);
     text.add_name(arm.name);
     text.add_name(arm.lane->service());
+    text.add_name(edits.forward().fixed_host);
+    // The route was chosen by it, so the backend will know it too. Standard headers are left to Vary.
+    for (const routing::Condition& condition : edits.matched().route->matcher.conditions) {
+        const http::Key& key = condition.key();
+        if (key.kind == http::Key::Kind::header && key.name.starts_with("x-")) text.add_header(key.name);
+    }
     for (const std::string_view name : messages.set_headers) text.add_header(name);
     edits.for_each_filled_header([&](const NamedTemplate& field) {
-        const auto is_an_id = [](const http::Key& key) {
-            return key.kind == http::Key::Kind::header && http::is_request_id(key.name);
+        const auto is_an_id = [&](const http::Key& key) {
+            return key.kind == http::Key::Kind::client_ip
+                       ? names_the_callers_address(field.name)
+                       : key.kind == http::Key::Kind::header && http::is_request_id(key.name);
         };
         if (field.keys.empty() || !std::ranges::all_of(field.keys, is_an_id)) text.add_header(field.name);
         // The route may pass a credential on under another name.

@@ -28,7 +28,7 @@ std::optional<BackendRequest> BackendRequest::make(const Request& request, const
     BackendRequest result{request, forward};
     http::RequestHead& head = result.head_;
     Arena& arena = head.headers.arena();
-    const auto edited = forward.path.apply({request.for_routing, edits.pattern()}, arena);
+    const auto edited = forward.path.apply({request.for_routing, *edits.serving().pattern}, arena);
     if (!edited) return std::nullopt;
 
     head.method = request.head.method;
@@ -37,6 +37,8 @@ std::optional<BackendRequest> BackendRequest::make(const Request& request, const
     head.accepts_trailers = request.head.accepts_trailers || request.is_grpc;
     head.path = forward.base_path.empty() ? edited->path : arena.join({forward.base_path, edited->path});
     if (head.path.empty()) head.path = "/";
+    if (request.snapshot.guarded_paths->may_be_taken_for_one(head.path, request.for_routing, edits))
+        return std::nullopt;
     head.query = request.head.query;
     result.prefix_ = arena.join({request.caller.prefix, edited->stripped_prefix});
 

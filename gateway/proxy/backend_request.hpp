@@ -9,8 +9,8 @@ namespace gatehouse::proxy {
 // What one route makes of a request for its backend, and of the way back.
 class BackendRequest {
 public:
-    // Nothing if the path cannot be rewritten. The request and the routes must outlive the result. `withheld`
-    // is left out, though the edits can still read it.
+    // Nothing if the path cannot be rewritten, or might pass for a guarded one. The request and the routes
+    // must outlive the result. `withheld` is left out, though the edits can still read it.
     static std::optional<BackendRequest> make(const Request& request, const RequestEdits& edits,
                                               std::span<const http::Key* const> withheld);
 

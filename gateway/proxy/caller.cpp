@@ -134,7 +134,7 @@ Caller take_caller(http::RequestHead& head, const http::Peer& peer, const Truste
         .address_text = peer.address_text.view(),
         .scheme = peer.is_secure ? "https" : "http",
         .authority = head.authority,
-        .port = http::parse_authority(head.authority).value_or(http::Authority{}).port};
+        .port = http::split_authority(head.authority).port};
     if (caller.is_behind_trusted_proxy) believe_proxy(caller, head.headers, trusted);
     if (caller.port.empty()) caller.port = caller.scheme == "https" ? "443" : "80";
 

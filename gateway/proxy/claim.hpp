@@ -26,6 +26,13 @@ struct Claim {
     std::shared_ptr<AppLoad> load;
     std::int64_t max_concurrent = 1000;
     std::shared_ptr<const DefaultEdits> default_edits;
+
+    // Of a refused app: as much of its routes as could be read. They serve nothing, but what they would guard
+    // and reserve stays so.
+    std::shared_ptr<const Routes> remains;
+    bool may_have_lost_guards = false;
+
+    const std::shared_ptr<const Routes>& written() const { return routes ? routes : remains; }
 };
 
 // One request's part of an app's quota, until it leaves. The claim outlives it.

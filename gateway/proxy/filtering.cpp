@@ -63,7 +63,7 @@ filters::Interceptor::Verdict Filtering::consult_interceptor(http::RequestHead& 
                          ? chosen_service()
                          : &edits.forward().likely_arm(context_.request, context_.workbench.worker);
     const filters::Audience audience =
-        audience_of(to_backend, *audiences_arm_, edits, chain_, context_.request.peer);
+        audience_of(to_backend, *audiences_arm_, edits, chain_, context_.request);
     was_logged_in_ = context_.request.peer.has_connection_login();
     return chain_.interceptor->on_backend_request(to_backend, audience, consult_again_);
 }

@@ -48,6 +48,7 @@ HeaderEdits HeaderEdits::parse(config::Section section, const Template::HasCaptu
 }
 
 void HeaderEdits::remove_from_trailers(http::Headers& trailers) const {
+    if (trailers.empty()) return;
     trailers.remove_if([&](const http::Field& field) {
         const auto names_it = [&](const std::string& name) { return http::is_alias_of(field.name, name); };
         return std::ranges::any_of(remove_, names_it) ||

@@ -19,7 +19,11 @@ class HeaderEdits {
 public:
     static HeaderEdits parse(config::Section section, const routing::Template::HasCapture& has_capture);
 
+    bool is_empty() const {
+        return remove_.empty() && set_.empty() && set_if_absent_.empty() && add_.empty();
+    }
     void apply(http::Headers& headers, const Scope& scope) const {
+        if (is_empty()) return;
         remove_and_set(headers, scope);
         add(headers, scope);
     }

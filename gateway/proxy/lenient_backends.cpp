@@ -3,14 +3,16 @@
 #include <algorithm>
 
 #include "http/header_names.hpp"
+#include "proxy/files/files.hpp"
 #include "routing/lenient_readings.hpp"
 
 namespace gatehouse::proxy {
 namespace {
 
-bool has_capital(const routing::Segment& segment) {
-    return bytes::find_first(segment.text, [](auto c) { return (c >= 'A') & (c <= 'Z'); }) <
-           segment.text.size();
+// Pages load these by the names of their areas, as "/admin.js", from any server.
+bool names_an_asset(const routing::Path& path) {
+    const std::string_view name = path.segments.empty() ? "" : path.segments.back().text;
+    return lists("js,mjs,css,map,html,png,jpg,svg,ico,woff2", name.substr(name.rfind('.') + 1));
 }
 
 std::string_view in_capitals(std::string_view text, Arena& arena) {
@@ -19,6 +21,12 @@ std::string_view in_capitals(std::string_view text, Arena& arena) {
         return c >= 'a' && c <= 'z' ? static_cast<char>(c - ('a' - 'A')) : c;
     });
     return {capitals.data(), capitals.size()};
+}
+
+bool has_backend(const Route& route) {
+    const auto* const handler = std::get_if<Handler>(&route.target);
+    return handler == nullptr ? !route.is_canned()
+                              : dynamic_cast<const Files*>(handler->filter.get()) == nullptr;
 }
 
 // Puts the request's readings to the routes.
@@ -40,8 +48,8 @@ public:
             as_read.path = reading.path;
             return meets_a_guard_in(reading, as_read, is_own_method);
         };
-        const bool may_differ = !is_own_method || routes_.guarded.have_capitals ||
-                                std::ranges::any_of(request_.path.segments, has_capital);
+        const bool may_differ =
+            !is_own_method || routes_.guarded.have_capitals || has_capitals(request_.path);
         const routing::Path caseless{.segments = request_.path.segments, .ignores_case = true};
         return (may_differ && meets_a_guard({caseless})) || std::ranges::any_of(readings_, meets_a_guard);
     }
@@ -50,22 +58,18 @@ private:
     bool meets_a_guard_in(const routing::Reading& reading, const routing::Request& as_read,
                           bool is_own_method) const {
         if (reading.climbs) return true;
-        // A route that spells a file's name out means that file.
-        const auto& parts = chosen_.pattern->parts();
-        if (reading.lacks_suffix && !parts.empty() && parts.back().kind == routing::Pattern::Kind::literal)
+        if (reading.lacks_suffix && (chosen_.pattern->ends_in_a_name() || names_an_asset(request_.path)))
             return false;
         const auto rival = routes_.find_by_own_method(as_read);
         if (!rival) return rival.error() == Failure::app_refused;
         // One that was outranked for the path as sent, such as a guard on "/**", has had its say.
-        if (is_own_method && !reading.lacks_host && rival->pattern->matches(request_.path)) return false;
+        const bool is_same_place =
+            reading.lacks_suffix || rival->route->refuses_all() || chosen_.pattern->matches(reading.path);
+        if (is_own_method && is_same_place && !reading.lacks_host && rival->pattern->matches(request_.path))
+            return false;
         return rival->route->refuses_all() || rival->any_filter([&](const filters::Filter& guard) {
-            return guard.is_guard() && guard.applies_to(as_read) && !is_checked_by(guard);
+            return guard.is_guard() && guard.applies_to(as_read) && !chosen_.is_checked_by(guard, request_);
         });
-    }
-
-    bool is_checked_by(const filters::Filter& guard) const {
-        return chosen_.any_filter([&](const filters::Filter& own) { return &own == &guard; }) &&
-               guard.applies_to(request_);
     }
 
     const Routes& routes_;
@@ -77,7 +81,8 @@ private:
 }  // namespace
 
 bool may_slip_past_a_guard(const Routes& routes, const routing::Request& request, const Choice& chosen) {
-    if (!routes.guarded.exist || chosen.route->is_canned() || chosen.is_for_preflighted_method) return false;
+    if (!routes.guarded.exist || !has_backend(*chosen.route) || chosen.is_for_preflighted_method)
+        return false;
     Rereading rereading{routes, request, chosen};
     const std::string_view own = request.head->method;
     if (rereading.meets_a_guard_as(own)) return true;
@@ -88,7 +93,7 @@ bool may_slip_past_a_guard(const Routes& routes, const routing::Request& request
     int overrides = 0;
     const auto meets_a_guard_as = [&](std::string_view method) {
         constexpr int most_overrides = 3;
-        method = in_capitals(method, *request.arena);
+        method = in_capitals(trim(take_until(method, ',')), *request.arena);
         return method != own && (++overrides > most_overrides || rereading.meets_a_guard_as(method));
     };
     const auto overrides_into_a_guard = [&](const http::Field& field) {

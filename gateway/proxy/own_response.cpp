@@ -104,8 +104,7 @@ std::optional<OwnResponse> Redirect::response(const Scope& scope) const {
 }
 
 OwnResponse redirect_to_https(const Request& request, std::uint16_t port) {
-    const std::string_view host =
-        http::parse_authority(request.caller.authority).value_or(http::Authority{}).host;
+    const std::string_view host = http::split_authority(request.caller.authority).host;
     const Digits digits{port};
     OwnResponse response{{.status = 308}};
     http::Headers& headers = response.head.headers;

@@ -80,14 +80,18 @@ std::optional<PathEdits::Edited> PathEdits::apply(const Scope& scope, Arena& are
     return edited;
 }
 
-routing::Pattern PathEdits::outline(const routing::Pattern& pattern, const routing::Pattern& paths) const {
+routing::Pattern PathEdits::rewritten_outline() const {
+    const std::string text = rewrite_ ? rewrite_->outline() : "/**";
+    // A regex's group may hold any number of segments, and so may a "**" within one.
+    auto outline = routing::Pattern::parse(text);
+    if (const std::size_t star = text.find('*'); star != std::string::npos && (regex_ || !outline))
+        outline = routing::Pattern::parse(text.substr(0, text.rfind('/', star)) + "/**");
+    return outline ? *outline : *routing::Pattern::parse("/**");
+}
+
+routing::Pattern PathEdits::stripped_outline(const routing::Pattern& pattern,
+                                             const routing::Pattern& paths) const {
     using routing::Pattern;
-    const Pattern anything = Pattern::of({{Pattern::Kind::any_segments}});
-    if (regex_) return anything;
-    if (rewrite_) {
-        const auto rewritten = Pattern::parse(rewrite_->outline());
-        return rewritten ? *rewritten : anything;
-    }
     std::span<const Pattern::Part> rest = paths.parts();
     for (std::size_t count = stripped_under(pattern);
          count > 0 && !rest.empty() && rest.front().kind != Pattern::Kind::any_segments; --count)

@@ -25,8 +25,10 @@ public:
     std::optional<Edited> apply(const Scope& scope, Arena& arena) const;
 
     // For the audit.
-    // What becomes of the `paths` that come under the route's `pattern`. It may be wider than that.
-    routing::Pattern outline(const routing::Pattern& pattern, const routing::Pattern& paths) const;
+    // What stripping leaves of the `paths` that come under the route's `pattern`, and what a rewrite makes.
+    // Either may be wider than that.
+    routing::Pattern stripped_outline(const routing::Pattern& pattern, const routing::Pattern& paths) const;
+    routing::Pattern rewritten_outline() const;
     const std::optional<routing::Regex>& regex() const { return regex_; }
     const std::optional<routing::Template>& new_path() const { return rewrite_; }
 

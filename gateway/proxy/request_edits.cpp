@@ -10,6 +10,9 @@ RequestEdits::RequestEdits(const Choice& matched, const Choice& serving)
       own_{&std::get<Forward>(serving.route->target)} {}
 
 void RequestEdits::apply(http::RequestHead& to_backend, const routing::Request& request) const {
+    if (defaults_ == nullptr && of_matched_ == nullptr && own_->request_headers.is_empty() &&
+        own_->query.is_empty())
+        return;
     http::Headers& headers = to_backend.headers;
     const auto remove_and_set = [&](const auto& edits, const Scope& scope) {
         edits.request_headers.remove_and_set(headers, scope);

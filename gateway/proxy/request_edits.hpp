@@ -12,7 +12,8 @@ public:
     RequestEdits(const Choice& matched, const Choice& serving);
 
     const Forward& forward() const { return *own_; }
-    const routing::Pattern& pattern() const { return *serving_.pattern; }
+    const Choice& matched() const { return matched_; }
+    const Choice& serving() const { return serving_; }
 
     void apply(http::RequestHead& to_backend, const routing::Request& request) const;
 

@@ -71,8 +71,8 @@ std::set<std::string> locations_behind(const Route& route, const discovery::Loca
         const auto known = locations.find(lane.get());
         if (known != locations.end()) all.insert(known->second.begin(), known->second.end());
     };
-    if (const auto* const claim = std::get_if<Claim>(&route.target); claim != nullptr && claim->routes) {
-        for (const auto& inner : claim->routes->all) all.merge(locations_behind(*inner, locations));
+    if (const auto* const claim = std::get_if<Claim>(&route.target); claim != nullptr && claim->written()) {
+        for (const auto& inner : claim->written()->all) all.merge(locations_behind(*inner, locations));
     }
     for (const Route* each = &route; each != nullptr; each = each->next_after(route)) {
         const auto* const forward = std::get_if<Forward>(&each->target);
@@ -91,6 +91,12 @@ ReservedHeaders::ReservedHeaders(const Routes& routes, const discovery::Location
     never_reserved.add("authorization");
     never_reserved.add("cookie");
     const auto reserved_in = [&](HeaderUse use) {
+        about_the_caller_.add(use.credentials);
+        HeaderNames let_in = use.asserted;
+        HeaderNames kept_out = use.asserted;
+        kept_out.remove(client_headers);
+        let_in.remove(kept_out);
+        about_the_caller_.add(let_in);
         use.asserted.remove(use.credentials);
         use.asserted.remove(never_reserved);
         return use.asserted;
@@ -102,9 +108,9 @@ ReservedHeaders::ReservedHeaders(const Routes& routes, const discovery::Location
     std::map<std::string, HeaderNames> by_location;
     for (const auto& route : routes.all) {
         const auto* const claim = std::get_if<Claim>(&route->target);
-        if (claim == nullptr || !claim->routes) continue;
+        if (claim == nullptr || !claim->written()) continue;
         HeaderUse app;
-        for (const auto& inner : claim->routes->all) app.add(*inner, route->filters);
+        for (const auto& inner : claim->written()->all) app.add(*inner, route->filters);
         // What an app reads its credential from must reach that app, but it stays reserved for all others.
         everywhere_.remove(app.credentials);
         credentials_by_app[route.get()] = app.credentials;

@@ -22,8 +22,11 @@ public:
     bool may_concern(const http::Headers& headers) const;
     // Those that are reserved besides, for one of the main file's routes, a claim or an automatic route.
     const http::HeaderNames& on(const Route& route) const;
+    // Those that clients may send, although some route takes them to say who is calling.
+    const http::HeaderNames& about_the_caller() const { return about_the_caller_; }
 
 private:
+    http::HeaderNames about_the_caller_;
     http::HeaderNames everywhere_;
     http::HeaderNames somewhere_;
     http::HeaderNames on_automatic_routes_;

@@ -21,10 +21,8 @@ void note_if_guarded(Routes::Guarded& guarded, const Route& route, bool is_behin
     if (!is_behind_a_guard && !route.refuses_all() && !is_refused_app(route)) return;
     guarded.exist = true;
     guarded.have_methods = guarded.have_methods || !route.matcher.methods.empty();
-    for (const routing::Pattern& pattern : route.matcher.patterns) {
-        for (const routing::Pattern::Part& part : pattern.parts())
-            guarded.have_capitals = guarded.have_capitals || part.text != lower_case(part.text);
-    }
+    guarded.have_capitals =
+        guarded.have_capitals || std::ranges::any_of(route.matcher.patterns, &routing::Pattern::has_capitals);
 }
 
 }  // namespace

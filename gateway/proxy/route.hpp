@@ -70,6 +70,10 @@ struct Choice {
         return (claim != nullptr && std::ranges::any_of(claim->filters, holds)) ||
                std::ranges::any_of(route->filters, holds);
     }
+    bool is_checked_by(const filters::Filter& guard, const routing::Request& request) const {
+        return any_filter([&](const filters::Filter& own) { return &own == &guard; }) &&
+               guard.applies_to(request);
+    }
 };
 
 struct Resending {

@@ -7,6 +7,7 @@
 #include "export/settings.hpp"
 #include "http/limits.hpp"
 #include "http/tracing.hpp"
+#include "proxy/guarded_paths.hpp"
 #include "proxy/reserved_headers.hpp"
 #include "telemetry/log_settings.hpp"
 
@@ -24,6 +25,7 @@ struct Snapshot {
     std::optional<exporting::Settings> span_export;
     std::shared_ptr<const Routes> routes;
     std::shared_ptr<const ReservedHeaders> reserved_headers;
+    std::shared_ptr<const GuardedPaths> guarded_paths;
     std::shared_ptr<telemetry::Meter> unrouted;
 
     bool exports(const telemetry::Trace& trace) const { return span_export && trace.is_sampled(); }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/secrets.hpp"
 #include "config/section.hpp"
 
 namespace gatehouse::routing {
@@ -21,7 +22,12 @@ std::optional<Condition> Condition::parse(const config::Setting& entry) {
     } else if (entry.is(table)) {
         config::Section section = entry.section();
         if (const auto regex = section.require("regex", R"("2|3")"))
-            condition.regex_ = regex->parsed_literally(Regex::compile);
+            condition.regex_ = regex->parsed_literally([&](const std::string& source) {
+                // RE2's messages quote the expression.
+                auto compiled = Regex::compile(source);
+                return compiled || !is_secret_name(condition.key_.name) ? compiled
+                                                                        : Error{"bad regular expression"};
+            });
         section.reject_unknown_keys();
     } else {
         for (const config::Setting& item : entry.at_least_one_item())

@@ -95,17 +95,32 @@ Reading without_suffix(Reading reading, std::size_t dot, Arena& arena) {
 
 }  // namespace
 
+bool has_capitals(const Path& path) {
+    return std::ranges::any_of(path.segments, [](const Segment& segment) {
+        return bytes::find_first(segment.text, [](auto c) { return (c >= 'A') & (c <= 'Z'); }) <
+               segment.text.size();
+    });
+}
+
 std::span<const Reading> lenient_readings(const Path& path, Arena& arena) {
     const bool has_host = starts_like_a_host(path.sent);
     const auto is_odd = [](auto c) { return (c == '%') | (c == '\\') | (c == '.'); };
     if (!has_host && bytes::find_first(path.sent, is_odd) == path.sent.size()) return {};
 
-    constexpr std::size_t most_readings = 12;
+    constexpr std::size_t most_readings = 16;
     const std::span<Reading> readings = arena.array<Reading>(most_readings);
     std::size_t count = 0;
     const auto add = [&](const Reading& reading) {
         if (!std::ranges::equal(reading.path.segments, path.segments, {}, &Segment::text, &Segment::text))
             readings[count++] = reading;
+        const std::span<const Segment> segments = reading.path.segments;
+        const auto script = std::ranges::find_if(
+            segments, [](const Segment& each) { return each.text.find('.', 1) != std::string_view::npos; });
+        if (segments.end() - script > 1)
+            readings[count++] = {{.segments = {segments.begin(), script + 1}, .ignores_case = true},
+                                 reading.lacks_host,
+                                 reading.climbs,
+                                 true};
         const std::string_view last = reading.path.segments.empty() ? "" : reading.path.segments.back().text;
         const std::size_t first_dot = last.find('.', 1);
         if (first_dot == std::string_view::npos) return;

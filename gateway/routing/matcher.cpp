@@ -70,6 +70,14 @@ bool covers(std::string_view host, std::string_view other) {
     return host == other || (host.starts_with('*') && other.ends_with(host.substr(1)));
 }
 
+bool may_share_a_host(const std::vector<std::string>& some, const std::vector<std::string>& others) {
+    return some.empty() || others.empty() || std::ranges::any_of(some, [&](const std::string& host) {
+               return std::ranges::any_of(others, [&](const std::string& other) {
+                   return covers(host, other) || covers(other, host);
+               });
+           });
+}
+
 std::vector<std::string> parse_hosts(config::Section& section) {
     return read_set<std::string>(section, "hosts",
                                  [](const config::Setting& item) { return item.parsed_aloud(parse_host); });

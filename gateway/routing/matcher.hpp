@@ -36,6 +36,9 @@ struct Matcher {
 
 // Whether `host`, which may be a wildcard, stands for all that `other` does.
 bool covers(std::string_view host, std::string_view other);
+// An empty list has any host.
+bool may_share_a_host(const std::vector<std::string>& some, const std::vector<std::string>& others);
+
 // Reads `hosts`.
 std::vector<std::string> parse_hosts(config::Section& section);
 void read_priority(config::Section& section, Matcher& matcher);

@@ -188,6 +188,10 @@ std::string Pattern::shape() const {
     return shape;
 }
 
+bool Pattern::has_capitals() const {
+    return std::ranges::any_of(parts_, [](const Part& part) { return part.text != lower_case(part.text); });
+}
+
 std::size_t Pattern::prefix_length() const {
     const auto wildcard =
         std::ranges::find_if(parts_, [](const Part& part) { return part.kind != Kind::literal; });

@@ -41,6 +41,9 @@ public:
     bool matches(const Path& path) const;
     // Equal for patterns that match the same paths in the same way, whatever they call their captures.
     std::string shape() const;
+    // A regular expression may have them without matching any.
+    bool has_capitals() const;
+    bool ends_in_a_name() const { return !parts_.empty() && parts_.back().kind == Kind::literal; }
     // The segments before the first wildcard; none if there is no wildcard.
     std::size_t prefix_length() const;
 

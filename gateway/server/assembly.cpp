@@ -20,10 +20,16 @@ public:
         snapshot->routes = join_routes();
         snapshot->reserved_headers = std::make_shared<proxy::ReservedHeaders>(*snapshot->routes, locations,
                                                                               main_.gateway.client_headers);
-        assembly_.snapshot = std::move(snapshot);
+        assembly_.snapshot = snapshot;
+        const proxy::GuardReport report = audit_guards(locations);
+        snapshot->guarded_paths = report.guarded_paths;
+        keep_automatic_routes_from(report.closed_to_automatic_routes);
         if (main_.scrutiny.checks_routes) {
+            for (const proxy::WayRound& way : report.ways_round) {
+                const config::Section table = table_of(way.open);
+                way.may_be_meant ? table.warning(way.complaint) : table.error(way.complaint);
+            }
             run_tests();
-            audit_guards(locations);
             warn_of_reserved_conditions();
         }
         return std::move(assembly_);
@@ -36,12 +42,27 @@ private:
             if (app.serving) {
                 for (const auto& [service, its_plan] : app.serving->site.plan.services)
                     plan.services[fmt::format("{}/{}", name, service)] = its_plan;
-            } else if (plan.automatic) {
-                plan.automatic->routed_names.insert(app.claim.services.begin(), app.claim.services.end());
-                plan.automatic->closed_servers.insert(app.claim.services.begin(), app.claim.services.end());
+                continue;
             }
+            if (app.remains) follow_services_of(name, *app.remains);
+            if (!plan.automatic) continue;
+            plan.automatic->routed_names.insert(app.claim.services.begin(), app.claim.services.end());
+            plan.automatic->closed_servers.insert(app.claim.services.begin(), app.claim.services.end());
         }
         plan.keep_routed_services_from_automatic_routes();
+    }
+
+    // Only to know where their servers are, which other routes must still keep away from.
+    void follow_services_of(const std::string& name, const LoadedApp& refused) {
+        discovery::Plan& plan = assembly_.plan;
+        for (auto [service, its_plan] : refused.site.plan.services) {
+            if (!its_plan.source ||
+                (!its_plan.registry.empty() && !plan.registries.contains(its_plan.registry)))
+                continue;
+            its_plan.settings = {};
+            its_plan.exposure = discovery::Exposure::guarded;
+            plan.services.try_emplace(fmt::format("{}/{}", name, service), its_plan);
+        }
     }
 
     std::shared_ptr<const proxy::Routes> join_routes() {
@@ -52,6 +73,10 @@ private:
         for (const auto& [name, app] : assembly_.apps.all()) {
             const Territory& territory = app.claim.territory;
             proxy::Claim claim = app.serving ? app.serving->claim : proxy::Claim{};
+            if (app.remains) {
+                claim.remains = {app.remains, app.remains->site.routes.get()};
+                claim.may_have_lost_guards = app.remains->may_have_lost_guards;
+            }
             claim.default_edits = own.default_edits;
             // Without a name it wins a tie.
             routing::Matcher matcher{.patterns = {territory.pattern}, .hosts = territory.hosts};
@@ -124,7 +149,8 @@ private:
             }
         }
 
-        auto routes = std::make_shared<proxy::Routes>(proxy::Routes{assembly_.snapshot->routes->all});
+        auto routes =
+            std::make_shared<proxy::Routes>(proxy::Routes{assembly_.snapshot->routes->all, {}, automatic});
         for (const auto& [name, lane] : lanes) {
             const auto route = plan.admits(name) ? automatic_route(automatic, name, lane) : nullptr;
             if (route) routes->all.push_back(route);
@@ -133,28 +159,25 @@ private:
         return routes;
     }
 
-    void audit_guards(const discovery::Locations& locations) {
+    proxy::GuardReport audit_guards(const discovery::Locations& locations) const {
         const std::optional<proxy::AutomaticRoutes>& automatic = main_.site.routes->automatic;
-        std::optional<discovery::AutomaticPlan>& plan = assembly_.plan.automatic;
+        const std::optional<discovery::AutomaticPlan>& plan = assembly_.plan.automatic;
         const auto routes =
             automatic && plan ? with_automatic_examples(*automatic, *plan) : assembly_.snapshot->routes;
-        const proxy::GuardReport report = proxy::audit_guards(*routes, audited_listeners(), locations);
-        for (const proxy::WayRound& way : report.ways_round) {
-            const config::Section table = table_of(way.open);
-            way.has_other_guards ? table.warning(way.complaint) : table.error(way.complaint);
-        }
+        return proxy::audit_guards(*routes, audited_listeners(), locations);
+    }
 
-        // Where the servers of the other automatic routes are, only their registries will tell.
-        if (!automatic || !plan) return;
-        plan->is_open = !automatic->model.is_public &&
-                        std::ranges::none_of(automatic->model.filters, &filters::Filter::is_guard);
+    // Where the servers of automatic routes are, only their registries will tell.
+    void keep_automatic_routes_from(const std::set<const upstream::Lane*>& closed) {
+        const std::optional<proxy::AutomaticRoutes>& automatic = main_.site.routes->automatic;
+        std::optional<discovery::AutomaticPlan>& plan = assembly_.plan.automatic;
+        if (!automatic || !plan || automatic->model.is_public) return;
+        plan->avoids_guarded_servers = true;
         for (auto& [name, service] : assembly_.plan.services) {
-            const auto is_guarded = [&](const auto& lane) {
-                return report.guarded_lanes.contains(lane.get());
-            };
-            if (plan->is_open && plan->admits(lower_case(name))) {
+            if (plan->admits(lower_case(name))) {
                 service.exposure = discovery::Exposure::automatic;
-            } else if (plan->is_open && std::ranges::any_of(service.lanes, is_guarded)) {
+            } else if (std::ranges::any_of(service.lanes,
+                                           [&](const auto& lane) { return closed.contains(lane.get()); })) {
                 service.exposure = discovery::Exposure::guarded;
             }
         }

@@ -81,9 +81,8 @@ void Daemon::deploy(const Command& command) {
         return refuse("an app of that name comes from " + earlier->second.source.path);
 
     plugin::Files files;
-    const auto [app, claim] = load_app(source, configuration_, living_, files, diagnostics);
-    if (const auto obstacle =
-            app ? apps_.obstacle_to_deploying(source.name, *app, configuration_) : std::nullopt)
+    const auto [app, claim, remains] = load_app(source, configuration_, living_, files, diagnostics);
+    if (const auto obstacle = app ? apps_.obstacle_to(source.name, *app, configuration_) : std::nullopt)
         diagnostics.error(app->position, "[app] " + *obstacle);
     control_.update_clock();
     if (diagnostics.has_errors() || !claim) return refuse("it has mistakes");

@@ -5,6 +5,7 @@
 #include <cctype>
 #include <map>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace lua_plugin {
@@ -71,12 +72,16 @@ public:
 
     void read(Tokens rest) {
         const Tokens after = rest.subspan(1);
-        if (rest[0] == "on_request" || rest[0] == "on_response") {
+        if (rest[0] == "function") {
             const auto opening = std::find(after.begin(), after.end(), "(");
             const std::string_view parameter = after.end() - opening > 1 ? opening[1] : "";
-            if (rest[0] == "on_response") responses_.insert(parameter);
-            if (rest[0] == "on_request") responses_.erase(parameter);
+            if (start_with(after, {"on_response"}) || std::exchange(is_on_response_next_, false)) {
+                responses_.insert(parameter);
+            } else {
+                responses_.erase(parameter);
+            }
         }
+        if (start_with(rest, {"on_response", "=", "function"})) is_on_response_next_ = true;
         if (start_with(after, {"="})) variables_[rest[0]] = text_at(after.subspan(1));
         if (responses_.contains(rest[0]) || rest[0].starts_with("res")) return;
 
@@ -85,6 +90,7 @@ public:
                                   !(is_string(after[5]) && after[6] == ")");
         if (start_with(after, {":", "set_header", "("}) || adds_a_value)
             filled_.insert(text_at(after.subspan(3)));
+        if (start_with(after, {":", "remove_header", "("})) removed_.insert(text_at(after.subspan(3)));
         if (start_with(after, {":", "header", "("})) read_.insert(text_at(after.subspan(3)));
         if (const std::string key = start_with(after, {":", "key", "("}) ? text_at(after.subspan(3)) : "";
             key.starts_with("header:"))
@@ -93,7 +99,7 @@ public:
 
     std::set<std::string> take() {
         std::erase_if(filled_, [&](const std::string& name) {
-            return read_.contains(name) || !is_about_the_caller(name);
+            return (read_.contains(name) && !removed_.contains(name)) || !is_about_the_caller(name);
         });
         return std::move(filled_);
     }
@@ -122,6 +128,8 @@ private:
     std::set<std::string_view> responses_;  // What the script calls them.
     std::set<std::string> filled_;
     std::set<std::string> read_;
+    std::set<std::string> removed_;
+    bool is_on_response_next_ = false;
 };
 
 }  // namespace

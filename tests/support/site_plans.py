@@ -230,11 +230,9 @@ class _Drawing:
         self.site.entrances += [prefix] * 2
 
     def add_services(self) -> None:
-        """A server is known by its address or from the registry, and seldom differently in two files."""
+        """A server is known by its address or from the registry, and in the same way in every file."""
         registered = self.dice.sample(LIVE_SERVERS, 4)
         for file in (self.site.main, *self.site.apps):
-            if self.chance(0.1):
-                registered = self.dice.sample(LIVE_SERVERS, 4)
             for server in sorted({server for route in file.routes for server in route.reach}):
                 file.service_keys[server] = {"protocol": self.dice.choice(("http1", "http2")),
                                              **({"name": server} if server in registered else {})}

@@ -1,6 +1,7 @@
 #include "filters/cache/stored_response.hpp"
 
 #include "base/text_buffer.hpp"
+#include "http/syntax.hpp"
 
 namespace gatehouse::filters {
 namespace {
@@ -77,7 +78,8 @@ Sha256 StoredResponse::selector_for(const http::RequestHead& request) const {
             text << '\n' << name;
             char separator = ':';
             for (const http::Field& field : request.headers) {
-                if (!field.is_named(name)) continue;
+                if (!http::is_alias_of(field.name, name)) continue;
+                if (!field.is_named(name)) text << '\r' << field.name;
                 text << std::exchange(separator, ',') << ' ' << field.value;
             }
         }

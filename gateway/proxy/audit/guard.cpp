@@ -39,7 +39,8 @@ AccessGuards guards_of(const Choice& matched, const Route& serving,
                            std::ranges::all_of(matcher.listeners, asks_for_certificate);
     for (const routing::Condition& condition : matcher.conditions) {
         if (!condition.is_guard()) continue;
-        guards.push_back({condition.shape(), "the condition on " + condition.key().text()});
+        guards.push_back(
+            {condition.shape(), "the condition on " + condition.key().text(), nullptr, {}, &condition});
         has_certificate = has_certificate || condition.key().kind == http::Key::Kind::var;
     }
     if (has_certificate) guards.push_back(AccessGuard::of_certificate());

@@ -1,19 +1,33 @@
 #pragma once
 
-#include "proxy/audit/unguarded.hpp"
+#include "discovery/plan.hpp"
+#include "proxy/route.hpp"
 
 namespace gatehouse::proxy {
+
+struct AuditedListener {
+    std::string name;
+    http::ListenerId id;
+    bool requires_certificate;
+};
 
 // What keeps some callers out: an access filter or plugin, a client certificate, a condition that no client
 // can meet at will, or a route that answers 4xx.
 struct AccessGuard {
+    static constexpr std::string_view certificate = "certificate";
+
     std::string identity;
     std::string description;  // the filter "login"
     const filters::Filter* filter = nullptr;
     Choice refusal;  // If it is such a route.
+    const routing::Condition* condition = nullptr;
+
+    bool stands_in_for_others() const { return filter == nullptr || !filter->is_block_list(); }
 
     static AccessGuard of_refusal(const Choice& route);
-    static AccessGuard of_certificate() { return {"certificate", "the client certificate"}; }
+    static AccessGuard of_certificate() { return {std::string{certificate}, "the client certificate"}; }
+    // What stands for the guards of an app that could not be read in full.
+    static AccessGuard of_refused_app() { return {"refused app", "the guard"}; }
 };
 
 using AccessGuards = std::vector<AccessGuard>;

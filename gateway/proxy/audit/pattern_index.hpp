@@ -31,12 +31,24 @@ public:
         return any_from(root_, pattern.parts(), visit);
     }
 
+    // The same for the patterns that may match a path, in any letter case.
+    template <typename Visit>
+    bool any_matching(const routing::Path& path, Visit visit) const {
+        return any_along(root_, path.segments, visit);
+    }
+
 private:
     using Kind = routing::Pattern::Kind;
     static constexpr const char* any_segment = "";
 
+    struct Caseless {
+        using is_transparent = void;
+        bool operator()(std::string_view a, std::string_view b) const {
+            return std::ranges::lexicographical_compare(a, b, {}, to_lower, to_lower);
+        }
+    };
     struct Node {
-        std::map<std::string, std::unique_ptr<Node>> children;
+        std::map<std::string, std::unique_ptr<Node>, Caseless> children;
         T ending_here;
         T with_stars_here;
     };
@@ -51,10 +63,24 @@ private:
             return any_from(*child.second, rest.subspan(stretches ? 0 : 1), visit);
         };
         if (rest.front().kind != Kind::literal) return std::ranges::any_of(node.children, go_down);
-        return std::ranges::any_of(std::array<std::string, 2>{rest.front().text, any_segment},
-                                   [&](const std::string& text) {
+        return any_child(node, rest.front().text, go_down);
+    }
+
+    template <typename Visit>
+    static bool any_along(const Node& node, std::span<const routing::Segment> rest, Visit& visit) {
+        const auto go_down = [&](const auto& child) {
+            return any_along(*child.second, rest.subspan(1), visit);
+        };
+        return visit(node.with_stars_here) ||
+               (rest.empty() ? visit(node.ending_here) : any_child(node, rest.front().text, go_down));
+    }
+
+    template <typename Visit>
+    static bool any_child(const Node& node, std::string_view segment, Visit& visit) {
+        return std::ranges::any_of(std::array<std::string_view, 2>{segment, any_segment},
+                                   [&](std::string_view text) {
                                        const auto child = node.children.find(text);
-                                       return child != node.children.end() && go_down(*child);
+                                       return child != node.children.end() && visit(*child);
                                    });
     }
 

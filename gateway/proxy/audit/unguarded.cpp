@@ -1,12 +1,11 @@
 #include "proxy/audit/unguarded.hpp"
 
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <deque>
 
-#include "proxy/audit/guard.hpp"
-#include "proxy/audit/imagined_request.hpp"
-#include "proxy/audit/pattern_index.hpp"
+#include "proxy/audit/request_search.hpp"
 #include "proxy/audit/way_in.hpp"
 #include "routing/examples.hpp"
 
@@ -15,59 +14,57 @@ namespace {
 
 constexpr std::size_t most_complaints = 100;
 
-std::vector<std::string> hosts_of(const Choice& choice) {
-    std::vector<std::string> hosts = choice.route->matcher.hosts;
-    if (choice.claim != nullptr) std::ranges::copy(choice.claim->matcher.hosts, std::back_inserter(hosts));
-    return hosts;
+// Adds paths at the backend that a rewrite makes, since its outline has lost what the route asks of each
+// part.
+void add_rewritten_examples(std::vector<std::string>& all, const WayIn& way) {
+    if (!way.is_rewritten) return;
+    std::vector<std::string> own = routing::example_paths(way.paths, way.paths);
+    if (way.edits->regex()) std::ranges::copy(way.edits->regex()->samples(), std::back_inserter(own));
+    for (const std::string& path : own) {
+        if (auto there = way.backend_path(path)) all.push_back(std::move(*there));
+    }
 }
 
-// Paths at the backend that both ways may lead to.
-std::vector<std::string> shared_backend_paths(const WayIn& a, const WayIn& b) {
-    std::vector<std::string> shared = routing::example_paths(a.backend_paths, b.backend_paths);
-    // The outline of a rewrite has lost what its route asks of each part.
-    for (const WayIn* const way : {&a, &b}) {
-        if (shared.empty() || !way->edits->new_path()) continue;
-        std::vector<std::string> own = routing::example_paths(way->paths, way->paths);
-        if (way->edits->regex()) std::ranges::copy(way->edits->regex()->samples(), std::back_inserter(own));
-        for (const std::string& path : own) {
-            if (auto there = way->backend_path(path)) shared.push_back(std::move(*there));
-        }
-    }
-    return shared;
+// A fallback that has a path, or rewrites to a page of its own, is not where the guarded requests go.
+bool serves_what_is_guarded(const WayIn& way) {
+    return way.through != WayIn::Through::fallback ||
+           (!way.serving->is_public && way.serving->matcher.patterns.empty() && !way.edits->new_path());
+}
+
+// A fallback's `public` is about its own paths, if it has any.
+bool is_public(const WayIn& way) {
+    const auto& own = way.serving->matcher.patterns;
+    return way.matched.route->is_public ||
+           (way.serving->is_public &&
+            (own.empty() || std::ranges::any_of(
+                                own, [&](const routing::Pattern& each) { return covers(each, way.paths); })));
+}
+
+bool has_guards(const Routes& routes, const std::vector<AuditedListener>& listeners) {
+    bool has_any = routes.guarded.exist;
+    routes.for_each(
+        [&](const Route& route) { has_any = has_any || !guards_of({&route}, route, listeners).empty(); });
+    return has_any;
 }
 
 class GuardAudit {
 public:
     GuardAudit(const Routes& routes, const std::vector<AuditedListener>& listeners,
                const discovery::Locations& locations)
-        : routes_{routes}, listeners_{listeners} {
-        for (const auto& route : routes.all) {
-            const auto* const claim = std::get_if<Claim>(&route->target);
-            if (claim == nullptr) add(*route, nullptr, locations);
-            if (claim == nullptr || !claim->routes) continue;
-            for (const auto& inner : claim->routes->all) add(*inner, route.get(), locations);
-        }
-        for (const WayIn& way : ways_) {
-            if (way.through != WayIn::Through::target) continue;
-            for (const AccessGuard& guard : guards_of(way.matched, *way.serving, listeners_))
-                note_guarded(way, guard);
-            any_refusal_beside(way, [&](const AccessGuard& refusal) {
-                if (auto shielded =
-                        is_kept_from(way, refusal) ? way.within(*refusal.refusal.pattern) : std::nullopt)
-                    note_guarded(*shielded, refusal);
-                return false;
-            });
-        }
-    }
+        : routes_{routes}, listeners_{listeners}, locations_{locations} {}
 
     GuardReport take_report() {
+        for (const auto& route : routes_.all) add(*route);
+        for (const WayIn& way : ways_) note_guards_of(way);
+        report_.guarded_paths->add_lanes(locations_);
+
         std::array<std::size_t, 2> counts{};
         for (auto next = ways_.begin(); next != ways_.end() && counts[0] < most_complaints;) {
             found_.reset();
             for (const Route* const route = next->matched.route;
                  next != ways_.end() && next->matched.route == route; ++next)
                 look_for_a_way_round(*next);
-            if (found_ && counts.at(found_->has_other_guards ? 1 : 0)++ < most_complaints)
+            if (found_ && counts.at(found_->may_be_meant ? 1 : 0)++ < most_complaints)
                 report_.ways_round.push_back(*found_);
         }
         return std::move(report_);
@@ -77,26 +74,69 @@ private:
     struct Guarded {
         WayIn way;
         AccessGuard guard;
+        bool is_served = true;  // Not if its app is refused.
     };
-    // By the guard's identity, and then by the shape of the paths at the backend.
-    using GuardedHere = std::map<std::string, std::map<std::string, std::vector<Guarded>>>;
-    using Test = std::function<bool(const ImaginedRequest&, const AuditedListener&)>;
+    // Those with the same paths at the backend, by their guard's identity.
+    using Alike = std::map<std::string, std::vector<Guarded>>;
+    using ByShape = std::map<std::string, Alike>;
+    // A path of the open route, and where it arrives.
+    struct Arrival {
+        std::string path;
+        std::string backend_path;
+    };
 
-    void add(const Route& route, const Route* claim, const discovery::Locations& locations) {
-        std::ranges::move(WayIn::of(route, claim, locations), std::back_inserter(ways_));
+    void add(const Route& route, const Route* claim = nullptr) {
+        if (const auto* const app = std::get_if<Claim>(&route.target)) {
+            if (app->routes) app->routes->for_each([&](const Route& inner) { add(inner, &route); });
+            if (app->remains)
+                app->remains->for_each([&](const Route& inner) { note_remains(inner, route, *app); });
+            return;
+        }
+        std::ranges::move(WayIn::of(route, claim, locations_), std::back_inserter(ways_));
         if (!route.refuses_all()) return;
         for (const routing::Pattern& pattern : route.matcher.patterns)
             refusals_[pattern].push_back(AccessGuard::of_refusal({&route, &pattern, claim}));
     }
 
+    void note_remains(const Route& route, const Route& claim, const Claim& app) {
+        for (const WayIn& way : WayIn::of(route, &claim, locations_)) {
+            AccessGuards guards = guards_of(way.matched, *way.serving, listeners_);
+            if (guards.empty() && app.may_have_lost_guards && !route.is_public)
+                guards.push_back(AccessGuard::of_refused_app());
+            for (const AccessGuard& guard : serves_what_is_guarded(way) ? guards : AccessGuards{})
+                note({way, guard, false});
+        }
+    }
+
+    void note_guards_of(const WayIn& way) {
+        if (!serves_what_is_guarded(way)) return;
+        for (const AccessGuard& guard : guards_of(way.matched, *way.serving, listeners_)) note({way, guard});
+        any_refusal_beside(way, [&](const AccessGuard& guard) {
+            const auto is_refused = [&](const std::string& path) {
+                return search_.wins_any(guard.refusal, way.matched, path);
+            };
+            const auto shielded =
+                std::ranges::any_of(routing::example_paths(way.paths, *guard.refusal.pattern), is_refused)
+                    ? way.within(*guard.refusal.pattern)
+                    : std::nullopt;
+            if (shielded) note({*shielded, guard});
+            return false;
+        });
+    }
+
     // Of many routes that guard the same paths alike, a few say it all.
-    void note_guarded(const WayIn& way, const AccessGuard& guard) {
+    void note(const Guarded& guarded) {
         constexpr std::size_t most_alike = 4;
-        report_.guarded_lanes.insert(way.lane.get());
+        const WayIn& way = guarded.way;
+        const auto is_it = [&](const auto& filter) { return filter.get() == guarded.guard.filter; };
+        if (routes_.automatic && std::ranges::none_of(routes_.automatic->model.filters, is_it))
+            report_.closed_to_automatic_routes.insert(way.lane.get());
         for (const std::string& location : way.locations) {
-            std::vector<Guarded>& alike =
-                guarded_[location][way.backend_paths][guard.identity][way.backend_paths.shape()];
-            if (alike.size() < most_alike) alike.push_back({way, guard});
+            std::vector<Guarded>& some =
+                guarded_[location][way.backend_paths][way.backend_paths.shape()][guarded.guard.identity];
+            if (some.empty() && way.lane)
+                report_.guarded_paths->add(location, way.backend_paths, guarded.guard);
+            if (some.size() < most_alike) some.push_back(guarded);
         }
     }
 
@@ -105,168 +145,143 @@ private:
     bool any_refusal_beside(const WayIn& way, Visit visit) const {
         return refusals_.any_beside(way.paths, [&](const AccessGuards& some) {
             return std::ranges::any_of(some, [&](const AccessGuard& each) {
-                return (each.refusal.claim == nullptr || each.refusal.claim == way.matched.claim) &&
-                       visit(each);
+                const Choice& refusal = each.refusal;
+                return (refusal.claim == nullptr || refusal.claim == way.matched.claim) &&
+                       may_share_a_host(refusal, way.matched) && visit(each);
             });
         });
     }
 
-    bool is_kept_from(const WayIn& way, const AccessGuard& guard) const {
-        return std::ranges::any_of(routing::example_paths(way.paths, *guard.refusal.pattern),
-                                   [&](const std::string& path) {
-                                       return any_request(guard.refusal, way.matched, path,
-                                                          [](const auto&, const auto&) { return true; });
-                                   });
-    }
-
-    // Calls `test` with requests for `path` that `winner` wins, until it returns true. Apart from their path,
-    // they are also for `other`, if that has a route.
-    bool any_request(const Choice& winner, const Choice& other, const std::string& path,
-                     const Test& test) const {
-        static const std::vector<std::string> any_method{"GET",    "POST",    "PUT",     "PATCH",
-                                                         "DELETE", "OPTIONS", "PROPFIND"};
-        const routing::Matcher& own = winner.route->matcher;
-        const routing::Matcher& also = (other.route == nullptr ? winner : other).route->matcher;
-        routing::Matcher aim{.conditions = own.conditions};
-        for (const routing::Condition& condition : also.conditions) {
-            if (std::ranges::any_of(own.conditions,
-                                    [&](const auto& each) { return each.excludes(condition); }))
-                return false;
-            aim.conditions.push_back(condition);
-        }
-        const std::vector<std::string> others_hosts =
-            other.route == nullptr ? std::vector<std::string>{} : hosts_of(other);
-        std::vector<std::string> hosts = hosts_of(winner);
-        std::ranges::copy(others_hosts, std::back_inserter(hosts));
-        if (hosts.empty()) hosts.emplace_back();
-        std::erase_if(hosts, [&](const std::string& host) {
-            return !others_hosts.empty() && std::ranges::none_of(others_hosts, [&](const std::string& each) {
-                return routing::covers(each, host);
-            });
-        });
-
-        for (const AuditedListener& listener : listeners_) {
-            aim.listeners = {listener.id};
-            if (!also.is_satisfied_whenever(aim)) continue;
-            for (const std::string& host : hosts) {
-                for (const std::string& method : !own.methods.empty()    ? own.methods
-                                                 : !also.methods.empty() ? also.methods
-                                                                         : any_method) {
-                    const ImaginedRequest request{path, method, host};
-                    if (also.takes_method(method) && winner_of(request, aim) == winner.route &&
-                        test(request, listener))
-                        return true;
-                }
-            }
-        }
-        return false;
-    }
-
-    const Route* winner_of(const ImaginedRequest& request, const routing::Matcher& aim) const {
-        const Route* const route = request.winner(routes_, aim);
-        const auto* const claim = route == nullptr ? nullptr : std::get_if<Claim>(&route->target);
-        return claim != nullptr && claim->routes ? request.winner(*claim->routes, aim) : route;
-    }
-
-    // Each of the following returns whether the search for this route can end.
-
-    bool look_for_a_way_round(const WayIn& open) {
-        if (open.matched.route->is_public || open.serving->is_public || (found_ && !found_->has_other_guards))
-            return true;
+    void look_for_a_way_round(const WayIn& open) {
+        if (is_public(open) || (found_ && !found_->may_be_meant)) return;
         own_guards_ = guards_of(open.matched, *open.serving, listeners_);
         if (any_refusal_beside(open, [&](const AccessGuard& refusal) { return outranks(open, refusal); }) ||
             reaches_what_is_guarded(open, nullptr))
-            return true;
+            return;
         for (const AccessGuard& guard : own_guards_) {
             if (guard.filter == nullptr) continue;
             for (const routing::Pattern& pattern : guard.filter->except_paths()) {
                 const auto excepted = open.within(pattern);
-                if (excepted && reaches_what_is_guarded(*excepted, &guard)) return true;
+                if (excepted && reaches_what_is_guarded(*excepted, &guard)) return;
             }
         }
-        return false;
     }
+
+    // Each of the following returns whether the search for this route can end.
 
     bool outranks(const WayIn& open, const AccessGuard& guard) {
         const Choice& refusal = guard.refusal;
         // A guarded route within a refusal is the usual way to let only some in.
         if (open.through != WayIn::Through::target || is_catch_all_for(refusal, open.matched, open.paths) ||
-            (!own_guards_.empty() && covers(*refusal.pattern, open.paths)))
+            (std::ranges::any_of(own_guards_, &AccessGuard::stands_in_for_others) &&
+             covers(*refusal.pattern, open.paths)))
             return false;
-        return std::ranges::any_of(routing::example_paths(open.paths, *refusal.pattern),
-                                   [&](const std::string& path) {
-                                       return gets_round(open, guard, path, "outranks " + guard.description,
-                                                         R"(give that route a higher "priority")");
-                                   });
+        return std::ranges::any_of(
+            routing::example_paths(open.paths, *refusal.pattern), [&](const std::string& path) {
+                return gets_round(
+                    open, guard, path,
+                    {"outranks " + guard.description, R"(give that route a higher "priority")"});
+            });
     }
 
     // `excepted` is a guard of its own that does not apply to these paths. That is as good as `public`,
     // unless it opens all that another route guards.
     bool reaches_what_is_guarded(const WayIn& open, const AccessGuard* excepted) {
-        const auto reaches_any = [&](const GuardedHere& here) {
-            for (const auto& [identity, by_shape] : here) {
-                const bool has_it = std::ranges::count(own_guards_, identity, &AccessGuard::identity) > 0;
-                if (excepted == nullptr ? has_it : identity != excepted->identity) continue;
-                for (const auto& [shape, alike] : by_shape) {
-                    if (excepted != nullptr && !covers(open.backend_paths, alike.front().way.backend_paths))
-                        continue;
-                    if (std::ranges::any_of(alike, [&](const Guarded& each) { return reaches(open, each); }))
-                        return true;
-                }
-            }
-            return false;
+        const auto is_lacking = [&](const Alike::value_type& each) {
+            if (excepted == nullptr)
+                return std::ranges::count(own_guards_, each.first, &AccessGuard::identity) == 0;
+            return each.first == excepted->identity &&
+                   covers(open.backend_paths, each.second.front().way.backend_paths);
+        };
+        const auto reaches_any = [&](const ByShape::value_type& shape) {
+            const Alike& alike = shape.second;
+            const WayIn& first = alike.begin()->second.front().way;
+            if (std::ranges::none_of(alike, is_lacking)) return false;
+            std::vector<std::string> shared = routing::example_paths(open.backend_paths, first.backend_paths);
+            if (shared.empty()) return false;
+            add_rewritten_examples(shared, open);
+            add_rewritten_examples(shared, first);
+            const std::vector<Arrival> arrivals = arrivals_of(open, shared);
+            return !arrivals.empty() && std::ranges::any_of(alike, [&](const Alike::value_type& each) {
+                return is_lacking(each) && std::ranges::any_of(each.second, [&](const Guarded& guarded) {
+                           return reaches(open, arrivals, guarded);
+                       });
+            });
         };
         return std::ranges::any_of(open.locations, [&](const std::string& location) {
             const auto index = guarded_.find(location);
-            return index != guarded_.end() && index->second.any_beside(open.backend_paths, reaches_any);
+            return index != guarded_.end() &&
+                   index->second.any_beside(open.backend_paths, [&](const ByShape& here) {
+                       return std::ranges::any_of(here, reaches_any);
+                   });
         });
     }
 
-    bool reaches(const WayIn& open, const Guarded& guarded) {
-        const AccessGuard& guard = guarded.guard;
-        const bool is_refusal = guard.refusal.route != nullptr;
+    // Only those that the route wins.
+    std::vector<Arrival> arrivals_of(const WayIn& open, const std::vector<std::string>& backend_paths) {
+        std::vector<Arrival> arrivals;
+        for (const std::string& there : backend_paths) {
+            for (std::string& path : open.paths_to(there)) {
+                if (search_.wins_any(open.matched, {}, path)) arrivals.push_back({std::move(path), there});
+            }
+        }
+        return arrivals;
+    }
+
+    struct Complaint {
+        std::string deed;
+        std::string_view remedy;
+        bool may_be_meant = false;
+    };
+
+    static Complaint complaint_about(const WayIn& open, const Guarded& guarded) {
         const std::string_view subject = open.through == WayIn::Through::target     ? ""
                                          : open.through == WayIn::Through::fallback ? "its fallback "
                                                                                     : "its mirror ";
-        const std::string deed =
-            is_refusal
-                ? fmt::format("gets round {}, since {}reaches the same place in {}", guard.description,
-                              subject.empty() ? "it " : subject, open.target)
-                : fmt::format(R"(lacks {} of the route "{}", yet {}reaches the same place in {})",
-                              guard.description, guarded.way.matched.route->name(), subject, open.target);
-        const std::string_view remedy = is_refusal ? "refuse that path too" : "give it that guard";
+        const std::string& guard = guarded.guard.description;
+        const bool is_for_another_host =
+            !open.host.empty() && !guarded.way.host.empty() && open.host != guarded.way.host;
+        if (guarded.guard.refusal.route != nullptr)
+            return {fmt::format("gets round {}, since {}reaches the same place in {}", guard,
+                                subject.empty() ? "it " : subject, open.target),
+                    "refuse that path too", is_for_another_host};
+        return {fmt::format(R"(lacks {} of the route "{}", yet {}reaches the same place in {})", guard,
+                            guarded.way.matched.route->name(), subject, open.target),
+                "give it that guard", is_for_another_host};
+    }
 
-        for (const std::string& there : shared_backend_paths(open, guarded.way)) {
-            const std::vector<std::string> guarded_paths = guarded.way.paths_to(there);
-            for (const std::string& path : guarded_paths.empty() ? guarded_paths : open.paths_to(there)) {
-                if (is_refusal && ImaginedRequest{path}.is_for(*guard.refusal.pattern)) continue;
-                const auto is_guarded = [&](const std::string& other) {
-                    return is_meant_to_be_guarded(guarded, other, other == path);
-                };
-                if (std::ranges::any_of(guarded_paths, is_guarded) &&
-                    gets_round(open, guard, path, deed, remedy))
-                    return true;
-            }
-        }
-        return false;
+    bool reaches(const WayIn& open, const std::vector<Arrival>& arrivals, const Guarded& guarded) {
+        const Choice& refusal = guarded.guard.refusal;
+        // Fallbacks are often shared.
+        if (guarded.way.through != WayIn::Through::target && open.through != WayIn::Through::target)
+            return false;
+        return std::ranges::any_of(arrivals, [&](const Arrival& arrival) {
+            if (refusal.route != nullptr && (!may_share_a_host(refusal, open.matched) ||
+                                             ImaginedRequest{arrival.path}.is_for(*refusal.pattern)))
+                return false;
+            const auto is_guarded = [&](const std::string& path) {
+                return is_meant_to_be_guarded(guarded, path, path == arrival.path);
+            };
+            return std::ranges::any_of(guarded.way.paths_to(arrival.backend_path), is_guarded) &&
+                   gets_round(open, guarded.guard, arrival.path, complaint_about(open, guarded));
+        });
     }
 
     // The open route may outrank the guarded one for the very same path.
-    bool is_meant_to_be_guarded(const Guarded& guarded, const std::string& path,
-                                bool may_be_outranked) const {
+    bool is_meant_to_be_guarded(const Guarded& guarded, const std::string& path, bool may_be_outranked) {
         const AccessGuard& guard = guarded.guard;
         if (guard.filter != nullptr && !guard.filter->applies_to(ImaginedRequest{path}.get())) return false;
-        const auto any = [](const auto&, const auto&) { return true; };
-        if (guard.refusal.route != nullptr) return any_request(guard.refusal, {}, path, any);
-        return may_be_outranked || any_request(guarded.way.matched, {}, path, any);
+        if (guard.refusal.route != nullptr) return search_.wins_any(guard.refusal, {}, path);
+        return may_be_outranked || !guarded.is_served || search_.wins_any(guarded.way.matched, {}, path);
     }
 
     bool gets_round(const WayIn& open, const AccessGuard& guard, const std::string& path,
-                    std::string_view deed, std::string_view remedy) {
+                    const Complaint& complaint) {
         const auto is_always_there = [](const AccessGuard& own) {
-            return own.filter == nullptr || own.filter->except_paths().empty();
+            return own.stands_in_for_others() &&
+                   (own.filter == nullptr || own.filter->except_paths().empty());
         };
-        return any_request(
+        return search_.wins_any(
             open.matched, guard.refusal, path,
             [&](const ImaginedRequest& request, const AuditedListener& listener) {
                 AccessGuards passed = own_guards_;
@@ -276,24 +291,29 @@ private:
                 if (listener.requires_certificate) passed.push_back(AccessGuard::of_certificate());
                 if (std::ranges::count(passed, guard.identity, &AccessGuard::identity) > 0) return false;
 
+                const bool has_other_guards = std::ranges::any_of(passed, &AccessGuard::stands_in_for_others);
+                const bool may_be_meant = has_other_guards || complaint.may_be_meant;
                 const bool needs_listener =
-                    listeners_.size() > 1 && (guard.identity == AccessGuard::of_certificate().identity ||
-                                              &listener != &listeners_.front());
-                if (!found_ || passed.empty())
-                    found_ = {open.matched, !passed.empty(),
-                              fmt::format("{}, as with {}{}; {}{}", deed, request.text(),
-                                          needs_listener ? " on the listener " + listener.name : "", remedy,
-                                          passed.empty() ? ", or say public = true"
-                                                         : ", unless its own guards are enough")};
-                return passed.empty() || std::ranges::any_of(own_guards_, is_always_there);
+                    listeners_.size() > 1 &&
+                    (guard.identity == AccessGuard::certificate || &listener != &listeners_.front());
+                if (!found_ || !may_be_meant)
+                    found_ = {open.matched, may_be_meant,
+                              fmt::format("{}, as with {}{}; {}{}", complaint.deed, request.text(),
+                                          needs_listener ? " on the listener " + listener.name : "",
+                                          complaint.remedy,
+                                          has_other_guards ? ", unless its own guards are enough"
+                                                           : ", or say public = true")};
+                return !may_be_meant || std::ranges::any_of(own_guards_, is_always_there);
             });
     }
 
     const Routes& routes_;
     const std::vector<AuditedListener>& listeners_;
+    const discovery::Locations& locations_;
+    RequestSearch search_{routes_, listeners_};
     std::deque<WayIn> ways_;  // A route's are together.
     PatternIndex<AccessGuards> refusals_;
-    std::map<std::string, PatternIndex<GuardedHere>> guarded_;  // By location.
+    std::map<std::string, PatternIndex<ByShape>> guarded_;  // By location.
     GuardReport report_;
 
     // About the route that is being looked at.
@@ -305,6 +325,7 @@ private:
 
 GuardReport audit_guards(const Routes& routes, const std::vector<AuditedListener>& listeners,
                          const discovery::Locations& locations) {
+    if (!has_guards(routes, listeners)) return {};
     return GuardAudit{routes, listeners, locations}.take_report();
 }
 

@@ -2,28 +2,22 @@
 
 // The audit of a whole served table for ways round its guards.
 
-#include <set>
+#include "proxy/guarded_paths.hpp"
 
-#include "discovery/plan.hpp"
-#include "proxy/route.hpp"
+#include <set>
 
 namespace gatehouse::proxy {
 
-struct AuditedListener {
-    std::string name;
-    http::ListenerId id;
-    bool requires_certificate;
-};
-
 struct WayRound {
     Choice open;
-    bool has_other_guards;  // Then it may well be meant.
+    bool may_be_meant;      // It has other guards, or names another host to the server.
     std::string complaint;  // About the open route, with a request that gets round.
 };
 
 struct GuardReport {
     std::vector<WayRound> ways_round;  // One for a route, and at most 100 of either kind.
-    std::set<const upstream::Lane*> guarded_lanes;
+    std::shared_ptr<GuardedPaths> guarded_paths = std::make_shared<GuardedPaths>();
+    std::set<const upstream::Lane*> closed_to_automatic_routes;  // They have a guard that those lack.
 };
 
 // `routes` has a claim for each app, and the automatic routes that are to be looked at. `listeners` are those

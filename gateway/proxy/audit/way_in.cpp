@@ -25,25 +25,33 @@ std::vector<std::string> segments_of(std::string_view path) {
 // Each has only what describes its target.
 std::vector<WayIn> targets_of(const Route& route, bool is_fallback, const discovery::Locations& locations) {
     static const PathEdits no_edits;
-    if (const auto* const handler = std::get_if<Handler>(&route.target)) {
+    if (const auto* const handler = std::get_if<Handler>(&route.target);
+        handler != nullptr && handler->filter) {
         const auto* const files = dynamic_cast<const Files*>(handler->filter.get());
         const std::string target = files == nullptr ? "the handler " + handler->filter->name : "the files";
         std::error_code ignored;
-        return {{.target = target,
-                 .locations = {target},
-                 .base_path = files == nullptr ? "" : std::filesystem::canonical(files->root(), ignored),
-                 .edits = files == nullptr ? &no_edits : &files->edits()}};
+        std::vector<WayIn> ways{
+            {.target = target,
+             .locations = {target},
+             .base_path = files == nullptr ? "" : std::filesystem::canonical(files->root(), ignored),
+             .edits = files == nullptr ? &no_edits : &files->edits()}};
+        if (files != nullptr) ways.emplace_back(WayIn{ways.front()}).index = files->index();
+        return ways;
     }
     const auto* const forward = std::get_if<Forward>(&route.target);
     if (forward == nullptr) return {};
     std::vector<WayIn> ways;
     const auto add = [&](const std::shared_ptr<upstream::Lane>& lane, WayIn::Through through) {
+        if (!lane) return;  // A refused app's may be missing.
+        const bool names_a_host =
+            forward->host == Forward::Host::fixed && !lane->service().ends_with(forward->fixed_host);
         const auto known = locations.find(lane.get());
         ways.push_back({.through = through,
                         .target = "the service " + lane->service(),
                         .locations = known == locations.end() ? std::vector{lane->service()} : known->second,
                         .lane = lane,
                         .base_path = forward->base_path,
+                        .host = names_a_host ? lower_case(forward->fixed_host) : "",
                         .edits = &forward->path});
     };
     for (const Arm& arm : forward->arms) add(arm.lane, WayIn::Through::target);
@@ -60,9 +68,13 @@ Pattern outline_at_backend(const WayIn& way) {
     // A fallback edits under a pattern of its own, where one matches.
     const bool may_use_another_pattern =
         way.serving != way.matched.route && !way.serving->matcher.patterns.empty() && !way.edits->is_empty();
-    const Pattern edited = may_use_another_pattern ? Pattern::of({{Pattern::Kind::any_segments}})
-                                                   : way.edits->outline(*way.matched.pattern, way.paths);
+    const Pattern edited = way.is_rewritten ? way.edits->rewritten_outline()
+                           : may_use_another_pattern
+                               ? Pattern::of({{Pattern::Kind::any_segments}})
+                               : way.edits->stripped_outline(*way.matched.pattern, way.paths);
     std::ranges::copy(edited.parts(), std::back_inserter(parts));
+    for (const std::string& segment : segments_of(way.index))
+        parts.push_back({Pattern::Kind::literal, segment});
     return Pattern::of(std::move(parts));
 }
 
@@ -126,8 +138,12 @@ std::vector<WayIn> WayIn::of(const Route& route, const Route* claim, const disco
                 way.serving = serving;
                 if (serving != &route) way.through = Through::fallback;
                 way.paths = *paths;
-                way.backend_paths = outline_at_backend(way);
-                ways.push_back(std::move(way));
+                for (const bool is_rewritten : {false, true}) {
+                    if (is_rewritten != way.edits->new_path().has_value() && !way.edits->regex()) continue;
+                    way.is_rewritten = is_rewritten;
+                    way.backend_paths = outline_at_backend(way);
+                    ways.push_back(way);
+                }
             }
         }
     }
@@ -151,11 +167,14 @@ std::optional<std::string> WayIn::backend_path(const std::string& path, std::str
     request.supply(keys, key_value);
     const auto& own = serving->matcher.patterns;
     const auto fitting = std::ranges::find_if(own, [&](const Pattern& each) { return request.is_for(each); });
-    return request.backend_path(
+    const auto there = request.backend_path(
         base_path, *edits, serving == matched.route || fitting == own.end() ? *matched.pattern : *fitting);
+    return there ? std::optional{*there + index} : std::nullopt;
 }
 
-std::vector<std::string> WayIn::paths_to(const std::string& wanted) const {
+std::vector<std::string> WayIn::paths_to(const std::string& backend) const {
+    if (!backend.ends_with(index)) return {};
+    const std::string wanted = backend.substr(0, backend.size() - index.size());
     const std::vector<std::string> segments = segments_of(wanted);
     std::vector<std::string> candidates;
     if (edits->is_empty()) {
@@ -178,7 +197,7 @@ std::vector<std::string> WayIn::paths_to(const std::string& wanted) const {
     const bool has_keys = edits->new_path() && !edits->new_path()->keys().empty();
     std::erase_if(candidates, [&](const std::string& path) {
         const auto arrives_with = [&](std::string_view key_value) {
-            return backend_path(path, key_value) == wanted;
+            return backend_path(path, key_value) == backend;
         };
         return !arrives_with("x") && !(has_keys && std::ranges::any_of(segments, arrives_with));
     });

@@ -19,7 +19,7 @@ struct WayIn {
     // Where a request for `path` arrives, in matching form. The keys of a rewrite all have `key_value`.
     std::optional<std::string> backend_path(const std::string& path, std::string_view key_value = "x") const;
     // Paths that arrive there.
-    std::vector<std::string> paths_to(const std::string& backend_path) const;
+    std::vector<std::string> paths_to(const std::string& backend) const;
 
     Choice matched;
     const Route* serving = nullptr;
@@ -29,7 +29,10 @@ struct WayIn {
     std::vector<std::string> locations;
     std::shared_ptr<const upstream::Lane> lane;
     std::string base_path;
+    std::string host;  // If the route names one to the server.
     const PathEdits* edits = nullptr;
+    bool is_rewritten = false;  // A path that a rewrite's regex does not match takes a way of its own.
+    std::string index;          // Of `files`, for the way by a folder's path.
 
     // Both may be wider than the truth.
     routing::Pattern paths;

@@ -17,6 +17,7 @@ public:
     std::unique_ptr<filters::Visit> visit(filters::Passage& passage) const override;
 
     const std::string& root() const { return settings_->root; }
+    const std::string& index() const { return settings_->index; }
     const PathEdits& edits() const { return edits_; }
 
 private:

@@ -4,6 +4,7 @@
 #include "base/sort_unique.hpp"
 #include "review/explain/discretion.hpp"
 #include "review/explain/near_misses.hpp"
+#include "telemetry/masking.hpp"
 
 namespace gatehouse::review {
 namespace {
@@ -57,7 +58,7 @@ private:
         const server::ListenerSettings* const listener = rehearsal_.listener();
         return {{"method", request.head.method},
                 {"host", request.head.authority},
-                {"path", request.head.path},
+                {"path", fmt::format("{}", telemetry::MaskedPath{request.head.path})},
                 {"listener", listener == nullptr ? json::value{} : json::value(listener->name)},
                 {"client", request.caller.address_text}};
     }
@@ -83,7 +84,7 @@ private:
         if (head == nullptr) return nullptr;
         return {{"method", head->method},
                 {"host", discretion_.value("", head->authority)},
-                {"path", rehearsal_.printable_path()},
+                {"path", fmt::format("{}", telemetry::MaskedPath{rehearsal_.printable_path()})},
                 {"query", discretion_.query(head->query)},
                 {"headers", discretion_.fields(head->headers)}};
     }

@@ -79,8 +79,13 @@ AppLoading load_app(const AppSource& source, const Configuration& main, LivingSt
     if (!root.reject_unknown_keys() && app->site.routes->all.empty())
         root.error("has no [routes.NAME], so it is no app");
     if (diagnostics.has_errors()) {
-        if (source.claim || !is_claim_known) return {nullptr, source.claim};
-        return {nullptr, AppClaim::guess(app->territory, root.value(), main.site.plan.automatic.has_value())};
+        const std::string& text = app->document->text();
+        app->may_have_lost_guards =
+            std::ranges::any_of(std::array{"filter", "plugin", "when"},
+                                [&](const char* word) { return text.find(word) != std::string::npos; });
+        if (source.claim || !is_claim_known) return {nullptr, source.claim, app};
+        return {nullptr, AppClaim::guess(app->territory, root.value(), main.site.plan.automatic.has_value()),
+                app};
     }
 
     app->claim.routes = app->site.routes;

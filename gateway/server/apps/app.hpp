@@ -28,6 +28,7 @@ struct LoadedApp {
     Territory territory;
     proxy::Claim claim;
     Site site;
+    bool may_have_lost_guards = false;  // It has mistakes, and speaks of filters or conditions.
 };
 
 Result<std::string> parse_app_name(std::string_view name);
@@ -35,6 +36,8 @@ Result<std::string> parse_app_name(std::string_view name);
 struct AppLoading {
     std::shared_ptr<const LoadedApp> app;  // Null after an error.
     std::optional<AppClaim> claim;         // If it can be known.
+    std::shared_ptr<const LoadedApp>
+        remains;  // After an error: as much as could be read, if any. It must not serve.
 };
 
 // Changes nothing that runs. `files` is left with what its plugins have read.

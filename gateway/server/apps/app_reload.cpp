@@ -32,8 +32,14 @@ struct Candidate {
     std::shared_ptr<const LoadedApp> fresh;
     std::shared_ptr<const LoadedApp> earlier;
     bool was_serving = false;
+    std::shared_ptr<const LoadedApp> remains;
 
-    bool keeps_its_claim() const { return earlier && (!fresh || fresh->territory == earlier->territory); }
+    // What an app holds is not given to a newcomer, and a wide claim does not swallow a narrow one.
+    auto precedence() const {
+        const bool keeps_its_claim = earlier && (!fresh || fresh->territory == earlier->territory);
+        return std::tuple{keeps_its_claim, was_serving, claim && !claim->territory.hosts.empty(),
+                          claim ? claim->territory.pattern.parts().size() : 0};
+    }
 };
 
 class AppReloader {
@@ -47,13 +53,13 @@ public:
                                 result_.diagnostics);
         config::Diagnostics diagnostics;
         plugin::Files files;
-        const auto [fresh, claim] = load_app(source, main_, living_, files, diagnostics);
+        const auto [fresh, claim, remains] = load_app(source, main_, living_, files, diagnostics);
         result_.diagnostics.add_all(diagnostics);
 
         const auto known = running_.all().find(source.name);
         const auto earlier = running_.serving(source.name);
         candidates_.push_back({source, claim || known == running_.all().end() ? claim : known->second.claim,
-                               fresh, earlier, earlier != nullptr});
+                               fresh, earlier, earlier != nullptr, fresh ? fresh : remains});
         if (!fresh) renew_earlier_version(candidates_.back());
     }
 
@@ -86,11 +92,8 @@ private:
     }
 
     std::optional<Apps> place_all() {
-        // What an app holds is not given to a newcomer.
-        candidates_.sort([](const Candidate& a, const Candidate& b) {
-            return std::pair{a.keeps_its_claim(), a.was_serving} >
-                   std::pair{b.keeps_its_claim(), b.was_serving};
-        });
+        candidates_.sort(
+            [](const Candidate& a, const Candidate& b) { return a.precedence() > b.precedence(); });
         Apps apps;
         bool has_placed_all = true;
         for (Candidate& each : candidates_) has_placed_all = place(each, apps) && has_placed_all;
@@ -110,7 +113,7 @@ private:
             drop_a_version(candidate);
         }
         if (candidate.claim && !candidate.was_serving) {
-            apps.put({source, nullptr, *candidate.claim, true});
+            apps.put({source, nullptr, *candidate.claim, true, candidate.remains});
             return true;
         }
         const std::string remedy =

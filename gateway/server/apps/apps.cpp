@@ -7,10 +7,6 @@ namespace {
 
 constexpr std::size_t most_apps = 1000;
 
-std::string overlap_with(const std::string& other) {
-    return fmt::format(R"(overlaps the claim of the app "{}"; give each its own "hosts" or "prefix")", other);
-}
-
 }  // namespace
 
 std::shared_ptr<const LoadedApp> Apps::serving(const std::string& name) const {
@@ -36,8 +32,11 @@ std::optional<std::string> Apps::obstacle_to(const std::string& name, const Load
     if (all_.size() >= most_apps && !all_.contains(name))
         return fmt::format("has no room, since there are {} apps", most_apps);
     for (const auto& [other_name, other] : all_) {
-        if (other_name != name && other.serving && other.serving->territory.overlaps(app.territory))
-            return overlap_with(other_name);
+        // Refused apps may overlap, and then whichever is mended first gets the requests.
+        const bool is_in_the_way = other.serving || !all_.contains(name);
+        if (other_name != name && is_in_the_way && other.claim.territory.overlaps(app.territory))
+            return fmt::format(R"(overlaps the claim of the app "{}"; give each its own "hosts" or "prefix")",
+                               other_name);
     }
     for (const auto& [service, plan] : app.site.plan.services) {
         if (!plan.registry.empty() && !main.site.plan.registries.contains(plan.registry))
@@ -46,18 +45,6 @@ std::optional<std::string> Apps::obstacle_to(const std::string& name, const Load
             return fmt::format(R"(cannot have the service "{}/{}", which is the main file's)", name, service);
     }
     return std::nullopt;
-}
-
-std::optional<std::string> Apps::obstacle_to_deploying(const std::string& name, const LoadedApp& app,
-                                                       const Configuration& main) const {
-    const auto earlier = all_.find(name);
-    for (const auto& [other_name, other] : all_) {
-        const Territory& theirs = other.claim.territory;
-        if (theirs.overlaps(app.territory) &&
-            (earlier == all_.end() || !theirs.overlaps(earlier->second.claim.territory)))
-            return overlap_with(other_name);
-    }
-    return obstacle_to(name, app, main);
 }
 
 }  // namespace gatehouse::server

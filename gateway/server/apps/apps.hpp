@@ -10,7 +10,8 @@ struct App {
     AppSource source;
     std::shared_ptr<const LoadedApp> serving;  // Null if no version can. Its claim then gets 503.
     AppClaim claim;
-    bool is_refused = false;  // Its newest version.
+    bool is_refused = false;                   // Its newest version.
+    std::shared_ptr<const LoadedApp> remains;  // Of that, while none serves.
 };
 
 // The apps of a gateway. The claims of those that serve never overlap. A value, so a change can be made
@@ -25,9 +26,6 @@ public:
     // Why this version cannot take the place of any earlier one.
     std::optional<std::string> obstacle_to(const std::string& name, const LoadedApp& app,
                                            const Configuration& main) const;
-    // The same, where it would take requests from a refused app.
-    std::optional<std::string> obstacle_to_deploying(const std::string& name, const LoadedApp& app,
-                                                     const Configuration& main) const;
     void put(App app);
     void remove(const std::string& name) { all_.erase(name); }
 

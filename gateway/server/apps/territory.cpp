@@ -5,16 +5,7 @@
 namespace gatehouse::server {
 namespace {
 
-using routing::covers;
 using routing::Pattern;
-
-bool share_a_host(const std::vector<std::string>& some, const std::vector<std::string>& others) {
-    return some.empty() || others.empty() || std::ranges::any_of(some, [&](const std::string& host) {
-               return std::ranges::any_of(others, [&](const std::string& other) {
-                   return covers(host, other) || covers(other, host);
-               });
-           });
-}
 
 // `claim` is literals and then "**".
 bool share_a_path(const Pattern& claim, const Pattern& other) {
@@ -40,11 +31,11 @@ std::optional<Territory> Territory::of(std::vector<std::string> hosts, std::stri
 }
 
 bool Territory::overlaps(const Territory& other) const {
-    return share_a_host(hosts, other.hosts) && share_a_path(pattern, other.pattern);
+    return routing::may_share_a_host(hosts, other.hosts) && share_a_path(pattern, other.pattern);
 }
 
 bool Territory::may_reach(const routing::Matcher& matcher) const {
-    return share_a_host(hosts, matcher.hosts) &&
+    return routing::may_share_a_host(hosts, matcher.hosts) &&
            std::ranges::any_of(matcher.patterns,
                                [&](const Pattern& each) { return share_a_path(pattern, each); });
 }

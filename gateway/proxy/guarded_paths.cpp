@@ -1,0 +1,71 @@
+#include "proxy/guarded_paths.hpp"
+
+#include "net/client_certificate.hpp"
+#include "routing/lenient_readings.hpp"
+
+namespace gatehouse::proxy {
+namespace {
+
+bool has_passed(const AccessGuard& guard, const routing::Request& request, const RequestEdits& way) {
+    if (guard.filter != nullptr)
+        return way.matched().is_checked_by(*guard.filter, request) ||
+               way.serving().is_checked_by(*guard.filter, request);
+    if (guard.condition != nullptr) return guard.condition->holds(request);
+    return guard.identity == AccessGuard::certificate &&
+           std::ranges::any_of(request.variables, [](const net::Variable& each) {
+               return each.name == net::client_certificate_variables.front();
+           });
+}
+
+}  // namespace
+
+void GuardedPaths::add(const std::string& location, const routing::Pattern& at_backend,
+                       const AccessGuard& guard) {
+    AtLocation& here = by_location_[location];
+    here.entries[at_backend].push_back({at_backend, guard});
+    here.has_capitals = here.has_capitals || at_backend.has_capitals();
+}
+
+void GuardedPaths::add_lanes(const discovery::Locations& locations) {
+    for (const auto& [lane, names] : locations) {
+        for (const std::string& name : names) {
+            if (const auto here = by_location_.find(name); here != by_location_.end())
+                by_lane_[lane].push_back(&here->second);
+        }
+    }
+}
+
+bool GuardedPaths::look_at(std::string_view backend_path, const routing::Request& request,
+                           const RequestEdits& way) const {
+    std::optional<routing::Path> path;
+    std::span<const routing::Reading> readings;
+    const auto is_at_risk = [&](const AtLocation* here) {
+        const auto meets_a_guard = [&](const routing::Reading& reading) {
+            if (reading.lacks_suffix && way.serving().pattern->ends_in_a_name()) return false;
+            return reading.climbs ||
+                   here->entries.any_matching(reading.path, [&](const std::vector<Entry>& some) {
+                       return std::ranges::any_of(some, [&](const Entry& each) {
+                           return each.pattern.matches(reading.path) && !each.pattern.matches(*path) &&
+                                  !has_passed(each.guard, request, way);
+                       });
+                   });
+        };
+        return std::ranges::any_of(readings, meets_a_guard) ||
+               ((here->has_capitals || has_capitals(*path)) &&
+                meets_a_guard({{.segments = path->segments, .ignores_case = true}}));
+    };
+    const auto leads_to_risk = [&](const std::shared_ptr<upstream::Lane>& lane) {
+        const auto known = by_lane_.find(lane.get());
+        if (known == by_lane_.end()) return false;
+        if (!path) {
+            path = routing::Path::parse(backend_path, *request.arena).value_or(routing::Path{});
+            readings = lenient_readings(*path, *request.arena);
+        }
+        return std::ranges::any_of(known->second, is_at_risk);
+    };
+    const Forward& forward = way.forward();
+    return std::ranges::any_of(forward.arms, leads_to_risk, &Arm::lane) ||
+           (forward.mirror && leads_to_risk(forward.mirror->lane));
+}
+
+}  // namespace gatehouse::proxy
