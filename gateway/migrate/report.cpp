@@ -85,6 +85,12 @@ Report report_on(const Environment& environment, const Draft& draft) {
     });
 
     for (const DraftRoute& route : draft.routes) {
+        if (route.role == DraftRoute::Role::automatic && !route.is_blocked())
+            report.reminders.emplace_back(
+                "[auto_routes] serves the services that the registry lists, and check does not count those "
+                "routes. "
+                "Unlike Spring's, they answer 404 for /actuator/**, unless you write hide = []. Written "
+                "routes hide nothing.");
         if (route.is_blocked())
             report.blocked.push_back(
                 {route.source.place(), route.name,
@@ -92,6 +98,10 @@ Report report_on(const Environment& environment, const Draft& draft) {
                      "{}{}", fmt::join(route.losses, ", and "),
                      route.is_widened ? "; so it also takes requests that went to later routes" : "")});
     }
+    if (std::ranges::any_of(draft.routes, &DraftRoute::forwards))
+        report.reminders.emplace_back(
+            "Unlike Spring, gatehouse answers TRACE with 405 and rewrites a Location that names a backend. "
+            "docs/migrating.md lists all such differences.");
     report.reminders.emplace_back(
         "Filters, routes, fallbacks and security rules written in Java are not in these files, so they are "
         "not in "
@@ -127,8 +137,11 @@ std::string Report::text() const {
                           each.place.file.empty() ? "" : ": ", each.route,
                           each.route.starts_with('[') ? "is off" : "answers 501", each.why));
     }
-    print(
-        fmt::format("Settings: {}. {} blocked.", fmt::join(totals, ", "), counted(blocked.size(), "route")));
+    const auto is_automatic = [](const Blocked& each) { return each.route.starts_with('['); };
+    print(fmt::format("Settings: {}. {} blocked.", fmt::join(totals, ", "),
+                      std::ranges::any_of(blocked, is_automatic)
+                          ? counted(blocked.size() - 1, "written route") + " and all automatic routes"
+                          : counted(blocked.size(), "route")));
     return std::string{out.view()};
 }
 

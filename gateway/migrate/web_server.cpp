@@ -7,7 +7,7 @@
 namespace gatehouse::migrate {
 namespace {
 
-std::string listening_address(Property server, bool stays_local) {
+std::string listening_address(Property server) {
     std::string host = "0.0.0.0";
     const Property address = server["address"];
     if (const auto ip = net::IpAddress::parse(address.text() == "localhost" ? "127.0.0.1" : address.text())) {
@@ -16,13 +16,13 @@ std::string listening_address(Property server, bool stays_local) {
             ip->is_v4() ? std::string{net::IpText{*ip}.view()} : fmt::format("[{}]", net::IpText{*ip}.view());
     } else if (address) {
         address.changed("it is not an IP address, so gatehouse listens on 127.0.0.1; put the address in");
-        stays_local = true;
+        host = "127.0.0.1";
     }
     const Property port = server["port"];
     const bool is_port = parse_digits<std::uint16_t>(port.text()).has_value();
     is_port ? port.translated("address")
             : port.left_out("it is not a port, so 8080 stands in; correct it, or use --set");
-    return (stays_local ? "127.0.0.1" : host) + ':' + (is_port ? port.live() : "8080");
+    return host + ':' + (is_port ? port.live() : "8080");
 }
 
 // A file's name as it may stand in a command.
@@ -52,12 +52,21 @@ std::string commands_for_certificate(Property ssl) {
                           store);
 }
 
+// The authorities come from the environment, so that the file does not load without them.
+void require_client_certificates(Property ssl, Toml& listener, Draft& draft) {
+    listener.table("client_certificates").set("ca", Toml::live("${CLIENT_CA_FILE}"), ssl["clientAuth"]);
+    const std::string advice =
+        "Clients must show a certificate. CLIENT_CA_FILE names a PEM file with the certificates of the trust "
+        "store, which \"keytool -list -rfc -keystore STORE\" prints.";
+    listener.comment += '\n' + advice;
+    draft.decisions.push_back(advice);
+}
+
 void write_listener(Property server, Draft& draft) {
     const Property ssl = server["ssl"];
     const bool is_secure = ssl && ssl["enabled"].boolean().value_or(true);
-    const bool needs_client_certificates = is_secure && equal_ignoring_case(ssl["clientAuth"].text(), "need");
     Toml& listener = draft.root.table("listeners").table(is_secure ? "https" : "http");
-    listener.set("address", Toml::live(listening_address(server, needs_client_certificates)));
+    listener.set("address", Toml::live(listening_address(server)));
     server["http2.enabled"].translated("HTTP/2 is always on");
     if (!is_secure) return ssl.translated("TLS is off");
 
@@ -78,14 +87,8 @@ void write_listener(Property server, Draft& draft) {
                                   "certificate", "certificatePrivateKey", "bundle"})
         ssl[key].changed(
             "a self-signed certificate stands in; the commands above [listeners.https] replace it");
-    if (!needs_client_certificates) return;
-
-    const std::string advice =
-        R"(add client_certificates = { ca = "clients.pem" } with the trust store's certificates, and then open the address)";
-    ssl["clientAuth"].left_out("gatehouse listens on 127.0.0.1 until you " + advice);
-    listener.comment += "\nTO DECIDE: clients had to show a certificate; " + advice + '.';
-    draft.decisions.push_back(
-        "Clients had to show a certificate, so [listeners.https] is on 127.0.0.1: " + advice + '.');
+    if (equal_ignoring_case(ssl["clientAuth"].text(), "need"))
+        require_client_certificates(ssl, listener, draft);
 }
 
 void write_limits(Property server, Draft& draft) {

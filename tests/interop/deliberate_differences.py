@@ -60,7 +60,7 @@ def _forwarding_headers(case: Case) -> set[str]:
     truth = {"sent x-forwarded-for": case.probe.source, "sent x-forwarded-host": case.probe.host,
              "sent x-forwarded-proto": "http"}
     if case.probe.path == "/office/1":
-        return _only_if(case.statuses == (200, 404), case.aspects)
+        return _only_if(case.ours == {"status": "501"}, case.aspects)
     if not truth.items() <= case.ours.items():
         return set()
     if "X-Forwarded-For" in dict(case.probe.headers):
@@ -90,6 +90,26 @@ def _automatic_routes(case: Case) -> set[str]:
     return _only_if(is_assumed or case.both("backend") == ("sessions-internal", "red"), case.aspects)
 
 
+def _actuator(case: Case) -> set[str]:
+    is_automatic = case.probe.path.endswith(("/search/actuator/env", "/sessions-internal/actuator/env"))
+    return _only_if(is_automatic and case.ours == {"status": "404"}, case.aspects)
+
+
+def _guarded_paths(case: Case) -> set[str]:
+    is_like_an_ignored_path = case.probe.path.endswith("/people/Admin")
+    return _only_if(is_like_an_ignored_path and case.ours == {"status": "400"}, case.aspects)
+
+
+def _trace(case: Case) -> set[str]:
+    return _only_if(case.probe.method == "TRACE" and case.ours == {"status": "405"}, case.aspects)
+
+
+def _location(case: Case) -> set[str]:
+    before, now = case.both("answered location")
+    public = f"http://{case.probe.host}{case.ours.get('sent x-forwarded-prefix', '')}/elsewhere"
+    return _only_if(before.startswith("http://127.0.0.1:") and now == public, {"answered location"})
+
+
 def _servlet_path(case: Case) -> set[str]:
     return _only_if(case.probe.path.startswith("/zuul/") and case.statuses == (200, 404), case.aspects)
 
@@ -104,6 +124,10 @@ EXCUSES: dict[str, Callable[[Case], set[str]]] = {
     "Undecided routes": _undecided_routes,
     "Servlet path": _servlet_path,
     "Automatic routes": _automatic_routes,
+    "Actuator": _actuator,
+    "Guarded paths": _guarded_paths,
+    "TRACE": _trace,
+    "Location": _location,
     "Dot segments": _dot_segments,
     "CORS": _cors,
     "Path spelling": _path_spelling,

@@ -2,7 +2,7 @@
 
 from interop.comparison import Probe, cross
 
-METHODS = ["GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"]
+METHODS = ["GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS", "TRACE"]
 QUERIES = ["a=1&b=2", "a=1&b=2&a=3", "debug", "debug=&colour=red", "q=a+b%20c", "q=%C3%A9%26%3d", "q=a,b/c:d",
            "a=1&&b==2"]
 CREDENTIALS = (("Cookie", "session=old; beta=no"), ("Authorization", "Bearer token"), ("X-Api-Key", "key"),
@@ -32,6 +32,7 @@ ZUUL_PATHS = """
     /people/1/secret/ /people/1/secret/2 /people/%61dmin /people/admin;v=1 /people/Admin /search /search/1
     /search/admin/1 /search/reports/1 /SEARCH/1 /users/1 /billing/1 /sessions-internal/1 /edge/1 /patient/1
     /People/1 /%70eople/1 /people;v=1/1 //people/1 /peoples /unregistered/1 /nothing /
+    /search/actuator/env /people/actuator/env /users/1/secret
 """
 
 
@@ -75,7 +76,8 @@ SPRING_GATEWAY = [
         /strip /strip/a /set/book/1 /set/book/1/ /set/a%20b/1 /set/book /part/old/1 /part/old/1/more
         /part/old/a /part/old/1/old/2 /host/own /host/set /secure/1 /location/moved /shop/moved
         /strip/a/moved /shop/busy /spare /down/1 /empty/1 /masked/1 /undo/1 /timed/1 /uri/7
-        /sessions-internal/special/1
+        /sessions-internal/special/1 /sessions-internal/actuator/env /billing/actuator/env
+        /gone/reports/1 /cut/pick/1
     """),
     *cross("/cut /cut/ /cut/1 /cut/1/2/"),
     *cross(below("/shop /strip/a /prefix /swap /rewrite /search")),

@@ -11,8 +11,8 @@ from interop.import_probes import SPRING_GATEWAY, ZUUL_DETAILS, zuul_routing
 from interop.spring_gateways import SpringGateway
 from support.binary import REPOSITORY
 
-ONLY_FROM_ZUUL = {"Final slash", "Servlet path"}
-ONLY_FROM_SPRING_GATEWAY = {"Host matching", "Methods", "Inexact filters", "CORS", "Added headers"}
+ONLY_FROM_ZUUL = {"Final slash", "Servlet path", "Guarded paths"}
+ONLY_FROM_SPRING_GATEWAY = {"Host matching", "Methods", "Inexact filters", "CORS", "Added headers", "TRACE"}
 
 
 @pytest.fixture

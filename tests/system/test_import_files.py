@@ -162,16 +162,15 @@ def test_text_stays_text(tmp_path, gateway, backend):
 def test_what_cannot_be_copied_gets_a_marked_stand_in(tmp_path):
     imported = import_text(tmp_path, """
         zuul.routes.orders: /orders/**
-        server.ssl: { key-store: "classpath:edge.jks", key-store-password: hunter2, client-auth: need }
+        server.ssl: { key-store: "classpath:edge.jks", key-store-password: hunter2 }
         spring.security.user.name: admin
         """)
-    assert imported.config["listeners"]["https"] == {"address": "127.0.0.1:8080",
-                                                     "self_signed": ["localhost"]}
+    assert imported.config["listeners"]["https"] == {"address": "0.0.0.0:8080", "self_signed": ["localhost"]}
     assert imported.text.count("STAND-IN") == 2
     assert "keytool -importkeystore -srckeystore edge.jks" in imported.text
     assert "--set eureka.client.service-url.defaultZone=URL" in imported.text
     assert "hunter2" not in json.dumps(imported.report)
-    assert len(imported.report["to_do"]) == 4
+    assert len(imported.report["to_do"]) == 3
 
 
 LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(20))

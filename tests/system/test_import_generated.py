@@ -159,7 +159,9 @@ def test_the_first_match_still_wins(tmp_path):
         routes = [{"id": f"r{dice.randrange(10 ** 6)}", "method": dice.choice([None, None, "GET", "PUT"]),
                    "path": dice.choice(["/**", "/a/**", "/*/b", "/**/a", "/a/*", "/a/b/**", "/*", *paths]),
                    "host": dice.choice([None, None, "a.org"]), "flag": dice.random() < 0.3} for _ in range(8)]
-        text = import_text(tmp_path, cloud_gateway(*({"id": each["id"], "predicates": [
+        refusal = {"uri": "no://op", "filters": ["SetStatus=403"]}
+        targets = {each["id"]: dice.choice([{}, {}, refusal]) for each in routes}
+        text = import_text(tmp_path, cloud_gateway(*({"id": each["id"], **targets[each["id"]], "predicates": [
             f"Path={each['path']}", *(f"{name}={value}" for name, value in [
                 ("Method", each["method"]), ("Host", each["host"]),
                 ("Query", each["flag"] and "flag")] if value)]}

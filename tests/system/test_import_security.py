@@ -2,10 +2,13 @@
 
 import contextlib
 import json
+import tomllib
 
 import pytest
 
 from support.binary import run_gatehouse
+from support.certificates import client_context
+from support.http1_client import Http1Client
 from support.importing import cloud_gateway, import_text
 from support.tokens import SECRET, KeyProvider, bearer, signer
 
@@ -117,7 +120,8 @@ def test_a_provider_may_be_left_to_the_environment(tmp_path):
 def test_a_service_that_jhipster_restricts_is_not_opened(tmp_path):
     restriction = "jhipster.gateway.authorized-microservices-endpoints: { orders: /api, stock: /api }"
     imported = import_text(tmp_path, ZUUL + KEYS + restriction)
-    assert imported.blocked == ["orders", "orders-2"]
+    assert imported.blocked == ["orders", "orders-2", "stock"]
+    assert imported.route("stock")["path"] == "/stock/**"
     assert "stock" in imported.config["auto_routes"]["exclude"]
 
 
@@ -125,3 +129,49 @@ def test_a_file_does_not_load_without_its_secrets(tmp_path):
     import_text(tmp_path, cloud_gateway({"filters": ["AddRequestHeader=X-Api-Key, hunter2"]}))
     checked = run_gatehouse(tmp_path, "check", "-c", "imported.toml")
     assert checked.returncode == 1 and "X_API_KEY is not set" in checked.stderr
+
+
+def test_the_last_line_counts_automatic_routes_as_many(tmp_path):
+    (tmp_path / "a.yml").write_text(ZUUL + LOGIN)
+    report = run_gatehouse(tmp_path, "import", "a.yml").stderr
+    assert report.endswith(" 2 written routes and all automatic routes blocked.\n")
+
+
+@pytest.mark.parametrize("key", ["spring.config.import", "spring.cloud.config.uri"])
+def test_settings_that_were_fetched_may_hold_the_check(tmp_path, key):
+    [decision] = import_text(tmp_path, f"{ZUUL}{key}: http://config.test").report["to_do"]
+    assert "fetched more settings" in decision
+
+
+@pytest.mark.parametrize("settings", [
+    {"enabled": False}, {"server.webflux.enabled": False}, {"enabled": "${ON}"},
+    {"enabled": False, "server.webflux.enabled": True}])
+def test_a_gateway_that_was_switched_off_serves_nothing(tmp_path, settings):
+    imported = import_text(tmp_path, cloud_gateway({}, **settings, **{"discovery.locator.enabled": True}))
+    assert imported.blocked == ["a", "[auto_routes]"]
+    assert imported.route("a")["respond"]["status"] == 501 and "auto_routes" not in imported.config
+
+
+def test_a_listener_that_needed_client_certificates_still_does(tmp_path, gateway, backend, authority):
+    (tmp_path / "a.yml").write_text(f"""
+        server: {{ address: {gateway.https_port.host}, port: {gateway.https_port.number} }}
+        server.ssl: {{ key-store: a.p12, client-auth: need }}
+        zuul.ignored-patterns: /a/admin/**
+        zuul.routes: {{ a.url: "http://{backend.address}", b.url: "http://{backend.address}" }}
+        """)
+    text = run_gatehouse(tmp_path, "import", "a.yml").stdout
+    assert "public" not in tomllib.loads(text)["routes"]["b"]
+    (tmp_path / "imported.toml").write_text(text)
+    assert "CLIENT_CA_FILE is not set" in run_gatehouse(tmp_path, "check", "-c", "imported.toml").stderr
+
+    gateway.start(text.replace('self_signed = ["localhost"]', f"certificates = [{authority.localhost.toml}]"),
+                  {"CLIENT_CA_FILE": str(authority.root)})
+
+    def get(identity):
+        wire = gateway.open_tls(client_context(authority.root, identity=identity))
+        return Http1Client(wire, "localhost").request("GET", "/a/1").status
+
+    assert get(authority.issue_client("/CN=ann")) == 200
+    with pytest.raises((OSError, EOFError)):
+        get(None)
+    assert backend.targets == ["/1"]

@@ -35,6 +35,7 @@ public:
         }
         write_fallbacks();
         splits_.join(draft_);
+        block_if_switched_off();
         write_client();
         services_.write_registry();
     }
@@ -192,9 +193,10 @@ private:
             const Toml& paths = *route->keys.find("path");
             for (const Toml& each : paths.children.empty() ? std::list{paths} : paths.children) {
                 const auto pattern = routing::Pattern::parse(each.content);
-                if (parsed && pattern && each.content != "/**" && pattern->matches(*parsed) &&
-                    definition.predicates.size() == 1)
-                    return &definition;
+                if (!parsed || !pattern || each.content == "/**" || !pattern->matches(*parsed)) continue;
+                if (definition.predicates.size() == 1) return &definition;
+                // It kept some requests from the routes after it.
+                if (!route->forwards()) return nullptr;
             }
         }
         return nullptr;
@@ -213,8 +215,18 @@ private:
                                            client["pool.maxConnections"]);
             client["pool.type"].changed("a request beyond max_connections gets 503 and does not wait");
         }
-        if (setting("enabled").boolean() == false)
-            setting("enabled").changed("the routes were switched off, and now serve");
+    }
+
+    // Either spelling counts, and so does a value that only the environment knows.
+    void block_if_switched_off() {
+        for (const Property& enabled : {root_["spring.cloud.gateway.enabled"], setting("enabled")}) {
+            if (!enabled || enabled.boolean() == true) continue;
+            const std::string advice =
+                "import again with --set " + enabled.key() + "=true if it should serve";
+            enabled.never_used("the gateway was switched off, so every route is blocked; " + advice);
+            for (DraftRoute& route : draft_.routes)
+                route.lose({}, "the setting that switched the gateway off", "");
+        }
     }
 
     Property root_;

@@ -171,9 +171,16 @@ void match_address(RouteWork& work, const Call& call) {
     const std::vector<std::string> networks = call.list("sources");
     add_condition(work, call, "client_ip", Toml::words(networks));
     if (!networks.empty()) work.route.example.client = networks.front().substr(0, networks.front().find('/'));
-    if (call.name() != "RemoteAddr")
-        call.definition().changed(
-            "X-Forwarded-For is believed only from trusted_proxies in [gateway]; list yours there");
+    const Property strategy = work.root["server.forwardHeadersStrategy"];
+    const bool is_behind_a_proxy = call.name() != "RemoteAddr" ||
+                                   (strategy && !equal_ignoring_case(strategy.text(), "none")) ||
+                                   parse_spring_boolean(work.root["server.useForwardHeaders"].text()) == true;
+    if (!is_behind_a_proxy) return;
+    // Every client would have the proxy's address, which may well be among those that are let in.
+    work.route.lose_condition(
+        call.definition(), "the client's address, until trusted_proxies lists the proxies in front",
+        "X-Forwarded-For is believed only from trusted_proxies in [gateway]; list yours there");
+    if (Toml* const conditions = work.route.keys.find("when")) conditions->is_commented_out = true;
 }
 
 void match_weight(RouteWork& work, const Call& call) {

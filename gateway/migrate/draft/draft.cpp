@@ -32,7 +32,7 @@ std::string beginning_of(std::string_view pattern) {
 std::size_t place_of(const std::string& key) {
     constexpr std::string_view keys =
         " include exclude prefix path hosts methods when priority service url split respond redirect filters "
-        "max_body"
+        "public max_body"
         " strip_prefix rewrite query upstream_host request_headers response_headers rewrite_location"
         " response_timeout retry failure_statuses breaker bulkhead fallback ";
     return keys.find(' ' + key + ' ');

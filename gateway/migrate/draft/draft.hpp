@@ -31,6 +31,8 @@ struct DraftRoute {
     std::vector<std::string> losses;
     // It has lost a condition, so it takes more requests than it did.
     bool is_widened = false;
+    // The old gateway did not serve its paths, so it is no reason to keep a way round a guard.
+    bool has_new_paths = false;
 
     Example example;
 

@@ -1,5 +1,6 @@
 #include "migrate/draft/finish.hpp"
 
+#include "base/text.hpp"
 #include "server/assembly.hpp"
 
 #include <fmt/format.h>
@@ -29,6 +30,16 @@ void map_trails(const config::Value& value, Trail& trail,
     }
 }
 
+// The route, or [auto_routes], whose table the trail leads into.
+DraftRoute* route_at(Draft& draft, std::span<const Step> trail) {
+    const auto route = std::ranges::find_if(draft.routes, [&](const DraftRoute& each) {
+        return each.role == DraftRoute::Role::automatic
+                   ? !trail.empty() && trail[0].key == "auto_routes"
+                   : trail.size() > 1 && trail[0].key == "routes" && trail[1].key == each.name;
+    });
+    return route == draft.routes.end() ? nullptr : &*route;
+}
+
 void leave_out_sources(const Toml& value, const std::string& why) {
     value.source.left_out(why);
     for (const Toml& child : value.children) leave_out_sources(child, why);
@@ -44,14 +55,9 @@ public:
         if (const std::size_t end = message.find("]: "); end != std::string_view::npos)
             message.remove_prefix(end + 3);
         const std::string objection{message};
-        const bool is_automatic = !trail.empty() && trail[0].key == "auto_routes";
-        if (!is_automatic && (trail.size() < 2 || trail[0].key != "routes"))
-            return doom(draft_.root, trail, objection);
-
-        for (DraftRoute& route : draft_.routes) {
-            if (is_automatic ? route.role == DraftRoute::Role::automatic : route.name == trail[1].key)
-                note_in_route(route, trail.subspan(is_automatic ? 1 : 2), objection);
-        }
+        DraftRoute* const route = route_at(draft_, trail);
+        if (route == nullptr) return doom(draft_.root, trail, objection);
+        note_in_route(*route, trail.subspan(route->role == DraftRoute::Role::automatic ? 1 : 2), objection);
     }
 
     void carry_out() {
@@ -104,6 +110,26 @@ private:
     std::set<const Toml*> doomed_;
 };
 
+// Routes are in Spring's order and have all their conditions, or are blocked. So a request that the audit
+// finds to get round a guard did so in the old gateway too.
+void settle_way_round(Draft& draft, DraftRoute& route, std::string_view complaint) {
+    // Several automatic routes share one table.
+    if (route.keys.find("public") != nullptr) return;
+    // Its remedies are for a file that is refused.
+    complaint = complaint.substr(0, complaint.rfind("; "));
+    const std::string_view table = take_until(complaint, ' ');
+    if (route.has_new_paths) {
+        return route.lose(route.source, fmt::format("a guard (it {})", complaint),
+                          "it did not serve before, and would lead round a guard; remove it, or guard it");
+    }
+    route.keys.set("public", Toml::boolean(true)).comment =
+        fmt::format("TO DECIDE: as in Spring, it {}.", complaint);
+    draft.decisions.push_back(
+        fmt::format("TO DECIDE: {} {}. Spring served that too, so it says public = true. If that was not "
+                    "meant, remove the key, and check will say how to close the way.",
+                    table, complaint));
+}
+
 // The environment that the file will need is not here.
 void do_without_variables(Toml& value) {
     if (!value.variables.empty() && !value.stand_in.empty()) value.content = value.stand_in;
@@ -115,17 +141,13 @@ void do_without_variables(Toml& value) {
 // The draft as gatehouse reads it, once nothing in it is refused.
 class Trial {
 public:
-    std::optional<Error> run(Draft& draft) {
+    std::optional<Error> run(Draft& draft, const server::Scrutiny& scrutiny = {}) {
         for (int round = 0;; ++round) {
-            Toml file = draft.assemble();
-            do_without_variables(file);
-            const std::string before = std::exchange(text_, render(file));
-            diagnostics_ = {};
-            loaded_ = server::load_configuration(
-                std::make_unique<config::Document>(config::SourceFile{"import", text_}, diagnostics_),
-                living_, diagnostics_, {});
+            const std::string before = text_;
+            load(draft.assemble(), scrutiny);
             if (loaded_ && server::assemble(*loaded_, {}).report_findings(diagnostics_)) return std::nullopt;
-            if ((round > 0 && text_ == before) || round == most_repair_rounds)
+            // The audit reports only so many routes at a time, and none of them twice.
+            if ((round > 0 && text_ == before) || (!loaded_ && round >= most_repair_rounds))
                 return Error{"the translation does not pass check, which is a fault in gatehouse:\n" +
                              diagnostics_.full_text()};
             repair(draft);
@@ -135,6 +157,24 @@ public:
     const server::Configuration& loaded() const { return loaded_.value(); }
 
 private:
+    void load(Toml file, const server::Scrutiny& scrutiny) {
+        do_without_variables(file);
+        // Nor are the clients' authorities here, though the audit must know that they are asked for.
+        bool requires_certificate = false;
+        for (Toml& listener : file.table("listeners").children) {
+            requires_certificate = listener.find("client_certificates") != nullptr;
+            listener.erase("client_certificates");
+        }
+
+        text_ = render(file);
+        diagnostics_ = {};
+        loaded_ = server::load_configuration(
+            std::make_unique<config::Document>(config::SourceFile{"import", text_}, diagnostics_), living_,
+            diagnostics_, scrutiny);
+        if (loaded_)
+            loaded_->listeners.front().client_policy.requires_client_certificate = requires_certificate;
+    }
+
     void repair(Draft& draft) const {
         config::Diagnostics known_already;
         const config::Document document{config::SourceFile{"import", text_}, known_already};
@@ -144,8 +184,14 @@ private:
 
         Repairs repairs{draft};
         for (const config::Diagnostic& each : diagnostics_.in_file_order()) {
-            if (each.severity == config::Severity::error)
-                repairs.note(trails[{each.line, each.column}], each.message);
+            if (each.severity != config::Severity::error) continue;
+            const Trail& place = trails[{each.line, each.column}];
+            // Once the file loads, only the audit has anything against a route.
+            if (!loaded_) {
+                repairs.note(place, each.message);
+            } else if (DraftRoute* const route = route_at(draft, place)) {
+                settle_way_round(draft, *route, each.message);
+            }
         }
         repairs.carry_out();
     }
@@ -183,10 +229,11 @@ Result<std::string> finish(Draft& draft) {
         if (route.role == DraftRoute::Role::written) route.keys.set("priority", Toml::number(--priority));
     }
     Trial trial;
-    for (const auto step : {settle_order, write_tests}) {
-        if (auto error = trial.run(draft)) return *error;
-        step(draft, trial.loaded());
-    }
+    // What gets round a guard depends on the order, so the audit waits for that.
+    if (auto error = trial.run(draft, {.checks_routes = false})) return *error;
+    settle_order(draft, trial.loaded());
+    if (auto error = trial.run(draft)) return *error;
+    write_tests(draft, trial.loaded());
     list_variables(draft);
     gather_defaults(draft);
     if (auto error = trial.run(draft)) return *error;

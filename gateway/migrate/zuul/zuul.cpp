@@ -17,6 +17,7 @@ struct ZuulRoute {
     std::string id;
     std::string pattern;
     Property settings;  // Absent for one that Zuul made by itself.
+    bool missed_prefix = false;
 
     Property path() const { return settings.has_value() ? settings : settings["path"]; }
 };
@@ -57,7 +58,8 @@ private:
         for (const Property& settings : zuul_["routes"].children()) {
             ZuulRoute route{settings.name(), "", settings};
             route.pattern = route.path().text().empty() ? '/' + route.id + "/**" : route.path().text();
-            if (!route.pattern.starts_with('/') && !settings.has_value() && zuul_["prefix"])
+            route.missed_prefix = !route.pattern.starts_with('/') && !settings.has_value() && zuul_["prefix"];
+            if (route.missed_prefix)
                 route.path().changed(
                     "without a first slash it missed zuul.prefix, and now it serves; remove the route if it "
                     "should not");
@@ -97,6 +99,7 @@ private:
         const Property settings = zuul_route.settings;
         DraftRoute& route = draft_.add_route(zuul_route.id, settings);
         if (!settings) route.keys.comment = "Zuul's automatic route for this service.";
+        route.has_new_paths = zuul_route.missed_prefix;
         settings["id"].translated();
         route.set_paths({prefixes_.whole() + zuul_route.pattern}, zuul_route.path());
 
