@@ -22,7 +22,8 @@ def start_old(gateway, installation, release):
     return start
 
 
-def test_an_upgrade_keeps_connections_apps_and_lists(gateway, control, installation, start_old, eureka, backend):
+def test_an_upgrade_keeps_connections_apps_and_lists(gateway, control, installation, start_old, eureka,
+                                                     backend):
     eureka.publish({"ORDERS": [instance(backend.port)]})
     start_old(eureka.table() + '[routes.orders]\npath = "/orders/**"\nservice = "orders"\npriority = 1\n')
     control.deploy("everything", '[routes.all]\npath = "/**"\nrespond.body = "app"\n')
@@ -70,7 +71,8 @@ def test_its_plugin_loads_and_its_callers_stay_apart(gateway, release, backend):
     with sqlite3.connect(gateway.folder / "customers.db") as database:
         database.execute("CREATE TABLE c AS SELECT 'a' AS id UNION SELECT 'b'")
     backend.behaviour = lambda peer, request: peer.respond(200, request.headers["x-customer"].encode())
-    gateway.start(filter_table("recent", "cache", 'ttl = "1m"') + proxy_to(backend, route=uses("recent", "old")) + f"""
+    gateway.start(filter_table("recent", "cache", 'ttl = "1m"')
+                  + proxy_to(backend, route=uses("recent", "old")) + f"""
         [plugins.old]
         file = "{release.parent}/plugins/sqlite_lookup.so"
         config.database = "customers.db"

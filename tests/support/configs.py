@@ -25,3 +25,7 @@ def responder(name: str, *keys: str) -> str:
 
 
 HELLO = responder("hello", 'path = "/hello/**"')
+
+
+def route_to(name: str, path: str, server: Server, *keys: str) -> str:
+    return "\n".join([f"[routes.{name}]", f'path = "{path}"', f'url = "http://{server.address}"', *keys, ""])

@@ -246,7 +246,8 @@ def test_what_a_plugin_looks_up_makes_the_request_personal(gateway, site):
 @pytest.mark.parametrize("keys, steps, expected", [
     ("guard = true", "", "1 2"), ("", "", "1 1"), ("", "set_header x-request-id 7", "1 1"),
     ("", "set_header x-plan gold", "1 2"), ("instances = 1", "set_path /elsewhere", "1 2")])
-def test_a_plugin_makes_callers_personal_if_it_guards_or_derives_from_them(gateway, site, keys, steps, expected):
+def test_a_plugin_makes_callers_personal_if_it_guards_or_derives_from_them(gateway, site, keys, steps,
+                                                                           expected):
     gateway.start(cache() + puppet(keys) + proxy_to(site, route=uses("recent", "puppet")))
     assert texts(gateway, "/", script(steps), script(steps)) == expected
 
@@ -276,17 +277,20 @@ def test_entries_do_not_outlive_a_reload_that_changes_what_the_route_sets(gatewa
     assert texts(gateway, "/", {}, {}) == "2 2"
 
 
-def test_a_fallbacks_cache_keeps_apart_what_the_matched_route_and_an_apps_defaults_set(gateway, control, site, refusing):
+def test_a_fallbacks_cache_keeps_apart_what_the_matched_route_and_an_apps_defaults_set(gateway, control, site,
+                                                                                       refusing):
     gateway.start(cache() + '[defaults.routes]\nrequest_headers.set.x-plan = "{header:x-tier}"\n')
     control.deploy("shop", '[app]\nprefix = "/"\n' + proxy_to(
         refusing, route='fallback = "spare"\nrequest_headers.set.x-tenant = "{header:x-org}"')
         + f'[routes.spare]\nurl = "http://{site.address}"\n{CACHED}')
-    assert texts(gateway, "/", {"x-org": "a"}, {"x-org": "b"}, {"x-tier": "gold"}, {}, {"x-org": "a"}) == "1 2 3 4 1"
+    assert texts(gateway, "/", {"x-org": "a"}, {"x-org": "b"}, {"x-tier": "gold"}, {},
+                 {"x-org": "a"}) == "1 2 3 4 1"
 
 
 def test_each_arm_has_its_own_entries_and_one_that_stands_in_stores_none(gateway, new_backend):
     arms = {name: new_backend(name, answer(200, name.encode(), FRESH)) for name in ("old", "new")}
-    gateway.start(cache() + "".join(f'[services.{name}]\nservers = ["{arm.address}"]\n' for name, arm in arms.items())
+    gateway.start(cache()
+                  + "".join(f'[services.{name}]\nservers = ["{arm.address}"]\n' for name, arm in arms.items())
                   + '[routes.all]\npath = "/**"\nsticky = "header:x-id"\n' + CACHED
                   + 'split = [{ service = "old", weight = 1 }, { service = "new", weight = 1 }]\n')
     callers = [{"x-id": str(number)} for number in range(16)]

@@ -5,11 +5,10 @@ import random
 import pytest
 
 from support import websocket
-from support.backend import answer
 from support.binary import SANITIZED
 from support.cached_site import CACHED, EXPIRED, FRESH, OBEYING, Site, cache, cache_before, outcomes, texts
 from support.codings import ENCODINGS, PROSE, TEXT, accepting, compress, decoded, varies_by
-from support.configs import HELLO, proxy_to, server_list
+from support.configs import HELLO, proxy_to
 from support.puppet import puppet, script
 from support.resources import MIB, peak_resident_bytes, resident_bytes
 

@@ -166,3 +166,12 @@ def test_relative_paths_start_at_the_file_that_holds_them(gateway, authority):
         certificates = [{{ cert = "api.pem", key = "api.key" }}]
     """)
     assert gateway.https1().get("/hello").text == "hello"
+
+
+@pytest.mark.parametrize("config", [
+    '[filters.f]\ntype = "jwt"\nsecret = """\nsesame\\q\n"""\n',
+    '[routes.a]\npath = "/"\nrespond.body = ""\nwhen."header:x-token" = { regex = "sesame(" }\n'],
+    ids=["on a line of its own", "in a regular expression"])
+def test_nor_is_a_secret_that_cannot_be_parsed(tmp_path, config):
+    result = check_config(tmp_path, config)
+    assert result.returncode == 1 and "sesame" not in result.stderr

@@ -195,3 +195,8 @@ def test_it_works_while_a_test_fails(tmp_path):
 def test_mistakes_are_named(tmp_path, config, arguments, status, message):
     result = explain(tmp_path, config, *arguments)
     assert result.returncode == status and message in result.stderr
+
+
+def test_nor_is_a_path_parameter(tmp_path):
+    printed = explain(tmp_path, route("a", "/**"), "GET", "/cart;jsessionid=sesame").stdout
+    assert printed.count("/cart;jsessionid=***") == 2 and "sesame" not in printed

@@ -31,7 +31,8 @@ def test_a_fallbacks_filter_does_not_send_the_body_to_the_failed_backend_again(g
 def test_a_fallback_that_waits_in_a_queue_gets_the_whole_body(gateway, scripted, new_origin, protocol):
     spare = new_origin("http1")
     spare.url = f"http://{spare.address}"
-    gateway.start(falls_back(scripted, spare, 'path = "/spare"', "bulkhead = { max_concurrent = 1, queue = 1 }"))
+    gateway.start(falls_back(scripted, spare, 'path = "/spare"',
+                             "bulkhead = { max_concurrent = 1, queue = 1 }"))
     gateway.http1().begin("GET", "/spare")
     occupant = spare.next_call()
 

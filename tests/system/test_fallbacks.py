@@ -104,7 +104,8 @@ def test_a_canned_error_serves_a_write(gateway, backend):
     assert gateway.request("POST", "/", body=b"data").text == "try later"
 
 
-def test_a_fallback_starts_from_the_original_path_and_keeps_what_was_removed_and_set(gateway, refusing, spare):
+def test_a_fallback_starts_from_the_original_path_and_keeps_what_was_removed_and_set(gateway, refusing,
+                                                                                     spare):
     gateway.start(proxy_to(refusing, route=FALLS_BACK + """
         strip_prefix = 1
         request_headers = { set = { x-first = "1" }, remove = ["x-client"], add = { x-added = "1" } }

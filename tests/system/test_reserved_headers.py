@@ -8,6 +8,7 @@ from support.backend import answer
 from support.binary import check_config
 from support.configs import proxy_to, responder
 from support.guards import BEHIND_PROXY, api_keys, filter_table, key_of, uses
+from support.mock_eureka import instance
 from support.puppet import puppet
 from support.shipped_plugins import lua_plugin
 from support.tokens import SECRET, bearer, signer
@@ -125,7 +126,8 @@ def test_a_script_reserves_the_names_that_it_spells_out_or_declares(gateway, bac
         """
     plugin = lua_plugin(gateway.folder, script, 'values.team = "x-team"')
     gateway.start(plugin + route("mine", backend, uses("script")) + route("open", backend))
-    names = ["x-user", "x-role", "x-team", "x-computed", "x-tenant", "content-type", "x-served-by", "x-comment"]
+    names = ["x-user", "x-role", "x-team", "x-computed", "x-tenant", "content-type", "x-served-by",
+             "x-comment"]
     assert [each for each in names if arrives(gateway, backend, "/open", each)] == names[4:]
 
 
@@ -142,7 +144,7 @@ def test_a_fallback_gets_the_matched_routes_removals_and_settings_first(gateway,
         query = { set = { user = "{var:jwt.sub}" }, remove = "debug" }
         """) + f'[routes.spare]\nurl = "{backend.url}"\nrequest_headers.set.x-tier = "spare"\n')
     exchange = gateway.http1().begin_upload("PUT", "/?user=admin&debug&a=1", [*alice().items(), *FORGED,
-                                                                               ("Cookie", "sid=admin")])
+                                                                              ("Cookie", "sid=admin")])
     exchange.finish(FORGED)
     assert exchange.read_response().status == 200
     request = backend.last_request
@@ -175,7 +177,8 @@ def test_an_app_has_the_main_files_default_edits_as_of_the_last_reload(gateway, 
 def test_an_apps_names_are_reserved_only_on_the_way_to_its_servers(gateway, control, backend, new_backend):
     other = new_backend("other")
     gateway.start(LOGIN + route("same", backend) + route("other", other))
-    control.deploy("shop", '[app]\nprefix = "/shop"\n' + route("shop", backend, 'when."header:x-user" = false')
+    control.deploy("shop", '[app]\nprefix = "/shop"\n'
+                   + route("shop", backend, 'when."header:x-user" = false')
                    + f'[routes.mine]\npath = "/shop/mine"\nurl = "{backend.url}/mine"\n'
                    + uses("login") + SETS_USER)
     assert not arrives(gateway, backend, "/shop/a") and not arrives(gateway, backend, "/same")
@@ -198,7 +201,8 @@ def test_an_app_cannot_free_a_name_for_others_by_reading_its_credential_there(ga
     ("query:k", "/?k=key-of-acme", {}, ("/", None)),
     ("cookie:k", "/", {"Cookie": "k=key-of-acme; b=2; c=3"}, ("/", "b=2; c=3")),
     ("cookie:k", "/", {"Cookie": "k=key-of-acme"}, ("/", None))])
-def test_a_checked_api_key_reaches_no_backend(gateway, backend, new_backend, place, target, headers, arriving):
+def test_a_checked_api_key_reaches_no_backend(gateway, backend, new_backend, place, target, headers,
+                                              arriving):
     failing, copy = new_backend("failing", answer(503)), new_backend("copy")
     gateway.start(filter_table("keys", "api_key", api_keys("acme"), f'from = "{place}"')
                   + proxy_to(failing, route=uses("keys") + 'fallback = "spare"\nmirror.service = "copy"')
@@ -222,16 +226,19 @@ def test_a_balancer_is_believed_only_about_the_address_and_the_scheme(gateway, b
     gateway.start(BEHIND_PROXY + filter_table("sso", "forward_auth", f'url = "{auth.url}"')
                   + proxy_to(backend, route=uses("sso")))
     gateway.get("/", {"X-Forwarded-For": "192.0.2.1", "X-Forwarded-Proto": "https", "X-Real-IP": "evil",
-                      "X-Forwarded-Host": "evil.test", "X-Forwarded-Prefix": "/evil", "X-Forwarded-Port": "666",
+                      "X-Forwarded-Host": "evil.test", "X-Forwarded-Prefix": "/evil",
+                      "X-Forwarded-Port": "666",
                       "X-Forwarded-User": "evil", "Forwarded": "for=192.0.2.66;host=evil.test"})
     for each in (auth, backend):
         assert not any("evil" in value or value == "666" for value in values_at(each))
     headers = backend.last_request.headers
-    assert (headers["forwarded"], headers["x-real-ip"]) == ("for=192.0.2.1;host=localhost;proto=https", "192.0.2.1")
+    assert (headers["forwarded"], headers["x-real-ip"]) == ("for=192.0.2.1;host=localhost;proto=https",
+                                                            "192.0.2.1")
 
 
 def test_trusted_headers_names_what_else_is_believed(gateway, backend):
-    gateway.start(BEHIND_PROXY + 'trusted_headers = ["Host", "x-forwarded-client-cert"]\n' + proxy_to(backend))
+    gateway.start(BEHIND_PROXY + 'trusted_headers = ["Host", "x-forwarded-client-cert"]\n'
+                  + proxy_to(backend))
     sent = {"X-Forwarded-For": "192.0.2.1", "X-Forwarded-Host": "a.test", "X-Forwarded-Client-Cert": "c"}
     for source, expected in (("127.0.0.1", ["a.test", "c"]), ("127.0.0.2", ["localhost", None])):
         gateway.http1(source=source).get("/", sent)
@@ -244,3 +251,29 @@ def test_trusted_headers_names_what_else_is_believed(gateway, backend):
 def test_a_name_that_cannot_be_let_in_is_a_mistake(tmp_path, key, hint):
     result = check_config(tmp_path, BEHIND_PROXY + key)
     assert result.returncode == 1 and hint in result.stderr
+
+
+def test_a_name_that_an_auth_service_is_sent_stays_reserved(gateway, backend):
+    policy = filter_table("policy", "forward_auth", f'url = "{backend.url}"', 'send_headers = "x-user"')
+    gateway.start(LOGIN + policy + route("mine", backend, uses("login", "policy"), SETS_USER)
+                  + route("open", backend))
+    assert not arrives(gateway, backend, "/open")
+
+
+@pytest.mark.parametrize("script", [
+    'function on_request(r) if r:header("x-user") then r:remove_header("x-user") end '
+    'r:set_header("x-user", "a") end',
+    'function on_response(m) end local function stamp(m) m:set_header("x-user", "a") end '
+    'function on_request(r) stamp(r) end'], ids=["removed first", "in a helper"])
+def test_a_careful_script_reserves_its_name_too(gateway, backend, script):
+    gateway.start(lua_plugin(gateway.folder, script) + route("mine", backend, uses("script"))
+                  + route("open", backend))
+    assert not arrives(gateway, backend, "/open")
+
+
+def test_an_apps_name_is_reserved_on_automatic_routes(gateway, control, backend, eureka):
+    eureka.publish({"OTHER": [instance(backend.port)]})
+    gateway.start(eureka.table() + '[auto_routes]\ninclude = "*"\npublic = true\n')
+    control.deploy("shop", '[app]\nprefix = "/shop"\n' + LOGIN
+                   + route("shop", backend, uses("login"), SETS_USER))
+    assert not arrives(gateway, backend, "/other/x")

@@ -60,12 +60,15 @@ OPEN = {
     "the same server by its url": admin(GET) + rest(target='url = "http://localhost:8081"'),
     "a url's path": admin() + rest(path="/v1/**", target='url = "http://127.0.0.1:8081/admin"'),
     "only deeper paths": admin(GET) + route("near", "/admin/*", uses("staff")) + rest(),
-    "wildcards on both sides": route("admin", "/admin/*", uses("staff")) + rest("strip_prefix = 1", path="/v1/*/users"),
-    "a reordering rewrite": route("admin", "/admin/users", uses("staff")) + rest('rewrite = "/{b}/{a}"', path="/v1/{a}/{b}"),
+    "wildcards on both sides": route("admin", "/admin/*", uses("staff"))
+    + rest("strip_prefix = 1", path="/v1/*/users"),
+    "a reordering rewrite": route("admin", "/admin/users", uses("staff"))
+    + rest('rewrite = "/{b}/{a}"', path="/v1/{a}/{b}"),
     "a rewrite by a header": admin() + rest('rewrite = "/{header:x-tenant}/{**}"', path="/v1/**"),
     "a rewrite by regex": admin() + rest('rewrite = { regex = "/(?:v1|v2)/(.*)/all", to = "/{1}" }'),
     "a regex's last alternative": admin() + rest("priority = 1", path="/{area:(?:shop|blog|admin)}/**"),
-    "two regexes": (route("admin", "/{name:report-[0-9]{4}.*}", uses("staff")) + rest("priority = 1", path="/*.json")),
+    "two regexes": (route("admin", "/{name:report-[0-9]{4}.*}", uses("staff"))
+                    + rest("priority = 1", path="/*.json")),
     "a guard that excepts it": OFFICE + 'except_paths = "/admin/**"\n' + admin(GET) + rest(uses("office")),
     "an exception that is stripped": (
         'except_paths = "/v1/**"\n' + admin() + rest(uses("staff"), "strip_prefix = true", path="/v1/**")),
@@ -87,8 +90,10 @@ CLOSED = {
     "nowhere else to go": admin(GET),
     "regexes that share nothing": (
         route("admin", "/{id:[0-9]+}", uses("staff")) + rest("priority = 1", path="/*.css")),
-    "each listener guarded": admin(INNER) + route("outer", "/admin/**", uses("staff"), 'listeners = "outer"') + rest(),
-    "an exception on one of two ways": ('except_paths = "/a/docs/**"\n' + rest(uses("staff"), "strip_prefix = 1", path="/a/**")
+    "each listener guarded": admin(INNER) + route("outer", "/admin/**", uses("staff"), 'listeners = "outer"')
+    + rest(),
+    "an exception on one of two ways": ('except_paths = "/a/docs/**"\n'
+                                        + rest(uses("staff"), "strip_prefix = 1", path="/a/**")
                                         + route("b", "/b/**", uses("staff"), "strip_prefix = 1")),
     "other paths": admin(GET) + rest(path="/shop/**"),
     "a longer name": admin(GET) + rest(path="/administrators/**"),
@@ -128,11 +133,13 @@ ROUND_A_REFUSAL = {
     "a method that is refused": refusal("/**", 'methods = "DELETE"', status=405) + rest(path="/shop/**"),
     "a block list": refusal("/**", 'when.client_ip = "192.0.2.0/24"', status=403) + rest(path="/shop/**"),
     "a rewrite to what it shields": (
-        refusal("/wiki/internal/**") + route("all", "/wiki/**", 'rewrite = "/v2/{**}"') + rest(path="/v2/**")),
+        refusal("/wiki/internal/**") + route("all", "/wiki/**", 'rewrite = "/v2/{**}"')
+        + rest(path="/v2/**")),
     "another prefix": refusal("/admin/**") + route("all", "/**") + rest("strip_prefix = true", path="/v1/**"),
 }
 WITHIN_A_REFUSAL = {
-    "its priority": refusal(ACTUATOR, "priority = 1") + rest("strip_prefix = true", path="/shop/**") + route("all", "/**"),
+    "its priority": refusal(ACTUATOR, "priority = 1") + rest("strip_prefix = true", path="/shop/**")
+    + route("all", "/**"),
     "a rewrite beside it": refusal("/wiki/internal/**") + rest('rewrite = "/v2/{**}"', path="/wiki/**"),
     "a catch-all": refusal("/**", status=403) + rest(path="/shop/**"),
     "a catch-all under a prefix": refusal("/api/**") + rest(path="/api/shop/**"),
@@ -222,7 +229,8 @@ def test_a_client_certificate_is_a_guard(tmp_path, authority, keys):
     config = (f'[listeners.staff]\naddress = "127.0.0.1:8443"\ncertificates = [{authority.localhost.toml}]\n'
               f'client_certificates.ca = "{authority.root}"\n' + route("admin", "/admin/**", keys))
     assert "cert" in the_error_about(tmp_path, config + rest())
-    assert all(each["severity"] == "warning" for each in complaints_about(tmp_path, config + rest('listeners = "staff"')))
+    assert all(each["severity"] == "warning"
+               for each in complaints_about(tmp_path, config + rest('listeners = "staff"')))
 
 
 def test_automatic_routes_count(tmp_path):
