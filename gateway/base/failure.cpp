@@ -13,6 +13,7 @@ FailureTraits traits_of(Failure failure) {
     // clang-format off
     switch (failure) {
     case bad_request:           return {"bad_request",           400, internal,      "http_request_error",       client,  never,         "The request is malformed or ambiguous"};
+    case ambiguous_path:        return {"ambiguous_path",        400, internal,      "http_request_error",       client,  never,         "A backend could take this path or method for a guarded one"};
     case no_route:              return {"no_route",              404, unimplemented, "destination_not_found",    client,  never,         "No route matches the request"};
     case method_not_allowed:    return {"method_not_allowed",    405, unimplemented, "http_request_error",       client,  never,         "The route does not take this method"};
     case client_timeout:        return {"client_timeout",        408, deadline,      "http_request_error",       client,  never,         "The client took too long"};

@@ -8,6 +8,7 @@ namespace gatehouse {
 // Everything that can go wrong with a request. traits_of() is the one place that says what each means.
 enum class Failure : std::uint8_t {
     bad_request,
+    ambiguous_path,
     no_route,
     method_not_allowed,
     client_timeout,

@@ -22,14 +22,14 @@ std::string_view without_default_port(std::string_view authority) {
 
 }  // namespace
 
-std::optional<BackendRequest> BackendRequest::make(const Request& request, const RequestEdits& edits,
-                                                   std::span<const http::Key* const> withheld) {
+Result<BackendRequest, Failure> BackendRequest::make(const Request& request, const RequestEdits& edits,
+                                                     std::span<const http::Key* const> withheld) {
     const Forward& forward = edits.forward();
     BackendRequest result{request, forward};
     http::RequestHead& head = result.head_;
     Arena& arena = head.headers.arena();
     const auto edited = forward.path.apply({request.for_routing, *edits.serving().pattern}, arena);
-    if (!edited) return std::nullopt;
+    if (!edited) return Failure::bad_request;
 
     head.method = request.head.method;
     head.has_body = request.head.has_body;
@@ -38,7 +38,7 @@ std::optional<BackendRequest> BackendRequest::make(const Request& request, const
     head.path = forward.base_path.empty() ? edited->path : arena.join({forward.base_path, edited->path});
     if (head.path.empty()) head.path = "/";
     if (request.snapshot.guarded_paths->may_be_taken_for_one(head.path, request.for_routing, edits))
-        return std::nullopt;
+        return Failure::ambiguous_path;
     head.query = request.head.query;
     result.prefix_ = arena.join({request.caller.prefix, edited->stripped_prefix});
 

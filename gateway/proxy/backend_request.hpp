@@ -9,10 +9,10 @@ namespace gatehouse::proxy {
 // What one route makes of a request for its backend, and of the way back.
 class BackendRequest {
 public:
-    // Nothing if the path cannot be rewritten, or might pass for a guarded one. The request and the routes
+    // Fails if the path cannot be rewritten, or might pass for a guarded one. The request and the routes
     // must outlive the result. `withheld` is left out, though the edits can still read it.
-    static std::optional<BackendRequest> make(const Request& request, const RequestEdits& edits,
-                                              std::span<const http::Key* const> withheld);
+    static Result<BackendRequest, Failure> make(const Request& request, const RequestEdits& edits,
+                                                std::span<const http::Key* const> withheld);
 
     // As yet without its authority.
     http::RequestHead& head() { return head_; }

@@ -33,7 +33,7 @@ std::optional<Failure> objection_to(const Choice& choice, const Request& request
         return Failure::method_not_allowed;
     if (is_hidden(request.for_routing, choice)) return Failure::no_route;
     if (may_slip_past_a_guard(*request.snapshot.routes, request.for_routing, choice))
-        return Failure::bad_request;
+        return Failure::ambiguous_path;
     return std::nullopt;
 }
 

@@ -59,7 +59,7 @@ void Exchange::forward() {
     const Forward& target = edits.forward();
     const auto withheld = filtering_ ? filtering_->withheld_credentials() : filters::Chain::Keys{};
     auto backend_request = BackendRequest::make(request_, edits, {withheld.data(), withheld.size()});
-    if (!backend_request) return on_failure(Failure::bad_request);
+    if (!backend_request) return on_failure(backend_request.error());
 
     if (filters::Interceptor* const cache = interceptor()) {
         using enum filters::Interceptor::Verdict;

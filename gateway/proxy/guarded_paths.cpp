@@ -17,6 +17,12 @@ bool has_passed(const AccessGuard& guard, const routing::Request& request, const
            });
 }
 
+bool keeps_suffix(const Choice& choice, const routing::Path& path, const routing::Reading& reading) {
+    const bool is_of_the_last_segment = reading.path.segments.size() == path.segments.size();
+    return choice.pattern->ends_in_a_name() ||
+           (choice.route->is_public && is_of_the_last_segment && choice.pattern->ends_in_a_suffix());
+}
+
 }  // namespace
 
 void GuardedPaths::add(const std::string& location, const routing::Pattern& at_backend,
@@ -41,7 +47,7 @@ bool GuardedPaths::look_at(std::string_view backend_path, const routing::Request
     std::span<const routing::Reading> readings;
     const auto is_at_risk = [&](const AtLocation* here) {
         const auto meets_a_guard = [&](const routing::Reading& reading) {
-            if (reading.lacks_suffix && way.serving().pattern->ends_in_a_name()) return false;
+            if (reading.lacks_suffix && keeps_suffix(way.serving(), *path, reading)) return false;
             return reading.climbs ||
                    here->entries.any_matching(reading.path, [&](const std::vector<Entry>& some) {
                        return std::ranges::any_of(some, [&](const Entry& each) {

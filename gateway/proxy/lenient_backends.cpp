@@ -58,7 +58,8 @@ private:
     bool meets_a_guard_in(const routing::Reading& reading, const routing::Request& as_read,
                           bool is_own_method) const {
         if (reading.climbs) return true;
-        if (reading.lacks_suffix && (chosen_.pattern->ends_in_a_name() || names_an_asset(request_.path)))
+        if (reading.lacks_suffix && (chosen_.pattern->ends_in_a_name() || names_an_asset(request_.path) ||
+                                     (chosen_.route->is_public && chosen_.pattern->ends_in_a_suffix())))
             return false;
         const auto rival = routes_.find_by_own_method(as_read);
         if (!rival) return rival.error() == Failure::app_refused;

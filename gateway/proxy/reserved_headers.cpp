@@ -87,16 +87,12 @@ std::set<std::string> locations_behind(const Route& route, const discovery::Loca
 
 ReservedHeaders::ReservedHeaders(const Routes& routes, const discovery::Locations& locations,
                                  const HeaderNames& client_headers) {
+    about_the_caller_.add(client_headers);
     HeaderNames never_reserved = client_headers;
     never_reserved.add("authorization");
     never_reserved.add("cookie");
     const auto reserved_in = [&](HeaderUse use) {
         about_the_caller_.add(use.credentials);
-        HeaderNames let_in = use.asserted;
-        HeaderNames kept_out = use.asserted;
-        kept_out.remove(client_headers);
-        let_in.remove(kept_out);
-        about_the_caller_.add(let_in);
         use.asserted.remove(use.credentials);
         use.asserted.remove(never_reserved);
         return use.asserted;

@@ -152,6 +152,11 @@ Result<Pattern> Pattern::parse(std::string_view text) {
     }
 }
 
+bool Pattern::ends_in_a_suffix() const {
+    const std::size_t last = text_.find_last_of("./*?}");
+    return last != std::string::npos && text_[last] == '.';
+}
+
 bool Pattern::matches(const Path& path) const {
     Starts starts;
     return align(path, starts);

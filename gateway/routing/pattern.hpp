@@ -44,6 +44,7 @@ public:
     // A regular expression may have them without matching any.
     bool has_capitals() const;
     bool ends_in_a_name() const { return !parts_.empty() && parts_.back().kind == Kind::literal; }
+    bool ends_in_a_suffix() const;  // As "/*.css" does.
     // The segments before the first wildcard; none if there is no wildcard.
     std::size_t prefix_length() const;
 

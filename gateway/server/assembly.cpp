@@ -9,6 +9,22 @@
 namespace gatehouse::server {
 namespace {
 
+// Behind a filter, also as a fallback, a template may mean what that filter has filled in.
+std::vector<http::Key> keys_read_from_clients(const proxy::Choice& choice) {
+    std::vector<http::Key> keys;
+    for (const routing::Condition& condition : choice.route->matcher.conditions)
+        keys.push_back(condition.key());
+    const auto* const forward = std::get_if<proxy::Forward>(&choice.route->target);
+    const auto fills_headers = [](const filters::Filter& each) {
+        return !each.authentication().asserted_headers.empty();
+    };
+    if (forward != nullptr && !choice.route->matcher.patterns.empty() && !choice.any_filter(fills_headers))
+        forward->request_headers.for_each_filled([&](const proxy::NamedTemplate& field) {
+            std::ranges::copy(field.keys, std::back_inserter(keys));
+        });
+    return keys;
+}
+
 class Assembler {
 public:
     Assembler(const Configuration& main, Apps apps) : main_{main}, assembly_{std::move(apps)} {}
@@ -30,7 +46,7 @@ public:
                 way.may_be_meant ? table.warning(way.complaint) : table.error(way.complaint);
             }
             run_tests();
-            warn_of_reserved_conditions();
+            warn_of_reserved_inputs();
         }
         return std::move(assembly_);
     }
@@ -183,11 +199,10 @@ private:
         }
     }
 
-    void warn_of_reserved_conditions() {
+    void warn_of_reserved_inputs() {
         const proxy::ReservedHeaders& reserved = *assembly_.snapshot->reserved_headers;
         const auto look_at = [&](const proxy::Choice& choice, const proxy::Route& outermost) {
-            for (const routing::Condition& condition : choice.route->matcher.conditions) {
-                const http::Key& key = condition.key();
+            for (const http::Key& key : keys_read_from_clients(choice)) {
                 if (key.kind == http::Key::Kind::header &&
                     (reserved.everywhere().has(key.name) || reserved.on(outermost).has(key.name)))
                     table_of(choice).warning(fmt::format(

@@ -89,8 +89,9 @@ SECRET = {"SECRET": "s" * 32}
     (GUARDED_APP.replace("service =", "servce ="), SECRET),
     (GUARDED_APP.replace("routes.", "route."), SECRET)],
     ids=["variable", "filter", "target", "table"])
-def test_a_refused_app_keeps_its_claim_and_its_services(gateway, control, eureka, backend, text, env):
-    eureka.publish({"ORDERS": [instance(backend.port)], "BLOG": [instance(backend.port)]})
+def test_a_refused_app_keeps_its_claim_and_its_services(gateway, control, eureka, backend, new_backend, text,
+                                                        env):
+    eureka.publish({"ORDERS": [instance(backend.port)], "BLOG": [instance(new_backend("blog").port)]})
     control.write("apps/shop", text)
     gateway.start(eureka.table() + AUTOMATIC + route_to("rest", "/*/a", backend) + FOLDER, env=env)
     assert [gateway.get(target).failure for target in ("/shop/a", "/orders/b", "/blog/b")] == [
@@ -206,7 +207,8 @@ def test_the_audit_sees_through(tmp_path, backend, new_backend):
 def test_a_rewrite_beside_a_refusal_is_no_way_round(tmp_path, backend, hidden):
     config = (route_to("wiki", "/wiki/**", backend, 'rewrite = "/v2/{**}"')
               + f'[routes.no]\npath = "{hidden}"\npriority = 1\nrespond.status = 404\n')
-    assert check_config(tmp_path, config, "--strict").returncode == 0
+    result = check_config(tmp_path, config)
+    assert result.returncode == 0 and "routes.wiki" not in result.stderr, result.stderr
 
 
 def test_another_virtual_host_of_the_server_gets_only_a_warning(tmp_path, backend):
@@ -214,3 +216,11 @@ def test_another_virtual_host_of_the_server_gets_only_a_warning(tmp_path, backen
                    for name in ("bills", "docs"))
     result = check_config(tmp_path, KEYS + bills + uses("keys") + docs)
     assert result.returncode == 0 and "warning: [routes.docs] lacks" in result.stderr
+
+
+@pytest.mark.parametrize("path", ["/report.pdf", "/**/*.map"])
+@pytest.mark.parametrize("guard", ["respond.status = 403", 'files.root = "state"\n' + uses("keys")])
+def test_a_single_file_can_be_guarded(tmp_path, path, guard):
+    result = check_config(tmp_path, KEYS + f'[routes.file]\npath = "{path}"\npriority = 1\n{guard}\n'
+                          '[routes.all]\npath = "/**"\nfiles.root = "state"\n')
+    assert result.returncode == 0, result.stderr

@@ -1,5 +1,7 @@
 """A backend that reads a request more loosely than routes do is no way round a guard."""
 
+import re
+
 import pytest
 
 from support.backend import answer
@@ -8,12 +10,13 @@ from support.guards import api_keys, filter_table, key_of, uses
 from support.mock_eureka import instance
 
 KEYS = filter_table("keys", "api_key", api_keys("acme"))
-BAD_REQUEST = (400, "bad_request")
+AMBIGUOUS = (400, "ambiguous_path")
 SPELLINGS = ["//x/admin/users", "/\\x/admin/users", "/Admin/users", "/admin.json", "/ADMIN.a.json",
              "/admin./x",
              "/admin%20/x", "/%09admin/x", "/%2561dmin/x", "/a/%252e%252e/admin", "/admin%3F",
              "/adm%C4%B1n/x",
              "/reports/q%E9", "/export.PDF", "/export.pdf.json", "/users/me", "/%41dmin", "/..%20/elsewhere"]
+CLIMBS = r"/(%252e%252e|\.\.%20)/"  # These could lead to any guard.
 HARMLESS = ["/Shop/Logo.png", "//shop/x", "/administrators.json", "/shop/admin.json", "/caf%C3%A9", "/q%E9",
             "/a%252Fb", "/what%3F", "/export", "/a/.../b"]
 
@@ -29,7 +32,7 @@ PATHS = ("/admin/**", "/reports/{name:.+}", "/export.pdf", "/Users/**")
 def test_a_spelling_that_a_backend_may_read_as_a_guarded_path_gets_400(gateway, backend, guard):
     route = guarded(*PATHS) if guard == "filter" else guarded(*PATHS, keys="", target="respond.status = 403")
     gateway.start(KEYS + proxy_to(backend) + route)
-    assert [target for target in SPELLINGS if gateway.get(target).failure != BAD_REQUEST] == []
+    assert [target for target in SPELLINGS if gateway.get(target).failure != AMBIGUOUS] == []
     assert backend.requests == []
     assert [target for target in HARMLESS if gateway.get(target).status != 200] == []
     assert backend.targets == HARMLESS
@@ -37,7 +40,8 @@ def test_a_spelling_that_a_backend_may_read_as_a_guarded_path_gets_400(gateway, 
 
 def test_a_route_that_has_the_guard_serves_them(gateway, backend):
     gateway.start(KEYS + proxy_to(backend, route=uses("keys")) + guarded(*PATHS))
-    assert {gateway.get(target, key_of("acme")).status for target in SPELLINGS} == {200}
+    assert {gateway.get(target, key_of("acme")).status for target in SPELLINGS
+            if not re.search(CLIMBS, target)} == {200}
 
 
 def test_an_apps_guard_counts_and_so_does_its_claim_while_it_is_refused(gateway, control, backend):
@@ -47,7 +51,7 @@ def test_an_apps_guard_counts_and_so_does_its_claim_while_it_is_refused(gateway,
     for text in (app, app + "typo = 1"):
         control.write("apps/admin", text)
         gateway.start(config)
-        assert gateway.get("/Admin/users").failure == BAD_REQUEST
+        assert gateway.get("/Admin/users").failure == AMBIGUOUS
         gateway.stop()
 
 
@@ -56,13 +60,13 @@ def test_open_paths_within_a_guarded_gateway_keep_their_suffixes_and_lead_nowher
                   + guarded("/static/**", "/favicon.ico", "/**/*.css", keys="public = true", name="open"))
     assert {gateway.get(target).status for target in ("/static/App.js", "/favicon.ico", "/a/b.css")} == {200}
     for target in ("//static/orders", "/static/%252e%252e/orders"):
-        assert gateway.get(target).failure == BAD_REQUEST
+        assert gateway.get(target).failure == AMBIGUOUS
 
 
 def test_a_path_is_excepted_only_in_every_reading(gateway, backend):
     gateway.start(KEYS + 'except_paths = ["/open/**", "/**/*.css"]\n' + proxy_to(backend, route=uses("keys")))
     targets = ["/open/a.json", "/a.css", "//open/orders", "/open/%252e%252e/orders", "/orders%3F.css"]
-    assert [gateway.get(target).status for target in targets] == [200, 200, 401, 401, 401]
+    assert [gateway.get(target).status for target in targets] == [200, 200, 401, 400, 401]
 
 
 def test_a_method_that_a_backend_may_take_for_a_guarded_one_gets_400(gateway, backend):
@@ -72,7 +76,7 @@ def test_a_method_that_a_backend_may_take_for_a_guarded_one_gets_400(gateway, ba
                                     ("POST", "/orders/1?_method=DELETE%20", {}),
                                     ("POST", "/orders/1", {"X-HTTP-Method-Override": "DELETE, POST"}),
                                     ("POST", "/Orders/1", {"X-HTTP-Method-Override": "DELETE"})):
-        assert gateway.request(method, target, headers).failure == BAD_REQUEST
+        assert gateway.request(method, target, headers).failure == AMBIGUOUS
     assert gateway.request("POST", "/orders/1", {"X-HTTP-Method-Override": "PATCH"}).status == 200
 
 
@@ -158,7 +162,7 @@ def test_it_is_the_path_at_the_backend_that_counts(gateway, backend, new_backend
     gateway.start(proxy_to(backend))
     for config, targets in past_other_routes(backend, new_backend("other")):
         gateway.reload(KEYS + config)
-        assert {gateway.get(target).failure for target in targets} == {BAD_REQUEST}, targets
+        assert {gateway.get(target).failure for target in targets} == {AMBIGUOUS}, targets
     assert backend.requests == []
 
 
@@ -172,3 +176,10 @@ def test_a_page_loads_its_assets_by_the_name_of_a_guarded_area(gateway, backend,
     gateway.start(KEYS + route_to("admin", "/admin/**", backend, uses("keys"))
                   + guarded("/**", keys="", target=target))
     assert [gateway.get("/" + name).status for name in names] == [200] * 3
+
+
+def test_a_public_route_for_a_suffix_keeps_it_at_the_guarded_server(gateway, backend):
+    gateway.start(KEYS + proxy_to(backend) + guarded("/admin/**", "/setup.php")
+                  + guarded("/admin.*.js", "/**/*.css", keys="public = true", name="assets"))
+    targets = ["/admin.3f9a.js", "/admin.css", "/admin.js", "/setup.php/a.css"]
+    assert [gateway.get(target).status for target in targets] == [200, 200, 400, 400]

@@ -277,3 +277,9 @@ def test_an_apps_name_is_reserved_on_automatic_routes(gateway, control, backend,
     control.deploy("shop", '[app]\nprefix = "/shop"\n' + LOGIN
                    + route("shop", backend, uses("login"), SETS_USER))
     assert not arrives(gateway, backend, "/other/x")
+
+
+def test_a_template_that_can_never_be_filled_gets_a_warning(tmp_path, backend):
+    result = check_config(tmp_path, LOGIN + route("mine", backend, uses("login"), SETS_USER)
+                          + route("open", backend, 'request_headers.set.x-who = "{header:x-user}"'))
+    assert "[routes.open] never sees a client's x-user" in result.stderr

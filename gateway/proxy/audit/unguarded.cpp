@@ -298,11 +298,11 @@ private:
                     (guard.identity == AccessGuard::certificate || &listener != &listeners_.front());
                 if (!found_ || !may_be_meant)
                     found_ = {open.matched, may_be_meant,
-                              fmt::format("{}, as with {}{}; {}{}", complaint.deed, request.text(),
-                                          needs_listener ? " on the listener " + listener.name : "",
-                                          complaint.remedy,
-                                          has_other_guards ? ", unless its own guards are enough"
-                                                           : ", or say public = true")};
+                              fmt::format(
+                                  "{}, as with {}{}; {}{}", complaint.deed, request.text(),
+                                  needs_listener ? " on the listener " + listener.name : "", complaint.remedy,
+                                  has_other_guards ? ", or say public = true if its own guards are enough"
+                                                   : ", or say public = true")};
                 return !may_be_meant || std::ranges::any_of(own_guards_, is_always_there);
             });
     }

@@ -169,7 +169,10 @@ std::optional<std::string> WayIn::backend_path(const std::string& path, std::str
     const auto fitting = std::ranges::find_if(own, [&](const Pattern& each) { return request.is_for(each); });
     const auto there = request.backend_path(
         base_path, *edits, serving == matched.route || fitting == own.end() ? *matched.pattern : *fitting);
-    return there ? std::optional{*there + index} : std::nullopt;
+    // What has a dot in its name is taken for a file, which has no index.
+    if (!there || (!index.empty() && there->find('.', there->rfind('/')) != std::string::npos))
+        return std::nullopt;
+    return *there + index;
 }
 
 std::vector<std::string> WayIn::paths_to(const std::string& backend) const {

@@ -125,9 +125,13 @@ void Rehearsal::serve(const proxy::Route& route) {
                 continue;
             for (const http::Key& key : filter->authentication().credentials) withheld.push_back(&key);
         }
-        backend_request_ = proxy::BackendRequest::make(request_, {choice_, choice_}, withheld);
-        if (backend_request_) forwarded_ = &backend_request_->head_for("(the server's)", request_.arrival);
-        if (!backend_request_) failure_ = Failure::bad_request;
+        auto made = proxy::BackendRequest::make(request_, {choice_, choice_}, withheld);
+        if (made) {
+            forwarded_ =
+                &backend_request_.emplace(std::move(*made)).head_for("(the server's)", request_.arrival);
+        } else {
+            failure_ = made.error();
+        }
     }
 }
 
