@@ -195,7 +195,7 @@ def test_routes_beside_a_refusal_need_not_be_public(tmp_path, config):
 def test_a_route_with_other_guards_only_gets_a_warning(tmp_path):
     config = STAFF + OFFICE + admin(GET) + rest(uses("office"))
     [warning] = [each for each in complaints_about(tmp_path, config) if "[routes.rest]" in each["message"]]
-    assert warning["severity"] == "warning" and "public" not in warning["message"]
+    assert warning["severity"] == "warning" and "if its own guards are enough" in warning["message"]
     assert check_config(tmp_path, COMMON + config, "--strict").returncode == 1
 
 
