@@ -66,8 +66,11 @@ public:
     AppReload finish() {
         while (auto apps = place_all()) {
             Assembly assembly = assemble(main_, std::move(*apps));
-            if (assembly.report_findings(result_.diagnostics)) result_.assembly = std::move(assembly);
-            if (result_.assembly || assembly.findings[""].has_errors()) break;
+            if (assembly.report_findings(result_.diagnostics)) {
+                result_.assembly = std::move(assembly);
+                break;
+            }
+            if (assembly.findings[""].has_errors()) break;
             for (Candidate& each : candidates_) {
                 if (assembly.findings[each.source.name].has_errors()) drop_a_version(each);
             }
