@@ -14,9 +14,10 @@ bool folds_before(std::string_view a, std::string_view b) {
 }  // namespace
 
 void HeaderNames::add(std::string_view name) {
-    if (has(name)) return;
+    if (name.empty() || has(name)) return;
     names_.emplace(std::ranges::lower_bound(names_, name, folds_before), name);
-    sieve_ |= alphanumerics.has_all(name.substr(0, 1)) ? bit_for(name) : ~std::uint64_t{0};
+    initials_[name.size() % initials_.size()] |=
+        alphanumerics.has(name.front()) ? bit_for(name.front()) : ~0U;
 }
 
 void HeaderNames::add(const HeaderNames& others) {
@@ -36,6 +37,10 @@ bool HeaderNames::search(std::string_view name) const {
 }
 
 bool HeaderNames::remove_from(Headers& headers) const {
+    const Field* first = headers.begin();
+    while (first != headers.end() && !may_have(first->name)) ++first;
+    if (first == headers.end()) return false;
+
     const std::size_t before = headers.size();
     headers.remove_if([this](const Field& field) { return has(field.name); });
     return headers.size() != before;

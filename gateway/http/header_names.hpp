@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -17,19 +18,19 @@ public:
     void remove(const HeaderNames& others);
 
     bool empty() const { return names_.empty(); }
-    bool has(std::string_view name) const { return (sieve_ & bit_for(name)) != 0 && search(name); }
+    bool has(std::string_view name) const { return may_have(name) && search(name); }
     // Whether there were any.
     bool remove_from(Headers& headers) const;
 
 private:
-    static std::uint64_t bit_for(std::string_view name) {
-        const std::size_t initial = name.empty() ? 0 : static_cast<unsigned char>(name.front() | 0x20);
-        return std::uint64_t{1} << (5 * name.size() + initial) % 64;
+    bool may_have(std::string_view name) const {
+        return !name.empty() && (initials_[name.size() % initials_.size()] & bit_for(name.front())) != 0;
     }
+    static std::uint32_t bit_for(char initial) { return 1U << (initial & 0x1f); }  // Alike in either case.
     bool search(std::string_view name) const;
 
-    std::vector<std::string> names_;  // In the order of their folded forms.
-    std::uint64_t sieve_ = 0;         // Most names are told apart by their size and initial.
+    std::vector<std::string> names_;            // In the order of their folded forms.
+    std::array<std::uint32_t, 32> initials_{};  // By the names' size. That tells most others apart.
 };
 
 // Whether fields of this name identify one request, and so differ each time.
