@@ -18,7 +18,8 @@ public:
 
     static PathEdits parse(config::Section& route, const routing::Template::HasCapture& has_capture);
 
-    bool is_empty() const { return !strips_up_to_wildcard_ && stripped_segments_ == 0 && !rewrite_; }
+    bool is_empty() const { return !strips() && !rewrite_; }
+    bool strips() const { return strips_up_to_wildcard_ || stripped_segments_ > 0; }
     void strip_up_to_wildcard() { strips_up_to_wildcard_ = true; }
 
     // Nothing if the request lacks a value that the rewrite needs, or its values would make a dot segment.

@@ -12,6 +12,7 @@ import pytest
 from interop.rest import call
 from support.backend import Backend
 from support.binary import REPOSITORY
+from support.control import Control
 from support.gateway import Gateway
 from support.logs import LogFile
 from support.mock_eureka import MockEureka, instance
@@ -97,7 +98,10 @@ def site(tmp_path_factory, authority):
         authority.expire(expiring, after=7 * 86400)
         gateway = keep(Gateway(tmp_path_factory.mktemp("gateway"), authority))
         plugin = lua_plugin(gateway.folder, "function on_request(request) end", keys='timeout = "1m"')
+        Control(gateway).write("apps/shop", '[app]\nprefix = "/shop"\nmistake = 1\n')
         gateway.start(eureka.table(refresh="1s") + plugin + f"""
+            [gateway]
+            apps = "apps"
             [admin]
             address = "{admin.address}"
             [listeners.http]
@@ -187,7 +191,7 @@ def test_alerts_fire_for_the_faults_and_for_nothing_else(site):
         ("GatehouseRouteFailing", "stock"), ("GatehouseBreakerOpen", "stock"),
         ("GatehouseRouteFallingBack", "reviews"), ("GatehouseServiceDown", "stock"),
         ("GatehouseServersFailing", "stock"), ("GatehouseCertificateExpiresSoon", "expiring.test"),
-        ("GatehouseReloadRefused", None)}
+        ("GatehouseReloadRefused", None), ("GatehouseAppRefused", None)}
     firing = set()
 
     def is_as_expected():

@@ -23,6 +23,10 @@ def descriptor_count(pid: int) -> int:
     return len(list(Path(f"/proc/{pid}/fd").iterdir()))
 
 
+def socket_count(pid: int) -> int:
+    return sum(each.is_socket() for each in Path(f"/proc/{pid}/fd").iterdir())
+
+
 def children_of(pid: int) -> list[int]:
     found = []
     for process in Path("/proc").glob("[0-9]*"):

@@ -3,7 +3,7 @@
 import pytest
 
 from support.configs import HELLO, proxy_to
-from support.resources import descriptor_count
+from support.resources import descriptor_count, socket_count
 from support.waiting import wait_until
 
 WAYS_TO_LEAVE = {
@@ -74,11 +74,12 @@ def test_fifty_departures_blame_neither_the_server_nor_the_route(gateway, script
 def test_departed_clients_leave_no_descriptors_behind(gateway, scripted, protocol):
     gateway.start(proxy_to(scripted) + HELLO)
     gateway.connect(protocol).get("/hello")
-    before = descriptor_count(gateway.process.pid)
+    # A log's first descriptor may still be open, which makes the count of all too high to add to.
+    before, sockets_before = descriptor_count(gateway.process.pid), socket_count(gateway.process.pid)
     for _ in range(20):
         gateway.connect(protocol).begin("GET", "/")
         scripted.accept_request()
-    assert descriptor_count(gateway.process.pid) >= before + 40
+    assert socket_count(gateway.process.pid) >= sockets_before + 40
 
     gateway.drop_clients()
     wait_until(lambda: descriptor_count(gateway.process.pid) <= before, "the descriptors to be closed")

@@ -116,6 +116,10 @@ void add_fillings(std::vector<std::string>& paths, const Pattern& pattern,
     std::ranges::move(so_far, std::back_inserter(paths));
 }
 
+std::ptrdiff_t stretches_in(const Pattern& pattern) {
+    return std::ranges::count(pattern.parts(), Pattern::Kind::any_segments, &Pattern::Part::kind);
+}
+
 // A sample has one character where its regular expression takes many.
 Pattern with_wildcards(const std::string& sample) {
     std::vector<Pattern::Part> parts;
@@ -154,6 +158,7 @@ std::optional<WayIn> WayIn::within(const Pattern& pattern) const {
     const auto narrowed = covers(pattern, paths) ? paths : narrowed_to(paths, pattern);
     if (!narrowed || !routing::example_path(paths, pattern)) return std::nullopt;
     WayIn way = *this;
+    way.known_paths_to.clear();
     way.paths = *narrowed;
     way.backend_paths = outline_at_backend(way);
     return way;
@@ -176,7 +181,15 @@ std::optional<std::string> WayIn::backend_path(const std::string& path, std::str
 }
 
 std::vector<std::string> WayIn::paths_to(const std::string& backend) const {
-    if (!backend.ends_with(index)) return {};
+    constexpr std::size_t most_remembered = 256;
+    if (known_paths_to.size() >= most_remembered) known_paths_to.clear();
+    const auto [known, is_new] = known_paths_to.try_emplace(backend);
+    if (is_new) known->second = search_paths_to(backend);
+    return known->second;
+}
+
+std::vector<std::string> WayIn::search_paths_to(const std::string& backend) const {
+    if (!backend.ends_with(index) || !ImaginedRequest{backend}.is_for(backend_paths)) return {};
     const std::string wanted = backend.substr(0, backend.size() - index.size());
     const std::vector<std::string> segments = segments_of(wanted);
     std::vector<std::string> candidates;
@@ -186,13 +199,21 @@ std::vector<std::string> WayIn::paths_to(const std::string& backend) const {
         add_splices(candidates, examples.front(), wanted);
         add_splices(candidates, examples.back(), wanted);
     }
-    if (edits->new_path()) add_fillings(candidates, paths, segments);
-    for (const std::string& sample :
-         edits->regex() ? edits->regex()->samples() : std::vector<std::string>{}) {
+    // Each further "**" multiplies the fillings, and the rewrite knows only those of the route's own pattern.
+    if (edits->new_path())
+        add_fillings(candidates,
+                     stretches_in(paths) > stretches_in(*matched.pattern) ? *matched.pattern : paths,
+                     segments);
+    if (is_rewritten && edits->regex()) {
         std::vector<std::string> stripped;
-        add_fillings(stripped, with_wildcards(sample), segments);
-        for (const std::string& rest : stripped)
-            add_splices(candidates, routing::example_path(paths).value_or(""), rest);
+        for (const std::string& sample : edits->regex()->samples())
+            add_fillings(stripped, with_wildcards(sample), segments);
+        sort_unique(stripped);
+        const std::string own = routing::example_path(paths).value_or("") + '/';
+        for (std::size_t length = 0; length != std::string::npos; length = own.find('/', length + 1)) {
+            for (const std::string& rest : stripped) candidates.push_back(own.substr(0, length) + rest);
+            if (!edits->strips()) break;
+        }
     }
     std::ranges::replace(candidates, std::string{}, std::string{"/"});
     sort_unique(candidates);

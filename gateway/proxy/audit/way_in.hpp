@@ -37,6 +37,12 @@ struct WayIn {
     // Both may be wider than the truth.
     routing::Pattern paths;
     routing::Pattern backend_paths;
+
+    // Most guards of a server lead to the same few questions.
+    mutable std::map<std::string, std::vector<std::string>> known_paths_to;
+
+private:
+    std::vector<std::string> search_paths_to(const std::string& backend) const;
 };
 
 }  // namespace gatehouse::proxy
