@@ -36,7 +36,7 @@ constexpr std::string_view end_of_head = "\r\n\r\n";
 constexpr long million = 1'000'000;
 
 struct Options {
-    long port, connections, in_flight, rate, count, patience;
+    long port, connections, in_flight, rate, count, timeout;
 };
 
 struct Answer {
@@ -216,7 +216,7 @@ private:
     }
 
     void give_up_on_late() {
-        for (const long limit = now() - options_.patience; !starts_.empty(); starts_.pop_front()) {
+        for (const long limit = now() - options_.timeout; !starts_.empty(); starts_.pop_front()) {
             const auto [socket, started] = starts_.front();
             const auto found = connections_.find(socket);
             if (found == connections_.end() || found->second.started != started) continue;

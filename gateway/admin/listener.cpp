@@ -9,15 +9,17 @@ using http::Flow;
 
 constexpr std::size_t most_connections = 64;
 constexpr std::size_t most_readers = 5;
-constexpr Duration patience_with_reader = 30s;
+constexpr Duration timeout_with_reader = 30s;
 constexpr Duration event_period = 500ms;
 
 }  // namespace
 
 // One request. It is answered when it has ended, and disposes of itself.
-class Listener::Visit final : public net::Disposable, public http::RequestHandler, public ListLink<Visit> {
+class Listener::Request final : public net::Disposable,
+                                public http::RequestHandler,
+                                public ListLink<Request> {
 public:
-    Visit(Listener& listener, http::ResponseSink& client, const net::IpAddress& peer)
+    Request(Listener& listener, http::ResponseSink& client, const net::IpAddress& peer)
         : listener_{listener}, peer_{peer} {
         client_.attach(client);
     }
@@ -84,7 +86,7 @@ private:
     void reject(Failure /*why*/) override { finish(); }
 
     void send_more() {
-        patience_.stop();
+        timeout_.stop();
         while (sent_ < page_.body.size() && !is_paused_) {
             const std::string_view chunk = std::string_view{page_.body}.substr(sent_, 32_KiB);
             sent_ += chunk.size();
@@ -92,7 +94,7 @@ private:
         }
         if (is_finished_) return;
         if (is_paused_ && (page_.is_event_stream || sent_ < page_.body.size()))
-            return patience_.start(patience_with_reader);
+            return timeout_.start(timeout_with_reader);
         if (page_.is_event_stream) return;
         client_.end();
         finish();
@@ -105,9 +107,9 @@ private:
 
     void finish() {
         if (std::exchange(is_finished_, true)) return;
-        ListLink<Visit>::unlink();
+        ListLink<Request>::unlink();
         begin_.unlink();
-        patience_.stop();
+        timeout_.stop();
         client_.abort(Failure::client_timeout);
         listener_.loop_.dispose(*this);
     }
@@ -119,13 +121,13 @@ private:
     Page page_;
     std::size_t sent_ = 0;
     net::Task begin_{[this] { send_more(); }};
-    net::Timer patience_{listener_.loop_.timers(), [this] { give_up(); }};
+    net::Timer timeout_{listener_.loop_.timers(), [this] { give_up(); }};
     bool is_paused_ = false;
     bool is_finished_ = false;
 };
 
 // Each stream may hold a whole page.
-Listener::Listener(net::Loop& loop, Subject& subject) : loop_{loop}, subject_{subject} {
+Listener::Listener(net::Loop& loop, DaemonView& subject) : loop_{loop}, subject_{subject} {
     server_.set_limits({.max_streams = 4});
 }
 
@@ -169,7 +171,7 @@ void Listener::on_accepted(FileDescriptor socket, const net::SocketAddress& peer
 }
 
 http::RequestHandler& Listener::open_exchange(http::ResponseSink& client, const http::Peer& peer) {
-    return *new Visit{*this, client, peer.address};
+    return *new Request{*this, client, peer.address};
 }
 
 void Listener::take_sample() {

@@ -10,7 +10,7 @@ namespace gatehouse::admin {
 class Listener final : http::Application, net::Acceptor::Handler, Pinned {
 public:
     // `subject` outlives it.
-    Listener(net::Loop& loop, Subject& subject);
+    Listener(net::Loop& loop, DaemonView& subject);
     ~Listener();
 
     // Null stops it. Connections that came through another socket are closed.
@@ -25,7 +25,7 @@ public:
     const Recent* recent() const { return socket_ ? &recent_ : nullptr; }
 
 private:
-    class Visit;
+    class Request;
 
     bool has_room() override;
     void make_room() override;
@@ -37,12 +37,12 @@ private:
     void send_events();
 
     net::Loop& loop_;
-    Subject& subject_;
+    DaemonView& subject_;
     Recent recent_;
     std::uint64_t drops_ = 0;
     Pages pages_{subject_, recent_, drops_};
     std::size_t connections_ = 0;
-    LinkedList<Visit, Visit> readers_;
+    LinkedList<Request, Request> readers_;
     http::Server server_{loop_, *this};
     std::shared_ptr<const FileDescriptor> socket_;
     std::optional<net::Acceptor> acceptor_;

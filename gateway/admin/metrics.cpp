@@ -50,10 +50,10 @@ void expose_services(Exposition& out, const Overview& overview) {
 void expose_filters(Exposition& out, const Overview& overview) {
     out.family("gatehouse_filter_requests_total", "counter",
                "Requests that a filter or a mirror dealt with, by outcome.");
-    overview.tallies.for_each([&](filters::Tally& tally) {
-        tally.for_each_count([&](std::string_view outcome, std::uint64_t count) {
+    overview.filter_stats.for_each([&](filters::FilterStats& stats) {
+        stats.for_each_count([&](std::string_view outcome, std::uint64_t count) {
             out.sample(
-                Exposition::labels({{"filter", tally.filter}, {"type", tally.type}, {"outcome", outcome}}),
+                Exposition::labels({{"filter", stats.filter}, {"type", stats.type}, {"outcome", outcome}}),
                 count);
         });
     });
@@ -164,7 +164,7 @@ void expose_process(Exposition& out, WallTime started) {
 
 }  // namespace
 
-std::string metrics_of(Subject& subject, std::uint64_t admin_drops) {
+std::string metrics_of(DaemonView& subject, std::uint64_t admin_drops) {
     const Overview overview = subject.overview();
     Exposition out;
     expose_routes(out, overview.snapshot);

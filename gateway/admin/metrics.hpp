@@ -6,7 +6,7 @@
 namespace gatehouse::admin {
 
 // The body of /metrics.
-std::string metrics_of(Subject& subject, std::uint64_t admin_drops);
+std::string metrics_of(DaemonView& subject, std::uint64_t admin_drops);
 
 // Its part about routes, their breakers and their bulkheads.
 void expose_routes(Exposition& out, const proxy::Snapshot& snapshot);

@@ -39,7 +39,7 @@ struct Overview {
     TimePoint now;
     const proxy::Snapshot& snapshot;
     const discovery::Discovery& discovery;
-    const Living<filters::Tally>& tallies;
+    const Living<filters::FilterStats>& filter_stats;
     const Reloads& reloads;
     std::size_t connections;
     std::vector<Duration> worker_lags;
@@ -52,14 +52,14 @@ struct Overview {
     std::uint64_t dropped_spans;
 };
 
-class Subject {
+class DaemonView {
 public:
     virtual Overview overview() = 0;
     virtual boost::json::object apps() = 0;
     virtual boost::json::array overrides() = 0;
 
 protected:
-    ~Subject() = default;
+    ~DaemonView() = default;
 };
 
 // Of the route itself and its arms together.

@@ -47,7 +47,8 @@ Page Pages::refusal_for(const Credentials& credentials) const {
 }
 
 Page Pages::answer(const http::RequestHead& head, const Credentials& credentials) const {
-    if (head.defect) return plain(traits_of(*head.defect).status, traits_of(*head.defect).title);
+    if (head.parse_error)
+        return plain(traits_of(*head.parse_error).status, traits_of(*head.parse_error).title);
     if (head.method != "GET" && head.method != "HEAD") return plain(405, "The admin listener is read-only");
     if (head.path == "/healthz") {
         const bool is_stuck = std::ranges::max(subject_.overview().worker_lags) > longest_healthy_lag;

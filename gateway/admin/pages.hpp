@@ -15,7 +15,7 @@ struct Page {
 // What the admin listener answers.
 class Pages {
 public:
-    Pages(Subject& subject, const Recent& recent, const std::uint64_t& drops)
+    Pages(DaemonView& subject, const Recent& recent, const std::uint64_t& drops)
         : subject_{subject}, recent_{recent}, drops_{drops} {}
 
     // As host_for_matching() gives them.
@@ -28,7 +28,7 @@ private:
     bool is_ours(std::string_view authority) const;
     Page refusal_for(const Credentials& credentials) const;
 
-    Subject& subject_;
+    DaemonView& subject_;
     const Recent& recent_;
     const std::uint64_t& drops_;
     std::vector<std::string> hosts_;

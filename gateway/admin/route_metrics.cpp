@@ -72,9 +72,9 @@ void expose_counts(Exposition& out, const std::vector<Series>& all) {
 
 void expose_guards(Exposition& out, const proxy::Routes& routes) {
     std::vector<std::pair<std::string, const resilience::Breaker*>> breakers;
-    std::map<std::string, const proxy::BulkheadGuard*> bulkheads;
+    std::map<std::string, const proxy::RouteBulkhead*> bulkheads;
     routes.for_each([&](const proxy::Route& route) {
-        route.for_each_breaker([&](std::string_view arm, const proxy::BreakerGuard& breaker) {
+        route.for_each_breaker([&](std::string_view arm, const proxy::RouteBreaker& breaker) {
             breakers.emplace_back(Exposition::labels({{"route", route.name()}, {"arm", arm}}),
                                   breaker.state.get());
         });

@@ -36,7 +36,7 @@ json::array texts(const std::vector<std::string>& all) {
     return list;
 }
 
-json::object summary(const Overview& overview, Subject& subject) {
+json::object summary(const Overview& overview, DaemonView& subject) {
     constexpr std::array states{"starting", "serving", "draining"};
     json::value last_reload;
     if (const auto& last = overview.reloads.last)
@@ -58,7 +58,7 @@ json::object summary(const Overview& overview, Subject& subject) {
             {"overrides", subject.overrides()}};
 }
 
-json::value state_of(const std::optional<proxy::BreakerGuard>& breaker) {
+json::value state_of(const std::optional<proxy::RouteBreaker>& breaker) {
     using Hold = resilience::Breaker::Hold;
     constexpr std::array states{"closed", "open", "half_open"};
     if (!breaker) return nullptr;
@@ -85,7 +85,7 @@ void add_forwarding(json::object& entry, const proxy::Forward& forward) {
     for (const proxy::Arm& arm : forward.arms) {
         const Meter::Reading reading = arm.meter->read();
         entry["arms"].as_array().emplace_back(json::object{{"name", arm.name},
-                                                           {"service", arm.lane->service()},
+                                                           {"service", arm.server_set->service()},
                                                            {"weight", arm.weight},
                                                            {"breaker", state_of(arm.breaker)},
                                                            {"requests", reading.requests()},
@@ -132,16 +132,16 @@ json::array services(const Overview& overview) {
     for (const auto& [service, registry, listed_at] : overview.discovery.services()) {
         json::array servers;
         for (const auto& server : service->servers()) {
-            const auto trouble = service->last_trouble_of(*server);
+            const auto problem = service->last_problem_of(*server);
             servers.emplace_back(json::object{
                 {"address", server->name},
                 {"zone", text_or_null(server->instance.zone)},
                 {"weight", server->instance.weight},
                 {"health", health_of(*server, *service, overview.now)},
                 {"active", server->state->requests_in_flight()},
-                {"last_error", text_or_null(trouble ? trouble->what : "")},
+                {"last_error", text_or_null(problem ? problem->what : "")},
                 {"last_error_age_seconds",
-                 seconds_since(trouble ? std::optional{trouble->when} : std::nullopt, overview.now)}});
+                 seconds_since(problem ? std::optional{problem->when} : std::nullopt, overview.now)}});
         }
         all.emplace_back(json::object{{"name", service->name()},
                                       {"registry", text_or_null(registry)},
@@ -189,7 +189,7 @@ json::array history(const Recent& recent) {
 
 }  // namespace
 
-std::optional<json::object> status_of(std::string_view topic, Subject& subject, const Recent* recent) {
+std::optional<json::object> status_of(std::string_view topic, DaemonView& subject, const Recent* recent) {
     const auto listing = [&](json::array entries) {
         json::object report{{"ok", true}};
         report[topic] = std::move(entries);

@@ -6,6 +6,7 @@ namespace gatehouse::admin {
 
 // What both `gatehouse status TOPIC` and /api/TOPIC say. Nothing if there is no such topic. `recent` is null
 // while no samples are taken.
-std::optional<boost::json::object> status_of(std::string_view topic, Subject& subject, const Recent* recent);
+std::optional<boost::json::object> status_of(std::string_view topic, DaemonView& subject,
+                                             const Recent* recent);
 
 }  // namespace gatehouse::admin

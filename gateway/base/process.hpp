@@ -17,9 +17,9 @@ public:
         : handle_{static_cast<int>(::syscall(SYS_pidfd_open, parse_digits<unsigned>(id).value_or(0), 0))} {}
 
     // Returns whether it has.
-    bool wait_for_exit(Duration patience) const {
+    bool wait_for_exit(Duration timeout) const {
         pollfd exited{handle_.get(), POLLIN, 0};
-        return !handle_ || ::poll(&exited, 1, static_cast<int>(patience / 1ms)) > 0;
+        return !handle_ || ::poll(&exited, 1, static_cast<int>(timeout / 1ms)) > 0;
     }
     bool is_running() const { return !wait_for_exit(0s); }
     // Readable once it has exited.

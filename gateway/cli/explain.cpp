@@ -14,19 +14,19 @@ namespace {
 
 using boost::json::value;
 
-Result<server::Sample> sample_of(const Options::Request& request) {
-    auto sample = server::Sample::parse(request.method, request.url);
-    if (!sample) return sample;
+Result<server::TestRequest> test_request_of(const Options::Request& request) {
+    auto test_request = server::TestRequest::parse(request.method, request.url);
+    if (!test_request) return test_request;
     for (std::string_view line : request.headers) {
         if (line.find(':') == std::string_view::npos) return Error{"write a header as 'name: value'"};
         const std::string_view name = take_until(line, ':');
-        if (auto error = sample->add_field(name, line)) return *error;
+        if (auto error = test_request->add_field(name, line)) return *error;
     }
     const auto client = server::parse_client(request.client);
     if (!client) return Error{"--client: " + client.error().message};
-    sample->client = *client;
-    sample->listener = request.listener;
-    return sample;
+    test_request->client = *client;
+    test_request->listener = request.listener;
+    return test_request;
 }
 
 void add_headers(Rows& rows, const value& message) {
@@ -106,20 +106,22 @@ void print_settings(const value& report) {
 }  // namespace
 
 ExitStatus explain(const Options& options) {
-    const auto sample = sample_of(options.request);
-    if (!sample) {
-        fmt::print(stderr, "gatehouse: {}\n", sample.error().message);
+    const auto test_request = test_request_of(options.request);
+    if (!test_request) {
+        fmt::print(stderr, "gatehouse: {}\n", test_request.error().message);
         return wrong_usage;
     }
     review::Inspection configuration{options.config, review::Inspection::Purpose::study};
     if (configuration.diagnostics.has_errors())
         return print_report(
             options, server::report_of(false, options.config + " has mistakes", configuration.diagnostics));
-    if (!sample->listener.empty() && !configuration.main->premises.listeners.contains(sample->listener))
-        return print_report(options, server::report_of(false, fmt::format(R"(there is no listener "{}")",
-                                                                          on_one_line(sample->listener))));
+    if (!test_request->listener.empty() &&
+        !configuration.main->gateway_context.listeners.contains(test_request->listener))
+        return print_report(options,
+                            server::report_of(false, fmt::format(R"(there is no listener "{}")",
+                                                                 on_one_line(test_request->listener))));
 
-    const value report = review::explanation(configuration, *sample);
+    const value report = review::explanation(configuration, *test_request);
     if (options.json) {
         fmt::print("{}\n", serialize(report));
     } else {

@@ -9,7 +9,7 @@ namespace {
 
 ExitStatus serve(const Options& options) {
     net::prepare_for_many_descriptors();
-    server::Daemon daemon{options.config, server::Inheritance::claim()};
+    server::Daemon daemon{options.config, server::Handover::claim()};
     if (config::Diagnostics diagnostics; !daemon.start(diagnostics)) {
         fmt::print(stderr, "{}", diagnostics.full_text());
         return failed;

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "config/setting.hpp"
-#include "config/spelling.hpp"
+#include "config/to_toml.hpp"
 #include "config/units.hpp"
 
 namespace gatehouse::config {
@@ -64,9 +64,9 @@ public:
         note_effect(key, [&] { return format_size(out); });
     }
     template <typename T>
-    void read_choice(std::string_view key, T& out, std::initializer_list<Choice<T>> choices) {
+    void read_choice(std::string_view key, T& out, std::initializer_list<EnumValue<T>> choices) {
         read_with(key, out, &Setting::choice<T>, choices);
-        note_effect(key, [&] { return std::ranges::find(choices, out, &Choice<T>::value)->name; });
+        note_effect(key, [&] { return std::ranges::find(choices, out, &EnumValue<T>::value)->name; });
     }
 
     // For `explain`, `diff` and the schema: what a key that is read with find() comes to, whether written or
@@ -74,7 +74,7 @@ public:
     template <typename Get>
     void note_effect(std::string_view key, Get get) const {
         if (Observer* const observer = observer_of(*table_))
-            observer->on_effect(dotted(name_, key), spelt(get()));
+            observer->on_effect(dotted(name_, key), to_toml(get()));
     }
     void note_idle(const std::vector<std::string>& keys) const;
 

@@ -4,8 +4,8 @@
 
 #include "base/text.hpp"
 #include "config/section.hpp"
-#include "config/spelling.hpp"
 #include "config/substitution.hpp"
+#include "config/to_toml.hpp"
 #include "config/units.hpp"
 
 namespace gatehouse::config {
@@ -57,7 +57,7 @@ std::optional<Duration> Setting::duration(Duration least) const {
     if (!written) return std::nullopt;
     const auto duration = parse_duration(*written);
     if (duration && *duration >= least) {
-        note_effect(spelt(*duration));
+        note_effect(to_toml(*duration));
         return duration;
     }
     error(duration ? fmt::format("must be at least \"{}\"", format_duration(least))
@@ -75,7 +75,7 @@ std::optional<std::uint64_t> Setting::size(Range<std::uint64_t> range) const {
     if (!written) return std::nullopt;
     const auto size = parse_size(*written);
     if (size && *size >= range.least && *size <= range.most) {
-        note_effect(spelt(format_size(*size)));
+        note_effect(to_toml(format_size(*size)));
         return size;
     }
     error(size

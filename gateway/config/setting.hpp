@@ -24,15 +24,15 @@ struct Range {
 };
 
 template <typename T>
-struct Choice {
+struct EnumValue {
     std::string_view name;
     T value;
 };
 
 template <typename T, typename Test>
-std::vector<std::string_view> names_of(std::initializer_list<Choice<T>> choices, Test is_chosen) {
+std::vector<std::string_view> names_of(std::initializer_list<EnumValue<T>> choices, Test is_chosen) {
     std::vector<std::string_view> names;
-    for (const Choice<T>& each : choices) {
+    for (const EnumValue<T>& each : choices) {
         if (is_chosen(each.value)) names.push_back(each.name);
     }
     return names;
@@ -80,9 +80,9 @@ public:
     Section section_over(const Value& defaults, const std::vector<std::string>& appending_keys = {}) const;
 
     template <typename T>
-    std::optional<T> choice(std::initializer_list<Choice<T>> choices) const {
+    std::optional<T> choice(std::initializer_list<EnumValue<T>> choices) const {
         std::vector<std::string> names;
-        for (const Choice<T>& each : choices) names.emplace_back(each.name);
+        for (const EnumValue<T>& each : choices) names.emplace_back(each.name);
         const auto index = index_among(names);
         return index ? std::optional{choices.begin()[*index].value} : std::nullopt;
     }
@@ -105,7 +105,7 @@ public:
 
     // The same, for a value that is no secret: an error also quotes it, which helps in a long list.
     template <typename Parser>
-    auto parsed_aloud(Parser parser) const {
+    auto parsed_quoting(Parser parser) const {
         return parsed([&](const std::string& string) {
             auto result = parser(string);
             return result ? result : Error{quoted() + " will not do: " + result.error().message};

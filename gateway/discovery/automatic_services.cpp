@@ -16,9 +16,14 @@ AutomaticServices::Followed::Followed(std::string registry_name, std::shared_ptr
       names{registry->follow(Registry::all_names), on_change} {}
 
 AutomaticServices::AutomaticServices(Context& context, const Plan& plan, const AutomaticPlan& wanted,
-                                     Living<upstream::Lane>& lanes, net::Task& on_change)
-    : context_{context}, plan_{plan}, wanted_{wanted}, living_lanes_{lanes}, on_change_{on_change} {
-    for (const auto& [name, service] : plan.services) declared_[lower_case(name)] = service.lanes.front();
+                                     Living<upstream::ServerSet>& server_sets, net::Task& on_change)
+    : context_{context},
+      plan_{plan},
+      wanted_{wanted},
+      living_server_sets_{server_sets},
+      on_change_{on_change} {
+    for (const auto& [name, service] : plan.services)
+        declared_[lower_case(name)] = service.server_sets.front();
     for (const auto& [name, registry] : context.registries)
         registries_.emplace(name == plan.default_registry ? registries_.begin() : registries_.end(), name,
                             registry, update_);
@@ -40,24 +45,25 @@ void AutomaticServices::update() {
     has_too_many_ = is_over_limit;
     // Those that have a route keep it.
     for (auto next = services.begin(); services.size() > most_automatic_routes;)
-        next = lanes_.contains(next->first) ? std::next(next) : services.erase(next);
+        next = server_sets_.contains(next->first) ? std::next(next) : services.erase(next);
 
-    AutomaticLanes lanes;
+    AutomaticServerSets server_sets;
     decltype(feeds_) feeds;
     for (const auto& [service, registry] : services) {
         const auto declared = declared_.find(service);
-        const auto& lane = lanes[service] =
-            declared == declared_.end() ? upstream::find_lane(living_lanes_, service) : declared->second;
+        const auto& server_set = server_sets[service] =
+            declared == declared_.end() ? upstream::find_server_set(living_server_sets_, service)
+                                        : declared->second;
         feeds.insert(feeds_.extract({service, registry}));
         if (declared != declared_.end() || feeds.contains({service, registry})) continue;
-        ServicePlan plan{plan_.default_settings, {lane}};
+        ServicePlan plan{plan_.default_settings, {server_set}};
         if (wanted_.avoids_guarded_servers) plan.exposure = Exposure::automatic;
         // An alias could lead to a service that is excluded.
         plan.find_in(registry, service, Lookup::service_only);
         feeds.try_emplace({service, registry}, context_, service, plan);
     }
     feeds_ = std::move(feeds);
-    if (std::exchange(lanes_, lanes) != lanes) context_.loop.defer(on_change_);
+    if (std::exchange(server_sets_, server_sets) != server_sets) context_.loop.defer(on_change_);
     context_.loop.defer(context_.on_progress);
 }
 

@@ -7,16 +7,16 @@
 namespace gatehouse::discovery {
 
 // By the service's name, in lower case.
-using AutomaticLanes = std::map<std::string, std::shared_ptr<upstream::Lane>>;
+using AutomaticServerSets = std::map<std::string, std::shared_ptr<upstream::ServerSet>>;
 
 // The services that get a route only because a registry lists them.
 class AutomaticServices : Pinned {
 public:
-    // `plan` has automatic routes, and outlives this. `on_change` is deferred when lanes() has changed.
+    // `plan` has automatic routes, and outlives this. `on_change` is deferred when server_sets() has changed.
     AutomaticServices(Context& context, const Plan& plan, const AutomaticPlan& wanted,
-                      Living<upstream::Lane>& lanes, net::Task& on_change);
+                      Living<upstream::ServerSet>& server_sets, net::Task& on_change);
 
-    const AutomaticLanes& lanes() const { return lanes_; }
+    const AutomaticServerSets& server_sets() const { return server_sets_; }
     bool is_ready() const;
     void add_views(std::vector<ServiceView>& views) const {
         for (const auto& [key, feed] : feeds_) views.push_back(feed.view());
@@ -26,7 +26,7 @@ private:
     struct Followed {
         std::string name;
         std::shared_ptr<Registry> registry;
-        Subject::Subscription<Registry::Topic> names;
+        Observable::Subscription<Registry::Topic> names;
 
         Followed(std::string registry_name, std::shared_ptr<Registry> running, net::Task& on_change);
     };
@@ -38,14 +38,14 @@ private:
     Context& context_;
     const Plan& plan_;
     const AutomaticPlan& wanted_;
-    Living<upstream::Lane>& living_lanes_;
+    Living<upstream::ServerSet>& living_server_sets_;
     net::Task& on_change_;
-    AutomaticLanes declared_;
+    AutomaticServerSets declared_;
 
     net::Task update_{[this] { update(); }};
     std::list<Followed> registries_;                             // The default one first.
     std::map<std::pair<std::string, std::string>, Feed> feeds_;  // By service and registry.
-    AutomaticLanes lanes_;
+    AutomaticServerSets server_sets_;
     bool has_too_many_ = false;
 };
 

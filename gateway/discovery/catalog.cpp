@@ -38,18 +38,18 @@ const std::map<std::string, void (*)(const config::Setting&, ServicePlan&)> sour
 
 }  // namespace
 
-Catalog::Catalog(config::Section& root, config::Section defaults, Surroundings surroundings)
-    : gateway_{std::move(surroundings.gateway)},
-      lanes_{surroundings.lanes},
-      plugins_{surroundings.plugins},
-      scope_{std::move(surroundings.scope)} {
+Catalog::Catalog(config::Section& root, config::Section defaults, Dependencies dependencies)
+    : gateway_{std::move(dependencies.gateway)},
+      server_sets_{dependencies.server_sets},
+      plugins_{dependencies.plugins},
+      scope_{std::move(dependencies.scope)} {
     plan_.default_settings = upstream::parse_service_settings(defaults, lower_case(gateway_.zone), plugins_);
     defaults.reject_unknown_keys();
-    if (surroundings.main == nullptr) {
+    if (dependencies.main == nullptr) {
         read_registries(root.section("discovery"));
     } else {
-        plan_.registries = surroundings.main->registries;
-        plan_.default_registry = surroundings.main->default_registry;
+        plan_.registries = dependencies.main->registries;
+        plan_.default_registry = dependencies.main->default_registry;
     }
     for (const config::Setting& entry : root.section("services").entries())
         read_service(entry, defaults.value());
@@ -122,8 +122,8 @@ std::string Catalog::known_spelling_of(const std::string& name) const {
     return other == plan_.services.end() ? name : other->first;
 }
 
-std::shared_ptr<upstream::Lane> Catalog::lane_of(const config::Setting& service,
-                                                 const upstream::Selector& selector) {
+std::shared_ptr<upstream::ServerSet> Catalog::server_set_of(const config::Setting& service,
+                                                            const upstream::Selector& selector) {
     auto name = service.text();
     if (!name) return nullptr;
     if (name->find("://") != std::string::npos) {
@@ -145,12 +145,12 @@ std::shared_ptr<upstream::Lane> Catalog::lane_of(const config::Setting& service,
     if (!selector.wanted.empty() && !plan.written_servers.empty() &&
         std::ranges::none_of(plan.written_servers, std::bind_front(&upstream::Selector::takes, &selector)))
         service.warning(R"(none of its servers has this arm's "metadata", so other arms get them all)");
-    auto lane = upstream::find_lane(lanes_, scope_ + *name, selector);
-    if (std::ranges::count(plan.lanes, lane) == 0) plan.lanes.push_back(lane);
-    return lane;
+    auto server_set = upstream::find_server_set(server_sets_, scope_ + *name, selector);
+    if (std::ranges::count(plan.server_sets, server_set) == 0) plan.server_sets.push_back(server_set);
+    return server_set;
 }
 
-std::shared_ptr<upstream::Lane> Catalog::lane_for(const http::Url& url) {
+std::shared_ptr<upstream::ServerSet> Catalog::server_set_for(const http::Url& url) {
     ServicePlan& plan = add_service(url.scheme + "://" + url.authority, plan_.default_settings);
     // The scheme says whether there is TLS, and the defaults may say how.
     auto& tls = plan.settings.transport.tls;
@@ -158,7 +158,7 @@ std::shared_ptr<upstream::Lane> Catalog::lane_for(const http::Url& url) {
     plan.written_servers = {{url.endpoint}};
     plan.source = plan_static_source(plan.written_servers);
     plan.is_fixed = true;
-    return plan.lanes.front();
+    return plan.server_sets.front();
 }
 
 void Catalog::read_auto_routes(config::Section& section) {
@@ -171,7 +171,7 @@ void Catalog::read_auto_routes(config::Section& section) {
 }
 
 ServicePlan& Catalog::add_service(const std::string& name, const upstream::ServiceSettings& settings) {
-    return plan_.services[name] = {settings, {upstream::find_lane(lanes_, scope_ + name)}};
+    return plan_.services[name] = {settings, {upstream::find_server_set(server_sets_, scope_ + name)}};
 }
 
 std::string Catalog::why_no_default_registry() const {

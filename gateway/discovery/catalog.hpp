@@ -21,21 +21,21 @@ protected:
 // Reads [discovery], [services] and [defaults.services], and adds the services that routes only name.
 class Catalog {
 public:
-    struct Surroundings {
+    struct Dependencies {
         Identity gateway;
-        Living<upstream::Lane>& lanes;
+        Living<upstream::ServerSet>& server_sets;
         Extensions& plugins;
         // For an app, which has the main file's registries, and whose services' names start with `scope`.
         const Plan* main = nullptr;
         std::string scope;
     };
 
-    Catalog(config::Section& root, config::Section defaults, Surroundings surroundings);
+    Catalog(config::Section& root, config::Section defaults, Dependencies dependencies);
 
     // A service that is not declared is looked up in the default registry. Null after a mistake.
-    std::shared_ptr<upstream::Lane> lane_of(const config::Setting& service,
-                                            const upstream::Selector& selector = {});
-    std::shared_ptr<upstream::Lane> lane_for(const http::Url& url);
+    std::shared_ptr<upstream::ServerSet> server_set_of(const config::Setting& service,
+                                                       const upstream::Selector& selector = {});
+    std::shared_ptr<upstream::ServerSet> server_set_for(const http::Url& url);
     // Reads `include` and `exclude`.
     void read_auto_routes(config::Section& section);
 
@@ -54,7 +54,7 @@ private:
     std::string why_no_default_registry() const;
 
     Identity gateway_;
-    Living<upstream::Lane>& lanes_;
+    Living<upstream::ServerSet>& server_sets_;
     Extensions& plugins_;
     std::string scope_;
     Plan plan_;

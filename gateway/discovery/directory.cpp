@@ -59,8 +59,8 @@ Listing Directory::listing(const std::string& name, Lookup lookup) const {
         std::ranges::for_each(records_of(name), add);
     }
 
-    sort_unique(listing, &upstream::Instance::endpoint,
-                [](const upstream::Instance& each) { return std::tie(each.endpoint, each.is_in_doubt); });
+    sort_unique(listing, &upstream::ListedServer::endpoint,
+                [](const upstream::ListedServer& each) { return std::tie(each.endpoint, each.is_in_doubt); });
     return listing;
 }
 

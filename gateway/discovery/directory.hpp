@@ -7,19 +7,19 @@
 #include <vector>
 
 #include "base/time.hpp"
-#include "upstream/instance.hpp"
+#include "upstream/listed_server.hpp"
 
 namespace gatehouse::discovery {
 
-using Listing = std::vector<upstream::Instance>;
+using Listing = std::vector<upstream::ListedServer>;
 
 // One instance as a registry has it.
 struct Record {
     std::string id;  // Within its service.
     std::string status = "UP";
-    std::vector<std::string> aliases;            // Further names that find it, in lower case.
-    std::optional<upstream::Instance> instance;  // If it is up, and not malformed.
-    std::optional<TimePoint> kept_until;         // If the registry has lost it.
+    std::vector<std::string> aliases;                // Further names that find it, in lower case.
+    std::optional<upstream::ListedServer> instance;  // If it is up, and not malformed.
+    std::optional<TimePoint> kept_until;             // If the registry has lost it.
 
     bool is_malformed() const { return status == "UP" && !instance; }
     bool operator==(const Record&) const = default;

@@ -10,18 +10,18 @@ constexpr Duration wait_for_first_lists = 3s;
 
 }  // namespace
 
-Discovery::Discovery(net::Loop& loop, net::Broadcast& workers, Living<upstream::Lane>& lanes,
+Discovery::Discovery(net::Loop& loop, net::Broadcast& workers, Living<upstream::ServerSet>& server_sets,
                      std::function<void()> on_automatic_change)
     : context_{loop, workers, on_progress_},
-      lanes_{lanes},
+      server_sets_{server_sets},
       on_automatic_change_{std::move(on_automatic_change)} {}
 
 Discovery::~Discovery() = default;
 
-void Discovery::apply(Plan plan, const Surroundings& surroundings, std::function<void()> on_ready) {
+void Discovery::apply(Plan plan, const Dependencies& dependencies, std::function<void()> on_ready) {
     const auto previous_plan = std::exchange(plan_, std::make_unique<const Plan>(std::move(plan)));
-    context_.state_dir = surroundings.state_dir;
-    context_.resolver.use_nameservers(surroundings.nameservers);
+    context_.state_dir = dependencies.state_dir;
+    context_.resolver.use_nameservers(dependencies.nameservers);
     auto running = std::exchange(context_.registries, {});
     for (const auto& [name, registry] : plan_->registries)
         context_.registries[name] = registry.start(context_, running[name]);
@@ -31,9 +31,9 @@ void Discovery::apply(Plan plan, const Surroundings& surroundings, std::function
     for (const auto& [name, service] : plan_->services) feeds_.emplace_back(context_, name, service);
     const auto& wanted = plan_->automatic;
     closed_servers_.set(wanted ? wanted->closed_servers : std::set<std::string>{});
-    automatic_ = wanted
-                     ? std::make_unique<AutomaticServices>(context_, *plan_, *wanted, lanes_, begin_waiting_)
-                     : nullptr;
+    automatic_ =
+        wanted ? std::make_unique<AutomaticServices>(context_, *plan_, *wanted, server_sets_, begin_waiting_)
+               : nullptr;
 
     on_ready_ = std::move(on_ready);
     context_.loop.update_clock();
@@ -41,9 +41,9 @@ void Discovery::apply(Plan plan, const Surroundings& surroundings, std::function
     begin_waiting();
 }
 
-const AutomaticLanes& Discovery::automatic_lanes() const {
-    static const AutomaticLanes none;
-    return automatic_ ? automatic_->lanes() : none;
+const AutomaticServerSets& Discovery::automatic_server_sets() const {
+    static const AutomaticServerSets none;
+    return automatic_ ? automatic_->server_sets() : none;
 }
 
 std::vector<ServiceView> Discovery::services() const {
@@ -62,8 +62,8 @@ void Discovery::drain(Drained servers) {
         [&](upstream::Service& service) { service.drain(take_out(servers, service.name())); });
 }
 
-Memory Discovery::memory() const {
-    Memory memory;
+HandoverState Discovery::memory() const {
+    HandoverState memory;
     context_.host_names.for_each([&](const HostName& host) { memory.hosts[host.name()] = host.records(); });
     context_.srv_names.for_each([&](const SrvName& name) { memory.srv[name.name()] = name.records(); });
     for (const auto& [name, registry] : context_.registries)

@@ -11,21 +11,21 @@ namespace gatehouse::discovery {
 // Runs the registries and feeds of the current configuration, on the control thread.
 class Discovery : Pinned {
 public:
-    struct Surroundings {
+    struct Dependencies {
         std::string state_dir;
         std::vector<net::SocketAddress> nameservers;
     };
 
     // `on_automatic_change` is called when automatic_lanes() has changed and the new ones are ready, unless
     // an `on_ready` is still due.
-    Discovery(net::Loop& loop, net::Broadcast& workers, Living<upstream::Lane>& lanes,
+    Discovery(net::Loop& loop, net::Broadcast& workers, Living<upstream::ServerSet>& server_sets,
               std::function<void()> on_automatic_change);
     ~Discovery();
 
     // Registries and resolved names that the plan still uses carry on. `on_ready` is called later, once every
     // service is ready or a slow one has been waited for long enough.
-    void apply(Plan plan, const Surroundings& surroundings, std::function<void()> on_ready);
-    const AutomaticLanes& automatic_lanes() const;
+    void apply(Plan plan, const Dependencies& dependencies, std::function<void()> on_ready);
+    const AutomaticServerSets& automatic_server_sets() const;
 
     // Registers the gateway where the plan says so. For when it serves.
     void announce(const BoundListeners& listeners) { registrations_.apply(plan_->registries, listeners); }
@@ -39,8 +39,8 @@ public:
     void drain(Drained servers);
 
     // For an upgrade. Only one of the two processes saves lists at a time.
-    Memory memory() const;
-    void remember(Memory inherited) { context_.remembered = std::move(inherited); }
+    HandoverState memory() const;
+    void remember(HandoverState inherited) { context_.remembered = std::move(inherited); }
     void let_save(bool may) { context_.may_save = may; }
     Registrations& registrations() { return registrations_; }
 
@@ -51,7 +51,7 @@ private:
 
     net::Task on_progress_{[this] { report_if_ready(); }};
     Context context_;
-    Living<upstream::Lane>& lanes_;
+    Living<upstream::ServerSet>& server_sets_;
     std::function<void()> on_automatic_change_;
     std::function<void()> on_ready_;
     net::Task begin_waiting_{[this] { begin_waiting(); }};

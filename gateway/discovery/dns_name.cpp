@@ -9,7 +9,7 @@ namespace gatehouse::discovery {
 template <typename Record>
 DnsName<Record>::DnsName(net::Loop& loop, net::Resolver& resolver, std::string name,
                          std::vector<Record> remembered)
-    : Subject{loop}, resolver_{resolver}, name_{std::move(name)}, records_{std::move(remembered)} {
+    : Observable{loop}, resolver_{resolver}, name_{std::move(name)}, records_{std::move(remembered)} {
     refresh_.start(0s);
     if constexpr (std::is_same_v<Record, net::IpAddress>) {
         if (const auto literal = net::IpAddress::parse(name_)) {

@@ -4,14 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "discovery/subject.hpp"
+#include "discovery/observable.hpp"
 #include "net/resolver.hpp"
 
 namespace gatehouse::discovery {
 
 // A name's records, looked up again as they expire. A failed lookup leaves the last good answer.
 template <typename Record>
-class DnsName final : public Subject, public std::enable_shared_from_this<DnsName<Record>> {
+class DnsName final : public Observable, public std::enable_shared_from_this<DnsName<Record>> {
 public:
     // `remembered` is an earlier process's answer, if there is one.
     DnsName(net::Loop& loop, net::Resolver& resolver, std::string name, std::vector<Record> remembered);

@@ -19,15 +19,15 @@ public:
     }
 
 private:
-    upstream::Instance instance_for(const net::IpAddress& address) const {
+    upstream::ListedServer instance_for(const net::IpAddress& address) const {
         return {.endpoint = {std::string{net::IpText{address}.view()}, written_.port},
                 .certificate_name = written_.host};
     }
-    static upstream::Instance instance_for(const net::SrvRecord& record) {
+    static upstream::ListedServer instance_for(const net::SrvRecord& record) {
         return {.endpoint = record.target, .weight = record.weight, .priority = record.priority};
     }
 
-    Subject::Subscription<DnsName<Record>> name_;
+    Observable::Subscription<DnsName<Record>> name_;
     net::HostPort written_;
 };
 
@@ -42,7 +42,7 @@ Result<net::HostPort> parse_dns_name(std::string_view text) {
 }  // namespace
 
 SourcePlan plan_dns_source(const config::Setting& setting) {
-    const net::HostPort name = setting.parsed_aloud(parse_dns_name).value_or(net::HostPort{});
+    const net::HostPort name = setting.parsed_quoting(parse_dns_name).value_or(net::HostPort{});
     return [name](Context& context, net::Task& on_change) -> std::unique_ptr<Source> {
         if (name.port != 0)
             return std::make_unique<DnsSource<net::IpAddress>>(context.host_name(name.host), name, on_change);

@@ -22,7 +22,7 @@ Feed::Feed(Context& context, const std::string& service, const ServicePlan& plan
       exposure_{plan.exposure} {
     if (const auto drained = context.drained.find(service); drained != context.drained.end())
         service_->drain(drained->second);
-    service_->configure(plan.settings, plan.lanes);
+    service_->configure(plan.settings, plan.server_sets);
     update(Names::wait_for_new_ones);
 }
 
@@ -49,7 +49,7 @@ void Feed::update(Names names) {
 
 void Feed::watch_names_in(const Listing& listing) {
     decltype(names_) wanted;
-    for (const upstream::Instance& instance : listing) {
+    for (const upstream::ListedServer& instance : listing) {
         const std::string& host = instance.endpoint.host;
         if (net::IpAddress::parse(host)) continue;
         wanted.insert(names_.extract(host));
@@ -59,7 +59,7 @@ void Feed::watch_names_in(const Listing& listing) {
 }
 
 void Feed::publish(Listing listing) {
-    for (upstream::Instance& instance : listing) {
+    for (upstream::ListedServer& instance : listing) {
         const auto literal = net::IpAddress::parse(instance.endpoint.host);
         instance.addresses = literal ? std::vector{*literal} : names_.at(instance.endpoint.host)->records();
     }
@@ -78,13 +78,13 @@ void Feed::publish(Listing listing) {
 
 void Feed::keep_guarded_servers_apart(Listing& listing) {
     std::set<std::string> locations;
-    for (const upstream::Instance& instance : listing)
+    for (const upstream::ListedServer& instance : listing)
         std::ranges::move(GuardedServers::locations_of(instance), std::inserter(locations, locations.end()));
     interest_.set(std::move(locations));
     if (exposure_ != Exposure::automatic) return;
 
     const std::size_t count = std::erase_if(
-        listing, [&](const upstream::Instance& each) { return context_.guarded_servers.has(each); });
+        listing, [&](const upstream::ListedServer& each) { return context_.guarded_servers.has(each); });
     if (std::exchange(left_out_, count) < count)
         log::warn(
             "the automatic route of service {} leaves out {} that a guarded route reaches; give it a written "
@@ -94,15 +94,15 @@ void Feed::keep_guarded_servers_apart(Listing& listing) {
 }
 
 void fit_weights(Listing& listing) {
-    constexpr std::uint64_t most = upstream::Instance::max_weight;
+    constexpr std::uint64_t most = upstream::ListedServer::max_weight;
     std::map<std::uint16_t, config::Range<std::uint64_t>> by_priority;
-    for (const upstream::Instance& each : listing) {
+    for (const upstream::ListedServer& each : listing) {
         auto& range =
             by_priority.try_emplace(each.priority, config::Range<std::uint64_t>{1, 1}).first->second;
         range = {std::min<std::uint64_t>(range.least, each.weight),
                  std::max<std::uint64_t>(range.most, each.weight)};
     }
-    for (upstream::Instance& each : listing) {
+    for (upstream::ListedServer& each : listing) {
         const auto range = by_priority[each.priority];
         if (range.least > 0 && range.most <= most) continue;
         each.weight = static_cast<std::uint32_t>(

@@ -20,14 +20,14 @@ void GuardedServers::Interest::set(std::set<std::string> locations) {
         all_.change(location, on_change_, -1);
 }
 
-std::vector<std::string> GuardedServers::locations_of(const upstream::Instance& server) {
+std::vector<std::string> GuardedServers::locations_of(const upstream::ListedServer& server) {
     std::vector<std::string> locations{location_of(server.endpoint)};
     for (const net::IpAddress& address : server.addresses)
         locations.push_back(location_of({std::string{net::IpText{address}.view()}, server.endpoint.port}));
     return locations;
 }
 
-bool GuardedServers::has(const upstream::Instance& server) const {
+bool GuardedServers::has(const upstream::ListedServer& server) const {
     return std::ranges::any_of(locations_of(server), [this](const std::string& location) {
         const auto entry = by_location_.find(location);
         return entry != by_location_.end() && entry->second.guards > 0;

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "net/loop.hpp"
-#include "upstream/instance.hpp"
+#include "upstream/listed_server.hpp"
 
 namespace gatehouse::discovery {
 
@@ -34,8 +34,8 @@ public:
     explicit GuardedServers(net::Loop& loop) : loop_{loop} {}
 
     // By its name, and by each of its addresses.
-    static std::vector<std::string> locations_of(const upstream::Instance& server);
-    bool has(const upstream::Instance& server) const;
+    static std::vector<std::string> locations_of(const upstream::ListedServer& server);
+    bool has(const upstream::ListedServer& server) const;
 
 private:
     struct Entry {

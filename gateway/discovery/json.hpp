@@ -6,7 +6,7 @@
 
 #include "base/json.hpp"
 #include "net/address.hpp"
-#include "upstream/instance.hpp"
+#include "upstream/listed_server.hpp"
 
 namespace gatehouse::discovery {
 

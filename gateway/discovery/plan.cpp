@@ -9,9 +9,9 @@ Locations Plan::locations() const {
         if (!service.registry.empty())
             own.push_back(service.registry + ' ' + lower_case(service.name_in_registry));
         if (!service.source_name.empty()) own.push_back(service.source_name);
-        for (const upstream::Instance& server : service.written_servers)
+        for (const upstream::ListedServer& server : service.written_servers)
             own.push_back(location_of(server.endpoint));
-        for (const auto& lane : service.lanes) all[lane.get()] = own;
+        for (const auto& server_set : service.server_sets) all[server_set.get()] = own;
     }
     return all;
 }

@@ -24,12 +24,12 @@ using RegistryPlans = std::map<std::string, RegistryPlan>;
 // No server of a guarded service is used by one that is automatic.
 enum class Exposure : std::uint8_t { written, guarded, automatic };
 
-// For each lane, where its servers are. Lanes that share a location may share a server.
-using Locations = std::unordered_map<const upstream::Lane*, std::vector<std::string>>;
+// For each server set, where its servers are. Server sets that share a location may share a server.
+using Locations = std::unordered_map<const upstream::ServerSet*, std::vector<std::string>>;
 
 struct ServicePlan {
     upstream::ServiceSettings settings;
-    upstream::Lanes lanes;  // The first has all of its servers.
+    upstream::ServerSets server_sets;  // The first has all of its servers.
     SourcePlan source;
     std::string registry;  // If that is its source.
     std::string name_in_registry;

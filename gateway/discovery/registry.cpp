@@ -24,7 +24,7 @@ private:
     std::shared_ptr<Registry> registry_;
     std::string service_;
     Lookup lookup_;
-    Subject::Subscription<Registry::Topic> topic_;
+    Observable::Subscription<Registry::Topic> topic_;
 };
 
 }  // namespace
@@ -32,7 +32,7 @@ private:
 Registry::Registry(Context& context, std::string name, SavedList::Settings saving)
     : context_{context}, name_{std::move(name)}, saved_list_{context, name_, std::move(saving), directory_} {
     context_.loop.update_clock();
-    if (!unused_saved_records_.empty()) patience_.start(2s);
+    if (!unused_saved_records_.empty()) timeout_.start(2s);
 }
 
 std::shared_ptr<Registry::Topic> Registry::follow(const std::string& name) {
@@ -125,7 +125,7 @@ void Registry::note_that_no_node_answers(Topic* topic) {
     stop_waiting(topic);
 }
 
-void Registry::on_patience_ended() {
+void Registry::on_timeout_ended() {
     if (!answered_at_) return note_that_no_node_answers();
     // It has answered about some topics, and the others may be waiting still.
     std::erase_if(unused_saved_records_, [&](const auto& saved) { return !is_followed(saved.first); });

@@ -13,9 +13,9 @@ namespace gatehouse::discovery {
 class Registry : Pinned {
 public:
     // One service's listing, or the names of all services.
-    struct Topic : Subject {
+    struct Topic : Observable {
         Topic(net::Loop& loop, std::string own_name, bool is_known_already)
-            : Subject{loop}, name{std::move(own_name)}, is_known{is_known_already} {}
+            : Observable{loop}, name{std::move(own_name)}, is_known{is_known_already} {}
 
         std::string name;
         bool is_known;                // The registry has answered about it, or has been given up on.
@@ -68,7 +68,7 @@ private:
 
     void confirm(const std::string& service);
     void stop_waiting(Topic* topic);
-    void on_patience_ended();
+    void on_timeout_ended();
     void save_soon();
     void announce(const std::string& topic);
 
@@ -82,7 +82,7 @@ private:
 
     SavedList saved_list_;
     RecordsByService unused_saved_records_ = saved_list_.read();
-    net::Timer patience_{context_.loop.timers(), [this] { on_patience_ended(); }};
+    net::Timer timeout_{context_.loop.timers(), [this] { on_timeout_ended(); }};
     TimePoint started_at_ = now();
     std::optional<TimePoint> answered_at_;
     TimePoint next_reminder_;

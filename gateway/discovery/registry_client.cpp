@@ -72,28 +72,29 @@ http::Fetch::Request RegistryClient::request_for(const Question& question, const
     return request;
 }
 
-void RegistryClient::note_result(Node& node, const Caller& caller, const std::optional<Error>& error) const {
-    constexpr std::size_t most_troubles = 16;
+void RegistryClient::note_result(Node& node, const Requester& caller,
+                                 const std::optional<Error>& error) const {
+    constexpr std::size_t most_problems = 16;
     if (error) {
         node.failing_callers.insert(&caller);
-        if (node.logged_troubles.size() < most_troubles && node.logged_troubles.insert(error->message).second)
+        if (node.logged_problems.size() < most_problems && node.logged_problems.insert(error->message).second)
             log::warn("{}: {} failed: {}", label_, node.url.text(), error->message);
         return;
     }
     node.failing_callers.erase(&caller);
-    if (node.failing_callers.empty() && !std::exchange(node.logged_troubles, {}).empty())
+    if (node.failing_callers.empty() && !std::exchange(node.logged_problems, {}).empty())
         log::info("{}: {} answers again", label_, node.url.text());
 }
 
-RegistryClient::Caller::Caller(std::shared_ptr<RegistryClient> client) : client_{std::move(client)} {
+RegistryClient::Requester::Requester(std::shared_ptr<RegistryClient> client) : client_{std::move(client)} {
     client_->callers_.push_back(*this);
 }
 
-RegistryClient::Caller::~Caller() {
+RegistryClient::Requester::~Requester() {
     for (Node& each : client_->nodes_) each.failing_callers.erase(this);
 }
 
-void RegistryClient::Caller::ask(Question question) {
+void RegistryClient::Requester::ask(Question question) {
     fetch_.reset();
     if (!question.is_follow_up) node_ = client_->current_node_;
     question_ = std::move(question);
@@ -101,7 +102,7 @@ void RegistryClient::Caller::ask(Question question) {
     ask_node();
 }
 
-void RegistryClient::Caller::ask_node() {
+void RegistryClient::Requester::ask_node() {
     Node& asked = client_->nodes_[node_];
     if (!question_ || fetch_ || !asked.host->is_known()) return;
     Context& context = client_->context_;
@@ -111,7 +112,7 @@ void RegistryClient::Caller::ask_node() {
                    [this](Result<Response> answer) { on_answer(std::move(answer)); });
 }
 
-void RegistryClient::Caller::on_answer(Result<Response> answer) {
+void RegistryClient::Requester::on_answer(Result<Response> answer) {
     fetch_.reset();
     if (!question_) return;
     Question& question = *question_;

@@ -26,7 +26,7 @@ struct RegistryAccess {
 RegistryAccess parse_registry_access(config::Section& section, std::string_view example_urls);
 
 // Asks a registry's nodes, staying with the one that works and going round the others when it fails. A node's
-// trouble is logged when it begins, changes or ends, not on every call.
+// problem is logged when it begins, changes or ends, not on every call.
 class RegistryClient : Pinned {
 public:
     using Response = http::Fetch::Response;
@@ -45,10 +45,10 @@ public:
 
     // Asks one question at a time, beside other callers. A new question cancels the last, and so does
     // destroying the caller. It calls back in a later turn, and may be asked again from within `on_done`.
-    class Caller : public ListLink<Caller>, Pinned {
+    class Requester : public ListLink<Requester>, Pinned {
     public:
-        explicit Caller(std::shared_ptr<RegistryClient> client);
-        ~Caller();
+        explicit Requester(std::shared_ptr<RegistryClient> client);
+        ~Requester();
 
         void ask(Question question);
 
@@ -73,23 +73,23 @@ private:
         Node(Context& context, http::Url where, net::Task& on_resolved);
 
         http::Url url;
-        Subject::Subscription<HostName> host;
+        Observable::Subscription<HostName> host;
         std::shared_ptr<http::Origin> origin;
-        std::set<const Caller*> failing_callers;
-        std::set<std::string> logged_troubles;
+        std::set<const Requester*> failing_callers;
+        std::set<std::string> logged_problems;
         bool fails_shortcuts = false;
     };
 
     const std::shared_ptr<http::Origin>& origin_of(Node& node) const;
     http::Fetch::Request request_for(const Question& question, const http::Url& url) const;
-    void note_result(Node& node, const Caller& caller, const std::optional<Error>& error) const;
+    void note_result(Node& node, const Requester& caller, const std::optional<Error>& error) const;
 
     Context& context_;
     std::string label_;
     RegistryAccess access_;
-    LinkedList<Caller, Caller> callers_;
+    LinkedList<Requester, Requester> callers_;
     net::Task on_resolved_{[this] {
-        for (Caller& caller : callers_) caller.ask_node();
+        for (Requester& caller : callers_) caller.ask_node();
     }};
     std::deque<Node> nodes_;
     std::size_t current_node_ = 0;

@@ -12,7 +12,7 @@ json::array saved_form_of(const Records& records) {
     json::array saved;
     for (const Record& record : records) {
         if (!record.instance) continue;
-        const upstream::Instance& instance = *record.instance;
+        const upstream::ListedServer& instance = *record.instance;
         json::object metadata;
         for (const auto& [key, value] : instance.metadata) metadata[key] = value;
         saved.emplace_back(
@@ -32,11 +32,11 @@ std::optional<Record> read_saved_record(const json::value& saved) {
     const auto endpoint = endpoint_of(text_of(member(saved, "host")), member(saved, "port"));
     if (!endpoint) return std::nullopt;
     Record record{.id = text_of(member(saved, "id")),
-                  .instance = upstream::Instance{.endpoint = *endpoint,
-                                                 .weight = weight_of(member(saved, "weight")),
-                                                 .zone = text_of(member(saved, "zone")),
-                                                 .metadata = metadata_of(member(saved, "metadata")),
-                                                 .is_secure = member(saved, "secure") == true}};
+                  .instance = upstream::ListedServer{.endpoint = *endpoint,
+                                                     .weight = weight_of(member(saved, "weight")),
+                                                     .zone = text_of(member(saved, "zone")),
+                                                     .metadata = metadata_of(member(saved, "metadata")),
+                                                     .is_secure = member(saved, "secure") == true}};
     for (const json::value& alias : items_of(member(saved, "aliases")))
         record.aliases.push_back(text_of(alias));
     return record;
@@ -77,7 +77,7 @@ std::string format_saved_list(const RegistryAddress& registry, const Confirmatio
     return json::serialize(document) + '\n';
 }
 
-Result<SavedContent> parse_saved_list(std::string_view text, const Presumption& presumption) {
+Result<SavedContent> parse_saved_list(std::string_view text, const SavedListDefaults& defaults) {
     const auto document = parse_json(text);
     if (!document) return document.error();
     const json::value& by_name = member(*document, "services");
@@ -86,14 +86,14 @@ Result<SavedContent> parse_saved_list(std::string_view text, const Presumption& 
 
     const json::value& registry = member(*document, "registry");
     const json::value& times = member(*document, "confirmed_at");
-    SavedContent content{registry.is_null() ? presumption.registry : read_address(registry)};
+    SavedContent content{registry.is_null() ? defaults.registry : read_address(registry)};
     for (const auto& [name, saved_records] : by_name.get_object()) {
         for (const json::value& saved : items_of(saved_records)) {
             auto record = read_saved_record(saved);
             if (!record) return Error{"an instance has no usable host and port"};
             content.services[name].push_back(std::move(*record));
             content.confirmed_at[name] =
-                times.is_null() ? presumption.confirmed_at : read_time(member(times, name));
+                times.is_null() ? defaults.confirmed_at : read_time(member(times, name));
         }
     }
     return content;

@@ -35,7 +35,7 @@ struct SavedContent {
 };
 
 // What is taken to hold for a list that does not say.
-struct Presumption {
+struct SavedListDefaults {
     RegistryAddress registry;
     WallTime confirmed_at;
 };
@@ -43,6 +43,6 @@ struct Presumption {
 // Only the instances that can get traffic.
 std::string format_saved_list(const RegistryAddress& registry, const Confirmations& confirmed_at,
                               const RecordsByService& services);
-Result<SavedContent> parse_saved_list(std::string_view text, const Presumption& presumption);
+Result<SavedContent> parse_saved_list(std::string_view text, const SavedListDefaults& defaults);
 
 }  // namespace gatehouse::discovery

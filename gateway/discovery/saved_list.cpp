@@ -54,7 +54,7 @@ std::string SavedList::path() const {
 }
 
 // 0.1.0 knew a registry only by its name, and wrote the file when the list changed.
-Presumption SavedList::presumption() const {
+SavedListDefaults SavedList::defaults() const {
     struct stat status {};
     return {settings_.address, ::stat(path().c_str(), &status) == 0
                                    ? std::chrono::system_clock::from_time_t(status.st_mtime)
@@ -62,7 +62,7 @@ Presumption SavedList::presumption() const {
 }
 
 RecordsByService SavedList::read() {
-    auto inherited = parse_saved_list(take_out(context_.remembered.registries, registry_), presumption());
+    auto inherited = parse_saved_list(take_out(context_.remembered.registries, registry_), defaults());
     std::optional<SavedContent> content = inherited ? std::optional{std::move(*inherited)} : read_own_file();
     if (!content || content->services.empty()) return {};
     if (const RegistryAddress& from = content->registry; !from.is_same_registry(settings_.address)) {
@@ -82,7 +82,7 @@ std::optional<SavedContent> SavedList::read_own_file() const {
     std::error_code ignored;
     if (!std::filesystem::exists(path(), ignored)) return std::nullopt;
     const auto text = read_file(path(), max_mebibytes);
-    auto content = text ? parse_saved_list(*text, presumption()) : text.error();
+    auto content = text ? parse_saved_list(*text, defaults()) : text.error();
     if (content) return std::move(*content);
 
     log::warn("registry {}: {} is set aside: {}", registry_, path(), content.error().message);

@@ -42,7 +42,7 @@ public:
 
 private:
     std::string path() const;
-    Presumption presumption() const;
+    SavedListDefaults defaults() const;
     std::optional<SavedContent> read_own_file() const;
     void drop_old_services(SavedContent& content) const;
     void write();

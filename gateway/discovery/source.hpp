@@ -12,7 +12,7 @@
 #include "discovery/directory.hpp"
 #include "discovery/dns_name.hpp"
 #include "discovery/guarded_servers.hpp"
-#include "discovery/memory.hpp"
+#include "discovery/handover_state.hpp"
 #include "upstream/service.hpp"
 
 namespace gatehouse::discovery {
@@ -30,7 +30,7 @@ struct Context {
 
     std::string state_dir;
     bool may_save = true;
-    Memory remembered;
+    HandoverState remembered;
     Drained drained;
     net::Resolver resolver{loop};
     http::Pools pools{loop};

@@ -16,20 +16,20 @@ private:
     Listing listing_;
 };
 
-std::optional<upstream::Instance> parse_server(const config::Setting& item) {
-    upstream::Instance instance;
+std::optional<upstream::ListedServer> parse_server(const config::Setting& item) {
+    upstream::ListedServer instance;
     std::optional<config::Setting> address = item;
     if (item.is(config::Value::Kind::table)) {
         config::Section section = item.section();
         address = section.require("address", R"("10.0.0.1:8080")");
-        section.read("weight", instance.weight, {1, upstream::Instance::max_weight});
+        section.read("weight", instance.weight, {1, upstream::ListedServer::max_weight});
         instance.metadata = upstream::parse_metadata(section.section("metadata"));
         if (instance.metadata.contains("zone")) instance.zone = instance.metadata["zone"];
         section.read("zone", instance.zone);
         instance.zone = lower_case(instance.zone);
         section.reject_unknown_keys();
     }
-    const auto endpoint = address ? address->parsed_aloud(upstream::parse_server_address) : std::nullopt;
+    const auto endpoint = address ? address->parsed_quoting(upstream::parse_server_address) : std::nullopt;
     if (!endpoint) return std::nullopt;
     instance.endpoint = *endpoint;
     return instance;

@@ -18,7 +18,7 @@ Result<std::string> parse_wildcard(std::string_view text) {
 Wildcards Wildcards::parse(const std::vector<config::Setting>& items) {
     Wildcards wildcards;
     for (const config::Setting& item : items) {
-        if (auto pattern = item.parsed_aloud(parse_wildcard))
+        if (auto pattern = item.parsed_quoting(parse_wildcard))
             wildcards.patterns_.push_back(std::move(*pattern));
     }
     return wildcards;

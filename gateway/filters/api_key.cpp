@@ -25,12 +25,12 @@ std::optional<Sha256> parse_key_hash(std::string_view text) {
 
 class ApiKey final : public Builtin {
 public:
-    explicit ApiKey(const Blueprint& blueprint)
-        : Builtin{blueprint, Role::guard}, place_{blueprint.section, "x-api-key"} {
+    explicit ApiKey(const FilterFactoryContext& context)
+        : Builtin{context, Role::guard}, place_{context.section, "x-api-key"} {
         declare({.credentials = {place_.key()}, .withholds_credentials = true});
-        const auto source = blueprint.section.one_of({"keys", "keys_file"});
+        const auto source = context.section.one_of({"keys", "keys_file"});
         if (!source) {
-            blueprint.section.error(R"(needs "keys" or "keys_file", such as keys = { acme = "sha256:..." })");
+            context.section.error(R"(needs "keys" or "keys_file", such as keys = { acme = "sha256:..." })");
         } else if (source->key() == "keys") {
             read_keys(source->section());
         } else if (const auto path = source->path(); path) {
@@ -38,8 +38,8 @@ public:
         }
     }
 
-    std::unique_ptr<Visit> visit(Passage& passage) const override {
-        return std::make_unique<Check>(*this, passage);
+    std::unique_ptr<StreamFilter> create_stream(FilterContext& context) const override {
+        return std::make_unique<Check>(*this, context);
     }
 
 private:
@@ -48,19 +48,19 @@ private:
         net::Variable name;
     };
 
-    struct Check final : VisitOf<ApiKey>, Recycled<Check> {
-        using VisitOf::VisitOf;
+    struct Check final : StreamFilterOf<ApiKey>, Recycled<Check> {
+        using StreamFilterOf::StreamFilterOf;
 
         Step on_request() override {
-            const auto key = filter.place_.find_in(passage.messages.request);
+            const auto key = filter.place_.find_in(context.messages.request);
             holder = key ? filter.holder_of(*key) : nullptr;
             if (holder == nullptr) {
-                filter.refuse(passage, Failure::unauthenticated, key ? Outcome{"unknown_key"} : key.error());
+                filter.refuse(context, Failure::unauthenticated, key ? Outcome{"unknown_key"} : key.error());
                 return Step::done;
             }
-            passage.messages.set_variables({&holder->name, 1});
-            passage.notes.user = holder->name.value;
-            passage.is_identified = true;
+            context.messages.set_variables({&holder->name, 1});
+            context.notes.user = holder->name.value;
+            context.is_identified = true;
             filter.count("passed");
             return Step::done;
         }
@@ -113,8 +113,8 @@ private:
 
 }  // namespace
 
-std::shared_ptr<Filter> read_api_key(const Blueprint& blueprint) {
-    return std::make_shared<ApiKey>(blueprint);
+std::shared_ptr<Filter> read_api_key(const FilterFactoryContext& context) {
+    return std::make_shared<ApiKey>(context);
 }
 
 }  // namespace gatehouse::filters

@@ -4,17 +4,17 @@
 
 #include "discovery/catalog.hpp"
 #include "filters/filter.hpp"
-#include "filters/host.hpp"
-#include "filters/tally.hpp"
+#include "filters/shared_state.hpp"
+#include "filters/stats.hpp"
 
 namespace gatehouse::filters {
 
 // One [filters.NAME] being read. Reading it starts nothing, and changes nothing that runs.
-struct Blueprint {
+struct FilterFactoryContext {
     std::string name;  // With its app's.
     std::string type;
     config::Section& section;
-    Host& host;
+    SharedState& shared;
     discovery::Catalog& services;
     const std::string& gateway_name;
     std::size_t workers;
@@ -22,35 +22,35 @@ struct Blueprint {
 
 class Builtin : public Filter {
 public:
-    explicit Builtin(const Blueprint& blueprint, Role own_role = Role::other)
-        : Filter{blueprint.name, blueprint.section, own_role},
-          tally_{blueprint.host.tallies.find_or_make(blueprint.type + ' ' + name, name, blueprint.type)} {}
+    explicit Builtin(const FilterFactoryContext& context, Role own_role = Role::other)
+        : Filter{context.name, context.section, own_role},
+          stats_{context.shared.filter_stats.find_or_make(context.type + ' ' + name, name, context.type)} {}
 
     // One that sets variables calls them "TYPE.NAME".
     bool may_set(std::string_view variable) const override {
-        return variable.starts_with(tally_->type + '.');
+        return variable.starts_with(stats_->type + '.');
     }
 
-    void count(Outcome outcome) const { tally_->count(outcome); }
+    void count(Outcome outcome) const { stats_->count(outcome); }
     // Ends the request with `why`, and tells the log and the metrics.
-    void refuse(Passage& passage, Failure why, Outcome outcome) const {
-        passage.failure = why;
-        passage.notes.filter = name;
-        passage.notes.reason = outcome.name;
+    void refuse(FilterContext& context, Failure why, Outcome outcome) const {
+        context.failure = why;
+        context.notes.filter = name;
+        context.notes.reason = outcome.name;
         count(outcome);
     }
 
 private:
-    std::shared_ptr<Tally> tally_;
+    std::shared_ptr<FilterStats> stats_;
 };
 
-std::shared_ptr<Filter> read_api_key(const Blueprint& blueprint);
-std::shared_ptr<Filter> read_cache(const Blueprint& blueprint);
-std::shared_ptr<Filter> read_compress(const Blueprint& blueprint);
-std::shared_ptr<Filter> read_cors(const Blueprint& blueprint);
-std::shared_ptr<Filter> read_forward_auth(const Blueprint& blueprint);
-std::shared_ptr<Filter> read_ip_access(const Blueprint& blueprint);
-std::shared_ptr<Filter> read_jwt(const Blueprint& blueprint);
-std::shared_ptr<Filter> read_rate_limit(const Blueprint& blueprint);
+std::shared_ptr<Filter> read_api_key(const FilterFactoryContext& context);
+std::shared_ptr<Filter> read_cache(const FilterFactoryContext& context);
+std::shared_ptr<Filter> read_compress(const FilterFactoryContext& context);
+std::shared_ptr<Filter> read_cors(const FilterFactoryContext& context);
+std::shared_ptr<Filter> read_forward_auth(const FilterFactoryContext& context);
+std::shared_ptr<Filter> read_ip_access(const FilterFactoryContext& context);
+std::shared_ptr<Filter> read_jwt(const FilterFactoryContext& context);
+std::shared_ptr<Filter> read_rate_limit(const FilterFactoryContext& context);
 
 }  // namespace gatehouse::filters

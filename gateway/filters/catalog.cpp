@@ -3,7 +3,7 @@
 namespace gatehouse::filters {
 namespace {
 
-const std::map<std::string, std::shared_ptr<Filter> (*)(const Blueprint&)> filter_types{
+const std::map<std::string, std::shared_ptr<Filter> (*)(const FilterFactoryContext&)> filter_types{
     {"api_key", read_api_key},
     {"cache", read_cache},
     {"compress", read_compress},
@@ -16,27 +16,27 @@ const std::map<std::string, std::shared_ptr<Filter> (*)(const Blueprint&)> filte
 
 }  // namespace
 
-Catalog::Catalog(config::Section& root, Surroundings surroundings) : surroundings_{std::move(surroundings)} {
+Catalog::Catalog(config::Section& root, Dependencies dependencies) : dependencies_{std::move(dependencies)} {
     for (const config::Setting& entry : root.section("filters").entries())
         filters_[entry.key()] = read(entry);
 }
 
 std::shared_ptr<const Filter> Catalog::read(const config::Setting& entry) const {
     config::Section section = entry.section();
-    if (std::ranges::count(surroundings_.plugin_names, entry.key()) > 0)
+    if (std::ranges::count(dependencies_.plugin_names, entry.key()) > 0)
         section.error("has the name of a plugin; routes could not tell them apart");
     const std::vector<std::string> types = config::names_in(filter_types);
     const auto type = section.require("type", R"("jwt")");
     const auto index = type ? type->index_among(types) : std::nullopt;
     if (!index) return nullptr;
 
-    auto filter = filter_types.at(types[*index])({.name = surroundings_.scope + entry.key(),
+    auto filter = filter_types.at(types[*index])({.name = dependencies_.scope + entry.key(),
                                                   .type = types[*index],
                                                   .section = section,
-                                                  .host = surroundings_.host,
-                                                  .services = surroundings_.services,
-                                                  .gateway_name = surroundings_.gateway_name,
-                                                  .workers = surroundings_.workers});
+                                                  .shared = dependencies_.shared,
+                                                  .services = dependencies_.services,
+                                                  .gateway_name = dependencies_.gateway_name,
+                                                  .workers = dependencies_.workers});
     section.reject_unknown_keys();
     return filter;
 }
@@ -46,17 +46,17 @@ std::shared_ptr<const Filter> Catalog::find(const config::Setting& name) {
     if (!text) return nullptr;
     used_.insert(*text);
     if (const auto filter = filters_.find(*text); filter != filters_.end()) return filter->second;
-    if (std::ranges::count(surroundings_.plugin_names, *text) > 0) return surroundings_.find_plugin(name);
+    if (std::ranges::count(dependencies_.plugin_names, *text) > 0) return dependencies_.find_plugin(name);
 
-    if (const auto filter = surroundings_.of_main_file.find(*text);
-        filter != surroundings_.of_main_file.end()) {
+    if (const auto filter = dependencies_.of_main_file.find(*text);
+        filter != dependencies_.of_main_file.end()) {
         borrowed_.insert(*text);
         return filter->second;
     }
 
     std::vector<std::string> names = config::names_in(filters_);
-    std::ranges::copy(config::names_in(surroundings_.of_main_file), std::back_inserter(names));
-    std::ranges::copy(surroundings_.plugin_names, std::back_inserter(names));
+    std::ranges::copy(config::names_in(dependencies_.of_main_file), std::back_inserter(names));
+    std::ranges::copy(dependencies_.plugin_names, std::back_inserter(names));
     name.error("there is no filter or plugin " + name.quoted() + config::suggestion(*text, names));
     return nullptr;
 }

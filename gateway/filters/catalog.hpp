@@ -13,8 +13,8 @@ class Catalog {
 public:
     using ByName = std::map<std::string, std::shared_ptr<const Filter>>;
 
-    struct Surroundings {
-        Host& host;
+    struct Dependencies {
+        SharedState& shared;
         discovery::Catalog& services;
         const std::string& gateway_name;
         std::size_t workers;
@@ -24,7 +24,7 @@ public:
         const ByName& of_main_file;  // For an app, which may name them too.
     };
 
-    Catalog(config::Section& root, Surroundings surroundings);
+    Catalog(config::Section& root, Dependencies dependencies);
 
     // Null after a mistake.
     std::shared_ptr<const Filter> find(const config::Setting& name);
@@ -36,7 +36,7 @@ public:
 private:
     std::shared_ptr<const Filter> read(const config::Setting& entry) const;
 
-    Surroundings surroundings_;
+    Dependencies dependencies_;
     ByName filters_;
     std::set<std::string> borrowed_;
     std::set<std::string> used_;

@@ -23,9 +23,9 @@ void Chain::run_request() {
             ++next_;
             continue;
         }
-        entry.visit = entry.filter->visit(*this);
-        waiting_ = entry.visit.get();
-        if (waiting_->on_request() == Visit::Step::wait || !conclude_request_step()) return;
+        entry.stream = entry.filter->create_stream(*this);
+        waiting_ = entry.stream.get();
+        if (waiting_->on_request() == StreamFilter::Step::wait || !conclude_request_step()) return;
     }
     owner_.on_request_passed();
 }
@@ -59,15 +59,15 @@ void Chain::run_response() {
     is_responding_ = true;
     for (Entry& entry : boost::adaptors::reverse(entries_)) {
         if (!std::exchange(entry.awaits_response, false)) continue;
-        waiting_ = entry.visit.get();
-        if (waiting_->on_response() == Visit::Step::wait || !conclude_response_step()) return;
+        waiting_ = entry.stream.get();
+        if (waiting_->on_response() == StreamFilter::Step::wait || !conclude_response_step()) return;
     }
     owner_.on_response_passed();
 }
 
 void Chain::stamp(http::Headers& response) {
     for (const Entry& entry : boost::adaptors::reverse(entries_)) {
-        if (entry.visit) entry.visit->stamp(response);
+        if (entry.stream) entry.stream->stamp(response);
     }
 }
 
@@ -94,7 +94,7 @@ bool Chain::conclude_request_step() {
         owner_.on_request_stopped(why.value_or(Failure::plugin_failed));
     } else {
         entry.is_passed = true;
-        entry.awaits_response = entry.visit->watches_response();
+        entry.awaits_response = entry.stream->watches_response();
         ++next_;
         return true;
     }
@@ -117,7 +117,7 @@ void Chain::interrupt() {
 void Chain::end(const Ending& ending) {
     interrupt();
     for (const Entry& entry : boost::adaptors::reverse(entries_)) {
-        if (entry.visit) entry.visit->on_end(ending);
+        if (entry.stream) entry.stream->on_end(ending);
     }
 }
 

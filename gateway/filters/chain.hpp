@@ -8,14 +8,14 @@ namespace gatehouse::filters {
 
 // Takes a request through its filters in order, and its response back through those that let it pass.
 // Each run ends in one call to the owner, at once or later, unless it is interrupted.
-class Chain final : public Passage {
+class Chain final : public FilterContext {
 public:
     class Owner {
     public:
         virtual void on_request_passed() = 0;
         // Its head is `messages.response`.
         virtual void on_answer(std::string body, std::optional<Failure> cause) = 0;
-        virtual void on_answer(Source& source) = 0;
+        virtual void on_answer(ResponseSource& source) = 0;
         virtual void on_request_stopped(Failure why) = 0;
         virtual void on_response_passed() = 0;
         // The next run_response() goes on with the filters further out.
@@ -25,8 +25,9 @@ public:
         ~Owner() = default;
     };
 
-    Chain(Owner& owner, Messages& own_messages, Body& of_request, Body& of_response, Workplace& own_workplace)
-        : Passage{own_messages, of_request, of_response, own_workplace}, owner_{owner} {}
+    Chain(Owner& owner, Messages& own_messages, Body& of_request, Body& of_response,
+          WorkerContext& own_worker)
+        : FilterContext{own_messages, of_request, of_response, own_worker}, owner_{owner} {}
 
     // For a fallback: what is left of the earlier route's filters is not run.
     void begin_route() { next_ = entries_.size(); }
@@ -53,7 +54,7 @@ public:
 private:
     struct Entry {
         const Filter* filter;
-        std::unique_ptr<Visit> visit;
+        std::unique_ptr<StreamFilter> stream;
         bool is_handler = false;
         bool is_excepted = false;  // By the path with which its route began.
         bool is_passed = false;
@@ -69,7 +70,7 @@ private:
     Owner& owner_;
     boost::container::small_vector<Entry, 4> entries_;
     std::size_t next_ = 0;
-    Visit* waiting_ = nullptr;
+    StreamFilter* waiting_ = nullptr;
     bool is_responding_ = false;
 };
 

@@ -42,13 +42,13 @@ struct OriginPattern {
 
 class Cors final : public Builtin {
 public:
-    explicit Cors(const Blueprint& blueprint) : Builtin{blueprint, Role::cors} {
-        config::Section& section = blueprint.section;
+    explicit Cors(const FilterFactoryContext& context) : Builtin{context, Role::cors} {
+        config::Section& section = context.section;
         section.read("credentials", allows_credentials_);
         const auto origins = section.require("origins", R"(["https://app.example.com"])");
         if (origins && !says_any(*origins)) {
             for (const config::Setting& item : origins->at_least_one_item()) {
-                if (auto origin = item.parsed_aloud(OriginPattern::parse))
+                if (auto origin = item.parsed_quoting(OriginPattern::parse))
                     origins_.push_back(std::move(*origin));
             }
         }
@@ -62,16 +62,16 @@ public:
             max_age_ = std::to_string(time->duration(0s).value_or(0s) / 1s);
     }
 
-    std::unique_ptr<Visit> visit(Passage& passage) const override {
-        return std::make_unique<Crossing>(*this, passage);
+    std::unique_ptr<StreamFilter> create_stream(FilterContext& context) const override {
+        return std::make_unique<CorsStream>(*this, context);
     }
 
 private:
-    struct Crossing final : VisitOf<Cors>, Recycled<Crossing> {
-        using VisitOf::VisitOf;
+    struct CorsStream final : StreamFilterOf<Cors>, Recycled<CorsStream> {
+        using StreamFilterOf::StreamFilterOf;
 
         Step on_request() override {
-            const http::RequestHead& head = passage.messages.head;
+            const http::RequestHead& head = context.messages.head;
             const std::string_view asking = head.headers.value(http::Token::origin);
             if (filter.allows_origin(asking)) origin = asking;
             is_preflight = head.preflighted_method().has_value();
@@ -79,21 +79,21 @@ private:
                 filter.count(asking.empty() || !origin.empty() ? Outcome{"passed"} : Outcome{"other_origin"});
             } else if (const auto objection = find_objection()) {
                 origin = {};
-                filter.refuse(passage, Failure::forbidden, *objection);
+                filter.refuse(context, Failure::forbidden, *objection);
             } else {
-                passage.messages.response.status = 204;
-                passage.answer = "";
+                context.messages.response.status = 204;
+                context.answer = "";
                 filter.count("preflight");
             }
             return Step::done;
         }
 
         std::optional<Outcome> find_objection() {
-            http::RequestHead& head = passage.messages.head;
+            http::RequestHead& head = context.messages.head;
             method = head.preflighted_method().value_or("");
             headers = head.headers.joined(http::Token::access_control_request_headers);
             if (origin.empty()) return Outcome{"origin_denied"};
-            if (!passage.is_preflight_for_this_route ||
+            if (!context.is_preflight_for_this_route ||
                 (!filter.methods_.empty() && std::ranges::count(filter.methods_, method) == 0))
                 return Outcome{"method_denied"};
             for (std::string_view rest = headers; !rest.empty();) {
@@ -167,8 +167,8 @@ private:
 
 }  // namespace
 
-std::shared_ptr<Filter> read_cors(const Blueprint& blueprint) {
-    return std::make_shared<Cors>(blueprint);
+std::shared_ptr<Filter> read_cors(const FilterFactoryContext& context) {
+    return std::make_shared<Cors>(context);
 }
 
 }  // namespace gatehouse::filters

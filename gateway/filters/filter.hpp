@@ -7,24 +7,21 @@
 
 #include "filters/body.hpp"
 #include "filters/messages.hpp"
-#include "filters/source.hpp"
+#include "filters/response_source.hpp"
 #include "http/key.hpp"
 #include "routing/pattern.hpp"
 #include "telemetry/access_record.hpp"
-#include "upstream/lane.hpp"
+#include "upstream/server_set.hpp"
 
 namespace gatehouse::filters {
 
-struct Workplace;
+struct WorkerContext;
 
 // What a request's filters work on.
-class Passage : Pinned {
+class FilterContext : Pinned {
 public:
-    Passage(Messages& own_messages, Body& of_request, Body& of_response, Workplace& own_workplace)
-        : messages{own_messages},
-          request_body{of_request},
-          response_body{of_response},
-          workplace{own_workplace} {}
+    FilterContext(Messages& own_messages, Body& of_request, Body& of_response, WorkerContext& own_worker)
+        : messages{own_messages}, request_body{of_request}, response_body{of_response}, worker{own_worker} {}
 
     // Ends the step that said `wait`. It is the caller's last action.
     virtual void go_on() = 0;
@@ -32,7 +29,7 @@ public:
     Messages& messages;
     Body& request_body;
     Body& response_body;
-    Workplace& workplace;
+    WorkerContext& worker;
 
     std::string_view public_authority;
     const routing::Pattern* pattern = nullptr;  // Which the route's captures come from.
@@ -42,17 +39,17 @@ public:
     // or with a source; a failure beside an answer is its cause.
     std::optional<Failure> failure;
     std::optional<std::string> answer;
-    Source* source = nullptr;
+    ResponseSource* source = nullptr;
 
     // For the route's call to its backend.
-    std::shared_ptr<upstream::Lane> service;
+    std::shared_ptr<upstream::ServerSet> service;
     Interceptor* interceptor = nullptr;
 
     bool is_identified = false;    // A filter has told this caller from others.
     telemetry::FilterNotes notes;  // Their text outlives the request.
 
 protected:
-    ~Passage() = default;
+    ~FilterContext() = default;
 };
 
 // How a request ended. Text that does not apply is empty.
@@ -68,11 +65,11 @@ struct Ending {
 
 // One filter's part in one request: on_request, perhaps on_response, and always on_end. It is destroyed at
 // the end of that turn.
-class Visit : Pinned {
+class StreamFilter : Pinned {
 public:
     enum class Step : bool { done, wait };
 
-    virtual ~Visit() = default;
+    virtual ~StreamFilter() = default;
     virtual Step on_request() = 0;
     // Asked once on_request has let the request pass.
     virtual bool watches_response() const { return false; }
@@ -86,11 +83,12 @@ public:
 };
 
 template <typename OwnFilter>
-struct VisitOf : Visit {
-    VisitOf(const OwnFilter& own_filter, Passage& own_passage) : filter{own_filter}, passage{own_passage} {}
+struct StreamFilterOf : StreamFilter {
+    StreamFilterOf(const OwnFilter& own_filter, FilterContext& own_context)
+        : filter{own_filter}, context{own_context} {}
 
     const OwnFilter& filter;
-    Passage& passage;
+    FilterContext& context;
 };
 
 struct Gauge {
@@ -120,7 +118,7 @@ public:
 
     bool applies_to(const routing::Request& request) const;
     const std::vector<routing::Pattern>& except_paths() const { return except_paths_; }
-    virtual std::unique_ptr<Visit> visit(Passage& passage) const = 0;
+    virtual std::unique_ptr<StreamFilter> create_stream(FilterContext& context) const = 0;
     // Whether it decides who may pass.
     virtual bool is_guard() const { return role == Role::guard; }
     // Whether it keeps out only those whom it names, so that it is no stand-in for another guard.

@@ -1,7 +1,7 @@
 #include "base/recycled.hpp"
 #include "base/secrets.hpp"
 #include "filters/builtin.hpp"
-#include "filters/workplace.hpp"
+#include "filters/worker_context.hpp"
 #include "http/syntax.hpp"
 #include "routing/key.hpp"
 #include "telemetry/log.hpp"
@@ -50,15 +50,15 @@ std::string_view target_as_matched(const Messages& messages, Arena& arena) {
 
 class ForwardAuth final : public Builtin {
 public:
-    explicit ForwardAuth(const Blueprint& blueprint) : Builtin{blueprint, Role::guard} {
-        config::Section& section = blueprint.section;
+    explicit ForwardAuth(const FilterFactoryContext& context) : Builtin{context, Role::guard} {
+        config::Section& section = context.section;
         const auto where = section.one_of({"service", "url"});
         if (!where) section.error(R"(needs "service" or "url", such as url = "http://127.0.0.1:4180")");
-        if (where && where->key() == "service") lane_ = blueprint.services.lane_of(*where);
+        if (where && where->key() == "service") server_set_ = context.services.server_set_of(*where);
         if (const auto url =
                 where && where->key() == "url" ? where->parsed(http::Url::parse) : std::nullopt) {
             if (!url->credentials.empty()) where->error("a password does not belong in this URL");
-            lane_ = blueprint.services.lane_for(*url);
+            server_set_ = context.services.server_set_for(*url);
             authority_ = url->authority;
             target_ = url->path;
         }
@@ -76,25 +76,25 @@ public:
         declare(std::move(authentication));
     }
 
-    std::unique_ptr<Visit> visit(Passage& passage) const override {
-        return std::make_unique<Inquiry>(*this, passage);
+    std::unique_ptr<StreamFilter> create_stream(FilterContext& context) const override {
+        return std::make_unique<ForwardAuthStream>(*this, context);
     }
 
 private:
-    struct Inquiry final : VisitOf<ForwardAuth>, Recycled<Inquiry> {
-        using VisitOf::VisitOf;
+    struct ForwardAuthStream final : StreamFilterOf<ForwardAuth>, Recycled<ForwardAuthStream> {
+        using StreamFilterOf::StreamFilterOf;
 
         Step on_request() override {
-            Workplace& here = passage.workplace;
-            const auto& balancer = filter.lane_->balancer(here.worker);
+            WorkerContext& here = context.worker;
+            const auto& balancer = filter.server_set_->balancer(here.index);
             const std::uint64_t key =
-                routing::hash_of_caller(balancer->list().settings().hash_key, passage.messages.request);
-            fetch.emplace(here.loop, here.pools, balancer, filter.question_about(passage),
+                routing::hash_of_caller(balancer->list().settings().hash_key, context.messages.request);
+            fetch.emplace(here.loop, here.pools, balancer, filter.question_about(context),
                           upstream::ServiceFetch::Bounds{filter.timeout_, 1_MiB}, key,
                           [this](Result<Fetch::Response> answer) {
                               fetch.reset();
                               conclude(answer);
-                              passage.go_on();
+                              context.go_on();
                           });
             return Step::wait;
         }
@@ -105,11 +105,12 @@ private:
         }
 
         void conclude(Result<Fetch::Response>& answer) {
-            Messages& messages = passage.messages;
+            Messages& messages = context.messages;
             if (!answer || answer->head.status < 200) {
                 log::warn(messages.trace, "filter {}: no answer from service {}: {}", filter.name,
-                          filter.lane_->service(), answer ? "upstream_protocol" : answer.error().message);
-                return filter.refuse(passage, Failure::auth_unavailable, "unavailable");
+                          filter.server_set_->service(),
+                          answer ? "upstream_protocol" : answer.error().message);
+                return filter.refuse(context, Failure::auth_unavailable, "unavailable");
             }
             if (answer->head.status >= 300) return relay(*answer);
             for (const std::string& copied : filter.copied_) {
@@ -118,42 +119,42 @@ private:
             }
             approval = std::move(answer->head.headers);
             copy_named(approval, filter.copied_, messages.head.headers);
-            passage.is_identified = true;
+            context.is_identified = true;
             filter.count("passed");
         }
 
         void relay(Fetch::Response& refusal) {
             const int status = refusal.head.status;
-            if (status >= 500) filter.refuse(passage, Failure::auth_unavailable, "unavailable");
+            if (status >= 500) filter.refuse(context, Failure::auth_unavailable, "unavailable");
             if (status < 500)
-                filter.refuse(passage, status <= 401 ? Failure::unauthenticated : Failure::forbidden,
+                filter.refuse(context, status <= 401 ? Failure::unauthenticated : Failure::forbidden,
                               "denied");
             refusal.head.headers.remove(http::Token::content_length);
             refusal.head.headers.remove(http::Token::trailer);
-            passage.messages.response = std::move(refusal.head);
-            passage.answer = std::move(refusal.body);
+            context.messages.response = std::move(refusal.head);
+            context.answer = std::move(refusal.body);
         }
 
         std::optional<upstream::ServiceFetch> fetch;
         http::Headers approval;
     };
 
-    Fetch::Request question_about(Passage& passage) const {
-        Messages& messages = passage.messages;
+    Fetch::Request question_about(FilterContext& context) const {
+        Messages& messages = context.messages;
         Fetch::Request question = Fetch::Request::to("GET", authority_, target_);
         http::Headers& headers = question.head.headers;
         copy_named(messages.head.headers, sent_, headers);
         headers.add("x-forwarded-method", messages.head.method);
         headers.add(http::Token::x_forwarded_proto, messages.scheme);
         headers.add(http::Token::x_forwarded_host,
-                    authority_as_matched(passage.public_authority, headers.arena()));
+                    authority_as_matched(context.public_authority, headers.arena()));
         headers.add("x-forwarded-uri", target_as_matched(messages, headers.arena()));
         headers.add(http::Token::x_forwarded_for, messages.request.client_text);
         http::add_trace_fields(headers, messages.trace, messages.tracing);
         return question;
     }
 
-    std::shared_ptr<upstream::Lane> lane_;
+    std::shared_ptr<upstream::ServerSet> server_set_;
     std::string authority_;
     std::string target_;
     std::vector<std::string> sent_{"authorization", "cookie"};
@@ -163,8 +164,8 @@ private:
 
 }  // namespace
 
-std::shared_ptr<Filter> read_forward_auth(const Blueprint& blueprint) {
-    return std::make_shared<ForwardAuth>(blueprint);
+std::shared_ptr<Filter> read_forward_auth(const FilterFactoryContext& context) {
+    return std::make_shared<ForwardAuth>(context);
 }
 
 }  // namespace gatehouse::filters

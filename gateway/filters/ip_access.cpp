@@ -30,29 +30,29 @@ private:
 
 class IpAccess final : public Builtin {
 public:
-    explicit IpAccess(const Blueprint& blueprint) : Builtin{blueprint, Role::guard} {
-        const auto allow = blueprint.section.find("allow");
-        const auto deny = blueprint.section.find("deny");
+    explicit IpAccess(const FilterFactoryContext& context) : Builtin{context, Role::guard} {
+        const auto allow = context.section.find("allow");
+        const auto deny = context.section.find("deny");
         if (!allow && !deny)
-            blueprint.section.error(R"(needs "allow" or "deny", such as allow = ["10.0.0.0/8"])");
+            context.section.error(R"(needs "allow" or "deny", such as allow = ["10.0.0.0/8"])");
         if (allow && !allow->at_least_one_item().empty()) allowed_ = AddressSet{net::parse_networks(*allow)};
         if (deny) denied_ = AddressSet{net::parse_networks(*deny)};
     }
 
-    std::unique_ptr<Visit> visit(Passage& passage) const override {
-        return std::make_unique<Check>(*this, passage);
+    std::unique_ptr<StreamFilter> create_stream(FilterContext& context) const override {
+        return std::make_unique<Check>(*this, context);
     }
     bool is_block_list() const override { return allowed_.empty(); }
 
 private:
-    struct Check final : VisitOf<IpAccess>, Recycled<Check> {
-        using VisitOf::VisitOf;
+    struct Check final : StreamFilterOf<IpAccess>, Recycled<Check> {
+        using StreamFilterOf::StreamFilterOf;
 
         Step on_request() override {
-            const net::IpAddress& client = passage.messages.request.client;
+            const net::IpAddress& client = context.messages.request.client;
             const bool is_in = !filter.denied_.contains(client) &&
                                (filter.allowed_.empty() || filter.allowed_.contains(client));
-            is_in ? filter.count("passed") : filter.refuse(passage, Failure::forbidden, "denied");
+            is_in ? filter.count("passed") : filter.refuse(context, Failure::forbidden, "denied");
             return Step::done;
         }
     };
@@ -63,8 +63,8 @@ private:
 
 }  // namespace
 
-std::shared_ptr<Filter> read_ip_access(const Blueprint& blueprint) {
-    return std::make_shared<IpAccess>(blueprint);
+std::shared_ptr<Filter> read_ip_access(const FilterFactoryContext& context) {
+    return std::make_shared<IpAccess>(context);
 }
 
 }  // namespace gatehouse::filters

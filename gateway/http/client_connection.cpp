@@ -22,10 +22,10 @@ ClientConnection::ClientConnection(Server& server, Peer peer, FileDescriptor soc
       peer_{std::move(peer)},
       socket_{server.loop_, *this},
       timer_{server.loop_.timers(), [this] { on_timeout(); }} {
-    const Entrance& entrance = peer_.entrance;
-    if (entrance.expects_proxy_header) phase_ = Phase::proxy_header;
+    const ListenerConfig& listener_config = peer_.listener_config;
+    if (listener_config.expects_proxy_header) phase_ = Phase::proxy_header;
     socket_.open(std::move(socket),
-                 entrance.tls && phase_ == Phase::opening ? entrance.tls->accept() : nullptr);
+                 listener_config.tls && phase_ == Phase::opening ? listener_config.tls->accept() : nullptr);
     wait(limits().head_timeout);
 }
 
@@ -114,7 +114,7 @@ void ClientConnection::read_proxy_header(std::string_view bytes) {
 
     const std::string rest = std::exchange(first_bytes_, {}).substr(header.size);
     first_bytes_.shrink_to_fit();
-    if (peer_.entrance.tls) return socket_.start_tls(peer_.entrance.tls->accept(), rest);
+    if (peer_.listener_config.tls) return socket_.start_tls(peer_.listener_config.tls->accept(), rest);
     choose_plain_protocol(rest);
 }
 

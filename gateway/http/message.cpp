@@ -7,8 +7,8 @@ std::string_view name_of(Version version) {
 }
 
 RequestHead RequestHead::deep_copy() const {
-    RequestHead copy{version,  method,       authority,        path,  query, headers.deep_copy(),
-                     has_body, is_websocket, accepts_trailers, defect};
+    RequestHead copy{version,  method,       authority,        path,       query, headers.deep_copy(),
+                     has_body, is_websocket, accepts_trailers, parse_error};
     for (std::string_view* const text : {&copy.method, &copy.authority, &copy.path, &copy.query})
         *text = copy.headers.arena().copy(*text);
     return copy;

@@ -32,7 +32,7 @@ struct RequestHead {
     bool is_websocket = false;
     bool accepts_trailers = false;  // It said "te: trailers".
     // The head could not be read, and holds only what is known to be sound. It is answered, never relayed.
-    std::optional<Failure> defect;
+    std::optional<Failure> parse_error;
 
     // One that owns all of its text.
     RequestHead deep_copy() const;

@@ -16,7 +16,7 @@ Result<std::string> parse_method(std::string_view text) {
 std::vector<std::string> parse_methods(const std::vector<config::Setting>& items) {
     std::vector<std::string> methods;
     for (const config::Setting& item : items) {
-        const auto method = item.parsed_aloud(parse_method);
+        const auto method = item.parsed_quoting(parse_method);
         if (method) methods.push_back(*method);
         if (method == "GET") methods.emplace_back("HEAD");
     }

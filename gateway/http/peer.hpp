@@ -19,7 +19,7 @@ class Logins;
 using ListenerId = std::size_t;
 
 // How a listener lets connections in. A connection keeps the one that it came through.
-struct Entrance {
+struct ListenerConfig {
     ListenerId listener = 0;
     std::shared_ptr<const net::TlsServer> tls;  // Null for plain HTTP.
     bool expects_proxy_header = false;
@@ -35,10 +35,10 @@ struct Peer {
 
     net::IpAddress address;  // The one that its PROXY header names, if any.
     net::IpText address_text{address};
-    Entrance entrance;
+    ListenerConfig listener_config;
     std::string_view server_name;  // What it asked for by SNI.
     std::vector<net::Variable> variables;
-    bool is_secure = entrance.tls != nullptr;
+    bool is_secure = listener_config.tls != nullptr;
     net::IpAddress socket_address = address;
     // Its PROXY header named no address, so `address` is a balancer's, which has not written the requests.
     bool is_unnamed = false;

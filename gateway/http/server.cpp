@@ -8,9 +8,9 @@ Server::Server(net::Loop& loop, Application& application) : loop_{loop}, applica
 
 Server::~Server() = default;
 
-void Server::serve(FileDescriptor socket, const net::IpAddress& from, Entrance entrance) {
-    connections_.push_back(
-        *new ClientConnection{*this, {.address = from, .entrance = std::move(entrance)}, std::move(socket)});
+void Server::serve(FileDescriptor socket, const net::IpAddress& from, ListenerConfig listener_config) {
+    connections_.push_back(*new ClientConnection{
+        *this, {.address = from, .listener_config = std::move(listener_config)}, std::move(socket)});
 }
 
 void Server::drain(const std::function<bool(const Peer&)>& is_chosen) {

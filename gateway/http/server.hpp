@@ -41,7 +41,7 @@ public:
     ~Server();
 
     void set_limits(const Limits& limits) { limits_ = limits; }
-    void serve(FileDescriptor socket, const net::IpAddress& from, Entrance entrance);
+    void serve(FileDescriptor socket, const net::IpAddress& from, ListenerConfig listener_config);
 
     // Has the chosen connections finish what they have begun, and close.
     void drain(const std::function<bool(const Peer&)>& is_chosen);

@@ -50,7 +50,7 @@ std::optional<std::string> parse_response_header(const config::Setting& setting)
 
 TracingSettings parse_tracing(config::Section& section, bool exports) {
     TracingSettings tracing;
-    const std::initializer_list<config::Choice<bool*>> families{
+    const std::initializer_list<config::EnumValue<bool*>> families{
         {"w3c", &tracing.w3c}, {"b3", &tracing.b3}, {"b3-single", &tracing.b3_single}};
     if (const auto propagate = section.find("propagate")) {
         tracing.w3c = tracing.b3 = false;

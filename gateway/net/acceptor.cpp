@@ -30,10 +30,10 @@ void Acceptor::listen() {
 }
 
 void Acceptor::accept_batch() {
-    const Doorman::Round round = doorman_.begin_round(
+    const AcceptThrottle::Round round = throttle_.begin_round(
         loop_.now(), std::exchange(has_looked_away_, false) ? TimePoint{} : loop_.caught_up_at());
     int taken = 0;
-    int leavers = 0;
+    int abandoned_connections = 0;
     bool is_empty = false;
     for (; taken < round.to_take && handler_.has_room(); ++taken) {
         sockaddr_storage storage{};
@@ -42,14 +42,14 @@ void Acceptor::accept_batch() {
         FileDescriptor socket{::accept4(socket_->get(), &peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC)};
         is_empty = !socket && !is_out_of_resources(errno);
         if (!socket) break;
-        if (round.looks_for_leavers && has_peer_left(socket)) {
-            ++leavers;
-        } else if (taken - leavers < round.to_admit) {
+        if (round.looks_for_abandoned_connections && has_peer_left(socket)) {
+            ++abandoned_connections;
+        } else if (taken - abandoned_connections < round.to_admit) {
             handler_.on_accepted(std::move(socket), SocketAddress::from(peer));
         }
     }
-    doorman_.end_round(taken, leavers, is_empty);
-    follow_doorman();
+    throttle_.end_round(taken, abandoned_connections, is_empty);
+    follow_throttle();
     if (taken > 0 || is_empty) return;  // If more are waiting, the next turn says so.
 
     handler_.make_room();
@@ -58,9 +58,9 @@ void Acceptor::accept_batch() {
     look_again_.start(pause_when_full);
 }
 
-void Acceptor::follow_doorman() {
-    if (std::exchange(has_short_queue_, doorman_.is_overrun()) == doorman_.is_overrun()) return;
-    set_queue_length(*socket_, has_short_queue_ ? Doorman::short_queue : longest_queue);
+void Acceptor::follow_throttle() {
+    if (std::exchange(has_short_queue_, throttle_.is_overrun()) == throttle_.is_overrun()) return;
+    set_queue_length(*socket_, has_short_queue_ ? AcceptThrottle::short_queue : longest_queue);
     if (!has_short_queue_ || loop_.now() < next_warning_) return;
     log::warn(
         "clients give up before they are accepted at {}; new connections are turned away while that lasts",

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "base/file_descriptor.hpp"
+#include "net/accept_throttle.hpp"
 #include "net/address.hpp"
-#include "net/doorman.hpp"
 #include "net/loop.hpp"
 
 namespace gatehouse::net {
@@ -30,14 +30,14 @@ public:
 private:
     void listen();
     void accept_batch();
-    void follow_doorman();
+    void follow_throttle();
 
     Loop& loop_;
     std::shared_ptr<const FileDescriptor> socket_;
     Handler& handler_;
     Watch watch_;
     Timer look_again_;
-    Doorman doorman_;
+    AcceptThrottle throttle_;
     bool has_short_queue_ = false;
     bool has_looked_away_ = false;
     TimePoint next_warning_;

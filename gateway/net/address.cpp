@@ -155,7 +155,7 @@ IpAddress Network::first() const {
 std::vector<Network> parse_networks(const config::Setting& setting) {
     std::vector<Network> networks;
     for (const config::Setting& item : setting.items()) {
-        if (const auto network = item.parsed_aloud(Network::parse)) networks.push_back(*network);
+        if (const auto network = item.parsed_quoting(Network::parse)) networks.push_back(*network);
     }
     return networks;
 }

@@ -31,8 +31,8 @@ public:
     static constexpr std::size_t most_events = 128;
 
     explicit Driver(Loop& loop) : loop_{loop} {
-        epoll_event rung{EPOLLIN | EPOLLET, {.ptr = nullptr}};
-        ::epoll_ctl(socket_set(), EPOLL_CTL_ADD, bell_.get(), &rung);
+        epoll_event woken{EPOLLIN | EPOLLET, {.ptr = nullptr}};
+        ::epoll_ctl(socket_set(), EPOLL_CTL_ADD, wakeup_.get(), &woken);
     }
 
     void run() {
@@ -49,7 +49,7 @@ public:
             --unrun_posts_;
             run_between_turns(work);
         });
-        if (is_lingering_.exchange(false)) ::eventfd_write(bell_.get(), 1);
+        if (is_lingering_.exchange(false)) ::eventfd_write(wakeup_.get(), 1);
     }
 
     void on_signals(const std::vector<int>& numbers, std::function<void(int)> handler) {
@@ -131,7 +131,7 @@ private:
     Loop& loop_;
     asio::io_context io_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
     asio::posix::stream_descriptor sockets_{io_, ::epoll_create1(EPOLL_CLOEXEC)};
-    FileDescriptor bell_{::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)};
+    FileDescriptor wakeup_{::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)};
     std::atomic<std::size_t> unrun_posts_{0};
     std::atomic<bool> is_lingering_{false};
     bool may_linger_ = false;

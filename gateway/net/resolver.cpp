@@ -143,7 +143,7 @@ void Resolver::settle() {
 std::vector<SocketAddress> parse_nameservers(const config::Setting& setting) {
     std::vector<SocketAddress> nameservers;
     for (const config::Setting& item : setting.at_least_one_item()) {
-        if (const auto address = item.parsed_aloud(parse_nameserver)) nameservers.push_back(*address);
+        if (const auto address = item.parsed_quoting(parse_nameserver)) nameservers.push_back(*address);
     }
     return nameservers;
 }

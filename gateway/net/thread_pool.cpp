@@ -110,8 +110,8 @@ const std::string& ThreadPool::name() const {
     return shared_->name;
 }
 
-bool ThreadPool::wait_for_all_threads(Duration patience) {
-    for (; threads_of_all_pools > 0 && patience > 0s; patience -= 1ms) std::this_thread::sleep_for(1ms);
+bool ThreadPool::wait_for_all_threads(Duration timeout) {
+    for (; threads_of_all_pools > 0 && timeout > 0s; timeout -= 1ms) std::this_thread::sleep_for(1ms);
     return threads_of_all_pools == 0;
 }
 

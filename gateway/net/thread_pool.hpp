@@ -40,7 +40,7 @@ public:
     const std::string& name() const;
 
     // Whether the threads of all pools have ended within that time.
-    static bool wait_for_all_threads(Duration patience);
+    static bool wait_for_all_threads(Duration timeout);
 
 private:
     struct Shared;

@@ -86,7 +86,7 @@ std::shared_ptr<const TlsClient> parse_tls_client(const config::Setting& setting
         if (!settings.verify) ca->warning("has no effect with verify = false");
     }
     section.read_with("server_name", settings.server_name,
-                      [](const config::Setting& name) { return name.parsed_aloud(parse_server_name); });
+                      [](const config::Setting& name) { return name.parsed_quoting(parse_server_name); });
     const bool has_cert = section.find("cert").has_value();
     if (section.find("key") || has_cert) settings.certificate = parse_certificate(section);
     section.reject_unknown_keys();

@@ -35,7 +35,7 @@ template <typename Change>
 gh_status change(gh_call* call, Change make) {
     const Handle& handle = handle_of(call);
     return status_of(call,
-                     handle.job != nullptr && handle.job->is_cancelled() ? cancelled : make(handle.scene));
+                     handle.job != nullptr && handle.job->is_cancelled() ? cancelled : make(handle.context));
 }
 
 Refused why_not_park(gh_call* call) {
@@ -47,42 +47,43 @@ Refused why_not_park(gh_call* call) {
 gh_status host_get(gh_call* call, gh_part part, gh_text name, std::size_t index, gh_text* value) {
     Handle& handle = handle_of(call);
     return hand_over(call,
-                     part == GH_ERROR ? Text{handle.error} : handle.scene.get(part, view_of(name), index),
+                     part == GH_ERROR ? Text{handle.error} : handle.context.get(part, view_of(name), index),
                      value, text_of);
 }
 
 gh_status host_get_number(gh_call* call, gh_part part, gh_text name, std::size_t index, std::int64_t* value) {
-    return hand_over(call, handle_of(call).scene.get_number(part, view_of(name), index), value);
+    return hand_over(call, handle_of(call).context.get_number(part, view_of(name), index), value);
 }
 
-template <Scene::Edit how>
+template <HookContext::Edit how>
 gh_status host_edit(gh_call* call, gh_part part, gh_text name, gh_text value) {
     if (part != GH_ERROR)
-        return change(call,
-                      [&](Scene& scene) { return scene.edit(how, part, view_of(name), view_of(value)); });
+        return change(call, [&](HookContext& context) {
+            return context.edit(how, part, view_of(name), view_of(value));
+        });
     Handle& handle = handle_of(call);
     handle.error = std::string{view_of(value).substr(0, longest_message)};
-    handle.scene.note_error(view_of(name), handle.error);
+    handle.context.note_error(view_of(name), handle.error);
     return GH_OK;
 }
 
 gh_status host_remove(gh_call* call, gh_part part, gh_text name) {
-    return host_edit<Scene::Edit::remove>(call, part, name, {});
+    return host_edit<HookContext::Edit::remove>(call, part, name, {});
 }
 
 gh_status host_set_number(gh_call* call, gh_part part, std::int64_t value) {
-    return change(call, [&](Scene& scene) { return scene.set_number(part, value); });
+    return change(call, [&](HookContext& context) { return context.set_number(part, value); });
 }
 
 gh_status host_respond(gh_call* call, std::int32_t status, gh_text body) {
-    return change(call, [&](Scene& scene) { return scene.respond(status, view_of(body)); });
+    return change(call, [&](HookContext& context) { return context.respond(status, view_of(body)); });
 }
 
 gh_status host_read_body(gh_call* call, std::size_t limit, gh_text* body) {
     const Refused refused = why_not_park(call);
-    return hand_over(call,
-                     refused ? Text{*refused} : handle_of(call).scene.read_body(*handle_of(call).job, limit),
-                     body, text_of);
+    return hand_over(
+        call, refused ? Text{*refused} : handle_of(call).context.read_body(*handle_of(call).job, limit), body,
+        text_of);
 }
 
 gh_status host_sleep(gh_call* call, std::int64_t milliseconds) {
@@ -103,7 +104,7 @@ gh_status host_offload(gh_call* call, gh_text pool, void (*work)(void*), void (*
 }
 
 gh_status host_counter(gh_call* call, gh_text name, gh_counter** counter) {
-    return hand_over(call, handle_of(call).scene.counter(view_of(name)), counter);
+    return hand_over(call, handle_of(call).context.counter(view_of(name)), counter);
 }
 
 void host_count(gh_counter* counter, std::uint64_t amount) {
@@ -142,9 +143,9 @@ void host_swap_context(gh_context* context) {
 constexpr gh_host host_table{.size = sizeof(gh_host),
                              .get = host_get,
                              .get_number = host_get_number,
-                             .set = host_edit<Scene::Edit::set>,
+                             .set = host_edit<HookContext::Edit::set>,
                              .set_number = host_set_number,
-                             .add = host_edit<Scene::Edit::add>,
+                             .add = host_edit<HookContext::Edit::add>,
                              .remove = host_remove,
                              .respond = host_respond,
                              .read_body = host_read_body,
@@ -159,8 +160,8 @@ constexpr gh_host host_table{.size = sizeof(gh_host),
 
 }  // namespace
 
-Handle::Handle(Scene& own_scene, Job* own_job)
-    : gh_call{&host_table, nullptr}, scene{own_scene}, job{own_job} {}
+Handle::Handle(HookContext& own_context, Job* own_job)
+    : gh_call{&host_table, nullptr}, context{own_context}, job{own_job} {}
 
 void stop_logging() {
     const std::lock_guard lock{logging_gate};

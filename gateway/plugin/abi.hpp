@@ -2,15 +2,15 @@
 
 #include <string>
 
-#include "plugin/scene.hpp"
+#include "plugin/hook_context.hpp"
 
 namespace gatehouse::plugin {
 
 // What a gh_call is.
 struct Handle : gh_call {
-    explicit Handle(Scene& own_scene, Job* own_job = nullptr);
+    explicit Handle(HookContext& own_context, Job* own_job = nullptr);
 
-    Scene& scene;
+    HookContext& context;
     Job* job;           // Null in create.
     std::string error;  // The plugin's own words, or else why a function last refused.
 };

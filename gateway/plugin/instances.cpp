@@ -7,10 +7,10 @@ std::atomic<int> sets_of_instances{0};
 
 }  // namespace
 
-Instances::Instances(const gh_plugin& table, const Account& account,
+Instances::Instances(const gh_plugin& table, const PluginStats& stats,
                      std::shared_ptr<net::Mailbox> to_control_thread)
     : destroy_{table.create == nullptr ? nullptr : table.destroy},
-      account_{account},
+      stats_{stats},
       to_control_thread_{std::move(to_control_thread)} {
     ++sets_of_instances;
 }
@@ -20,13 +20,13 @@ Instances::~Instances() {
     --sets_of_instances;
     if (destroy_ == nullptr) return;
     if (for_control_thread_) for_workers_.push_back(*for_control_thread_);
-    std::shared_ptr<void> farewell{
-        nullptr, [all = std::move(for_workers_), destroy = destroy_, &account = account_](void*) {
-            const LogContext before = std::exchange(LogContext::of_this_thread(), {&account});
+    std::shared_ptr<void> on_release{
+        nullptr, [all = std::move(for_workers_), destroy = destroy_, &stats = stats_](void*) {
+            const LogContext before = std::exchange(LogContext::of_this_thread(), {&stats});
             std::ranges::for_each(all, destroy);
             LogContext::of_this_thread() = before;
         }};
-    to_control_thread_->post([farewell = std::move(farewell)] {});
+    to_control_thread_->post([on_release = std::move(on_release)] {});
 }
 
 bool Instances::exist() {

@@ -10,7 +10,7 @@
 
 #include "http/key.hpp"
 #include "net/mailbox.hpp"
-#include "plugin/account.hpp"
+#include "plugin/stats.hpp"
 
 namespace gatehouse::plugin {
 
@@ -18,7 +18,7 @@ namespace gatehouse::plugin {
 // Any thread may let go of them last; they are destroyed on the control thread.
 class Instances : Pinned {
 public:
-    Instances(const gh_plugin& table, const Account& account,
+    Instances(const gh_plugin& table, const PluginStats& stats,
               std::shared_ptr<net::Mailbox> to_control_thread);
     ~Instances();
 
@@ -45,7 +45,7 @@ public:
 
 private:
     void (*destroy_)(void*);
-    const Account& account_;
+    const PluginStats& stats_;
     std::shared_ptr<net::Mailbox> to_control_thread_;
     std::vector<void*> for_workers_;
     std::optional<void*> for_control_thread_;

@@ -2,7 +2,7 @@
 
 #include "config/units.hpp"
 #include "filters/messages.hpp"
-#include "plugin/station.hpp"
+#include "plugin/worker_context.hpp"
 
 namespace gatehouse::plugin {
 namespace {
@@ -11,10 +11,10 @@ constexpr Duration coarse_clock_error = 10ms;
 
 Watchdog::Activity activity_of(const Job::Order& order) {
     static constexpr telemetry::Trace no_trace;
-    const filters::Messages* const messages = order.scene.messages();
+    const filters::Messages* const messages = order.context.messages();
     if (messages == nullptr)
-        return {order.plugin.account, order.hook.name, "", order.trace == nullptr ? no_trace : *order.trace};
-    return {order.plugin.account, order.hook.name, messages->route, messages->trace};
+        return {order.plugin.stats, order.hook.name, "", order.trace == nullptr ? no_trace : *order.trace};
+    return {order.plugin.stats, order.hook.name, messages->route, messages->trace};
 }
 
 }  // namespace
@@ -26,18 +26,18 @@ struct Job::Waits {
     std::shared_ptr<void> results;
 };
 
-Job::Job(Station& station, const Order& order, std::function<void()> on_late_end)
-    : station_{station},
+Job::Job(WorkerContext& worker, const Order& order, std::function<void()> on_late_end)
+    : worker_{worker},
       order_{order},
       on_late_end_{std::move(on_late_end)},
-      handle_{order.scene, this},
+      handle_{order.context, this},
       activity_{activity_of(order)} {
     log_context_ = {&activity_.plugin, activity_.trace};
 }
 
 bool Job::run() {
     if (!order_.plugin.parks_in(order_.hook)) return take_turn();
-    fiber_ = station_.is_stopping_ ? nullptr : station_.take_fiber();
+    fiber_ = worker_.is_stopping_ ? nullptr : worker_.take_fiber();
     if (!fiber_) {
         // The last hook has state to free, so it runs all the same, as one that is cancelled.
         is_cancelled_ = true;
@@ -46,7 +46,7 @@ bool Job::run() {
         return true;
     }
     fiber_->give([](void* job) { static_cast<Job*>(job)->call_hook_on_fiber(); }, this);
-    station_.on_fibers_.push_back(*this);
+    worker_.on_fibers_.push_back(*this);
     return take_turn();
 }
 
@@ -55,8 +55,8 @@ bool Job::take_turn() {
     const TimePoint start = coarse_now();
     if (deadline_ == TimePoint::max()) deadline_ = start + order_.timeout;
     // A balancing rule may be asked from within a fetch.
-    const bool is_nested = std::exchange(station_.is_in_a_hook_, true);
-    if (!is_nested) station_.watchdog.begin(activity_, start);
+    const bool is_nested = std::exchange(worker_.is_in_a_hook_, true);
+    if (!is_nested) worker_.watchdog.begin(activity_, start);
     std::swap(LogContext::of_this_thread(), log_context_);
 
     if (!fiber_) call_hook();
@@ -64,13 +64,13 @@ bool Job::take_turn() {
 
     std::swap(LogContext::of_this_thread(), log_context_);
     const TimePoint end = coarse_now();
-    if (!is_nested) station_.watchdog.end(end);
-    station_.is_in_a_hook_ = is_nested;
+    if (!is_nested) worker_.watchdog.end(end);
+    worker_.is_in_a_hook_ = is_nested;
     if (!has_ended) return false;
 
     is_late_ = is_late_ || end - coarse_clock_error > deadline_;
     ListLink<Job>::unlink();
-    if (fiber_) station_.give_back(std::move(fiber_));
+    if (fiber_) worker_.give_back(std::move(fiber_));
     return true;
 }
 
@@ -89,7 +89,7 @@ void Job::call_hook_on_fiber() {
         is_late_ = true;
         cancel_and_report();
     };
-    Waits waits{{station_.loop.timers(), on_timeout}, net::Task{[this] { wake(); }}};
+    Waits waits{{worker_.loop.timers(), on_timeout}, net::Task{[this] { wake(); }}};
     waits_ = &waits;
     call_hook();
     waits_ = nullptr;
@@ -113,19 +113,19 @@ void Job::cancel() {
 void Job::cancel_and_report() {
     is_cancelled_ = true;
     if (!is_parked_) return;
-    station_.is_in_a_hook_ ? station_.loop.defer(waits_->wake_up) : wake();
+    worker_.is_in_a_hook_ ? worker_.loop.defer(waits_->wake_up) : wake();
 }
 
 Refused Job::park(Clock clock) {
     if (is_cancelled_) return cancelled;
     const TimePoint start = coarse_now();
     if (clock == Clock::runs) {
-        station_.loop.update_clock();
+        worker_.loop.update_clock();
         waits_->timeout.start(deadline_ - start);
     } else {
         make_room_among_those_awaiting_bodies();
-        station_.awaiting_bodies_.push_back(*this);
-        ++station_.count_awaiting_bodies_;
+        worker_.awaiting_bodies_.push_back(*this);
+        ++worker_.count_awaiting_bodies_;
     }
     is_parked_ = true;
     fiber_->suspend();
@@ -133,16 +133,16 @@ Refused Job::park(Clock clock) {
     if (clock == Clock::stands) {
         deadline_ += coarse_now() - start;
         ListLink<AwaitingBodies>::unlink();
-        --station_.count_awaiting_bodies_;
+        --worker_.count_awaiting_bodies_;
     }
     return is_cancelled_ ? Refused{cancelled} : std::nullopt;
 }
 
 // Clients decide how long these wait, so they must not be able to take every fiber.
 void Job::make_room_among_those_awaiting_bodies() {
-    const std::size_t most = Fiber::most_in_process / 2 / station_.host.workers.size();
-    if (station_.count_awaiting_bodies_ < most || station_.awaiting_bodies_.empty()) return;
-    Job& oldest = take_first(station_.awaiting_bodies_);
+    const std::size_t most = Fiber::most_in_process / 2 / worker_.runtime.workers.size();
+    if (worker_.count_awaiting_bodies_ < most || worker_.awaiting_bodies_.empty()) return;
+    Job& oldest = take_first(worker_.awaiting_bodies_);
     oldest.is_crowded_out_ = true;
     oldest.cancel_and_report();
 }
@@ -153,8 +153,8 @@ void Job::wake() {
 }
 
 Refused Job::sleep(Duration time) {
-    net::Timer alarm{station_.loop.timers(), [this] { wake(); }};
-    station_.loop.update_clock();
+    net::Timer alarm{worker_.loop.timers(), [this] { wake(); }};
+    worker_.loop.update_clock();
     alarm.start(time);
     return park();
 }

@@ -10,10 +10,10 @@
 
 namespace gatehouse::plugin {
 
-class Station;
+class WorkerContext;
 struct AwaitingBodies;
 
-// One call of one hook, on one station's thread. A hook that may park gets a fiber, which always runs to its
+// One call of one hook, on one worker's thread. A hook that may park gets a fiber, which always runs to its
 // end: cancelling makes every parking call return at once.
 class Job : public ListLink<Job>, public ListLink<AwaitingBodies>, Pinned {
 public:
@@ -22,10 +22,10 @@ public:
         const Plugin& plugin;
         void* instance;
         const Hook& hook;
-        Scene& scene;
+        HookContext& context;
         Duration timeout;
         void** state = nullptr;
-        const telemetry::Trace* trace = nullptr;  // Where the scene has none.
+        const telemetry::Trace* trace = nullptr;  // Where the hook context has none.
     };
 
     // What came of it. The host has two statuses of its own, which no plugin can give.
@@ -40,7 +40,7 @@ public:
     enum class Clock : bool { runs, stands };
 
     // `on_late_end` is for a hook that has parked and is not cancelled. It may destroy the job.
-    Job(Station& station, const Order& order, std::function<void()> on_late_end = nullptr);
+    Job(WorkerContext& worker, const Order& order, std::function<void()> on_late_end = nullptr);
     ~Job() { cancel(); }
 
     // Whether the hook has ended.
@@ -53,7 +53,7 @@ public:
 
     // For host functions.
 
-    Station& station() const { return station_; }
+    WorkerContext& worker() const { return worker_; }
     const Order& order() const { return order_; }
     bool can_park() const { return waits_ != nullptr; }
     bool is_cancelled() const { return is_cancelled_; }
@@ -72,7 +72,7 @@ private:
     bool take_turn();
     void make_room_among_those_awaiting_bodies();
 
-    Station& station_;
+    WorkerContext& worker_;
     Order order_;
     std::function<void()> on_late_end_;
     Handle handle_;

@@ -4,7 +4,7 @@
 
 #include "base/digest.hpp"
 #include "config/substitution.hpp"
-#include "plugin/config_scene.hpp"
+#include "plugin/config_context.hpp"
 
 namespace gatehouse::plugin {
 namespace {
@@ -19,11 +19,11 @@ const gh_plugin* load_table(const config::Setting& file, const Loading& loading)
     if (!written) return nullptr;
     const bool is_shipped = !written->empty() && written->find_first_of("/.") == std::string::npos;
     const auto path = is_shipped ? file.accept(path_of_shipped(*written)) : file.path();
-    Files installed;
+    FileReader installed;
     const auto content =
         path ? file.accept((is_shipped ? installed : loading.files).read(*path)) : std::nullopt;
     if (!path || !content) return nullptr;
-    const auto table = loading.host.libraries.load(loading.scope, std::string{*content});
+    const auto table = loading.runtime.libraries.load(loading.name_prefix, std::string{*content});
     if (!table) file.error(fmt::format("cannot load {}: {}", *path, table.error().message));
     return table ? *table : nullptr;
 }
@@ -37,25 +37,26 @@ void append_identity(std::string& out, const config::Value& value) {
     out += ')';
 }
 
-bool are_unchanged(const Instances& instances, Files& files) {
+bool are_unchanged(const Instances& instances, FileReader& files) {
     return std::ranges::all_of(instances.files, [&](const auto& file) {
         const auto content = files.read(file.first);
         return content && sha256(*content) == file.second;
     });
 }
 
-bool create_instances(const Plugin& plugin, const config::Section& config, std::size_t count, Files& files) {
+bool create_instances(const Plugin& plugin, const config::Section& config, std::size_t count,
+                      FileReader& files) {
     using namespace hooks;
-    ConfigScene scene{config, plugin, files};
+    ConfigContext context{config, plugin, files};
     if (!has_any(plugin, {on_request, on_response, on_end, choose_server})) count = 0;
     const bool needs_one_more = count == 0 || has_any(plugin, {check_health, list_servers, filter_servers});
     for (std::size_t index = 0; index < count + (needs_one_more ? 1 : 0); ++index) {
-        const auto instance = scene.create(index);
+        const auto instance = context.create(index);
         if (!instance) return false;
         index < count ? plugin.instances->add_for_workers(*instance)
                       : plugin.instances->add_for_control_thread(*instance);
     }
-    return scene.reject_unknown_keys();
+    return context.reject_unknown_keys();
 }
 
 std::size_t read_instance_count(Plugin& plugin, config::Section& section, const Loading& loading) {
@@ -85,16 +86,15 @@ std::size_t read_instance_count(Plugin& plugin, config::Section& section, const 
 }  // namespace
 
 std::shared_ptr<const Plugin> load_plugin(const std::string& name, config::Section& section,
-                                          const Loading& loading,
-                                          std::shared_ptr<const Neighbourhood> neighbourhood) {
+                                          const Loading& loading, std::shared_ptr<const PluginScope> scope) {
     static constexpr gh_plugin no_table{};
     const auto file = section.require("file", R"("libaudit.so")");
     const gh_plugin* const table = file ? load_table(*file, loading) : nullptr;
-    Plugin plugin{.host = loading.host,
-                  .account = Account::of(loading.scope + name),
+    Plugin plugin{.runtime = loading.runtime,
+                  .stats = PluginStats::of(loading.name_prefix + name),
                   .file = file ? file->value().text : "",
                   .table = table == nullptr ? no_table : *table,
-                  .neighbourhood = std::move(neighbourhood)};
+                  .scope = std::move(scope)};
     section.read_timeout("timeout", plugin.timeout);
     section.read_choice("on_failure", plugin.is_skipped_on_failure, {{"deny", false}, {"continue", true}});
     const std::size_t count = read_instance_count(plugin, section, loading);
@@ -104,15 +104,15 @@ std::shared_ptr<const Plugin> load_plugin(const std::string& name, config::Secti
         return nullptr;
 
     std::string identity =
-        fmt::format("{} {} {} ", plugin.account.name, static_cast<const void*>(table), count);
+        fmt::format("{} {} {} ", plugin.stats.name, static_cast<const void*>(table), count);
     append_identity(identity, config.value());
-    for (const auto& [pool, unused] : plugin.neighbourhood->thread_pools) identity += ' ' + pool;
-    plugin.instances = loading.host.instances.find(identity);
+    for (const auto& [pool, unused] : plugin.scope->thread_pools) identity += ' ' + pool;
+    plugin.instances = loading.runtime.instances.find(identity);
     if (!plugin.instances || !are_unchanged(*plugin.instances, loading.files)) {
         plugin.instances =
-            std::make_shared<Instances>(*table, plugin.account, loading.host.to_control_thread);
+            std::make_shared<Instances>(*table, plugin.stats, loading.runtime.to_control_thread);
         if (!create_instances(plugin, config, count, loading.files)) return nullptr;
-        loading.host.instances.replace(identity, plugin.instances);
+        loading.runtime.instances.replace(identity, plugin.instances);
     }
     return std::make_shared<const Plugin>(std::move(plugin));
 }

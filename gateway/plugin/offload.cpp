@@ -1,6 +1,6 @@
 #include "plugin/offload.hpp"
 
-#include "plugin/station.hpp"
+#include "plugin/worker_context.hpp"
 
 namespace gatehouse::plugin {
 namespace {
@@ -26,12 +26,12 @@ struct Offloaded {
 }  // namespace
 
 Refused offload(Job& job, std::string_view pool, void (*work)(void*), OwnedData data) {
-    const ThreadPools& pools = job.order().plugin.neighbourhood->thread_pools;
+    const ThreadPools& pools = job.order().plugin.scope->thread_pools;
     const auto found = pools.find(pool.empty() ? "default" : pool);
     if (found == pools.end()) return Refusal{GH_INVALID, "there is no such [thread_pools.NAME]"};
 
     const auto task = std::make_shared<Offloaded>(job, work, std::move(data));
-    const auto report = [task, mailbox = job.station().mailbox] {
+    const auto report = [task, mailbox = job.worker().mailbox] {
         mailbox->post([task] {
             if (Job* const waiting = task->waiting) waiting->wake();
         });

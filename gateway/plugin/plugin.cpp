@@ -4,7 +4,7 @@
 
 namespace gatehouse::plugin {
 
-std::shared_ptr<upstream::Lane> Neighbourhood::find_service(std::string_view name) const {
+std::shared_ptr<upstream::ServerSet> PluginScope::find_service(std::string_view name) const {
     auto found = services.find(name);
     if (found == services.end())
         found = std::ranges::find_if(services,

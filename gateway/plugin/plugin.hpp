@@ -3,11 +3,11 @@
 #include <map>
 #include <memory>
 
-#include "plugin/account.hpp"
-#include "plugin/host.hpp"
+#include "plugin/hook_context.hpp"
 #include "plugin/instances.hpp"
-#include "plugin/scene.hpp"
-#include "upstream/lane.hpp"
+#include "plugin/runtime.hpp"
+#include "plugin/stats.hpp"
+#include "upstream/server_set.hpp"
 
 namespace gatehouse::plugin {
 
@@ -32,13 +32,13 @@ inline constexpr Hook filter_servers{"filter_servers", &gh_plugin::filter_server
 using ThreadPools = std::map<std::string, std::shared_ptr<net::ThreadPool>, std::less<>>;
 
 // What the plugins of one file can name.
-struct Neighbourhood {
+struct PluginScope {
     ThreadPools thread_pools;
     // Weak, since a service's settings may hold a plugin.
-    std::map<std::string, std::weak_ptr<upstream::Lane>, std::less<>> services;
+    std::map<std::string, std::weak_ptr<upstream::ServerSet>, std::less<>> services;
 
     // In any letter case. Null if there is none.
-    std::shared_ptr<upstream::Lane> find_service(std::string_view name) const;
+    std::shared_ptr<upstream::ServerSet> find_service(std::string_view name) const;
 };
 
 inline constexpr Refusal no_such_service{GH_INVALID,
@@ -49,12 +49,12 @@ inline constexpr Refusal no_such_service{GH_INVALID,
 
 // One [plugins.NAME] of one configuration. Immutable, and shared by the threads.
 struct Plugin {
-    Host& host;
-    Account& account;
+    Runtime& runtime;
+    PluginStats& stats;
     std::string file;
     const gh_plugin& table;
     std::shared_ptr<Instances> instances;
-    std::shared_ptr<const Neighbourhood> neighbourhood;
+    std::shared_ptr<const PluginScope> scope;
     Duration timeout = 5s;
     bool is_skipped_on_failure = false;
     bool is_called_in_turn = false;

@@ -2,10 +2,10 @@
 
 #include "base/recycled.hpp"
 #include "base/stable_hash.hpp"
-#include "filters/workplace.hpp"
+#include "filters/worker_context.hpp"
 #include "http/syntax.hpp"
-#include "plugin/station.hpp"
-#include "plugin/trip.hpp"
+#include "plugin/remote_hook_call.hpp"
+#include "plugin/worker_context.hpp"
 
 namespace gatehouse::plugin {
 namespace {
@@ -25,50 +25,49 @@ Failure failure_for(gh_status status, const Hook& hook) {
     }
 }
 
-// A hook on the request's own worker works on the request itself, and any other goes on a trip.
-class PluginVisit final : public filters::Visit,
-                          RequestScene::BodySource,
-                          Trip::Sender,
-                          public Recycled<PluginVisit> {
+// A hook on the request's own worker works on the request itself, and any other is a remote call.
+class PluginStream final : public filters::StreamFilter,
+                           RequestContext::BodySource,
+                           RemoteHookCall::Sender,
+                           public Recycled<PluginStream> {
 public:
-    PluginVisit(const std::shared_ptr<const Plugin>& plugin, filters::Passage& passage,
-                PluginFilter::Duty duty)
+    PluginStream(const std::shared_ptr<const Plugin>& plugin, filters::FilterContext& context,
+                 PluginFilter::Kind kind)
         : plugin_{plugin},
-          passage_{passage},
-          duty_{duty},
-          home_{*plugin->host.workers[passage.workplace.worker]},
-          seat_{choose_seat()} {}
+          context_{context},
+          kind_{kind},
+          home_{*plugin->runtime.workers[context.worker.index]},
+          placement_{choose_placement()} {}
 
     // By now even a hook that was cancelled from within another has ended.
-    ~PluginVisit() override {
+    ~PluginStream() override {
         job_.reset();
         if (!ending_) return;
-        if (is_at_home()) *seat_.state = state_;
+        if (is_at_home()) *placement_.state = state_;
         ending_->start_ending();
     }
 
 private:
     struct ChunkHook final : Body::Transformer {
-        ChunkHook(PluginVisit& own_visit, const Hook& own_hook) : visit{own_visit}, hook{own_hook} {}
+        ChunkHook(PluginStream& own_stream, const Hook& own_hook) : stream{own_stream}, hook{own_hook} {}
         bool transform(std::string_view chunk, bool is_last, std::string& out) override {
-            ChunkScene scene{visit.passage_.messages, chunk, is_last, out};
-            return !visit.has_ended_ && visit.run_without_parking(hook, scene);
+            ChunkContext context{stream.context_.messages, chunk, is_last, out};
+            return !stream.has_ended_ && stream.run_without_parking(hook, context);
         }
-        PluginVisit& visit;
+        PluginStream& stream;
         const Hook& hook;
     };
 
     // Plugins that have few instances do not all start at the first worker.
-    Seat choose_seat() const {
+    Placement choose_placement() const {
         Instances& instances = *plugin_->instances;
-        if (!plugin_->is_called_in_turn) return {home_, instances.for_worker(passage_.workplace.worker)};
-        const std::vector<Station*>& workers = plugin_->host.workers;
+        if (!plugin_->is_called_in_turn) return {home_, instances.for_worker(context_.worker.index)};
+        const std::vector<WorkerContext*>& workers = plugin_->runtime.workers;
         const std::size_t index = instances.next_in_turn();
         const std::size_t first =
-            instances.count() == workers.size() ? 0 : stable_hash(plugin_->account.name) % workers.size();
-        Station& station = *workers[(first + index) % workers.size()];
-        return {station, instances.for_worker(index),
-                &station == &home_ ? nullptr : std::make_shared<void*>()};
+            instances.count() == workers.size() ? 0 : stable_hash(plugin_->stats.name) % workers.size();
+        WorkerContext& worker = *workers[(first + index) % workers.size()];
+        return {worker, instances.for_worker(index), &worker == &home_ ? nullptr : std::make_shared<void*>()};
     }
 
     // Nothing else slows down requests whose on_end cannot keep up with them.
@@ -86,7 +85,7 @@ private:
     Step on_response() override { return begin(hooks::on_response); }
 
     void cancel() override {
-        if (trip_) std::exchange(trip_, nullptr)->cancel();
+        if (remote_call_) std::exchange(remote_call_, nullptr)->cancel();
         if (job_) job_->cancel();
     }
 
@@ -94,12 +93,12 @@ private:
         has_ended_ = true;
         if (!plugin_->has(hooks::on_end) || is_turned_away_) return;
         if (is_at_home() && !plugin_->parks_in(hooks::on_end)) {
-            EndScene scene{passage_.messages, ending};
-            run_without_parking(hooks::on_end, scene);
+            EndContext context{context_.messages, ending};
+            run_without_parking(hooks::on_end, context);
             return;
         }
-        if (is_at_home()) seat_.state = std::make_shared<void*>();
-        ending_ = std::make_shared<Trip>(plugin_, seat_, home_, passage_.messages);
+        if (is_at_home()) placement_.state = std::make_shared<void*>();
+        ending_ = std::make_shared<RemoteHookCall>(plugin_, placement_, home_, context_.messages);
         ending_->note_ending(ending);
     }
 
@@ -107,59 +106,60 @@ private:
         if (!plugin_->has(hook)) return Step::done;
         hook_ = &hook;
         if (!is_at_home()) {
-            trip_ = std::make_shared<Trip>(plugin_, seat_, home_, passage_.messages);
-            trip_->start(hook, *this);
+            remote_call_ = std::make_shared<RemoteHookCall>(plugin_, placement_, home_, context_.messages);
+            remote_call_->start(hook, *this);
             return Step::wait;
         }
         job_.reset();
-        scene_.emplace(passage_.messages, *plugin_, hook, static_cast<RequestScene::BodySource&>(*this));
-        job_.emplace(home_, order_for(hook, *scene_), [this] {
-            conclude(scene_->effects(), job_->take_outcome());
-            passage_.go_on();
+        hook_context_.emplace(context_.messages, *plugin_, hook,
+                              static_cast<RequestContext::BodySource&>(*this));
+        job_.emplace(home_, order_for(hook, *hook_context_), [this] {
+            conclude(hook_context_->effects(), job_->take_outcome());
+            context_.go_on();
         });
         if (!job_->run()) return Step::wait;
-        if (!has_ended_) conclude(scene_->effects(), job_->take_outcome());
+        if (!has_ended_) conclude(hook_context_->effects(), job_->take_outcome());
         return Step::done;
     }
 
-    bool run_without_parking(const Hook& hook, Scene& scene) {
-        Job job{home_, order_for(hook, scene)};
+    bool run_without_parking(const Hook& hook, HookContext& context) {
+        Job job{home_, order_for(hook, context)};
         std::ignore = job.run();
         const Job::Outcome outcome = job.take_outcome();
-        if (outcome.status != GH_OK) log_failure(*plugin_, hook, passage_.messages, outcome);
+        if (outcome.status != GH_OK) log_failure(*plugin_, hook, context_.messages, outcome);
         return outcome.status == GH_OK;
     }
 
     void on_return(const filters::Messages& changed, Effects effects, Job::Outcome outcome) override {
-        trip_ = nullptr;
-        passage_.messages.copy_changes_from(changed);
+        remote_call_ = nullptr;
+        context_.messages.copy_changes_from(changed);
         conclude(effects, std::move(outcome));
-        passage_.go_on();
+        context_.go_on();
     }
 
     void conclude(Effects& effects, Job::Outcome outcome) {
         body().stop_collecting();
         const bool is_answered = effects.answer.has_value();
-        if (outcome.status == GH_OK && duty_ == PluginFilter::Duty::handler && !is_answered)
+        if (outcome.status == GH_OK && kind_ == PluginFilter::Kind::handler && !is_answered)
             outcome = {GH_FAILED, "as a handler it must respond"};
         if (outcome.status != GH_OK) {
             const bool is_refusal = outcome.status == GH_UNAUTHENTICATED || outcome.status == GH_FORBIDDEN ||
                                     outcome.status == Job::Outcome::crowded_out;
-            if (!is_refusal) log_failure(*plugin_, *hook_, passage_.messages, outcome);
-            if (is_refusal || !plugin_->is_skipped_on_failure || duty_ == PluginFilter::Duty::handler) {
-                passage_.failure = failure_for(outcome.status, *hook_);
+            if (!is_refusal) log_failure(*plugin_, *hook_, context_.messages, outcome);
+            if (is_refusal || !plugin_->is_skipped_on_failure || kind_ == PluginFilter::Kind::handler) {
+                context_.failure = failure_for(outcome.status, *hook_);
                 return;
             }
         }
-        if (!apply(effects)) passage_.failure = Failure::plugin_failed;
+        if (!apply(effects)) context_.failure = Failure::plugin_failed;
     }
 
     bool apply(Effects& effects) {
         skips_response_ = effects.skips_response;
-        passage_.is_identified = passage_.is_identified || effects.derives_from_caller;
-        if (effects.service) passage_.service = std::move(effects.service);
+        context_.is_identified = context_.is_identified || effects.derives_from_caller;
+        if (effects.service) context_.service = std::move(effects.service);
         if (effects.answer && is_about_request()) {
-            passage_.answer = std::move(effects.answer);
+            context_.answer = std::move(effects.answer);
             return true;
         }
         if (effects.answer) body().hold(Body::Kind::absent);
@@ -175,9 +175,10 @@ private:
     void on_body_wanted(std::size_t limit) override {
         const auto deliver = [this](Body::Collected collected) {
             const std::string_view whole = collected == Body::Collected::whole ? body().held() : "";
-            trip_ ? trip_->deliver_body(collected, whole) : scene_->deliver_body(collected, whole);
+            remote_call_ ? remote_call_->deliver_body(collected, whole)
+                         : hook_context_->deliver_body(collected, whole);
         };
-        const filters::Messages& messages = passage_.messages;
+        const filters::Messages& messages = context_.messages;
         const auto& headers = is_about_request() ? messages.head.headers : messages.response.headers;
         const bool is_as_declared =
             !body().is_changed() && (is_about_request() || messages.response.has_body);
@@ -187,25 +188,25 @@ private:
         if (const auto collected = body().collect(limit, deliver)) deliver(*collected);
     }
 
-    Job::Order order_for(const Hook& hook, Scene& scene) {
-        return {*plugin_, seat_.instance, hook, scene, plugin_->timeout, &state_};
+    Job::Order order_for(const Hook& hook, HookContext& context) {
+        return {*plugin_, placement_.instance, hook, context, plugin_->timeout, &state_};
     }
-    bool is_at_home() const { return &seat_.station == &home_; }
+    bool is_at_home() const { return &placement_.worker == &home_; }
     bool is_about_request() const { return hook_ == &hooks::on_request; }
-    Body& body() const { return is_about_request() ? passage_.request_body : passage_.response_body; }
+    Body& body() const { return is_about_request() ? context_.request_body : context_.response_body; }
 
     const std::shared_ptr<const Plugin>& plugin_;
-    filters::Passage& passage_;
-    PluginFilter::Duty duty_;
-    Station& home_;
-    Seat seat_;
+    filters::FilterContext& context_;
+    PluginFilter::Kind kind_;
+    WorkerContext& home_;
+    Placement placement_;
     void* state_ = nullptr;
 
     const Hook* hook_ = nullptr;
-    std::optional<RequestScene> scene_;
+    std::optional<RequestContext> hook_context_;
     std::optional<Job> job_;
-    std::shared_ptr<Trip> trip_;
-    std::shared_ptr<Trip> ending_;
+    std::shared_ptr<RemoteHookCall> remote_call_;
+    std::shared_ptr<RemoteHookCall> ending_;
     ChunkHook request_chunks_{*this, hooks::on_request_chunk};
     ChunkHook response_chunks_{*this, hooks::on_response_chunk};
     bool skips_response_ = false;
@@ -215,8 +216,8 @@ private:
 
 }  // namespace
 
-PluginFilter::PluginFilter(std::string own_name, config::Section& section, Duty duty)
-    : Filter{std::move(own_name), section}, duty_{duty} {
+PluginFilter::PluginFilter(std::string own_name, config::Section& section, Kind kind)
+    : Filter{std::move(own_name), section}, kind_{kind} {
     if (const auto guard = section.find("guard")) is_guard_ = guard->boolean();
     filters::Authentication written;
     for (const config::Setting& item : section.items("reserved_headers")) {
@@ -236,9 +237,9 @@ void PluginFilter::use(std::shared_ptr<const Plugin> plugin) {
     declare(std::move(all));
 }
 
-std::unique_ptr<filters::Visit> PluginFilter::visit(filters::Passage& passage) const {
-    passage.is_identified = passage.is_identified || is_guard();
-    return std::make_unique<PluginVisit>(plugin_, passage, duty_);
+std::unique_ptr<filters::StreamFilter> PluginFilter::create_stream(filters::FilterContext& context) const {
+    context.is_identified = context.is_identified || is_guard();
+    return std::make_unique<PluginStream>(plugin_, context, kind_);
 }
 
 }  // namespace gatehouse::plugin

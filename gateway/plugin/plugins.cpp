@@ -11,11 +11,11 @@ Plugins::Plugins(config::Section& root, const Loading& loading) {
     for (const config::Setting& setting : root.section("plugins").entries()) {
         config::Section section = setting.section();
         Entry& entry = entries_[setting.key()];
-        entry.as_filter = std::make_shared<PluginFilter>(loading.scope + setting.key(), section,
-                                                         PluginFilter::Duty::filter);
-        entry.as_handler = std::make_shared<PluginFilter>(loading.scope + setting.key(), section,
-                                                          PluginFilter::Duty::handler);
-        entry.plugin = load_plugin(setting.key(), section, loading, neighbourhood_);
+        entry.as_filter = std::make_shared<PluginFilter>(loading.name_prefix + setting.key(), section,
+                                                         PluginFilter::Kind::filter);
+        entry.as_handler = std::make_shared<PluginFilter>(loading.name_prefix + setting.key(), section,
+                                                          PluginFilter::Kind::handler);
+        entry.plugin = load_plugin(setting.key(), section, loading, scope_);
         entry.as_filter->use(entry.plugin);
         entry.as_handler->use(entry.plugin);
     }
@@ -28,9 +28,9 @@ void Plugins::read_thread_pools(const config::Section& pools, const Loading& loa
         all[entry.key()] = net::parse_thread_pool(entry.section());
     for (const auto& [name, settings] : all) {
         const std::string identity = fmt::format("{} {} {} {}{}", settings.threads, settings.queue,
-                                                 settings.idle_timeout.count(), loading.scope, name);
-        neighbourhood_->thread_pools[name] =
-            loading.host.thread_pools.find_or_make(identity, loading.scope + name, settings);
+                                                 settings.idle_timeout.count(), loading.name_prefix, name);
+        scope_->thread_pools[name] =
+            loading.runtime.thread_pools.find_or_make(identity, loading.name_prefix + name, settings);
     }
 }
 
@@ -75,12 +75,12 @@ discovery::SourcePlan Plugins::source(const config::Setting& name, std::string s
 
 void Plugins::introduce_services(const discovery::Plan& plan) {
     if (entries_.empty()) return;
-    const auto lanes = std::make_shared<upstream::Lanes>();
+    const auto server_sets = std::make_shared<upstream::ServerSets>();
     for (const auto& [name, service] : plan.services)
-        neighbourhood_->services[name] = lanes->emplace_back(service.lanes.front());
+        scope_->services[name] = server_sets->emplace_back(service.server_sets.front());
     for (const auto& [name, entry] : entries_) {
-        entry.as_filter->keep_alive(lanes);
-        entry.as_handler->keep_alive(lanes);
+        entry.as_filter->keep_alive(server_sets);
+        entry.as_handler->keep_alive(server_sets);
     }
 }
 

@@ -39,7 +39,7 @@ private:
     // Null unless it has one of `needed`.
     const Entry* find(const config::Setting& name, std::initializer_list<Hook> needed);
 
-    std::shared_ptr<Neighbourhood> neighbourhood_ = std::make_shared<Neighbourhood>();
+    std::shared_ptr<PluginScope> scope_ = std::make_shared<PluginScope>();
     std::map<std::string, Entry> entries_;
     std::set<std::string> used_;
 };

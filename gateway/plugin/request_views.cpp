@@ -1,6 +1,6 @@
 // What hooks can read of a request.
 
-#include "plugin/request_scene.hpp"
+#include "plugin/request_context.hpp"
 #include "routing/key.hpp"
 
 namespace gatehouse::plugin {
@@ -63,15 +63,15 @@ Refused RequestView::spend(std::size_t bytes) {
                           : std::nullopt;
 }
 
-Text ChunkScene::get(gh_part part, std::string_view name, std::size_t index) {
+Text ChunkContext::get(gh_part part, std::string_view name, std::size_t index) {
     return part == GH_CHUNK ? chunk_ : RequestView::get(part, name, index);
 }
 
-Number ChunkScene::get_number(gh_part part, std::string_view /*name*/, std::size_t /*index*/) {
+Number ChunkContext::get_number(gh_part part, std::string_view /*name*/, std::size_t /*index*/) {
     return part == GH_LAST_CHUNK ? Number{is_last_ ? 1 : 0} : not_here;
 }
 
-Refused ChunkScene::edit(Edit how, gh_part part, std::string_view /*name*/, std::string_view value) {
+Refused ChunkContext::edit(Edit how, gh_part part, std::string_view /*name*/, std::string_view value) {
     if (how != Edit::add || part != GH_CHUNK) return not_here;
     if (out_.size() + value.size() > filters::Body::most_collected)
         return Refusal{GH_TOO_LARGE, "one chunk may become up to 64 MiB"};
@@ -79,7 +79,7 @@ Refused ChunkScene::edit(Edit how, gh_part part, std::string_view /*name*/, std:
     return std::nullopt;
 }
 
-Text EndScene::get(gh_part part, std::string_view name, std::size_t index) {
+Text EndContext::get(gh_part part, std::string_view name, std::size_t index) {
     switch (part) {
     case GH_CAUSE: return ending_.failure ? Text{traits_of(*ending_.failure).cause} : absent;
     case GH_SERVICE: return unless_empty(ending_.service);
@@ -88,7 +88,7 @@ Text EndScene::get(gh_part part, std::string_view name, std::size_t index) {
     }
 }
 
-Number EndScene::get_number(gh_part part, std::string_view /*name*/, std::size_t /*index*/) {
+Number EndContext::get_number(gh_part part, std::string_view /*name*/, std::size_t /*index*/) {
     switch (part) {
     case GH_STATUS: return ending_.status;
     case GH_MICROSECONDS: return ending_.duration / 1us;

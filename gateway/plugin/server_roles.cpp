@@ -1,6 +1,6 @@
 #include "plugin/server_roles.hpp"
 
-#include "plugin/server_scenes.hpp"
+#include "plugin/server_contexts.hpp"
 #include "plugin/supervisor.hpp"
 #include "telemetry/log.hpp"
 
@@ -10,22 +10,22 @@ namespace {
 using upstream::Server;
 using SharedPlugin = std::shared_ptr<const Plugin>;
 
-Station& control_station(const Plugin& plugin) {
-    return plugin.host.supervisor->station();
+WorkerContext& control_context(const Plugin& plugin) {
+    return plugin.runtime.supervisor->worker();
 }
 
-Job::Order control_order(const Plugin& plugin, const Hook& hook, Scene& scene, Duration timeout) {
-    return {plugin, plugin.instances->for_control_thread(), hook, scene, timeout};
+Job::Order control_order(const Plugin& plugin, const Hook& hook, HookContext& context, Duration timeout) {
+    return {plugin, plugin.instances->for_control_thread(), hook, context, timeout};
 }
 
 void log_failure_about(std::string_view service, const Plugin& plugin, const Hook& hook,
                        std::string_view why) {
-    log::warn("service {}: plugin {} failed in {}: {}", service, plugin.account.name, hook.name, why);
+    log::warn("service {}: plugin {} failed in {}: {}", service, plugin.stats.name, hook.name, why);
 }
 
 // Nothing if it went well.
-std::optional<std::string> error_from(Station& station, const Job::Order& order) {
-    Job job{station, order};
+std::optional<std::string> error_from(WorkerContext& worker, const Job::Order& order) {
+    Job job{worker, order};
     std::ignore = job.run();
     Job::Outcome outcome = job.take_outcome();
     return outcome.status == GH_OK ? std::nullopt : std::optional{std::move(outcome.error)};
@@ -43,12 +43,13 @@ public:
         if (offered_.empty()) return nullptr;
         std::size_t chosen = random_number() % offered_.size();
         // The control thread borrows a worker's index for its own fetches, but not its instance.
-        if (!Station::is_on_a_worker()) return offered_[chosen];
+        if (!WorkerContext::is_on_a_worker()) return offered_[chosen];
 
-        ServersScene scene{service_, offered_, [&chosen](std::size_t index) { chosen = index; }, pick.key};
-        const auto error = error_from(*plugin_->host.workers[worker_],
+        ServersContext context{service_, offered_, [&chosen](std::size_t index) { chosen = index; },
+                               pick.key};
+        const auto error = error_from(*plugin_->runtime.workers[worker_],
                                       {*plugin_, plugin_->instances->for_worker(worker_),
-                                       hooks::choose_server, scene, plugin_->timeout, nullptr, pick.trace});
+                                       hooks::choose_server, context, plugin_->timeout, nullptr, pick.trace});
         if (error && pick.now >= next_warning_) {
             log_failure_about(service_, *plugin_, hooks::choose_server, *error);
             next_warning_ = pick.now + 10s;
@@ -66,17 +67,17 @@ private:
 };
 
 // One call of check_health.
-class Examination : Pinned {
+class HealthHookCall : Pinned {
 public:
-    Examination(SharedPlugin plugin, std::shared_ptr<const Server> server, std::string service,
-                Duration timeout, upstream::CustomCheck::OnResult on_result)
+    HealthHookCall(SharedPlugin plugin, std::shared_ptr<const Server> server, std::string service,
+                   Duration timeout, upstream::CustomCheck::OnResult on_result)
         : plugin_{std::move(plugin)},
           server_{std::move(server)},
           service_{std::move(service)},
           on_result_{std::move(on_result)},
-          job_{control_station(*plugin_), control_order(*plugin_, hooks::check_health, scene_, timeout),
+          job_{control_context(*plugin_), control_order(*plugin_, hooks::check_health, context_, timeout),
                [this] { report(); }} {
-        if (job_.run()) job_.station().loop.yield(report_);
+        if (job_.run()) job_.worker().loop.yield(report_);
     }
 
 private:
@@ -91,7 +92,7 @@ private:
     std::string service_;
     upstream::CustomCheck::OnResult on_result_;
     const Server* only_ = server_.get();
-    ServersScene scene_{service_, {&only_, 1}};
+    ServersContext context_{service_, {&only_, 1}};
     Job job_;
     net::Task report_{[this] { report(); }};
 };
@@ -109,8 +110,8 @@ public:
 private:
     void ask() {
         job_.reset();
-        scene_.emplace(service_);
-        job_.emplace(station_, control_order(*plugin_, hooks::list_servers, *scene_, plugin_->timeout),
+        context_.emplace(service_);
+        job_.emplace(worker_, control_order(*plugin_, hooks::list_servers, *context_, plugin_->timeout),
                      [this] { take_answer(); });
         if (job_->run()) take_answer();
     }
@@ -124,20 +125,20 @@ private:
             return;
         }
         if (std::exchange(is_failing_, false))
-            log::info("service {}: plugin {} lists its servers again", service_, plugin_->account.name);
-        listing_ = scene_->take_listing();
-        station_.loop.defer(on_change_);
+            log::info("service {}: plugin {} lists its servers again", service_, plugin_->stats.name);
+        listing_ = context_->take_listing();
+        worker_.loop.defer(on_change_);
     }
 
     SharedPlugin plugin_;
-    Station& station_ = control_station(*plugin_);
+    WorkerContext& worker_ = control_context(*plugin_);
     std::string service_;
     Duration refresh_;
     net::Task& on_change_;
     std::optional<discovery::Listing> listing_;
-    std::optional<ListingScene> scene_;
+    std::optional<ListingContext> context_;
     std::optional<Job> job_;
-    net::Timer next_call_{station_.loop.timers(), [this] { ask(); }};
+    net::Timer next_call_{worker_.loop.timers(), [this] { ask(); }};
     bool is_failing_ = false;
 };
 
@@ -155,8 +156,8 @@ public:
 
     std::shared_ptr<void> ask(std::shared_ptr<const Server> server, const std::string& service,
                               Duration timeout, OnResult on_result) const override {
-        return std::make_shared<Examination>(plugin_, std::move(server), service, timeout,
-                                             std::move(on_result));
+        return std::make_shared<HealthHookCall>(plugin_, std::move(server), service, timeout,
+                                                std::move(on_result));
     }
 
     upstream::Servers choose_from(const upstream::Servers& servers,
@@ -165,10 +166,10 @@ public:
         offered.reserve(servers.size());
         for (const auto& server : servers) offered.push_back(server.get());
         std::vector<bool> is_chosen(servers.size());
-        ServersScene scene{service, offered, [&](std::size_t index) { is_chosen[index] = true; }};
+        ServersContext context{service, offered, [&](std::size_t index) { is_chosen[index] = true; }};
         const auto error =
-            error_from(control_station(*plugin_),
-                       control_order(*plugin_, hooks::filter_servers, scene, plugin_->timeout));
+            error_from(control_context(*plugin_),
+                       control_order(*plugin_, hooks::filter_servers, context, plugin_->timeout));
         if (error) log_failure_about(service, *plugin_, hooks::filter_servers, *error);
 
         upstream::Servers chosen;

@@ -5,22 +5,22 @@
 
 namespace gatehouse::plugin {
 
-Supervisor::Supervisor(net::Loop& loop, Host& host, http::UrlResolver& resolver,
-                       std::vector<Station*> workers)
-    : loop_{loop}, host_{host}, resolver_{resolver} {
-    host_.supervisor = this;
-    host_.workers = std::move(workers);
-    host_.to_control_thread->deliver_to(&loop_);
+Supervisor::Supervisor(net::Loop& loop, Runtime& runtime, http::UrlResolver& resolver,
+                       std::vector<WorkerContext*> workers)
+    : loop_{loop}, runtime_{runtime}, resolver_{resolver} {
+    runtime_.supervisor = this;
+    runtime_.workers = std::move(workers);
+    runtime_.to_control_thread->deliver_to(&loop_);
 }
 
 Supervisor::~Supervisor() {
-    station_.stop();
-    host_.to_control_thread->deliver_to(nullptr);
-    host_.supervisor = nullptr;
+    worker_.stop();
+    runtime_.to_control_thread->deliver_to(nullptr);
+    runtime_.supervisor = nullptr;
 }
 
 void Supervisor::look_at_workers() {
-    for (Station* const worker : host_.workers) worker->watchdog.look(coarse_now());
+    for (WorkerContext* const worker : runtime_.workers) worker->watchdog.look(coarse_now());
     if (Instances::exist()) next_look_.start(Watchdog::longest_hold / 2);
 }
 

@@ -11,8 +11,8 @@ std::shared_ptr<http::Origin> UrlOrigins::find(const http::Url& url, net::Task& 
     entry.last_use = loop_.now();
     if (loop_.now() >= entry.next_lookup) {
         entry.next_lookup = TimePoint::max();
-        host_.to_control_thread->post([this, url, key] {
-            host_.supervisor->resolver().find(
+        runtime_.to_control_thread->post([this, url, key] {
+            runtime_.supervisor->resolver().find(
                 url, [this, key](const std::shared_ptr<http::Origin>& origin, Duration good_for) {
                     loop_.post([this, key, origin, good_for] { take(key, origin, good_for); });
                 });

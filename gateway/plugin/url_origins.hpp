@@ -4,7 +4,7 @@
 
 #include "http/origin.hpp"
 #include "http/uri.hpp"
-#include "plugin/host.hpp"
+#include "plugin/runtime.hpp"
 
 namespace gatehouse::plugin {
 
@@ -12,7 +12,7 @@ namespace gatehouse::plugin {
 // that is under way.
 class UrlOrigins : Pinned {
 public:
-    UrlOrigins(net::Loop& loop, Host& host) : loop_{loop}, host_{host} {}
+    UrlOrigins(net::Loop& loop, Runtime& runtime) : loop_{loop}, runtime_{runtime} {}
 
     // Null if it is not known yet, and then `retry` is run when it may be. A name that does not resolve has
     // an origin without addresses.
@@ -30,7 +30,7 @@ private:
     void take(const std::string& key, std::shared_ptr<http::Origin> origin, Duration good_for);
 
     net::Loop& loop_;
-    Host& host_;
+    Runtime& runtime_;
     std::map<std::string, Entry> entries_;
 };
 

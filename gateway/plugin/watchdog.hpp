@@ -5,7 +5,7 @@
 
 #include "base/pinned.hpp"
 #include "base/time.hpp"
-#include "plugin/account.hpp"
+#include "plugin/stats.hpp"
 
 namespace gatehouse::plugin {
 
@@ -19,7 +19,7 @@ public:
     static constexpr Duration longest_hold = 100ms;
 
     struct Activity {
-        Account& plugin;
+        PluginStats& plugin;
         std::string_view hook;
         std::string_view route;
         const telemetry::Trace& trace;

@@ -84,7 +84,7 @@ private:
 }  // namespace
 
 filters::Audience audience_of(const http::RequestHead& to_backend, const Arm& arm, const RequestEdits& edits,
-                              const filters::Passage& filtered, const Request& request) {
+                              const filters::FilterContext& filtered, const Request& request) {
     const filters::Messages& messages = filtered.messages;
     bool is_personal = filtered.is_identified || request.peer.has_connection_login() ||
                        !messages.request.variables.empty() || passes_on_a_secret(request, to_backend);
@@ -92,7 +92,7 @@ filters::Audience audience_of(const http::RequestHead& to_backend, const Arm& ar
     AudienceText text{to_backend, messages.trace};
     text.add_name(messages.route);
     text.add_name(arm.name);
-    text.add_name(arm.lane->service());
+    text.add_name(arm.server_set->service());
     text.add_name(edits.forward().fixed_host);
     // The route was chosen by it, so the backend will know it too. Standard headers are left to Vary.
     for (const routing::Condition& condition : edits.matched().route->matcher.conditions) {

@@ -8,6 +8,6 @@ namespace gatehouse::proxy {
 // The one place that knows what the gateway has derived from a caller, and so who may share a response.
 // `to_backend` is what `edits` have made of the request that passed the filters, on its way to `arm`.
 filters::Audience audience_of(const http::RequestHead& to_backend, const Arm& arm, const RequestEdits& edits,
-                              const filters::Passage& filtered, const Request& request);
+                              const filters::FilterContext& filtered, const Request& request);
 
 }  // namespace gatehouse::proxy

@@ -34,25 +34,25 @@ std::shared_ptr<const std::vector<routing::Pattern>> parse_hidden_paths(config::
 }
 
 std::shared_ptr<Route> automatic_route(const AutomaticRoutes& automatic, const std::string& service,
-                                       std::shared_ptr<upstream::Lane> lane) {
+                                       std::shared_ptr<upstream::ServerSet> server_set) {
     auto pattern = routing::Pattern::parse(automatic.prefix + '/' + service + "/**");
     if (!pattern) return nullptr;
     auto route = std::make_shared<Route>(automatic.model);
     route->matcher.name = "auto:" + service;
     route->matcher.patterns = {std::move(*pattern)};
-    if (lane) std::get<Forward>(route->target).arms = {{std::move(lane)}};
+    if (server_set) std::get<Forward>(route->target).arms = {{std::move(server_set)}};
     return route;
 }
 
 std::shared_ptr<const Snapshot> with_automatic_routes(std::shared_ptr<const Snapshot> written,
-                                                      const discovery::AutomaticLanes& services,
-                                                      LivingGuards& guards, std::size_t workers) {
+                                                      const discovery::AutomaticServerSets& services,
+                                                      LivingLimiters& guards, std::size_t workers) {
     const std::optional<AutomaticRoutes>& automatic = written->routes->automatic;
     if (!automatic) return written;
 
     auto routes = std::make_shared<Routes>(Routes{written->routes->all});
-    for (const auto& [service, lane] : services) {
-        auto route = automatic_route(*automatic, service, lane);
+    for (const auto& [service, server_set] : services) {
+        auto route = automatic_route(*automatic, service, server_set);
         if (!route) continue;
         guards.equip(*route, workers);
         routes->all.push_back(std::move(route));

@@ -79,9 +79,9 @@ http::RequestHead& BackendRequest::head_for(std::string_view server, TimePoint n
     // What earlier attempts have used up is no longer the backend's to spend.
     if (request_->deadline && now != request_->arrival)
         http::grpc::set_timeout(head_.headers, *request_->deadline - now);
-    const std::string_view chosen = forward_->host == Forward::Host::fixed    ? forward_->fixed_host
-                                    : forward_->host == Forward::Host::client ? request_->head.authority
-                                                                              : std::string_view{};
+    const std::string_view chosen = forward_->host == Forward::HostPolicy::fixed    ? forward_->fixed_host
+                                    : forward_->host == Forward::HostPolicy::client ? request_->head.authority
+                                                                                    : std::string_view{};
     head_.authority = chosen.empty() ? server : chosen;
     return head_;
 }

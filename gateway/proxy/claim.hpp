@@ -36,9 +36,9 @@ struct Claim {
 };
 
 // One request's part of an app's quota, until it leaves. The claim outlives it.
-class AppSeat : Pinned {
+class AppQuotaSlot : Pinned {
 public:
-    ~AppSeat() { leave(); }
+    ~AppQuotaSlot() { leave(); }
 
     [[nodiscard]] bool take(const Claim& claim) {
         load_ = claim.load.get();

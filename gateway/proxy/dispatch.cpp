@@ -7,13 +7,13 @@ namespace gatehouse::proxy {
 
 Dispatch dispatch(const Request& request) {
     const http::RequestHead& head = request.head;
-    if (head.defect) return *head.defect;
+    if (head.parse_error) return *head.parse_error;
     if (head.path == "*" || hops_left(head) == 0U) {
         if (head.method != "OPTIONS") return Failure::not_implemented;
-        return OwnResponse{{.status = 200}};
+        return LocalReply{{.status = 200}};
     }
     const auto& https_ports = request.snapshot.https_ports;
-    const auto https_port = https_ports.find(request.peer.entrance.listener);
+    const auto https_port = https_ports.find(request.peer.listener_config.listener);
     if (https_port != https_ports.end() && request.caller.scheme != "https") {
         if (request.caller.authority.empty()) return Failure::bad_request;
         return redirect_to_https(request, https_port->second);
@@ -25,7 +25,7 @@ Dispatch dispatch(const Request& request) {
     return *choice;
 }
 
-std::optional<Failure> objection_to(const Choice& choice, const Request& request) {
+std::optional<Failure> objection_to(const RouteMatch& choice, const Request& request) {
     // Its answer is the request as the backend got it, with all that the route has added.
     const std::string_view method = request.head.method;
     if (choice.route->matcher.methods.empty() &&

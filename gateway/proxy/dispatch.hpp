@@ -7,11 +7,11 @@
 namespace gatehouse::proxy {
 
 // A request's route, or else what the gateway does without one.
-using Dispatch = std::variant<Choice, Failure, OwnResponse>;
+using Dispatch = std::variant<RouteMatch, Failure, LocalReply>;
 
 Dispatch dispatch(const Request& request);
 
 // Why the route that has won may not have the request after all.
-std::optional<Failure> objection_to(const Choice& choice, const Request& request);
+std::optional<Failure> objection_to(const RouteMatch& choice, const Request& request);
 
 }  // namespace gatehouse::proxy

@@ -6,12 +6,10 @@ namespace gatehouse::proxy {
 
 using http::Flow;
 
-Exchange::Exchange(Workbench& workbench, std::shared_ptr<const Snapshot> snapshot, http::ResponseSink& client,
-                   const http::Peer& peer)
-    : workbench_{workbench},
-      snapshot_{std::move(snapshot)},
-      request_{*snapshot_, peer, workbench.loop.now()} {
-    ++workbench_.open_exchanges;
+Exchange::Exchange(WorkerContext& worker, std::shared_ptr<const Snapshot> snapshot,
+                   http::ResponseSink& client, const http::Peer& peer)
+    : worker_{worker}, snapshot_{std::move(snapshot)}, request_{*snapshot_, peer, worker.loop.now()} {
+    ++worker_.open_exchanges;
     client_.attach(client);
 }
 
@@ -36,7 +34,7 @@ Flow Exchange::body(std::string_view chunk) {
     }
     bytes_in_ += chunk.size();
     filtering_ ? filtering_->request_body().take(chunk) : upload_.take(chunk);
-    if (call_) call_->adjust_timeout();
+    if (upstream_) upstream_->adjust_timeout();
     restart_idle_timer();
     // A body that a filter has replaced is read and dropped, so that the connection can be used again.
     return wants_body() || (filtering_ && filtering_->request_body().is_replaced()) ? Flow::go : Flow::pause;
@@ -47,7 +45,7 @@ void Exchange::end(const http::Headers& trailers) {
     reply_.stop_expecting_to_continue();
     const http::Headers permitted = permitted_trailers(trailers);
     filtering_ ? filtering_->request_body().end(permitted) : upload_.end(permitted);
-    if (call_) call_->adjust_timeout();
+    if (upstream_) upstream_->adjust_timeout();
     finish_if_over();
 }
 
@@ -97,8 +95,8 @@ void Exchange::restart_idle_timer() {
 void Exchange::on_idle() {
     if (owes_body() || reply_.waits_for_client()) return reject(Failure::client_timeout);
     if (filtering_ && filtering_->is_waiting()) return reject(Failure::idle_timeout);
-    if (interceptor() != nullptr && !call_) return on_failure(Failure::idle_timeout);
-    call_ ? call_->give_up(Failure::idle_timeout) : reject(Failure::client_timeout);
+    if (interceptor() != nullptr && !upstream_) return on_failure(Failure::idle_timeout);
+    upstream_ ? upstream_->give_up(Failure::idle_timeout) : reject(Failure::client_timeout);
 }
 
 void Exchange::finish_if_over() {
@@ -109,26 +107,26 @@ void Exchange::finish_if_over() {
 // A backend may answer well and go on reading. After any other answer the rest of the body is declined.
 bool Exchange::is_uploading_after_reply() const {
     const bool is_welcome = request_.head.is_websocket ? reply_.status() == 101 : reply_.status() < 300;
-    return is_welcome && client_.is_open() && call_ && call_->is_uploading();
+    return is_welcome && client_.is_open() && upstream_ && upstream_->is_uploading();
 }
 
 void Exchange::finish() {
     if (std::exchange(finished_, true)) return;
     if (failure_ && failure_ != Failure::client_timeout) reply_.end_with_status_if_possible(*failure_);
     report_ending();
-    --workbench_.open_exchanges;
-    seat_.leave();
+    --worker_.open_exchanges;
+    quota_slot_.leave();
     idle_timer_.stop();
     deadline_timer_.stop();
     reply_.stop_expecting_to_continue();
-    call_.reset();
+    upstream_.reset();
     failed_call_.reset();
     client_.abort(failure_.value_or(Failure::client_closed));
-    workbench_.loop.dispose(*this);
+    worker_.loop.dispose(*this);
 }
 
 void Exchange::note_matched_arm() {
-    const Arm* const arm = call_ && !is_falling_back() ? call_->arm() : nullptr;
+    const Arm* const arm = upstream_ && !is_falling_back() ? upstream_->arm() : nullptr;
     if (arm != nullptr && arm->meter) meter_ = arm->meter.get();
 }
 
@@ -141,21 +139,21 @@ void Exchange::count(const filters::Ending& ending) {
                ending.duration / 1us);
 }
 
-void Exchange::note_whereabouts() {
+void Exchange::note_upstream_info() {
     note_matched_arm();
-    if (const Call* const call = call_ ? call_.get() : failed_call_.get())
-        whereabouts_ = {call->arm(), request_.arena().copy(call->server())};
+    if (const UpstreamRequest* const call = upstream_ ? upstream_.get() : failed_call_.get())
+        upstream_info_ = {call->arm(), request_.arena().copy(call->server())};
 }
 
 void Exchange::report_ending() {
-    note_whereabouts();
-    const Arm* const arm = whereabouts_.arm;
+    note_upstream_info();
+    const Arm* const arm = upstream_info_.arm;
     const filters::Ending ending{.status = reply_.has_begun()
                                                ? reply_.status()
                                                : traits_of(failure_.value_or(Failure::client_closed)).status,
                                  .failure = failure_,
-                                 .service = arm == nullptr ? std::string_view{} : arm->lane->service(),
-                                 .server = whereabouts_.server,
+                                 .service = arm == nullptr ? std::string_view{} : arm->server_set->service(),
+                                 .server = upstream_info_.server,
                                  .duration = std::chrono::steady_clock::now() - request_.arrival,
                                  .bytes_in = bytes_in_,
                                  .bytes_out = reply_.size()};
@@ -167,7 +165,7 @@ void Exchange::report_ending() {
         return route == nullptr ? std::string_view{} : route->name();
     };
     const Request::Line& line = request_.line_as_sent;
-    workbench_.reporter.report(
+    worker_.reporter.report(
         {.time = std::chrono::system_clock::now(),
          .trace = request_.trace,
          .client = request_.caller.address_text,

@@ -1,31 +1,31 @@
 #pragma once
 
 #include "http/server.hpp"
-#include "proxy/call.hpp"
 #include "proxy/filtering.hpp"
 #include "proxy/snapshot.hpp"
+#include "proxy/upstream_request.hpp"
 
 namespace gatehouse::proxy {
 
 // One request, from its head to its access record. It chooses the route, and when that fails, the
 // fallback; its parts do the rest:
 //
-//   client --> Filtering --> Upload --> Call --> backend
-//   client <-- Reply <-- Filtering <--- Call <-- backend
+//   client --> Filtering --> Upload --> UpstreamRequest --> backend
+//   client <-- Reply <-- Filtering <--- UpstreamRequest <-- backend
 //
 // It is made with new, and disposes of itself when its stream is over.
 class Exchange final : public net::Disposable,
                        public http::RequestHandler,
-                       Call::Owner,
+                       UpstreamRequest::Owner,
                        Filtering::Owner,
                        public Recycled<Exchange> {
 public:
-    Exchange(Workbench& workbench, std::shared_ptr<const Snapshot> snapshot, http::ResponseSink& client,
+    Exchange(WorkerContext& worker, std::shared_ptr<const Snapshot> snapshot, http::ResponseSink& client,
              const http::Peer& peer);
 
 private:
     // What the access record says of where the request went.
-    struct Whereabouts {
+    struct UpstreamInfo {
         const Arm* arm = nullptr;
         std::string_view server;
     };
@@ -54,16 +54,16 @@ private:
 
     // Who serves it, in exchange_routing.cpp.
     void route();
-    void serve(Choice choice);
+    void serve(RouteMatch choice);
     void on_filters_passed() override;
     void on_filter_failure(Failure why, bool is_from_handler) override;
     void forward();
     void on_failure(Failure why) override;
-    std::optional<Choice> next_fallback() const;
+    std::optional<RouteMatch> next_fallback() const;
     void answer_with_first_failure();
 
-    void answer(OwnResponse response) override;
-    void play(filters::Source& source) override;
+    void answer(LocalReply response) override;
+    void play(filters::ResponseSource& source) override;
     void pass_on(http::ResponseHead& head);
     http::Flow pass_on(std::string_view chunk);
     void edit_response(http::Headers& headers) const;
@@ -71,7 +71,7 @@ private:
     void on_idle();
     void finish_if_over();
     void finish();
-    void note_whereabouts();
+    void note_upstream_info();
     void note_matched_arm();
     void report_ending();
     void count(const filters::Ending& ending);
@@ -86,23 +86,23 @@ private:
     filters::Interceptor* interceptor() const { return filtering_ ? filtering_->interceptor() : nullptr; }
     filters::Body* filtered_response() const { return filtering_ ? filtering_->response_body() : nullptr; }
 
-    Workbench& workbench_;
+    WorkerContext& worker_;
     std::shared_ptr<const Snapshot> snapshot_;
     http::StreamLink client_;
     Request request_;
     Upload upload_{client_};
-    Reply reply_{workbench_.loop, client_, request_};
+    Reply reply_{worker_.loop, client_, request_};
     History history_;
-    net::Timer idle_timer_{workbench_.loop.timers(), [this] { on_idle(); }};
-    net::Timer deadline_timer_{workbench_.loop.timers(), [this] { reject(Failure::deadline_exceeded); }};
+    net::Timer idle_timer_{worker_.loop.timers(), [this] { on_idle(); }};
+    net::Timer deadline_timer_{worker_.loop.timers(), [this] { reject(Failure::deadline_exceeded); }};
 
-    Choice matched_;
-    Choice serving_;
-    AppSeat seat_;
+    RouteMatch matched_;
+    RouteMatch serving_;
+    AppQuotaSlot quota_slot_;
     std::unique_ptr<Filtering> filtering_;
-    CallPtr call_;
-    CallPtr failed_call_;  // The matched route's, while fallbacks are tried.
-    Whereabouts whereabouts_;
+    UpstreamRequestPtr upstream_;
+    UpstreamRequestPtr failed_call_;  // The matched route's, while fallbacks are tried.
+    UpstreamInfo upstream_info_;
     telemetry::Meter* meter_ = snapshot_->unrouted.get();
     std::uint64_t bytes_in_ = 0;
     std::optional<Failure> failure_;

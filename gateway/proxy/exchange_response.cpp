@@ -6,7 +6,7 @@ namespace gatehouse::proxy {
 
 using http::Flow;
 
-void Exchange::answer(OwnResponse response) {
+void Exchange::answer(LocalReply response) {
     if (response.cause) failure_ = response.cause;
     edit_response(response.head.headers);
     if (filtering_) filtering_->interrupt();
@@ -15,7 +15,7 @@ void Exchange::answer(OwnResponse response) {
     finish_if_over();
 }
 
-void Exchange::play(filters::Source& source) {
+void Exchange::play(filters::ResponseSource& source) {
     drop_calls();
     filtering_->end_interception();
     http::ResponseHead head = source.head();
@@ -27,9 +27,9 @@ void Exchange::play(filters::Source& source) {
 void Exchange::on_response(http::ResponseHead& head) {
     filters::Interceptor* const cache = interceptor();
     if (cache == nullptr) return pass_on(head);
-    if (!filtering_->has_same_audience(call_->arm())) cache->forbid_storing();
+    if (!filtering_->has_same_audience(upstream_->arm())) cache->forbid_storing();
     using Verdict = filters::Interceptor::Verdict;
-    const Verdict verdict = cache->on_backend_response(head, call_->request_head());
+    const Verdict verdict = cache->on_backend_response(head, upstream_->request_head());
     if (verdict == Verdict::ask_again) {
         drop_calls();
         return forward();
@@ -98,15 +98,15 @@ void Exchange::on_broken_off(Failure why) {
 }
 
 void Exchange::drop_calls() {
-    note_whereabouts();
-    call_.reset();
+    note_upstream_info();
+    upstream_.reset();
     failed_call_.reset();
     if (filtering_) filtering_->playback().stop();
 }
 
 void Exchange::resume_backend() {
     if (filters::Interceptor* const cache = interceptor()) cache->on_backend_flow(Flow::go);
-    if (call_) call_->resume_response();
+    if (upstream_) upstream_->resume_response();
     if (filtering_) filtering_->playback().resume();
 }
 

@@ -10,30 +10,30 @@ namespace gatehouse::proxy {
 void Exchange::route() {
     Dispatch decision = dispatch(request_);
     if (const auto* const failure = std::get_if<Failure>(&decision)) return reject(*failure);
-    if (auto* const response = std::get_if<OwnResponse>(&decision)) return answer(std::move(*response));
-    matched_ = std::get<Choice>(decision);
+    if (auto* const response = std::get_if<LocalReply>(&decision)) return answer(std::move(*response));
+    matched_ = std::get<RouteMatch>(decision);
     meter_ = matched_.route->meter.get();
     meter_->note_arrival();
     request_.trace.set_log_level(meter_->log_level);
     log::debug(request_.trace, "route {}: {} {} from {}", matched_.route->name(), request_.head.method,
                telemetry::MaskedPath{request_.head.path}, request_.caller.address_text);
-    if (matched_.claim != nullptr && !seat_.take(std::get<Claim>(matched_.claim->target)))
+    if (matched_.claim != nullptr && !quota_slot_.take(std::get<Claim>(matched_.claim->target)))
         return reject(Failure::app_full);
     serve(matched_);
 }
 
-void Exchange::serve(Choice choice) {
+void Exchange::serve(RouteMatch choice) {
     serving_ = choice;
     const Route& route = *choice.route;
     const auto* const forward = std::get_if<Forward>(&route.target);
     if (forward != nullptr && !is_falling_back() && !forward->is_split())
-        whereabouts_.arm = &forward->arms.front();
+        upstream_info_.arm = &forward->arms.front();
 
     const bool has_filters = !route.filters.empty() || std::holds_alternative<Handler>(route.target) ||
                              (choice.claim != nullptr && !choice.claim->filters.empty());
     if (has_filters && !filtering_)
         filtering_ = std::make_unique<Filtering>(
-            Filtering::Context{workbench_, request_, client_, upload_, reply_, *this, *this});
+            Filtering::Context{worker_, request_, client_, upload_, reply_, *this, *this});
     filtering_ ? filtering_->run(choice) : on_filters_passed();
 }
 
@@ -70,14 +70,14 @@ void Exchange::forward() {
     }
     if (target.mirror && !is_falling_back() && !upload_.has_been_offered()) {
         backend_request->head().authority =
-            target.host == Forward::Host::client ? request_.head.authority : "";
-        upload_.reflect_in(
-            Reflection::of(backend_request->head(), *target.mirror,
-                           {workbench_.loop, workbench_.pools, workbench_.worker, workbench_.reflections}));
+            target.host == Forward::HostPolicy::client ? request_.head.authority : "";
+        upload_.mirror_to(
+            MirrorRequest::of(backend_request->head(), *target.mirror,
+                              {worker_.loop, worker_.pools, worker_.index, worker_.mirror_requests}));
     }
-    call_.reset(new Call{
-        {workbench_, request_, upload_, history_, *this}, *serving_.route, std::move(*backend_request)});
-    call_->start(filtering_ ? filtering_->chosen_service() : nullptr);
+    upstream_.reset(new UpstreamRequest{
+        {worker_, request_, upload_, history_, *this}, *serving_.route, std::move(*backend_request)});
+    upstream_->start(filtering_ ? filtering_->chosen_service() : nullptr);
 }
 
 void Exchange::on_filter_failure(Failure why, bool is_from_handler) {
@@ -93,13 +93,13 @@ void Exchange::on_failure(Failure why) {
         if (traits_of(why).blame == Blame::client) return reject(why);
         failure_ = why;
         note_matched_arm();
-        failed_call_ = std::move(call_);
+        failed_call_ = std::move(upstream_);
     }
     if (filters::Interceptor* const cache = interceptor()) {
         if (cache->stands_in()) return play(*cache);
         filtering_->end_interception();
     }
-    call_.reset();
+    upstream_.reset();
     const auto fallback = next_fallback();
     if (!fallback) return answer_with_first_failure();
     log::debug(request_.trace, "route {}: {}; falling back to {}", serving_.route->name(),
@@ -110,7 +110,7 @@ void Exchange::on_failure(Failure why) {
     restart_idle_timer();
 }
 
-std::optional<Choice> Exchange::next_fallback() const {
+std::optional<RouteMatch> Exchange::next_fallback() const {
     const auto can_serve = [&](const Route& route) {
         return can_stand_in(route, request_.head.method,
                             {history_.forbids_resending, upload_.is_replayable()}) &&
@@ -125,13 +125,13 @@ std::optional<Choice> Exchange::next_fallback() const {
     const auto& patterns = route->matcher.patterns;
     const auto own = std::ranges::find_if(
         patterns, [&](const routing::Pattern& each) { return each.matches(request_.for_routing.path); });
-    return Choice{route, own == patterns.end() ? matched_.pattern : &*own, matched_.claim};
+    return RouteMatch{route, own == patterns.end() ? matched_.pattern : &*own, matched_.claim};
 }
 
 void Exchange::answer_with_first_failure() {
     serving_ = matched_;
-    call_ = std::move(failed_call_);
-    if (failure_ == Failure::upstream_status) return call_->release();
+    upstream_ = std::move(failed_call_);
+    if (failure_ == Failure::upstream_status) return upstream_->release();
     answer(problem(failure_.value_or(Failure::upstream_reset), request_));
 }
 

@@ -17,7 +17,7 @@ Filtering::Filtering(const Context& context)
     context.reply.have_stamped_by(chain_);
 }
 
-void Filtering::run(const Choice& choice) {
+void Filtering::run(const RouteMatch& choice) {
     const Route& route = *choice.route;
     chain_.pattern = choice.pattern;
     chain_.is_preflight_for_this_route = choice.is_for_preflighted_method;
@@ -32,7 +32,7 @@ void Filtering::run(const Choice& choice) {
 
     if (!chain_.has_more_to_run()) return on_request_passed();
     // A fallback may begin while the failed backend is still being handed the body.
-    if (context_.upload.has_been_offered()) return context_.workbench.loop.defer(start_request_);
+    if (context_.upload.has_been_offered()) return context_.worker.loop.defer(start_request_);
     start_request();
 }
 
@@ -59,9 +59,8 @@ void Filtering::on_request_passed() {
 
 filters::Interceptor::Verdict Filtering::consult_interceptor(http::RequestHead& to_backend,
                                                              const RequestEdits& edits) {
-    audiences_arm_ = chain_.service
-                         ? chosen_service()
-                         : &edits.forward().likely_arm(context_.request, context_.workbench.worker);
+    audiences_arm_ = chain_.service ? chosen_service()
+                                    : &edits.forward().likely_arm(context_.request, context_.worker.index);
     const filters::Audience audience =
         audience_of(to_backend, *audiences_arm_, edits, chain_, context_.request);
     was_logged_in_ = context_.request.peer.has_connection_login();
@@ -99,7 +98,7 @@ void Filtering::RequestSide::resume_source() {
     context.owner.on_progress();
 }
 
-void Filtering::on_answer(filters::Source& source) {
+void Filtering::on_answer(filters::ResponseSource& source) {
     if (messages_.head.would_mistake_for_tunnel(200)) return context_.owner.reject(Failure::not_implemented);
     context_.owner.play(source);
 }
@@ -109,7 +108,7 @@ void Filtering::on_answer(std::string body, std::optional<Failure> cause) {
     http::ResponseHead head = std::exchange(messages_.response, {});
     if (messages_.head.would_mistake_for_tunnel(head.status))
         return context_.owner.reject(Failure::not_implemented);
-    OwnResponse response{std::move(head), answer_body_, cause};
+    LocalReply response{std::move(head), answer_body_, cause};
     response.add_type_if_missing();
     context_.owner.answer(std::move(response));
 }
@@ -128,7 +127,7 @@ void Filtering::filter(http::ResponseHead& from_backend) {
     chain_.run_response();
 }
 
-void Filtering::filter(OwnResponse response) {
+void Filtering::filter(LocalReply response) {
     messages_.response = std::move(response.head);
     response_body_.forget_transformers();
     response_body_.hold(Body::Kind::ordinary, std::string{response.body}, http::Headers{});
@@ -159,7 +158,7 @@ void Filtering::on_response_passed() {
 void Filtering::send_whole_response() {
     if (std::exchange(is_from_backend_, false)) context_.owner.drop_calls();
     messages_.response.headers.remove(Token::content_length);
-    OwnResponse response{std::move(messages_.response), response_body_.held()};
+    LocalReply response{std::move(messages_.response), response_body_.held()};
     if (response_body_.is_replaced()) response.add_type_if_missing();
     context_.reply.send(std::move(response));
     context_.owner.on_progress();

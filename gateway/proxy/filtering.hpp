@@ -8,7 +8,7 @@
 #include "proxy/reply.hpp"
 #include "proxy/request_edits.hpp"
 #include "proxy/upload.hpp"
-#include "proxy/workbench.hpp"
+#include "proxy/worker_context.hpp"
 
 namespace gatehouse::proxy {
 
@@ -16,15 +16,15 @@ namespace gatehouse::proxy {
 // has none.
 //
 //   client --> Filtering --> Upload
-//   Reply  <-- Filtering <-- Call, Playback, or a response of our own
+//   Reply  <-- Filtering <-- UpstreamRequest, Playback, or a response of our own
 class Filtering final : filters::Chain::Owner, Pinned, public Recycled<Filtering> {
 public:
     class Owner {
     public:
         virtual void on_filters_passed() = 0;
         virtual void on_filter_failure(Failure why, bool is_from_handler) = 0;
-        virtual void answer(OwnResponse response) = 0;
-        virtual void play(filters::Source& source) = 0;
+        virtual void answer(LocalReply response) = 0;
+        virtual void play(filters::ResponseSource& source) = 0;
         virtual void reject(Failure why) = 0;
         // The backend's response is not the one that the client gets.
         virtual void drop_calls() = 0;
@@ -38,19 +38,19 @@ public:
 
     // All of it outlives the filtering.
     struct Context {
-        Workbench& workbench;
+        WorkerContext& worker;
         Request& request;
         http::StreamLink& client;
         Upload& upload;
         Reply& reply;
         Owner& owner;
-        BodyTaker& body_taker;
+        ResponseBodySink& body_sink;
     };
 
     explicit Filtering(const Context& context);
 
     // Runs those filters that have not run, first of the claim if there is one, and then any handler.
-    void run(const Choice& choice);
+    void run(const RouteMatch& choice);
     // Null unless a filter has chosen one for this route. It lives as long as the filtering.
     const Arm* chosen_service() const { return chain_.service ? &chosen_.front() : nullptr; }
     bool is_guarded_alike(const Route& fallback) const { return chain_.are_unpassed_among(fallback.filters); }
@@ -72,7 +72,7 @@ public:
     // Each sends it on to the reply. A backend's is followed by its body through response_body().
     bool watches_response() const { return chain_.watches_response(); }
     void filter(http::ResponseHead& from_backend);
-    void filter(OwnResponse response);
+    void filter(LocalReply response);
 
     filters::Body& request_body() { return request_body_; }
     // Null unless the backend's response is being filtered.
@@ -105,7 +105,7 @@ private:
 
     void on_request_passed() override;
     void on_answer(std::string body, std::optional<Failure> cause) override;
-    void on_answer(filters::Source& source) override;
+    void on_answer(filters::ResponseSource& source) override;
     void on_request_stopped(Failure why) override;
     void on_response_passed() override;
     void on_response_stopped(Failure why) override { context_.owner.reject(why); }
@@ -121,13 +121,13 @@ private:
     ResponseSide response_side_{context_};
     filters::Body request_body_{request_side_};
     filters::Body response_body_{response_side_};
-    filters::Chain chain_{*this, messages_, request_body_, response_body_, context_.workbench.for_filters};
+    filters::Chain chain_{*this, messages_, request_body_, response_body_, context_.worker.for_filters};
     net::Task start_request_{[this] { start_request(); }};
 
     net::Task consult_again_{[this] {
         if (chain_.interceptor != nullptr) context_.owner.on_filters_passed();
     }};
-    Playback playback_{context_.workbench.loop, context_.body_taker};
+    Playback playback_{context_.worker.loop, context_.body_sink};
 
     std::forward_list<Arm> chosen_;
     const Arm* audiences_arm_ = nullptr;

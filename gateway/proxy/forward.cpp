@@ -18,9 +18,9 @@ void read_upstream_host(Forward& forward, config::Section& route, const http::Ur
     // A URL's host is sent as it was written, without a port that it left out.
     if (host == "server" && url != nullptr) host = url->authority;
 
-    forward.host = host == "client"   ? Forward::Host::client
-                   : host == "server" ? Forward::Host::server
-                                      : Forward::Host::fixed;
+    forward.host = host == "client"   ? Forward::HostPolicy::client
+                   : host == "server" ? Forward::HostPolicy::server
+                                      : Forward::HostPolicy::fixed;
     forward.fixed_host = std::move(host);
 }
 

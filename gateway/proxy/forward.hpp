@@ -22,8 +22,8 @@ struct Forward {
     std::string base_path;         // From a `url`.
     bool has_secret_base = false;  // Some of it came from ${...}.
 
-    enum class Host : std::uint8_t { client, server, fixed };
-    Host host = Host::client;
+    enum class HostPolicy : std::uint8_t { client, server, fixed };
+    HostPolicy host = HostPolicy::client;
     std::string fixed_host;
     PathEdits path;
     QueryEdits query;
@@ -36,8 +36,8 @@ struct Forward {
     http::grpc::StatusSet failure_grpc_statuses{1U << static_cast<unsigned>(GrpcStatus::unavailable)};
     resilience::RetrySettings retry;
     std::shared_ptr<resilience::RetryBudget> budget;
-    std::optional<BreakerGuard> breaker;
-    std::optional<BulkheadGuard> bulkhead;
+    std::optional<RouteBreaker> breaker;
+    std::optional<RouteBulkhead> bulkhead;
 
     bool is_split() const { return !arms.empty() && !arms.front().name.empty(); }
     // What places a request among the arms of a split.

@@ -17,7 +17,7 @@ bool has_passed(const AccessGuard& guard, const routing::Request& request, const
            });
 }
 
-bool keeps_suffix(const Choice& choice, const routing::Path& path, const routing::Reading& reading) {
+bool keeps_suffix(const RouteMatch& choice, const routing::Path& path, const routing::Reading& reading) {
     const bool is_of_the_last_segment = reading.path.segments.size() == path.segments.size();
     return choice.pattern->ends_in_a_name() ||
            (choice.route->is_public && is_of_the_last_segment && choice.pattern->ends_in_a_suffix());
@@ -32,11 +32,11 @@ void GuardedPaths::add(const std::string& location, const routing::Pattern& at_b
     here.has_capitals = here.has_capitals || at_backend.has_capitals();
 }
 
-void GuardedPaths::add_lanes(const discovery::Locations& locations) {
-    for (const auto& [lane, names] : locations) {
+void GuardedPaths::add_server_sets(const discovery::Locations& locations) {
+    for (const auto& [server_set, names] : locations) {
         for (const std::string& name : names) {
             if (const auto here = by_location_.find(name); here != by_location_.end())
-                by_lane_[lane].push_back(&here->second);
+                by_server_set_[server_set].push_back(&here->second);
         }
     }
 }
@@ -60,9 +60,9 @@ bool GuardedPaths::look_at(std::string_view backend_path, const routing::Request
                ((here->has_capitals || has_capitals(*path)) &&
                 meets_a_guard({{.segments = path->segments, .ignores_case = true}}));
     };
-    const auto leads_to_risk = [&](const std::shared_ptr<upstream::Lane>& lane) {
-        const auto known = by_lane_.find(lane.get());
-        if (known == by_lane_.end()) return false;
+    const auto leads_to_risk = [&](const std::shared_ptr<upstream::ServerSet>& server_set) {
+        const auto known = by_server_set_.find(server_set.get());
+        if (known == by_server_set_.end()) return false;
         if (!path) {
             path = routing::Path::parse(backend_path, *request.arena).value_or(routing::Path{});
             readings = lenient_readings(*path, *request.arena);
@@ -70,8 +70,8 @@ bool GuardedPaths::look_at(std::string_view backend_path, const routing::Request
         return std::ranges::any_of(known->second, is_at_risk);
     };
     const Forward& forward = way.forward();
-    return std::ranges::any_of(forward.arms, leads_to_risk, &Arm::lane) ||
-           (forward.mirror && leads_to_risk(forward.mirror->lane));
+    return std::ranges::any_of(forward.arms, leads_to_risk, &Arm::server_set) ||
+           (forward.mirror && leads_to_risk(forward.mirror->server_set));
 }
 
 }  // namespace gatehouse::proxy

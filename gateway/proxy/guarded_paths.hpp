@@ -15,13 +15,13 @@ class GuardedPaths {
 public:
     void add(const std::string& location, const routing::Pattern& at_backend, const AccessGuard& guard);
     // After all of those.
-    void add_lanes(const discovery::Locations& locations);
+    void add_server_sets(const discovery::Locations& locations);
 
     // Whether a server of the route may take `backend_path` for one with a guard that the request has not
     // passed.
     bool may_be_taken_for_one(std::string_view backend_path, const routing::Request& request,
                               const RequestEdits& way) const {
-        return !by_lane_.empty() && look_at(backend_path, request, way);
+        return !by_server_set_.empty() && look_at(backend_path, request, way);
     }
 
 private:
@@ -38,7 +38,7 @@ private:
                  const RequestEdits& way) const;
 
     std::map<std::string, AtLocation> by_location_;
-    std::unordered_map<const upstream::Lane*, std::vector<const AtLocation*>> by_lane_;
+    std::unordered_map<const upstream::ServerSet*, std::vector<const AtLocation*>> by_server_set_;
 };
 
 }  // namespace gatehouse::proxy

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "http/header_names.hpp"
-#include "proxy/files/files.hpp"
+#include "proxy/files/file_server.hpp"
 #include "routing/lenient_readings.hpp"
 
 namespace gatehouse::proxy {
@@ -26,13 +26,13 @@ std::string_view in_capitals(std::string_view text, Arena& arena) {
 bool has_backend(const Route& route) {
     const auto* const handler = std::get_if<Handler>(&route.target);
     return handler == nullptr ? !route.is_canned()
-                              : dynamic_cast<const Files*>(handler->filter.get()) == nullptr;
+                              : dynamic_cast<const FileServer*>(handler->filter.get()) == nullptr;
 }
 
 // Puts the request's readings to the routes.
 class Rereading {
 public:
-    Rereading(const Routes& routes, const routing::Request& request, const Choice& chosen)
+    Rereading(const Routes& routes, const routing::Request& request, const RouteMatch& chosen)
         : routes_{routes}, request_{request}, chosen_{chosen} {}
 
     bool meets_a_guard_as(std::string_view method) {
@@ -75,13 +75,13 @@ private:
 
     const Routes& routes_;
     const routing::Request& request_;
-    const Choice& chosen_;
+    const RouteMatch& chosen_;
     std::span<const routing::Reading> readings_ = lenient_readings(request_.path, *request_.arena);
 };
 
 }  // namespace
 
-bool may_slip_past_a_guard(const Routes& routes, const routing::Request& request, const Choice& chosen) {
+bool may_slip_past_a_guard(const Routes& routes, const routing::Request& request, const RouteMatch& chosen) {
     if (!routes.guarded.exist || !has_backend(*chosen.route) || chosen.is_for_preflighted_method)
         return false;
     Rereading rereading{routes, request, chosen};
@@ -104,7 +104,7 @@ bool may_slip_past_a_guard(const Routes& routes, const routing::Request& request
            routing::any_value(in_query, request, std::ref(meets_a_guard_as));
 }
 
-bool is_hidden(const routing::Request& request, const Choice& chosen) {
+bool is_hidden(const routing::Request& request, const RouteMatch& chosen) {
     if (!chosen.route->hidden) return false;
     const std::size_t prefix = chosen.pattern->prefix_length();
     const routing::Path below{request.path.after(prefix), request.path.segments.subspan(prefix), true};

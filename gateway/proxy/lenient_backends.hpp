@@ -7,9 +7,9 @@
 namespace gatehouse::proxy {
 
 // Whether a backend may take the request for one that would have met a guard which `chosen` lacks.
-bool may_slip_past_a_guard(const Routes& routes, const routing::Request& request, const Choice& chosen);
+bool may_slip_past_a_guard(const Routes& routes, const routing::Request& request, const RouteMatch& chosen);
 
 // Whether a backend may take its path for one that the route hides.
-bool is_hidden(const routing::Request& request, const Choice& chosen);
+bool is_hidden(const routing::Request& request, const RouteMatch& chosen);
 
 }  // namespace gatehouse::proxy

@@ -3,8 +3,8 @@
 #include <atomic>
 
 #include "discovery/catalog.hpp"
-#include "filters/host.hpp"
-#include "filters/tally.hpp"
+#include "filters/shared_state.hpp"
+#include "filters/stats.hpp"
 #include "upstream/service_fetch.hpp"
 
 namespace gatehouse::proxy {
@@ -15,14 +15,14 @@ struct Mirror {
 
     // What one route's copies share.
     struct Account {
-        std::shared_ptr<filters::Tally> tally;
+        std::shared_ptr<filters::FilterStats> stats;
         std::atomic<std::int64_t> in_progress{0};
     };
 
     static Mirror parse(config::Section section, discovery::Catalog& services);
-    void open_account(const std::string& route, filters::Host& host);
+    void open_account(const std::string& route, filters::SharedState& shared);
 
-    std::shared_ptr<upstream::Lane> lane;
+    std::shared_ptr<upstream::ServerSet> server_set;
     std::uint64_t percent = 100;
     std::size_t max_body = 64_KiB;
     std::int64_t max_concurrent = 100;
@@ -31,29 +31,29 @@ struct Mirror {
 };
 
 // The copy of one request. It collects the body beside the real request, and from its end on is on its own.
-class Reflection final : public net::Disposable {
+class MirrorRequest final : public net::Disposable {
 public:
-    struct Workshop {
+    struct Context {
         net::Loop& loop;
         http::Pools& pools;
         std::size_t worker;
-        net::OwningList<Reflection>& under_way;
+        net::OwningList<MirrorRequest>& under_way;
     };
 
     // Null if the request is not to be copied. Without an authority, `head` gets each server's.
-    static std::unique_ptr<Reflection> of(const http::RequestHead& head, const Mirror& mirror,
-                                          const Workshop& workshop);
-    ~Reflection() override;
+    static std::unique_ptr<MirrorRequest> of(const http::RequestHead& head, const Mirror& mirror,
+                                             const Context& context);
+    ~MirrorRequest() override;
 
     // False if the body is too large, and then it is of no more use.
     [[nodiscard]] bool take(std::string_view chunk);
-    static void send(std::unique_ptr<Reflection> whole);
+    static void send(std::unique_ptr<MirrorRequest> whole);
 
 private:
-    Reflection(const http::RequestHead& head, Mirror mirror, const Workshop& workshop);
+    MirrorRequest(const http::RequestHead& head, Mirror mirror, const Context& context);
 
     Mirror mirror_;
-    Workshop workshop_;
+    Context context_;
     http::Fetch::Request request_;
     filters::Outcome outcome_ = "dropped";
     std::optional<upstream::ServiceFetch> fetch_;

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "filters/source.hpp"
+#include "filters/response_source.hpp"
 #include "http/stream.hpp"
 
 namespace gatehouse::proxy {
 
 // Whoever takes the body of the response that is being relayed.
-class BodyTaker {
+class ResponseBodySink {
 public:
     [[nodiscard]] virtual http::Flow on_response_body(std::string_view chunk) = 0;
     virtual void on_response_end(const http::Headers& trailers) = 0;
@@ -14,17 +14,17 @@ public:
     virtual void on_broken_off(Failure why) = 0;
 
 protected:
-    ~BodyTaker() = default;
+    ~ResponseBodySink() = default;
 };
 
 // Gives a source's body to the exchange as a call gives a backend's, as fast as it is taken. It may be
 // stopped from within any call that it makes.
 class Playback : Pinned {
 public:
-    Playback(net::Loop& loop, BodyTaker& taker) : loop_{loop}, taker_{taker} {}
+    Playback(net::Loop& loop, ResponseBodySink& sink) : loop_{loop}, sink_{sink} {}
 
     // Before its head is passed on, which may already stop it. It outlives the playback's work.
-    void load(filters::Source& source) { source_ = &source; }
+    void load(filters::ResponseSource& source) { source_ = &source; }
     void play();
     void resume() {
         if (source_ != nullptr) loop_.defer(go_on_);
@@ -33,8 +33,8 @@ public:
 
 private:
     net::Loop& loop_;
-    BodyTaker& taker_;
-    filters::Source* source_ = nullptr;
+    ResponseBodySink& sink_;
+    filters::ResponseSource* source_ = nullptr;
     net::Task go_on_{[this] { play(); }};
 };
 

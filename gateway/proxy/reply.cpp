@@ -72,7 +72,7 @@ void Reply::end_with_status_if_possible(Failure why) {
     end(trailers);
 }
 
-void Reply::send(OwnResponse response) {
+void Reply::send(LocalReply response) {
     http::Headers& headers = response.head.headers;
     const bool is_trailers_only = request_.is_grpc && response.body.empty();
     if (http::status_allows_body(response.head.status) && !is_trailers_only)

@@ -4,7 +4,7 @@
 
 #include "http/stream.hpp"
 #include "net/loop.hpp"
-#include "proxy/own_response.hpp"
+#include "proxy/local_reply.hpp"
 
 namespace gatehouse::filters {
 class Chain;
@@ -35,7 +35,7 @@ public:
     void end_with_status_if_possible(Failure why);
 
     // Sends it as fast as the client takes it, and ends.
-    void send(OwnResponse response);
+    void send(LocalReply response);
     void resume();
 
     bool has_begun() const { return status_ != 0; }

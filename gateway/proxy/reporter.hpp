@@ -9,7 +9,7 @@
 namespace gatehouse::proxy {
 
 // Where the records of all workers go. It outlives them.
-struct Outlets {
+struct RecordSinks {
     telemetry::LogWriter& access_writer;
     exporting::Exporter& exporter;
     std::function<void(std::string json)> on_failure;  // Called on the worker.
@@ -18,11 +18,11 @@ struct Outlets {
 // Gives one worker's access records to those who want them: the log, the collector and the latest failures.
 class Reporter : Pinned {
 public:
-    Reporter(net::Loop& loop, const Outlets& outlets)
+    Reporter(net::Loop& loop, const RecordSinks& sinks)
         : loop_{loop},
-          access_log_{loop, outlets.access_writer},
-          spans_{loop, outlets.exporter},
-          on_failure_{outlets.on_failure} {}
+          access_log_{loop, sinks.access_writer},
+          spans_{loop, sinks.exporter},
+          on_failure_{sinks.on_failure} {}
 
     static bool wants_record(const Snapshot& snapshot, const telemetry::Trace& trace,
                              std::optional<Failure> failure) {

@@ -44,14 +44,14 @@ void Request::accept(http::RequestHead& arrived) {
                    .host = routing::host_for_matching(head.authority, arena()),
                    .client = caller.address,
                    .client_text = caller.address_text,
-                   .listener = peer.entrance.listener,
+                   .listener = peer.listener_config.listener,
                    .variables = peer.variables};
-    if (!head.defect && !path) head.defect = Failure::bad_request;
-    if (!head.defect && has_gone_round(head.headers)) head.defect = Failure::loop_detected;
-    if (!head.defect && peer.entrance.tls &&
-        peer.entrance.tls->is_misdirected(peer.server_name, for_routing.host))
-        head.defect = Failure::misdirected;
-    if (!head.defect) remove_apps_reserved_headers();
+    if (!head.parse_error && !path) head.parse_error = Failure::bad_request;
+    if (!head.parse_error && has_gone_round(head.headers)) head.parse_error = Failure::loop_detected;
+    if (!head.parse_error && peer.listener_config.tls &&
+        peer.listener_config.tls->is_misdirected(peer.server_name, for_routing.host))
+        head.parse_error = Failure::misdirected;
+    if (!head.parse_error) remove_apps_reserved_headers();
 }
 
 // No condition may have hinged on such a header, so after a removal the route is chosen again.

@@ -22,8 +22,8 @@ struct Request : Pinned {
     Request(const Snapshot& current, const http::Peer& from, TimePoint now)
         : snapshot{current}, peer{from}, arrival{now} {}
 
-    // Takes the head over, less what no client may say. Afterwards `head.defect` also covers what is wrong
-    // with its path or its way here.
+    // Takes the head over, less what no client may say. Afterwards `head.parse_error` also covers what is
+    // wrong with its path or its way here.
     void accept(http::RequestHead& arrived);
     // Whether the client may rightly fall silent in the middle of its body.
     bool is_conversation() const { return is_grpc || head.is_websocket; }

@@ -2,7 +2,7 @@
 
 namespace gatehouse::proxy {
 
-RequestEdits::RequestEdits(const Choice& matched, const Choice& serving)
+RequestEdits::RequestEdits(const RouteMatch& matched, const RouteMatch& serving)
     : matched_{matched},
       serving_{serving},
       defaults_{serving.default_edits()},

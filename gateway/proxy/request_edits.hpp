@@ -9,11 +9,11 @@ namespace gatehouse::proxy {
 class RequestEdits {
 public:
     // Both outlive it, and `serving` forwards.
-    RequestEdits(const Choice& matched, const Choice& serving);
+    RequestEdits(const RouteMatch& matched, const RouteMatch& serving);
 
     const Forward& forward() const { return *own_; }
-    const Choice& matched() const { return matched_; }
-    const Choice& serving() const { return serving_; }
+    const RouteMatch& matched() const { return matched_; }
+    const RouteMatch& serving() const { return serving_; }
 
     void apply(http::RequestHead& to_backend, const routing::Request& request) const;
 
@@ -25,8 +25,8 @@ public:
     }
 
 private:
-    const Choice& matched_;
-    const Choice& serving_;
+    const RouteMatch& matched_;
+    const RouteMatch& serving_;
     const DefaultEdits* defaults_;
     const Forward* of_matched_;
     const Forward* own_;

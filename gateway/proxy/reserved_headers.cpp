@@ -67,8 +67,8 @@ HeaderUse use_in_main_file(const Routes& routes) {
 // Of the servers that its requests may reach, also through a fallback or a mirror.
 std::set<std::string> locations_behind(const Route& route, const discovery::Locations& locations) {
     std::set<std::string> all;
-    const auto add = [&](const std::shared_ptr<upstream::Lane>& lane) {
-        const auto known = locations.find(lane.get());
+    const auto add = [&](const std::shared_ptr<upstream::ServerSet>& server_set) {
+        const auto known = locations.find(server_set.get());
         if (known != locations.end()) all.insert(known->second.begin(), known->second.end());
     };
     if (const auto* const claim = std::get_if<Claim>(&route.target); claim != nullptr && claim->written()) {
@@ -77,8 +77,8 @@ std::set<std::string> locations_behind(const Route& route, const discovery::Loca
     for (const Route* each = &route; each != nullptr; each = each->next_after(route)) {
         const auto* const forward = std::get_if<Forward>(&each->target);
         if (forward == nullptr) continue;
-        for (const Arm& arm : forward->arms) add(arm.lane);
-        if (forward->mirror) add(forward->mirror->lane);
+        for (const Arm& arm : forward->arms) add(arm.server_set);
+        if (forward->mirror) add(forward->mirror->server_set);
     }
     return all;
 }

@@ -39,7 +39,7 @@ bool can_stand_in(const Route& fallback, std::string_view method, Resending rese
            (resending.has_whole_body || std::holds_alternative<Redirect>(fallback.target));
 }
 
-Result<Choice, Failure> Routes::find(const routing::Request& request) const {
+Result<RouteMatch, Failure> Routes::find(const routing::Request& request) const {
     const auto method = request.head->preflighted_method();
     if (!method) return find_by_own_method(request);
 
@@ -65,12 +65,12 @@ Result<routing::Table::Match, Failure> Routes::match(const routing::Request& req
     return Failure::app_refused;
 }
 
-Result<Choice, Failure> Routes::find_by_own_method(const routing::Request& request) const {
+Result<RouteMatch, Failure> Routes::find_by_own_method(const routing::Request& request) const {
     const auto best = match(request);
     if (!best) return best.error();
     const Route& route = *all[best->route];
     const Routes* const app = app_routes_of(route);
-    if (app == nullptr) return Choice{&route, best->pattern};
+    if (app == nullptr) return RouteMatch{&route, best->pattern};
     auto choice = app->find_by_own_method(request);
     if (choice) choice->claim = &route;
     return choice;
@@ -104,7 +104,7 @@ void Route::for_each_meter(const std::function<void(telemetry::Meter&)>& visit) 
     for (const Arm& arm : forward->arms) visit(*arm.meter);
 }
 
-void Route::for_each_breaker(const std::function<void(std::string_view, const BreakerGuard&)>& visit) const {
+void Route::for_each_breaker(const std::function<void(std::string_view, const RouteBreaker&)>& visit) const {
     const auto* const forward = std::get_if<Forward>(&target);
     if (forward == nullptr) return;
     if (forward->breaker) visit("", *forward->breaker);

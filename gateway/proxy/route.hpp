@@ -7,7 +7,7 @@
 #include "filters/filter.hpp"
 #include "proxy/claim.hpp"
 #include "proxy/forward.hpp"
-#include "proxy/own_response.hpp"
+#include "proxy/local_reply.hpp"
 #include "routing/table.hpp"
 
 namespace gatehouse::proxy {
@@ -37,7 +37,7 @@ struct Route {
 
     // Its own, and those of its arms.
     void for_each_meter(const std::function<void(telemetry::Meter&)>& visit) const;
-    void for_each_breaker(const std::function<void(std::string_view arm, const BreakerGuard&)>& visit) const;
+    void for_each_breaker(const std::function<void(std::string_view arm, const RouteBreaker&)>& visit) const;
     // The fallback after this route, for a request that `matched` began. Null at the end of the chain.
     const Route* next_after(const Route& matched) const {
         return (inherits_fallback && this != &matched) || fallback == &matched ? nullptr : fallback;
@@ -54,7 +54,7 @@ struct Route {
     }
 };
 
-struct Choice {
+struct RouteMatch {
     const Route* route = nullptr;
     const routing::Pattern* pattern = nullptr;  // Which its captures come from.
     const Route* claim = nullptr;               // If it is an app's.
@@ -109,8 +109,8 @@ struct Routes {
     // These look into apps.
     // A preflight goes to the route for the method that it asks about, if that has a `cors` filter to answer
     // it.
-    Result<Choice, Failure> find(const routing::Request& request) const;
-    Result<Choice, Failure> find_by_own_method(const routing::Request& request) const;
+    Result<RouteMatch, Failure> find(const routing::Request& request) const;
+    Result<RouteMatch, Failure> find_by_own_method(const routing::Request& request) const;
     // The best of `all`. A refused app yields to one that serves.
     Result<routing::Table::Match, Failure> match(const routing::Request& request) const;
     std::string_view allowed_methods(const routing::Request& request) const;

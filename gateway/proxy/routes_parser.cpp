@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "proxy/automatic_routes.hpp"
-#include "proxy/files/files.hpp"
+#include "proxy/files/file_server.hpp"
 
 namespace gatehouse::proxy {
 namespace {
@@ -26,12 +26,12 @@ const std::vector<std::string> keys_that_need_a_backend{
 // those that fall back to it.
 class RoutesParser {
 public:
-    RoutesParser(Section& root, Section defaults, RouteSurroundings surroundings)
+    RoutesParser(Section& root, Section defaults, RouteParseContext context)
         : defaults_{std::move(defaults)},
-          surroundings_{std::move(surroundings)},
+          context_{std::move(context)},
           entries_{root.section("routes").entries()},
-          automatic_{surroundings_.scope.empty() ? root.find_unless_false("auto_routes") : std::nullopt},
-          guards_{root, surroundings_.scope} {
+          automatic_{context_.scope.empty() ? root.find_unless_false("auto_routes") : std::nullopt},
+          guards_{root, context_.scope} {
         for (const Setting& entry : entries_) {
             index_by_name_[entry.key()] = written_.size();
             written_.push_back(std::make_shared<Route>());
@@ -60,7 +60,7 @@ private:
             DefaultEdits{forward.request_headers, forward.query, unused.response_headers});
         read_fallback(unused, defaults_);
         routes_.default_filters =
-            filters::select_filters({}, {}, defaults_.items("filters"), surroundings_.find_filter);
+            filters::select_filters({}, {}, defaults_.items("filters"), context_.find_filter);
         defaults_.reject_unknown_keys();
     }
 
@@ -68,8 +68,7 @@ private:
         const Setting& entry = entries_[index];
         Section& section = sections_.emplace_back(entry.section_over(defaults_.value(), appending_lists));
         Route& route = *written_[index];
-        route.matcher =
-            routing::parse_matcher(surroundings_.scope + entry.key(), section, surroundings_.listeners);
+        route.matcher = routing::parse_matcher(context_.scope + entry.key(), section, context_.listeners);
         read_fallback(route, section);
         route.inherits_fallback = entry.value().find("fallback") == nullptr;
         if (route.inherits_fallback && route.fallback == &route) {
@@ -86,7 +85,7 @@ private:
 
     void read_automatic_routes(Section section) {
         AutomaticRoutes& automatic = routes_.automatic.emplace(AutomaticRoutes{parse_path_prefix(section)});
-        surroundings_.services.read_auto_routes(section);
+        context_.services.read_auto_routes(section);
 
         Route& model = automatic.model;
         model.matcher = {
@@ -124,7 +123,7 @@ private:
                 return;
             }
             seen.push_back(next);
-            callers_[index_by_name_[next->name().substr(surroundings_.scope.size())]].push_back(&first);
+            callers_[index_by_name_[next->name().substr(context_.scope.size())]].push_back(&first);
         }
     }
 
@@ -154,28 +153,29 @@ private:
         }
         if (route.inherits_fallback && route.fallback != nullptr && !callers_[index].empty())
             section.note_effect("fallback", [&] {
-                return config::Spelt{config::spelt(route.fallback->name()) +
-                                     ", unless this is itself a fallback"};
+                return config::TomlText{config::to_toml(route.fallback->name()) +
+                                        ", unless this is itself a fallback"};
             });
         if (!has_path) warn_of_idle_keys(section, own, keys_that_need_a_path, "without a path");
         if (!target) return;
 
-        discovery::Catalog& services = surroundings_.services;
-        if (kind == "service") forward.arms = {{services.lane_of(*target)}};
-        if (url) forward.arms = {{services.lane_for(*url)}};
+        discovery::Catalog& services = context_.services;
+        if (kind == "service") forward.arms = {{services.server_set_of(*target)}};
+        if (url) forward.arms = {{services.server_set_for(*url)}};
         forward.has_secret_base = url && !url->path.empty() && !target->value().text.ends_with(url->path) &&
                                   !target->value().text.ends_with(url->path + '/');
         if (kind == "split")
-            forward.arms = parse_split(*target, std::bind_front(&discovery::Catalog::lane_of, &services));
+            forward.arms =
+                parse_split(*target, std::bind_front(&discovery::Catalog::server_set_of, &services));
         if (const auto sticky = section.find("sticky");
             sticky && forward.sticky && kind != "split" && own.find("sticky") != nullptr)
             sticky->error(
                 R"(keeps a caller on one arm of a "split"; for one server, give the service balance = "hash")");
         if (kind == "respond") route.target = Respond::parse(target->section());
         if (kind == "redirect") route.target = Redirect::parse(target->section(), has_capture);
-        if (kind == "handler") route.target = Handler{surroundings_.find_handler(*target)};
+        if (kind == "handler") route.target = Handler{context_.find_handler(*target)};
         if (kind == "files") serve_files(route, *target, section, forward.path);
-        surroundings_.guards.equip(route, surroundings_.workers);
+        context_.guards.equip(route, context_.workers);
         if (!std::holds_alternative<Forward>(route.target) && kind != "files")
             warn_of_idle_keys(section, own, keys_that_edit_the_path, "on a route that answers by itself");
         if (!std::holds_alternative<Forward>(route.target))
@@ -187,10 +187,9 @@ private:
     void read_filters(Route& route, Section& section, const config::Value& own) const {
         // Without filters of its own, the section has the defaults'.
         const std::vector<Setting> named_filters = section.items("filters");
-        route.filters =
-            filters::select_filters(routes_.default_filters, section.items("skip_filters"),
-                                    own.find("filters") == nullptr ? std::vector<Setting>{} : named_filters,
-                                    surroundings_.find_filter);
+        route.filters = filters::select_filters(
+            routes_.default_filters, section.items("skip_filters"),
+            own.find("filters") == nullptr ? std::vector<Setting>{} : named_filters, context_.find_filter);
         section.note_idle({"skip_filters"});
         section.note_effect("filters", [&] {
             std::vector<std::string> names;
@@ -206,7 +205,7 @@ private:
             section.find("methods")->error(R"("files" serves only GET and HEAD)");
         if (methods.empty()) methods = reading;
         route.target =
-            Handler{std::make_shared<Files>(target.section(), std::move(edits), surroundings_.filter_host)};
+            Handler{std::make_shared<FileServer>(target.section(), std::move(edits), context_.filter_host)};
     }
 
     Forward& read_settings(Route& route, Section& section, const http::Url* url,
@@ -219,8 +218,8 @@ private:
         auto& forward = route.target.emplace<Forward>(parse_forward(section, url, has_capture));
         section.read("public", route.is_public);
         if (const auto mirror = section.find_unless_false("mirror")) {
-            forward.mirror = Mirror::parse(mirror->section(), surroundings_.services);
-            forward.mirror->open_account(route.name(), surroundings_.filter_host);
+            forward.mirror = Mirror::parse(mirror->section(), context_.services);
+            forward.mirror->open_account(route.name(), context_.filter_host);
         }
         guards_.read(forward, section);
         return forward;
@@ -261,10 +260,10 @@ private:
     }
 
     Section defaults_;
-    RouteSurroundings surroundings_;
+    RouteParseContext context_;
     std::vector<Setting> entries_;
     std::optional<Setting> automatic_;
-    GuardsParser guards_;
+    LimitersParser guards_;
     Routes routes_;
     std::map<std::string, std::size_t> index_by_name_;
 
@@ -276,8 +275,8 @@ private:
 
 }  // namespace
 
-Routes parse_routes(Section& root, Section defaults, RouteSurroundings surroundings) {
-    return RoutesParser{root, std::move(defaults), std::move(surroundings)}.parse();
+Routes parse_routes(Section& root, Section defaults, RouteParseContext context) {
+    return RoutesParser{root, std::move(defaults), std::move(context)}.parse();
 }
 
 }  // namespace gatehouse::proxy

@@ -7,11 +7,11 @@
 namespace gatehouse::proxy {
 
 // What routes may name.
-struct RouteSurroundings {
+struct RouteParseContext {
     const routing::ListenerIds& listeners;
     discovery::Catalog& services;
-    LivingGuards& guards;
-    filters::Host& filter_host;
+    LivingLimiters& guards;
+    filters::SharedState& filter_host;
     std::size_t workers;
     filters::FilterFinder find_filter;
     filters::FilterFinder find_handler;
@@ -19,6 +19,6 @@ struct RouteSurroundings {
 };
 
 // Reads [routes], [auto_routes], [breakers], [bulkheads] and [defaults.routes].
-Routes parse_routes(config::Section& root, config::Section defaults, RouteSurroundings surroundings);
+Routes parse_routes(config::Section& root, config::Section defaults, RouteParseContext context);
 
 }  // namespace gatehouse::proxy

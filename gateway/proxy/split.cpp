@@ -43,7 +43,7 @@ upstream::Selector selector_for(const WrittenArm& arm, const std::vector<Written
 
 }  // namespace
 
-std::vector<Arm> parse_split(const config::Setting& split, const LaneFinder& find_lane) {
+std::vector<Arm> parse_split(const config::Setting& split, const ServerSetFinder& find_server_set) {
     const std::vector<config::Setting> items = split.at_least_one_item();
     if (items.size() > most_arms) split.error(fmt::format("a split has at most {} arms", most_arms));
     std::vector<WrittenArm> written;
@@ -56,7 +56,7 @@ std::vector<Arm> parse_split(const config::Setting& split, const LaneFinder& fin
         if (std::ranges::count(arms, each.arm.name, &Arm::name) > 0)
             each.service.error(
                 fmt::format(R"(two arms are called "{}"; give each its own "name")", each.arm.name));
-        arms.emplace_back(each.arm).lane = find_lane(each.service, selector_for(each, written));
+        arms.emplace_back(each.arm).server_set = find_server_set(each.service, selector_for(each, written));
     }
     if (!arms.empty() && arms.size() == items.size() && !place_among(arms, {}, 0))
         split.error("every weight is 0, so no arm would get a request");

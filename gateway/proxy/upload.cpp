@@ -6,7 +6,7 @@ using http::Flow;
 
 void Upload::take(std::string_view chunk) {
     size_ += chunk.size();
-    if (reflection_ && !reflection_->take(chunk)) reflection_ = nullptr;
+    if (mirror_request_ && !mirror_request_->take(chunk)) mirror_request_ = nullptr;
     if (state_ != State::holding) drop_copy_if_too_large();
     if (is_whole_) copy_.append(chunk);
     if (state_ != State::holding) send(chunk);
@@ -16,14 +16,14 @@ void Upload::end(const http::Headers& trailers) {
     ended_ = true;
     if (!trailers.empty()) trailers_ = trailers.deep_copy();
     if (state_ != State::holding) send_end();
-    if (reflection_) Reflection::send(std::move(reflection_));
+    if (mirror_request_) MirrorRequest::send(std::move(mirror_request_));
 }
 
-void Upload::reflect_in(std::unique_ptr<Reflection> reflection) {
-    bool fits = reflection != nullptr;
-    copy_.for_each([&](std::string_view run) { return fits = fits && reflection->take(run); });
-    if (fits && ended_) return Reflection::send(std::move(reflection));
-    if (fits) reflection_ = std::move(reflection);
+void Upload::mirror_to(std::unique_ptr<MirrorRequest> mirror_request) {
+    bool fits = mirror_request != nullptr;
+    copy_.for_each([&](std::string_view run) { return fits = fits && mirror_request->take(run); });
+    if (fits && ended_) return MirrorRequest::send(std::move(mirror_request));
+    if (fits) mirror_request_ = std::move(mirror_request);
 }
 
 void Upload::send_to(http::StreamLink& backend, Flow flow, std::size_t replay_limit,
@@ -73,7 +73,7 @@ void Upload::detach() {
 }
 
 std::pair<std::string, std::optional<http::Headers>> Upload::give_back() {
-    reflection_ = nullptr;
+    mirror_request_ = nullptr;
     std::string body;
     copy_.for_each([&](std::string_view run) {
         body += run;

@@ -33,7 +33,7 @@ public:
     // and going nowhere.
     std::pair<std::string, std::optional<http::Headers>> give_back();
     // Gives it the whole body too, and then sends it. It is replayable.
-    void reflect_in(std::unique_ptr<Reflection> reflection);
+    void mirror_to(std::unique_ptr<MirrorRequest> mirror_request);
     // There will be no other attempt.
     void stop_keeping_copy();
 
@@ -58,7 +58,7 @@ private:
     http::StreamLink& client_;
     http::StreamLink* backend_ = nullptr;
     const HeaderEdits* edits_ = nullptr;
-    std::unique_ptr<Reflection> reflection_;
+    std::unique_ptr<MirrorRequest> mirror_request_;
     ByteQueue copy_;
     http::Headers trailers_;
     std::size_t replay_limit_ = 0;

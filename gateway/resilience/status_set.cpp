@@ -5,13 +5,13 @@ namespace gatehouse::resilience {
 void StatusSet::read(config::Section& section, std::string_view key) {
     if (const auto setting = section.find(key)) *this = parse(*setting);
     section.note_effect(key, [this] {
-        std::vector<config::Spelt> all;
+        std::vector<config::TomlText> all;
         for (int hundred = first; hundred < last; hundred += 100) {
-            std::vector<config::Spelt> some;
+            std::vector<config::TomlText> some;
             for (int status = hundred; status < hundred + 100; ++status) {
-                if (has(status)) some.push_back({config::spelt(status)});
+                if (has(status)) some.push_back({config::to_toml(status)});
             }
-            if (some.size() == 100) some = {{config::spelt(std::to_string(hundred / 100) + "xx")}};
+            if (some.size() == 100) some = {{config::to_toml(std::to_string(hundred / 100) + "xx")}};
             all.insert(all.end(), some.begin(), some.end());
         }
         return all;

@@ -13,23 +13,25 @@ void warn_of_unused(config::Section& root, std::string_view table, std::string_v
     }
 }
 
-void audit_file(const config::Document& document, const server::Site& site, const proxy::Routes& with_claims,
-                const filters::Filters& inherited, const std::set<std::string>& lent,
-                config::Diagnostics& diagnostics) {
+void audit_file(const config::Document& document, const server::RouteConfig& route_config,
+                const proxy::Routes& with_claims, const filters::Filters& inherited,
+                const std::set<std::string>& lent, config::Diagnostics& diagnostics) {
     config::Section root{document.root().value(), "", diagnostics};
     proxy::warn_of_shadowed_routes(root, with_claims);
-    proxy::warn_of_idle_filters(root, *site.routes, inherited);
+    proxy::warn_of_idle_filters(root, *route_config.routes, inherited);
 
-    warn_of_unused(
-        root, "filters", R"(name it in a route's "filters", or remove it)",
-        [&](const std::string& name) { return site.used_filters.contains(name) || lent.contains(name); });
-    warn_of_unused(
-        root, "plugins", "name it in a route or a service, or remove it",
-        [&](const std::string& name) { return site.used_plugins.contains(name) || lent.contains(name); });
+    warn_of_unused(root, "filters", R"(name it in a route's "filters", or remove it)",
+                   [&](const std::string& name) {
+                       return route_config.used_filters.contains(name) || lent.contains(name);
+                   });
+    warn_of_unused(root, "plugins", "name it in a route or a service, or remove it",
+                   [&](const std::string& name) {
+                       return route_config.used_plugins.contains(name) || lent.contains(name);
+                   });
     // A plugin may call any service.
     warn_of_unused(root, "services", "name it in a route, or remove it", [&](const std::string& name) {
-        return site.plan.services.at(name).is_routed || !site.used_plugins.empty() ||
-               (site.plan.automatic && site.plan.automatic->admits(lower_case(name)));
+        return route_config.plan.services.at(name).is_routed || !route_config.used_plugins.empty() ||
+               (route_config.plan.automatic && route_config.plan.automatic->admits(lower_case(name)));
     });
 }
 
@@ -37,14 +39,14 @@ void audit_file(const config::Document& document, const server::Site& site, cons
 
 void audit(Inspection& inspection) {
     if (!inspection.main) return;
-    const server::Site& main = inspection.main->site;
+    const server::RouteConfig& main = inspection.main->route_config;
     std::set<std::string> lent;
     for (const auto& [name, app] : inspection.apps.all()) {
         if (!app.serving) continue;
-        const server::Site& site = app.serving->site;
-        audit_file(*app.serving->document, site, *site.routes, main.routes->default_filters, {},
-                   inspection.diagnostics);
-        lent.insert(site.borrowed_filters.begin(), site.borrowed_filters.end());
+        const server::RouteConfig& route_config = app.serving->route_config;
+        audit_file(*app.serving->document, route_config, *route_config.routes, main.routes->default_filters,
+                   {}, inspection.diagnostics);
+        lent.insert(route_config.borrowed_filters.begin(), route_config.borrowed_filters.end());
     }
     audit_file(*inspection.main->document, main, *inspection.stage->snapshot.routes, {}, lent,
                inspection.diagnostics);

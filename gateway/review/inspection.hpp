@@ -1,9 +1,9 @@
 #pragma once
 
 #include "base/pinned.hpp"
-#include "config/ledger.hpp"
+#include "config/effective_settings.hpp"
 #include "server/apps/apps.hpp"
-#include "server/rehearsal/rehearsal.hpp"
+#include "server/dry_run/dry_run.hpp"
 
 namespace gatehouse::review {
 
@@ -16,13 +16,14 @@ public:
 
     // A table of one of the files.
     struct Table {
-        const config::Ledger* ledger;
+        const config::EffectiveSettings* effective;
         std::string name;
         std::string app;
     };
 
     // A listener has the same id in all that share `listener_ids`.
-    Inspection(const std::string& path, Purpose purpose, const server::ListenerIdBook& listener_ids = {});
+    Inspection(const std::string& path, Purpose purpose,
+               const server::ListenerIdAllocator& listener_ids = {});
 
     // Of [KIND.NAME]. The name of what an app has starts with that app's.
     Table table_of(std::string_view kind, const std::string& name);
@@ -31,8 +32,9 @@ public:
 
     server::LivingState living;
     config::Diagnostics diagnostics;
-    std::map<std::string, config::Ledger> ledgers;  // By app. The main file's has no name.
-    std::optional<server::Configuration> main;      // Without it, the rest is empty.
+    std::map<std::string, config::EffectiveSettings>
+        effective_settings;                     // By app. The main file's has no name.
+    std::optional<server::Configuration> main;  // Without it, the rest is empty.
     server::Apps apps;
     discovery::Plan plan;
     std::optional<server::Stage> stage;

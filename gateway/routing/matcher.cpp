@@ -80,7 +80,7 @@ bool may_share_a_host(const std::vector<std::string>& some, const std::vector<st
 
 std::vector<std::string> parse_hosts(config::Section& section) {
     return read_set<std::string>(section, "hosts",
-                                 [](const config::Setting& item) { return item.parsed_aloud(parse_host); });
+                                 [](const config::Setting& item) { return item.parsed_quoting(parse_host); });
 }
 
 void read_priority(config::Section& section, Matcher& matcher) {

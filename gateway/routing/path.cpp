@@ -3,14 +3,14 @@
 namespace gatehouse::routing {
 namespace {
 
-enum Liberty : unsigned {
+enum Irregularity : unsigned {
     decodes_slash = 1,
     takes_backslash = 2,
     decodes_semicolon = 4,
     decodes_all = 7,
     // As servlet containers do, before they decode.
     drops_parameters_first = 8,
-    all_liberties = 15
+    all_irregularities = 15
 };
 
 bool is_plain(std::string_view sent) {
@@ -24,18 +24,18 @@ bool has_sound_escapes(std::string_view sent) {
     return true;
 }
 
-std::string_view read_with(unsigned liberties, std::string_view sent, Arena& arena) {
+std::string_view read_with(unsigned irregularities, std::string_view sent, Arena& arena) {
     TextBuffer read;
     while (!sent.empty()) {
         const std::optional<char> escaped = http::leading_escape(sent);
         const char c = escaped.value_or(sent.front());
         std::size_t size = escaped ? 3 : 1;
-        if (sent.front() == ';' && (liberties & drops_parameters_first) != 0) {
+        if (sent.front() == ';' && (irregularities & drops_parameters_first) != 0) {
             size = std::min(sent.find('/'), sent.size());
-        } else if ((c == '/' && (liberties & decodes_slash) != 0) ||
-                   (c == '\\' && (liberties & takes_backslash) != 0)) {
+        } else if ((c == '/' && (irregularities & decodes_slash) != 0) ||
+                   (c == '\\' && (irregularities & takes_backslash) != 0)) {
             read << '/';
-        } else if (c == ';' && (liberties & decodes_semicolon) != 0) {
+        } else if (c == ';' && (irregularities & decodes_semicolon) != 0) {
             read << ';';
         } else {
             read << sent.substr(0, size);
@@ -114,10 +114,10 @@ std::span<const std::string_view> other_readings(std::string_view sent, Arena& a
 
     if (relevant != 0 && sent.find(';') != std::string_view::npos) relevant |= drops_parameters_first;
 
-    const std::span<std::string_view> readings = arena.array<std::string_view>(all_liberties);
+    const std::span<std::string_view> readings = arena.array<std::string_view>(all_irregularities);
     std::size_t count = 0;
-    for (unsigned liberties = 1; liberties <= all_liberties; ++liberties) {
-        if ((liberties & ~relevant) == 0) readings[count++] = read_with(liberties, sent, arena);
+    for (unsigned irregularities = 1; irregularities <= all_irregularities; ++irregularities) {
+        if ((irregularities & ~relevant) == 0) readings[count++] = read_with(irregularities, sent, arena);
     }
     return readings.first(count);
 }

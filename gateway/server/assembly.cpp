@@ -2,7 +2,7 @@
 
 #include "proxy/audit/unguarded.hpp"
 #include "proxy/automatic_routes.hpp"
-#include "server/rehearsal/route_tests.hpp"
+#include "server/dry_run/route_tests.hpp"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@ namespace gatehouse::server {
 namespace {
 
 // Behind a filter, also as a fallback, a template may mean what that filter has filled in.
-std::vector<http::Key> keys_read_from_clients(const proxy::Choice& choice) {
+std::vector<http::Key> keys_read_from_clients(const proxy::RouteMatch& choice) {
     std::vector<http::Key> keys;
     for (const routing::Condition& condition : choice.route->matcher.conditions)
         keys.push_back(condition.key());
@@ -40,7 +40,7 @@ public:
         const proxy::GuardReport report = audit_guards(locations);
         snapshot->guarded_paths = report.guarded_paths;
         keep_automatic_routes_from(report.closed_to_automatic_routes);
-        if (main_.scrutiny.checks_routes) {
+        if (main_.check_options.checks_routes) {
             for (const proxy::WayRound& way : report.ways_round) {
                 const config::Section table = table_of(way.open);
                 way.may_be_meant ? table.warning(way.complaint) : table.error(way.complaint);
@@ -53,10 +53,10 @@ public:
 
 private:
     void join_plans() {
-        discovery::Plan& plan = assembly_.plan = main_.site.plan;
+        discovery::Plan& plan = assembly_.plan = main_.route_config.plan;
         for (const auto& [name, app] : assembly_.apps.all()) {
             if (app.serving) {
-                for (const auto& [service, its_plan] : app.serving->site.plan.services)
+                for (const auto& [service, its_plan] : app.serving->route_config.plan.services)
                     plan.services[fmt::format("{}/{}", name, service)] = its_plan;
                 continue;
             }
@@ -71,7 +71,7 @@ private:
     // Only to know where their servers are, which other routes must still keep away from.
     void follow_services_of(const std::string& name, const LoadedApp& refused) {
         discovery::Plan& plan = assembly_.plan;
-        for (auto [service, its_plan] : refused.site.plan.services) {
+        for (auto [service, its_plan] : refused.route_config.plan.services) {
             if (!its_plan.source ||
                 (!its_plan.registry.empty() && !plan.registries.contains(its_plan.registry)))
                 continue;
@@ -82,20 +82,20 @@ private:
     }
 
     std::shared_ptr<const proxy::Routes> join_routes() {
-        const proxy::Routes& own = *main_.site.routes;
-        if (assembly_.apps.all().empty()) return main_.site.routes;
+        const proxy::Routes& own = *main_.route_config.routes;
+        if (assembly_.apps.all().empty()) return main_.route_config.routes;
         auto routes = std::make_shared<proxy::Routes>(
             proxy::Routes{own.all, {}, own.automatic, own.default_filters, own.default_edits});
         for (const auto& [name, app] : assembly_.apps.all()) {
-            const Territory& territory = app.claim.territory;
+            const AppMatch& match = app.claim.match;
             proxy::Claim claim = app.serving ? app.serving->claim : proxy::Claim{};
             if (app.remains) {
-                claim.remains = {app.remains, app.remains->site.routes.get()};
+                claim.remains = {app.remains, app.remains->route_config.routes.get()};
                 claim.may_have_lost_guards = app.remains->may_have_lost_guards;
             }
             claim.default_edits = own.default_edits;
             // Without a name it wins a tie.
-            routing::Matcher matcher{.patterns = {territory.pattern}, .hosts = territory.hosts};
+            routing::Matcher matcher{.patterns = {match.pattern}, .hosts = match.hosts};
             routes->all.push_back(
                 std::make_shared<proxy::Route>(proxy::Route{std::move(matcher), claim, own.default_filters}));
             app_by_claim_[routes->all.back().get()] = name;
@@ -110,7 +110,7 @@ private:
         return {document.root().value(), "", assembly_.findings[app]};
     }
 
-    config::Section table_of(const proxy::Choice& choice) {
+    config::Section table_of(const proxy::RouteMatch& choice) {
         const std::string& app = app_by_claim_[choice.claim];
         config::Section root = root_of(app);
         const auto written =
@@ -123,7 +123,7 @@ private:
         const auto run_those_of = [&](const std::string& app) {
             config::Section root = root_of(app);
             // An app must not break the main file's tests.
-            const auto blame = [&](const proxy::Choice& choice) -> config::Diagnostics& {
+            const auto blame = [&](const proxy::RouteMatch& choice) -> config::Diagnostics& {
                 return assembly_.findings[app.empty() ? app_by_claim_[choice.claim] : app];
             };
             RouteTests{root, main_.listeners}.run(stage, app.empty() ? "" : app + '/', blame);
@@ -149,14 +149,14 @@ private:
     // services, those that a refusal names, and some that stand for all others.
     std::shared_ptr<const proxy::Routes> with_automatic_examples(const proxy::AutomaticRoutes& automatic,
                                                                  const discovery::AutomaticPlan& plan) const {
-        discovery::AutomaticLanes lanes;
+        discovery::AutomaticServerSets server_sets;
         const auto add = [&](const std::string& name) {
-            lanes.try_emplace(name, std::make_shared<upstream::Lane>(name, upstream::Selector{}));
+            server_sets.try_emplace(name, std::make_shared<upstream::ServerSet>(name, upstream::Selector{}));
         };
         for (const auto& [name, service] : assembly_.plan.services)
-            lanes[lower_case(name)] = service.lanes.front();
+            server_sets[lower_case(name)] = service.server_sets.front();
         std::ranges::for_each(plan.include.examples(), add);
-        for (const auto& route : main_.site.routes->all) {
+        for (const auto& route : main_.route_config.routes->all) {
             for (const routing::Pattern& pattern : route->matcher.patterns) {
                 for (const routing::Pattern::Part& part : pattern.parts()) {
                     if (route->refuses_all() && part.kind == routing::Pattern::Kind::literal)
@@ -167,8 +167,8 @@ private:
 
         auto routes =
             std::make_shared<proxy::Routes>(proxy::Routes{assembly_.snapshot->routes->all, {}, automatic});
-        for (const auto& [name, lane] : lanes) {
-            const auto route = plan.admits(name) ? automatic_route(automatic, name, lane) : nullptr;
+        for (const auto& [name, server_set] : server_sets) {
+            const auto route = plan.admits(name) ? automatic_route(automatic, name, server_set) : nullptr;
             if (route) routes->all.push_back(route);
         }
         routes->build_table();
@@ -176,7 +176,7 @@ private:
     }
 
     proxy::GuardReport audit_guards(const discovery::Locations& locations) const {
-        const std::optional<proxy::AutomaticRoutes>& automatic = main_.site.routes->automatic;
+        const std::optional<proxy::AutomaticRoutes>& automatic = main_.route_config.routes->automatic;
         const std::optional<discovery::AutomaticPlan>& plan = assembly_.plan.automatic;
         const auto routes =
             automatic && plan ? with_automatic_examples(*automatic, *plan) : assembly_.snapshot->routes;
@@ -184,16 +184,17 @@ private:
     }
 
     // Where the servers of automatic routes are, only their registries will tell.
-    void keep_automatic_routes_from(const std::set<const upstream::Lane*>& closed) {
-        const std::optional<proxy::AutomaticRoutes>& automatic = main_.site.routes->automatic;
+    void keep_automatic_routes_from(const std::set<const upstream::ServerSet*>& closed) {
+        const std::optional<proxy::AutomaticRoutes>& automatic = main_.route_config.routes->automatic;
         std::optional<discovery::AutomaticPlan>& plan = assembly_.plan.automatic;
         if (!automatic || !plan || automatic->model.is_public) return;
         plan->avoids_guarded_servers = true;
         for (auto& [name, service] : assembly_.plan.services) {
             if (plan->admits(lower_case(name))) {
                 service.exposure = discovery::Exposure::automatic;
-            } else if (std::ranges::any_of(service.lanes,
-                                           [&](const auto& lane) { return closed.contains(lane.get()); })) {
+            } else if (std::ranges::any_of(service.server_sets, [&](const auto& server_set) {
+                           return closed.contains(server_set.get());
+                       })) {
                 service.exposure = discovery::Exposure::guarded;
             }
         }
@@ -201,7 +202,7 @@ private:
 
     void warn_of_reserved_inputs() {
         const proxy::ReservedHeaders& reserved = *assembly_.snapshot->reserved_headers;
-        const auto look_at = [&](const proxy::Choice& choice, const proxy::Route& outermost) {
+        const auto look_at = [&](const proxy::RouteMatch& choice, const proxy::Route& outermost) {
             for (const http::Key& key : keys_read_from_clients(choice)) {
                 if (key.kind == http::Key::Kind::header &&
                     (reserved.everywhere().has(key.name) || reserved.on(outermost).has(key.name)))
@@ -215,7 +216,7 @@ private:
             const auto app =
                 assembly_.apps.serving(app_by_claim_.contains(route.get()) ? app_by_claim_[route.get()] : "");
             if (app)
-                app->site.routes->for_each([&](const proxy::Route& inner) {
+                app->route_config.routes->for_each([&](const proxy::Route& inner) {
                     look_at({&inner, nullptr, route.get()}, *route);
                 });
         }

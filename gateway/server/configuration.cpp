@@ -1,6 +1,6 @@
 #include "server/configuration.hpp"
 
-#include "server/rehearsal/route_tests.hpp"
+#include "server/dry_run/route_tests.hpp"
 
 namespace gatehouse::server {
 
@@ -11,8 +11,8 @@ std::optional<Configuration> load_configuration(const std::string& path, LivingS
 
 std::optional<Configuration> load_configuration(std::unique_ptr<config::Document> document,
                                                 LivingState& living, config::Diagnostics& diagnostics,
-                                                Scrutiny scrutiny) {
-    Configuration configuration{.document = std::move(document), .scrutiny = std::move(scrutiny)};
+                                                CheckOptions check_options) {
+    Configuration configuration{.document = std::move(document), .check_options = std::move(check_options)};
     if (!configuration.document->is_readable()) return std::nullopt;
     config::Section root = configuration.document->root();
 
@@ -36,17 +36,17 @@ std::optional<Configuration> load_configuration(std::unique_ptr<config::Document
         root.section("listeners"), !snapshot.trusted_proxies.networks.empty(), living.listener_ids);
     if (const auto admin = root.find_unless_false("admin"))
         configuration.admin = parse_admin(admin->section(), configuration.listeners, living.listener_ids);
-    Premises& premises = configuration.premises;
-    premises = {.identity = {snapshot.name, configuration.gateway.zone},
-                .workers = configuration.gateway.workers};
+    GatewayContext& gateway_context = configuration.gateway_context;
+    gateway_context = {.identity = {snapshot.name, configuration.gateway.zone},
+                       .workers = configuration.gateway.workers};
     for (const ListenerSettings& listener : configuration.listeners) {
-        premises.listeners[listener.name] = listener.id;
-        premises.identity.is_secure_by_listener[listener.name] = listener.is_secure();
+        gateway_context.listeners[listener.name] = listener.id;
+        gateway_context.identity.is_secure_by_listener[listener.name] = listener.is_secure();
         if (listener.redirects_to_port) snapshot.https_ports[listener.id] = *listener.redirects_to_port;
     }
 
-    plugin::Files files;
-    configuration.site = parse_site(root, premises, living, files);
+    plugin::FileReader files;
+    configuration.route_config = parse_route_config(root, gateway_context, living, files);
     RouteTests::check_form(root, configuration.listeners);
     root.reject_unknown_keys();
     if (diagnostics.has_errors()) return std::nullopt;

@@ -7,12 +7,12 @@
 
 #include "config/document.hpp"
 #include "server/gateway_settings.hpp"
-#include "server/site.hpp"
+#include "server/route_config.hpp"
 
 namespace gatehouse::server {
 
 // How commands that only look at a configuration have it read.
-struct Scrutiny {
+struct CheckOptions {
     bool checks_routes = true;  // By its [[tests]], and for ways round its guards.
     std::function<config::Observer*(const std::string& app)> observer_for;
 };
@@ -24,9 +24,9 @@ struct Configuration {
     std::vector<ListenerSettings> listeners;
     std::optional<AdminSettings> admin;
     proxy::Snapshot snapshot;  // But for what assemble() adds.
-    Premises premises;
-    Site site;
-    Scrutiny scrutiny;  // Also for its apps.
+    GatewayContext gateway_context;
+    RouteConfig route_config;
+    CheckOptions check_options;  // Also for its apps.
 };
 
 // Reads and checks the whole file, certificates, plugins and server files included. It binds nothing,
@@ -37,7 +37,7 @@ std::optional<Configuration> load_configuration(const std::string& path, LivingS
 
 std::optional<Configuration> load_configuration(std::unique_ptr<config::Document> document,
                                                 LivingState& living, config::Diagnostics& diagnostics,
-                                                Scrutiny scrutiny);
+                                                CheckOptions check_options);
 
 // For a running gateway, which has this `control_socket`, and deployed apps in `apps_are_in` unless that is
 // empty.

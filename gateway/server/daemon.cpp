@@ -39,8 +39,8 @@ std::string report_refused_apps(const Apps& apps) {
 
 }  // namespace
 
-Daemon::Daemon(std::string configuration_path, Inheritance inheritance)
-    : configuration_path_{std::move(configuration_path)}, inheritance_{std::move(inheritance)} {
+Daemon::Daemon(std::string configuration_path, Handover handover)
+    : configuration_path_{std::move(configuration_path)}, handover_{std::move(handover)} {
     telemetry::name_this_thread("control");
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);
@@ -55,27 +55,27 @@ Daemon::~Daemon() {
 
 bool Daemon::start(config::Diagnostics& diagnostics) {
     auto prepared = prepare(diagnostics);
-    if (!prepared ||
-        !(inheritance_.is_upgrade() ? can_take_over(*prepared, diagnostics)
-                                    : open_control_socket(prepared->configuration, diagnostics))) {
+    if (!prepared || !(handover_.is_upgrade() ? can_take_over(*prepared, diagnostics)
+                                              : open_control_socket(prepared->configuration, diagnostics))) {
         prepared.reset();  // Its files must be gone before the predecessor hears of this.
-        inheritance_.report(diagnostics.full_text());
+        handover_.report(diagnostics.full_text());
         return false;
     }
     const auto note_failure = [this](std::string json) {
         control_.post([this, json = std::move(json)] { admin_.note_failure(json); });
     };
-    crew_ = std::make_unique<Crew>(prepared->configuration.gateway.workers,
-                                   proxy::Outlets{logs_.access(), exporter_, note_failure}, living_.plugins);
-    supervisor_ =
-        std::make_unique<plugin::Supervisor>(control_, living_.plugins, url_resolver_, crew_->stations());
-    for (std::size_t index = 0; index < crew_->size(); ++index)
-        living_.filters.workers.push_back(&crew_->worker(index).loop());
+    worker_pool_ = std::make_unique<WorkerPool>(prepared->configuration.gateway.workers,
+                                                proxy::RecordSinks{logs_.access(), exporter_, note_failure},
+                                                living_.plugins);
+    supervisor_ = std::make_unique<plugin::Supervisor>(control_, living_.plugins, url_resolver_,
+                                                       worker_pool_->plugin_contexts());
+    for (std::size_t index = 0; index < worker_pool_->size(); ++index)
+        living_.filters.workers.push_back(&worker_pool_->worker(index).loop());
     living_.filters.resolver = &url_resolver_;
-    key_fetcher_ = std::make_unique<filters::KeyFetcher>(control_, living_.filters, inheritance_["key_sets"]);
-    pulse_ = std::make_unique<Pulse>(control_, *crew_);
-    discovery_ = std::make_unique<discovery::Discovery>(control_, crew_->broadcast(), living_.lanes,
-                                                        [this] { send_snapshot(); });
+    key_fetcher_ = std::make_unique<filters::KeyFetcher>(control_, living_.filters, handover_["key_sets"]);
+    heartbeat_ = std::make_unique<WorkerHeartbeat>(control_, *worker_pool_);
+    discovery_ = std::make_unique<discovery::Discovery>(control_, worker_pool_->broadcast(),
+                                                        living_.server_sets, [this] { send_snapshot(); });
     restore_inherited_state();
     share_ticket_keys();
     commit(std::move(*prepared), diagnostics, {});
@@ -89,16 +89,17 @@ std::optional<Daemon::Prepared> Daemon::prepare(config::Diagnostics& diagnostics
 
     const GatewaySettings& gateway = configuration->gateway;
     const GatewaySettings& running = configuration_.gateway;
-    if (crew_)
+    if (worker_pool_)
         reject_what_needs_a_restart(*configuration, running.control_socket,
                                     apps_.deployed().empty() ? "" : running.state_dir, diagnostics);
-    if (crew_ && gateway.workers != running.workers) {
+    if (worker_pool_ && gateway.workers != running.workers) {
         diagnostics.error(gateway.workers_position,
                           fmt::format(R"(changing "workers" from {} to {} needs a restart or an upgrade)",
                                       running.workers, gateway.workers));
     }
-    AppReload apps = reload_apps(*configuration, apps_,
-                                 crew_ ? apps_.deployed() : read_stored_apps(gateway.state_dir), living_);
+    AppReload apps =
+        reload_apps(*configuration, apps_,
+                    worker_pool_ ? apps_.deployed() : read_stored_apps(gateway.state_dir), living_);
     control_.update_clock();
     if (!apps.assembly) {
         diagnostics.add_all(apps.diagnostics);
@@ -108,7 +109,7 @@ std::optional<Daemon::Prepared> Daemon::prepare(config::Diagnostics& diagnostics
     std::vector<Listener> open = listeners_;
     if (admin_socket_) open.push_back(*admin_socket_);
     auto files = std::make_unique<PendingFiles>();
-    Listeners listeners = open_listeners(*configuration, open, inheritance_, *files, diagnostics);
+    Listeners listeners = open_listeners(*configuration, open, handover_, *files, diagnostics);
     files->note_if_missing(configuration->snapshot.log.output);
     files->note_if_missing(configuration->snapshot.log.access);
     auto log_outputs = Logs::open(configuration->snapshot.log);
@@ -133,7 +134,7 @@ void Daemon::commit(Prepared prepared, config::Diagnostics diagnostics, const Co
              [this, is_start = state_ == State::starting, refused_apps, diagnostics, command] {
                  const std::string message = fmt::format(
                      "{}: {}, {}", is_start ? "ready" : "configuration reloaded",
-                     counted(served_->routes->count(), "route"), counted(crew_->size(), "worker"));
+                     counted(served_->routes->count(), "route"), counted(worker_pool_->size(), "worker"));
                  discovery::BoundListeners bound;
                  for (const Listener& listener : listeners_)
                      bound.emplace(listener.name, net::local_address(*listener.socket));
@@ -144,14 +145,14 @@ void Daemon::commit(Prepared prepared, config::Diagnostics diagnostics, const Co
                  if (!is_start) reloads_.note(refused_apps.empty(), message + refused_apps);
                  command.answer(report_of(refused_apps.empty(), message + refused_apps, diagnostics));
              });
-    if (!inheritance_.is_upgrade()) open_admin_listener();
+    if (!handover_.is_upgrade()) open_admin_listener();
 }
 
 void Daemon::use_listeners(Listeners opened) {
     for (const Listener& listener : opened.for_clients) {
         if (std::ranges::count(listeners_, listener.id(), &Listener::id) > 0) continue;
         log::info("listening on {} ({}, {})", net::local_address(*listener.socket).text(), listener.name,
-                  listener.entrance.tls ? "TLS" : "plain");
+                  listener.listener_config.tls ? "TLS" : "plain");
     }
     if (opened.admin && (!admin_socket_ || admin_socket_->socket != opened.admin->socket))
         log::info("the admin listener is at http://{}/", net::local_address(*opened.admin->socket).text());
@@ -175,7 +176,7 @@ void Daemon::activate(Assembly assembly, std::function<void()> then) {
     supervisor_->look_at_workers();
     key_fetcher_->look_at_rings();
     // New server lists reach the workers together with the routes that they belong to.
-    crew_->broadcast().hold();
+    worker_pool_->broadcast().hold();
     discovery_->apply(std::move(assembly.plan), {gateway.state_dir, gateway.nameservers},
                       [this] { switch_workers(); });
 }
@@ -191,28 +192,30 @@ void Daemon::switch_workers() {
     // The last worker to get this has shown that all have switched.
     const std::shared_ptr<void> last_one_reports = make_receipt([this] { on_switched(); });
     send_snapshot(last_one_reports);
-    crew_->broadcast().release();
-    crew_->listen_on(listeners_, max_connections_, [last_one_reports] {});
+    worker_pool_->broadcast().release();
+    worker_pool_->listen_on(listeners_, max_connections_, [last_one_reports] {});
     watch_certificates();
 }
 
 // Each worker lets go of `receipt` once it has switched.
 void Daemon::send_snapshot(const std::shared_ptr<void>& receipt) {
-    served_ =
-        proxy::with_automatic_routes(snapshot_, discovery_->automatic_lanes(), living_.guards, crew_->size());
+    served_ = proxy::with_automatic_routes(snapshot_, discovery_->automatic_server_sets(), living_.guards,
+                                           worker_pool_->size());
     served_->routes->configure_bulkheads();
     overrides_.apply_to(*served_->routes);
-    crew_->broadcast().send([this, &crew = *crew_, snapshot = served_, receipt](std::size_t index) {
-        crew.worker(index).use(snapshot, *living_.plugins.to_control_thread);
-    });
+    worker_pool_->broadcast().send(
+        [this, &worker_pool = *worker_pool_, snapshot = served_, receipt](std::size_t index) {
+            worker_pool.worker(index).use(snapshot, *living_.plugins.to_control_thread);
+        });
 }
 
 void Daemon::watch_certificates() {
     certificate_watches_.clear();
     for (Listener& listener : listeners_) {
-        if (!listener.entrance.tls) continue;
-        certificate_watches_.emplace_back(control_, listener.name, listener.entrance.tls,
-                                          [this] { crew_->listen_on(listeners_, max_connections_, [] {}); });
+        if (!listener.listener_config.tls) continue;
+        certificate_watches_.emplace_back(control_, listener.name, listener.listener_config.tls, [this] {
+            worker_pool_->listen_on(listeners_, max_connections_, [] {});
+        });
     }
 }
 
@@ -257,7 +260,8 @@ void Daemon::on_signal(int number) {
     if (number == SIGINT || number == SIGTERM) return stop({});
     if (number == SIGUSR1) {
         logs_.reopen();
-        for (std::size_t index = 0; index < crew_->size(); ++index) crew_->worker(index).log_holdings();
+        for (std::size_t index = 0; index < worker_pool_->size(); ++index)
+            worker_pool_->worker(index).log_holdings();
         return;
     }
     if (const Change change = number == SIGHUP ? &Daemon::reload : &Daemon::upgrade; !is_signalled(change))
@@ -291,17 +295,17 @@ void Daemon::reload(const Command& command) {
 // A second signal does not wait.
 void Daemon::stop(const Command& command) {
     if (is_replaced_ && !command.is_signal()) return turn_away(command);
-    if (!command.is_signal()) stoppers_.push_back(command);
+    if (!command.is_signal()) stop_commands_.push_back(command);
     if (state_ == State::draining) {
         if (!command.is_signal()) return;
-        drain_deadline_ = parting_deadline_ = control_.now();
+        drain_deadline_ = close_grace_deadline_ = control_.now();
         return close_listeners();
     }
     successor_.reset();
     service_manager::tell_stopping(configuration_.gateway.drain_timeout);
     control_socket_.stop_listening();
     turn_away(std::exchange(current_change_, {}));
-    crew_->broadcast().release();
+    worker_pool_->broadcast().release();
     begin_draining();
 }
 
@@ -324,9 +328,9 @@ void Daemon::close_listeners() {
     if (listeners_.empty()) return;
     certificate_watches_.clear();
     listeners_.clear();
-    crew_->listen_on({}, 0, [this] {
+    worker_pool_->listen_on({}, 0, [this] {
         control_.post([this] {
-            log::info("draining {}", counted(crew_->connection_count(), "connection"));
+            log::info("draining {}", counted(worker_pool_->connection_count(), "connection"));
             if (after_closing_) after_closing_();
             stop_if_drained();
         });
@@ -334,11 +338,11 @@ void Daemon::close_listeners() {
 }
 
 void Daemon::stop_if_drained() {
-    const std::size_t open = crew_->connection_count();
+    const std::size_t open = worker_pool_->connection_count();
     const bool is_idle = open == 0 && living_.plugins.unfinished_endings == 0;
     if (!is_idle && control_.now() < drain_deadline_) return drain_timer_.start(10ms);
-    parting_deadline_ = std::min(parting_deadline_, control_.now() + 2s);
-    if ((!exporter_.is_idle() || admin_.is_still_answering()) && control_.now() < parting_deadline_)
+    close_grace_deadline_ = std::min(close_grace_deadline_, control_.now() + 2s);
+    if ((!exporter_.is_idle() || admin_.is_still_answering()) && control_.now() < close_grace_deadline_)
         return drain_timer_.start(10ms);
 
     if (open > 0) log::warn("cutting {} that did not finish in time", counted(open, "connection"));
@@ -348,13 +352,13 @@ void Daemon::stop_if_drained() {
     report["pid"] = ::getpid();
     if (predecessor_.is_running())
         report["message"] = text_of(report["message"]) + "; the process that it replaced still drains";
-    for (const Command& command : stoppers_) command.answer(report);
+    for (const Command& command : stop_commands_) command.answer(report);
     admin_.listen_on(nullptr);
     control_.stop();
 }
 
 void Daemon::share_ticket_keys() {
-    crew_->broadcast().send([keys = ticket_keys_](std::size_t) { keys.use_on_this_thread(); });
+    worker_pool_->broadcast().send([keys = ticket_keys_](std::size_t) { keys.use_on_this_thread(); });
     ticket_timer_.start(net::TicketKeys::rotation_period);
 }
 

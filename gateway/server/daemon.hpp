@@ -15,8 +15,8 @@
 #include "server/control/command.hpp"
 #include "server/control/overrides.hpp"
 #include "server/logs.hpp"
-#include "server/pulse.hpp"
 #include "server/upgrade/successor.hpp"
+#include "server/worker_heartbeat.hpp"
 
 namespace gatehouse::server {
 
@@ -26,9 +26,9 @@ namespace gatehouse::server {
 // Starting and reloading are the same two steps. prepare() does all that can fail, and touches nothing that
 // runs. commit() cannot fail, and ends in activate(), as a change of apps does: that starts discovery, waits
 // for server lists, and then switches the workers. One change is made at a time.
-class Daemon final : admin::Subject, Pinned {
+class Daemon final : admin::DaemonView, Pinned {
 public:
-    Daemon(std::string configuration_path, Inheritance inheritance);
+    Daemon(std::string configuration_path, Handover handover);
     ~Daemon();
 
     // False if it cannot, with the reasons in `diagnostics`.
@@ -97,7 +97,7 @@ private:
     boost::json::array overrides() override;
 
     std::string configuration_path_;
-    Inheritance inheritance_;
+    Handover handover_;
     WallTime started_ = std::chrono::system_clock::now();
     LivingState living_;
     net::Loop control_;
@@ -114,8 +114,8 @@ private:
     exporting::Exporter exporter_{control_, url_resolver_};
     std::unique_ptr<plugin::Supervisor> supervisor_;
     std::unique_ptr<filters::KeyFetcher> key_fetcher_;
-    std::unique_ptr<Crew> crew_;
-    std::unique_ptr<Pulse> pulse_;
+    std::unique_ptr<WorkerPool> worker_pool_;
+    std::unique_ptr<WorkerHeartbeat> heartbeat_;
     std::unique_ptr<discovery::Discovery> discovery_;
     admin::Listener admin_{control_, *this};
     ControlSocket control_socket_{control_, [this](std::string_view line, ControlSocket::Reply reply) {
@@ -147,10 +147,10 @@ private:
     std::function<void()> after_closing_;
     Command current_change_;
     std::deque<std::pair<Change, Command>> waiting_changes_;
-    std::vector<Command> stoppers_;
+    std::vector<Command> stop_commands_;
     bool is_replaced_ = false;  // The gateway as a whole then goes on serving.
     TimePoint drain_deadline_;
-    TimePoint parting_deadline_ = TimePoint::max();
+    TimePoint close_grace_deadline_ = TimePoint::max();
     net::Timer drain_timer_{control_.timers(), [this] { stop_if_drained(); }};
 };
 

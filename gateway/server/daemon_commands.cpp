@@ -15,20 +15,20 @@ bool Daemon::open_control_socket(const Configuration& configuration, config::Dia
     const GatewaySettings& gateway = configuration.gateway;
     const auto usual_place = prepare_default_socket_path(configuration_path_);
     const bool is_chosen = !gateway.control_socket.empty();
-    auto trouble = is_chosen ? control_socket_.listen_at(gateway.control_socket) : std::nullopt;
-    const bool is_fatal = trouble.has_value();
-    if (!trouble) {
-        trouble = !usual_place ? ControlSocket::Trouble{usual_place.error()}
+    auto problem = is_chosen ? control_socket_.listen_at(gateway.control_socket) : std::nullopt;
+    const bool is_fatal = problem.has_value();
+    if (!problem) {
+        problem = !usual_place ? ControlSocket::Problem{usual_place.error()}
                   : is_chosen  ? control_socket_.link_from(*usual_place)
                                : control_socket_.listen_at(*usual_place);
     }
-    if (!trouble) return true;
-    if (is_fatal || (trouble->is_taken && !is_chosen)) {
-        diagnostics.error(gateway.control_socket_position, trouble->error.message);
+    if (!problem) return true;
+    if (is_fatal || (problem->is_taken && !is_chosen)) {
+        diagnostics.error(gateway.control_socket_position, problem->error.message);
         return false;
     }
     diagnostics.warning(gateway.control_socket_position,
-                        trouble->error.message +
+                        problem->error.message +
                             (is_chosen ? "; commands need --socket" : R"(; commands need "control_socket")"));
     return true;
 }
@@ -58,7 +58,7 @@ void Daemon::change_override(const Command& command) {
         overrides_.apply_to(*served_->routes);
         discovery_->drain(overrides_.drained());
     }
-    crew_->broadcast().send(
+    worker_pool_->broadcast().send(
         [receipt = make_receipt([command, report] { command.answer(report); })](std::size_t) {});
 }
 
@@ -80,7 +80,7 @@ void Daemon::deploy(const Command& command) {
     if (is_known && !earlier->second.source.is_deployed)
         return refuse("an app of that name comes from " + earlier->second.source.path);
 
-    plugin::Files files;
+    plugin::FileReader files;
     const auto [app, claim, remains] = load_app(source, configuration_, living_, files, diagnostics);
     if (const auto obstacle = app ? apps_.obstacle_to(source.name, *app, configuration_) : std::nullopt)
         diagnostics.error(app->position, "[app] " + *obstacle);
@@ -99,7 +99,7 @@ void Daemon::deploy(const Command& command) {
     assembly.apps.put({source, app, *claim});
 
     const std::string message = fmt::format("{} is {}: {}", source.name, is_known ? "replaced" : "deployed",
-                                            counted(app->site.routes->count(), "route"));
+                                            counted(app->route_config.routes->count(), "route"));
     activate(std::move(assembly), [command, message, diagnostics] {
         log::info("app {}", message);
         command.confirm(message, diagnostics);

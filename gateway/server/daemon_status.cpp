@@ -14,17 +14,17 @@ admin::Overview Daemon::overview() {
                              .now = control_.now(),
                              .snapshot = served_ ? *served_ : *snapshot_,
                              .discovery = *discovery_,
-                             .tallies = living_.filters.tallies,
+                             .filter_stats = living_.filters.filter_stats,
                              .reloads = reloads_,
-                             .connections = crew_->connection_count(),
-                             .worker_lags = pulse_->lags(),
+                             .connections = worker_pool_->connection_count(),
+                             .worker_lags = heartbeat_->lags(),
                              .dropped_access_records = logs_.access().dropped_lines(),
                              .dropped_events = logs_.events().dropped_lines(),
                              .exported_spans = exporter_.exported(),
                              .dropped_spans = exporter_.dropped()};
     for (const Listener& listener : listeners_) {
-        if (!listener.entrance.tls) continue;
-        for (const net::Certificate& certificate : listener.entrance.tls->settings().certificates)
+        if (!listener.listener_config.tls) continue;
+        for (const net::Certificate& certificate : listener.listener_config.tls->settings().certificates)
             overview.certificates.emplace_back(listener.name, certificate);
     }
     for (const CertificateWatch& watch : certificate_watches_)

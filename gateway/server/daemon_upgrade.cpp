@@ -18,31 +18,31 @@ void Daemon::upgrade(const Command& command) {
     state_ = State::changing;
     discovery_->let_save(false);
 
-    Successor::Handover handover{.sockets = inheritance_.sockets()};
+    Successor::Payload payload{.sockets = handover_.sockets()};
     const auto add_socket = [&](const Listener& listener) {
-        if (std::ranges::count(handover.sockets, listener.socket, &HeldSocket::socket) == 0)
-            handover.sockets.push_back({listener.socket, listener.name});
+        if (std::ranges::count(payload.sockets, listener.socket, &HeldSocket::socket) == 0)
+            payload.sockets.push_back({listener.socket, listener.name});
     };
     std::ranges::for_each(listeners_, add_socket);
     if (admin_socket_) add_socket(*admin_socket_);
-    if (control_socket_.descriptor() >= 0) handover.other_descriptors.push_back(control_socket_.descriptor());
+    if (control_socket_.descriptor() >= 0) payload.other_descriptors.push_back(control_socket_.descriptor());
     const std::vector<std::string>& files = control_socket_.files();
     boost::json::array serving_apps;
     for (const auto& [name, app] : apps_.all()) {
         if (app.serving) serving_apps.emplace_back(name);
     }
-    handover.state = {{"pid", ::getpid()},
-                      {"serving_apps", std::move(serving_apps)},
-                      {"control_descriptor", control_socket_.descriptor()},
-                      {"control_files", boost::json::array(files.begin(), files.end())},
-                      {"control_socket", configuration_.gateway.control_socket},
-                      {"apps_are_in", apps_.deployed().empty() ? "" : configuration_.gateway.state_dir},
-                      {"ticket_keys", ticket_keys_.to_text()},
-                      {"overrides", overrides_.to_json()},
-                      {"key_sets", key_fetcher_->to_json()},
-                      {"discovery", discovery_->memory().to_json()}};
+    payload.state = {{"pid", ::getpid()},
+                     {"serving_apps", std::move(serving_apps)},
+                     {"control_descriptor", control_socket_.descriptor()},
+                     {"control_files", boost::json::array(files.begin(), files.end())},
+                     {"control_socket", configuration_.gateway.control_socket},
+                     {"apps_are_in", apps_.deployed().empty() ? "" : configuration_.gateway.state_dir},
+                     {"ticket_keys", ticket_keys_.to_text()},
+                     {"overrides", overrides_.to_json()},
+                     {"key_sets", key_fetcher_->to_json()},
+                     {"discovery", discovery_->memory().to_json()}};
     successor_ = std::make_unique<Successor>(
-        control_, configuration_path_, std::move(handover),
+        control_, configuration_path_, std::move(payload),
         [this, command](const Result<Successor::Ready>& result) { on_successor(command, result); });
 }
 
@@ -83,38 +83,38 @@ bool Daemon::can_take_over(const Prepared& prepared, config::Diagnostics& diagno
     const auto is_lost = [&](const boost::json::value& name) {
         return apps.all().contains(text_of(name)) && !apps.serving(text_of(name));
     };
-    if (std::ranges::any_of(items_of(inheritance_["serving_apps"]), is_lost))
+    if (std::ranges::any_of(items_of(handover_["serving_apps"]), is_lost))
         diagnostics.add_all(prepared.of_apps);
-    reject_what_needs_a_restart(prepared.configuration, text_of(inheritance_["control_socket"]),
-                                text_of(inheritance_["apps_are_in"]), diagnostics);
+    reject_what_needs_a_restart(prepared.configuration, text_of(handover_["control_socket"]),
+                                text_of(handover_["apps_are_in"]), diagnostics);
     return !diagnostics.has_errors();
 }
 
 void Daemon::restore_inherited_state() {
-    service_manager::speak_as_main_process(!inheritance_.is_upgrade());
-    predecessor_ = Process{text_of(inheritance_["pid"])};
+    service_manager::speak_as_main_process(!handover_.is_upgrade());
+    predecessor_ = Process{text_of(handover_["pid"])};
     if (predecessor_.descriptor() >= 0)
         predecessor_exit_.start(predecessor_.descriptor(), {.readable = true});
-    ticket_keys_.restore(text_of(inheritance_["ticket_keys"]));
-    overrides_.restore(inheritance_["overrides"]);
-    discovery_->remember(discovery::Memory::from(inheritance_["discovery"]));
+    ticket_keys_.restore(text_of(handover_["ticket_keys"]));
+    overrides_.restore(handover_["overrides"]);
+    discovery_->remember(discovery::HandoverState::from(handover_["discovery"]));
     discovery_->drain(overrides_.drained());
 }
 
 // Until now the predecessor has answered commands and checks, and would have gone on if this process had
 // failed.
 void Daemon::finish_taking_over() {
-    if (inheritance_.is_upgrade()) {
+    if (handover_.is_upgrade()) {
         std::vector<std::string> files;
-        for (const auto& file : items_of(inheritance_["control_files"])) files.push_back(text_of(file));
-        control_socket_.take_over(adopt_descriptor(inheritance_["control_descriptor"]), std::move(files));
+        for (const auto& file : items_of(handover_["control_files"])) files.push_back(text_of(file));
+        control_socket_.take_over(adopt_descriptor(handover_["control_descriptor"]), std::move(files));
     }
     std::string line{ready_word};
     for (const std::string& entry : discovery_->registrations().entries()) line.append(" ").append(entry);
-    to_predecessor_ = inheritance_.report(line + '\n');
+    to_predecessor_ = handover_.report(line + '\n');
     if (to_predecessor_ && !predecessor_watch_.start(to_predecessor_.get(), {})) become_main_process();
     open_admin_listener();
-    for (const HeldSocket& held : inheritance_.sockets()) {
+    for (const HeldSocket& held : handover_.sockets()) {
         if (held.socket.use_count() == 1)
             log::warn("systemd has passed a socket for {}, which no listener has",
                       net::local_address(*held.socket).text());

@@ -94,10 +94,10 @@ void read_tls(ListenerSettings& listener, config::Section& section) {
 }
 
 void read_address(ListenerSettings& listener, config::Section& section, std::string_view example,
-                  const std::vector<ListenerSettings>& all, ListenerIdBook& ids) {
+                  const std::vector<ListenerSettings>& all, ListenerIdAllocator& ids) {
     const auto setting = section.require("address", example);
     if (setting) {
-        listener.address = setting->parsed_aloud(parse_address).value_or(net::SocketAddress{});
+        listener.address = setting->parsed_quoting(parse_address).value_or(net::SocketAddress{});
         listener.position = setting->value().position;
     }
     // Port 0 asks for any free port, so there it takes the name to tell listeners apart.
@@ -112,7 +112,7 @@ void read_address(ListenerSettings& listener, config::Section& section, std::str
 }  // namespace
 
 std::vector<ListenerSettings> parse_listeners(const config::Section& listeners, bool has_trusted_proxies,
-                                              ListenerIdBook& ids) {
+                                              ListenerIdAllocator& ids) {
     std::vector<ListenerSettings> all;
     for (const config::Setting& entry : listeners.entries()) {
         config::Section section = entry.section();
@@ -131,7 +131,7 @@ std::vector<ListenerSettings> parse_listeners(const config::Section& listeners, 
 }
 
 AdminSettings parse_admin(config::Section section, const std::vector<ListenerSettings>& others,
-                          ListenerIdBook& ids) {
+                          ListenerIdAllocator& ids) {
     AdminSettings admin{{.name = "[admin]"}};
     read_address(admin.listener, section, R"("127.0.0.1:9901")", others, ids);
     if (!section.items("hosts").empty()) admin.hosts = routing::parse_hosts(section);

@@ -30,10 +30,10 @@ struct ListenerSettings {
 };
 
 // Gives an address the same id in every configuration that this process loads.
-using ListenerIdBook = std::map<std::string, http::ListenerId>;
+using ListenerIdAllocator = std::map<std::string, http::ListenerId>;
 
 std::vector<ListenerSettings> parse_listeners(const config::Section& listeners, bool has_trusted_proxies,
-                                              ListenerIdBook& ids);
+                                              ListenerIdAllocator& ids);
 
 struct AdminSettings {
     ListenerSettings listener;
@@ -42,6 +42,6 @@ struct AdminSettings {
 };
 
 AdminSettings parse_admin(config::Section section, const std::vector<ListenerSettings>& others,
-                          ListenerIdBook& ids);
+                          ListenerIdAllocator& ids);
 
 }  // namespace gatehouse::server

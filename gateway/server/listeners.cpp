@@ -10,7 +10,7 @@ namespace {
 Result<std::shared_ptr<const FileDescriptor>> socket_for(const ListenerSettings& settings,
                                                          const Configuration& configuration,
                                                          const std::vector<Listener>& running,
-                                                         const Inheritance& inherited) {
+                                                         const Handover& inherited) {
     if (const auto same = std::ranges::find(running, settings.id, &Listener::id); same != running.end())
         return same->socket;
     if (auto socket = inherited.socket_for(settings.name, settings.address)) return socket;
@@ -40,8 +40,7 @@ Result<std::shared_ptr<const net::TlsServer>> tls_for(const ListenerSettings& se
 }  // namespace
 
 Listeners open_listeners(const Configuration& configuration, const std::vector<Listener>& running,
-                         const Inheritance& inherited, PendingFiles& files,
-                         config::Diagnostics& diagnostics) {
+                         const Handover& inherited, PendingFiles& files, config::Diagnostics& diagnostics) {
     if (configuration.listeners.empty()) {
         configuration.document->root().error(
             R"(has no listener; add one, such as [listeners.http] with address = "127.0.0.1:8080")");

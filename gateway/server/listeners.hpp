@@ -6,7 +6,7 @@
 #include "base/file_descriptor.hpp"
 #include "server/configuration.hpp"
 #include "server/pending_files.hpp"
-#include "server/upgrade/inheritance.hpp"
+#include "server/upgrade/handover.hpp"
 
 namespace gatehouse::server {
 
@@ -14,13 +14,13 @@ namespace gatehouse::server {
 struct Listener {
     std::string name;
     std::shared_ptr<const FileDescriptor> socket;
-    http::Entrance entrance;
+    http::ListenerConfig listener_config;
     std::vector<net::Network> trusted_proxies;
 
-    http::ListenerId id() const { return entrance.listener; }
+    http::ListenerId id() const { return listener_config.listener; }
     // Only a trusted proxy may say in a PROXY header who its client is.
     bool accepts(const net::IpAddress& peer) const {
-        return !entrance.expects_proxy_header || net::any_contains(trusted_proxies, peer);
+        return !listener_config.expects_proxy_header || net::any_contains(trusted_proxies, peer);
     }
 };
 
@@ -33,6 +33,6 @@ struct Listeners {
 // What fails is reported in `diagnostics`, and `running` is never disturbed. New self-signed certificates
 // are staged in `files`.
 Listeners open_listeners(const Configuration& configuration, const std::vector<Listener>& running,
-                         const Inheritance& inherited, PendingFiles& files, config::Diagnostics& diagnostics);
+                         const Handover& inherited, PendingFiles& files, config::Diagnostics& diagnostics);
 
 }  // namespace gatehouse::server

@@ -5,11 +5,11 @@
 
 namespace gatehouse::server {
 
-Worker::Worker(std::size_t index, const proxy::Outlets& outlets, plugin::Host& plugins)
-    : workbench_{loop_, index, outlets, [this] { make_room_for_a_backend_connection(); }},
-      station_{loop_, workbench_.pools, plugins, index},
+Worker::Worker(std::size_t index, const proxy::RecordSinks& sinks, plugin::Runtime& plugins)
+    : proxy_{loop_, index, sinks, [this] { make_room_for_a_backend_connection(); }},
+      plugins_{loop_, proxy_.pools, plugins, index},
       thread_{[this, index] {
-          plugin::Station::is_on_a_worker() = true;
+          plugin::WorkerContext::is_on_a_worker() = true;
           telemetry::name_this_thread(fmt::format("worker-{}", index));
           shards::of_this_thread();
           loop_.run();
@@ -24,10 +24,12 @@ void Worker::use(std::shared_ptr<const proxy::Snapshot> snapshot, net::Mailbox& 
                  }};
 }
 
-void Worker::serve(FileDescriptor socket, const net::IpAddress& from, http::Entrance entrance) {
+void Worker::serve(FileDescriptor socket, const net::IpAddress& from, http::ListenerConfig listener_config) {
     ++connection_count_;
     loop_.post([this, socket = std::make_shared<FileDescriptor>(std::move(socket)), from,
-                entrance = std::move(entrance)] { server_.serve(std::move(*socket), from, entrance); });
+                listener_config = std::move(listener_config)] {
+        server_.serve(std::move(*socket), from, listener_config);
+    });
 }
 
 void Worker::drain(std::function<bool(const http::Peer&)> is_chosen) {
@@ -49,13 +51,12 @@ void Worker::make_room_for_a_backend_connection() {
 }
 
 void Worker::close_idle_backend_connections() {
-    loop_.post([this] { workbench_.pools.close_idle_connections(); });
+    loop_.post([this] { proxy_.pools.close_idle_connections(); });
 }
 
 void Worker::log_holdings() {
     loop_.post([this] {
-        log::debug("holding {} buffers and {} exchanges", ByteQueue::blocks_in_use(),
-                   workbench_.open_exchanges);
+        log::debug("holding {} buffers and {} exchanges", ByteQueue::blocks_in_use(), proxy_.open_exchanges);
     });
 }
 
@@ -63,14 +64,14 @@ void Worker::stop() {
     if (!thread_.joinable()) return;
     loop_.post([this] {
         server_.close_all(Failure::shutting_down);
-        station_.stop();
+        plugins_.stop();
         loop_.stop();
     });
     thread_.join();
 }
 
 http::RequestHandler& Worker::open_exchange(http::ResponseSink& client, const http::Peer& peer) {
-    return *new proxy::Exchange{workbench_, snapshot_, client, peer};
+    return *new proxy::Exchange{proxy_, snapshot_, client, peer};
 }
 
 }  // namespace gatehouse::server

@@ -6,9 +6,9 @@
 #include <thread>
 
 #include "http/server.hpp"
-#include "plugin/station.hpp"
+#include "plugin/worker_context.hpp"
 #include "proxy/snapshot.hpp"
-#include "proxy/workbench.hpp"
+#include "proxy/worker_context.hpp"
 
 namespace gatehouse::server {
 
@@ -16,17 +16,17 @@ namespace gatehouse::server {
 // public methods may be called from any thread, and take effect on the worker in the order of the calls.
 class Worker final : http::Application, Pinned {
 public:
-    Worker(std::size_t index, const proxy::Outlets& outlets, plugin::Host& plugins);
+    Worker(std::size_t index, const proxy::RecordSinks& sinks, plugin::Runtime& plugins);
     ~Worker() { stop(); }
 
     net::Loop& loop() { return loop_; }
-    plugin::Station& station() { return station_; }
+    plugin::WorkerContext& plugin_context() { return plugins_; }
     std::size_t connection_count() const { return connection_count_; }
 
     // On the worker. `control` gets the work of freeing the snapshot, which for a large one would delay
     // requests.
     void use(std::shared_ptr<const proxy::Snapshot> snapshot, net::Mailbox& control);
-    void serve(FileDescriptor socket, const net::IpAddress& from, http::Entrance entrance);
+    void serve(FileDescriptor socket, const net::IpAddress& from, http::ListenerConfig listener_config);
     void drain(std::function<bool(const http::Peer&)> is_chosen);
     void shed_connections(http::Server::Shed kind, std::size_t count,
                           std::function<void()> if_there_are_none);
@@ -42,8 +42,8 @@ private:
     void make_room_for_a_backend_connection();
 
     net::Loop loop_;
-    proxy::Workbench workbench_;
-    plugin::Station station_;
+    proxy::WorkerContext proxy_;
+    plugin::WorkerContext plugins_;
     std::shared_ptr<const proxy::Snapshot> snapshot_;
     http::Server server_{loop_, *this};
     std::atomic<std::size_t> connection_count_{0};

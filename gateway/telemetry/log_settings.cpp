@@ -22,8 +22,8 @@ std::optional<std::string> parse_access_output(const config::Setting& setting) {
     return setting.is_false() || setting.text() == "off" ? "" : parse_output(setting);
 }
 
-const std::initializer_list<config::Choice<LogFormat>> log_formats{{"text", LogFormat::text},
-                                                                   {"json", LogFormat::json}};
+const std::initializer_list<config::EnumValue<LogFormat>> log_formats{{"text", LogFormat::text},
+                                                                      {"json", LogFormat::json}};
 
 }  // namespace
 

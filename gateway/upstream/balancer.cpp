@@ -14,7 +14,7 @@ const Server* Balancer::pick(Pick pick) {
     pick.max_active = settings.max_active;
     pick.slow_start = settings.slow_start;
     // A key's luck never changes, so it moves to a warming server once and stays.
-    if (pick.slow_start > 0s) pick.luck = fraction_from(settings.rule.needs_key ? pick.key : random_number());
+    if (pick.slow_start > 0s) pick.draw = fraction_from(settings.rule.needs_key ? pick.key : random_number());
 
     for (const auto standard :
          {warm, with_room, in_and_untried, without_fault, healthy_and_untried, untried, any}) {

@@ -23,7 +23,7 @@ std::optional<Fault> fault_of(Failure failure) {
 
 EjectSettings parse_eject(config::Section section) {
     using enum Fault;
-    const std::initializer_list<config::Choice<Fault>> faults{
+    const std::initializer_list<config::EnumValue<Fault>> faults{
         {"connect", connect}, {"reset", reset}, {"timeout", timeout}};
     EjectSettings eject;
     section.read("after", eject.after, {1, 1'000'000});

@@ -15,7 +15,7 @@ public:
 // On the control thread.
 class CustomCheck {
 public:
-    using OnResult = std::function<void(const std::optional<Error>& trouble)>;
+    using OnResult = std::function<void(const std::optional<Error>& problem)>;
 
     virtual ~CustomCheck() = default;
     // Calls back later, unless the result is destroyed first, which the callback may do.

@@ -27,7 +27,7 @@ http::Fetch::Request make_check(const HealthSettings& settings, const Server& se
     return request;
 }
 
-std::optional<Error> trouble_in(const Response& response, bool is_grpc) {
+std::optional<Error> problem_in(const Response& response, bool is_grpc) {
     if (response.head.status / 100 != 2) return Error{fmt::format("it answered {}", response.head.status)};
     if (!is_grpc) return std::nullopt;
     const auto status =
@@ -59,7 +59,7 @@ void HealthCheck::watch(std::shared_ptr<const Server> server, const HealthSettin
 void HealthCheck::ask() {
     if (settings_.custom) {
         question_ = settings_.custom->ask(server_, service_, settings_.timeout,
-                                          [this](const std::optional<Error>& trouble) { note(trouble); });
+                                          [this](const std::optional<Error>& problem) { note(problem); });
         return;
     }
     const http::Fetch::Bounds bounds{.timeout = settings_.timeout,
@@ -68,27 +68,27 @@ void HealthCheck::ask() {
     question_ = std::make_shared<http::Fetch>(
         tools_.loop, tools_.pools, origin_, make_check(settings_, *server_), bounds,
         [this](const Result<Response>& answer) {
-            note(answer ? trouble_in(*answer, settings_.grpc_service.has_value()) : answer.error());
+            note(answer ? problem_in(*answer, settings_.grpc_service.has_value()) : answer.error());
         });
 }
 
-void HealthCheck::note(const std::optional<Error>& trouble) {
+void HealthCheck::note(const std::optional<Error>& problem) {
     question_.reset();
     next_.start(settings_.interval);
-    if (trouble) last_trouble_ = {"health check: " + trouble->message, tools_.loop.now()};
+    if (problem) last_problem_ = {"health check: " + problem->message, tools_.loop.now()};
     ServerState& state = *server_->state;
     const bool is_first = !std::exchange(has_result_, true);
     if (is_first) tools_.loop.defer(tools_.on_first_result);
 
-    contrary_results_ = state.is_healthy == trouble.has_value() ? contrary_results_ + 1 : 0;
-    if (!is_first && contrary_results_ < (trouble ? settings_.fall : settings_.rise)) return;
+    contrary_results_ = state.is_healthy == problem.has_value() ? contrary_results_ + 1 : 0;
+    if (!is_first && contrary_results_ < (problem ? settings_.fall : settings_.rise)) return;
     contrary_results_ = 0;
-    if (!is_first && !trouble) state.warming_since = tools_.loop.now();
-    state.is_healthy = !trouble;
+    if (!is_first && !problem) state.warming_since = tools_.loop.now();
+    state.is_healthy = !problem;
 
-    if (trouble)
-        log::warn("server {} of service {} is unhealthy: {}", server_->name, service_, trouble->message);
-    if (!trouble && !is_first) log::info("server {} of service {} is healthy again", server_->name, service_);
+    if (problem)
+        log::warn("server {} of service {} is unhealthy: {}", server_->name, service_, problem->message);
+    if (!problem && !is_first) log::info("server {} of service {} is healthy again", server_->name, service_);
 }
 
 }  // namespace gatehouse::upstream

@@ -8,7 +8,7 @@
 
 namespace gatehouse::upstream {
 
-struct Trouble {
+struct Problem {
     std::string what;
     TimePoint when;
 };
@@ -27,12 +27,12 @@ public:
 
     // Starts it, or has it go on with what has changed.
     void watch(std::shared_ptr<const Server> server, const HealthSettings& settings);
-    const std::optional<Trouble>& last_trouble() const { return last_trouble_; }
+    const std::optional<Problem>& last_problem() const { return last_problem_; }
     bool has_result() const { return has_result_; }
 
 private:
     void ask();
-    void note(const std::optional<Error>& trouble);
+    void note(const std::optional<Error>& problem);
 
     Tools& tools_;
     std::string service_;
@@ -41,7 +41,7 @@ private:
     std::shared_ptr<http::Origin> origin_;  // Its own, so that checks take no room in the server's pool.
     std::shared_ptr<void> question_;
     net::Timer next_{tools_.loop.timers(), [this] { ask(); }};
-    std::optional<Trouble> last_trouble_;
+    std::optional<Problem> last_problem_;
     int contrary_results_ = 0;
     bool has_result_ = false;
 };

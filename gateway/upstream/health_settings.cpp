@@ -20,7 +20,7 @@ HealthSettings parse_health(config::Section section, Extensions& plugins) {
     if (plugin) health.custom = plugins.check(*plugin);
     if (plugin && (path || grpc))
         plugin->error(R"(cannot go with "path" or "grpc"; keep one, or set the other to false)");
-    if (path) health.target = path->parsed_aloud(http::parse_origin_target).value_or("");
+    if (path) health.target = path->parsed_quoting(http::parse_origin_target).value_or("");
     if (grpc) health.grpc_service = grpc->is_true() ? "" : grpc->parsed(parse_grpc_service);
     if (path && grpc) grpc->error(R"(cannot go with "path"; keep one, or set the other to false)");
 

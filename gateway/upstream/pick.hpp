@@ -31,7 +31,7 @@ struct Pick {
     Standard standard = Standard::warm;
     std::int64_t max_active = 0;
     Duration slow_start = 0s;
-    double luck = 0;
+    double draw = 0;
 
     bool accepts(const Server& server) const {
         ServerState& state = *server.state;
@@ -42,7 +42,8 @@ struct Pick {
         // There may be more dead ones among those in doubt than the request has attempts.
         if (server.instance.is_in_doubt && !tried.empty()) return false;
         if (max_active > 0 && state.requests_in_flight() >= max_active) return false;
-        return standard == Standard::with_room || slow_start == 0s || luck < state.warmth(slow_start, now);
+        return standard == Standard::with_room || slow_start == 0s ||
+               draw < state.slow_start_factor(slow_start, now);
     }
 
 private:

@@ -10,13 +10,13 @@ std::int64_t ServerState::requests_in_flight() {
     return sum;
 }
 
-double ServerState::warmth(Duration slow_start, TimePoint now) const {
+double ServerState::slow_start_factor(Duration slow_start, TimePoint now) const {
     const TimePoint since = warming_since.load(std::memory_order_relaxed);
     if (since <= now - slow_start) return 1;
     return std::max(std::chrono::duration<double>{now - since} / slow_start, 0.1);
 }
 
-std::shared_ptr<const Server> make_server(Instance instance, http::Transport transport,
+std::shared_ptr<const Server> make_server(ListedServer instance, http::Transport transport,
                                           const std::shared_ptr<const Server>& before) {
     if (instance.is_secure && !transport.tls) transport.tls = net::TlsClient::with({});
     const std::string& host =

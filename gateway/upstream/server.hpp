@@ -9,8 +9,8 @@
 #include "base/sharded.hpp"
 #include "http/origin.hpp"
 #include "upstream/ejection.hpp"
-#include "upstream/instance.hpp"
 #include "upstream/latency.hpp"
+#include "upstream/listed_server.hpp"
 
 namespace gatehouse::upstream {
 
@@ -34,7 +34,7 @@ struct ServerState : Pinned {
     }
     std::int64_t requests_in_flight();
     // The part of its share that it takes, from a tenth to 1.
-    double warmth(Duration slow_start, TimePoint now) const;
+    double slow_start_factor(Duration slow_start, TimePoint now) const;
 };
 
 // Counts one request as in flight at a server, which outlives it.
@@ -59,14 +59,14 @@ struct Server {
     std::shared_ptr<ServerState> state;
     std::shared_ptr<http::Origin> origin;
     std::string name;  // "host:port"
-    Instance instance;
+    ListedServer instance;
 };
 
 using Servers = std::vector<std::shared_ptr<const Server>>;
 
 // `before` is the same server in the previous list, if it was there. If nothing has changed, it is the
 // result.
-std::shared_ptr<const Server> make_server(Instance instance, http::Transport transport,
+std::shared_ptr<const Server> make_server(ListedServer instance, http::Transport transport,
                                           const std::shared_ptr<const Server>& before);
 
 }  // namespace gatehouse::upstream

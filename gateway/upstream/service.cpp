@@ -4,9 +4,9 @@
 
 namespace gatehouse::upstream {
 
-void Service::configure(ServiceSettings settings, Lanes lanes) {
+void Service::configure(ServiceSettings settings, ServerSets server_sets) {
     settings_ = std::move(settings);
-    lanes_ = std::move(lanes);
+    server_sets_ = std::move(server_sets);
     for (std::shared_ptr<const Server>& server : servers_) {
         server = make_server(server->instance, settings_.transport, server);
         if (!settings_.health) server->state->is_healthy = true;
@@ -14,12 +14,12 @@ void Service::configure(ServiceSettings settings, Lanes lanes) {
     publish();
 }
 
-bool Service::update(std::vector<Instance> instances) {
+bool Service::update(std::vector<ListedServer> instances) {
     const Servers previous = std::exchange(servers_, {});
     std::unordered_map<std::string_view, std::shared_ptr<const Server>> by_name;
     for (const auto& server : previous) by_name[server->name] = server;
 
-    for (Instance& instance : instances) {
+    for (ListedServer& instance : instances) {
         const auto found = by_name.find(instance.endpoint.text());
         const bool is_new = found == by_name.end();
         ServerState& state = *servers_
@@ -40,9 +40,9 @@ void Service::drain(std::set<std::string> addresses) {
     publish();
 }
 
-std::optional<Trouble> Service::last_trouble_of(const Server& server) const {
+std::optional<Problem> Service::last_problem_of(const Server& server) const {
     const auto check = checks_.find(server.name);
-    std::optional<Trouble> last = check == checks_.end() ? std::nullopt : check->second.last_trouble();
+    std::optional<Problem> last = check == checks_.end() ? std::nullopt : check->second.last_problem();
     const TimePoint failed_at = server.state->last_failure_at;
     if (failed_at > (last ? last->when : TimePoint::min()))
         last = {std::string{traits_of(server.state->last_failure).cause}, failed_at};
@@ -53,8 +53,8 @@ void Service::publish() {
     Servers usable = servers_;
     std::erase_if(usable, [&](const auto& server) { return is_drained(*server); });
     decltype(checks_) wanted;
-    for (const std::shared_ptr<Lane>& lane : lanes_) {
-        const Servers& in_use = lane->publish(usable, settings_, workers_);
+    for (const std::shared_ptr<ServerSet>& server_set : server_sets_) {
+        const Servers& in_use = server_set->publish(usable, settings_, workers_);
         if (!settings_.health) continue;
         for (const auto& server : in_use) {
             wanted.insert(checks_.extract(server->name));

@@ -44,7 +44,7 @@ BlockingQuery::~BlockingQuery() {
 void BlockingQuery::restart() {
     end_turn();
     pause_.stop();
-    caller_ = std::make_unique<RegistryClient::Caller>(queries_.client_);
+    caller_ = std::make_unique<RegistryClient::Requester>(queries_.client_);
     index_ = 0;
     wait_for_turn();
 }

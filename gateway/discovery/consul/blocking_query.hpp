@@ -56,7 +56,7 @@ private:
     Queries& queries_;
     std::string path_;
     Handler handler_;
-    std::unique_ptr<RegistryClient::Caller> caller_;
+    std::unique_ptr<RegistryClient::Requester> caller_;
     net::Timer pause_{queries_.loop_.timers(), [this] { wait_for_turn(); }};
     std::uint64_t index_ = 0;  // Of the last answer. With 0, the next comes at once.
     TimePoint asked_at_;

@@ -26,9 +26,9 @@ Record read_entry(const json::value& entry) {
         endpoint_of(host.empty() ? text_of(member(node, "Address")) : host, member(service, "Port"));
     if (!endpoint) return record;
 
-    upstream::Instance instance{.endpoint = *endpoint,
-                                .weight = weight_of(member(member(service, "Weights"), "Passing")),
-                                .metadata = meta_and_tags_of(service)};
+    upstream::ListedServer instance{.endpoint = *endpoint,
+                                    .weight = weight_of(member(member(service, "Weights"), "Passing")),
+                                    .metadata = meta_and_tags_of(service)};
     if (instance.metadata.contains("zone")) instance.zone = lower_case(instance.metadata["zone"]);
     instance.is_secure = instance.has_all({{"secure", "true"}});
     record.instance = std::move(instance);

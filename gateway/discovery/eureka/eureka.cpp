@@ -29,7 +29,7 @@ public:
     void configure(const Settings& settings) {
         if (settings == settings_) return;
         settings_ = settings;
-        caller_ = std::make_unique<RegistryClient::Caller>(
+        caller_ = std::make_unique<RegistryClient::Requester>(
             std::make_shared<RegistryClient>(context(), "registry " + name(), settings_.access));
         next_poll_.stop();
         fetch_whole();
@@ -101,7 +101,7 @@ private:
     }
 
     Settings settings_;
-    std::unique_ptr<RegistryClient::Caller> caller_;
+    std::unique_ptr<RegistryClient::Requester> caller_;
     net::Timer next_poll_{context().loop.timers(), [this] { poll(); }};
     TimePoint answered_at_;
     int deltas_left_ = 0;

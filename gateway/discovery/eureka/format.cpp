@@ -19,7 +19,7 @@ const json::value& from_amazon(const json::value& listed, std::string_view key) 
     return member(member(member(listed, "dataCenterInfo"), "metadata"), key);
 }
 
-std::optional<upstream::Instance> read_instance(const json::value& listed, bool prefer_ip) {
+std::optional<upstream::ListedServer> read_instance(const json::value& listed, bool prefer_ip) {
     static const json::value default_port{{"$", 7001}};
     const bool is_secure = text_of(member(member(listed, "securePort"), "@enabled")) == "true";
     const json::value& written_port = member(listed, is_secure ? "securePort" : "port");
@@ -31,7 +31,7 @@ std::optional<upstream::Instance> read_instance(const json::value& listed, bool 
     if (!endpoint || text_of(member(port, "@enabled")) == "false") return std::nullopt;
 
     const json::value& metadata = member(listed, "metadata");
-    upstream::Instance instance{
+    upstream::ListedServer instance{
         .endpoint = *endpoint,
         .weight = weight_of(member(metadata, "weight")),
         .zone =

@@ -43,7 +43,7 @@ Registration::Settings parse_registration(const config::Setting& setting, const 
         config::Section section = setting.section();
         listener = section.find("listener");
         if (const auto host = section.find("host"))
-            settings.host = host->parsed_aloud(parse_own_host).value_or("");
+            settings.host = host->parsed_quoting(parse_own_host).value_or("");
         if (section.reject_unknown_keys()) return settings;
     }
     const auto& listeners = gateway.is_secure_by_listener;

@@ -45,8 +45,8 @@ private:
     Settings settings_;
     std::int64_t version_;  // Eureka ignores a registration that is older than the one it has.
     net::Task on_resolved_{[this] { start(); }};
-    Subject::Subscription<HostName> host_;  // What the registered IP address comes from.
-    RegistryClient::Caller caller_;
+    Observable::Subscription<HostName> host_;  // What the registered IP address comes from.
+    RegistryClient::Requester caller_;
     net::Timer timer_{loop_.timers(), [this] { take_next_step(); }};
     bool has_started_ = false;
     bool is_registered_ = false;

@@ -2,14 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "filters/cache/consultation.hpp"
+#include "filters/cache/transaction.hpp"
 
 namespace gatehouse::filters {
 
-Cache::Cache(const Blueprint& blueprint)
-    : Builtin{blueprint, Role::cache}, gateway_name{blueprint.gateway_name} {
-    config::Section& section = blueprint.section;
-    Store::Settings settings{.max_size = 256_MiB, .workers = blueprint.workers};
+Cache::Cache(const FilterFactoryContext& context)
+    : Builtin{context, Role::cache}, gateway_name{context.gateway_name} {
+    config::Section& section = context.section;
+    Store::Settings settings{.max_size = 256_MiB, .workers = context.workers};
     section.read_size("max_size", settings.max_size, {16_KiB, 1024 * 1024_MiB});
     settings.max_entry = std::min<std::size_t>(1_MiB, settings.max_size);
     section.read_size("max_entry", settings.max_entry, {1, std::min<std::size_t>(settings.max_size, 64_MiB)});
@@ -20,14 +20,14 @@ Cache::Cache(const Blueprint& blueprint)
     settings.collapse_timeout = collapse_timeout;
     section.read("obey_clients", obeys_clients);
 
-    Host& host = blueprint.host;
+    SharedState& shared = context.shared;
     const std::string identity =
         fmt::format("{} {} {} {} {} {}", settings.max_size, settings.max_entry, collapse_timeout.count(),
                     defaults.time_to_live.value_or(-1s).count(), defaults.stale_if_error.count(), name);
-    store =
-        host.stores.find_or_make(identity, settings, [&host](std::size_t worker, std::function<void()> work) {
-            host.workers[worker]->post(std::move(work));
-        });
+    store = shared.stores.find_or_make(identity, settings,
+                                       [&shared](std::size_t worker, std::function<void()> work) {
+                                           shared.workers[worker]->post(std::move(work));
+                                       });
 }
 
 std::vector<Gauge> Cache::gauges() const {
@@ -37,12 +37,12 @@ std::vector<Gauge> Cache::gauges() const {
         {"gatehouse_cache_urls", "URLs that the cache knows of.", static_cast<double>(store->url_count())}};
 }
 
-std::unique_ptr<Visit> Cache::visit(Passage& passage) const {
-    return std::make_unique<Consultation>(*this, passage);
+std::unique_ptr<StreamFilter> Cache::create_stream(FilterContext& context) const {
+    return std::make_unique<CacheTransaction>(*this, context);
 }
 
-std::shared_ptr<Filter> read_cache(const Blueprint& blueprint) {
-    return std::make_shared<Cache>(blueprint);
+std::shared_ptr<Filter> read_cache(const FilterFactoryContext& context) {
+    return std::make_shared<Cache>(context);
 }
 
 }  // namespace gatehouse::filters

@@ -7,9 +7,9 @@ namespace gatehouse::filters {
 
 class Cache final : public Builtin {
 public:
-    explicit Cache(const Blueprint& blueprint);
+    explicit Cache(const FilterFactoryContext& context);
 
-    std::unique_ptr<Visit> visit(Passage& passage) const override;
+    std::unique_ptr<StreamFilter> create_stream(FilterContext& context) const override;
     std::vector<Gauge> gauges() const override;
 
     const std::string gateway_name;

@@ -62,7 +62,7 @@ std::optional<Freshness> Freshness::of(const http::ResponseHead& response, const
     const Duration age =
         std::max(time_between(sent + 1s, today), stated_age(headers) + (arrival.now - arrival.asked_at));
     const Freshness freshness{
-        .born = arrival.now - age,
+        .generated_at = arrival.now - age,
         .lifetime = control.no_cache ? 0s : *lifetime,
         .stale_if_error = control.stale_if_error.value_or(defaults.stale_if_error),
         .allows_stale = !control.must_revalidate && !control.no_cache && !control.s_maxage,

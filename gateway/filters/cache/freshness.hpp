@@ -23,14 +23,14 @@ struct Freshness {
     static std::optional<Freshness> of(const http::ResponseHead& response, const Arrival& arrival,
                                        const FreshnessDefaults& defaults);
 
-    Duration age(TimePoint now) const { return std::max<Duration>(now - born, 0s); }
+    Duration age(TimePoint now) const { return std::max<Duration>(now - generated_at, 0s); }
     // Whether it may be served without asking the backend.
     bool satisfies(const http::CacheControl& request, TimePoint now) const;
     bool may_stand_in(TimePoint now) const {
         return allows_stale ? age(now) < lifetime + stale_if_error : satisfies({}, now);
     }
 
-    TimePoint born;
+    TimePoint generated_at;
     Duration lifetime{};
     Duration stale_if_error{};
     bool allows_stale = true;

@@ -6,7 +6,7 @@ namespace {
 constexpr std::size_t most_variants = 256;
 constexpr std::size_t most_variants_of_an_audience = 16;
 constexpr std::size_t most_waiting = 10'000;
-constexpr std::size_t recollections_per_worker = 4096;
+constexpr std::size_t local_copies_per_worker = 4096;
 constexpr std::size_t stamp_count = 16384;
 
 }  // namespace
@@ -17,58 +17,58 @@ Store::Store(const Settings& settings, Post post)
       budget_{new BodyBudget{settings.max_size + std::max(settings.max_size / 2, settings.max_entry)}},
       parts_(settings.workers),
       stamps_(stamp_count) {
-    for (Part& part : parts_) part.recollections.resize(recollections_per_worker);
+    for (Part& part : parts_) part.local_copies.resize(local_copies_per_worker);
 }
 
 std::shared_ptr<const Resource> Store::recall(std::size_t worker, const Key& key) const {
-    const Recollection& known = parts_[worker].recollections[key.word(3) % recollections_per_worker];
+    const LocalCopy& known = parts_[worker].local_copies[key.word(3) % local_copies_per_worker];
     return known.key == key && known.stamp == stamp_of(key) ? known.resource.lock() : nullptr;
 }
 
-// Even the keeper sends itself a message, so as not to overtake a write's.
+// Even the owner sends itself a message, so as not to overtake a write's.
 void Store::ask(const Key& key, const Question& question, OnReply on_reply) {
-    post_(keeper_of(key), [self = shared_from_this(), key, question,
-                           asker = Asker{question.worker, stamp_of(key), std::move(on_reply)}]() mutable {
-        self->answer(key, question, std::move(asker));
+    post_(owner_of(key), [self = shared_from_this(), key, question,
+                          waiter = Waiter{question.worker, stamp_of(key), std::move(on_reply)}]() mutable {
+        self->answer(key, question, std::move(waiter));
     });
 }
 
-void Store::answer(const Key& key, const Question& question, Asker asker) {
+void Store::answer(const Key& key, const Question& question, Waiter waiter) {
     using enum Reply::Kind;
     const auto resource = find(key);
-    if (question.lead_from != (resource ? resource->version : 0)) return reply(key, std::move(asker), news);
+    if (question.lead_from != (resource ? resource->version : 0)) return reply(key, std::move(waiter), news);
     const auto [place, is_first] = part_of(key).calls.try_emplace(key, Call{question.now});
     Call& call = place->second;
-    if (is_first) return reply(key, std::move(asker), leads);
+    if (is_first) return reply(key, std::move(waiter), leads);
     if (question.now - call.since >= settings_.collapse_timeout || call.waiting.size() >= most_waiting)
-        return reply(key, std::move(asker), goes_alone);
-    call.waiting.push_back(std::move(asker));
+        return reply(key, std::move(waiter), goes_alone);
+    call.waiting.push_back(std::move(waiter));
 }
 
-void Store::reply(const Key& key, Asker asker, Reply::Kind kind) {
-    const std::size_t worker = asker.worker;
-    auto deliver = [self = shared_from_this(), key, asker = std::move(asker),
+void Store::reply(const Key& key, Waiter waiter, Reply::Kind kind) {
+    const std::size_t worker = waiter.worker;
+    auto deliver = [self = shared_from_this(), key, waiter = std::move(waiter),
                     reply = Reply{kind, find(key)}] {
         if (reply.resource)
-            self->parts_[asker.worker].recollections[key.word(3) % recollections_per_worker] = {
-                key, asker.stamp, reply.resource};
-        asker.on_reply(reply);
+            self->parts_[waiter.worker].local_copies[key.word(3) % local_copies_per_worker] = {
+                key, waiter.stamp, reply.resource};
+        waiter.on_reply(reply);
     };
-    worker == keeper_of(key) ? deliver() : post_(worker, std::move(deliver));
+    worker == owner_of(key) ? deliver() : post_(worker, std::move(deliver));
 }
 
 void Store::conclude(std::size_t worker, const Key& key, Conclusion conclusion) {
-    // The same client's next request may come before the keeper has heard of this one.
-    parts_[worker].recollections[key.word(3) % recollections_per_worker] = {};
-    post_(keeper_of(key), [self = shared_from_this(), key, conclusion = std::move(conclusion)] {
+    // The same client's next request may come before the owner has heard of this one.
+    parts_[worker].local_copies[key.word(3) % local_copies_per_worker] = {};
+    post_(owner_of(key), [self = shared_from_this(), key, conclusion = std::move(conclusion)] {
         // After a write, what the backend said before it may be out of date.
         const bool is_current = conclusion.stamp == self->stamp_of(key);
-        if (is_current && (conclusion.added || conclusion.outdated || conclusion.futile_until))
+        if (is_current && (conclusion.added || conclusion.outdated || conclusion.uncacheable_until))
             self->update(key, conclusion);
         if (!conclusion.has_led) return;
         auto call = self->part_of(key).calls.extract(key);
-        for (Asker& asker : call.mapped().waiting)
-            self->reply(key, std::move(asker),
+        for (Waiter& waiter : call.mapped().waiting)
+            self->reply(key, std::move(waiter),
                         conclusion.is_abandoned ? Reply::Kind::news : Reply::Kind::goes_alone);
     });
 }
@@ -77,7 +77,7 @@ void Store::conclude(std::size_t worker, const Key& key, Conclusion conclusion) 
 void Store::invalidate(const Key& key) {
     std::atomic<std::uint32_t>& stamp = stamps_[key.word(1) % stamps_.size()];
     ++stamp;
-    post_(keeper_of(key), [self = shared_from_this(), key] { self->remove(key); });
+    post_(owner_of(key), [self = shared_from_this(), key] { self->remove(key); });
     ++stamp;
 }
 
@@ -88,7 +88,7 @@ void Store::update(const Key& key, const Conclusion& conclusion) {
     next->version = ++part.last_version;
     if (conclusion.added) next->variants.push_back(conclusion.added);
     if (const auto earlier = find(key)) {
-        next->is_futile_until = earlier->is_futile_until;
+        next->is_uncacheable_until = earlier->is_uncacheable_until;
         std::size_t of_its_audience = 1;
         for (const auto& variant : earlier->variants) {
             const bool is_replaced = variant == conclusion.outdated ||
@@ -99,7 +99,8 @@ void Store::update(const Key& key, const Conclusion& conclusion) {
                 next->variants.push_back(variant);
         }
     }
-    next->is_futile_until.at(conclusion.is_personal ? 1 : 0) = conclusion.futile_until.value_or(TimePoint{});
+    next->is_uncacheable_until.at(conclusion.is_personal ? 1 : 0) =
+        conclusion.uncacheable_until.value_or(TimePoint{});
 
     remove(key);
     Entry& entry = part.entries[key];
@@ -122,10 +123,10 @@ void Store::remove(const Key& key) {
 
 // One that has been used since its last turn gets another, but not so many that this takes long.
 void Store::make_room(Part& part) {
-    int reprieves = 64;
+    int second_chances = 64;
     while (size_ > settings_.max_size && !part.by_age.empty()) {
         Entry& oldest = take_first(part.by_age);
-        if (oldest.resource->was_used.exchange(false) && reprieves-- > 0) {
+        if (oldest.resource->was_used.exchange(false) && second_chances-- > 0) {
             part.by_age.push_back(oldest);
         } else {
             remove(Key{oldest.key});

@@ -13,15 +13,15 @@ struct Resource {
     std::vector<std::shared_ptr<const StoredResponse>> variants;  // The newest first.
     // Until when a call is not worth waiting for, since the last brought nothing to share. The second is for
     // personal requests.
-    std::array<TimePoint, 2> is_futile_until{};
+    std::array<TimePoint, 2> is_uncacheable_until{};
     std::uint64_t version = 0;
     mutable std::atomic<bool> was_used{false};
 };
 
 // One cache's memory, for the whole process. It outlives reloads, and takes no lock.
 //
-// Each URL has one worker as its keeper, which alone changes it, and lets one call at a time fetch it. Others
-// reach the keeper by message. They remember what they were told, without keeping it alive, so a hit needs no
+// Each URL has one worker as its owner, which alone changes it, and lets one call at a time fetch it. Others
+// reach the owner by message. They remember what they were told, without keeping it alive, so a hit needs no
 // message. A write must be seen at once by all, so it also bumps a shared stamp, which makes them ask again.
 class Store : public std::enable_shared_from_this<Store>, Pinned {
 public:
@@ -54,7 +54,7 @@ public:
         bool is_abandoned = false;  // Then another may lead.
         std::shared_ptr<const StoredResponse> added;
         std::shared_ptr<const StoredResponse> outdated;
-        std::optional<TimePoint> futile_until;
+        std::optional<TimePoint> uncacheable_until;
         bool is_personal = false;
         std::uint32_t stamp = 0;  // From before the backend was asked.
     };
@@ -76,21 +76,21 @@ public:
     std::size_t url_count() const { return url_count_; }
 
 private:
-    struct Asker {
+    struct Waiter {
         std::size_t worker;
         std::uint32_t stamp;
         OnReply on_reply;
     };
     struct Call {
         TimePoint since;
-        std::vector<Asker> waiting;
+        std::vector<Waiter> waiting;
     };
     struct Entry : ListLink<> {
         Key key;
         std::shared_ptr<const Resource> resource;
         std::size_t size = 0;
     };
-    struct Recollection {
+    struct LocalCopy {
         Key key;
         std::uint32_t stamp = 0;
         std::weak_ptr<const Resource> resource;
@@ -100,23 +100,23 @@ private:
     };
     // One worker's.
     struct alignas(64) Part {
-        std::vector<Recollection> recollections;
+        std::vector<LocalCopy> local_copies;
         std::unordered_map<Key, Entry, KeyHash> entries;
         LinkedList<Entry> by_age;
         std::unordered_map<Key, Call, KeyHash> calls;
         std::uint64_t last_version = 0;
     };
 
-    // These run on the key's keeper.
-    void answer(const Key& key, const Question& question, Asker asker);
-    void reply(const Key& key, Asker asker, Reply::Kind kind);
+    // These run on the key's owner.
+    void answer(const Key& key, const Question& question, Waiter waiter);
+    void reply(const Key& key, Waiter waiter, Reply::Kind kind);
     void update(const Key& key, const Conclusion& conclusion);
     void remove(const Key& key);
     void make_room(Part& part);
     std::shared_ptr<const Resource> find(const Key& key);
 
-    std::size_t keeper_of(const Key& key) const { return key.word(0) % parts_.size(); }
-    Part& part_of(const Key& key) { return parts_[keeper_of(key)]; }
+    std::size_t owner_of(const Key& key) const { return key.word(0) % parts_.size(); }
+    Part& part_of(const Key& key) { return parts_[owner_of(key)]; }
 
     const Settings settings_;
     const Post post_;

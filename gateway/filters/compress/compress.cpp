@@ -10,7 +10,7 @@ namespace {
 using Coding = Encoder::Coding;
 
 // How much Accept-Encoding likes a coding, from 0 to 1.
-double liking_for(std::string_view coding, std::string_view accepted) {
+double quality_of(std::string_view coding, std::string_view accepted) {
     double for_others = 0;
     while (!accepted.empty()) {
         std::string_view item = take_until(accepted, ',');
@@ -49,8 +49,8 @@ void weaken_tag(http::Headers& headers) {
 
 class Compress final : public Builtin {
 public:
-    explicit Compress(const Blueprint& blueprint) : Builtin{blueprint, Role::encoding} {
-        config::Section& section = blueprint.section;
+    explicit Compress(const FilterFactoryContext& context) : Builtin{context, Role::encoding} {
+        config::Section& section = context.section;
         std::vector<std::string> names;
         for (const Coding& coding : Encoder::codings()) {
             names.emplace_back(coding.word.name);
@@ -68,22 +68,22 @@ public:
         if (const auto types = section.find("types")) {
             types_.clear();
             for (const config::Setting& item : types->at_least_one_item())
-                types_.push_back(item.parsed_aloud(parse_type_pattern).value_or(""));
+                types_.push_back(item.parsed_quoting(parse_type_pattern).value_or(""));
         }
         section.note_effect("types", [&] { return types_; });
     }
 
-    std::unique_ptr<Visit> visit(Passage& passage) const override {
-        return std::make_unique<Squeeze>(*this, passage);
+    std::unique_ptr<StreamFilter> create_stream(FilterContext& context) const override {
+        return std::make_unique<CompressStream>(*this, context);
     }
 
 private:
-    struct Squeeze final : VisitOf<Compress>, Body::Transformer, Recycled<Squeeze> {
-        using VisitOf::VisitOf;
+    struct CompressStream final : StreamFilterOf<Compress>, Body::Transformer, Recycled<CompressStream> {
+        using StreamFilterOf::StreamFilterOf;
 
         // Later filters may change the request.
         Step on_request() override {
-            http::Headers& headers = passage.messages.head.headers;
+            http::Headers& headers = context.messages.head.headers;
             // Another site could learn a secret from the sizes that its own text compresses to beside it.
             const http::Field* const site =
                 headers.has(http::Token::cookie) ? headers.find("sec-fetch-site") : nullptr;
@@ -91,12 +91,12 @@ private:
                 coding = filter.coding_for(headers.joined(http::Token::accept_encoding));
             return Step::done;
         }
-        bool watches_response() const override { return !passage.messages.head.is_websocket; }
+        bool watches_response() const override { return !context.messages.head.is_websocket; }
 
         Step on_response() override {
-            http::ResponseHead& response = passage.messages.response;
+            http::ResponseHead& response = context.messages.response;
             if (response.status == 304) describe_unchanged(response.headers);
-            const bool could = filter.suits(response, passage.response_body);
+            const bool could = filter.suits(response, context.response_body);
             if (could) response.headers.add_to_list(http::Token::vary, "Accept-Encoding");
             const bool would = could && coding != nullptr && response.status != 206;
             if (would) encoder = Encoder::lease(*coding);
@@ -108,17 +108,17 @@ private:
         void describe_unchanged(http::Headers& headers) const {
             headers.add_to_list(http::Token::vary, "Accept-Encoding");
             const std::string_view weak = headers.arena().join({"W/", headers.value(http::Token::etag)});
-            if (passage.messages.head.headers.lists(http::Token::if_none_match, weak)) weaken_tag(headers);
+            if (context.messages.head.headers.lists(http::Token::if_none_match, weak)) weaken_tag(headers);
         }
 
         void begin_encoding(http::Headers& headers) {
-            if (!passage.response_body.add_transformer(*this)) passage.failure = Failure::overloaded;
+            if (!context.response_body.add_transformer(*this)) context.failure = Failure::overloaded;
             headers.remove_if([](const http::Field& field) {
                 return lists("accept-ranges,content-md5,digest,content-digest,repr-digest", field.name);
             });
             headers.add(http::Token::content_encoding, coding->word.name);
             weaken_tag(headers);
-            passage.notes.encoding = coding->word.name;
+            context.notes.encoding = coding->word.name;
         }
 
         bool transform(std::string_view chunk, bool is_last, std::string& out) override {
@@ -136,10 +136,10 @@ private:
         const Coding* best = nullptr;
         double most = 0;
         for (const Coding* const coding : codings_) {
-            const double liking = liking_for(coding->word.name, accepted);
-            if (liking > most) std::tie(best, most) = std::pair{coding, liking};
+            const double quality = quality_of(coding->word.name, accepted);
+            if (quality > most) std::tie(best, most) = std::pair{coding, quality};
         }
-        return most >= liking_for("identity", accepted) ? best : nullptr;
+        return most >= quality_of("identity", accepted) ? best : nullptr;
     }
 
     bool suits(const http::ResponseHead& response, const Body& body) const {
@@ -171,8 +171,8 @@ private:
 
 }  // namespace
 
-std::shared_ptr<Filter> read_compress(const Blueprint& blueprint) {
-    return std::make_shared<Compress>(blueprint);
+std::shared_ptr<Filter> read_compress(const FilterFactoryContext& context) {
+    return std::make_shared<Compress>(context);
 }
 
 }  // namespace gatehouse::filters

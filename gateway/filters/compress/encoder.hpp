@@ -4,7 +4,7 @@
 #include <span>
 
 #include "filters/body.hpp"
-#include "filters/tally.hpp"
+#include "filters/stats.hpp"
 
 namespace gatehouse::filters {
 

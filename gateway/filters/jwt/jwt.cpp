@@ -7,25 +7,25 @@
 #include "filters/jwt/key_source.hpp"
 #include "filters/jwt/token_cache.hpp"
 #include "filters/jwt/token_policy.hpp"
-#include "filters/workplace.hpp"
+#include "filters/worker_context.hpp"
 
 namespace gatehouse::filters {
 namespace {
 
 class Jwt final : public Builtin {
 public:
-    explicit Jwt(const Blueprint& blueprint)
-        : Builtin{blueprint, Role::guard},
-          place_{blueprint.section, "authorization"},
-          policy_{blueprint.section},
-          caches_(blueprint.workers) {
+    explicit Jwt(const FilterFactoryContext& context)
+        : Builtin{context, Role::guard},
+          place_{context.section, "authorization"},
+          policy_{context.section},
+          caches_(context.workers) {
         declare({.credentials = {place_.key()}});
-        config::Section& section = blueprint.section;
+        config::Section& section = context.section;
         const auto source = section.one_of({"jwks_url", "jwks_file", "public_key", "secret"});
         if (!source) section.error(R"(needs its keys: "jwks_url", "jwks_file", "public_key" or "secret")");
         if (source) demand_issuer_and_audience(section);
         if (source && source->key() == "jwks_url") {
-            use_provider(blueprint, *source);
+            use_provider(context, *source);
             return;
         }
         for (const char* const key : {"jwks_refresh", "allow_plain_http", "tls"}) {
@@ -39,8 +39,8 @@ public:
         fixed_keys_ = std::make_shared<const KeySet>(std::move(*keys));
     }
 
-    std::unique_ptr<Visit> visit(Passage& passage) const override {
-        return std::make_unique<Check>(*this, passage);
+    std::unique_ptr<StreamFilter> create_stream(FilterContext& context) const override {
+        return std::make_unique<Check>(*this, context);
     }
 
     std::vector<Gauge> gauges() const override {
@@ -54,14 +54,14 @@ public:
 private:
     using Verdict = Result<std::shared_ptr<const VerifiedToken>, Outcome>;
 
-    struct Check final : VisitOf<Jwt>, Recycled<Check> {
-        using VisitOf::VisitOf;
+    struct Check final : StreamFilterOf<Jwt>, Recycled<Check> {
+        using StreamFilterOf::StreamFilterOf;
 
         Step on_request() override {
-            const Verdict verdict = filter.judge(passage);
+            const Verdict verdict = filter.judge(context);
             const bool lacks_key =
                 !verdict && (verdict.error() == "unknown_key" || verdict.error() == "no_keys");
-            if (lacks_key && filter.ring_ && filter.ring_->refresh(passage.workplace.worker, try_again))
+            if (lacks_key && filter.ring_ && filter.ring_->refresh(context.worker.index, try_again))
                 return Step::wait;
             conclude(verdict);
             return Step::done;
@@ -71,19 +71,19 @@ private:
         void conclude(const Verdict& verdict) {
             if (verdict) {
                 token = *verdict;
-                passage.notes.user = token->claims.subject();
+                context.notes.user = token->claims.subject();
                 flaw = filter.policy_.check_time(token->claims, std::chrono::system_clock::now());
             }
             if (!flaw) flaw = verdict ? token->flaw : verdict.error();
             if (flaw) {
-                return filter.refuse(passage,
+                return filter.refuse(context,
                                      *flaw == "no_keys"       ? Failure::auth_unavailable
                                      : *flaw == "lacks_claim" ? Failure::forbidden
                                                               : Failure::unauthenticated,
                                      *flaw);
             }
-            passage.messages.set_variables(token->claims.variables());
-            passage.is_identified = true;
+            context.messages.set_variables(token->claims.variables());
+            context.is_identified = true;
             filter.count("passed");
         }
 
@@ -100,23 +100,23 @@ private:
         std::shared_ptr<const VerifiedToken> token;
         std::optional<Outcome> flaw;
         net::Task try_again{[this] {
-            conclude(filter.judge(passage));
-            passage.go_on();
+            conclude(filter.judge(context));
+            context.go_on();
         }};
     };
 
-    void use_provider(const Blueprint& blueprint, const config::Setting& source) {
+    void use_provider(const FilterFactoryContext& context, const config::Setting& source) {
         KeyRing::Settings settings;
-        blueprint.section.read("jwks_refresh", settings.refresh, 100ms);
-        const auto url = read_jwks_url(blueprint.section, source);
-        settings.tls = net::parse_tls_for_url(blueprint.section, !url || url->is_secure());
+        context.section.read("jwks_refresh", settings.refresh, 100ms);
+        const auto url = read_jwks_url(context.section, source);
+        settings.tls = net::parse_tls_for_url(context.section, !url || url->is_secure());
         if (!url) return;
         settings.url = *url;
         settings.identity = to_hex(sha256(url->text()));
         const std::string identity =
             fmt::format("{} {} {} {}", settings.identity, static_cast<const void*>(settings.tls.get()),
                         settings.refresh.count(), url->credentials);
-        ring_ = blueprint.host.key_rings.find_or_make(identity, blueprint.host, settings, blueprint.workers);
+        ring_ = context.shared.key_rings.find_or_make(identity, context.shared, settings, context.workers);
     }
 
     Result<std::string_view, Outcome> token_in(const routing::Request& request) const {
@@ -126,10 +126,10 @@ private:
         return place_.is_header("authorization") ? Outcome{"missing"} : value;
     }
 
-    Verdict judge(const Passage& passage) const {
-        const auto text = token_in(passage.messages.request);
+    Verdict judge(const FilterContext& context) const {
+        const auto text = token_in(context.messages.request);
         if (!text) return text.error();
-        const std::size_t worker = passage.workplace.worker;
+        const std::size_t worker = context.worker.index;
         const std::shared_ptr<const KeySet>& keys = ring_ ? ring_->keys(worker) : fixed_keys_;
         if (auto known = caches_[worker].find(*text, keys)) return known;
 
@@ -155,8 +155,8 @@ private:
 
 }  // namespace
 
-std::shared_ptr<Filter> read_jwt(const Blueprint& blueprint) {
-    return std::make_shared<Jwt>(blueprint);
+std::shared_ptr<Filter> read_jwt(const FilterFactoryContext& context) {
+    return std::make_shared<Jwt>(context);
 }
 
 }  // namespace gatehouse::filters

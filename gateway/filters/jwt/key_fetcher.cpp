@@ -10,23 +10,23 @@
 namespace gatehouse::filters {
 
 // Fetches one ring's keys, again and again.
-class KeyFetcher::Errand : public std::enable_shared_from_this<Errand>, Pinned {
+class KeyFetcher::JwksRefresh : public std::enable_shared_from_this<JwksRefresh>, Pinned {
 public:
-    Errand(KeyFetcher& fetcher, KeyRing& ring)
+    JwksRefresh(KeyFetcher& fetcher, KeyRing& ring)
         : fetcher_{fetcher}, ring_{ring.weak_from_this()}, settings_{ring.settings} {}
 
     void start(KeyRing& ring) {
         if (const auto earlier = fetcher_.last_texts_.find(settings_.identity);
             earlier != fetcher_.last_texts_.end()) {
-            if (!take(earlier->second)) ring.publish(keys_, next_hurry_);
+            if (!take(earlier->second)) ring.publish(keys_, next_early_refresh_);
         }
         fetch();
     }
 
-    void hurry(KeyRing& ring) {
+    void refresh_now(KeyRing& ring) {
         if (is_fetching_) return;
-        if (fetcher_.loop_.now() < next_hurry_) return ring.publish(keys_, next_hurry_);
-        is_hurried_ = true;
+        if (fetcher_.loop_.now() < next_early_refresh_) return ring.publish(keys_, next_early_refresh_);
+        is_urgent_ = true;
         fetch();
     }
 
@@ -34,14 +34,14 @@ public:
     const std::string& identity() const { return settings_.identity; }
 
 private:
-    static constexpr Duration patience = 3s;
-    static constexpr Duration between_hurries = 5s;
+    static constexpr Duration timeout = 3s;
+    static constexpr Duration min_refresh_interval = 5s;
 
     void fetch() {
         if (!is_wanted()) return;
         is_fetching_ = true;
-        timer_.start(patience);
-        fetcher_.host_.resolver->find(
+        timer_.start(timeout);
+        fetcher_.shared_.resolver->find(
             settings_.url, [weak = weak_from_this(), round = round_](const auto& origin, Duration) {
                 if (const auto self = weak.lock(); self && self->round_ == round) self->ask(*origin);
             });
@@ -58,7 +58,7 @@ private:
         if (!url.credentials.empty())
             headers.add("authorization", headers.arena().join({"Basic ", base64(url.credentials)}));
         fetch_.emplace(fetcher_.loop_, fetcher_.pools_, origin_, std::move(request),
-                       http::Fetch::Bounds{patience, 1_MiB},
+                       http::Fetch::Bounds{timeout, 1_MiB},
                        [this](const Result<http::Fetch::Response>& answer) {
                            if (!answer) return finish(answer.error());
                            finish(answer->head.status == 200
@@ -98,10 +98,10 @@ private:
         timer_.start(error ? std::min(backoff, settings_.refresh) : settings_.refresh);
 
         const TimePoint now = fetcher_.loop_.now();
-        if (std::exchange(is_hurried_, false)) next_hurry_ = now + between_hurries;
+        if (std::exchange(is_urgent_, false)) next_early_refresh_ = now + min_refresh_interval;
         const auto ring = ring_.lock();
         if (ring && !error) ring->confirmed_at = now;
-        if (ring) ring->publish(keys_, next_hurry_);
+        if (ring) ring->publish(keys_, next_early_refresh_);
     }
 
     // A query may hold a secret.
@@ -120,37 +120,37 @@ private:
     std::optional<http::Fetch> fetch_;
     net::Timer timer_{fetcher_.loop_.timers(),
                       [this] { is_fetching_ ? finish(Error{"it did not answer in time"}) : fetch(); }};
-    TimePoint next_hurry_;
+    TimePoint next_early_refresh_;
     unsigned round_ = 0;
     int failures_ = 0;
     bool is_fetching_ = false;
-    bool is_hurried_ = false;
+    bool is_urgent_ = false;
 };
 
-KeyFetcher::KeyFetcher(net::Loop& loop, Host& host, const boost::json::value& inherited)
-    : loop_{loop}, host_{host} {
+KeyFetcher::KeyFetcher(net::Loop& loop, SharedState& shared, const boost::json::value& inherited)
+    : loop_{loop}, shared_{shared} {
     for (const auto& [identity, text] : discovery::metadata_of(inherited)) last_texts_[identity] = text;
-    host_.key_fetcher = this;
+    shared_.key_fetcher = this;
 }
 
 KeyFetcher::~KeyFetcher() = default;
 
 void KeyFetcher::look_at_rings() {
-    std::erase_if(errands_, [](const auto& each) { return !each.second->is_wanted(); });
-    host_.key_rings.for_each([this](KeyRing& ring) {
-        std::shared_ptr<Errand>& errand = errands_[&ring];
-        if (errand) return;
-        errand = std::make_shared<Errand>(*this, ring);
-        errand->start(ring);
+    std::erase_if(refreshes_, [](const auto& each) { return !each.second->is_wanted(); });
+    shared_.key_rings.for_each([this](KeyRing& ring) {
+        std::shared_ptr<JwksRefresh>& refresh = refreshes_[&ring];
+        if (refresh) return;
+        refresh = std::make_shared<JwksRefresh>(*this, ring);
+        refresh->start(ring);
     });
     std::erase_if(last_texts_, [this](const auto& text) {
-        return std::ranges::none_of(errands_,
+        return std::ranges::none_of(refreshes_,
                                     [&](const auto& each) { return each.second->identity() == text.first; });
     });
 }
 
-void KeyFetcher::hurry(KeyRing& ring) {
-    errands_.at(&ring)->hurry(ring);
+void KeyFetcher::refresh_now(KeyRing& ring) {
+    refreshes_.at(&ring)->refresh_now(ring);
 }
 
 boost::json::object KeyFetcher::to_json() const {

@@ -8,27 +8,27 @@
 
 namespace gatehouse::filters {
 
-// Keeps the host's key rings filled from their providers. For the control thread.
+// Keeps the key rings filled from their providers. For the control thread.
 class KeyFetcher : Pinned {
 public:
-    // The host has its workers and resolver. `inherited` is the to_json() of the process before, if any.
-    KeyFetcher(net::Loop& loop, Host& host, const boost::json::value& inherited);
+    // `shared` has its workers and resolver. `inherited` is the to_json() of the process before, if any.
+    KeyFetcher(net::Loop& loop, SharedState& shared, const boost::json::value& inherited);
     ~KeyFetcher();
 
     // Starts on the rings that are new, and lets go of those that are gone.
     void look_at_rings();
     // A token has named a key that the ring lacks.
-    void hurry(KeyRing& ring);
+    void refresh_now(KeyRing& ring);
     boost::json::object to_json() const;
 
 private:
-    class Errand;
+    class JwksRefresh;
 
     net::Loop& loop_;
-    Host& host_;
+    SharedState& shared_;
     http::Pools pools_{loop_};
     std::map<std::string, std::string> last_texts_;  // By URL, for rings that are made anew.
-    std::map<const KeyRing*, std::shared_ptr<Errand>> errands_;
+    std::map<const KeyRing*, std::shared_ptr<JwksRefresh>> refreshes_;
 };
 
 }  // namespace gatehouse::filters

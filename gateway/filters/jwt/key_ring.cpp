@@ -6,17 +6,18 @@ namespace gatehouse::filters {
 
 bool KeyRing::refresh(std::size_t worker, net::Task& then) {
     Copy& copy = copies_[worker];
-    if (host_.workers[worker]->now() < copy.next_refresh) return false;
+    if (shared_.workers[worker]->now() < copy.next_refresh) return false;
     copy.waiting.push_back(then);
     if (!std::exchange(copy.has_asked, true))
-        host_.to_control_thread.post([ring = shared_from_this()] { ring->host_.key_fetcher->hurry(*ring); });
+        shared_.to_control_thread.post(
+            [ring = shared_from_this()] { ring->shared_.key_fetcher->refresh_now(*ring); });
     return true;
 }
 
 void KeyRing::publish(const std::shared_ptr<const KeySet>& keys, TimePoint next_refresh) {
     key_count = keys ? keys->size() : 0;
     for (std::size_t worker = 0; worker < copies_.size(); ++worker) {
-        net::Loop& loop = *host_.workers[worker];
+        net::Loop& loop = *shared_.workers[worker];
         loop.post([ring = shared_from_this(), &loop, worker, keys, next_refresh] {
             Copy& copy = ring->copies_[worker];
             copy.keys = keys;

@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "filters/host.hpp"
 #include "filters/jwt/verifying_key.hpp"
+#include "filters/shared_state.hpp"
 #include "http/uri.hpp"
 #include "net/tls_client.hpp"
 
@@ -21,8 +21,8 @@ public:
         Duration refresh = 5min;
     };
 
-    KeyRing(Host& host, Settings own_settings, std::size_t workers)
-        : settings{std::move(own_settings)}, host_{host}, copies_(workers) {}
+    KeyRing(SharedState& shared, Settings own_settings, std::size_t workers)
+        : settings{std::move(own_settings)}, shared_{shared}, copies_(workers) {}
 
     // On that worker. Null until the provider has answered.
     const std::shared_ptr<const KeySet>& keys(std::size_t worker) const { return copies_[worker].keys; }
@@ -45,7 +45,7 @@ private:
         bool has_asked = false;
     };
 
-    Host& host_;
+    SharedState& shared_;
     std::vector<Copy> copies_;
 };
 

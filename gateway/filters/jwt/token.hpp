@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/result.hpp"
-#include "filters/tally.hpp"
+#include "filters/stats.hpp"
 #include "net/client_certificate.hpp"
 
 namespace gatehouse::filters {

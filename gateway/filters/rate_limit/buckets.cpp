@@ -23,18 +23,18 @@ Result<Rate> Rate::parse(std::string_view text) {
 
 Buckets::Buckets(std::size_t max_keys, Clock clock)
     : clock_{std::move(clock)},
-      neighbourhoods_{(2 * max_keys + neighbours - 1) / neighbours},
-      slots_{static_cast<Slot*>(std::calloc(neighbourhoods_ * neighbours, sizeof(Slot))), &std::free} {
+      sets_{(2 * max_keys + slots - 1) / slots},
+      slots_{static_cast<Slot*>(std::calloc(sets_ * slots, sizeof(Slot))), &std::free} {
     if (!slots_) throw std::bad_alloc{};
 }
 
 // Two workers with the same new key choose the same place, so one of them fails to swap, and starts over.
 Admission Buckets::ask(std::uint64_t key, const Rate& rate, bool takes) {
-    const std::span<Slot> neighbourhood{&slots_[key % neighbourhoods_ * neighbours], neighbours};
+    const std::span<Slot> set{&slots_[key % sets_ * slots], slots};
     while (true) {
         Slot* place = nullptr;
         Slot seen{};
-        for (Slot& slot : neighbourhood) {
+        for (Slot& slot : set) {
             const Slot now_there = std::atomic_ref{slot}.load();
             if (place == nullptr || now_there.key == key || now_there.full_at < seen.full_at)
                 std::tie(place, seen) = std::pair{&slot, now_there};

@@ -43,12 +43,12 @@ private:
         std::uint64_t key;
         Duration full_at;
     };
-    static constexpr std::size_t neighbours = 16;
+    static constexpr std::size_t slots = 16;
 
     Admission ask(std::uint64_t key, const Rate& rate, bool takes);
 
     Clock clock_;
-    std::size_t neighbourhoods_;
+    std::size_t sets_;
     std::unique_ptr<Slot[], decltype(&std::free)> slots_;  // From calloc, so what is unused takes no memory.
 };
 

@@ -4,7 +4,7 @@
 #include "base/recycled.hpp"
 #include "filters/builtin.hpp"
 #include "filters/rate_limit/buckets.hpp"
-#include "filters/workplace.hpp"
+#include "filters/worker_context.hpp"
 #include "routing/key.hpp"
 
 namespace gatehouse::filters {
@@ -29,14 +29,14 @@ std::string_view whole_seconds(Duration time, Arena& arena) {
 
 class RateLimit final : public Builtin {
 public:
-    explicit RateLimit(const Blueprint& blueprint) : Builtin{blueprint} {
-        config::Section& section = blueprint.section;
+    explicit RateLimit(const FilterFactoryContext& context) : Builtin{context} {
+        config::Section& section = context.section;
         const auto rate = section.require("rate", R"("100/s")");
         const bool is_bare = rate && rate->is(config::Value::Kind::integer);
         if (is_bare)
             rate->error(fmt::format(R"(a bare number has no period; write "{0}/s" or "{0}/m")",
                                     rate->value().number));
-        if (rate && !is_bare) rate_ = rate->parsed_aloud(Rate::parse).value_or(rate_);
+        if (rate && !is_bare) rate_ = rate->parsed_quoting(Rate::parse).value_or(rate_);
         if (const auto burst = section.find("burst"))
             rate_.burst = burst
                               ->integer({1, std::min<std::int64_t>(1'000'000'000,
@@ -47,13 +47,13 @@ public:
             key_ = key->is_false() ? std::nullopt : key->parsed(http::Key::parse);
         std::size_t max_keys = 100'000;
         section.read("max_keys", max_keys, {1, 100'000'000});
-        buckets_ = blueprint.host.buckets.find_or_make(fmt::format("{} {}", max_keys, name), max_keys,
+        buckets_ = context.shared.buckets.find_or_make(fmt::format("{} {}", max_keys, name), max_keys,
                                                        std::chrono::steady_clock::now);
-        read_redis(blueprint);
+        read_redis(context);
     }
 
-    std::unique_ptr<Visit> visit(Passage& passage) const override {
-        return std::make_unique<Draw>(*this, passage);
+    std::unique_ptr<StreamFilter> create_stream(FilterContext& context) const override {
+        return std::make_unique<Draw>(*this, context);
     }
 
     std::optional<http::Key> key() const override { return key_; }
@@ -65,11 +65,11 @@ public:
     }
 
 private:
-    struct Draw final : VisitOf<RateLimit>, RedisLink::Asker, Recycled<Draw> {
-        using VisitOf::VisitOf;
+    struct Draw final : StreamFilterOf<RateLimit>, RedisLink::Waiter, Recycled<Draw> {
+        using StreamFilterOf::StreamFilterOf;
 
         Step on_request() override {
-            const auto [kind, caller] = filter.caller_of(passage.messages.request);
+            const auto [kind, caller] = filter.caller_of(context.messages.request);
             bucket = Sha256::of({secret_salt(), kind, caller}).word();
             // What this process alone has used up, the fleet has too. So a flood does not reach Redis.
             if (filter.redis_ && filter.buckets_->peek(bucket, filter.rate_).is_admitted) {
@@ -94,7 +94,7 @@ private:
             conclude(
                 debt ? Admission{*debt >= 0, 1us * std::min(std::abs(*debt), filter.rate_.capacity() / 1us)}
                      : own);
-            passage.go_on();
+            context.go_on();
         }
         void cancel() override {
             if (ticket) link().forget(*std::exchange(ticket, std::nullopt));
@@ -103,7 +103,7 @@ private:
         void conclude(Admission result) {
             admission = result;
             result.is_admitted ? filter.count("passed")
-                               : filter.refuse(passage, Failure::rate_limited, "limited");
+                               : filter.refuse(context, Failure::rate_limited, "limited");
         }
 
         void stamp(http::Headers& response) override {
@@ -127,15 +127,15 @@ private:
                                   arena));
         }
 
-        RedisLink& link() const { return passage.workplace.redis.to(filter.redis_); }
+        RedisLink& link() const { return context.worker.redis.to(filter.redis_); }
 
         std::uint64_t bucket = 0;
         std::optional<RedisLink::Ticket> ticket;
         std::optional<Admission> admission;
     };
 
-    void read_redis(const Blueprint& blueprint) {
-        config::Section& section = blueprint.section;
+    void read_redis(const FilterFactoryContext& context) {
+        config::Section& section = context.section;
         const auto setting = section.find_unless_false("redis");
         if (!setting) {
             for (const char* const key : {"redis_timeout", "tls"}) {
@@ -152,9 +152,9 @@ private:
         capacity_text_ = fmt::format("{:.3f}", rate_.capacity() / 1.0us);
         const RedisServer::Settings settings{
             *url, tls, {"EVAL", std::string{take_in_redis}, "1", "gatehouse:limit:probe", "1", "1000000"}};
-        redis_ = blueprint.host.redis_servers.find_or_make(
+        redis_ = context.shared.redis_servers.find_or_make(
             fmt::format("{} {} {}", url->text(), static_cast<const void*>(tls.get()), url->credentials),
-            blueprint.host, settings);
+            context.shared, settings);
     }
 
     // With its kind, so that no value of the key can pose as an address. One site has a whole /64.
@@ -180,8 +180,8 @@ private:
 
 }  // namespace
 
-std::shared_ptr<Filter> read_rate_limit(const Blueprint& blueprint) {
-    return std::make_shared<RateLimit>(blueprint);
+std::shared_ptr<Filter> read_rate_limit(const FilterFactoryContext& context) {
+    return std::make_shared<RateLimit>(context);
 }
 
 }  // namespace gatehouse::filters

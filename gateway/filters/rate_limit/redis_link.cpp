@@ -32,15 +32,17 @@ Result<http::Url> RedisServer::parse_url(std::string_view text) {
 // One connection, from the look-up of its name. Every reply that the link can get is one line.
 class RedisLink::Session final : public net::Disposable, net::Connection::Handler {
 public:
-    Session(RedisLink& link, Host& host) : link_{link} {
-        host.to_control_thread.post([&host, url = link.settings_.url, mailbox = link.mailbox_,
-                                     weak = std::weak_ptr{self_}] {
-            host.resolver->find(url, [mailbox, weak](const std::shared_ptr<http::Origin>& origin, Duration) {
-                mailbox->post([weak, addresses = origin->addresses] {
-                    if (const auto self = weak.lock()) (*self)->dialer_.start(addresses, time_to_connect);
-                });
+    Session(RedisLink& link, SharedState& shared) : link_{link} {
+        shared.to_control_thread.post(
+            [&shared, url = link.settings_.url, mailbox = link.mailbox_, weak = std::weak_ptr{self_}] {
+                shared.resolver->find(url,
+                                      [mailbox, weak](const std::shared_ptr<http::Origin>& origin, Duration) {
+                                          mailbox->post([weak, addresses = origin->addresses] {
+                                              if (const auto self = weak.lock())
+                                                  (*self)->dialer_.start(addresses, time_to_connect);
+                                          });
+                                      });
             });
-        });
     }
 
     ByteQueue& output() { return socket_.output(); }
@@ -92,22 +94,22 @@ RedisLink::~RedisLink() {
     delete session_;
 }
 
-std::optional<RedisLink::Ticket> RedisLink::ask(std::span<const std::string_view> command, Duration patience,
-                                                Asker& asker) {
+std::optional<RedisLink::Ticket> RedisLink::ask(std::span<const std::string_view> command, Duration timeout,
+                                                Waiter& waiter) {
     constexpr std::size_t most_unanswered = 10'000;
     if (is_down_ || unanswered_.size() >= most_unanswered) return std::nullopt;
     if (session_ == nullptr) connect();
-    return send(command, {&asker, loop_.now() + patience});
+    return send(command, {&waiter, loop_.now() + timeout});
 }
 
 void RedisLink::forget(Ticket ticket) {
-    unanswered_[ticket - first_ticket_].asker = nullptr;
+    unanswered_[ticket - first_ticket_].waiter = nullptr;
 }
 
 void RedisLink::connect() {
     const auto server = server_.lock();
     if (!server) return;
-    session_ = new Session{*this, server->host};
+    session_ = new Session{*this, server->shared};
     next_deadline_ = TimePoint::max();
     const auto greet = [this](const std::vector<std::string_view>& command) {
         send(command, {nullptr, loop_.now() + time_to_connect});
@@ -139,11 +141,11 @@ void RedisLink::on_line(std::string_view line) {
     if (line.starts_with('-')) return fail(line.substr(1, line.find_first_of("`'") - 1));
     if (unanswered_.empty() || (!number && line != "+OK")) return fail("it does not speak as Redis does");
 
-    Asker* const asker = unanswered_.front().asker;
+    Waiter* const waiter = unanswered_.front().waiter;
     unanswered_.pop_front();
     ++first_ticket_;
     if (number) note_health(std::nullopt);
-    if (asker != nullptr) asker->on_reply(number);
+    if (waiter != nullptr) waiter->on_reply(number);
 }
 
 // Redis may be set to close connections that are idle.
@@ -164,10 +166,10 @@ void RedisLink::fail(std::string_view why) {
     drop_session();
     timer_.start(1s);
     while (!unanswered_.empty()) {
-        Asker* const asker = unanswered_.front().asker;
+        Waiter* const waiter = unanswered_.front().waiter;
         unanswered_.pop_front();
         ++first_ticket_;
-        if (asker != nullptr) asker->on_reply(std::nullopt);
+        if (waiter != nullptr) waiter->on_reply(std::nullopt);
     }
 }
 

@@ -4,7 +4,7 @@
 #include <deque>
 #include <map>
 
-#include "filters/host.hpp"
+#include "filters/shared_state.hpp"
 #include "http/uri.hpp"
 #include "net/connection.hpp"
 #include "net/dialer.hpp"
@@ -22,9 +22,10 @@ struct RedisServer : Pinned {
     // "redis://user:password@host:6379/0", or "rediss://".
     static Result<http::Url> parse_url(std::string_view text);
 
-    RedisServer(Host& own_host, Settings own_settings) : host{own_host}, settings{std::move(own_settings)} {}
+    RedisServer(SharedState& own_shared, Settings own_settings)
+        : shared{own_shared}, settings{std::move(own_settings)} {}
 
-    Host& host;
+    SharedState& shared;
     const Settings settings;
     std::atomic<int> links_down{0};
 };
@@ -33,13 +34,13 @@ struct RedisServer : Pinned {
 // takes no question, until a try in the background has worked.
 class RedisLink final : Pinned {
 public:
-    class Asker {
+    class Waiter {
     public:
         // In a later turn. Nothing if the link has failed.
         virtual void on_reply(std::optional<std::int64_t> number) = 0;
 
     protected:
-        ~Asker() = default;
+        ~Waiter() = default;
     };
     using Ticket = std::uint64_t;
 
@@ -48,15 +49,15 @@ public:
     ~RedisLink();
 
     // Nothing if it cannot be asked now.
-    std::optional<Ticket> ask(std::span<const std::string_view> command, Duration patience, Asker& asker);
-    // Of an asker that has had no reply.
+    std::optional<Ticket> ask(std::span<const std::string_view> command, Duration timeout, Waiter& waiter);
+    // Of a waiter that has had no reply.
     void forget(Ticket ticket);
     bool is_wanted() const { return !server_.expired(); }
 
 private:
     class Session;
     struct Question {
-        Asker* asker;
+        Waiter* waiter;
         TimePoint deadline;
     };
 

@@ -27,7 +27,7 @@ private:
 };
 
 // Of a request whose head was read with that result.
-constexpr std::optional<Failure> defect_for(BlockReader::Status status) {
+constexpr std::optional<Failure> parse_error_for(BlockReader::Status status) {
     using enum BlockReader::Status;
     if (status == complete) return std::nullopt;
     return status == first_line_too_long ? Failure::target_too_long

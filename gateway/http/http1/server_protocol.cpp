@@ -13,7 +13,7 @@ constexpr std::uint64_t max_discarded = 256_KiB;
 // Input is read ahead so that a client's leaving is noticed.
 constexpr std::size_t max_read_ahead = 16_KiB;
 // Once a response has begun, a client that has ended its input is taken to be gone after this much quiet.
-constexpr Duration patience_after_input_end = 1s;
+constexpr Duration timeout_after_input_end = 1s;
 
 class Http1Server final : public ServerProtocol, ResponseSink {
 public:
@@ -72,7 +72,7 @@ private:
             reading_ = Reading::head;
             return;
         }
-        if (const auto defect = defect_for(status)) return refuse(head, *defect);
+        if (const auto parse_error = parse_error_for(status)) return refuse(head, *parse_error);
 
         const auto envelope = parse_request_head(block, limits.max_fields, head);
         if (!envelope) return refuse(head, envelope.error());
@@ -80,7 +80,7 @@ private:
     }
 
     void refuse(RequestHead& head, Failure why) {
-        head.defect = why;
+        head.parse_error = why;
         begin_stream(head, Envelope{});
     }
 
@@ -154,14 +154,14 @@ private:
             writer_.begin_response_early(socket_.output());
         } else {
             may_have_left_ = true;
-            client_.wait(patience_after_input_end);
+            client_.wait(timeout_after_input_end);
         }
     }
 
     void on_output_lost() override { client_.close(); }
 
     void on_drained() override {
-        if (may_have_left_ && link_.is_open()) client_.wait(patience_after_input_end);
+        if (may_have_left_ && link_.is_open()) client_.wait(timeout_after_input_end);
         link_.resume_if_paused();
         if (reading_ < Reading::body) continue_with_read_ahead();
     }

@@ -10,7 +10,7 @@ constexpr std::uint32_t download_window = 128_KiB;
 // One connection's loss takes all of its streams with it.
 constexpr std::size_t max_streams = 256;
 // For the backend to read our last frames and close.
-constexpr Duration parting_time = 5s;
+constexpr Duration close_grace = 5s;
 
 class Http2Backend final : public BackendConnection, Session::Owner, BackendStream::Carrier {
 public:
@@ -65,7 +65,7 @@ private:
         // The end of an upload may be among what is still queued.
         set_available(false);
         socket().end_output();
-        parting_timer_.start(parting_time);
+        close_grace_timer_.start(close_grace);
     }
 
     void on_settings() override {
@@ -128,7 +128,7 @@ private:
         loop(), socket(), *this, Session::Role::client, {0, download_window, backend_head_limits.max_size}};
     net::Task close_{[this] { session_.terminate(); }};
     net::Timer silence_timer_{loop().timers(), [this] { retire(); }};
-    net::Timer parting_timer_{loop().timers(), [this] { close(Failure::upstream_reset); }};
+    net::Timer close_grace_timer_{loop().timers(), [this] { close(Failure::upstream_reset); }};
     std::size_t stream_limit_ = own_stream_limit();
     TimePoint last_heard_;
     TimePoint busy_since_;

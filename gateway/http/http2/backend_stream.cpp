@@ -7,12 +7,12 @@ namespace gatehouse::http::http2 {
 namespace {
 
 // For the tail of an upload, once the exchange and its timeouts are gone.
-constexpr Duration patience_with_backend = 1min;
+constexpr Duration timeout_with_backend = 1min;
 
 }  // namespace
 
 BackendStream::BackendStream(Session& session, Carrier& carrier, ResponseSink& response, TimePoint now)
-    : Stream{session, 0, backend_head_limits, patience_with_backend}, carrier_{carrier}, start_{now} {
+    : Stream{session, 0, backend_head_limits, timeout_with_backend}, carrier_{carrier}, start_{now} {
     link().attach(response);
 }
 
@@ -61,9 +61,9 @@ void BackendStream::on_pseudo_field(std::string_view /*name*/, std::string_view 
     status_ = parse_digits<std::uint16_t>(value).value_or(0);
 }
 
-bool BackendStream::on_head(Headers fields, bool has_body, std::optional<Failure> defect) {
+bool BackendStream::on_head(Headers fields, bool has_body, std::optional<Failure> parse_error) {
     ResponseHead head{.status = status_, .headers = std::move(fields)};
-    if (defect || status_ < 100 || status_ > 599 ||
+    if (parse_error || status_ < 100 || status_ > 599 ||
         (head.is_interim() && ++interim_responses_ > max_interim_responses)) {
         fail(Failure::upstream_protocol, NGHTTP2_PROTOCOL_ERROR);
         return true;

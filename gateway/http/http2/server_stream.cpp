@@ -31,10 +31,10 @@ void ServerStream::on_pseudo_field(std::string_view name, std::string_view value
     if (name == ":path") target_ = value;
 }
 
-bool ServerStream::on_head(Headers fields, bool has_body, std::optional<Failure> defect) {
+bool ServerStream::on_head(Headers fields, bool has_body, std::optional<Failure> parse_error) {
     RequestHead head{.version = Version::http2, .headers = std::move(fields), .has_body = has_body};
-    const std::optional<Failure> own_defect = complete(head);
-    head.defect = defect ? defect : own_defect;
+    const std::optional<Failure> own_parse_error = complete(head);
+    head.parse_error = parse_error ? parse_error : own_parse_error;
 
     head_timer_.stop();
     link().attach(client_.open_exchange(*this));

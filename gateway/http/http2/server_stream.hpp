@@ -14,7 +14,7 @@ public:
 
 private:
     void on_pseudo_field(std::string_view name, std::string_view value) override;
-    bool on_head(Headers fields, bool has_body, std::optional<Failure> defect) override;
+    bool on_head(Headers fields, bool has_body, std::optional<Failure> parse_error) override;
     Failure failure_for(std::uint32_t error, bool by_peer) const override;
     std::optional<Failure> complete(RequestHead& head) const;
 

@@ -16,11 +16,11 @@ nghttp2_nv to_native(const Field& field) {
 
 }  // namespace
 
-Stream::Stream(Session& session, std::int32_t id, HeadLimits limits, Duration patience)
+Stream::Stream(Session& session, std::int32_t id, HeadLimits limits, Duration timeout)
     : session_{session},
       id_{id},
       limits_{limits},
-      patience_{patience},
+      timeout_{timeout},
       stall_timer_{session.loop_.timers(), [this] { reset(); }} {
     session_.streams_.push_back(*this);
     ++session_.stream_count_;
@@ -32,10 +32,10 @@ void Stream::on_field(std::string_view name, std::string_view value, bool is_nev
     // Browsers split one Cookie field into many.
     if (!is_pseudo && token != Token::cookie) ++block_fields_;
     block_size_ += name.size() + value.size() + field_overhead;
-    if (defect_) return;
+    if (parse_error_) return;
 
     if (block_size_ > limits_.max_size || block_fields_ > limits_.max_fields) {
-        defect_ = name == ":path" ? Failure::target_too_long : Failure::head_too_large;
+        parse_error_ = name == ":path" ? Failure::target_too_long : Failure::head_too_large;
     } else if (is_pseudo) {
         on_pseudo_field(name, fields_.arena().copy(value));
     } else {
@@ -48,15 +48,15 @@ void Stream::on_field_block_end(bool ends_stream) {
     if (block_size_ > limits_.max_size) session_.guard_.note(FloodGuard::Event::oversized_head);
     block_size_ = block_fields_ = 0;
     if (!has_final_head_) {
-        has_final_head_ = on_head(std::move(fields_), !ends_stream, std::exchange(defect_, {}));
-    } else if (defect_) {
+        has_final_head_ = on_head(std::move(fields_), !ends_stream, std::exchange(parse_error_, {}));
+    } else if (parse_error_) {
         fail(failure_for(NGHTTP2_PROTOCOL_ERROR, false), NGHTTP2_PROTOCOL_ERROR);
     }
 }
 
 void Stream::end_without_body() {
     link_.end();
-    if (!retired_) stall_timer_.start(patience_);
+    if (!retired_) stall_timer_.start(timeout_);
 }
 
 void Stream::on_data(std::string_view data) {
@@ -73,7 +73,7 @@ void Stream::on_end() {
     link_.end(std::exchange(fields_, {}));
     // Once the link is over, the exchange's timeouts no longer watch what is left to send.
     if (!link_.is_open() && link_.has_received_end() && !end_is_sent_ && !retired_)
-        stall_timer_.start(patience_);
+        stall_timer_.start(timeout_);
 }
 
 void Stream::resume_input() {
@@ -106,13 +106,13 @@ void Stream::send_end(const Headers& trailers) {
     link_.note_end();
     if (!trailers.empty()) outgoing_trailers_ = trailers.deep_copy();
     wake_sender();
-    if (!link_.is_open() && !end_is_sent_) stall_timer_.start(patience_);
+    if (!link_.is_open() && !end_is_sent_) stall_timer_.start(timeout_);
 }
 
 void Stream::send_abort(std::uint32_t error) {
     link_.note_abort();
     reset_error_ = error;
-    if (link_.has_received_end() && !end_is_sent_) return stall_timer_.start(patience_);
+    if (link_.has_received_end() && !end_is_sent_) return stall_timer_.start(timeout_);
     // A reset cancels what is queued, so that gets its chance first.
     flush_soon();
     session_.loop_.defer(reset_);
@@ -148,7 +148,7 @@ ssize_t Stream::offer(std::size_t room, std::uint32_t& flags) {
 
 void Stream::move_data_to(ByteQueue& out, std::size_t size) {
     outgoing_.move_to(out, size);
-    if (stall_timer_.is_running()) stall_timer_.start(patience_);
+    if (stall_timer_.is_running()) stall_timer_.start(timeout_);
     if (outgoing_.empty()) link_.resume_if_paused();
 }
 

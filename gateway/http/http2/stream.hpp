@@ -38,13 +38,13 @@ public:
     void move_data_to(ByteQueue& out, std::size_t size);
 
 protected:
-    // `patience` is how long the end of a message may wait for a peer that grants no window.
-    Stream(Session& session, std::int32_t id, HeadLimits limits, Duration patience);
+    // `timeout` is how long the end of a message may wait for a peer that grants no window.
+    Stream(Session& session, std::int32_t id, HeadLimits limits, Duration timeout);
 
     // A pseudo-field of the head that is being received. `value` is kept in that head's arena.
     virtual void on_pseudo_field(std::string_view name, std::string_view value) = 0;
     // Returns whether that was the final head, after which a block of fields is trailers.
-    virtual bool on_head(Headers fields, bool has_body, std::optional<Failure> defect) = 0;
+    virtual bool on_head(Headers fields, bool has_body, std::optional<Failure> parse_error) = 0;
     // How the other side of the link is told of a reset with `error`, or of bad trailers.
     virtual Failure failure_for(std::uint32_t error, bool by_peer) const = 0;
 
@@ -93,7 +93,7 @@ private:
     std::size_t block_fields_ = 0;
     std::uint64_t received_size_ = 0;
     std::size_t withheld_credit_ = 0;
-    std::optional<Failure> defect_;
+    std::optional<Failure> parse_error_;
     bool has_final_head_ = false;
     bool paused_input_ = false;
     bool was_reset_by_peer_ = false;
@@ -105,7 +105,7 @@ private:
     bool end_is_sent_ = false;
     bool retired_ = false;
     std::optional<std::uint32_t> reset_error_;
-    Duration patience_;
+    Duration timeout_;
     net::Timer stall_timer_;
     net::Task reset_{[this] { reset(); }};
 };

@@ -56,7 +56,7 @@ public:
             message.remove_prefix(end + 3);
         const std::string objection{message};
         DraftRoute* const route = route_at(draft_, trail);
-        if (route == nullptr) return doom(draft_.root, trail, objection);
+        if (route == nullptr) return remove_later(draft_.root, trail, objection);
         note_in_route(*route, trail.subspan(route->role == DraftRoute::Role::automatic ? 1 : 2), objection);
     }
 
@@ -70,7 +70,8 @@ private:
         constexpr std::string_view only_tuning =
             "retry,breaker,bulkhead,response_timeout,failure_statuses,fallback";
         Toml* const entry = trail.empty() ? nullptr : route.keys.find(trail[0].key);
-        if (entry != nullptr && lists(only_tuning, entry->key)) return doom(route.keys, trail, objection);
+        if (entry != nullptr && lists(only_tuning, entry->key))
+            return remove_later(route.keys, trail, objection);
 
         const Toml* const culprit = entry == nullptr ? nullptr : follow(route.keys, trail);
         route.lose(culprit == nullptr ? Property{} : culprit->source.or_else(entry->source),
@@ -90,7 +91,7 @@ private:
         return next == nullptr ? nullptr : follow(*next, trail.subspan(1));
     }
 
-    void doom(Toml& from, std::span<const Step> trail, const std::string& objection) {
+    void remove_later(Toml& from, std::span<const Step> trail, const std::string& objection) {
         // A test that fails now is no flaw of the input.
         const Toml* const value = trail.empty() || trail[0].key == "tests" ? nullptr : follow(from, trail);
         if (value == nullptr) return;
@@ -98,16 +99,16 @@ private:
         leave_out_sources(*value, why);
         if (value->key.empty() && !value->source)
             follow(from, trail.first(trail.size() - 1))->source.changed(why);
-        doomed_.insert(value);
+        to_remove_.insert(value);
     }
 
     void sweep(Toml& value) {
-        value.children.remove_if([&](const Toml& child) { return doomed_.contains(&child); });
+        value.children.remove_if([&](const Toml& child) { return to_remove_.contains(&child); });
         for (Toml& child : value.children) sweep(child);
     }
 
     Draft& draft_;
-    std::set<const Toml*> doomed_;
+    std::set<const Toml*> to_remove_;
 };
 
 // Routes are in Spring's order and have all their conditions, or are blocked. So a request that the audit
@@ -141,10 +142,10 @@ void do_without_variables(Toml& value) {
 // The draft as gatehouse reads it, once nothing in it is refused.
 class Trial {
 public:
-    std::optional<Error> run(Draft& draft, const server::Scrutiny& scrutiny = {}) {
+    std::optional<Error> run(Draft& draft, const server::CheckOptions& check_options = {}) {
         for (int round = 0;; ++round) {
             const std::string before = text_;
-            load(draft.assemble(), scrutiny);
+            load(draft.assemble(), check_options);
             if (loaded_ && server::assemble(*loaded_, {}).report_findings(diagnostics_)) return std::nullopt;
             // The audit reports only so many routes at a time, and none of them twice.
             if ((round > 0 && text_ == before) || (!loaded_ && round >= most_repair_rounds))
@@ -157,7 +158,7 @@ public:
     const server::Configuration& loaded() const { return loaded_.value(); }
 
 private:
-    void load(Toml file, const server::Scrutiny& scrutiny) {
+    void load(Toml file, const server::CheckOptions& check_options) {
         do_without_variables(file);
         // Nor are the clients' authorities here, though the audit must know that they are asked for.
         bool requires_certificate = false;
@@ -170,7 +171,7 @@ private:
         diagnostics_ = {};
         loaded_ = server::load_configuration(
             std::make_unique<config::Document>(config::SourceFile{"import", text_}, diagnostics_), living_,
-            diagnostics_, scrutiny);
+            diagnostics_, check_options);
         if (loaded_)
             loaded_->listeners.front().client_policy.requires_client_certificate = requires_certificate;
     }

@@ -146,7 +146,7 @@ std::vector<Precedence> precedences_among(const std::vector<Contender>& contende
 
 void settle_order(Draft& draft, const server::Configuration& loaded) {
     const std::vector<Contender> contenders =
-        with_automatic_routes_sunk(reachable_contenders(draft, *loaded.site.routes));
+        with_automatic_routes_sunk(reachable_contenders(draft, *loaded.route_config.routes));
     const std::vector<Precedence> precedences = precedences_among(contenders);
 
     // Either earlier routes are raised or later ones lowered, whichever touches fewer.

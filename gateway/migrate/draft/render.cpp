@@ -2,7 +2,7 @@
 
 #include "base/json_writer.hpp"
 #include "base/text.hpp"
-#include "config/spelling.hpp"
+#include "config/to_toml.hpp"
 #include "migrate/draft/toml.hpp"
 
 namespace gatehouse::migrate {
@@ -32,7 +32,7 @@ std::string in_quotes(std::string_view text) {
     if (text.find('\\') != std::string_view::npos && text.find('\'') == std::string_view::npos &&
         std::ranges::none_of(text, is_control))
         return fmt::format("'{}'", text);
-    return config::spelt(text);
+    return config::to_toml(text);
 }
 
 std::string key_text(std::string_view key) {

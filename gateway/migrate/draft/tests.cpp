@@ -4,7 +4,7 @@
 #include "proxy/audit/imagined_request.hpp"
 #include "routing/examples.hpp"
 #include "server/assembly.hpp"
-#include "server/rehearsal/rehearsal.hpp"
+#include "server/dry_run/dry_run.hpp"
 
 namespace gatehouse::migrate {
 namespace {
@@ -31,25 +31,25 @@ std::optional<Toml> test_of(const DraftRoute& route, const routing::Request& req
     const std::string host = request.host.empty() ? example.host : std::string{request.host};
     const std::string url =
         fmt::format("{}{}{}{}", host.empty() ? "" : "http://", host, request.path.sent, example.query);
-    auto sample = server::Sample::parse(request.head->method, url);
-    if (!sample) return std::nullopt;
+    auto test_request = server::TestRequest::parse(request.head->method, url);
+    if (!test_request) return std::nullopt;
 
     Toml test;
     test.set("request", Toml::text(fmt::format("{} {}", request.head->method, url)));
     for (const auto& [name, value] : example.headers) {
-        if (sample->add_field(name, value)) return std::nullopt;
+        if (test_request->add_field(name, value)) return std::nullopt;
         test.table("headers").set(name, Toml::text(value));
     }
     if (const auto client = net::IpAddress::parse(example.client)) {
-        sample->client = *client;
+        test_request->client = *client;
         test.set("client", Toml::text(example.client));
     }
-    const server::Rehearsal rehearsal{stage, *sample};
-    if (rehearsal.choice().route == nullptr || rehearsal.choice().route->name() != route.name)
+    const server::DryRun dry_run{stage, *test_request};
+    if (dry_run.choice().route == nullptr || dry_run.choice().route->name() != route.name)
         return std::nullopt;
 
     test.set("route", Toml::text(route.name));
-    if (const http::RequestHead* const forwarded = rehearsal.forwarded()) {
+    if (const http::RequestHead* const forwarded = dry_run.forwarded()) {
         if (const Toml* const service = route.keys.find("service"))
             test.set("service", Toml::pattern(service->content));
         // The path of a URL may be among what the environment supplies.
@@ -62,9 +62,9 @@ std::optional<Toml> test_of(const DraftRoute& route, const routing::Request& req
 }  // namespace
 
 void write_tests(Draft& draft, const server::Configuration& loaded) {
-    const server::Stage stage{loaded, *server::assemble(loaded, {}).snapshot, loaded.site.plan};
+    const server::Stage stage{loaded, *server::assemble(loaded, {}).snapshot, loaded.route_config.plan};
     std::map<std::string, const proxy::Route*> by_name;
-    for (const auto& route : loaded.site.routes->all) by_name[route->name()] = route.get();
+    for (const auto& route : loaded.route_config.routes->all) by_name[route->name()] = route.get();
 
     for (DraftRoute& route : draft.routes) {
         if (route.role != DraftRoute::Role::written) continue;

@@ -7,13 +7,13 @@
 
 namespace gatehouse::proxy {
 
-AccessGuard AccessGuard::of_refusal(const Choice& route) {
+AccessGuard AccessGuard::of_refusal(const RouteMatch& route) {
     const std::string description = fmt::format(R"(the route "{}", which answers {})", route.route->name(),
                                                 std::get<Respond>(route.route->target).status);
     return {description + route.pattern->shape(), description, nullptr, route};
 }
 
-AccessGuards guards_of(const Choice& matched, const Route& serving,
+AccessGuards guards_of(const RouteMatch& matched, const Route& serving,
                        const std::vector<AuditedListener>& listeners) {
     AccessGuards guards;
     const auto add_filters_of = [&](const Route& route) {
@@ -47,7 +47,8 @@ AccessGuards guards_of(const Choice& matched, const Route& serving,
     return guards;
 }
 
-bool is_catch_all_for(const Choice& refusal, const Choice& inner, const routing::Pattern& inner_paths) {
+bool is_catch_all_for(const RouteMatch& refusal, const RouteMatch& inner,
+                      const routing::Pattern& inner_paths) {
     const routing::Matcher& outer = refusal.route->matcher;
     const routing::Matcher& matcher = inner.route->matcher;
     const bool has_fewer_methods =

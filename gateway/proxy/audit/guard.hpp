@@ -19,12 +19,12 @@ struct AccessGuard {
     std::string identity;
     std::string description;  // the filter "login"
     const filters::Filter* filter = nullptr;
-    Choice refusal;  // If it is such a route.
+    RouteMatch refusal;  // If it is such a route.
     const routing::Condition* condition = nullptr;
 
     bool stands_in_for_others() const { return filter == nullptr || !filter->is_block_list(); }
 
-    static AccessGuard of_refusal(const Choice& route);
+    static AccessGuard of_refusal(const RouteMatch& route);
     static AccessGuard of_certificate() { return {std::string{certificate}, "the client certificate"}; }
     // What stands for the guards of an app that could not be read in full.
     static AccessGuard of_refused_app() { return {"refused app", "the guard"}; }
@@ -33,11 +33,12 @@ struct AccessGuard {
 using AccessGuards = std::vector<AccessGuard>;
 
 // Those that a request passes on its way from the route that it has matched to the one that is `serving`.
-AccessGuards guards_of(const Choice& matched, const Route& serving,
+AccessGuards guards_of(const RouteMatch& matched, const Route& serving,
                        const std::vector<AuditedListener>& listeners);
 
 // Whether `refusal` is only there for what routes such as `inner` leave over, and not to keep requests from
 // it.
-bool is_catch_all_for(const Choice& refusal, const Choice& inner, const routing::Pattern& inner_paths);
+bool is_catch_all_for(const RouteMatch& refusal, const RouteMatch& inner,
+                      const routing::Pattern& inner_paths);
 
 }  // namespace gatehouse::proxy

@@ -7,13 +7,13 @@
 namespace gatehouse::proxy {
 namespace {
 
-const std::vector<std::string>& hosts_of(const Choice& choice) {
+const std::vector<std::string>& hosts_of(const RouteMatch& choice) {
     const std::vector<std::string>& own = choice.route->matcher.hosts;
     return own.empty() && choice.claim != nullptr ? choice.claim->matcher.hosts : own;
 }
 
 // Empty stands for a host that no route names.
-std::vector<std::string> hosts_to_try(const Choice& winner, const Choice& other) {
+std::vector<std::string> hosts_to_try(const RouteMatch& winner, const RouteMatch& other) {
     std::vector<std::string> hosts = hosts_of(winner);
     if (winner.claim != nullptr) std::ranges::copy(winner.claim->matcher.hosts, std::back_inserter(hosts));
     if (const std::vector<std::string>& others = hosts_of(other); !others.empty()) {
@@ -29,11 +29,11 @@ std::vector<std::string> hosts_to_try(const Choice& winner, const Choice& other)
 
 }  // namespace
 
-bool may_share_a_host(const Choice& a, const Choice& b) {
+bool may_share_a_host(const RouteMatch& a, const RouteMatch& b) {
     return routing::may_share_a_host(hosts_of(a), hosts_of(b));
 }
 
-bool RequestSearch::wins_any(const Choice& winner, const Choice& other, const std::string& path,
+bool RequestSearch::wins_any(const RouteMatch& winner, const RouteMatch& other, const std::string& path,
                              const Test& test) {
     static const std::vector<std::string> any_method{"GET",    "POST",    "PUT",     "PATCH",
                                                      "DELETE", "OPTIONS", "PROPFIND"};

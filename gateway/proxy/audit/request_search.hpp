@@ -18,7 +18,7 @@ public:
 
     // Whether `winner` wins a request for `path` that satisfies `test`, if there is one. Apart from its path,
     // the request is also for `other`, if that has a route.
-    bool wins_any(const Choice& winner, const Choice& other, const std::string& path,
+    bool wins_any(const RouteMatch& winner, const RouteMatch& other, const std::string& path,
                   const Test& test = nullptr);
 
 private:
@@ -33,6 +33,6 @@ private:
 };
 
 // Whether some request could be for both, by its host.
-bool may_share_a_host(const Choice& a, const Choice& b);
+bool may_share_a_host(const RouteMatch& a, const RouteMatch& b);
 
 }  // namespace gatehouse::proxy

@@ -56,7 +56,7 @@ public:
     GuardReport take_report() {
         for (const auto& route : routes_.all) add(*route);
         for (const WayIn& way : ways_) note_guards_of(way);
-        report_.guarded_paths->add_lanes(locations_);
+        report_.guarded_paths->add_server_sets(locations_);
 
         std::array<std::size_t, 2> counts{};
         for (auto next = ways_.begin(); next != ways_.end() && counts[0] < most_complaints;) {
@@ -130,11 +130,11 @@ private:
         const WayIn& way = guarded.way;
         const auto is_it = [&](const auto& filter) { return filter.get() == guarded.guard.filter; };
         if (routes_.automatic && std::ranges::none_of(routes_.automatic->model.filters, is_it))
-            report_.closed_to_automatic_routes.insert(way.lane.get());
+            report_.closed_to_automatic_routes.insert(way.server_set.get());
         for (const std::string& location : way.locations) {
             std::vector<Guarded>& some =
                 guarded_[location][way.backend_paths][way.backend_paths.shape()][guarded.guard.identity];
-            if (some.empty() && way.lane)
+            if (some.empty() && way.server_set)
                 report_.guarded_paths->add(location, way.backend_paths, guarded.guard);
             if (some.size() < most_alike) some.push_back(guarded);
         }
@@ -145,7 +145,7 @@ private:
     bool any_refusal_beside(const WayIn& way, Visit visit) const {
         return refusals_.any_beside(way.paths, [&](const AccessGuards& some) {
             return std::ranges::any_of(some, [&](const AccessGuard& each) {
-                const Choice& refusal = each.refusal;
+                const RouteMatch& refusal = each.refusal;
                 return (refusal.claim == nullptr || refusal.claim == way.matched.claim) &&
                        may_share_a_host(refusal, way.matched) && visit(each);
             });
@@ -170,7 +170,7 @@ private:
     // Each of the following returns whether the search for this route can end.
 
     bool outranks(const WayIn& open, const AccessGuard& guard) {
-        const Choice& refusal = guard.refusal;
+        const RouteMatch& refusal = guard.refusal;
         // A guarded route within a refusal is the usual way to let only some in.
         if (open.through != WayIn::Through::target || is_catch_all_for(refusal, open.matched, open.paths) ||
             (std::ranges::any_of(own_guards_, &AccessGuard::stands_in_for_others) &&
@@ -229,7 +229,7 @@ private:
     }
 
     struct Complaint {
-        std::string deed;
+        std::string problem;
         std::string_view remedy;
         bool may_be_meant = false;
     };
@@ -251,7 +251,7 @@ private:
     }
 
     bool reaches(const WayIn& open, const std::vector<Arrival>& arrivals, const Guarded& guarded) {
-        const Choice& refusal = guarded.guard.refusal;
+        const RouteMatch& refusal = guarded.guard.refusal;
         // Fallbacks are often shared.
         if (guarded.way.through != WayIn::Through::target && open.through != WayIn::Through::target)
             return false;
@@ -299,7 +299,7 @@ private:
                 if (!found_ || !may_be_meant)
                     found_ = {open.matched, may_be_meant,
                               fmt::format(
-                                  "{}, as with {}{}; {}{}", complaint.deed, request.text(),
+                                  "{}, as with {}{}; {}{}", complaint.problem, request.text(),
                                   needs_listener ? " on the listener " + listener.name : "", complaint.remedy,
                                   has_other_guards ? ", or say public = true if its own guards are enough"
                                                    : ", or say public = true")};

@@ -9,7 +9,7 @@
 namespace gatehouse::proxy {
 
 struct WayRound {
-    Choice open;
+    RouteMatch open;
     bool may_be_meant;      // It has other guards, or names another host to the server.
     std::string complaint;  // About the open route, with a request that gets round.
 };
@@ -17,7 +17,7 @@ struct WayRound {
 struct GuardReport {
     std::vector<WayRound> ways_round;  // One for a route, and at most 100 of either kind.
     std::shared_ptr<GuardedPaths> guarded_paths = std::make_shared<GuardedPaths>();
-    std::set<const upstream::Lane*> closed_to_automatic_routes;  // They have a guard that those lack.
+    std::set<const upstream::ServerSet*> closed_to_automatic_routes;  // They have a guard that those lack.
 };
 
 // `routes` has a claim for each app, and the automatic routes that are to be looked at. `listeners` are those

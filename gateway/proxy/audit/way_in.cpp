@@ -5,7 +5,7 @@
 
 #include "base/sort_unique.hpp"
 #include "proxy/audit/imagined_request.hpp"
-#include "proxy/files/files.hpp"
+#include "proxy/files/file_server.hpp"
 #include "routing/examples.hpp"
 
 namespace gatehouse::proxy {
@@ -27,7 +27,7 @@ std::vector<WayIn> targets_of(const Route& route, bool is_fallback, const discov
     static const PathEdits no_edits;
     if (const auto* const handler = std::get_if<Handler>(&route.target);
         handler != nullptr && handler->filter) {
-        const auto* const files = dynamic_cast<const Files*>(handler->filter.get());
+        const auto* const files = dynamic_cast<const FileServer*>(handler->filter.get());
         const std::string target = files == nullptr ? "the handler " + handler->filter->name : "the files";
         std::error_code ignored;
         std::vector<WayIn> ways{
@@ -41,21 +41,22 @@ std::vector<WayIn> targets_of(const Route& route, bool is_fallback, const discov
     const auto* const forward = std::get_if<Forward>(&route.target);
     if (forward == nullptr) return {};
     std::vector<WayIn> ways;
-    const auto add = [&](const std::shared_ptr<upstream::Lane>& lane, WayIn::Through through) {
-        if (!lane) return;  // A refused app's may be missing.
-        const bool names_a_host =
-            forward->host == Forward::Host::fixed && !lane->service().ends_with(forward->fixed_host);
-        const auto known = locations.find(lane.get());
-        ways.push_back({.through = through,
-                        .target = "the service " + lane->service(),
-                        .locations = known == locations.end() ? std::vector{lane->service()} : known->second,
-                        .lane = lane,
-                        .base_path = forward->base_path,
-                        .host = names_a_host ? lower_case(forward->fixed_host) : "",
-                        .edits = &forward->path});
+    const auto add = [&](const std::shared_ptr<upstream::ServerSet>& server_set, WayIn::Through through) {
+        if (!server_set) return;  // A refused app's may be missing.
+        const bool names_a_host = forward->host == Forward::HostPolicy::fixed &&
+                                  !server_set->service().ends_with(forward->fixed_host);
+        const auto known = locations.find(server_set.get());
+        ways.push_back(
+            {.through = through,
+             .target = "the service " + server_set->service(),
+             .locations = known == locations.end() ? std::vector{server_set->service()} : known->second,
+             .server_set = server_set,
+             .base_path = forward->base_path,
+             .host = names_a_host ? lower_case(forward->fixed_host) : "",
+             .edits = &forward->path});
     };
-    for (const Arm& arm : forward->arms) add(arm.lane, WayIn::Through::target);
-    if (forward->mirror && !is_fallback) add(forward->mirror->lane, WayIn::Through::mirror);
+    for (const Arm& arm : forward->arms) add(arm.server_set, WayIn::Through::target);
+    if (forward->mirror && !is_fallback) add(forward->mirror->server_set, WayIn::Through::mirror);
     return ways;
 }
 

@@ -21,13 +21,13 @@ struct WayIn {
     // Paths that arrive there.
     std::vector<std::string> paths_to(const std::string& backend) const;
 
-    Choice matched;
+    RouteMatch matched;
     const Route* serving = nullptr;
     Through through = Through::target;
 
     std::string target;  // "the service orders", "the files"
     std::vector<std::string> locations;
-    std::shared_ptr<const upstream::Lane> lane;
+    std::shared_ptr<const upstream::ServerSet> server_set;
     std::string base_path;
     std::string host;  // If the route names one to the server.
     const PathEdits* edits = nullptr;

@@ -9,23 +9,23 @@
 namespace gatehouse::review {
 namespace {
 
-using config::Ledger;
+using config::EffectiveSettings;
 
-bool is_written(const Ledger::Entries::value_type& entry) {
+bool is_written(const EffectiveSettings::Entries::value_type& entry) {
     return !entry.second.is_default() && !entry.second.is_table;
 }
 
 // One name in one of the two files.
 struct Side {
-    const Ledger& ledger;
+    const EffectiveSettings& effective;
     const std::string& name;
-    const Ledger::Entry* entry = ledger.find(name);
+    const EffectiveSettings::Entry* entry = effective.find(name);
 
     bool is_table() const { return entry != nullptr && entry->is_table; }
     // Against a file that lacks the name, this says nothing.
     bool is_silent() const {
         return entry == nullptr ||
-               (entry->is_default() && std::ranges::none_of(ledger.under(name), is_written));
+               (entry->is_default() && std::ranges::none_of(effective.under(name), is_written));
     }
 
     std::optional<std::string> shown() const {
@@ -34,7 +34,7 @@ struct Side {
     }
     std::vector<std::string> contents() const {
         std::vector<std::string> lines;
-        for (const auto& each : ledger.under(name)) {
+        for (const auto& each : effective.under(name)) {
             if (is_written(each))
                 lines.push_back(each.first.substr(name.size() + 1) + " = " + each.second.shown);
         }
@@ -68,11 +68,11 @@ std::size_t length_of_owner(const std::string& name) {
     return end == std::string::npos ? 0 : end;
 }
 
-void add_changes(std::vector<Change>& changes, const std::string& app, const Ledger& old_file,
-                 const Ledger& new_file) {
+void add_changes(std::vector<Change>& changes, const std::string& app, const EffectiveSettings& old_file,
+                 const EffectiveSettings& new_file) {
     std::set<std::string> names;
-    for (const Ledger* const ledger : {&old_file, &new_file}) {
-        for (const auto& [name, entry] : ledger->under("")) names.insert(name);
+    for (const EffectiveSettings* const effective : {&old_file, &new_file}) {
+        for (const auto& [name, entry] : effective->under("")) names.insert(name);
     }
     while (!names.empty()) {
         const std::string name = names.extract(names.begin()).value();
@@ -104,22 +104,23 @@ std::vector<Change> changes_between(Inspection& before, Inspection& after) {
     });
     std::set<std::string> apps;
     for (Inspection* const each : {&before, &after}) {
-        for (auto& [app, ledger] : each->ledgers) {
+        for (auto& [app, effective] : each->effective_settings) {
             apps.insert(app);
-            ledger.erase("tests");
+            effective.erase("tests");
             // Routes and services show what they inherit. Apps, and services that are new or automatic,
             // cannot.
             const bool is_main = app.empty();
             std::vector<std::string> inherited;
-            for (const auto& [name, entry] : ledger.under("defaults.routes")) {
+            for (const auto& [name, entry] : effective.under("defaults.routes")) {
                 if (!is_main || name != "defaults.routes.filters") inherited.push_back(name);
             }
-            for (const std::string& name : inherited) ledger.erase(name);
-            if (!has_new_services && !(is_main && after.plan.automatic)) ledger.erase("defaults.services");
+            for (const std::string& name : inherited) effective.erase(name);
+            if (!has_new_services && !(is_main && after.plan.automatic)) effective.erase("defaults.services");
         }
     }
     std::vector<Change> changes;
-    for (const std::string& app : apps) add_changes(changes, app, before.ledgers[app], after.ledgers[app]);
+    for (const std::string& app : apps)
+        add_changes(changes, app, before.effective_settings[app], after.effective_settings[app]);
     return changes;
 }
 

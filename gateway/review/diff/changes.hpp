@@ -16,7 +16,7 @@ struct Change {
     std::vector<std::string> contents;  // Of a table that comes or goes: "key = value".
 };
 
-// Both are being studied. What no longer matters is taken out of their ledgers.
+// Both are being studied. What no longer matters is taken out of their effective settings.
 std::vector<Change> changes_between(Inspection& before, Inspection& after);
 
 }  // namespace gatehouse::review

@@ -10,7 +10,7 @@ boost::json::value or_null(const std::optional<std::string>& text) {
 }
 
 boost::json::object json_of(const Replay::Group& group) {
-    const auto fate = [](const Replay::Fate& each) {
+    const auto outcome = [](const Replay::Outcome& each) {
         return boost::json::object{{"route", or_null(each.route)},
                                    {"target", each.target},
                                    {"filters", boost::json::array(each.filters.begin(), each.filters.end())}};
@@ -21,8 +21,8 @@ boost::json::object json_of(const Replay::Group& group) {
                                                   {"old_path", or_null(each.path_before)},
                                                   {"new_path", or_null(each.path_after)}});
     return {{"count", group.count},
-            {"old", fate(group.before)},
-            {"new", fate(group.after)},
+            {"old", outcome(group.before)},
+            {"new", outcome(group.after)},
             {"changes_path", group.changes_path},
             {"examples", std::move(examples)}};
 }

@@ -24,16 +24,16 @@ std::optional<std::string_view> next_line(std::istream& log, std::vector<char>& 
     return trim(take_until(line, '\r'));
 }
 
-Replay::Fate fate_in(const server::Rehearsal& rehearsal) {
-    const proxy::Route* const route = rehearsal.choice().route;
-    return {route == nullptr ? "" : route->name(), rehearsal.target(), rehearsal.filter_names()};
+Replay::Outcome outcome_in(const server::DryRun& dry_run) {
+    const proxy::Route* const route = dry_run.choice().route;
+    return {route == nullptr ? "" : route->name(), dry_run.target(), dry_run.filter_names()};
 }
 
 // Without the query, which may hold secrets.
-std::string_view path_in(const server::Rehearsal& rehearsal) {
-    if (rehearsal.forwarded() != nullptr) return rehearsal.forwarded()->path;
+std::string_view path_in(const server::DryRun& dry_run) {
+    if (dry_run.forwarded() != nullptr) return dry_run.forwarded()->path;
     std::string_view location =
-        rehearsal.answer() == nullptr ? "" : rehearsal.answer()->head.headers.value(http::Token::location);
+        dry_run.answer() == nullptr ? "" : dry_run.answer()->head.headers.value(http::Token::location);
     return take_until(location, '?');
 }
 
@@ -47,18 +47,19 @@ std::string printable(std::string_view text) {
     return std::string{shown.view()} + (text.size() > longest ? "..." : "");
 }
 
-std::string printable_path_in(const server::Rehearsal& rehearsal) {
-    return rehearsal.forwarded() == nullptr ? printable(config::without_secrets(path_in(rehearsal)))
-                                            : printable(rehearsal.printable_path());
+std::string printable_path_in(const server::DryRun& dry_run) {
+    return dry_run.forwarded() == nullptr ? printable(config::without_secrets(path_in(dry_run)))
+                                          : printable(dry_run.printable_path());
 }
 
 class Tabulator {
 public:
-    void add(const server::Sample& sample, const server::Rehearsal& before, const server::Rehearsal& after) {
+    void add(const server::TestRequest& test_request, const server::DryRun& before,
+             const server::DryRun& after) {
         ++replay.requests;
         const bool changes_path =
             !path_in(before).empty() && !path_in(after).empty() && path_in(before) != path_in(after);
-        const std::tuple key{fate_in(before), fate_in(after), changes_path};
+        const std::tuple key{outcome_in(before), outcome_in(after), changes_path};
         if (std::get<0>(key) == std::get<1>(key) && !changes_path) return;
         ++replay.changed;
         if (groups_.size() == Replay::most_groups && !groups_.contains(key)) return;
@@ -66,8 +67,8 @@ public:
         Replay::Group& group = groups_[key];
         if (group.count++ == 0) std::tie(group.before, group.after, group.changes_path) = key;
         if (group.examples.size() == examples_per_group) return;
-        const std::string request =
-            printable(sample.method + ' ' + sample.host + sample.target.substr(0, sample.target.find('?')));
+        const std::string request = printable(test_request.method + ' ' + test_request.host +
+                                              test_request.target.substr(0, test_request.target.find('?')));
         if (std::ranges::count(group.examples, request, &Replay::Example::request) == 0)
             group.examples.push_back({request, printable_path_in(before), printable_path_in(after)});
     }
@@ -81,7 +82,7 @@ public:
     Replay replay;
 
 private:
-    std::map<std::tuple<Replay::Fate, Replay::Fate, bool>, Replay::Group> groups_;
+    std::map<std::tuple<Replay::Outcome, Replay::Outcome, bool>, Replay::Group> groups_;
 };
 
 }  // namespace
@@ -92,8 +93,8 @@ Replay replay(std::istream& log, const std::string& host, const server::Stage& b
     std::vector<char> buffer(longest_line);
     for (std::size_t number = 1; const auto line = next_line(log, buffer); ++number) {
         if (number % lines_per_report == 0) on_progress(number);
-        if (const auto sample = request_in(*line, host)) {
-            tabulator.add(*sample, {before, *sample}, {after, *sample});
+        if (const auto test_request = request_in(*line, host)) {
+            tabulator.add(*test_request, {before, *test_request}, {after, *test_request});
         } else if (!line->empty() && tabulator.replay.other_lines++ == 0) {
             tabulator.replay.first_other_line = number;
         }

@@ -2,18 +2,18 @@
 
 #include <iosfwd>
 
-#include "server/rehearsal/rehearsal.hpp"
+#include "server/dry_run/dry_run.hpp"
 
 namespace gatehouse::review {
 
 // What an access log's requests would meet under two configurations.
 struct Replay {
-    struct Fate {
+    struct Outcome {
         std::string route;  // Empty for none.
         std::string target;
         std::vector<std::string> filters;
 
-        auto operator<=>(const Fate&) const = default;
+        auto operator<=>(const Outcome&) const = default;
     };
     // A path is the forwarded one, or where a redirect leads. It is empty where there is neither.
     struct Example {
@@ -22,8 +22,8 @@ struct Replay {
         std::string path_after;
     };
     struct Group {
-        Fate before;
-        Fate after;
+        Outcome before;
+        Outcome after;
         bool changes_path = false;
         std::size_t count = 0;
         std::vector<Example> examples;

@@ -56,15 +56,15 @@ std::string or_no_route(const std::string& route) {
 }
 
 void add_lines(Lines& lines, const Replay::Group& group) {
-    const auto fate = [&](const Replay::Fate& each) {
+    const auto outcome = [&](const Replay::Outcome& each) {
         const std::string filters = group.before.filters == group.after.filters ? ""
                                     : each.filters.empty()
                                         ? "; no filters"
                                         : fmt::format("; filters {}", fmt::join(each.filters, ", "));
         return fmt::format("{} ({}{})", or_no_route(each.route), each.target, filters);
     };
-    lines.push_back(fmt::format("{:>9}  {}{}{}", group.count, fate(group.before),
-                                group.before == group.after ? "" : " -> " + fate(group.after),
+    lines.push_back(fmt::format("{:>9}  {}{}{}", group.count, outcome(group.before),
+                                group.before == group.after ? "" : " -> " + outcome(group.after),
                                 group.changes_path ? ", with another path" : ""));
     for (const Replay::Example& example : group.examples)
         lines.push_back(

@@ -2,8 +2,8 @@
 
 #include "base/json.hpp"
 #include "base/sort_unique.hpp"
-#include "review/explain/discretion.hpp"
 #include "review/explain/near_misses.hpp"
+#include "review/explain/redactor.hpp"
 #include "telemetry/masking.hpp"
 
 namespace gatehouse::review {
@@ -11,24 +11,25 @@ namespace {
 
 constexpr std::size_t most_near_misses = 20;
 
-json::value place_of(const config::Ledger::Entry* entry) {
+json::value place_of(const config::EffectiveSettings::Entry* entry) {
     return entry == nullptr || entry->is_default() ? json::value{} : json::value(entry->position.text());
 }
 
 class Explainer {
 public:
-    Explainer(Inspection& configuration, const server::Sample& sample)
+    Explainer(Inspection& configuration, const server::TestRequest& test_request)
         : configuration_{configuration},
-          rehearsal_{*configuration.stage, sample},
-          route_{rehearsal_.choice().route} {
+          dry_run_{*configuration.stage, test_request},
+          route_{dry_run_.choice().route} {
         if (route_ == nullptr) return;
-        table_ = rehearsal_.is_automatic() ? Inspection::Table{&configuration.ledgers[""], "auto_routes"}
-                                           : configuration.table_of("routes", route_->name());
-        discretion_ = Discretion{table_};
+        table_ = dry_run_.is_automatic()
+                     ? Inspection::Table{&configuration.effective_settings[""], "auto_routes"}
+                     : configuration.table_of("routes", route_->name());
+        redactor_ = Redactor{table_};
     }
 
     json::object explain() {
-        const std::vector<NearMiss> misses = near_misses(rehearsal_);
+        const std::vector<NearMiss> misses = near_misses(dry_run_);
         json::array passed_over;
         for (const NearMiss& miss : std::span{misses}.first(std::min(misses.size(), most_near_misses)))
             passed_over.emplace_back(json::object{{"route", miss.route->name()},
@@ -38,7 +39,7 @@ public:
                 {"request", request()},
                 {"route", route()},
                 {"filters", filters()},
-                {"target", rehearsal_.target()},
+                {"target", dry_run_.target()},
                 {"forwards", forwards()},
                 {"answers", answers()},
                 {"fallbacks", fallbacks()},
@@ -50,12 +51,12 @@ public:
 private:
     json::value place_of_route(const proxy::Route& route) {
         const Inspection::Table table = configuration_.table_of("routes", route.name());
-        return place_of(table.ledger->find(table.name));
+        return place_of(table.effective->find(table.name));
     }
 
     json::value request() const {
-        const proxy::Request& request = rehearsal_.request();
-        const server::ListenerSettings* const listener = rehearsal_.listener();
+        const proxy::Request& request = dry_run_.request();
+        const server::ListenerSettings* const listener = dry_run_.listener();
         return {{"method", request.head.method},
                 {"host", request.head.authority},
                 {"path", fmt::format("{}", telemetry::MaskedPath{request.head.path})},
@@ -66,39 +67,39 @@ private:
     json::value route() {
         if (route_ == nullptr) return nullptr;
         return {{"name", route_->name()},
-                {"pattern", rehearsal_.choice().pattern->text()},
-                {"automatic", rehearsal_.is_automatic()},
+                {"pattern", dry_run_.choice().pattern->text()},
+                {"automatic", dry_run_.is_automatic()},
                 {"place", place_of_route(*route_)}};
     }
 
     json::array filters() const {
         json::array all;
-        for (const auto& filter : rehearsal_.filters())
+        for (const auto& filter : dry_run_.filters())
             all.emplace_back(json::object{{"name", filter->name},
-                                          {"applies", filter->applies_to(rehearsal_.request().for_routing)}});
+                                          {"applies", filter->applies_to(dry_run_.request().for_routing)}});
         return all;
     }
 
     json::value forwards() const {
-        const http::RequestHead* const head = rehearsal_.forwarded();
+        const http::RequestHead* const head = dry_run_.forwarded();
         if (head == nullptr) return nullptr;
         return {{"method", head->method},
-                {"host", discretion_.value("", head->authority)},
-                {"path", fmt::format("{}", telemetry::MaskedPath{rehearsal_.printable_path()})},
-                {"query", discretion_.query(head->query)},
-                {"headers", discretion_.fields(head->headers)}};
+                {"host", redactor_.value("", head->authority)},
+                {"path", fmt::format("{}", telemetry::MaskedPath{dry_run_.printable_path()})},
+                {"query", redactor_.query(head->query)},
+                {"headers", redactor_.fields(head->headers)}};
     }
 
     json::value answers() const {
-        const proxy::OwnResponse* const answer = rehearsal_.answer();
+        const proxy::LocalReply* const answer = dry_run_.answer();
         if (answer == nullptr) return nullptr;
-        return {{"status", answer->head.status}, {"headers", discretion_.fields(answer->head.headers)}};
+        return {{"status", answer->head.status}, {"headers", redactor_.fields(answer->head.headers)}};
     }
 
     json::array fallbacks() {
         json::array chain;
         if (route_ == nullptr || (route_->is_canned() && route_->filters.empty())) return chain;
-        const http::RequestHead& head = rehearsal_.request().head;
+        const http::RequestHead& head = dry_run_.request().head;
         const auto* const forward = std::get_if<proxy::Forward>(&route_->target);
         const bool may_repeat = forward == nullptr
                                     ? head.is_idempotent()
@@ -124,14 +125,14 @@ private:
             if (forward->bulkhead && forward->bulkhead->is_shared)
                 add_settings(all, configuration_.table_of("bulkheads", forward->bulkhead->name));
         }
-        filters::Filters chain = rehearsal_.filters();
+        filters::Filters chain = dry_run_.filters();
         if (const auto* const handler = std::get_if<proxy::Handler>(&route_->target))
             chain.push_back(handler->filter);
         for (const auto& filter : chain) {
             add_settings(all, configuration_.table_of("filters", filter->name));
             add_settings(all, configuration_.table_of("plugins", filter->name));
         }
-        std::vector<std::string> services = rehearsal_.services();
+        std::vector<std::string> services = dry_run_.services();
         sort_unique(services);
         for (const std::string& service : services) {
             configuration_.declare_service(service);
@@ -141,7 +142,7 @@ private:
     }
 
     static void add_settings(json::array& all, const Inspection::Table& table) {
-        for (const auto& [name, entry] : table.ledger->under(table.name)) {
+        for (const auto& [name, entry] : table.effective->under(table.name)) {
             if (entry.is_table || (entry.is_default() && entry.shown == "[]")) continue;
             all.emplace_back(json::object{{"table", table.name},
                                           {"key", name.substr(table.name.size() + 1)},
@@ -151,16 +152,16 @@ private:
     }
 
     Inspection& configuration_;
-    const server::Rehearsal rehearsal_;
+    const server::DryRun dry_run_;
     const proxy::Route* route_;
     Inspection::Table table_{};
-    Discretion discretion_;
+    Redactor redactor_;
 };
 
 }  // namespace
 
-json::object explanation(Inspection& configuration, const server::Sample& sample) {
-    return Explainer{configuration, sample}.explain();
+json::object explanation(Inspection& configuration, const server::TestRequest& test_request) {
+    return Explainer{configuration, test_request}.explain();
 }
 
 }  // namespace gatehouse::review

@@ -40,10 +40,10 @@ std::vector<std::string> objections_beside_the_path(const routing::Matcher& matc
 
 class MissFinder {
 public:
-    explicit MissFinder(const server::Rehearsal& rehearsal)
-        : request_{rehearsal.request().for_routing},
-          choice_{rehearsal.choice()},
-          is_automatic_{rehearsal.is_automatic()} {}
+    explicit MissFinder(const server::DryRun& dry_run)
+        : request_{dry_run.request().for_routing},
+          choice_{dry_run.choice()},
+          is_automatic_{dry_run.is_automatic()} {}
 
     void look_through(const proxy::Routes& routes) {
         const auto match = routes.table.find(request_);
@@ -107,17 +107,17 @@ private:
     }
 
     const routing::Request& request_;
-    const proxy::Choice& choice_;
+    const proxy::RouteMatch& choice_;
     bool is_automatic_;
     std::multimap<std::size_t, NearMiss> by_distance_;
 };
 
 }  // namespace
 
-std::vector<NearMiss> near_misses(const server::Rehearsal& rehearsal) {
-    if (rehearsal.request().head.defect) return {};
-    MissFinder finder{rehearsal};
-    finder.look_through(*rehearsal.request().snapshot.routes);
+std::vector<NearMiss> near_misses(const server::DryRun& dry_run) {
+    if (dry_run.request().head.parse_error) return {};
+    MissFinder finder{dry_run};
+    finder.look_through(*dry_run.request().snapshot.routes);
     return finder.take();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/rehearsal/rehearsal.hpp"
+#include "server/dry_run/dry_run.hpp"
 
 namespace gatehouse::review {
 
@@ -10,6 +10,6 @@ struct NearMiss {
 };
 
 // The routes that did not get the request although its path fits, or nearly fits. The nearest come first.
-std::vector<NearMiss> near_misses(const server::Rehearsal& rehearsal);
+std::vector<NearMiss> near_misses(const server::DryRun& dry_run);
 
 }  // namespace gatehouse::review

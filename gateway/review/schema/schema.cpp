@@ -24,7 +24,7 @@ struct Spot {
     int names_in_a_row = 0;
 
     Spot at(const std::string& key, bool is_name = false) const {
-        return {config::dotted(name, key), as_toml + (depth == 0 ? "" : ".") + config::spelt(key),
+        return {config::dotted(name, key), as_toml + (depth == 0 ? "" : ".") + config::to_toml(key),
                 rest_of_file, depth + 1, is_name ? names_in_a_row + 1 : 0};
     }
     std::string saying(std::string_view value) const { return fmt::format("{} = {}\n", as_toml, value); }
@@ -53,9 +53,9 @@ Schema one_of_words(const std::vector<std::string>& words) {
                    Schema{{"type", "string"}, {"pattern", pattern + R"re()$|\$\{)re"}}});
 }
 
-class Surveyor {
+class SchemaBuilder {
 public:
-    explicit Surveyor(Probe::Load load) : load_{std::move(load)} {}
+    explicit SchemaBuilder(Probe::Load load) : load_{std::move(load)} {}
 
     Schema describe_file(std::string_view title) const {
         const auto amount = [](std::string_view description, std::string_view unit) {
@@ -127,7 +127,7 @@ private:
 
         boost::json::array variants;
         for (const std::string& type : try_value(spot.at("type"), R"("x")").choices) {
-            const Spot typed = spot.beside(spot.at("type"), config::spelt(type));
+            const Spot typed = spot.beside(spot.at("type"), config::to_toml(type));
             Probe variant = try_table(typed);
             std::erase(variant.keys, "type");
             // A registry's name may say it.
@@ -175,7 +175,7 @@ std::optional<server::Configuration> load_main_file(config::SourceFile file, ser
 
 Schema schema_of_main_file() {
     server::LivingState living;
-    return Surveyor{[&](config::SourceFile file) {
+    return SchemaBuilder{[&](config::SourceFile file) {
                config::Diagnostics ignored;
                load_main_file(std::move(file), living, ignored);
            }}
@@ -186,9 +186,9 @@ Schema schema_of_app() {
     server::LivingState living;
     config::Diagnostics diagnostics;
     server::Configuration main = load_main_file({}, living, diagnostics).value();
-    return Surveyor{[&](const config::SourceFile& file) {
-               main.scrutiny.observer_for = [&](const std::string& /*app*/) { return file.observer; };
-               plugin::Files files;
+    return SchemaBuilder{[&](const config::SourceFile& file) {
+               main.check_options.observer_for = [&](const std::string& /*app*/) { return file.observer; };
+               plugin::FileReader files;
                config::Diagnostics ignored;
                load_app({.name = "app", .path = file.path, .is_deployed = true, .text = file.text}, main,
                         living, files, ignored);

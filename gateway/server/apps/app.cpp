@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "server/rehearsal/route_tests.hpp"
+#include "server/dry_run/route_tests.hpp"
 
 namespace gatehouse::server {
 namespace {
@@ -10,11 +10,11 @@ namespace {
 void reject_routes_outside(const LoadedApp& app, config::Section& root) {
     const std::vector<config::Setting> entries = root.section("routes").entries();
     for (std::size_t index = 0; index < entries.size(); ++index) {
-        const routing::Matcher& matcher = app.site.routes->all[index]->matcher;
-        if (matcher.patterns.empty() || app.territory.may_reach(matcher)) continue;
+        const routing::Matcher& matcher = app.route_config.routes->all[index]->matcher;
+        if (matcher.patterns.empty() || app.match.may_reach(matcher)) continue;
         entries[index].section().error(fmt::format(
             R"(is outside the hosts and prefix that [app] claims; a path includes the prefix, as in "{}/orders/**")",
-            app.territory.prefix));
+            app.match.prefix));
     }
 }
 
@@ -26,9 +26,9 @@ bool read_claim(LoadedApp& app, config::Section& root, const AppSource& source,
     config::Diagnostics of_claim;
     config::Section section{table, "app", of_claim};
     app.position = table.position;
-    app.territory = Territory::parse(section);
+    app.match = AppMatch::parse(section);
     section.find("max_concurrent");
-    const bool is_written = !app.territory.hosts.empty() || section.find("prefix");
+    const bool is_written = !app.match.hosts.empty() || section.find("prefix");
     if (!section.reject_unknown_keys() && !is_written && !source.is_stored)
         section.error(
             R"(needs "hosts" or "prefix", which say what the app claims; prefix = "/" claims every path)");
@@ -51,10 +51,10 @@ Result<std::string> parse_app_name(std::string_view name) {
 }
 
 AppLoading load_app(const AppSource& source, const Configuration& main, LivingState& living,
-                    plugin::Files& files, config::Diagnostics& diagnostics) {
+                    plugin::FileReader& files, config::Diagnostics& diagnostics) {
     auto app = std::make_shared<LoadedApp>();
     config::Observer* const observer =
-        main.scrutiny.observer_for ? main.scrutiny.observer_for(source.name) : nullptr;
+        main.check_options.observer_for ? main.check_options.observer_for(source.name) : nullptr;
     app->document =
         source.is_deployed || !source.text.empty()
             ? std::make_unique<config::Document>(
@@ -72,11 +72,11 @@ AppLoading load_app(const AppSource& source, const Configuration& main, LivingSt
 
     const bool is_claim_known = read_claim(*app, root, source, diagnostics);
     files.stand_ins = source.kept_files;
-    app->site =
-        parse_site(root, main.premises, living, files, {source.name + '/', &main.site, source.instances});
+    app->route_config = parse_route_config(root, main.gateway_context, living, files,
+                                           {source.name + '/', &main.route_config, source.instances});
     reject_routes_outside(*app, root);
     RouteTests::check_form(root, main.listeners);
-    if (!root.reject_unknown_keys() && app->site.routes->all.empty())
+    if (!root.reject_unknown_keys() && app->route_config.routes->all.empty())
         root.error("has no [routes.NAME], so it is no app");
     if (diagnostics.has_errors()) {
         const std::string& text = app->document->text();
@@ -84,13 +84,13 @@ AppLoading load_app(const AppSource& source, const Configuration& main, LivingSt
             std::ranges::any_of(std::array{"filter", "plugin", "when"},
                                 [&](const char* word) { return text.find(word) != std::string::npos; });
         if (source.claim || !is_claim_known) return {nullptr, source.claim, app};
-        return {nullptr, AppClaim::guess(app->territory, root.value(), main.site.plan.automatic.has_value()),
-                app};
+        return {nullptr,
+                AppClaim::guess(app->match, root.value(), main.route_config.plan.automatic.has_value()), app};
     }
 
-    app->claim.routes = app->site.routes;
+    app->claim.routes = app->route_config.routes;
     app->claim.load = living.app_loads.find_or_make(source.name);
-    return {app, AppClaim::of(app->territory, app->site.plan)};
+    return {app, AppClaim::of(app->match, app->route_config.plan)};
 }
 
 }  // namespace gatehouse::server

@@ -25,9 +25,9 @@ struct AppSource {
 struct LoadedApp {
     std::unique_ptr<config::Document> document;
     config::Position position;  // Of its [app].
-    Territory territory;
+    AppMatch match;
     proxy::Claim claim;
-    Site site;
+    RouteConfig route_config;
     bool may_have_lost_guards = false;  // It has mistakes, and speaks of filters or conditions.
 };
 
@@ -42,6 +42,6 @@ struct AppLoading {
 
 // Changes nothing that runs. `files` is left with what its plugins have read.
 AppLoading load_app(const AppSource& source, const Configuration& main, LivingState& living,
-                    plugin::Files& files, config::Diagnostics& diagnostics);
+                    plugin::FileReader& files, config::Diagnostics& diagnostics);
 
 }  // namespace gatehouse::server

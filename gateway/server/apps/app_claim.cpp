@@ -25,36 +25,36 @@ bool collect_texts(const config::Value& value, std::set<std::string>& texts) {
 
 }  // namespace
 
-AppClaim AppClaim::of(const Territory& territory, const discovery::Plan& plan) {
-    AppClaim claim{territory};
+AppClaim AppClaim::of(const AppMatch& match, const discovery::Plan& plan) {
+    AppClaim claim{match};
     for (const auto& [name, service] : plan.services) {
         if (!service.registry.empty()) claim.services.insert(lower_case(service.name_in_registry));
-        for (const upstream::Instance& server : service.written_servers)
+        for (const upstream::ListedServer& server : service.written_servers)
             claim.services.insert(discovery::location_of(server.endpoint));
     }
     return claim;
 }
 
-std::optional<AppClaim> AppClaim::guess(const Territory& territory, const config::Value& file,
+std::optional<AppClaim> AppClaim::guess(const AppMatch& match, const config::Value& file,
                                         bool needs_services) {
-    AppClaim claim{territory};
+    AppClaim claim{match};
     return collect_texts(file, claim.services) || !needs_services ? std::optional{claim} : std::nullopt;
 }
 
 std::optional<AppClaim> AppClaim::from(const json::value& stored) {
     std::vector<std::string> hosts;
     for (const json::value& host : items_of(member(stored, "hosts"))) hosts.push_back(text_of(host));
-    const auto territory = Territory::of(std::move(hosts), text_of(member(stored, "prefix")));
-    if (!territory || !member(stored, "prefix").is_string()) return std::nullopt;
-    AppClaim claim{*territory};
+    const auto match = AppMatch::of(std::move(hosts), text_of(member(stored, "prefix")));
+    if (!match || !member(stored, "prefix").is_string()) return std::nullopt;
+    AppClaim claim{*match};
     for (const json::value& service : items_of(member(stored, "services")))
         claim.services.insert(text_of(service));
     return claim;
 }
 
 json::value AppClaim::to_json() const {
-    return json::object{{"hosts", json::array(territory.hosts.begin(), territory.hosts.end())},
-                        {"prefix", territory.prefix},
+    return json::object{{"hosts", json::array(match.hosts.begin(), match.hosts.end())},
+                        {"prefix", match.prefix},
                         {"services", json::array(services.begin(), services.end())}};
 }
 

@@ -36,9 +36,9 @@ struct Candidate {
 
     // What an app holds is not given to a newcomer, and a wide claim does not swallow a narrow one.
     auto precedence() const {
-        const bool keeps_its_claim = earlier && (!fresh || fresh->territory == earlier->territory);
-        return std::tuple{keeps_its_claim, was_serving, claim && !claim->territory.hosts.empty(),
-                          claim ? claim->territory.pattern.parts().size() : 0};
+        const bool keeps_its_claim = earlier && (!fresh || fresh->match == earlier->match);
+        return std::tuple{keeps_its_claim, was_serving, claim && !claim->match.hosts.empty(),
+                          claim ? claim->match.pattern.parts().size() : 0};
     }
 };
 
@@ -52,7 +52,7 @@ public:
             return report_about(source, fmt::format(R"(another app is called "{}" already)", source.name),
                                 result_.diagnostics);
         config::Diagnostics diagnostics;
-        plugin::Files files;
+        plugin::FileReader files;
         const auto [fresh, claim, remains] = load_app(source, main_, living_, files, diagnostics);
         result_.diagnostics.add_all(diagnostics);
 
@@ -81,11 +81,11 @@ public:
 private:
     // A filter that it has from the main file must be today's, which may lack a withdrawn key.
     void renew_earlier_version(Candidate& candidate) {
-        if (!candidate.earlier || candidate.earlier->site.borrowed_filters.empty()) return;
+        if (!candidate.earlier || candidate.earlier->route_config.borrowed_filters.empty()) return;
         AppSource source = candidate.source;
         source.text = candidate.earlier->document->text();
         config::Diagnostics ignored;
-        plugin::Files files;
+        plugin::FileReader files;
         candidate.earlier = load_app(source, main_, living_, files, ignored).app;
     }
 
@@ -108,7 +108,7 @@ private:
         while (const auto version = candidate.fresh ? candidate.fresh : candidate.earlier) {
             const auto obstacle = apps.obstacle_to(source.name, *version, main_);
             if (!obstacle) {
-                apps.put({source, version, AppClaim::of(version->territory, version->site.plan),
+                apps.put({source, version, AppClaim::of(version->match, version->route_config.plan),
                           !candidate.fresh});
                 return true;
             }

@@ -69,7 +69,8 @@ std::vector<AppSource> read_stored_apps(const std::string& state_dir) {
     return sources;
 }
 
-std::optional<Error> store_app(const std::string& state_dir, AppSource& source, const plugin::Files& files) {
+std::optional<Error> store_app(const std::string& state_dir, AppSource& source,
+                               const plugin::FileReader& files) {
     const fs::path folder = files_folder(state_dir, source.name);
     boost::json::object digests;
     std::set<fs::path> in_use;

@@ -20,7 +20,7 @@ namespace gatehouse::server {
 std::vector<AppSource> read_stored_apps(const std::string& state_dir);
 // After a crash, the earlier version is whole or this one is. It fills in `kept_files`.
 [[nodiscard]] std::optional<Error> store_app(const std::string& state_dir, AppSource& source,
-                                             const plugin::Files& files);
+                                             const plugin::FileReader& files);
 [[nodiscard]] std::optional<Error> remove_stored_app(const std::string& state_dir, const std::string& name);
 
 }  // namespace gatehouse::server

@@ -34,14 +34,14 @@ std::optional<std::string> Apps::obstacle_to(const std::string& name, const Load
     for (const auto& [other_name, other] : all_) {
         // Refused apps may overlap, and then whichever is mended first gets the requests.
         const bool is_in_the_way = other.serving || !all_.contains(name);
-        if (other_name != name && is_in_the_way && other.claim.territory.overlaps(app.territory))
+        if (other_name != name && is_in_the_way && other.claim.match.overlaps(app.match))
             return fmt::format(R"(overlaps the claim of the app "{}"; give each its own "hosts" or "prefix")",
                                other_name);
     }
-    for (const auto& [service, plan] : app.site.plan.services) {
-        if (!plan.registry.empty() && !main.site.plan.registries.contains(plan.registry))
+    for (const auto& [service, plan] : app.route_config.plan.services) {
+        if (!plan.registry.empty() && !main.route_config.plan.registries.contains(plan.registry))
             return "needs the registry " + plan.registry;
-        if (main.site.plan.services.contains(fmt::format("{}/{}", name, service)))
+        if (main.route_config.plan.services.contains(fmt::format("{}/{}", name, service)))
             return fmt::format(R"(cannot have the service "{}/{}", which is the main file's)", name, service);
     }
     return std::nullopt;

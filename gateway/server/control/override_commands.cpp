@@ -62,10 +62,10 @@ Report change_breaker(const Command& command, Overrides& overrides, const proxy:
     const Overrides::Override hold{"breaker", command["route"], command["state"]};
     if (hold.value != "open" && hold.value != "closed" && hold.value != "auto")
         return report_of(false, "a breaker is open, closed or auto");
-    std::map<std::string, const proxy::BreakerGuard*> breakers;
+    std::map<std::string, const proxy::RouteBreaker*> breakers;
     routes.for_each([&](const proxy::Route& route) {
         breakers.try_emplace(route.name());
-        route.for_each_breaker([&](std::string_view arm, const proxy::BreakerGuard& breaker) {
+        route.for_each_breaker([&](std::string_view arm, const proxy::RouteBreaker& breaker) {
             breakers[breaker_target(route, arm)] = &breaker;
         });
     });

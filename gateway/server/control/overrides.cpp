@@ -57,7 +57,7 @@ void Overrides::apply_to(const proxy::Routes& routes) const {
     std::map<resilience::Breaker*, Hold> holds;
     routes.for_each([&](const proxy::Route& route) {
         route.meter->log_level = level_for(route.name());
-        route.for_each_breaker([&](std::string_view arm, const proxy::BreakerGuard& breaker) {
+        route.for_each_breaker([&](std::string_view arm, const proxy::RouteBreaker& breaker) {
             Hold& hold = holds[breaker.state.get()];
             if (const std::string* const value = value_for("breaker", breaker_target(route, arm)))
                 hold = *value == "open" ? Hold::open : Hold::closed;

@@ -7,27 +7,27 @@ namespace gatehouse::server {
 namespace {
 
 json::object json_of(const App& app) {
-    const Territory& territory = app.claim.territory;
+    const AppMatch& match = app.claim.match;
     return {{"name", app.source.name},
             {"source", app.source.is_deployed ? "deployed" : "folder"},
             {"file", app.source.path},
             {"state", !app.serving     ? "refused"
                       : app.is_refused ? "stale"
                                        : "serving"},
-            {"hosts", json::array(territory.hosts.begin(), territory.hosts.end())},
-            {"prefix", territory.prefix.empty() ? "/" : territory.prefix},
-            {"routes", app.serving ? app.serving->site.routes->count() : 0},
+            {"hosts", json::array(match.hosts.begin(), match.hosts.end())},
+            {"prefix", match.prefix.empty() ? "/" : match.prefix},
+            {"routes", app.serving ? app.serving->route_config.routes->count() : 0},
             {"active", app.serving ? app.serving->claim.load->load() : 0}};
 }
 
-void add_plugins(json::array& out, const Site& site) {
-    for (const auto& plugin : site.plugins) {
+void add_plugins(json::array& out, const RouteConfig& route_config) {
+    for (const auto& plugin : route_config.plugins) {
         json::object counters;
-        for (auto& [name, counter] : plugin->account.counters) counters[name] = counter.sum();
-        out.emplace_back(json::object{{"name", plugin->account.name},
+        for (auto& [name, counter] : plugin->stats.counters) counters[name] = counter.sum();
+        out.emplace_back(json::object{{"name", plugin->stats.name},
                                       {"file", plugin->file},
                                       {"instances", std::max<std::size_t>(plugin->instances->count(), 1)},
-                                      {"stalls", plugin->account.stalls.load()},
+                                      {"stalls", plugin->stats.stalls.load()},
                                       {"counters", std::move(counters)}});
     }
 }
@@ -56,10 +56,10 @@ json::object report_of(bool ok, const std::string& message, const config::Diagno
 json::object status_of_apps(const Apps& apps, const Configuration& main) {
     json::array listed;
     json::array plugins;
-    add_plugins(plugins, main.site);
+    add_plugins(plugins, main.route_config);
     for (const auto& [name, app] : apps.all()) {
         listed.emplace_back(json_of(app));
-        if (app.serving) add_plugins(plugins, app.serving->site);
+        if (app.serving) add_plugins(plugins, app.serving->route_config);
     }
     return {{"ok", true}, {"apps", std::move(listed)}, {"plugins", std::move(plugins)}};
 }

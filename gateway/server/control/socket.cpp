@@ -13,9 +13,9 @@ namespace {
 
 constexpr std::size_t most_clients = 64;
 constexpr std::size_t longest_command = 64_MiB;
-constexpr Duration patience_with_client = 30s;
+constexpr Duration timeout_with_client = 30s;
 
-std::optional<ControlSocket::Trouble> clear_the_way_at(const std::string& path) {
+std::optional<ControlSocket::Problem> clear_the_way_at(const std::string& path) {
     if (connect_to_control_socket(path))
         return {{{"another gatehouse is running on the control socket " + path}, true}};
     std::error_code ignored;
@@ -31,7 +31,7 @@ class ControlSocket::Client final : public std::enable_shared_from_this<Client>,
 public:
     Client(ControlSocket& owner, FileDescriptor socket) : owner_{owner} {
         connection_.open(std::move(socket), nullptr);
-        timeout_.start(patience_with_client);
+        timeout_.start(timeout_with_client);
     }
 
     bool is_closed() const { return is_closed_; }
@@ -61,7 +61,7 @@ private:
     void send(const std::string& line) {
         has_answered_ = true;
         connection_.output().append(line, "\n");
-        timeout_.start(patience_with_client);
+        timeout_.start(timeout_with_client);
     }
 
     void close() {
@@ -79,19 +79,19 @@ private:
     bool is_closed_ = false;
 };
 
-std::optional<ControlSocket::Trouble> ControlSocket::listen_at(const std::string& path) {
-    if (auto trouble = clear_the_way_at(path)) return trouble;
+std::optional<ControlSocket::Problem> ControlSocket::listen_at(const std::string& path) {
+    if (auto problem = clear_the_way_at(path)) return problem;
     socket_ = listen_on_control_socket(path);
-    if (!socket_) return Trouble{system_error("cannot listen on the control socket " + path)};
+    if (!socket_) return Problem{system_error("cannot listen on the control socket " + path)};
     own(std::filesystem::absolute(path));
     watch_.start(socket_.get(), {.readable = true});
     return std::nullopt;
 }
 
-std::optional<ControlSocket::Trouble> ControlSocket::link_from(const std::string& link) {
-    if (auto trouble = clear_the_way_at(link)) return trouble;
+std::optional<ControlSocket::Problem> ControlSocket::link_from(const std::string& link) {
+    if (auto problem = clear_the_way_at(link)) return problem;
     if (::symlink(own_files_.front().c_str(), link.c_str()) != 0)
-        return Trouble{system_error("cannot make " + link)};
+        return Problem{system_error("cannot make " + link)};
     own(link);
     return std::nullopt;
 }

@@ -19,14 +19,14 @@ public:
     ControlSocket(net::Loop& loop, Handler handler) : loop_{loop}, handler_{std::move(handler)} {}
     ~ControlSocket() { stop_listening(); }
 
-    struct Trouble {
+    struct Problem {
         Error error;
         bool is_taken = false;  // By a daemon that is running.
     };
     // What a daemon that was killed has left at `path` is replaced.
-    [[nodiscard]] std::optional<Trouble> listen_at(const std::string& path);
+    [[nodiscard]] std::optional<Problem> listen_at(const std::string& path);
     // Makes `link` lead to it as well.
-    [[nodiscard]] std::optional<Trouble> link_from(const std::string& link);
+    [[nodiscard]] std::optional<Problem> link_from(const std::string& link);
     // So that a successor can begin.
     void stop_listening();
 

@@ -19,8 +19,8 @@ namespace {
 constexpr Duration time_to_get_ready = 1min;
 
 // systemd's watchdog variables would otherwise be for this process alone.
-std::vector<std::string> environment_with(const FileDescriptor& handover) {
-    std::vector<std::string> variables{fmt::format("{}={}", handover_variable, handover.get())};
+std::vector<std::string> environment_with(const FileDescriptor& payload) {
+    std::vector<std::string> variables{fmt::format("{}={}", handover_variable, payload.get())};
     for (char** each = environ; *each != nullptr; ++each) {
         if (!std::string_view{*each}.starts_with("WATCHDOG_PID=")) variables.emplace_back(*each);
     }
@@ -68,38 +68,38 @@ Result<pid_t> start_program(std::vector<std::string> arguments, std::vector<std:
 
 }  // namespace
 
-Successor::Successor(net::Loop& loop, const std::string& configuration, Handover handover, OnResult on_result)
+Successor::Successor(net::Loop& loop, const std::string& configuration, Payload payload, OnResult on_result)
     : on_result_{std::move(on_result)},
       watch_{loop, [this](net::Watch::Events /*events*/) { read(); }},
       timeout_{loop.timers(), [this] {
                    fail("the new process was not ready within " + config::format_duration(time_to_get_ready));
                }} {
-    const auto error = spawn(configuration, std::move(handover));
+    const auto error = spawn(configuration, std::move(payload));
     if (error) heard_ = error->message;
     if (!error) watch_.start(channel_.get(), {.readable = true});
     loop.update_clock();
     timeout_.start(error ? 0s : time_to_get_ready);
 }
 
-std::optional<Error> Successor::spawn(const std::string& configuration, Handover handover) {
+std::optional<Error> Successor::spawn(const std::string& configuration, Payload payload) {
     std::array<int, 2> ends{-1, -1};
     if (::pipe2(ends.data(), O_CLOEXEC) != 0) return system_error("cannot make a pipe");
     channel_ = FileDescriptor{ends[0]};
     const FileDescriptor its_end{ends[1]};
     const FileDescriptor file{::memfd_create("gatehouse-handover", MFD_CLOEXEC)};
 
-    std::vector<int>& descriptors = handover.other_descriptors;
+    std::vector<int>& descriptors = payload.other_descriptors;
     descriptors.insert(descriptors.end(), {its_end.get(), file.get()});
-    handover.state["format"] = 1;
-    handover.state["channel"] = its_end.get();
-    boost::json::array& sockets = handover.state["sockets"].emplace_array();
-    for (const HeldSocket& held : handover.sockets) {
+    payload.state["format"] = 1;
+    payload.state["channel"] = its_end.get();
+    boost::json::array& sockets = payload.state["sockets"].emplace_array();
+    for (const HeldSocket& held : payload.sockets) {
         descriptors.push_back(held.socket->get());
         sockets.emplace_back(boost::json::object{{"descriptor", held.socket->get()},
                                                  {"listener", held.listener},
                                                  {"from_systemd", held.is_from_systemd}});
     }
-    if (auto error = write_all(file, serialize(handover.state), "cannot write the handover")) return error;
+    if (auto error = write_all(file, serialize(payload.state), "cannot write the handover")) return error;
     ::lseek(file.get(), 0, SEEK_SET);
 
     // Unlike /proc/self/exe, this follows a link that has been turned to a new version.

@@ -6,7 +6,7 @@
 
 #include "base/result.hpp"
 #include "net/loop.hpp"
-#include "server/upgrade/inheritance.hpp"
+#include "server/upgrade/handover.hpp"
 
 namespace gatehouse::server {
 
@@ -14,7 +14,7 @@ namespace gatehouse::server {
 // before that ends the process.
 class Successor : Pinned {
 public:
-    struct Handover {
+    struct Payload {
         std::vector<HeldSocket> sockets;
         std::vector<int> other_descriptors;
         boost::json::object state;
@@ -28,11 +28,11 @@ public:
     // Called in a later turn. It may destroy the successor.
     using OnResult = std::function<void(const Result<Ready>&)>;
 
-    Successor(net::Loop& loop, const std::string& configuration, Handover handover, OnResult on_result);
+    Successor(net::Loop& loop, const std::string& configuration, Payload payload, OnResult on_result);
     ~Successor();
 
 private:
-    std::optional<Error> spawn(const std::string& configuration, Handover handover);
+    std::optional<Error> spawn(const std::string& configuration, Payload payload);
     void read();
     void fail(const std::string& why);
     void end_process(int signal);

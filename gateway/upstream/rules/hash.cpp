@@ -46,11 +46,11 @@ private:
         const Server* winner = nullptr;
         double best_time = std::numeric_limits<double>::infinity();
         for (std::size_t index = 0; index < servers_.size(); ++index) {
-            const double luck = fraction_from(stable_mix(seeds_[index], slot));
+            const double draw = fraction_from(stable_mix(seeds_[index], slot));
             const double weight = servers_[index]->instance.weight;
             // The logarithm is at least this, which spares most of them.
-            if (1 - luck >= best_time * weight) continue;
-            const double time = -std::log(luck) / weight;
+            if (1 - draw >= best_time * weight) continue;
+            const double time = -std::log(draw) / weight;
             if (time >= best_time || !takes_part(*servers_[index])) continue;
             best_time = time;
             winner = servers_[index];

@@ -55,7 +55,7 @@ TEST_CASE("what a successor is told of servers reads back the same") {
     const auto text = parse_json(
         R"({"hosts":{"a":["192.0.2.1","2001:db8::1"]},"srv":{"_b":[["c:80",1,2]]},"registries":{"d":"{}"}})");
     REQUIRE(text);
-    CHECK((discovery::Memory::from(*text).to_json() == *text));
+    CHECK((discovery::HandoverState::from(*text).to_json() == *text));
 }
 
 }  // namespace

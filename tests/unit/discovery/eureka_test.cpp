@@ -29,7 +29,7 @@ Directory orders_of(const std::string& instances, bool prefer_ip = false) {
 
 std::string servers_of(const Directory& registry, const std::string& name = "orders") {
     std::string names;
-    for (const upstream::Instance& each : registry.listing(name))
+    for (const upstream::ListedServer& each : registry.listing(name))
         names += (names.empty() ? "" : " ") + each.endpoint.text();
     return names;
 }
@@ -41,7 +41,7 @@ RecordsByService fleet_of(std::initializer_list<int> sizes) {
         Records& records = services[fmt::format("s{}", services.size())];
         for (int index = 0; index < size; ++index)
             records.push_back({.id = fmt::format("{:03}", index),
-                               .instance = upstream::Instance{{fmt::format("h{}", index), 80}}});
+                               .instance = upstream::ListedServer{{fmt::format("h{}", index), 80}}});
     }
     return services;
 }

@@ -14,12 +14,12 @@ TEST_CASE("a saved list of format 1 opens whole, and is written back the same") 
     const RecordsByService expected{{"orders",
                                      {{.id = "o-1",
                                        .aliases = {"shop"},
-                                       .instance = upstream::Instance{.endpoint = {"a", 8443},
-                                                                      .weight = 3,
-                                                                      .zone = "z",
-                                                                      .metadata = {{"version", "2"}},
-                                                                      .is_secure = true}}}}};
-    const Presumption presumed{{{"http://a", "http://b"}, "dc1"}, WallTime{1000s}};
+                                       .instance = upstream::ListedServer{.endpoint = {"a", 8443},
+                                                                          .weight = 3,
+                                                                          .zone = "z",
+                                                                          .metadata = {{"version", "2"}},
+                                                                          .is_secure = true}}}}};
+    const SavedListDefaults presumed{{{"http://a", "http://b"}, "dc1"}, WallTime{1000s}};
     const auto migrated = parse_saved_list(format_1, presumed);
     REQUIRE(migrated);
     const auto again =
@@ -53,7 +53,8 @@ TEST_CASE("weights are scaled into range within each priority, and only where th
                     {.weight = 2, .priority = 1},
                     {.weight = 7, .priority = 1}};
     fit_weights(listing);
-    CHECK(std::ranges::equal(listing, std::array{1000U, 500U, 1U, 2U, 7U}, {}, &upstream::Instance::weight));
+    CHECK(std::ranges::equal(listing, std::array{1000U, 500U, 1U, 2U, 7U}, {},
+                             &upstream::ListedServer::weight));
 }
 
 }  // namespace

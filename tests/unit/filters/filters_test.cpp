@@ -2,7 +2,7 @@
 #include "catch.hpp"
 #include "config/toml_text.hpp"
 #include "filters/chain.hpp"
-#include "filters/workplace.hpp"
+#include "filters/worker_context.hpp"
 #include "routing/sample_request.hpp"
 
 namespace gatehouse::filters {
@@ -16,7 +16,7 @@ struct Diary final : Body::Neighbours, Chain::Owner {
     void on_transformer_failed() override { text += "!"; }
     void on_request_passed() override { text += " passed "; }
     void on_answer(std::string body, std::optional<Failure> /*cause*/) override { text += " " + body + " "; }
-    void on_answer(Source& /*source*/) override { text += " played "; }
+    void on_answer(ResponseSource& /*source*/) override { text += " played "; }
     void on_request_stopped(Failure /*why*/) override { text += " stopped "; }
     void on_response_passed() override { text += " sent"; }
     void on_response_stopped(Failure /*why*/) override { text += " replaced "; }
@@ -80,11 +80,12 @@ TEST_CASE("what still comes of a replaced body is dropped") {
 
 // Notes its name in lower case for the request, and in upper case for the response.
 struct Lettered final : Filter {
-    struct Stay final : Visit {
-        Stay(const Lettered& own_filter, Passage& own_passage) : filter{own_filter}, passage{own_passage} {}
+    struct Stay final : StreamFilter {
+        Stay(const Lettered& own_filter, FilterContext& own_context)
+            : filter{own_filter}, context{own_context} {}
         Step on_request() override {
             filter.diary.text += filter.name;
-            passage.failure = filter.failure;
+            context.failure = filter.failure;
             return Step::done;
         }
         bool watches_response() const override { return true; }
@@ -93,13 +94,13 @@ struct Lettered final : Filter {
             return Step::done;
         }
         const Lettered& filter;
-        Passage& passage;
+        FilterContext& context;
     };
 
     Lettered(config::Section& section, Diary& own_diary, std::string own_name, Role own_role)
         : Filter{std::move(own_name), section, own_role}, diary{own_diary} {}
-    std::unique_ptr<Visit> visit(Passage& passage) const override {
-        return std::make_unique<Stay>(*this, passage);
+    std::unique_ptr<StreamFilter> create_stream(FilterContext& context) const override {
+        return std::make_unique<Stay>(*this, context);
     }
 
     Diary& diary;
@@ -125,8 +126,8 @@ struct WithChain {
     Body body{diary};
     net::Loop loop;
     http::Pools pools{loop};
-    Workplace workplace{loop, pools, 0};
-    Chain chain{diary, messages, body, body, workplace};
+    WorkerContext worker{loop, pools, 0};
+    Chain chain{diary, messages, body, body, worker};
     std::shared_ptr<Lettered> a = make("a");
     std::shared_ptr<Lettered> b = make("b");
     std::shared_ptr<Lettered> c = make("c");

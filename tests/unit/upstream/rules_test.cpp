@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include "catch.hpp"
-#include "upstream/lane.hpp"
 #include "upstream/server_lists.hpp"
+#include "upstream/server_set.hpp"
 
 namespace gatehouse::upstream {
 namespace {

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "filters/rate_limit/redis_link.hpp"
+#include "http/pools.hpp"
+#include "net/mailbox.hpp"
+
+namespace gatehouse::filters {
+
+// What one worker has for its filters. Only `loop.post()` and `mailbox` are for other threads.
+struct WorkerContext : Pinned {
+    WorkerContext(net::Loop& own_loop, http::Pools& own_pools, std::size_t own_index)
+        : loop{own_loop}, pools{own_pools}, index{own_index} {
+        mailbox->deliver_to(&loop);
+    }
+    ~WorkerContext() { mailbox->deliver_to(nullptr); }
+
+    net::Loop& loop;
+    http::Pools& pools;
+    const std::size_t index;
+    const std::shared_ptr<net::Mailbox> mailbox = std::make_shared<net::Mailbox>();
+    RedisLinks redis{loop, mailbox};
+};
+
+}  // namespace gatehouse::filters
