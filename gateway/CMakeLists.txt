@@ -22,11 +22,13 @@ gatehouse_folder(routing PUBLIC gatehouse_http PRIVATE PkgConfig::re2)
 gatehouse_folder(filters PUBLIC gatehouse_routing gatehouse_discovery
     PRIVATE Boost::json OpenSSL::SSL ZLIB::ZLIB PkgConfig::zstd PkgConfig::brotli atomic)
 gatehouse_folder(plugin PUBLIC gatehouse_filters gatehouse_discovery gatehouse::plugin PRIVATE Boost::context ${CMAKE_DL_LIBS})
-gatehouse_folder(proxy PUBLIC gatehouse_filters gatehouse_discovery gatehouse_resilience gatehouse_export)
+gatehouse_folder(route PUBLIC gatehouse_filters gatehouse_discovery gatehouse_resilience gatehouse_export)
+gatehouse_folder(proxy PUBLIC gatehouse_route)
 gatehouse_folder(admin PUBLIC gatehouse_proxy Boost::json)
-gatehouse_folder(server PUBLIC gatehouse_admin gatehouse_plugin PRIVATE PkgConfig::systemd)
-gatehouse_folder(review PUBLIC gatehouse_server)
-gatehouse_folder(migrate PUBLIC gatehouse_server PRIVATE PkgConfig::yaml PkgConfig::re2)
+gatehouse_folder(setup PUBLIC gatehouse_admin gatehouse_plugin)
+gatehouse_folder(review PUBLIC gatehouse_setup)
+gatehouse_folder(migrate PUBLIC gatehouse_setup PRIVATE PkgConfig::yaml PkgConfig::re2)
+gatehouse_folder(server PUBLIC gatehouse_setup PRIVATE PkgConfig::systemd)
 
 # At configure time, so that scripts/lint has it too. A change to the dashboard configures again.
 file(GLOB dashboard CONFIGURE_DEPENDS admin/dashboard/*)
@@ -37,5 +39,5 @@ target_compile_definitions(gatehouse_admin PUBLIC GATEHOUSE_VERSION="${PROJECT_V
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(gatehouse ${cli_sources})
-target_link_libraries(gatehouse PRIVATE gatehouse_review gatehouse_migrate CLI11::CLI11)
+target_link_libraries(gatehouse PRIVATE gatehouse_server gatehouse_review gatehouse_migrate CLI11::CLI11)
 install(TARGETS gatehouse)

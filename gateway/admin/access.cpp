@@ -2,7 +2,7 @@
 
 #include <openssl/crypto.h>
 
-#include "base/base64.hpp"
+#include "base/text/base64.hpp"
 
 namespace gatehouse::admin {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "base/digest.hpp"
 #include "config/section.hpp"
-#include "http/message.hpp"
-#include "net/address.hpp"
+#include "http/message/message.hpp"
+#include "net/tcp/address.hpp"
 
 namespace gatehouse::admin {
 

@@ -59,7 +59,7 @@ void add_hystrix_latency(Event& event, const Recent::Reading& lately) {
     event["latencyTotal_mean"] = mean;
 }
 
-void add_hystrix_properties(Event& event, const proxy::Forward& forward) {
+void add_hystrix_properties(Event& event, const route::Forward& forward) {
     using resilience::Breaker;
     const resilience::BreakerSettings settings =
         forward.breaker ? forward.breaker->settings : resilience::BreakerSettings{};
@@ -86,10 +86,10 @@ void add_hystrix_properties(Event& event, const proxy::Forward& forward) {
 
 }  // namespace
 
-std::string hystrix_events(const proxy::Snapshot& snapshot, const Recent& recent) {
+std::string hystrix_events(const route::Snapshot& snapshot, const Recent& recent) {
     std::string text = "ping: \n\n";
-    snapshot.routes->for_each([&](const proxy::Route& route) {
-        const auto* const forward = std::get_if<proxy::Forward>(&route.target);
+    snapshot.routes->for_each([&](const route::Route& route) {
+        const auto* const forward = std::get_if<route::Forward>(&route.target);
         const Recent::Reading reading = read_meters_of(route);
         const std::uint64_t active = reading.counts[telemetry::Meter::in_flight];
         if (forward == nullptr || reading.requests() + active == 0) return;

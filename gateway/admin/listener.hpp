@@ -1,8 +1,8 @@
 #pragma once
 
 #include "admin/pages.hpp"
-#include "http/server.hpp"
-#include "net/acceptor.hpp"
+#include "http/server/server.hpp"
+#include "net/tcp/acceptor.hpp"
 
 namespace gatehouse::admin {
 

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "base/files.hpp"
-#include "discovery/json.hpp"
+#include "discovery/registry/json.hpp"
 
 namespace gatehouse::admin {
 namespace {
@@ -58,9 +58,9 @@ void expose_filters(Exposition& out, const Overview& overview) {
         });
     });
 
-    const proxy::Routes& routes = *overview.snapshot.routes;
+    const route::Routes& routes = *overview.snapshot.routes;
     std::set<const filters::Filter*> in_use;
-    const auto note = [&](const proxy::Route& route) {
+    const auto note = [&](const route::Route& route) {
         for (const auto& filter : route.filters) in_use.insert(filter.get());
     };
     routes.for_each(note);

@@ -9,6 +9,6 @@ namespace gatehouse::admin {
 std::string metrics_of(DaemonView& subject, std::uint64_t admin_drops);
 
 // Its part about routes, their breakers and their bulkheads.
-void expose_routes(Exposition& out, const proxy::Snapshot& snapshot);
+void expose_routes(Exposition& out, const route::Snapshot& snapshot);
 
 }  // namespace gatehouse::admin

@@ -2,7 +2,7 @@
 
 namespace gatehouse::admin {
 
-telemetry::Meter::Reading read_meters_of(const proxy::Route& route) {
+telemetry::Meter::Reading read_meters_of(const route::Route& route) {
     telemetry::Meter::Reading sum;
     route.for_each_meter([&](telemetry::Meter& meter) { sum += meter.read(); });
     return sum;

@@ -6,9 +6,9 @@
 #include <boost/json/object.hpp>
 
 #include "discovery/discovery.hpp"
-#include "net/certificate.hpp"
-#include "net/thread_pool.hpp"
-#include "proxy/snapshot.hpp"
+#include "net/loop/thread_pool.hpp"
+#include "net/tls/certificate.hpp"
+#include "route/snapshot.hpp"
 
 namespace gatehouse::admin {
 
@@ -37,7 +37,7 @@ struct Overview {
     std::string_view configuration;
     WallTime started;
     TimePoint now;
-    const proxy::Snapshot& snapshot;
+    const route::Snapshot& snapshot;
     const discovery::Discovery& discovery;
     const Living<filters::FilterStats>& filter_stats;
     const Reloads& reloads;
@@ -63,7 +63,7 @@ protected:
 };
 
 // Of the route itself and its arms together.
-telemetry::Meter::Reading read_meters_of(const proxy::Route& route);
+telemetry::Meter::Reading read_meters_of(const route::Route& route);
 // "up", "in_doubt", "unhealthy", "ejected" or "drained"
 std::string_view health_of(const upstream::Server& server, const upstream::Service& service, TimePoint now);
 

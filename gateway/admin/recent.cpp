@@ -3,12 +3,12 @@
 namespace gatehouse::admin {
 
 // What came before a gap in the samples belongs to no second.
-void Recent::take_sample(const proxy::Snapshot& snapshot, TimePoint now, WallTime wall_time) {
+void Recent::take_sample(const route::Snapshot& snapshot, TimePoint now, WallTime wall_time) {
     constexpr std::size_t seconds_kept = 600;
     if (sampled_at_ && now - *sampled_at_ > window) sampled_at_.reset();
     Reading all = sample("", snapshot.unrouted->read(), now);
     snapshot.routes->for_each(
-        [&](const proxy::Route& route) { all += sample(route.name(), read_meters_of(route), now); });
+        [&](const route::Route& route) { all += sample(route.name(), read_meters_of(route), now); });
     std::erase_if(tracks_, [&](const auto& track) { return track.second.sampled_at != now; });
     if (!std::exchange(sampled_at_, now)) return;
 

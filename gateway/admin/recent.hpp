@@ -21,7 +21,7 @@ public:
         std::optional<double> p99_ms;
     };
 
-    void take_sample(const proxy::Snapshot& snapshot, TimePoint now, WallTime wall_time);
+    void take_sample(const route::Snapshot& snapshot, TimePoint now, WallTime wall_time);
     void note_failure(std::string json);
 
     // Within the window.

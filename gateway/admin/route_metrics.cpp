@@ -10,7 +10,7 @@ struct Series {
     Meter::Reading reading;
 };
 
-std::vector<Series> series_in(const proxy::Snapshot& snapshot) {
+std::vector<Series> series_in(const route::Snapshot& snapshot) {
     std::vector<Series> all;
     const auto add = [&](Meter& meter) {
         const Meter::Reading reading = meter.read();
@@ -19,7 +19,7 @@ std::vector<Series> series_in(const proxy::Snapshot& snapshot) {
         all.push_back({Exposition::labels({{"route", route}, {"arm", arm}, {"service", service}}), reading});
     };
     add(*snapshot.unrouted);
-    snapshot.routes->for_each([&](const proxy::Route& route) { route.for_each_meter(add); });
+    snapshot.routes->for_each([&](const route::Route& route) { route.for_each_meter(add); });
     return all;
 }
 
@@ -70,15 +70,15 @@ void expose_counts(Exposition& out, const std::vector<Series>& all) {
     counter("gatehouse_response_bytes_total", Meter::bytes_out, "Bytes of response bodies.");
 }
 
-void expose_guards(Exposition& out, const proxy::Routes& routes) {
+void expose_guards(Exposition& out, const route::Routes& routes) {
     std::vector<std::pair<std::string, const resilience::Breaker*>> breakers;
-    std::map<std::string, const proxy::RouteBulkhead*> bulkheads;
-    routes.for_each([&](const proxy::Route& route) {
-        route.for_each_breaker([&](std::string_view arm, const proxy::RouteBreaker& breaker) {
+    std::map<std::string, const route::RouteBulkhead*> bulkheads;
+    routes.for_each([&](const route::Route& route) {
+        route.for_each_breaker([&](std::string_view arm, const route::RouteBreaker& breaker) {
             breakers.emplace_back(Exposition::labels({{"route", route.name()}, {"arm", arm}}),
                                   breaker.state.get());
         });
-        const auto* const forward = std::get_if<proxy::Forward>(&route.target);
+        const auto* const forward = std::get_if<route::Forward>(&route.target);
         if (forward != nullptr && forward->bulkhead)
             bulkheads[Exposition::labels({{"bulkhead", forward->bulkhead->name}})] = &*forward->bulkhead;
     });
@@ -99,13 +99,13 @@ void expose_guards(Exposition& out, const proxy::Routes& routes) {
 
 }  // namespace
 
-void expose_routes(Exposition& out, const proxy::Snapshot& snapshot) {
+void expose_routes(Exposition& out, const route::Snapshot& snapshot) {
     const std::vector<Series> all = series_in(snapshot);
     expose_outcomes(out, all);
     expose_durations(out, all);
     expose_counts(out, all);
     out.family("gatehouse_requests_in_flight", "gauge", "Requests that have a route and have not ended.");
-    snapshot.routes->for_each([&](const proxy::Route& route) {
+    snapshot.routes->for_each([&](const route::Route& route) {
         out.sample(Exposition::labels({{"route", route.name()}}),
                    route.meter->read().counts[Meter::in_flight]);
     });

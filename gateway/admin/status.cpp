@@ -5,7 +5,7 @@
 #include <boost/json/parse.hpp>
 #include <cmath>
 
-#include "base/json.hpp"
+#include "base/text/json.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::admin {
@@ -58,7 +58,7 @@ json::object summary(const Overview& overview, DaemonView& subject) {
             {"overrides", subject.overrides()}};
 }
 
-json::value state_of(const std::optional<proxy::RouteBreaker>& breaker) {
+json::value state_of(const std::optional<route::RouteBreaker>& breaker) {
     using Hold = resilience::Breaker::Hold;
     constexpr std::array states{"closed", "open", "half_open"};
     if (!breaker) return nullptr;
@@ -68,13 +68,13 @@ json::value state_of(const std::optional<proxy::RouteBreaker>& breaker) {
                                   : states.at(static_cast<std::size_t>(breaker->state->state()));
 }
 
-std::string_view target_of(const proxy::Route& route) {
+std::string_view target_of(const route::Route& route) {
     constexpr std::array kinds{"split", "respond", "redirect", "handler"};
     return route.meter->labels.service.empty() ? kinds.at(route.target.index())
                                                : std::string_view{route.meter->labels.service};
 }
 
-void add_forwarding(json::object& entry, const proxy::Forward& forward) {
+void add_forwarding(json::object& entry, const route::Forward& forward) {
     entry["breaker"] = state_of(forward.breaker);
     if (const auto& bulkhead = forward.bulkhead) {
         entry["bulkhead"] = json::object{{"active", bulkhead->state->active()},
@@ -82,7 +82,7 @@ void add_forwarding(json::object& entry, const proxy::Forward& forward) {
                                          {"limit", bulkhead->settings.max_concurrent}};
     }
     if (!forward.is_split()) return;
-    for (const proxy::Arm& arm : forward.arms) {
+    for (const route::Arm& arm : forward.arms) {
         const Meter::Reading reading = arm.meter->read();
         entry["arms"].as_array().emplace_back(json::object{{"name", arm.name},
                                                            {"service", arm.server_set->service()},
@@ -96,7 +96,7 @@ void add_forwarding(json::object& entry, const proxy::Forward& forward) {
 
 json::array routes(const Overview& overview, const Recent* recent) {
     json::array all;
-    overview.snapshot.routes->for_each([&](const proxy::Route& route) {
+    overview.snapshot.routes->for_each([&](const route::Route& route) {
         const Meter::Reading reading = read_meters_of(route);
         json::array paths;
         for (const routing::Pattern& pattern : route.matcher.patterns) paths.emplace_back(pattern.text());
@@ -112,7 +112,7 @@ json::array routes(const Overview& overview, const Recent* recent) {
                            {"recent", nullptr},
                            {"bulkhead", nullptr},
                            {"arms", json::array{}}};
-        if (const auto* const forward = std::get_if<proxy::Forward>(&route.target))
+        if (const auto* const forward = std::get_if<route::Forward>(&route.target))
             add_forwarding(entry, *forward);
         if (recent != nullptr) {
             const Meter::Reading lately = recent->of_route(route.name());

@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 
 #include "base/file_descriptor.hpp"
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "base/time.hpp"
 
 namespace gatehouse {

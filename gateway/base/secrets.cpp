@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 
 namespace gatehouse {
 namespace {

@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "base/files.hpp"
-#include "base/json.hpp"
+#include "base/text/json.hpp"
 #include "server/control/address.hpp"
 #include "server/control/reports.hpp"
 

@@ -4,7 +4,7 @@
 #include <boost/json/serialize.hpp>
 #include <fstream>
 
-#include "base/json_writer.hpp"
+#include "base/text/json_writer.hpp"
 #include "cli/report.hpp"
 
 #include "review/diff/report.hpp"
@@ -13,8 +13,8 @@
 namespace gatehouse::cli {
 namespace {
 
-Result<review::Replay> replay_log(const Options& options, const server::Stage& before,
-                                  const server::Stage& after) {
+Result<review::Replay> replay_log(const Options& options, const setup::Stage& before,
+                                  const setup::Stage& after) {
     std::ifstream log{options.log == "-" ? "/dev/stdin" : options.log};
     if (!log) return system_error("cannot read " + options.log);
     const bool shows_progress = isatty(STDERR_FILENO) == 1;
@@ -36,7 +36,7 @@ std::vector<std::string> caveats_for(const review::Inspection& before, const rev
     for (const review::Inspection* const each : {&before, &after}) {
         if (each->plan.automatic)
             caveats.insert("the registry is taken to list every service that [auto_routes] admits");
-        each->stage->snapshot.routes->for_each([&](const proxy::Route& route) {
+        each->stage->snapshot.routes->for_each([&](const route::Route& route) {
             if (!route.matcher.conditions.empty() || !route.matcher.listeners.empty())
                 caveats.insert(
                     "a log has no headers or listeners, and may lack query values, so routes that "

@@ -2,8 +2,8 @@
 
 #include <boost/json/serialize.hpp>
 
-#include "base/json.hpp"
-#include "base/json_writer.hpp"
+#include "base/text/json.hpp"
+#include "base/text/json_writer.hpp"
 #include "cli/report.hpp"
 #include "cli/table.hpp"
 #include "review/explain/explanation.hpp"
@@ -14,15 +14,15 @@ namespace {
 
 using boost::json::value;
 
-Result<server::TestRequest> test_request_of(const Options::Request& request) {
-    auto test_request = server::TestRequest::parse(request.method, request.url);
+Result<setup::TestRequest> test_request_of(const Options::Request& request) {
+    auto test_request = setup::TestRequest::parse(request.method, request.url);
     if (!test_request) return test_request;
     for (std::string_view line : request.headers) {
         if (line.find(':') == std::string_view::npos) return Error{"write a header as 'name: value'"};
         const std::string_view name = take_until(line, ':');
         if (auto error = test_request->add_field(name, line)) return *error;
     }
-    const auto client = server::parse_client(request.client);
+    const auto client = setup::parse_client(request.client);
     if (!client) return Error{"--client: " + client.error().message};
     test_request->client = *client;
     test_request->listener = request.listener;

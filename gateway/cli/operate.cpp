@@ -4,9 +4,9 @@
 
 #include <thread>
 
-#include "base/json.hpp"
 #include "base/process.hpp"
-#include "base/text.hpp"
+#include "base/text/json.hpp"
+#include "base/text/text.hpp"
 #include "cli/control_client.hpp"
 #include "cli/report.hpp"
 #include "config/units.hpp"

@@ -4,7 +4,7 @@
 
 #include <boost/json/serialize.hpp>
 
-#include "base/json.hpp"
+#include "base/text/json.hpp"
 
 namespace gatehouse::cli {
 

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
-#include "net/socket.hpp"
+#include "net/tcp/socket.hpp"
 #include "server/daemon.hpp"
 
 namespace gatehouse::cli {

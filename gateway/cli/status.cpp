@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "base/json.hpp"
-#include "base/text.hpp"
+#include "base/text/json.hpp"
+#include "base/text/text.hpp"
 #include "cli/control_client.hpp"
 #include "cli/report.hpp"
 #include "cli/table.hpp"

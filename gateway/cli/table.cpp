@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "base/json.hpp"
-#include "base/json_writer.hpp"
-#include "base/text.hpp"
+#include "base/text/json.hpp"
+#include "base/text/json_writer.hpp"
+#include "base/text/text.hpp"
 
 namespace gatehouse::cli {
 

@@ -5,9 +5,9 @@
 
 #include <numeric>
 
-#include "base/json_writer.hpp"
 #include "base/secrets.hpp"
-#include "base/text.hpp"
+#include "base/text/json_writer.hpp"
+#include "base/text/text.hpp"
 
 namespace gatehouse::config {
 namespace {

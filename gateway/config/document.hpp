@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/pinned.hpp"
+#include "base/memory/pinned.hpp"
 #include "config/diagnostics.hpp"
 #include "config/section.hpp"
 #include "config/value.hpp"

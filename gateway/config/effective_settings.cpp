@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/secrets.hpp"
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "config/diagnostics.hpp"
 #include "config/substitution.hpp"
 #include "config/to_toml.hpp"

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "config/section.hpp"
 #include "config/substitution.hpp"
 #include "config/to_toml.hpp"

@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "base/files.hpp"
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 
 namespace gatehouse::config {
 namespace {

@@ -1,6 +1,6 @@
 #include "config/to_toml.hpp"
 
-#include "base/json_writer.hpp"
+#include "base/text/json_writer.hpp"
 #include "config/units.hpp"
 
 namespace gatehouse::config {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <span>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 
 namespace gatehouse::config {
 namespace {

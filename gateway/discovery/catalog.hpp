@@ -5,7 +5,7 @@
 
 #include "config/section.hpp"
 #include "discovery/plan.hpp"
-#include "http/uri.hpp"
+#include "http/message/uri.hpp"
 
 namespace gatehouse::discovery {
 

@@ -4,7 +4,7 @@
 #include <list>
 
 #include "discovery/automatic_services.hpp"
-#include "discovery/registrations.hpp"
+#include "discovery/registry/registrations.hpp"
 
 namespace gatehouse::discovery {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "discovery/registry.hpp"
+#include "discovery/registry/registry.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::discovery {

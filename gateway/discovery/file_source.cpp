@@ -3,7 +3,7 @@
 #include "base/files.hpp"
 #include "config/document.hpp"
 #include "discovery/static_source.hpp"
-#include "net/file_watch.hpp"
+#include "net/loop/file_watch.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::discovery {

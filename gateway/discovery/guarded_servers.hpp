@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "net/loop.hpp"
+#include "net/loop/loop.hpp"
 #include "upstream/listed_server.hpp"
 
 namespace gatehouse::discovery {

@@ -1,6 +1,6 @@
 #include "discovery/handover_state.hpp"
 
-#include "discovery/json.hpp"
+#include "discovery/registry/json.hpp"
 
 namespace gatehouse::discovery {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "net/dns_answer.hpp"
+#include "net/dns/dns_answer.hpp"
 
 namespace boost::json {
 class value;

@@ -3,8 +3,8 @@
 #include <functional>
 #include <memory>
 
-#include "base/linked_list.hpp"
-#include "net/loop.hpp"
+#include "base/memory/linked_list.hpp"
+#include "net/loop/loop.hpp"
 
 namespace gatehouse::discovery {
 

@@ -9,7 +9,7 @@
 #include <unordered_map>
 
 #include "discovery/eureka/registration.hpp"
-#include "discovery/registry.hpp"
+#include "discovery/registry/registry.hpp"
 #include "discovery/wildcards.hpp"
 
 namespace gatehouse::discovery {

@@ -8,11 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "base/living.hpp"
-#include "discovery/directory.hpp"
-#include "discovery/dns_name.hpp"
+#include "base/memory/living.hpp"
+#include "discovery/dns/dns_name.hpp"
 #include "discovery/guarded_servers.hpp"
 #include "discovery/handover_state.hpp"
+#include "discovery/registry/directory.hpp"
 #include "upstream/service.hpp"
 
 namespace gatehouse::discovery {

@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "http/uri.hpp"
+#include "http/message/uri.hpp"
 
 namespace gatehouse::discovery {
 namespace {

@@ -1,6 +1,6 @@
 #include "export/exporter.hpp"
 
-#include "base/base64.hpp"
+#include "base/text/base64.hpp"
 #include "config/units.hpp"
 #include "export/span.hpp"
 #include "telemetry/log.hpp"

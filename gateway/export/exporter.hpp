@@ -4,8 +4,8 @@
 #include <deque>
 
 #include "export/settings.hpp"
-#include "http/fetch.hpp"
-#include "http/url_resolver.hpp"
+#include "http/client/fetch.hpp"
+#include "http/client/url_resolver.hpp"
 #include "telemetry/access_record.hpp"
 
 namespace gatehouse::exporting {

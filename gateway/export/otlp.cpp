@@ -1,6 +1,6 @@
 // OTLP's ExportTraceServiceRequest, in protobuf's wire format. The numbers are those of its fields.
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "export/span.hpp"
 
 namespace gatehouse::exporting {

@@ -1,6 +1,6 @@
 #include "export/settings.hpp"
 
-#include "http/syntax.hpp"
+#include "http/message/syntax.hpp"
 
 namespace gatehouse::exporting {
 

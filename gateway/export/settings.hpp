@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "config/section.hpp"
-#include "http/uri.hpp"
+#include "http/message/uri.hpp"
 
 namespace gatehouse::exporting {
 

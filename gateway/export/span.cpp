@@ -1,6 +1,6 @@
 #include "export/span.hpp"
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "telemetry/masking.hpp"
 
 namespace gatehouse::exporting {

@@ -1,7 +1,7 @@
 // Zipkin's JSON, version 2. Each span is followed by a comma.
 
-#include "base/json_writer.hpp"
-#include "base/text.hpp"
+#include "base/text/json_writer.hpp"
+#include "base/text/text.hpp"
 #include "export/span.hpp"
 
 namespace gatehouse::exporting {

@@ -5,9 +5,9 @@
 #include <functional>
 #include <string>
 
-#include "base/pinned.hpp"
+#include "base/memory/pinned.hpp"
 #include "config/units.hpp"
-#include "http/headers.hpp"
+#include "http/message/headers.hpp"
 
 namespace gatehouse::filters {
 

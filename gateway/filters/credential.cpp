@@ -1,6 +1,6 @@
 #include "filters/credential.hpp"
 
-#include "http/syntax.hpp"
+#include "http/message/syntax.hpp"
 
 namespace gatehouse::filters {
 

@@ -8,7 +8,7 @@
 #include "filters/body.hpp"
 #include "filters/messages.hpp"
 #include "filters/response_source.hpp"
-#include "http/key.hpp"
+#include "http/message/key.hpp"
 #include "routing/pattern.hpp"
 #include "telemetry/access_record.hpp"
 #include "upstream/server_set.hpp"

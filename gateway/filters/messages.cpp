@@ -1,6 +1,6 @@
 #include "filters/messages.hpp"
 
-#include "http/syntax.hpp"
+#include "http/message/syntax.hpp"
 
 namespace gatehouse::filters {
 namespace {

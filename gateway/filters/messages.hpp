@@ -3,8 +3,8 @@
 #include <boost/container/small_vector.hpp>
 #include <vector>
 
-#include "base/pinned.hpp"
-#include "http/tracing.hpp"
+#include "base/memory/pinned.hpp"
+#include "http/message/tracing.hpp"
 #include "routing/request.hpp"
 
 namespace gatehouse::filters {

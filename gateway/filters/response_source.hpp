@@ -2,7 +2,7 @@
 
 #include "base/digest.hpp"
 #include "http/stream.hpp"
-#include "net/loop.hpp"
+#include "net/loop/loop.hpp"
 
 namespace gatehouse::filters {
 

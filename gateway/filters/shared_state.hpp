@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "base/living.hpp"
-#include "net/mailbox.hpp"
-#include "net/thread_pool.hpp"
+#include "base/memory/living.hpp"
+#include "net/loop/mailbox.hpp"
+#include "net/loop/thread_pool.hpp"
 
 namespace gatehouse::http {
 class UrlResolver;

@@ -5,8 +5,8 @@
 #include <functional>
 #include <string>
 
-#include "base/pinned.hpp"
-#include "base/sharded.hpp"
+#include "base/memory/pinned.hpp"
+#include "base/memory/sharded.hpp"
 
 namespace gatehouse::filters {
 

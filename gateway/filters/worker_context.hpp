@@ -1,8 +1,8 @@
 #pragma once
 
 #include "filters/rate_limit/redis_link.hpp"
-#include "http/pools.hpp"
-#include "net/mailbox.hpp"
+#include "http/client/pools.hpp"
+#include "net/loop/mailbox.hpp"
 
 namespace gatehouse::filters {
 

@@ -14,7 +14,7 @@
 #include <utility>
 
 #include "base/failure.hpp"
-#include "http/message.hpp"
+#include "http/message/message.hpp"
 
 namespace gatehouse::http {
 

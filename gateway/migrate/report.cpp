@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "base/json_writer.hpp"
-#include "base/text.hpp"
+#include "base/text/json_writer.hpp"
+#include "base/text/text.hpp"
 #include "config/diagnostics.hpp"
 
 namespace gatehouse::migrate {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "http/uri.hpp"
+#include "http/message/uri.hpp"
 #include "migrate/spring/live_text.hpp"
 #include "migrate/spring/secrets.hpp"
 

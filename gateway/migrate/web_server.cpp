@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "http/uri.hpp"
+#include "http/message/uri.hpp"
 
 namespace gatehouse::migrate {
 namespace {

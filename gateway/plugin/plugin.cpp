@@ -1,6 +1,6 @@
 #include "plugin/plugin.hpp"
 
-#include "http/syntax.hpp"
+#include "http/message/syntax.hpp"
 
 namespace gatehouse::plugin {
 

@@ -3,10 +3,10 @@
 #include <map>
 #include <memory>
 
-#include "plugin/hook_context.hpp"
-#include "plugin/instances.hpp"
-#include "plugin/runtime.hpp"
-#include "plugin/stats.hpp"
+#include "plugin/abi/hook_context.hpp"
+#include "plugin/load/instances.hpp"
+#include "plugin/runtime/runtime.hpp"
+#include "plugin/runtime/stats.hpp"
 #include "upstream/server_set.hpp"
 
 namespace gatehouse::plugin {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/secrets.hpp"
-#include "http/header_names.hpp"
-#include "http/syntax.hpp"
-#include "proxy/snapshot.hpp"
+#include "http/message/header_names.hpp"
+#include "http/message/syntax.hpp"
+#include "route/snapshot.hpp"
 
 namespace gatehouse::proxy {
 namespace {
@@ -29,7 +29,7 @@ bool has_secret_parameter(std::string_view text, std::string_view starts) {
 }
 
 // A secret that the route itself adds is the same for all callers.
-bool passes_on_a_secret(const Request& request, const http::RequestHead& to_backend) {
+bool passes_on_a_secret(const route::Request& request, const http::RequestHead& to_backend) {
     const http::RequestHead& from_client = request.head;
     const auto is_passed_on = [&](const http::Field& field) {
         return (is_secret_name(field.name) ||
@@ -83,8 +83,9 @@ private:
 
 }  // namespace
 
-filters::Audience audience_of(const http::RequestHead& to_backend, const Arm& arm, const RequestEdits& edits,
-                              const filters::FilterContext& filtered, const Request& request) {
+filters::Audience audience_of(const http::RequestHead& to_backend, const route::Arm& arm,
+                              const route::RequestEdits& edits, const filters::FilterContext& filtered,
+                              const route::Request& request) {
     const filters::Messages& messages = filtered.messages;
     bool is_personal = filtered.is_identified || request.peer.has_connection_login() ||
                        !messages.request.variables.empty() || passes_on_a_secret(request, to_backend);
@@ -100,7 +101,7 @@ filters::Audience audience_of(const http::RequestHead& to_backend, const Arm& ar
         if (key.kind == http::Key::Kind::header && key.name.starts_with("x-")) text.add_header(key.name);
     }
     for (const std::string_view name : messages.set_headers) text.add_header(name);
-    edits.for_each_filled_header([&](const NamedTemplate& field) {
+    edits.for_each_filled_header([&](const route::NamedTemplate& field) {
         const auto is_an_id = [&](const http::Key& key) {
             return key.kind == http::Key::Kind::client_ip
                        ? names_the_callers_address(field.name)

@@ -6,7 +6,7 @@ namespace gatehouse::proxy {
 
 using http::Flow;
 
-Exchange::Exchange(WorkerContext& worker, std::shared_ptr<const Snapshot> snapshot,
+Exchange::Exchange(WorkerContext& worker, std::shared_ptr<const route::Snapshot> snapshot,
                    http::ResponseSink& client, const http::Peer& peer)
     : worker_{worker}, snapshot_{std::move(snapshot)}, request_{*snapshot_, peer, worker.loop.now()} {
     ++worker_.open_exchanges;
@@ -53,12 +53,12 @@ void Exchange::end(const http::Headers& trailers) {
 http::Headers Exchange::permitted_trailers(const http::Headers& trailers) const {
     if (trailers.empty() || matched_.route == nullptr) return {};
     http::Headers permitted = trailers.deep_copy();
-    const ReservedHeaders& reserved = *snapshot_->reserved_headers;
+    const route::ReservedHeaders& reserved = *snapshot_->reserved_headers;
     reserved.everywhere().remove_from(permitted);
     reserved.on(matched_.claim == nullptr ? *matched_.route : *matched_.claim).remove_from(permitted);
-    if (const DefaultEdits* const defaults = matched_.default_edits())
+    if (const route::DefaultEdits* const defaults = matched_.default_edits())
         defaults->request_headers.remove_from_trailers(permitted);
-    if (const auto* const forward = std::get_if<Forward>(&matched_.route->target))
+    if (const auto* const forward = std::get_if<route::Forward>(&matched_.route->target))
         forward->request_headers.remove_from_trailers(permitted);
     return permitted;
 }
@@ -81,7 +81,7 @@ void Exchange::reject(Failure why) {
     if (reply_.has_begun()) return finish();
     drop_calls();
     serving_ = matched_;
-    answer(problem(why, request_));
+    answer(route::problem(why, request_));
 }
 
 void Exchange::restart_idle_timer() {
@@ -126,7 +126,7 @@ void Exchange::finish() {
 }
 
 void Exchange::note_matched_arm() {
-    const Arm* const arm = upstream_ && !is_falling_back() ? upstream_->arm() : nullptr;
+    const route::Arm* const arm = upstream_ && !is_falling_back() ? upstream_->arm() : nullptr;
     if (arm != nullptr && arm->meter) meter_ = arm->meter.get();
 }
 
@@ -147,7 +147,7 @@ void Exchange::note_upstream_info() {
 
 void Exchange::report_ending() {
     note_upstream_info();
-    const Arm* const arm = upstream_info_.arm;
+    const route::Arm* const arm = upstream_info_.arm;
     const filters::Ending ending{.status = reply_.has_begun()
                                                ? reply_.status()
                                                : traits_of(failure_.value_or(Failure::client_closed)).status,
@@ -161,10 +161,10 @@ void Exchange::report_ending() {
     count(ending);
     if (!Reporter::wants_record(*snapshot_, request_.trace, failure_)) return;
 
-    const auto name_or_none = [](const Route* route) {
+    const auto name_or_none = [](const route::Route* route) {
         return route == nullptr ? std::string_view{} : route->name();
     };
-    const Request::Line& line = request_.line_as_sent;
+    const route::Request::Line& line = request_.line_as_sent;
     worker_.reporter.report(
         {.time = std::chrono::system_clock::now(),
          .trace = request_.trace,

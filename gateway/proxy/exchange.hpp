@@ -1,9 +1,9 @@
 #pragma once
 
-#include "http/server.hpp"
+#include "http/server/server.hpp"
 #include "proxy/filtering.hpp"
-#include "proxy/snapshot.hpp"
-#include "proxy/upstream_request.hpp"
+#include "proxy/upstream/upstream_request.hpp"
+#include "route/snapshot.hpp"
 
 namespace gatehouse::proxy {
 
@@ -20,13 +20,13 @@ class Exchange final : public net::Disposable,
                        Filtering::Owner,
                        public Recycled<Exchange> {
 public:
-    Exchange(WorkerContext& worker, std::shared_ptr<const Snapshot> snapshot, http::ResponseSink& client,
-             const http::Peer& peer);
+    Exchange(WorkerContext& worker, std::shared_ptr<const route::Snapshot> snapshot,
+             http::ResponseSink& client, const http::Peer& peer);
 
 private:
     // What the access record says of where the request went.
     struct UpstreamInfo {
-        const Arm* arm = nullptr;
+        const route::Arm* arm = nullptr;
         std::string_view server;
     };
 
@@ -54,15 +54,15 @@ private:
 
     // Who serves it, in exchange_routing.cpp.
     void route();
-    void serve(RouteMatch choice);
+    void serve(route::RouteMatch choice);
     void on_filters_passed() override;
     void on_filter_failure(Failure why, bool is_from_handler) override;
     void forward();
     void on_failure(Failure why) override;
-    std::optional<RouteMatch> next_fallback() const;
+    std::optional<route::RouteMatch> next_fallback() const;
     void answer_with_first_failure();
 
-    void answer(LocalReply response) override;
+    void answer(route::LocalReply response) override;
     void play(filters::ResponseSource& source) override;
     void pass_on(http::ResponseHead& head);
     http::Flow pass_on(std::string_view chunk);
@@ -76,7 +76,7 @@ private:
     void report_ending();
     void count(const filters::Ending& ending);
 
-    Scope scope() const { return {request_.for_routing, *serving_.pattern}; }
+    route::Scope scope() const { return {request_.for_routing, *serving_.pattern}; }
     bool is_falling_back() const { return serving_.route != matched_.route; }
     bool is_uploading_after_reply() const;
     bool wants_body() const {
@@ -87,18 +87,18 @@ private:
     filters::Body* filtered_response() const { return filtering_ ? filtering_->response_body() : nullptr; }
 
     WorkerContext& worker_;
-    std::shared_ptr<const Snapshot> snapshot_;
+    std::shared_ptr<const route::Snapshot> snapshot_;
     http::StreamLink client_;
-    Request request_;
+    route::Request request_;
     Upload upload_{client_};
     Reply reply_{worker_.loop, client_, request_};
     History history_;
     net::Timer idle_timer_{worker_.loop.timers(), [this] { on_idle(); }};
     net::Timer deadline_timer_{worker_.loop.timers(), [this] { reject(Failure::deadline_exceeded); }};
 
-    RouteMatch matched_;
-    RouteMatch serving_;
-    AppQuotaSlot quota_slot_;
+    route::RouteMatch matched_;
+    route::RouteMatch serving_;
+    route::AppQuotaSlot quota_slot_;
     std::unique_ptr<Filtering> filtering_;
     UpstreamRequestPtr upstream_;
     UpstreamRequestPtr failed_call_;  // The matched route's, while fallbacks are tried.

@@ -6,7 +6,7 @@ namespace gatehouse::proxy {
 
 using http::Flow;
 
-void Exchange::answer(LocalReply response) {
+void Exchange::answer(route::LocalReply response) {
     if (response.cause) failure_ = response.cause;
     edit_response(response.head.headers);
     if (filtering_) filtering_->interrupt();
@@ -49,9 +49,10 @@ void Exchange::pass_on(http::ResponseHead& head) {
 }
 
 void Exchange::edit_response(http::Headers& headers) const {
-    if (failure_ && is_falling_back()) add_proxy_status_of_fallback(headers, *failure_, snapshot_->name);
+    if (failure_ && is_falling_back())
+        route::add_proxy_status_of_fallback(headers, *failure_, snapshot_->name);
     if (serving_.route == nullptr) return;
-    const DefaultEdits* const defaults = serving_.default_edits();
+    const route::DefaultEdits* const defaults = serving_.default_edits();
     if (defaults != nullptr) defaults->response_headers.remove_and_set(headers, scope());
     serving_.route->response_headers.apply(headers, scope());
     if (defaults != nullptr) defaults->response_headers.add(headers, scope());
@@ -79,7 +80,7 @@ void Exchange::on_response_end(const http::Headers& trailers) {
         cache->on_backend_end(trailers);
     }
     http::Headers permitted = trailers.deep_copy();
-    if (const DefaultEdits* const defaults = serving_.default_edits())
+    if (const route::DefaultEdits* const defaults = serving_.default_edits())
         defaults->response_headers.remove_from_trailers(permitted);
     serving_.route->response_headers.remove_from_trailers(permitted);
     filters::Body* const filtered = filtered_response();

@@ -1,35 +1,35 @@
 // How an exchange chooses its route, and after a failure, its fallback.
 
-#include "proxy/dispatch.hpp"
 #include "proxy/exchange.hpp"
+#include "route/dispatch.hpp"
 #include "telemetry/log.hpp"
 #include "telemetry/masking.hpp"
 
 namespace gatehouse::proxy {
 
 void Exchange::route() {
-    Dispatch decision = dispatch(request_);
+    route::Dispatch decision = route::dispatch(request_);
     if (const auto* const failure = std::get_if<Failure>(&decision)) return reject(*failure);
-    if (auto* const response = std::get_if<LocalReply>(&decision)) return answer(std::move(*response));
-    matched_ = std::get<RouteMatch>(decision);
+    if (auto* const response = std::get_if<route::LocalReply>(&decision)) return answer(std::move(*response));
+    matched_ = std::get<route::RouteMatch>(decision);
     meter_ = matched_.route->meter.get();
     meter_->note_arrival();
     request_.trace.set_log_level(meter_->log_level);
     log::debug(request_.trace, "route {}: {} {} from {}", matched_.route->name(), request_.head.method,
                telemetry::MaskedPath{request_.head.path}, request_.caller.address_text);
-    if (matched_.claim != nullptr && !quota_slot_.take(std::get<Claim>(matched_.claim->target)))
+    if (matched_.claim != nullptr && !quota_slot_.take(std::get<route::Claim>(matched_.claim->target)))
         return reject(Failure::app_full);
     serve(matched_);
 }
 
-void Exchange::serve(RouteMatch choice) {
+void Exchange::serve(route::RouteMatch choice) {
     serving_ = choice;
-    const Route& route = *choice.route;
-    const auto* const forward = std::get_if<Forward>(&route.target);
+    const route::Route& route = *choice.route;
+    const auto* const forward = std::get_if<route::Forward>(&route.target);
     if (forward != nullptr && !is_falling_back() && !forward->is_split())
         upstream_info_.arm = &forward->arms.front();
 
-    const bool has_filters = !route.filters.empty() || std::holds_alternative<Handler>(route.target) ||
+    const bool has_filters = !route.filters.empty() || std::holds_alternative<route::Handler>(route.target) ||
                              (choice.claim != nullptr && !choice.claim->filters.empty());
     if (has_filters && !filtering_)
         filtering_ = std::make_unique<Filtering>(
@@ -38,15 +38,15 @@ void Exchange::serve(RouteMatch choice) {
 }
 
 void Exchange::on_filters_passed() {
-    const Route& route = *serving_.route;
+    const route::Route& route = *serving_.route;
     if (std::max(request_.declared_size, bytes_in_) > route.max_body)
         return on_failure(Failure::body_too_large);
 
-    if (const auto* const respond = std::get_if<Respond>(&route.target)) {
+    if (const auto* const respond = std::get_if<route::Respond>(&route.target)) {
         return request_.head.would_mistake_for_tunnel(respond->status) ? on_failure(Failure::not_implemented)
                                                                        : answer(respond->response());
     }
-    if (const auto* const redirect = std::get_if<Redirect>(&route.target)) {
+    if (const auto* const redirect = std::get_if<route::Redirect>(&route.target)) {
         auto response = redirect->response(scope());
         return response ? answer(std::move(*response)) : on_failure(Failure::bad_request);
     }
@@ -55,8 +55,8 @@ void Exchange::on_filters_passed() {
 }
 
 void Exchange::forward() {
-    const RequestEdits edits{matched_, serving_};
-    const Forward& target = edits.forward();
+    const route::RequestEdits edits{matched_, serving_};
+    const route::Forward& target = edits.forward();
     const auto withheld = filtering_ ? filtering_->withheld_credentials() : filters::Chain::Keys{};
     auto backend_request = BackendRequest::make(request_, edits, {withheld.data(), withheld.size()});
     if (!backend_request) return on_failure(backend_request.error());
@@ -70,7 +70,7 @@ void Exchange::forward() {
     }
     if (target.mirror && !is_falling_back() && !upload_.has_been_offered()) {
         backend_request->head().authority =
-            target.host == Forward::HostPolicy::client ? request_.head.authority : "";
+            target.host == route::Forward::HostPolicy::client ? request_.head.authority : "";
         upload_.mirror_to(
             MirrorRequest::of(backend_request->head(), *target.mirror,
                               {worker_.loop, worker_.pools, worker_.index, worker_.mirror_requests}));
@@ -110,13 +110,13 @@ void Exchange::on_failure(Failure why) {
     restart_idle_timer();
 }
 
-std::optional<RouteMatch> Exchange::next_fallback() const {
-    const auto can_serve = [&](const Route& route) {
-        return can_stand_in(route, request_.head.method,
-                            {history_.forbids_resending, upload_.is_replayable()}) &&
+std::optional<route::RouteMatch> Exchange::next_fallback() const {
+    const auto can_serve = [&](const route::Route& route) {
+        return route::can_stand_in(route, request_.head.method,
+                                   {history_.forbids_resending, upload_.is_replayable()}) &&
                (route.is_canned() || !filtering_ || filtering_->is_guarded_alike(route));
     };
-    const Route* route = serving_.route;
+    const route::Route* route = serving_.route;
     do {
         route = route->next_after(*matched_.route);
         if (route == nullptr) return std::nullopt;
@@ -125,14 +125,14 @@ std::optional<RouteMatch> Exchange::next_fallback() const {
     const auto& patterns = route->matcher.patterns;
     const auto own = std::ranges::find_if(
         patterns, [&](const routing::Pattern& each) { return each.matches(request_.for_routing.path); });
-    return RouteMatch{route, own == patterns.end() ? matched_.pattern : &*own, matched_.claim};
+    return route::RouteMatch{route, own == patterns.end() ? matched_.pattern : &*own, matched_.claim};
 }
 
 void Exchange::answer_with_first_failure() {
     serving_ = matched_;
     upstream_ = std::move(failed_call_);
     if (failure_ == Failure::upstream_status) return upstream_->release();
-    answer(problem(failure_.value_or(Failure::upstream_reset), request_));
+    answer(route::problem(failure_.value_or(Failure::upstream_reset), request_));
 }
 
 }  // namespace gatehouse::proxy

@@ -1,8 +1,8 @@
 #include "proxy/filtering.hpp"
 
-#include "http/syntax.hpp"
+#include "http/message/syntax.hpp"
 #include "proxy/audience.hpp"
-#include "proxy/snapshot.hpp"
+#include "route/snapshot.hpp"
 
 namespace gatehouse::proxy {
 
@@ -17,18 +17,19 @@ Filtering::Filtering(const Context& context)
     context.reply.have_stamped_by(chain_);
 }
 
-void Filtering::run(const RouteMatch& choice) {
-    const Route& route = *choice.route;
+void Filtering::run(const route::RouteMatch& choice) {
+    const route::Route& route = *choice.route;
     chain_.pattern = choice.pattern;
     chain_.is_preflight_for_this_route = choice.is_for_preflighted_method;
     chain_.service = nullptr;
     messages_.route = route.name();
     chain_.begin_route();
-    for (const Route* const each : {choice.claim, &route}) {
+    for (const route::Route* const each : {choice.claim, &route}) {
         if (each == nullptr) continue;
         for (const auto& filter : each->filters) chain_.add(*filter);
     }
-    if (const auto* const handler = std::get_if<Handler>(&route.target)) chain_.add_handler(*handler->filter);
+    if (const auto* const handler = std::get_if<route::Handler>(&route.target))
+        chain_.add_handler(*handler->filter);
 
     if (!chain_.has_more_to_run()) return on_request_passed();
     // A fallback may begin while the failed backend is still being handed the body.
@@ -58,7 +59,7 @@ void Filtering::on_request_passed() {
 }
 
 filters::Interceptor::Verdict Filtering::consult_interceptor(http::RequestHead& to_backend,
-                                                             const RequestEdits& edits) {
+                                                             const route::RequestEdits& edits) {
     audiences_arm_ = chain_.service ? chosen_service()
                                     : &edits.forward().likely_arm(context_.request, context_.worker.index);
     const filters::Audience audience =
@@ -108,7 +109,7 @@ void Filtering::on_answer(std::string body, std::optional<Failure> cause) {
     http::ResponseHead head = std::exchange(messages_.response, {});
     if (messages_.head.would_mistake_for_tunnel(head.status))
         return context_.owner.reject(Failure::not_implemented);
-    LocalReply response{std::move(head), answer_body_, cause};
+    route::LocalReply response{std::move(head), answer_body_, cause};
     response.add_type_if_missing();
     context_.owner.answer(std::move(response));
 }
@@ -127,7 +128,7 @@ void Filtering::filter(http::ResponseHead& from_backend) {
     chain_.run_response();
 }
 
-void Filtering::filter(LocalReply response) {
+void Filtering::filter(route::LocalReply response) {
     messages_.response = std::move(response.head);
     response_body_.forget_transformers();
     response_body_.hold(Body::Kind::ordinary, std::string{response.body}, http::Headers{});
@@ -158,7 +159,7 @@ void Filtering::on_response_passed() {
 void Filtering::send_whole_response() {
     if (std::exchange(is_from_backend_, false)) context_.owner.drop_calls();
     messages_.response.headers.remove(Token::content_length);
-    LocalReply response{std::move(messages_.response), response_body_.held()};
+    route::LocalReply response{std::move(messages_.response), response_body_.held()};
     if (response_body_.is_replaced()) response.add_type_if_missing();
     context_.reply.send(std::move(response));
     context_.owner.on_progress();

@@ -2,13 +2,13 @@
 
 #include <forward_list>
 
-#include "base/recycled.hpp"
+#include "base/memory/recycled.hpp"
 #include "filters/chain.hpp"
 #include "proxy/playback.hpp"
 #include "proxy/reply.hpp"
-#include "proxy/request_edits.hpp"
 #include "proxy/upload.hpp"
 #include "proxy/worker_context.hpp"
+#include "route/edits/request_edits.hpp"
 
 namespace gatehouse::proxy {
 
@@ -23,7 +23,7 @@ public:
     public:
         virtual void on_filters_passed() = 0;
         virtual void on_filter_failure(Failure why, bool is_from_handler) = 0;
-        virtual void answer(LocalReply response) = 0;
+        virtual void answer(route::LocalReply response) = 0;
         virtual void play(filters::ResponseSource& source) = 0;
         virtual void reject(Failure why) = 0;
         // The backend's response is not the one that the client gets.
@@ -39,7 +39,7 @@ public:
     // All of it outlives the filtering.
     struct Context {
         WorkerContext& worker;
-        Request& request;
+        route::Request& request;
         http::StreamLink& client;
         Upload& upload;
         Reply& reply;
@@ -50,10 +50,12 @@ public:
     explicit Filtering(const Context& context);
 
     // Runs those filters that have not run, first of the claim if there is one, and then any handler.
-    void run(const RouteMatch& choice);
+    void run(const route::RouteMatch& choice);
     // Null unless a filter has chosen one for this route. It lives as long as the filtering.
-    const Arm* chosen_service() const { return chain_.service ? &chosen_.front() : nullptr; }
-    bool is_guarded_alike(const Route& fallback) const { return chain_.are_unpassed_among(fallback.filters); }
+    const route::Arm* chosen_service() const { return chain_.service ? &chosen_.front() : nullptr; }
+    bool is_guarded_alike(const route::Route& fallback) const {
+        return chain_.are_unpassed_among(fallback.filters);
+    }
 
     filters::Chain::Keys withheld_credentials() const { return chain_.withheld_credentials(); }
 
@@ -61,9 +63,9 @@ public:
     filters::Interceptor* interceptor() const { return chain_.interceptor; }
     // After `wait`, the owner is told again that the filters have passed.
     filters::Interceptor::Verdict consult_interceptor(http::RequestHead& to_backend,
-                                                      const RequestEdits& edits);
+                                                      const route::RequestEdits& edits);
     // Whether what the interceptor was told of the audience still holds for a response from `arm`.
-    bool has_same_audience(const Arm* arm) const {
+    bool has_same_audience(const route::Arm* arm) const {
         return arm == audiences_arm_ && was_logged_in_ == context_.request.peer.has_connection_login();
     }
     void end_interception() { chain_.interceptor = nullptr; }
@@ -72,7 +74,7 @@ public:
     // Each sends it on to the reply. A backend's is followed by its body through response_body().
     bool watches_response() const { return chain_.watches_response(); }
     void filter(http::ResponseHead& from_backend);
-    void filter(LocalReply response);
+    void filter(route::LocalReply response);
 
     filters::Body& request_body() { return request_body_; }
     // Null unless the backend's response is being filtered.
@@ -129,8 +131,8 @@ private:
     }};
     Playback playback_{context_.worker.loop, context_.body_sink};
 
-    std::forward_list<Arm> chosen_;
-    const Arm* audiences_arm_ = nullptr;
+    std::forward_list<route::Arm> chosen_;
+    const route::Arm* audiences_arm_ = nullptr;
     std::string answer_body_;
     int unfiltered_status_ = 0;
     bool was_logged_in_ = false;

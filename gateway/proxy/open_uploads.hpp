@@ -2,9 +2,9 @@
 
 #include <functional>
 
-#include "base/linked_list.hpp"
+#include "base/memory/linked_list.hpp"
 #include "base/time.hpp"
-#include "http/origin.hpp"
+#include "http/client/origin.hpp"
 #include "proxy/upload.hpp"
 
 namespace gatehouse::proxy {

@@ -1,8 +1,8 @@
 #include "proxy/reply.hpp"
 
 #include "filters/chain.hpp"
-#include "http/date.hpp"
-#include "proxy/snapshot.hpp"
+#include "http/message/date.hpp"
+#include "route/snapshot.hpp"
 
 namespace gatehouse::proxy {
 namespace {
@@ -14,7 +14,7 @@ constexpr Duration wait_for_backends_continue = 1s;
 
 }  // namespace
 
-Reply::Reply(net::Loop& loop, http::StreamLink& client, const Request& request)
+Reply::Reply(net::Loop& loop, http::StreamLink& client, const route::Request& request)
     : client_{client}, request_{request}, continue_timer_{loop.timers(), [this] { send_continue(); }} {}
 
 void Reply::tell_client_to_continue() {
@@ -72,7 +72,7 @@ void Reply::end_with_status_if_possible(Failure why) {
     end(trailers);
 }
 
-void Reply::send(LocalReply response) {
+void Reply::send(route::LocalReply response) {
     http::Headers& headers = response.head.headers;
     const bool is_trailers_only = request_.is_grpc && response.body.empty();
     if (http::status_allows_body(response.head.status) && !is_trailers_only)

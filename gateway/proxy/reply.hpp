@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "http/stream.hpp"
-#include "net/loop.hpp"
-#include "proxy/local_reply.hpp"
+#include "net/loop/loop.hpp"
+#include "route/local_reply.hpp"
 
 namespace gatehouse::filters {
 class Chain;
@@ -16,7 +16,7 @@ namespace gatehouse::proxy {
 // count.
 class Reply : Pinned {
 public:
-    Reply(net::Loop& loop, http::StreamLink& client, const Request& request);
+    Reply(net::Loop& loop, http::StreamLink& client, const route::Request& request);
 
     // They outlive its use.
     void have_stamped_by(filters::Chain& filters) { filters_ = &filters; }
@@ -35,7 +35,7 @@ public:
     void end_with_status_if_possible(Failure why);
 
     // Sends it as fast as the client takes it, and ends.
-    void send(LocalReply response);
+    void send(route::LocalReply response);
     void resume();
 
     bool has_begun() const { return status_ != 0; }
@@ -50,7 +50,7 @@ private:
     void send_own_body();
 
     http::StreamLink& client_;
-    const Request& request_;
+    const route::Request& request_;
     filters::Chain* filters_ = nullptr;
     net::Timer continue_timer_;
     std::optional<std::string_view> own_body_;

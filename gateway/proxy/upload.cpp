@@ -27,7 +27,7 @@ void Upload::mirror_to(std::unique_ptr<MirrorRequest> mirror_request) {
 }
 
 void Upload::send_to(http::StreamLink& backend, Flow flow, std::size_t replay_limit,
-                     const HeaderEdits* edits) {
+                     const route::HeaderEdits* edits) {
     edits_ = edits;
     backend_ = &backend;
     ++attempt_;

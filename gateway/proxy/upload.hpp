@@ -2,10 +2,10 @@
 
 #include <cstdint>
 
-#include "base/byte_queue.hpp"
+#include "base/memory/byte_queue.hpp"
 #include "http/stream.hpp"
-#include "proxy/header_edits.hpp"
-#include "proxy/mirror.hpp"
+#include "proxy/mirror_request.hpp"
+#include "route/edits/header_edits.hpp"
 
 namespace gatehouse::proxy {
 
@@ -23,7 +23,7 @@ public:
     // Sends `backend` the body from its start, once it is ready; `flow` is what it said to the head. The
     // trailers are kept from undoing `edits`.
     void send_to(http::StreamLink& backend, http::Flow flow, std::size_t replay_limit,
-                 const HeaderEdits* edits = nullptr);
+                 const route::HeaderEdits* edits = nullptr);
     // Both do nothing unless `backend` is the current one.
     void resume(const http::StreamLink& backend);
     void stop_sending_to(const http::StreamLink& backend);
@@ -57,7 +57,7 @@ private:
 
     http::StreamLink& client_;
     http::StreamLink* backend_ = nullptr;
-    const HeaderEdits* edits_ = nullptr;
+    const route::HeaderEdits* edits_ = nullptr;
     std::unique_ptr<MirrorRequest> mirror_request_;
     ByteQueue copy_;
     http::Headers trailers_;

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "filters/worker_context.hpp"
-#include "proxy/mirror.hpp"
+#include "proxy/mirror_request.hpp"
 #include "proxy/open_uploads.hpp"
-#include "proxy/reporter.hpp"
+#include "proxy/report/reporter.hpp"
 #include "resilience/bulkhead.hpp"
 
 namespace gatehouse::proxy {

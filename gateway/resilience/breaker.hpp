@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "base/pinned.hpp"
+#include "base/memory/pinned.hpp"
 #include "base/time.hpp"
 #include "config/section.hpp"
 #include "resilience/rolling_count.hpp"

@@ -6,8 +6,8 @@
 #include <memory>
 #include <vector>
 
-#include "base/linked_list.hpp"
-#include "base/pinned.hpp"
+#include "base/memory/linked_list.hpp"
+#include "base/memory/pinned.hpp"
 #include "config/section.hpp"
 
 namespace gatehouse::resilience {

@@ -1,7 +1,7 @@
 #include "resilience/retry.hpp"
 
 #include "config/section.hpp"
-#include "http/methods.hpp"
+#include "http/message/methods.hpp"
 
 namespace gatehouse::resilience {
 namespace {

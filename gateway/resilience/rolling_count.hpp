@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "base/sharded.hpp"
+#include "base/memory/sharded.hpp"
 #include "base/time.hpp"
 
 namespace gatehouse::resilience {

@@ -1,7 +1,7 @@
 #include "review/audit.hpp"
 
-#include "proxy/audit/idle_filters.hpp"
-#include "proxy/audit/shadowed.hpp"
+#include "route/audit/idle_filters.hpp"
+#include "route/audit/shadowed.hpp"
 
 namespace gatehouse::review {
 namespace {
@@ -13,12 +13,12 @@ void warn_of_unused(config::Section& root, std::string_view table, std::string_v
     }
 }
 
-void audit_file(const config::Document& document, const server::RouteConfig& route_config,
-                const proxy::Routes& with_claims, const filters::Filters& inherited,
+void audit_file(const config::Document& document, const setup::RouteConfig& route_config,
+                const route::Routes& with_claims, const filters::Filters& inherited,
                 const std::set<std::string>& lent, config::Diagnostics& diagnostics) {
     config::Section root{document.root().value(), "", diagnostics};
-    proxy::warn_of_shadowed_routes(root, with_claims);
-    proxy::warn_of_idle_filters(root, *route_config.routes, inherited);
+    route::warn_of_shadowed_routes(root, with_claims);
+    route::warn_of_idle_filters(root, *route_config.routes, inherited);
 
     warn_of_unused(root, "filters", R"(name it in a route's "filters", or remove it)",
                    [&](const std::string& name) {
@@ -39,11 +39,11 @@ void audit_file(const config::Document& document, const server::RouteConfig& rou
 
 void audit(Inspection& inspection) {
     if (!inspection.main) return;
-    const server::RouteConfig& main = inspection.main->route_config;
+    const setup::RouteConfig& main = inspection.main->route_config;
     std::set<std::string> lent;
     for (const auto& [name, app] : inspection.apps.all()) {
         if (!app.serving) continue;
-        const server::RouteConfig& route_config = app.serving->route_config;
+        const setup::RouteConfig& route_config = app.serving->route_config;
         audit_file(*app.serving->document, route_config, *route_config.routes, main.routes->default_filters,
                    {}, inspection.diagnostics);
         lent.insert(route_config.borrowed_filters.begin(), route_config.borrowed_filters.end());

@@ -1,19 +1,19 @@
 #include "review/inspection.hpp"
 
-#include "server/apps/app_reload.hpp"
+#include "setup/apps/app_reload.hpp"
 
 namespace gatehouse::review {
 
 Inspection::Inspection(const std::string& path, Purpose purpose,
-                       const server::ListenerIdAllocator& listener_ids) {
+                       const setup::ListenerIdAllocator& listener_ids) {
     living.listener_ids = listener_ids;
     const auto observer_for = [this, purpose](const std::string& app) {
         return purpose == Purpose::study ? &effective_settings[app] : nullptr;
     };
-    main = server::load_configuration(std::make_unique<config::Document>(path, diagnostics, observer_for("")),
-                                      living, diagnostics, {purpose == Purpose::check, observer_for});
+    main = setup::load_configuration(std::make_unique<config::Document>(path, diagnostics, observer_for("")),
+                                     living, diagnostics, {purpose == Purpose::check, observer_for});
     if (!main) return;
-    server::AppReload reload = server::reload_apps(*main, {}, {}, living);
+    setup::AppReload reload = setup::reload_apps(*main, {}, {}, living);
     diagnostics.add_all(reload.diagnostics);
     if (!reload.assembly) {
         main.reset();

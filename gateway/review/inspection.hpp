@@ -1,9 +1,9 @@
 #pragma once
 
-#include "base/pinned.hpp"
+#include "base/memory/pinned.hpp"
 #include "config/effective_settings.hpp"
-#include "server/apps/apps.hpp"
-#include "server/dry_run/dry_run.hpp"
+#include "setup/apps/apps.hpp"
+#include "setup/dry_run/dry_run.hpp"
 
 namespace gatehouse::review {
 
@@ -22,22 +22,21 @@ public:
     };
 
     // A listener has the same id in all that share `listener_ids`.
-    Inspection(const std::string& path, Purpose purpose,
-               const server::ListenerIdAllocator& listener_ids = {});
+    Inspection(const std::string& path, Purpose purpose, const setup::ListenerIdAllocator& listener_ids = {});
 
     // Of [KIND.NAME]. The name of what an app has starts with that app's.
     Table table_of(std::string_view kind, const std::string& name);
     // Gives a service that has no table the settings of [defaults.services].
     void declare_service(const std::string& name);
 
-    server::LivingState living;
+    setup::LivingState living;
     config::Diagnostics diagnostics;
     std::map<std::string, config::EffectiveSettings>
-        effective_settings;                     // By app. The main file's has no name.
-    std::optional<server::Configuration> main;  // Without it, the rest is empty.
-    server::Apps apps;
+        effective_settings;                    // By app. The main file's has no name.
+    std::optional<setup::Configuration> main;  // Without it, the rest is empty.
+    setup::Apps apps;
     discovery::Plan plan;
-    std::optional<server::Stage> stage;
+    std::optional<setup::Stage> stage;
 };
 
 }  // namespace gatehouse::review

@@ -1,8 +1,8 @@
 #include "routing/key.hpp"
 
 #include "base/stable_hash.hpp"
-#include "http/syntax.hpp"
-#include "http/uri.hpp"
+#include "http/message/syntax.hpp"
+#include "http/message/uri.hpp"
 
 namespace gatehouse::routing {
 namespace {

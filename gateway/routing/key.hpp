@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-#include "http/key.hpp"
+#include "http/message/key.hpp"
 #include "routing/request.hpp"
 
 namespace gatehouse::routing {

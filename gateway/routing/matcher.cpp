@@ -1,8 +1,8 @@
 #include "routing/matcher.hpp"
 
 #include "base/sort_unique.hpp"
-#include "http/methods.hpp"
-#include "http/syntax.hpp"
+#include "http/message/methods.hpp"
+#include "http/message/syntax.hpp"
 
 namespace gatehouse::routing {
 namespace {

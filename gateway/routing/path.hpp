@@ -4,9 +4,9 @@
 #include <span>
 #include <string_view>
 
-#include "base/arena.hpp"
-#include "base/text.hpp"
-#include "http/uri.hpp"
+#include "base/memory/arena.hpp"
+#include "base/text/text.hpp"
+#include "http/message/uri.hpp"
 
 namespace gatehouse::routing {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/result.hpp"
-#include "base/text_buffer.hpp"
+#include "base/text/text_buffer.hpp"
 #include "routing/path.hpp"
 #include "routing/regex.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "routing/regex_samples.hpp"
 
 namespace gatehouse::routing {

@@ -1,6 +1,6 @@
 #include "routing/request.hpp"
 
-#include "http/syntax.hpp"
+#include "http/message/syntax.hpp"
 
 namespace gatehouse::routing {
 

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "http/message.hpp"
-#include "http/peer.hpp"
+#include "http/message/message.hpp"
+#include "http/server/peer.hpp"
 #include "routing/path.hpp"
 
 namespace gatehouse::routing {

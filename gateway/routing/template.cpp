@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "config/substitution.hpp"
-#include "http/syntax.hpp"
+#include "http/message/syntax.hpp"
 
 namespace gatehouse::routing {
 namespace {

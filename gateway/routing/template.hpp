@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/result.hpp"
-#include "base/text_buffer.hpp"
+#include "base/text/text_buffer.hpp"
 #include "routing/key.hpp"
 
 namespace gatehouse::routing {

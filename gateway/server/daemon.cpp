@@ -2,11 +2,11 @@
 
 #include <csignal>
 
-#include "net/socket.hpp"
-#include "proxy/automatic_routes.hpp"
-#include "server/apps/app_reload.hpp"
-#include "server/apps/app_store.hpp"
+#include "net/tcp/socket.hpp"
+#include "route/automatic_routes.hpp"
 #include "server/service_manager.hpp"
+#include "setup/apps/app_reload.hpp"
+#include "setup/apps/app_store.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::server {
@@ -26,7 +26,7 @@ void log_diagnostics(const config::Diagnostics& diagnostics) {
 }
 
 // Returns what is to be said of them.
-std::string report_refused_apps(const Apps& apps) {
+std::string report_refused_apps(const setup::Apps& apps) {
     std::string refused;
     for (const auto& [name, app] : apps.all()) {
         if (!app.is_refused) continue;
@@ -83,23 +83,23 @@ bool Daemon::start(config::Diagnostics& diagnostics) {
 }
 
 std::optional<Daemon::Prepared> Daemon::prepare(config::Diagnostics& diagnostics) {
-    auto configuration = load_configuration(configuration_path_, living_, diagnostics);
+    auto configuration = setup::load_configuration(configuration_path_, living_, diagnostics);
     control_.update_clock();
     if (!configuration) return std::nullopt;
 
-    const GatewaySettings& gateway = configuration->gateway;
-    const GatewaySettings& running = configuration_.gateway;
+    const setup::GatewaySettings& gateway = configuration->gateway;
+    const setup::GatewaySettings& running = configuration_.gateway;
     if (worker_pool_)
-        reject_what_needs_a_restart(*configuration, running.control_socket,
-                                    apps_.deployed().empty() ? "" : running.state_dir, diagnostics);
+        setup::reject_what_needs_a_restart(*configuration, running.control_socket,
+                                           apps_.deployed().empty() ? "" : running.state_dir, diagnostics);
     if (worker_pool_ && gateway.workers != running.workers) {
         diagnostics.error(gateway.workers_position,
                           fmt::format(R"(changing "workers" from {} to {} needs a restart or an upgrade)",
                                       running.workers, gateway.workers));
     }
-    AppReload apps =
-        reload_apps(*configuration, apps_,
-                    worker_pool_ ? apps_.deployed() : read_stored_apps(gateway.state_dir), living_);
+    setup::AppReload apps = setup::reload_apps(
+        *configuration, apps_, worker_pool_ ? apps_.deployed() : setup::read_stored_apps(gateway.state_dir),
+        living_);
     control_.update_clock();
     if (!apps.assembly) {
         diagnostics.add_all(apps.diagnostics);
@@ -166,12 +166,12 @@ void Daemon::open_admin_listener() {
     admin_.listen_on(admin_socket_ ? admin_socket_->socket : nullptr);
 }
 
-void Daemon::activate(Assembly assembly, std::function<void()> then) {
+void Daemon::activate(setup::Assembly assembly, std::function<void()> then) {
     if (state_ == State::serving) state_ = State::changing;
     after_switch_ = std::move(then);
     apps_ = std::move(assembly.apps);
     snapshot_ = std::move(assembly.snapshot);
-    const GatewaySettings& gateway = configuration_.gateway;
+    const setup::GatewaySettings& gateway = configuration_.gateway;
     url_resolver_.use_nameservers(gateway.nameservers);
     supervisor_->look_at_workers();
     key_fetcher_->look_at_rings();
@@ -199,7 +199,7 @@ void Daemon::switch_workers() {
 
 // Each worker lets go of `receipt` once it has switched.
 void Daemon::send_snapshot(const std::shared_ptr<void>& receipt) {
-    served_ = proxy::with_automatic_routes(snapshot_, discovery_->automatic_server_sets(), living_.guards,
+    served_ = route::with_automatic_routes(snapshot_, discovery_->automatic_server_sets(), living_.guards,
                                            worker_pool_->size());
     served_->routes->configure_bulkheads();
     overrides_.apply_to(*served_->routes);

@@ -8,15 +8,15 @@
 #include "admin/listener.hpp"
 #include "base/process.hpp"
 #include "filters/jwt/key_fetcher.hpp"
-#include "net/ticket_keys.hpp"
-#include "plugin/supervisor.hpp"
-#include "server/assembly.hpp"
-#include "server/certificate_watch.hpp"
+#include "net/tls/ticket_keys.hpp"
+#include "plugin/runtime/supervisor.hpp"
 #include "server/control/command.hpp"
 #include "server/control/overrides.hpp"
+#include "server/listeners/certificate_watch.hpp"
 #include "server/logs.hpp"
 #include "server/upgrade/successor.hpp"
-#include "server/worker_heartbeat.hpp"
+#include "server/workers/worker_heartbeat.hpp"
+#include "setup/assembly.hpp"
 
 namespace gatehouse::server {
 
@@ -41,10 +41,10 @@ private:
 
     struct Prepared {
         std::unique_ptr<PendingFiles> files;
-        Configuration configuration;
+        setup::Configuration configuration;
         Listeners listeners;
         Logs::Outputs log_outputs;
-        Assembly assembly;
+        setup::Assembly assembly;
         config::Diagnostics of_apps;
     };
 
@@ -57,7 +57,7 @@ private:
     void commit(Prepared prepared, config::Diagnostics diagnostics, const Command& command);
     void use_listeners(Listeners opened);
     void open_admin_listener();
-    void activate(Assembly assembly, std::function<void()> then);
+    void activate(setup::Assembly assembly, std::function<void()> then);
     void switch_workers();
     void send_snapshot(const std::shared_ptr<void>& receipt = nullptr);
     void watch_certificates();
@@ -77,7 +77,7 @@ private:
     void share_ticket_keys();
 
     // In daemon_commands.cpp.
-    bool open_control_socket(const Configuration& configuration, config::Diagnostics& diagnostics);
+    bool open_control_socket(const setup::Configuration& configuration, config::Diagnostics& diagnostics);
     void on_command(const Command& command);
     void change_override(const Command& command);
     void deploy(const Command& command);
@@ -99,14 +99,14 @@ private:
     std::string configuration_path_;
     Handover handover_;
     WallTime started_ = std::chrono::system_clock::now();
-    LivingState living_;
+    setup::LivingState living_;
     net::Loop control_;
     Logs logs_{control_};
     PluginLogging plugin_logging_;
-    Configuration configuration_;
-    Apps apps_;
-    std::shared_ptr<const proxy::Snapshot> snapshot_;  // With the apps.
-    std::shared_ptr<const proxy::Snapshot> served_;    // And with the automatic routes.
+    setup::Configuration configuration_;
+    setup::Apps apps_;
+    std::shared_ptr<const route::Snapshot> snapshot_;  // With the apps.
+    std::shared_ptr<const route::Snapshot> served_;    // And with the automatic routes.
     Overrides overrides_{control_, [this] { overrides_.apply_to(*(served_ ? served_ : snapshot_)->routes); }};
     admin::Reloads reloads_;
 

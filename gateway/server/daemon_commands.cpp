@@ -3,16 +3,17 @@
 #include <fmt/core.h>
 
 #include "admin/status.hpp"
-#include "server/apps/app_store.hpp"
 #include "server/control/address.hpp"
 #include "server/control/override_commands.hpp"
 #include "server/daemon.hpp"
+#include "setup/apps/app_store.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::server {
 
-bool Daemon::open_control_socket(const Configuration& configuration, config::Diagnostics& diagnostics) {
-    const GatewaySettings& gateway = configuration.gateway;
+bool Daemon::open_control_socket(const setup::Configuration& configuration,
+                                 config::Diagnostics& diagnostics) {
+    const setup::GatewaySettings& gateway = configuration.gateway;
     const auto usual_place = prepare_default_socket_path(configuration_path_);
     const bool is_chosen = !gateway.control_socket.empty();
     auto problem = is_chosen ? control_socket_.listen_at(gateway.control_socket) : std::nullopt;
@@ -63,8 +64,8 @@ void Daemon::change_override(const Command& command) {
 }
 
 void Daemon::deploy(const Command& command) {
-    AppSource source{command["name"], command["path"], true, command["text"],
-                     parse_digits<std::size_t>(command["instances"])};
+    setup::AppSource source{command["name"], command["path"], true, command["text"],
+                            parse_digits<std::size_t>(command["instances"])};
     if (source.instances == 0U) source.instances.reset();
     config::Diagnostics diagnostics;
     auto running_instances = living_.plugins.instances;
@@ -73,7 +74,7 @@ void Daemon::deploy(const Command& command) {
         log::warn("app {} is not deployed: {}", source.name, why);
         command.refuse(fmt::format("{} is not deployed: {}", source.name, why), diagnostics);
     };
-    if (const auto name = parse_app_name(source.name); !name)
+    if (const auto name = setup::parse_app_name(source.name); !name)
         return refuse(name.error().message + "; choose one with --name");
     const auto earlier = apps_.all().find(source.name);
     const bool is_known = earlier != apps_.all().end();
@@ -81,19 +82,19 @@ void Daemon::deploy(const Command& command) {
         return refuse("an app of that name comes from " + earlier->second.source.path);
 
     plugin::FileReader files;
-    const auto [app, claim, remains] = load_app(source, configuration_, living_, files, diagnostics);
+    const auto [app, claim, remains] = setup::load_app(source, configuration_, living_, files, diagnostics);
     if (const auto obstacle = app ? apps_.obstacle_to(source.name, *app, configuration_) : std::nullopt)
         diagnostics.error(app->position, "[app] " + *obstacle);
     control_.update_clock();
     if (diagnostics.has_errors() || !claim) return refuse("it has mistakes");
 
     source.claim = claim;
-    Apps changed = apps_;
+    setup::Apps changed = apps_;
     changed.put({source, app, *claim});
-    Assembly assembly = assemble(configuration_, std::move(changed));
+    setup::Assembly assembly = setup::assemble(configuration_, std::move(changed));
     control_.update_clock();
     if (!assembly.report_findings(diagnostics)) return refuse("it has mistakes");
-    if (const auto error = store_app(configuration_.gateway.state_dir, source, files))
+    if (const auto error = setup::store_app(configuration_.gateway.state_dir, source, files))
         return refuse(error->message);
     // The source now knows where its files are kept.
     assembly.apps.put({source, app, *claim});
@@ -117,14 +118,14 @@ void Daemon::undeploy(const Command& command) {
         return refuse(
             fmt::format("{} comes from {}; remove that file and reload", name, app->second.source.path));
 
-    Apps changed = apps_;
+    setup::Apps changed = apps_;
     changed.remove(name);
-    Assembly assembly = assemble(configuration_, std::move(changed));
+    setup::Assembly assembly = setup::assemble(configuration_, std::move(changed));
     control_.update_clock();
     if (config::Diagnostics diagnostics; !assembly.report_findings(diagnostics))
         return command.refuse(name + " is not removed, since the other routes would not do without it",
                               diagnostics);
-    if (const auto error = remove_stored_app(configuration_.gateway.state_dir, name))
+    if (const auto error = setup::remove_stored_app(configuration_.gateway.state_dir, name))
         return refuse(error->message);
 
     activate(std::move(assembly), [command, name] {

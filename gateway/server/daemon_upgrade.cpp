@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "net/socket.hpp"
+#include "net/tcp/socket.hpp"
 #include "server/daemon.hpp"
 #include "server/service_manager.hpp"
 #include "telemetry/log.hpp"
@@ -79,14 +79,14 @@ void Daemon::on_successor(const Command& command, const Result<Successor::Ready>
 
 bool Daemon::can_take_over(const Prepared& prepared, config::Diagnostics& diagnostics) {
     // An app that is refused here has no earlier version to go on with.
-    const Apps& apps = prepared.assembly.apps;
+    const setup::Apps& apps = prepared.assembly.apps;
     const auto is_lost = [&](const boost::json::value& name) {
         return apps.all().contains(text_of(name)) && !apps.serving(text_of(name));
     };
     if (std::ranges::any_of(items_of(handover_["serving_apps"]), is_lost))
         diagnostics.add_all(prepared.of_apps);
-    reject_what_needs_a_restart(prepared.configuration, text_of(handover_["control_socket"]),
-                                text_of(handover_["apps_are_in"]), diagnostics);
+    setup::reject_what_needs_a_restart(prepared.configuration, text_of(handover_["control_socket"]),
+                                       text_of(handover_["apps_are_in"]), diagnostics);
     return !diagnostics.has_errors();
 }
 

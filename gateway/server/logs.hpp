@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "net/loop.hpp"
+#include "net/loop/loop.hpp"
 #include "telemetry/log_settings.hpp"
 #include "telemetry/log_writer.hpp"
 

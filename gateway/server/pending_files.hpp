@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/pinned.hpp"
+#include "base/memory/pinned.hpp"
 #include "base/result.hpp"
 
 namespace gatehouse::server {

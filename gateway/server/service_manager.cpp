@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <systemd/sd-daemon.h>
 
-#include "base/json_writer.hpp"
+#include "base/text/json_writer.hpp"
 
 namespace gatehouse::server::service_manager {
 

@@ -1,7 +1,7 @@
 #include "telemetry/access_record.hpp"
 
-#include "base/json_writer.hpp"
-#include "base/text.hpp"
+#include "base/text/json_writer.hpp"
+#include "base/text/text.hpp"
 #include "telemetry/log.hpp"
 #include "telemetry/masking.hpp"
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/failure.hpp"
-#include "base/text_buffer.hpp"
+#include "base/text/text_buffer.hpp"
 #include "base/time.hpp"
 #include "telemetry/log_settings.hpp"
 #include "telemetry/trace.hpp"

@@ -8,8 +8,8 @@
 #include <ctime>
 #include <set>
 
-#include "base/json_writer.hpp"
-#include "base/text.hpp"
+#include "base/text/json_writer.hpp"
+#include "base/text/text.hpp"
 #include "telemetry/log_writer.hpp"
 
 namespace gatehouse::telemetry {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/file_descriptor.hpp"
-#include "base/pinned.hpp"
+#include "base/memory/pinned.hpp"
 #include "base/result.hpp"
 #include "base/time.hpp"
 

@@ -1,6 +1,6 @@
 #include "telemetry/masking.hpp"
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 
 namespace gatehouse::telemetry {
 namespace {

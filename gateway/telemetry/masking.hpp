@@ -7,7 +7,7 @@
 
 #include <string_view>
 
-#include "base/text_buffer.hpp"
+#include "base/text/text_buffer.hpp"
 
 namespace gatehouse::telemetry {
 

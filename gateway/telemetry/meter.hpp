@@ -6,8 +6,8 @@
 #include <string>
 
 #include "base/failure.hpp"
-#include "base/pinned.hpp"
-#include "base/sharded.hpp"
+#include "base/memory/pinned.hpp"
+#include "base/memory/sharded.hpp"
 #include "base/time.hpp"
 #include "telemetry/log_settings.hpp"
 

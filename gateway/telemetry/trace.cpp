@@ -3,7 +3,7 @@
 #include <span>
 
 #include "base/random.hpp"
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 
 namespace gatehouse::telemetry {
 namespace {

@@ -1,7 +1,7 @@
 #include "upstream/health_check.hpp"
 
 #include "config/units.hpp"
-#include "http/grpc.hpp"
+#include "http/message/grpc.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::upstream {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "http/fetch.hpp"
+#include "http/client/fetch.hpp"
 #include "upstream/health_settings.hpp"
 #include "upstream/server.hpp"
 

@@ -1,6 +1,6 @@
 #include "upstream/health_settings.hpp"
 
-#include "http/uri.hpp"
+#include "http/message/uri.hpp"
 
 namespace gatehouse::upstream {
 namespace {

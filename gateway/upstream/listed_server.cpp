@@ -1,6 +1,6 @@
 #include "upstream/listed_server.hpp"
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 
 namespace gatehouse::upstream {
 

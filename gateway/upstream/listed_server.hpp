@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "config/section.hpp"
-#include "net/address.hpp"
+#include "net/tcp/address.hpp"
 
 namespace gatehouse::upstream {
 

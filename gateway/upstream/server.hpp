@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "base/pinned.hpp"
-#include "base/sharded.hpp"
-#include "http/origin.hpp"
+#include "base/memory/pinned.hpp"
+#include "base/memory/sharded.hpp"
+#include "http/client/origin.hpp"
 #include "upstream/ejection.hpp"
 #include "upstream/latency.hpp"
 #include "upstream/listed_server.hpp"

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "base/living.hpp"
-#include "net/broadcast.hpp"
+#include "base/memory/living.hpp"
+#include "net/loop/broadcast.hpp"
 #include "upstream/balancer.hpp"
 
 namespace gatehouse::upstream {

@@ -2,7 +2,7 @@
 
 #include <boost/container/static_vector.hpp>
 
-#include "http/fetch.hpp"
+#include "http/client/fetch.hpp"
 #include "upstream/balancer.hpp"
 
 namespace gatehouse::upstream {

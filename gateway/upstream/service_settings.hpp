@@ -1,8 +1,8 @@
 #pragma once
 
 #include "config/section.hpp"
-#include "http/key.hpp"
-#include "http/origin.hpp"
+#include "http/client/origin.hpp"
+#include "http/message/key.hpp"
 #include "upstream/ejection.hpp"
 #include "upstream/health_settings.hpp"
 #include "upstream/rule.hpp"

@@ -2,13 +2,13 @@
 
 # The parsers alone, since the whole gateway is slow to build under the sanitizers.
 set(parsers
-    base/arena.cpp base/base64.cpp base/byte_queue.cpp base/json.cpp base/random.cpp
+    base/memory/arena.cpp base/text/base64.cpp base/memory/byte_queue.cpp base/text/json.cpp base/random.cpp
     filters/cache/freshness.cpp filters/jwt/token.cpp
-    http/cache_control.cpp http/conditional.cpp http/date.cpp
-    http/headers.cpp http/message.cpp http/syntax.cpp http/token.cpp http/uri.cpp http/websocket.cpp
+    http/message/cache_control.cpp http/message/conditional.cpp http/message/date.cpp
+    http/message/headers.cpp http/message/message.cpp http/message/syntax.cpp
+    http/message/token.cpp http/message/tracing.cpp http/message/uri.cpp http/message/websocket.cpp
     http/http1/block_reader.cpp http/http1/body_reader.cpp http/http1/head_parser.cpp http/http1/writer.cpp
-    net/address.cpp net/proxy_protocol.cpp
-    http/tracing.cpp
+    net/tcp/address.cpp net/tcp/proxy_protocol.cpp
     routing/path.cpp routing/pattern.cpp routing/regex.cpp
     telemetry/trace.cpp)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/gateway/)

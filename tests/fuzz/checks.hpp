@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "http/headers.hpp"
+#include "http/message/headers.hpp"
 
 namespace gatehouse::fuzz {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "discovery/registry_client.hpp"
+#include "discovery/registry/registry_client.hpp"
 
 namespace gatehouse::discovery::consul {
 

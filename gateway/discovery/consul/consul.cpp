@@ -2,7 +2,7 @@
 
 #include "discovery/consul/blocking_query.hpp"
 #include "discovery/consul/format.hpp"
-#include "http/syntax.hpp"
+#include "http/message/syntax.hpp"
 
 namespace gatehouse::discovery::consul {
 namespace {

@@ -1,7 +1,7 @@
 #include "discovery/consul/format.hpp"
 
-#include "base/text.hpp"
-#include "discovery/json.hpp"
+#include "base/text/text.hpp"
+#include "discovery/registry/json.hpp"
 
 namespace gatehouse::discovery::consul {
 namespace {

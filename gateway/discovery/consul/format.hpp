@@ -3,7 +3,7 @@
 // Consul's JSON.
 
 #include "base/result.hpp"
-#include "discovery/directory.hpp"
+#include "discovery/registry/directory.hpp"
 
 namespace gatehouse::discovery::consul {
 

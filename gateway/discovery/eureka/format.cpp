@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "base/text.hpp"
-#include "discovery/json.hpp"
+#include "base/text/text.hpp"
+#include "discovery/registry/json.hpp"
 
 namespace gatehouse::discovery::eureka {
 namespace {

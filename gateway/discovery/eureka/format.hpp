@@ -3,7 +3,7 @@
 // Eureka's JSON, in every spelling that its servers have used.
 
 #include "base/result.hpp"
-#include "discovery/directory.hpp"
+#include "discovery/registry/directory.hpp"
 
 namespace gatehouse::discovery::eureka {
 

@@ -4,7 +4,7 @@
 
 #include <boost/json/serialize.hpp>
 
-#include "discovery/json.hpp"
+#include "discovery/registry/json.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::discovery::eureka {

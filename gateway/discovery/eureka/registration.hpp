@@ -1,7 +1,7 @@
 #pragma once
 
-#include "discovery/identity.hpp"
-#include "discovery/registry_client.hpp"
+#include "discovery/registry/identity.hpp"
+#include "discovery/registry/registry_client.hpp"
 
 namespace gatehouse::discovery::eureka {
 

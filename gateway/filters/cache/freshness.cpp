@@ -1,6 +1,6 @@
 #include "filters/cache/freshness.hpp"
 
-#include "http/date.hpp"
+#include "http/message/date.hpp"
 
 namespace gatehouse::filters {
 namespace {

@@ -2,8 +2,8 @@
 
 // What RFC 9111 lets a shared cache keep, and for how long.
 
-#include "http/cache_control.hpp"
-#include "http/message.hpp"
+#include "http/message/cache_control.hpp"
+#include "http/message/message.hpp"
 
 namespace gatehouse::filters {
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <unordered_map>
 
-#include "base/linked_list.hpp"
+#include "base/memory/linked_list.hpp"
 #include "filters/cache/stored_response.hpp"
 
 namespace gatehouse::filters {

@@ -1,7 +1,7 @@
 #include "filters/cache/stored_response.hpp"
 
-#include "base/text_buffer.hpp"
-#include "http/syntax.hpp"
+#include "base/text/text_buffer.hpp"
+#include "http/message/syntax.hpp"
 
 namespace gatehouse::filters {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/digest.hpp"
-#include "base/pinned.hpp"
+#include "base/memory/pinned.hpp"
 #include "filters/cache/freshness.hpp"
 
 namespace gatehouse::filters {

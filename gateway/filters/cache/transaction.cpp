@@ -1,10 +1,10 @@
 #include "filters/cache/transaction.hpp"
 
 #include "filters/worker_context.hpp"
-#include "http/conditional.hpp"
-#include "http/grpc.hpp"
-#include "http/header_names.hpp"
-#include "http/syntax.hpp"
+#include "http/message/conditional.hpp"
+#include "http/message/grpc.hpp"
+#include "http/message/header_names.hpp"
+#include "http/message/syntax.hpp"
 
 namespace gatehouse::filters {
 

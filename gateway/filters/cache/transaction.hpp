@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/recycled.hpp"
+#include "base/memory/recycled.hpp"
 #include "filters/cache/cache.hpp"
 
 namespace gatehouse::filters {

@@ -2,7 +2,7 @@
 
 #include "filters/cache/transaction.hpp"
 #include "filters/worker_context.hpp"
-#include "http/date.hpp"
+#include "http/message/date.hpp"
 
 namespace gatehouse::filters {
 namespace {

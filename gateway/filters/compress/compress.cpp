@@ -1,8 +1,8 @@
-#include "base/recycled.hpp"
+#include "base/memory/recycled.hpp"
 #include "filters/builtin.hpp"
 #include "filters/compress/encoder.hpp"
-#include "http/cache_control.hpp"
-#include "http/syntax.hpp"
+#include "http/message/cache_control.hpp"
+#include "http/message/syntax.hpp"
 
 namespace gatehouse::filters {
 namespace {

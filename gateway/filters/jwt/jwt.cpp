@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/digest.hpp"
-#include "base/recycled.hpp"
+#include "base/memory/recycled.hpp"
 #include "filters/credential.hpp"
 #include "filters/jwt/key_ring.hpp"
 #include "filters/jwt/key_source.hpp"

@@ -1,10 +1,10 @@
 #include "filters/jwt/key_fetcher.hpp"
 
-#include "base/base64.hpp"
+#include "base/text/base64.hpp"
 #include "config/units.hpp"
-#include "discovery/json.hpp"
-#include "http/fetch.hpp"
-#include "http/url_resolver.hpp"
+#include "discovery/registry/json.hpp"
+#include "http/client/fetch.hpp"
+#include "http/client/url_resolver.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::filters {

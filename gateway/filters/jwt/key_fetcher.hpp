@@ -4,7 +4,7 @@
 #include <map>
 
 #include "filters/jwt/key_ring.hpp"
-#include "http/pools.hpp"
+#include "http/client/pools.hpp"
 
 namespace gatehouse::filters {
 

@@ -5,8 +5,8 @@
 
 #include "filters/jwt/verifying_key.hpp"
 #include "filters/shared_state.hpp"
-#include "http/uri.hpp"
-#include "net/tls_client.hpp"
+#include "http/message/uri.hpp"
+#include "net/tls/tls_client.hpp"
 
 namespace gatehouse::filters {
 

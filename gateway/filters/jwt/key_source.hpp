@@ -4,7 +4,7 @@
 
 #include "config/section.hpp"
 #include "filters/jwt/verifying_key.hpp"
-#include "http/uri.hpp"
+#include "http/message/uri.hpp"
 
 namespace gatehouse::filters {
 

@@ -1,8 +1,8 @@
 #include "filters/jwt/token.hpp"
 
-#include "base/base64.hpp"
-#include "base/json.hpp"
-#include "base/text.hpp"
+#include "base/text/base64.hpp"
+#include "base/text/json.hpp"
+#include "base/text/text.hpp"
 
 namespace gatehouse::filters {
 

@@ -9,7 +9,7 @@
 
 #include "base/result.hpp"
 #include "filters/stats.hpp"
-#include "net/client_certificate.hpp"
+#include "net/tls/client_certificate.hpp"
 
 namespace gatehouse::filters {
 

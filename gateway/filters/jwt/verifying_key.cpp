@@ -4,10 +4,10 @@
 #include <openssl/decoder.h>
 #include <openssl/hmac.h>
 
-#include "base/base64.hpp"
-#include "base/json.hpp"
-#include "base/text.hpp"
-#include "net/openssl.hpp"
+#include "base/text/base64.hpp"
+#include "base/text/json.hpp"
+#include "base/text/text.hpp"
+#include "net/tls/openssl.hpp"
 
 namespace gatehouse::filters {
 namespace {

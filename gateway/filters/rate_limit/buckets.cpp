@@ -3,7 +3,7 @@
 #include <atomic>
 #include <span>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "config/units.hpp"
 
 namespace gatehouse::filters {

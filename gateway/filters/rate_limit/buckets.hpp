@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "base/pinned.hpp"
+#include "base/memory/pinned.hpp"
 #include "base/result.hpp"
 #include "base/time.hpp"
 

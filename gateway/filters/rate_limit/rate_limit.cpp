@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/digest.hpp"
-#include "base/recycled.hpp"
+#include "base/memory/recycled.hpp"
 #include "filters/builtin.hpp"
 #include "filters/rate_limit/buckets.hpp"
 #include "filters/worker_context.hpp"

@@ -1,6 +1,6 @@
 #include "filters/rate_limit/redis_link.hpp"
 
-#include "http/url_resolver.hpp"
+#include "http/client/url_resolver.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::filters {

@@ -5,10 +5,10 @@
 #include <map>
 
 #include "filters/shared_state.hpp"
-#include "http/uri.hpp"
-#include "net/connection.hpp"
-#include "net/dialer.hpp"
-#include "net/tls_client.hpp"
+#include "http/message/uri.hpp"
+#include "net/tcp/connection.hpp"
+#include "net/tcp/dialer.hpp"
+#include "net/tls/tls_client.hpp"
 
 namespace gatehouse::filters {
 

@@ -2,7 +2,7 @@
 
 #include "http/http1/body_reader.hpp"
 #include "http/http1/writer.hpp"
-#include "http/websocket.hpp"
+#include "http/message/websocket.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::http::http1 {

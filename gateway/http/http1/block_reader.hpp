@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/arena.hpp"
 #include "base/failure.hpp"
+#include "base/memory/arena.hpp"
 
 namespace gatehouse::http::http1 {
 

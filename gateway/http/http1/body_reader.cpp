@@ -1,6 +1,6 @@
 #include "http/http1/body_reader.hpp"
 
-#include "http/syntax.hpp"
+#include "http/message/syntax.hpp"
 
 namespace gatehouse::http::http1 {
 namespace {

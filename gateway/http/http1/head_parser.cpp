@@ -1,8 +1,8 @@
 #include "http/http1/head_parser.hpp"
 
 #include "http/limits.hpp"
-#include "http/syntax.hpp"
-#include "http/websocket.hpp"
+#include "http/message/syntax.hpp"
+#include "http/message/websocket.hpp"
 
 namespace gatehouse::http::http1 {
 namespace {

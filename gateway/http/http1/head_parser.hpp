@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "base/result.hpp"
-#include "http/message.hpp"
+#include "http/message/message.hpp"
 
 namespace gatehouse::http::http1 {
 

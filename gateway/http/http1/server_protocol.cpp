@@ -2,8 +2,8 @@
 
 #include "http/http1/body_reader.hpp"
 #include "http/http1/writer.hpp"
-#include "http/syntax.hpp"
-#include "http/websocket.hpp"
+#include "http/message/syntax.hpp"
+#include "http/message/websocket.hpp"
 
 namespace gatehouse::http::http1 {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <string_view>
 
-#include "base/byte_queue.hpp"
+#include "base/memory/byte_queue.hpp"
 #include "http/http1/head_parser.hpp"
-#include "http/message.hpp"
+#include "http/message/message.hpp"
 
 namespace gatehouse::http::http1 {
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "http/backend_connection.hpp"
+#include "http/client/backend_connection.hpp"
 
 namespace gatehouse::http::http2 {
 

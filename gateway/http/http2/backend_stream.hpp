@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/recycled.hpp"
+#include "base/memory/recycled.hpp"
 #include "http/http2/stream.hpp"
 
 namespace gatehouse::http::http2 {

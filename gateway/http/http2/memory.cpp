@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "base/recycled.hpp"
+#include "base/memory/recycled.hpp"
 
 namespace gatehouse::http::http2 {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "http/client_connection.hpp"
+#include "http/server/client_connection.hpp"
 
 namespace gatehouse::http::http2 {
 

@@ -1,7 +1,7 @@
 #include "http/http2/server_stream.hpp"
 
-#include "http/syntax.hpp"
-#include "http/websocket.hpp"
+#include "http/message/syntax.hpp"
+#include "http/message/websocket.hpp"
 
 namespace gatehouse::http::http2 {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/recycled.hpp"
-#include "http/client_connection.hpp"
+#include "base/memory/recycled.hpp"
 #include "http/http2/stream.hpp"
+#include "http/server/client_connection.hpp"
 
 namespace gatehouse::http::http2 {
 

@@ -7,7 +7,7 @@
 
 #include "base/failure.hpp"
 #include "http/http2/flood_guard.hpp"
-#include "net/connection.hpp"
+#include "net/tcp/connection.hpp"
 
 struct nghttp2_session;
 

@@ -1,6 +1,6 @@
 #include "http/http2/stream.hpp"
 
-#include "http/syntax.hpp"
+#include "http/message/syntax.hpp"
 
 namespace gatehouse::http::http2 {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "base/byte_queue.hpp"
+#include "base/memory/byte_queue.hpp"
 #include "http/http2/session.hpp"
 #include "http/limits.hpp"
 #include "http/stream.hpp"

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include "http/message.hpp"
+#include "http/message/message.hpp"
 #include "migrate/spring/live_text.hpp"
 
 namespace gatehouse::migrate {

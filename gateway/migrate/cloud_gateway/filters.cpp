@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "migrate/cloud_gateway/route_work.hpp"
 #include "migrate/spring/live_text.hpp"
 #include "migrate/spring/secrets.hpp"

@@ -3,7 +3,7 @@
 
 #include <re2/re2.h>
 
-#include "http/syntax.hpp"
+#include "http/message/syntax.hpp"
 #include "migrate/cloud_gateway/route_work.hpp"
 #include "migrate/spring/live_text.hpp"
 #include "migrate/spring/secrets.hpp"

@@ -3,7 +3,7 @@
 #include <re2/re2.h>
 
 #include "base/secrets.hpp"
-#include "http/uri.hpp"
+#include "http/message/uri.hpp"
 #include "migrate/cloud_gateway/route_work.hpp"
 #include "migrate/spring/live_text.hpp"
 #include "routing/matcher.hpp"

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "migrate/cloud_gateway/route_work.hpp"
 #include "migrate/hystrix.hpp"
 #include "migrate/spring/live_text.hpp"

@@ -1,6 +1,6 @@
 #include "migrate/cloud_gateway/route_work.hpp"
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 
 namespace gatehouse::migrate {
 

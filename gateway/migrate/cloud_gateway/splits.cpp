@@ -1,6 +1,6 @@
 #include "migrate/cloud_gateway/splits.hpp"
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "migrate/services.hpp"
 
 namespace gatehouse::migrate {

@@ -1,7 +1,7 @@
 #include "migrate/draft/finish.hpp"
 
-#include "base/text.hpp"
-#include "server/assembly.hpp"
+#include "base/text/text.hpp"
+#include "setup/assembly.hpp"
 
 #include <fmt/format.h>
 
@@ -142,11 +142,11 @@ void do_without_variables(Toml& value) {
 // The draft as gatehouse reads it, once nothing in it is refused.
 class Trial {
 public:
-    std::optional<Error> run(Draft& draft, const server::CheckOptions& check_options = {}) {
+    std::optional<Error> run(Draft& draft, const setup::CheckOptions& check_options = {}) {
         for (int round = 0;; ++round) {
             const std::string before = text_;
             load(draft.assemble(), check_options);
-            if (loaded_ && server::assemble(*loaded_, {}).report_findings(diagnostics_)) return std::nullopt;
+            if (loaded_ && setup::assemble(*loaded_, {}).report_findings(diagnostics_)) return std::nullopt;
             // The audit reports only so many routes at a time, and none of them twice.
             if ((round > 0 && text_ == before) || (!loaded_ && round >= most_repair_rounds))
                 return Error{"the translation does not pass check, which is a fault in gatehouse:\n" +
@@ -155,10 +155,10 @@ public:
         }
     }
 
-    const server::Configuration& loaded() const { return loaded_.value(); }
+    const setup::Configuration& loaded() const { return loaded_.value(); }
 
 private:
-    void load(Toml file, const server::CheckOptions& check_options) {
+    void load(Toml file, const setup::CheckOptions& check_options) {
         do_without_variables(file);
         // Nor are the clients' authorities here, though the audit must know that they are asked for.
         bool requires_certificate = false;
@@ -169,7 +169,7 @@ private:
 
         text_ = render(file);
         diagnostics_ = {};
-        loaded_ = server::load_configuration(
+        loaded_ = setup::load_configuration(
             std::make_unique<config::Document>(config::SourceFile{"import", text_}, diagnostics_), living_,
             diagnostics_, check_options);
         if (loaded_)
@@ -198,9 +198,9 @@ private:
     }
 
     std::string text_;
-    server::LivingState living_;
+    setup::LivingState living_;
     config::Diagnostics diagnostics_;
-    std::optional<server::Configuration> loaded_;
+    std::optional<setup::Configuration> loaded_;
 };
 
 void collect_variables(const Toml& value, Property source, std::set<std::string>& all) {

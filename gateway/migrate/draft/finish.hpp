@@ -4,7 +4,7 @@
 
 #include "base/result.hpp"
 #include "migrate/draft/draft.hpp"
-#include "server/configuration.hpp"
+#include "setup/configuration.hpp"
 
 namespace gatehouse::migrate {
 
@@ -15,9 +15,9 @@ Result<std::string> finish(Draft& draft);
 
 // Leaves out the routes that no request reached, and gives priorities where the most exact match is not the
 // first.
-void settle_order(Draft& draft, const server::Configuration& loaded);
+void settle_order(Draft& draft, const setup::Configuration& loaded);
 // One for each route that an example reaches.
-void write_tests(Draft& draft, const server::Configuration& loaded);
+void write_tests(Draft& draft, const setup::Configuration& loaded);
 // Moves what the routes have in common to [defaults.routes].
 void gather_defaults(Draft& draft);
 

@@ -67,7 +67,7 @@ const DraftRoute* hider_of(const Contender& later, const std::vector<Contender>&
     return hider;
 }
 
-std::vector<Contender> reachable_contenders(Draft& draft, const proxy::Routes& loaded) {
+std::vector<Contender> reachable_contenders(Draft& draft, const route::Routes& loaded) {
     std::map<std::string, const Matcher*> matchers;
     for (const auto& route : loaded.all) matchers[route->name()] = &route->matcher;
     std::vector<Contender> contenders;
@@ -144,7 +144,7 @@ std::vector<Precedence> precedences_among(const std::vector<Contender>& contende
 
 }  // namespace
 
-void settle_order(Draft& draft, const server::Configuration& loaded) {
+void settle_order(Draft& draft, const setup::Configuration& loaded) {
     const std::vector<Contender> contenders =
         with_automatic_routes_sunk(reachable_contenders(draft, *loaded.route_config.routes));
     const std::vector<Precedence> precedences = precedences_among(contenders);

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "base/json_writer.hpp"
-#include "base/text.hpp"
+#include "base/text/json_writer.hpp"
+#include "base/text/text.hpp"
 #include "config/to_toml.hpp"
 #include "migrate/draft/toml.hpp"
 

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
 #include "migrate/draft/finish.hpp"
-#include "proxy/audit/imagined_request.hpp"
+#include "route/audit/imagined_request.hpp"
 #include "routing/examples.hpp"
-#include "server/assembly.hpp"
-#include "server/dry_run/dry_run.hpp"
+#include "setup/assembly.hpp"
+#include "setup/dry_run/dry_run.hpp"
 
 namespace gatehouse::migrate {
 namespace {
@@ -26,12 +26,12 @@ std::vector<std::string> paths_to_try(const routing::Matcher& matcher) {
 
 // Nothing unless the request, with what the route's conditions ask for, goes to the route.
 std::optional<Toml> test_of(const DraftRoute& route, const routing::Request& request,
-                            const server::Stage& stage) {
+                            const setup::Stage& stage) {
     const DraftRoute::Example& example = route.example;
     const std::string host = request.host.empty() ? example.host : std::string{request.host};
     const std::string url =
         fmt::format("{}{}{}{}", host.empty() ? "" : "http://", host, request.path.sent, example.query);
-    auto test_request = server::TestRequest::parse(request.head->method, url);
+    auto test_request = setup::TestRequest::parse(request.head->method, url);
     if (!test_request) return std::nullopt;
 
     Toml test;
@@ -44,7 +44,7 @@ std::optional<Toml> test_of(const DraftRoute& route, const routing::Request& req
         test_request->client = *client;
         test.set("client", Toml::text(example.client));
     }
-    const server::DryRun dry_run{stage, *test_request};
+    const setup::DryRun dry_run{stage, *test_request};
     if (dry_run.choice().route == nullptr || dry_run.choice().route->name() != route.name)
         return std::nullopt;
 
@@ -61,21 +61,21 @@ std::optional<Toml> test_of(const DraftRoute& route, const routing::Request& req
 
 }  // namespace
 
-void write_tests(Draft& draft, const server::Configuration& loaded) {
-    const server::Stage stage{loaded, *server::assemble(loaded, {}).snapshot, loaded.route_config.plan};
-    std::map<std::string, const proxy::Route*> by_name;
+void write_tests(Draft& draft, const setup::Configuration& loaded) {
+    const setup::Stage stage{loaded, *setup::assemble(loaded, {}).snapshot, loaded.route_config.plan};
+    std::map<std::string, const route::Route*> by_name;
     for (const auto& route : loaded.route_config.routes->all) by_name[route->name()] = route.get();
 
     for (DraftRoute& route : draft.routes) {
         if (route.role != DraftRoute::Role::written) continue;
-        const proxy::Route& as_loaded = *by_name.at(route.name);
-        const auto becomes_a_test = [&](const proxy::ImaginedRequest& request) {
+        const route::Route& as_loaded = *by_name.at(route.name);
+        const auto becomes_a_test = [&](const route::ImaginedRequest& request) {
             const auto test = test_of(route, request.get(), stage);
             if (test) draft.root.items("tests").add(*test);
             return test.has_value();
         };
         const auto leads_to_a_test = [&](const std::string& path) {
-            return proxy::any_request_to(as_loaded, path, becomes_a_test);
+            return route::any_request_to(as_loaded, path, becomes_a_test);
         };
         if (std::ranges::none_of(paths_to_try(as_loaded.matcher), leads_to_a_test))
             route.keys.comment += "\nIt has no test, since none of the example requests reaches it.";

@@ -7,7 +7,7 @@
 
 #include "base/files.hpp"
 #include "base/secrets.hpp"
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 
 namespace gatehouse::migrate {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/pinned.hpp"
+#include "base/memory/pinned.hpp"
 #include "migrate/spring/property.hpp"
 
 namespace gatehouse::migrate {

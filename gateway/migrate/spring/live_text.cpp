@@ -1,6 +1,6 @@
 #include "migrate/spring/live_text.hpp"
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 
 namespace gatehouse::migrate {
 namespace {

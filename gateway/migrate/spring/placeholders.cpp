@@ -1,7 +1,7 @@
 #include <set>
 
 #include "base/secrets.hpp"
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "migrate/spring/environment.hpp"
 #include "migrate/spring/live_text.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "migrate/spring/environment.hpp"
 #include "migrate/spring/live_text.hpp"
 

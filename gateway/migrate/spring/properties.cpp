@@ -1,6 +1,6 @@
 #include <boost/locale/utf.hpp>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "migrate/spring/documents.hpp"
 
 namespace gatehouse::migrate {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "config/units.hpp"
 #include "migrate/spring/live_text.hpp"
 

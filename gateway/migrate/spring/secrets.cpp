@@ -3,7 +3,7 @@
 #include <re2/re2.h>
 
 #include "base/secrets.hpp"
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "migrate/spring/live_text.hpp"
 
 namespace gatehouse::migrate {

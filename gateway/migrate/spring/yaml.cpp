@@ -9,7 +9,7 @@
 #include <sstream>
 #include <utility>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "migrate/spring/documents.hpp"
 
 namespace gatehouse::migrate {

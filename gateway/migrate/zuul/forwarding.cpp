@@ -1,6 +1,6 @@
 #include "migrate/zuul/forwarding.hpp"
 
-#include "http/syntax.hpp"
+#include "http/message/syntax.hpp"
 #include "migrate/spring/live_text.hpp"
 
 namespace gatehouse::migrate {

@@ -1,6 +1,6 @@
 #include "migrate/zuul/ribbon.hpp"
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "migrate/hystrix.hpp"
 #include "migrate/services.hpp"
 #include "migrate/spring/live_text.hpp"

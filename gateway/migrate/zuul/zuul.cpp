@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <fnmatch.h>
 
-#include "http/uri.hpp"
+#include "http/message/uri.hpp"
 #include "migrate/services.hpp"
 #include "migrate/spring/live_text.hpp"
 #include "migrate/zuul/forwarding.hpp"

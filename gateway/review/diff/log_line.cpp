@@ -3,22 +3,22 @@
 #include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parse.hpp>
 
-#include "base/json.hpp"
-#include "http/syntax.hpp"
+#include "base/text/json.hpp"
+#include "http/message/syntax.hpp"
 
 namespace gatehouse::review {
 namespace {
 
-std::optional<server::TestRequest> logged_test_request(std::string_view method, std::string_view target,
-                                                       std::string_view host, std::string_view client) {
-    auto test_request = server::TestRequest::parse(method, target);
+std::optional<setup::TestRequest> logged_test_request(std::string_view method, std::string_view target,
+                                                      std::string_view host, std::string_view client) {
+    auto test_request = setup::TestRequest::parse(method, target);
     if (!test_request || !http::parse_authority(host)) return std::nullopt;
     if (!test_request->is_secure.has_value()) test_request->host = host;
     test_request->client = net::IpAddress::parse(client).value_or(test_request->client);
     return std::move(*test_request);
 }
 
-std::optional<server::TestRequest> request_in_record(std::string_view line, const std::string& usual_host) {
+std::optional<setup::TestRequest> request_in_record(std::string_view line, const std::string& usual_host) {
     std::array<unsigned char, 4096> room;
     boost::json::monotonic_resource memory{room.data(), room.size()};
     boost::json::error_code error;
@@ -31,7 +31,7 @@ std::optional<server::TestRequest> request_in_record(std::string_view line, cons
 }
 
 // [host:port] client - user [time] "GET /path HTTP/1.1" ...
-std::optional<server::TestRequest> request_in_combined(std::string_view line, std::string_view host) {
+std::optional<setup::TestRequest> request_in_combined(std::string_view line, std::string_view host) {
     const std::size_t start = line.find("] \"");
     if (start == std::string_view::npos) return std::nullopt;
     std::string_view request = line.substr(start + 3);
@@ -46,7 +46,7 @@ std::optional<server::TestRequest> request_in_combined(std::string_view line, st
 
 }  // namespace
 
-std::optional<server::TestRequest> request_in(std::string_view line, const std::string& host) {
+std::optional<setup::TestRequest> request_in(std::string_view line, const std::string& host) {
     return line.starts_with('{') ? request_in_record(line, host) : request_in_combined(line, host);
 }
 

@@ -1,13 +1,13 @@
 #include "review/diff/moves.hpp"
 
-#include "proxy/audit/imagined_request.hpp"
+#include "route/audit/imagined_request.hpp"
 #include "routing/examples.hpp"
 
 namespace gatehouse::review {
 namespace {
 
-using proxy::ImaginedRequest;
-using proxy::Route;
+using route::ImaginedRequest;
+using route::Route;
 
 constexpr Duration longest_search = 5s;
 
@@ -18,22 +18,22 @@ std::string conditions_of(const routing::Matcher& matcher) {
     return all;
 }
 
-std::string name_of_winner(const ImaginedRequest& request, const Route& aim, const server::Stage& stage) {
+std::string name_of_winner(const ImaginedRequest& request, const Route& aim, const setup::Stage& stage) {
     const Route* route = request.winner(*stage.snapshot.routes, aim.matcher);
     if (const auto automatic = stage.automatic_rival(request.get(), route))
         return automatic->all.front()->name();
-    if (const auto* const claim = route == nullptr ? nullptr : std::get_if<proxy::Claim>(&route->target))
+    if (const auto* const claim = route == nullptr ? nullptr : std::get_if<route::Claim>(&route->target))
         route = claim->routes ? request.winner(*claim->routes, aim.matcher) : nullptr;
     return route == nullptr ? "" : route->name();
 }
 
 class MoveFinder {
 public:
-    MoveFinder(const server::Stage& before, const server::Stage& after) : before_{before}, after_{after} {}
+    MoveFinder(const setup::Stage& before, const setup::Stage& after) : before_{before}, after_{after} {}
 
     Moves find() {
         std::map<std::string, std::vector<const Route*>> by_conditions;
-        for (const server::Stage* const stage : {&before_, &after_})
+        for (const setup::Stage* const stage : {&before_, &after_})
             stage->snapshot.routes->for_each(
                 [&](const Route& route) { by_conditions[conditions_of(route.matcher)].push_back(&route); });
         for (const auto& [conditions, routes] : by_conditions) {
@@ -80,8 +80,8 @@ private:
         });
     }
 
-    const server::Stage& before_;
-    const server::Stage& after_;
+    const setup::Stage& before_;
+    const setup::Stage& after_;
     std::map<std::pair<std::string, std::string>, std::string> examples_;
     TimePoint deadline_ = std::chrono::steady_clock::now() + longest_search;
 };

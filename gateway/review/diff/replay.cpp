@@ -24,13 +24,13 @@ std::optional<std::string_view> next_line(std::istream& log, std::vector<char>& 
     return trim(take_until(line, '\r'));
 }
 
-Replay::Outcome outcome_in(const server::DryRun& dry_run) {
-    const proxy::Route* const route = dry_run.choice().route;
+Replay::Outcome outcome_in(const setup::DryRun& dry_run) {
+    const route::Route* const route = dry_run.choice().route;
     return {route == nullptr ? "" : route->name(), dry_run.target(), dry_run.filter_names()};
 }
 
 // Without the query, which may hold secrets.
-std::string_view path_in(const server::DryRun& dry_run) {
+std::string_view path_in(const setup::DryRun& dry_run) {
     if (dry_run.forwarded() != nullptr) return dry_run.forwarded()->path;
     std::string_view location =
         dry_run.answer() == nullptr ? "" : dry_run.answer()->head.headers.value(http::Token::location);
@@ -47,15 +47,15 @@ std::string printable(std::string_view text) {
     return std::string{shown.view()} + (text.size() > longest ? "..." : "");
 }
 
-std::string printable_path_in(const server::DryRun& dry_run) {
+std::string printable_path_in(const setup::DryRun& dry_run) {
     return dry_run.forwarded() == nullptr ? printable(config::without_secrets(path_in(dry_run)))
                                           : printable(dry_run.printable_path());
 }
 
 class Tabulator {
 public:
-    void add(const server::TestRequest& test_request, const server::DryRun& before,
-             const server::DryRun& after) {
+    void add(const setup::TestRequest& test_request, const setup::DryRun& before,
+             const setup::DryRun& after) {
         ++replay.requests;
         const bool changes_path =
             !path_in(before).empty() && !path_in(after).empty() && path_in(before) != path_in(after);
@@ -87,8 +87,8 @@ private:
 
 }  // namespace
 
-Replay replay(std::istream& log, const std::string& host, const server::Stage& before,
-              const server::Stage& after, const std::function<void(std::size_t)>& on_progress) {
+Replay replay(std::istream& log, const std::string& host, const setup::Stage& before,
+              const setup::Stage& after, const std::function<void(std::size_t)>& on_progress) {
     Tabulator tabulator;
     std::vector<char> buffer(longest_line);
     for (std::size_t number = 1; const auto line = next_line(log, buffer); ++number) {

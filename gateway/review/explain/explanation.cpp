@@ -1,7 +1,7 @@
 #include "review/explain/explanation.hpp"
 
-#include "base/json.hpp"
 #include "base/sort_unique.hpp"
+#include "base/text/json.hpp"
 #include "review/explain/near_misses.hpp"
 #include "review/explain/redactor.hpp"
 #include "telemetry/masking.hpp"
@@ -17,7 +17,7 @@ json::value place_of(const config::EffectiveSettings::Entry* entry) {
 
 class Explainer {
 public:
-    Explainer(Inspection& configuration, const server::TestRequest& test_request)
+    Explainer(Inspection& configuration, const setup::TestRequest& test_request)
         : configuration_{configuration},
           dry_run_{*configuration.stage, test_request},
           route_{dry_run_.choice().route} {
@@ -49,14 +49,14 @@ public:
     }
 
 private:
-    json::value place_of_route(const proxy::Route& route) {
+    json::value place_of_route(const route::Route& route) {
         const Inspection::Table table = configuration_.table_of("routes", route.name());
         return place_of(table.effective->find(table.name));
     }
 
     json::value request() const {
-        const proxy::Request& request = dry_run_.request();
-        const server::ListenerSettings* const listener = dry_run_.listener();
+        const route::Request& request = dry_run_.request();
+        const setup::ListenerSettings* const listener = dry_run_.listener();
         return {{"method", request.head.method},
                 {"host", request.head.authority},
                 {"path", fmt::format("{}", telemetry::MaskedPath{request.head.path})},
@@ -91,7 +91,7 @@ private:
     }
 
     json::value answers() const {
-        const proxy::LocalReply* const answer = dry_run_.answer();
+        const route::LocalReply* const answer = dry_run_.answer();
         if (answer == nullptr) return nullptr;
         return {{"status", answer->head.status}, {"headers", redactor_.fields(answer->head.headers)}};
     }
@@ -100,11 +100,11 @@ private:
         json::array chain;
         if (route_ == nullptr || (route_->is_canned() && route_->filters.empty())) return chain;
         const http::RequestHead& head = dry_run_.request().head;
-        const auto* const forward = std::get_if<proxy::Forward>(&route_->target);
+        const auto* const forward = std::get_if<route::Forward>(&route_->target);
         const bool may_repeat = forward == nullptr
                                     ? head.is_idempotent()
                                     : forward->retry.may_repeat(head.method, head.is_idempotent());
-        for (const proxy::Route* next = route_->next_after(*route_); next != nullptr;
+        for (const route::Route* next = route_->next_after(*route_); next != nullptr;
              next = next->next_after(*route_)) {
             const char* const serves = can_stand_in(*next, head.method, {!may_repeat, true}) ? "yes"
                                        : can_stand_in(*next, head.method, {false, true})     ? "if_unsent"
@@ -119,14 +119,14 @@ private:
         json::array all;
         if (route_ == nullptr) return all;
         add_settings(all, table_);
-        if (const auto* const forward = std::get_if<proxy::Forward>(&route_->target)) {
+        if (const auto* const forward = std::get_if<route::Forward>(&route_->target)) {
             if (forward->breaker && forward->breaker->is_shared)
                 add_settings(all, configuration_.table_of("breakers", forward->breaker->name));
             if (forward->bulkhead && forward->bulkhead->is_shared)
                 add_settings(all, configuration_.table_of("bulkheads", forward->bulkhead->name));
         }
         filters::Filters chain = dry_run_.filters();
-        if (const auto* const handler = std::get_if<proxy::Handler>(&route_->target))
+        if (const auto* const handler = std::get_if<route::Handler>(&route_->target))
             chain.push_back(handler->filter);
         for (const auto& filter : chain) {
             add_settings(all, configuration_.table_of("filters", filter->name));
@@ -152,15 +152,15 @@ private:
     }
 
     Inspection& configuration_;
-    const server::DryRun dry_run_;
-    const proxy::Route* route_;
+    const setup::DryRun dry_run_;
+    const route::Route* route_;
     Inspection::Table table_{};
     Redactor redactor_;
 };
 
 }  // namespace
 
-json::object explanation(Inspection& configuration, const server::TestRequest& test_request) {
+json::object explanation(Inspection& configuration, const setup::TestRequest& test_request) {
     return Explainer{configuration, test_request}.explain();
 }
 

@@ -40,16 +40,16 @@ std::vector<std::string> objections_beside_the_path(const routing::Matcher& matc
 
 class MissFinder {
 public:
-    explicit MissFinder(const server::DryRun& dry_run)
+    explicit MissFinder(const setup::DryRun& dry_run)
         : request_{dry_run.request().for_routing},
           choice_{dry_run.choice()},
           is_automatic_{dry_run.is_automatic()} {}
 
-    void look_through(const proxy::Routes& routes) {
+    void look_through(const route::Routes& routes) {
         const auto match = routes.table.find(request_);
         for (std::size_t index = 0; index < routes.all.size(); ++index) {
-            const proxy::Route& route = *routes.all[index];
-            const auto* const claim = std::get_if<proxy::Claim>(&route.target);
+            const route::Route& route = *routes.all[index];
+            const auto* const claim = std::get_if<route::Claim>(&route.target);
             if (claim != nullptr && claim->routes && match && match->route == index)
                 look_through(*claim->routes);
             if (claim != nullptr || &route == choice_.route) continue;
@@ -76,7 +76,7 @@ public:
 private:
     static constexpr std::size_t far = 1000;
 
-    std::string why_another_wins(const proxy::Routes& routes,
+    std::string why_another_wins(const route::Routes& routes,
                                  const Result<routing::Table::Match, Failure>& match,
                                  std::size_t index) const {
         if (choice_.is_for_preflighted_method) return "a preflight goes by the method that it asks about";
@@ -89,7 +89,7 @@ private:
     }
 
     // Where many routes share a prefix, those that go furthest with the request come first.
-    void consider_path_of(const proxy::Route& route) {
+    void consider_path_of(const route::Route& route) {
         for (const Pattern& pattern : route.matcher.patterns) {
             if (fits_in_another_case(pattern, request_))
                 return add(1, route, fmt::format("{} differs in letter case", pattern.text()));
@@ -102,19 +102,19 @@ private:
             add(far - shared(*best), route, fmt::format("{} does not match", best->text()));
     }
 
-    void add(std::size_t distance, const proxy::Route& route, std::string reason) {
+    void add(std::size_t distance, const route::Route& route, std::string reason) {
         by_distance_.emplace(distance, NearMiss{&route, std::move(reason)});
     }
 
     const routing::Request& request_;
-    const proxy::RouteMatch& choice_;
+    const route::RouteMatch& choice_;
     bool is_automatic_;
     std::multimap<std::size_t, NearMiss> by_distance_;
 };
 
 }  // namespace
 
-std::vector<NearMiss> near_misses(const server::DryRun& dry_run) {
+std::vector<NearMiss> near_misses(const setup::DryRun& dry_run) {
     if (dry_run.request().head.parse_error) return {};
     MissFinder finder{dry_run};
     finder.look_through(*dry_run.request().snapshot.routes);

@@ -5,9 +5,9 @@
 #include <boost/json/array.hpp>
 #include <boost/json/parse.hpp>
 
-#include "net/tls_client.hpp"
+#include "net/tls/tls_client.hpp"
 #include "review/schema/probe.hpp"
-#include "server/apps/app.hpp"
+#include "setup/apps/app.hpp"
 
 namespace gatehouse::review {
 namespace {
@@ -165,8 +165,8 @@ private:
     std::shared_ptr<const net::TlsClient> usual_tls_ = net::TlsClient::with({});
 };
 
-std::optional<server::Configuration> load_main_file(config::SourceFile file, server::LivingState& living,
-                                                    config::Diagnostics& diagnostics) {
+std::optional<setup::Configuration> load_main_file(config::SourceFile file, setup::LivingState& living,
+                                                   config::Diagnostics& diagnostics) {
     return load_configuration(std::make_unique<config::Document>(std::move(file), diagnostics), living,
                               diagnostics, {});
 }
@@ -174,7 +174,7 @@ std::optional<server::Configuration> load_main_file(config::SourceFile file, ser
 }  // namespace
 
 Schema schema_of_main_file() {
-    server::LivingState living;
+    setup::LivingState living;
     return SchemaBuilder{[&](config::SourceFile file) {
                config::Diagnostics ignored;
                load_main_file(std::move(file), living, ignored);
@@ -183,9 +183,9 @@ Schema schema_of_main_file() {
 }
 
 Schema schema_of_app() {
-    server::LivingState living;
+    setup::LivingState living;
     config::Diagnostics diagnostics;
-    server::Configuration main = load_main_file({}, living, diagnostics).value();
+    setup::Configuration main = load_main_file({}, living, diagnostics).value();
     return SchemaBuilder{[&](const config::SourceFile& file) {
                main.check_options.observer_for = [&](const std::string& /*app*/) { return file.observer; };
                plugin::FileReader files;

@@ -9,7 +9,7 @@
 
 #include <filesystem>
 
-#include "server/gateway_settings.hpp"
+#include "setup/gateway_settings.hpp"
 
 namespace gatehouse::server {
 namespace {
@@ -26,7 +26,7 @@ bool is_private(const std::string& folder) {
 }
 
 std::string socket_in(const std::string& folder, const std::string& configuration) {
-    return fmt::format("{}/{}.sock", folder, short_name_of(configuration));
+    return fmt::format("{}/{}.sock", folder, setup::short_name_of(configuration));
 }
 
 // An address has room for 107 bytes, so the file is reached through a descriptor of `through`.
@@ -45,7 +45,7 @@ bool with_address(const std::string& through, const std::string& rest, Action ac
 }  // namespace
 
 Result<std::string> prepare_default_socket_path(const std::string& configuration) {
-    if (const std::string folder = folder_from_systemd("RUNTIME_DIRECTORY"); !folder.empty())
+    if (const std::string folder = setup::folder_from_systemd("RUNTIME_DIRECTORY"); !folder.empty())
         return socket_in(folder, configuration);
     const std::string folder = users_folder();
     if (::mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) return system_error("cannot make " + folder);
@@ -57,8 +57,8 @@ std::vector<std::string> likely_socket_paths(const std::string& configuration) {
     std::vector<std::string> paths;
     const std::string own = users_folder();
     const bool is_safe = is_private(own) || ::access(own.c_str(), F_OK) != 0;
-    for (const std::string& folder :
-         {folder_from_systemd("RUNTIME_DIRECTORY"), is_safe ? own : "", std::string{"/run/gatehouse"}}) {
+    for (const std::string& folder : {setup::folder_from_systemd("RUNTIME_DIRECTORY"), is_safe ? own : "",
+                                      std::string{"/run/gatehouse"}}) {
         if (!folder.empty()) paths.push_back(socket_in(folder, configuration));
     }
     return paths;

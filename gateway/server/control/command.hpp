@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/json.hpp"
+#include "base/text/json.hpp"
 #include "server/control/reports.hpp"
 #include "server/control/socket.hpp"
 

@@ -58,14 +58,14 @@ Report change_drain(const Command& command, Overrides& overrides, const discover
     return report;
 }
 
-Report change_breaker(const Command& command, Overrides& overrides, const proxy::Routes& routes) {
+Report change_breaker(const Command& command, Overrides& overrides, const route::Routes& routes) {
     const Overrides::Override hold{"breaker", command["route"], command["state"]};
     if (hold.value != "open" && hold.value != "closed" && hold.value != "auto")
         return report_of(false, "a breaker is open, closed or auto");
-    std::map<std::string, const proxy::RouteBreaker*> breakers;
-    routes.for_each([&](const proxy::Route& route) {
+    std::map<std::string, const route::RouteBreaker*> breakers;
+    routes.for_each([&](const route::Route& route) {
         breakers.try_emplace(route.name());
-        route.for_each_breaker([&](std::string_view arm, const proxy::RouteBreaker& breaker) {
+        route.for_each_breaker([&](std::string_view arm, const route::RouteBreaker& breaker) {
             breakers[breaker_target(route, arm)] = &breaker;
         });
     });
@@ -88,14 +88,14 @@ Report change_breaker(const Command& command, Overrides& overrides, const proxy:
     return put(overrides, hold, fmt::format("{} is held {}{}", subject, hold.value, sharing));
 }
 
-Report change_log_level(const Command& command, Overrides& overrides, const proxy::Routes& routes,
+Report change_log_level(const Command& command, Overrides& overrides, const route::Routes& routes,
                         TimePoint now) {
     Overrides::Override level{"log-level", command["route"], command["level"]};
     const std::string subject =
         level.target.empty() ? "the log level" : "the log level of route " + level.target;
     std::vector<std::string> known{""};
     std::string still_own;
-    routes.for_each([&](const proxy::Route& route) {
+    routes.for_each([&](const route::Route& route) {
         known.push_back(route.name());
         if (level.target.empty() && overrides.find({level.kind, route.name()}) != nullptr)
             still_own = "; --route " + route.name() + " still has its own";
@@ -116,7 +116,7 @@ Report change_log_level(const Command& command, Overrides& overrides, const prox
 
 }  // namespace
 
-Report change_overrides(const Command& command, Overrides& overrides, const proxy::Routes& routes,
+Report change_overrides(const Command& command, Overrides& overrides, const route::Routes& routes,
                         const discovery::Discovery& discovery, TimePoint now) {
     if (command["command"] == "breaker") return change_breaker(command, overrides, routes);
     if (command["command"] == "log-level") return change_log_level(command, overrides, routes, now);

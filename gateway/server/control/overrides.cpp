@@ -1,6 +1,6 @@
 #include "server/control/overrides.hpp"
 
-#include "base/json.hpp"
+#include "base/text/json.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::server {
@@ -45,7 +45,7 @@ const std::string* Overrides::value_for(std::string_view kind, std::string_view 
     return found == all_.end() ? nullptr : &found->value;
 }
 
-void Overrides::apply_to(const proxy::Routes& routes) const {
+void Overrides::apply_to(const route::Routes& routes) const {
     using Hold = resilience::Breaker::Hold;
     const auto level_for = [&](std::string_view target) {
         const std::string* const name = value_for("log-level", target);
@@ -55,9 +55,9 @@ void Overrides::apply_to(const proxy::Routes& routes) const {
 
     // A shared breaker is held if any of its routes says so.
     std::map<resilience::Breaker*, Hold> holds;
-    routes.for_each([&](const proxy::Route& route) {
+    routes.for_each([&](const route::Route& route) {
         route.meter->log_level = level_for(route.name());
-        route.for_each_breaker([&](std::string_view arm, const proxy::RouteBreaker& breaker) {
+        route.for_each_breaker([&](std::string_view arm, const route::RouteBreaker& breaker) {
             Hold& hold = holds[breaker.state.get()];
             if (const std::string* const value = value_for("breaker", breaker_target(route, arm)))
                 hold = *value == "open" ? Hold::open : Hold::closed;
@@ -96,7 +96,7 @@ void Overrides::restore(const boost::json::value& json) {
     }
 }
 
-std::string breaker_target(const proxy::Route& route, std::string_view arm) {
+std::string breaker_target(const route::Route& route, std::string_view arm) {
     return arm.empty() ? route.name() : route.name() + '/' + std::string{arm};
 }
 

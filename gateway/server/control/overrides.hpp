@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "discovery/discovery.hpp"
-#include "proxy/route.hpp"
+#include "route/route.hpp"
 
 namespace gatehouse::server {
 
@@ -31,7 +31,7 @@ public:
     // Returns whether there was one.
     bool clear(const Override& like);
 
-    void apply_to(const proxy::Routes& routes) const;
+    void apply_to(const route::Routes& routes) const;
     discovery::Drained drained() const;
 
     boost::json::array to_json() const;
@@ -48,6 +48,6 @@ private:
 };
 
 // "ROUTE", or "ROUTE/ARM".
-std::string breaker_target(const proxy::Route& route, std::string_view arm);
+std::string breaker_target(const route::Route& route, std::string_view arm);
 
 }  // namespace gatehouse::server

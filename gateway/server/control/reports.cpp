@@ -1,13 +1,13 @@
 #include "server/control/reports.hpp"
 
 #include <boost/json/array.hpp>
-#include "base/json.hpp"
+#include "base/text/json.hpp"
 
 namespace gatehouse::server {
 namespace {
 
-json::object json_of(const App& app) {
-    const AppMatch& match = app.claim.match;
+json::object json_of(const setup::App& app) {
+    const setup::AppMatch& match = app.claim.match;
     return {{"name", app.source.name},
             {"source", app.source.is_deployed ? "deployed" : "folder"},
             {"file", app.source.path},
@@ -20,7 +20,7 @@ json::object json_of(const App& app) {
             {"active", app.serving ? app.serving->claim.load->load() : 0}};
 }
 
-void add_plugins(json::array& out, const RouteConfig& route_config) {
+void add_plugins(json::array& out, const setup::RouteConfig& route_config) {
     for (const auto& plugin : route_config.plugins) {
         json::object counters;
         for (auto& [name, counter] : plugin->stats.counters) counters[name] = counter.sum();
@@ -53,7 +53,7 @@ json::object report_of(bool ok, const std::string& message, const config::Diagno
             {"text", diagnostics.full_text()}};
 }
 
-json::object status_of_apps(const Apps& apps, const Configuration& main) {
+json::object status_of_apps(const setup::Apps& apps, const setup::Configuration& main) {
     json::array listed;
     json::array plugins;
     add_plugins(plugins, main.route_config);

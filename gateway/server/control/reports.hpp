@@ -5,7 +5,7 @@
 #include <boost/json/object.hpp>
 #include <boost/json/serialize.hpp>
 
-#include "server/apps/apps.hpp"
+#include "setup/apps/apps.hpp"
 
 namespace gatehouse::server {
 
@@ -13,6 +13,6 @@ boost::json::array json_of(const config::Diagnostics& diagnostics);
 // With "text", which is how the diagnostics read on a terminal.
 boost::json::object report_of(bool ok, const std::string& message,
                               const config::Diagnostics& diagnostics = {});
-boost::json::object status_of_apps(const Apps& apps, const Configuration& main);
+boost::json::object status_of_apps(const setup::Apps& apps, const setup::Configuration& main);
 
 }  // namespace gatehouse::server

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "config/units.hpp"
-#include "net/connection.hpp"
+#include "net/tcp/connection.hpp"
 #include "server/control/address.hpp"
 
 namespace gatehouse::server {

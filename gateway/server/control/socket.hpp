@@ -5,7 +5,7 @@
 
 #include "base/file_descriptor.hpp"
 #include "base/result.hpp"
-#include "net/loop.hpp"
+#include "net/loop/loop.hpp"
 
 namespace gatehouse::server {
 

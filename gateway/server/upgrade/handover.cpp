@@ -4,8 +4,8 @@
 #include <systemd/sd-daemon.h>
 
 #include "base/files.hpp"
-#include "base/json.hpp"
-#include "net/socket.hpp"
+#include "base/text/json.hpp"
+#include "net/tcp/socket.hpp"
 
 namespace gatehouse::server {
 

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "base/file_descriptor.hpp"
-#include "net/address.hpp"
+#include "net/tcp/address.hpp"
 
 namespace gatehouse::server {
 

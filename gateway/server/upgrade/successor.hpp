@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/result.hpp"
-#include "net/loop.hpp"
+#include "net/loop/loop.hpp"
 #include "server/upgrade/handover.hpp"
 
 namespace gatehouse::server {

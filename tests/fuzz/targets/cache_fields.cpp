@@ -2,7 +2,7 @@
 
 #include "checks.hpp"
 #include "filters/cache/freshness.hpp"
-#include "http/conditional.hpp"
+#include "http/message/conditional.hpp"
 
 namespace gatehouse::fuzz {
 namespace {

@@ -1,6 +1,6 @@
 // The input is the first bytes of a connection from a load balancer.
 
-#include "net/proxy_protocol.hpp"
+#include "net/tcp/proxy_protocol.hpp"
 
 #include "checks.hpp"
 

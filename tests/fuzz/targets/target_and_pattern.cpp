@@ -1,7 +1,7 @@
 // The input is a route's pattern on its first line, and then a request's target.
 
 #include "checks.hpp"
-#include "http/syntax.hpp"
+#include "http/message/syntax.hpp"
 #include "routing/pattern.hpp"
 
 namespace gatehouse::fuzz {

@@ -2,7 +2,7 @@
 // fuzzer.
 
 #include "filters/jwt/token.hpp"
-#include "base/base64.hpp"
+#include "base/text/base64.hpp"
 #include "checks.hpp"
 
 namespace gatehouse::fuzz {

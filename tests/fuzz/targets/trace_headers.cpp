@@ -1,7 +1,7 @@
 // The input is a request's fields, each a line of the form "name:value".
 
 #include "checks.hpp"
-#include "http/tracing.hpp"
+#include "http/message/tracing.hpp"
 
 namespace gatehouse::fuzz {
 namespace {

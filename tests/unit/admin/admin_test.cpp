@@ -1,6 +1,6 @@
 #include "admin/exposition.hpp"
 #include "admin/recent.hpp"
-#include "base/json.hpp"
+#include "base/text/json.hpp"
 #include "catch.hpp"
 
 namespace gatehouse::admin {
@@ -33,7 +33,7 @@ TEST_CASE("every failure has a place in a meter, and the client's own are told a
 }
 
 TEST_CASE("what is recent leaves out what came before the first sample, and what is over ten seconds old") {
-    const proxy::Snapshot snapshot{.routes = std::make_shared<proxy::Routes>(),
+    const route::Snapshot snapshot{.routes = std::make_shared<route::Routes>(),
                                    .unrouted = std::make_shared<Meter>(Meter::Labels{})};
     Recent recent;
     record(*snapshot.unrouted, 1000, 1ms);

@@ -1,8 +1,8 @@
-#include "base/arena.hpp"
-#include "base/byte_queue.hpp"
-#include "base/json_writer.hpp"
-#include "base/living.hpp"
-#include "base/text.hpp"
+#include "base/memory/arena.hpp"
+#include "base/memory/byte_queue.hpp"
+#include "base/memory/living.hpp"
+#include "base/text/json_writer.hpp"
+#include "base/text/text.hpp"
 #include "catch.hpp"
 #include "dice.hpp"
 

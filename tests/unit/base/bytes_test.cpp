@@ -1,8 +1,8 @@
-#include "base/bytes.hpp"
+#include "base/text/bytes.hpp"
 
 #include <vector>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "catch.hpp"
 
 namespace gatehouse {

@@ -1,6 +1,6 @@
 #include "catch.hpp"
 #include "discovery/feed.hpp"
-#include "discovery/saved_format.hpp"
+#include "discovery/registry/saved_format.hpp"
 
 namespace gatehouse::discovery {
 namespace {

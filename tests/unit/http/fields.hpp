@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "http/headers.hpp"
+#include "http/message/headers.hpp"
 
 namespace gatehouse::http {
 

@@ -1,9 +1,9 @@
 #include "catch.hpp"
 #include "dice.hpp"
 #include "http/fields.hpp"
+#include "http/message/syntax.hpp"
+#include "http/message/uri.hpp"
 #include "http/recording_sink.hpp"
-#include "http/syntax.hpp"
-#include "http/uri.hpp"
 
 namespace gatehouse::http {
 namespace {

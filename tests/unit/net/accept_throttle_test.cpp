@@ -1,4 +1,4 @@
-#include "net/accept_throttle.hpp"
+#include "net/tcp/accept_throttle.hpp"
 
 #include "catch.hpp"
 

@@ -5,8 +5,8 @@
 
 #include "catch.hpp"
 #include "dice.hpp"
-#include "net/address.hpp"
-#include "net/timer.hpp"
+#include "net/loop/timer.hpp"
+#include "net/tcp/address.hpp"
 
 namespace gatehouse::net {
 namespace {

@@ -1,7 +1,7 @@
 #include "catch.hpp"
-#include "net/openssl.hpp"
-#include "net/self_signed.hpp"
-#include "net/tls_context.hpp"
+#include "net/tls/openssl.hpp"
+#include "net/tls/self_signed.hpp"
+#include "net/tls/tls_context.hpp"
 
 namespace gatehouse::net {
 namespace {

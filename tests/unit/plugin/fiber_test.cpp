@@ -1,7 +1,7 @@
-#include "plugin/fiber.hpp"
+#include "plugin/runtime/fiber.hpp"
 
 #include "catch.hpp"
-#include "plugin/watchdog.hpp"
+#include "plugin/runtime/watchdog.hpp"
 
 namespace gatehouse::plugin {
 namespace {

@@ -1,8 +1,8 @@
 #include "catch.hpp"
 #include "http/recording_sink.hpp"
-#include "proxy/caller.hpp"
-#include "proxy/route.hpp"
 #include "proxy/upload.hpp"
+#include "route/caller.hpp"
+#include "route/route.hpp"
 
 namespace gatehouse::proxy {
 namespace {
@@ -32,18 +32,18 @@ struct Arrival {
     Arrival(std::string_view address, http::FieldList fields)
         : peer{net::IpAddress::parse(address).value()},
           head{.authority = "shop:8080", .headers = http::headers_of(fields)},
-          caller{take_caller(
+          caller{route::take_caller(
               head, peer,
               {{*net::Network::parse("10.0.0.0/8")}, true, true, true, true, true, {"x-forwarded-user"}})} {}
 
     std::string fields_sent_on() {
-        add_forwarding_fields(head.headers, caller, peer, caller.prefix);
+        route::add_forwarding_fields(head.headers, caller, peer, caller.prefix);
         return text_of(head.headers);
     }
 
     http::Peer peer;
     http::RequestHead head;
-    Caller caller;
+    route::Caller caller;
 };
 
 std::string client_behind_proxy(http::FieldList fields) {
@@ -182,27 +182,27 @@ TEST_CASE("a trusted proxy's malformed claims are ignored") {
 }
 
 TEST_CASE("a canned success stands in for a write only if its route lists the method") {
-    constexpr Resending impossible{.is_forbidden = true, .has_whole_body = false};
-    Route route{.target = Respond{.status = 200}};
-    CHECK(can_stand_in(route, "GET", impossible));
-    CHECK(can_stand_in(route, "HEAD", impossible));
-    CHECK_FALSE(can_stand_in(route, "POST", impossible));
+    constexpr route::Resending impossible{.is_forbidden = true, .has_whole_body = false};
+    route::Route route{.target = route::Respond{.status = 200}};
+    CHECK(route::can_stand_in(route, "GET", impossible));
+    CHECK(route::can_stand_in(route, "HEAD", impossible));
+    CHECK_FALSE(route::can_stand_in(route, "POST", impossible));
 
     route.matcher.methods = {"POST"};
-    CHECK(can_stand_in(route, "POST", impossible));
-    CHECK_FALSE(can_stand_in(route, "GET", impossible));
-    CHECK(can_stand_in({.target = Respond{.status = 503}}, "POST", impossible));
+    CHECK(route::can_stand_in(route, "POST", impossible));
+    CHECK_FALSE(route::can_stand_in(route, "GET", impossible));
+    CHECK(route::can_stand_in({.target = route::Respond{.status = 503}}, "POST", impossible));
 }
 
 TEST_CASE("a fallback sends a request again only where a retry could, and a redirect needs no body") {
-    const Route forward{};
-    CHECK(can_stand_in(forward, "POST", {.is_forbidden = false, .has_whole_body = true}));
-    CHECK_FALSE(can_stand_in(forward, "POST", {.is_forbidden = true, .has_whole_body = true}));
-    CHECK_FALSE(can_stand_in(forward, "PUT", {.is_forbidden = false, .has_whole_body = false}));
+    const route::Route forward{};
+    CHECK(route::can_stand_in(forward, "POST", {.is_forbidden = false, .has_whole_body = true}));
+    CHECK_FALSE(route::can_stand_in(forward, "POST", {.is_forbidden = true, .has_whole_body = true}));
+    CHECK_FALSE(route::can_stand_in(forward, "PUT", {.is_forbidden = false, .has_whole_body = false}));
 
-    const Route redirect{.target = Redirect{}};
-    CHECK(can_stand_in(redirect, "PUT", {.is_forbidden = false, .has_whole_body = false}));
-    CHECK_FALSE(can_stand_in(redirect, "POST", {.is_forbidden = true, .has_whole_body = true}));
+    const route::Route redirect{.target = route::Redirect{}};
+    CHECK(route::can_stand_in(redirect, "PUT", {.is_forbidden = false, .has_whole_body = false}));
+    CHECK_FALSE(route::can_stand_in(redirect, "POST", {.is_forbidden = true, .has_whole_body = true}));
 }
 
 }  // namespace

@@ -1,18 +1,18 @@
-#include "proxy/split.hpp"
+#include "route/split.hpp"
 
 #include "catch.hpp"
-#include "proxy/timeouts.hpp"
+#include "proxy/upstream/timeouts.hpp"
 
 namespace gatehouse::proxy {
 namespace {
 
-std::string placements(std::initializer_list<std::int64_t> weights, ArmSet passed_over = {}) {
-    std::vector<Arm> arms;
+std::string placements(std::initializer_list<std::int64_t> weights, route::ArmSet passed_over = {}) {
+    std::vector<route::Arm> arms;
     for (const std::int64_t weight : weights)
         arms.push_back({.name = std::string(1, static_cast<char>('a' + arms.size())), .weight = weight});
     std::string names;
     for (std::uint64_t caller = 0; caller < 10'000; ++caller) {
-        if (const auto index = place_among(arms, passed_over, caller)) names += arms[*index].name;
+        if (const auto index = route::place_among(arms, passed_over, caller)) names += arms[*index].name;
     }
     return names;
 }

@@ -1,4 +1,4 @@
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "catch.hpp"
 #include "telemetry/access_record.hpp"
 #include "telemetry/trace.hpp"

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <type_traits>
+
+#include "base/text/bytes.hpp"
+
+namespace gatehouse {
+
+// Memory for the small parts of one message, freed all at once. What it hands out stays where it is
+// when the arena moves.
+class Arena {
+public:
+    Arena() = default;
+    Arena(Arena&& other) noexcept { swap(other); }
+    Arena& operator=(Arena&& other) noexcept {
+        Arena{std::move(other)}.swap(*this);
+        return *this;
+    }
+    ~Arena() {
+        if (blocks_ != nullptr) release();
+    }
+
+    // Room for `count` objects, which the caller assigns before reading.
+    template <typename T>
+    std::span<T> array(std::size_t count) {
+        static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= alignment);
+        return {static_cast<T*>(allocate(count * sizeof(T))), count};
+    }
+
+    std::string_view copy(std::string_view text) {
+        char* const start = array<char>(text.size()).data();
+        return {start, bytes::copy(text, start)};
+    }
+    std::string_view join(std::initializer_list<std::string_view> parts);
+
+private:
+    static constexpr std::size_t alignment = 8;
+    struct Block;
+    struct Page;
+
+    void* allocate(std::size_t size) {
+        size = (size + alignment - 1) & ~(alignment - 1);
+        if (size > free_.size()) return allocate_in_new_block(size);
+        void* memory = free_.data();
+        free_ = free_.subspan(size);
+        return memory;
+    }
+    void* allocate_in_new_block(std::size_t size);
+    void release();
+    void swap(Arena& other) noexcept {
+        std::swap(blocks_, other.blocks_);
+        std::swap(free_, other.free_);
+    }
+
+    Block* blocks_ = nullptr;
+    std::span<std::byte> free_;
+};
+
+}  // namespace gatehouse

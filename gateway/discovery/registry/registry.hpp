@@ -1,0 +1,110 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "discovery/registry/saved_list.hpp"
+
+namespace gatehouse::discovery {
+
+// What is known of a service registry, which many services share. It outlives reloads. Each kind of registry
+// derives from it, does the asking, and reports what it hears.
+class Registry : Pinned {
+public:
+    // One service's listing, or the names of all services.
+    struct Topic : Observable {
+        Topic(net::Loop& loop, std::string own_name, bool is_known_already)
+            : Observable{loop}, name{std::move(own_name)}, is_known{is_known_already} {}
+
+        std::string name;
+        bool is_known;                // The registry has answered about it, or has been given up on.
+        std::shared_ptr<void> query;  // Where each topic is asked about by itself.
+    };
+    // The topic that is the names. No service's topic has capitals.
+    static inline const std::string all_names{"NAMES"};
+
+    virtual ~Registry() = default;
+
+    // `name` is in lower case. The registry must outlive the topic.
+    std::shared_ptr<Topic> follow(const std::string& name);
+    TimePoint started_at() const { return started_at_; }
+    std::optional<TimePoint> answered_at() const { return answered_at_; }
+    const Directory& directory() const { return directory_; }
+    // In lower case, each with the time at which it left, if that was within the last hour.
+    const std::map<std::string, std::optional<TimePoint>>& names() const { return names_; }
+
+    // They are remembered for as long as its name.
+    std::set<std::string> last_aliases_of(const std::string& service) const;
+
+    SavedList& saved_list() { return saved_list_; }
+
+protected:
+    Registry(Context& context, std::string name, SavedList::Settings saving);
+
+    Context& context() { return context_; }
+    const std::string& name() const { return name_; }
+    TimePoint now() const { return context_.loop.now(); }
+
+    bool is_followed(const std::string& name) const { return topics_.find(name) != nullptr; }
+
+    // Replaces the records of these services.
+    void store(RecordsByService&& services);
+    void store_names(const std::set<std::string>& listed);
+    void store_names_of_directory();
+    // For the services that nothing has been stored for yet.
+    void use_saved_list();
+    const RecordsByService& unused_saved_records() const { return unused_saved_records_; }
+    bool has_answered() const { return answered_at_.has_value(); }
+
+    // Each is about `topic`, or without one, about everything.
+    void note_answer(Topic* topic = nullptr);
+    void note_that_no_node_answers(Topic* topic = nullptr);
+
+private:
+    virtual std::shared_ptr<void> start_query(const std::string& /*name*/, Topic& /*topic*/) {
+        return nullptr;
+    }
+
+    void confirm(const std::string& service);
+    void stop_waiting(Topic* topic);
+    void on_timeout_ended();
+    void save_soon();
+    void announce(const std::string& topic);
+
+    Context& context_;
+    std::string name_;
+    Directory directory_;
+    std::map<std::string, std::optional<TimePoint>> names_;
+    std::map<std::string, std::set<std::string>> last_aliases_;
+    Living<Topic> topics_;
+    bool knows_every_topic_ = false;
+
+    SavedList saved_list_;
+    RecordsByService unused_saved_records_ = saved_list_.read();
+    net::Timer timeout_{context_.loop.timers(), [this] { on_timeout_ended(); }};
+    TimePoint started_at_ = now();
+    std::optional<TimePoint> answered_at_;
+    TimePoint next_reminder_;
+};
+
+// Starts a registry as the configuration describes it, or reconfigures `running` if that is the same one.
+using RegistryStarter =
+    std::function<std::shared_ptr<Registry>(Context& context, std::shared_ptr<Registry> running)>;
+
+// `Kind` is made from the context, the name and `saving`, and then given the settings by configure().
+template <typename Kind, typename Settings>
+RegistryStarter make_starter(const std::string& name, const SavedList::Settings& saving, Settings settings) {
+    return [name, saving, settings](Context& context, const std::shared_ptr<Registry>& running) {
+        auto registry = std::dynamic_pointer_cast<Kind>(running);
+        // What one registry has listed says nothing of another's services.
+        if (!registry || !registry->saved_list().reconfigure(saving))
+            registry = std::make_shared<Kind>(context, name, saving);
+        registry->configure(settings);
+        return registry;
+    };
+}
+
+SourcePlan plan_registry_source(std::string registry, const std::string& service, Lookup lookup);
+
+}  // namespace gatehouse::discovery

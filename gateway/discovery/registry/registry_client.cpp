@@ -1,0 +1,150 @@
+#include "discovery/registry/registry_client.hpp"
+
+#include <fmt/core.h>
+
+#include "base/gzip.hpp"
+#include "base/text/base64.hpp"
+#include "config/units.hpp"
+#include "telemetry/log.hpp"
+
+namespace gatehouse::discovery {
+namespace {
+
+constexpr std::size_t max_answer_size = 64_MiB;
+
+std::optional<Error> unpack(RegistryClient::Response& response) {
+    const http::Field* const encoding = response.head.headers.find("content-encoding");
+    if (encoding == nullptr || !equal_ignoring_case(encoding->value, "gzip") || response.body.empty())
+        return std::nullopt;
+    auto plain = gunzip(response.body, max_answer_size);
+    if (!plain) return plain.error();
+    if (plain->size() > max_answer_size)
+        return Error{"its answer is larger than " + config::format_size(max_answer_size)};
+    response.body = std::move(*plain);
+    return std::nullopt;
+}
+
+}  // namespace
+
+RegistryAccess parse_registry_access(config::Section& section, std::string_view example_urls) {
+    RegistryAccess access;
+    if (const auto urls = section.require("urls", example_urls)) {
+        for (const config::Setting& item : urls->at_least_one_item()) {
+            if (auto url = item.parsed(http::Url::parse)) access.urls.push_back(std::move(*url));
+        }
+    }
+    const bool has_https = std::ranges::any_of(access.urls, &http::Url::is_secure);
+    if (const auto tls = section.find_unless_false("tls")) {
+        access.tls = net::parse_tls_client(*tls);
+        if (!has_https) tls->warning("has no effect, since no URL is https");
+    }
+    if (has_https && !access.tls) access.tls = net::TlsClient::with({});
+    return access;
+}
+
+RegistryClient::Node::Node(Context& context, http::Url where, net::Task& on_resolved)
+    : url{std::move(where)}, host{context.host_name(url.endpoint.host), on_resolved} {}
+
+RegistryClient::RegistryClient(Context& context, std::string label, RegistryAccess access)
+    : context_{context}, label_{std::move(label)}, access_{std::move(access)} {
+    for (const http::Url& url : access_.urls) nodes_.emplace_back(context, url, on_resolved_);
+}
+
+const std::shared_ptr<http::Origin>& RegistryClient::origin_of(Node& node) const {
+    auto addresses = net::with_port(node.host->records(), node.url.endpoint.port);
+    if (!node.origin || node.origin->addresses != addresses) {
+        const http::Transport transport{.tls = node.url.is_secure() ? access_.tls : nullptr};
+        node.origin = std::make_shared<http::Origin>(node.url.endpoint.host, std::move(addresses), transport);
+    }
+    return node.origin;
+}
+
+http::Fetch::Request RegistryClient::request_for(const Question& question, const http::Url& url) const {
+    auto request = http::Fetch::Request::to(question.method, url.authority, url.path + "/" + question.path);
+    request.body = question.body;
+    http::Headers& headers = request.head.headers;
+    headers.add("accept", "application/json");
+    headers.add("accept-encoding", "gzip");
+    if (!request.body.empty()) headers.add("content-type", "application/json");
+    if (!url.credentials.empty())
+        headers.add("authorization", headers.arena().join({"Basic ", base64(url.credentials)}));
+    for (const auto& [name, value] : access_.headers) headers.add(name, value);
+    return request;
+}
+
+void RegistryClient::note_result(Node& node, const Requester& caller,
+                                 const std::optional<Error>& error) const {
+    constexpr std::size_t most_problems = 16;
+    if (error) {
+        node.failing_callers.insert(&caller);
+        if (node.logged_problems.size() < most_problems && node.logged_problems.insert(error->message).second)
+            log::warn("{}: {} failed: {}", label_, node.url.text(), error->message);
+        return;
+    }
+    node.failing_callers.erase(&caller);
+    if (node.failing_callers.empty() && !std::exchange(node.logged_problems, {}).empty())
+        log::info("{}: {} answers again", label_, node.url.text());
+}
+
+RegistryClient::Requester::Requester(std::shared_ptr<RegistryClient> client) : client_{std::move(client)} {
+    client_->callers_.push_back(*this);
+}
+
+RegistryClient::Requester::~Requester() {
+    for (Node& each : client_->nodes_) each.failing_callers.erase(this);
+}
+
+void RegistryClient::Requester::ask(Question question) {
+    fetch_.reset();
+    if (!question.is_follow_up) node_ = client_->current_node_;
+    question_ = std::move(question);
+    failed_nodes_ = 0;
+    ask_node();
+}
+
+void RegistryClient::Requester::ask_node() {
+    Node& asked = client_->nodes_[node_];
+    if (!question_ || fetch_ || !asked.host->is_known()) return;
+    Context& context = client_->context_;
+    fetch_.emplace(context.loop, context.pools, client_->origin_of(asked),
+                   client_->request_for(*question_, asked.url),
+                   http::Fetch::Bounds{.timeout = question_->timeout, .max_body = max_answer_size},
+                   [this](Result<Response> answer) { on_answer(std::move(answer)); });
+}
+
+void RegistryClient::Requester::on_answer(Result<Response> answer) {
+    fetch_.reset();
+    if (!question_) return;
+    Question& question = *question_;
+    std::optional<Error> error = answer ? unpack(*answer) : answer.error();
+    if (!error) error = question.accept(*answer);
+    client_->context_.loop.update_clock();
+    Node& asked = client_->nodes_[node_];
+    if (question.is_shortcut) asked.fails_shortcuts = error.has_value();
+    if (error || !asked.fails_shortcuts) client_->note_result(asked, *this, error);
+
+    const std::size_t next_node = (node_ + 1) % client_->nodes_.size();
+    if (!error && failed_nodes_ > 0) client_->current_node_ = node_;
+    if (error && question.is_follow_up && client_->current_node_ == node_) client_->current_node_ = next_node;
+    if (error && !question.is_follow_up && ++failed_nodes_ < client_->nodes_.size()) {
+        node_ = next_node;
+        return ask_node();
+    }
+    const auto on_done = std::move(question.on_done);
+    question_.reset();
+    on_done(!error);
+}
+
+std::optional<Error> unless_status_is(const RegistryClient::Response& response,
+                                      std::initializer_list<int> expected) {
+    if (std::ranges::count(expected, response.head.status) > 0) return std::nullopt;
+    return Error{fmt::format("it answered {}", response.head.status)};
+}
+
+std::string escaped(std::string_view text) {
+    TextBuffer out;
+    http::append_encoded(out, text);
+    return std::string{out.view()};
+}
+
+}  // namespace gatehouse::discovery

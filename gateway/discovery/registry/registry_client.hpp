@@ -1,0 +1,105 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "discovery/source.hpp"
+#include "http/client/fetch.hpp"
+#include "http/message/uri.hpp"
+
+namespace gatehouse::discovery {
+
+// How to reach a registry.
+struct RegistryAccess {
+    std::vector<http::Url> urls;
+    std::shared_ptr<const net::TlsClient> tls;  // For those that are https.
+    std::vector<std::pair<std::string, std::string>> headers;
+
+    bool operator==(const RegistryAccess&) const = default;
+};
+
+// Reads `urls` and `tls`.
+RegistryAccess parse_registry_access(config::Section& section, std::string_view example_urls);
+
+// Asks a registry's nodes, staying with the one that works and going round the others when it fails. A node's
+// problem is logged when it begins, changes or ends, not on every call.
+class RegistryClient : Pinned {
+public:
+    using Response = http::Fetch::Response;
+
+    struct Question {
+        std::string method = "GET";
+        std::string path;  // Below a node's URL, with any query.
+        std::string body;  // JSON.
+        Duration timeout = 5s;
+        bool is_follow_up = false;  // It makes sense only to the node that last answered this caller.
+        bool is_shortcut = false;   // While it keeps failing, answers to other questions are no recovery.
+        // Takes an answer, unpacked, or says what is wrong with it, which fails the node.
+        std::function<std::optional<Error>(const Response& response)> accept;
+        std::function<void(bool succeeded)> on_done;
+    };
+
+    // Asks one question at a time, beside other callers. A new question cancels the last, and so does
+    // destroying the caller. It calls back in a later turn, and may be asked again from within `on_done`.
+    class Requester : public ListLink<Requester>, Pinned {
+    public:
+        explicit Requester(std::shared_ptr<RegistryClient> client);
+        ~Requester();
+
+        void ask(Question question);
+
+    private:
+        friend class RegistryClient;
+
+        void ask_node();
+        void on_answer(Result<Response> answer);
+
+        std::shared_ptr<RegistryClient> client_;
+        std::optional<Question> question_;
+        std::size_t node_ = 0;
+        std::size_t failed_nodes_ = 0;
+        std::optional<http::Fetch> fetch_;
+    };
+
+    // `label` starts its log lines.
+    RegistryClient(Context& context, std::string label, RegistryAccess access);
+
+private:
+    struct Node {
+        Node(Context& context, http::Url where, net::Task& on_resolved);
+
+        http::Url url;
+        Observable::Subscription<HostName> host;
+        std::shared_ptr<http::Origin> origin;
+        std::set<const Requester*> failing_callers;
+        std::set<std::string> logged_problems;
+        bool fails_shortcuts = false;
+    };
+
+    const std::shared_ptr<http::Origin>& origin_of(Node& node) const;
+    http::Fetch::Request request_for(const Question& question, const http::Url& url) const;
+    void note_result(Node& node, const Requester& caller, const std::optional<Error>& error) const;
+
+    Context& context_;
+    std::string label_;
+    RegistryAccess access_;
+    LinkedList<Requester, Requester> callers_;
+    net::Task on_resolved_{[this] {
+        for (Requester& caller : callers_) caller.ask_node();
+    }};
+    std::deque<Node> nodes_;
+    std::size_t current_node_ = 0;
+};
+
+// What is wrong, unless the status is one of these.
+std::optional<Error> unless_status_is(const RegistryClient::Response& response,
+                                      std::initializer_list<int> expected);
+
+// Fit to be one segment of a path, or a value in a query.
+std::string escaped(std::string_view text);
+
+}  // namespace gatehouse::discovery

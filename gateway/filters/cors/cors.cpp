@@ -1,0 +1,174 @@
+#include "base/memory/recycled.hpp"
+#include "filters/builtin.hpp"
+#include "http/message/methods.hpp"
+#include "http/message/syntax.hpp"
+
+namespace gatehouse::filters {
+namespace {
+
+// One entry of `origins`, as browsers write it. With a wildcard, an origin has names between the two parts.
+struct OriginPattern {
+    std::string start;
+    std::string end;
+
+    static Result<OriginPattern> parse(std::string_view text) {
+        if (text == "null") return OriginPattern{"null"};
+        const std::string lower = lower_case(text.substr(0, text.size() - (text.ends_with('/') ? 1 : 0)));
+        std::string_view rest = lower;
+        const std::string scheme{take_until(rest, ':')};
+        const bool has_slashes = rest.starts_with("//");
+        const bool is_wild = rest.starts_with("//*.");
+        rest.remove_prefix(is_wild ? 4 : has_slashes ? 2 : 0);
+        const auto authority = http::parse_authority(rest);
+        if (scheme.empty() || !(alphanumerics + "+-.").has_all(scheme) || !has_slashes || !authority ||
+            rest.find('*') != std::string_view::npos)
+            return Error{
+                R"(expected an origin without a path, such as "https://app.example.com" or "https://*.example.com")"};
+        if ((scheme == "https" && authority->port == "443") || (scheme == "http" && authority->port == "80"))
+            rest = authority->host;
+        if (is_wild) return OriginPattern{scheme + "://", "." + std::string{rest}};
+        return OriginPattern{scheme + "://" + std::string{rest}};
+    }
+
+    bool matches(std::string_view origin) const {
+        if (end.empty()) return equal_ignoring_case(origin, start);
+        static constexpr CharSet name_characters = alphanumerics + "-_.";
+        if (origin.size() <= start.size() + end.size()) return false;
+        const std::size_t tail = origin.size() - end.size();
+        return starts_ignoring_case(origin, start) && equal_ignoring_case(origin.substr(tail), end) &&
+               name_characters.has_all(origin.substr(start.size(), tail - start.size()));
+    }
+};
+
+class Cors final : public Builtin {
+public:
+    explicit Cors(const FilterFactoryContext& context) : Builtin{context, Role::cors} {
+        config::Section& section = context.section;
+        section.read("credentials", allows_credentials_);
+        const auto origins = section.require("origins", R"(["https://app.example.com"])");
+        if (origins && !says_any(*origins)) {
+            for (const config::Setting& item : origins->at_least_one_item()) {
+                if (auto origin = item.parsed_quoting(OriginPattern::parse))
+                    origins_.push_back(std::move(*origin));
+            }
+        }
+        if (const auto methods = section.find("methods"); methods && !says_any(*methods))
+            methods_ = http::parse_methods(methods->at_least_one_item());
+        if (const auto headers = section.find("headers"); headers && !says_any(*headers))
+            headers_ = read_names(*headers);
+        if (const auto expose = section.find("expose"))
+            exposed_ = says_any(*expose) ? "*" : read_names(*expose);
+        if (const auto time = section.find("max_age"))
+            max_age_ = std::to_string(time->duration(0s).value_or(0s) / 1s);
+    }
+
+    std::unique_ptr<StreamFilter> create_stream(FilterContext& context) const override {
+        return std::make_unique<CorsStream>(*this, context);
+    }
+
+private:
+    struct CorsStream final : StreamFilterOf<Cors>, Recycled<CorsStream> {
+        using StreamFilterOf::StreamFilterOf;
+
+        Step on_request() override {
+            const http::RequestHead& head = context.messages.head;
+            const std::string_view asking = head.headers.value(http::Token::origin);
+            if (filter.allows_origin(asking)) origin = asking;
+            is_preflight = head.preflighted_method().has_value();
+            if (!is_preflight) {
+                filter.count(asking.empty() || !origin.empty() ? Outcome{"passed"} : Outcome{"other_origin"});
+            } else if (const auto objection = find_objection()) {
+                origin = {};
+                filter.refuse(context, Failure::forbidden, *objection);
+            } else {
+                context.messages.response.status = 204;
+                context.answer = "";
+                filter.count("preflight");
+            }
+            return Step::done;
+        }
+
+        std::optional<Outcome> find_objection() {
+            http::RequestHead& head = context.messages.head;
+            method = head.preflighted_method().value_or("");
+            headers = head.headers.joined(http::Token::access_control_request_headers);
+            if (origin.empty()) return Outcome{"origin_denied"};
+            if (!context.is_preflight_for_this_route ||
+                (!filter.methods_.empty() && std::ranges::count(filter.methods_, method) == 0))
+                return Outcome{"method_denied"};
+            for (std::string_view rest = headers; !rest.empty();) {
+                if (!filter.allows_header(trim(take_until(rest, ',')))) return Outcome{"header_denied"};
+            }
+            return std::nullopt;
+        }
+
+        void stamp(http::Headers& response) override {
+            response.remove_if(
+                [](const http::Field& field) { return starts_ignoring_case(field.name, "access-control-"); });
+            const bool is_for_all = filter.origins_.empty();
+            if (!is_for_all) response.add_to_list(http::Token::vary, "Origin");
+            if (origin.empty() && (!is_for_all || is_preflight)) return;
+
+            const auto add = [&](std::string_view field, std::string_view value) {
+                if (!value.empty()) response.add({field, value, http::Token::other});
+            };
+            add("access-control-allow-origin", is_for_all ? "*" : origin);
+            if (filter.allows_credentials_) add("access-control-allow-credentials", "true");
+            if (!is_preflight) return add("access-control-expose-headers", filter.exposed_);
+            add("access-control-allow-methods", method);
+            add("access-control-allow-headers", headers);
+            add("access-control-max-age", filter.max_age_);
+            add("vary", "Access-Control-Request-Method, Access-Control-Request-Headers");
+        }
+
+        std::string_view origin;  // If it is allowed.
+        bool is_preflight = false;
+        std::string_view method;
+        std::string_view headers;
+    };
+
+    bool says_any(const config::Setting& list) const {
+        for (const config::Setting& item : list.items()) {
+            if (item.text() != "*") continue;
+            if (allows_credentials_)
+                item.error(R"("*" cannot go with credentials = true; list what is allowed)");
+            return true;
+        }
+        return false;
+    }
+
+    static std::string read_names(const config::Setting& list) {
+        std::string names;
+        for (const config::Setting& item : list.items()) {
+            const auto text = item.text();
+            if (text && !http::is_token(*text)) item.error(item.quoted() + " is not a header name");
+            if (text) names += (names.empty() ? "" : ", ") + *text;
+        }
+        return names;
+    }
+
+    bool allows_origin(std::string_view origin) const {
+        return origins_.empty() ||
+               std::ranges::any_of(origins_, [&](const OriginPattern& each) { return each.matches(origin); });
+    }
+    bool allows_header(std::string_view header) const {
+        return header.empty() || (http::is_token(header) && (!headers_ || lists(*headers_, header)));
+    }
+
+    // Without a list, any will do.
+    std::vector<OriginPattern> origins_;
+    std::vector<std::string> methods_;
+    std::optional<std::string> headers_;
+
+    std::string exposed_;
+    std::string max_age_;
+    bool allows_credentials_ = false;
+};
+
+}  // namespace
+
+std::shared_ptr<Filter> read_cors(const FilterFactoryContext& context) {
+    return std::make_shared<Cors>(context);
+}
+
+}  // namespace gatehouse::filters

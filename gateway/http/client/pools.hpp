@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "base/result.hpp"
+#include "http/client/logins.hpp"
+#include "http/stream.hpp"
+#include "net/loop/loop.hpp"
+
+namespace gatehouse::http {
+
+struct IdlePrivateConnections;
+struct Peer;
+
+// One thread's connections to backends.
+class Pools : Pinned {
+public:
+    enum class Reuse : bool { allowed, forbidden };
+
+    // `free_descriptors` is called when a connection cannot be made for lack of them.
+    explicit Pools(
+        net::Loop& loop, std::function<void()> free_descriptors = [] {});
+    ~Pools();
+
+    // Opens a stream, on which the caller sends `head` next. If that returns `pause`, no body may follow
+    // until `response` is resumed. Neither call calls `response` itself. The caller holds `origin` while it
+    // has the stream.
+    //
+    // A request that logs its connection in gets a private one, which is kept for the later requests of
+    // `client`, or without a client is used only once.
+    Result<RequestSink*, Failure> open_stream(const std::shared_ptr<Origin>& origin,
+                                              const PoolSettings& settings, const RequestHead& head,
+                                              ResponseSink& response, Reuse reuse,
+                                              const Peer* client = nullptr);
+
+    // For when descriptors run out.
+    void close_idle_connections();
+
+private:
+    friend class BackendConnection;
+
+    using Available = LinkedList<BackendConnection, AvailableConnections>;  // The most recently used first.
+
+    // Lives as long as its origin or any of its connections.
+    struct Pool {
+        std::weak_ptr<Origin> origin;
+        std::shared_ptr<OriginLoad> load;
+        std::string host;
+        PoolSettings settings;
+        std::size_t connections = 0;
+        Available available;
+        // An HTTP/2 server may answer a head that is too large by ending the connection, so these carry one
+        // stream at a time.
+        Available available_for_large_heads;
+        LinkedList<BackendConnection, IdlePrivateConnections> idle_private;  // The longest idle first.
+        net::TlsClient::Resumption resumption;
+
+        // What an HTTP/2 backend last said, which is the guess for a connection until it has heard for
+        // itself.
+        std::size_t stream_limit = 100;
+        bool takes_websockets = true;
+    };
+
+    Pool& pool_for(const std::shared_ptr<Origin>& origin);
+    static void close_idle_connections_of(Pool& pool);
+    void forget_orphans();
+
+    net::Loop& loop_;
+    std::function<void()> free_descriptors_;
+    net::Timer sweep_{loop_.timers(), [this] { forget_orphans(); }};
+    std::unordered_map<const OriginLoad*, Pool> pools_;
+    net::OwningList<BackendConnection> connections_;
+};
+
+}  // namespace gatehouse::http

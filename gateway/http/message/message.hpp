@@ -1,0 +1,72 @@
+#pragma once
+
+// The heads of HTTP messages, whichever protocol carries them. Their views point into their own headers'
+// arena, or at text that outlives them.
+//
+// Codecs take connection-level fields out and frame afresh. A body is as long as its Content-Length field
+// says, and of unknown length without one.
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/failure.hpp"
+#include "http/message/headers.hpp"
+
+namespace gatehouse::http {
+
+enum class Version : std::uint8_t { http1_0, http1_1, http2 };
+
+// "HTTP/1.1", "HTTP/2"
+std::string_view name_of(Version version);
+
+struct RequestHead {
+    Version version = Version::http1_1;
+    std::string_view method;
+    std::string_view authority;  // As sent. It overrides any Host field.
+    std::string_view path;       // As sent, or "*".
+    std::string_view query;      // With its "?", which may stand alone.
+    Headers headers;
+    bool has_body = false;
+    // A GET whose body is the client's half of a tunnel, which a 101 opens. Codecs hold it back until then.
+    bool is_websocket = false;
+    bool accepts_trailers = false;  // It said "te: trailers".
+    // The head could not be read, and holds only what is known to be sound. It is answered, never relayed.
+    std::optional<Failure> parse_error;
+
+    // One that owns all of its text.
+    RequestHead deep_copy() const;
+    bool is_idempotent() const;
+    // The method that it asks about, if it is a CORS preflight.
+    std::optional<std::string_view> preflighted_method() const {
+        if (method != "OPTIONS" || !headers.has(Token::origin) ||
+            !headers.has(Token::access_control_request_method))
+            return std::nullopt;
+        return headers.value(Token::access_control_request_method);
+    }
+    // Over HTTP/2 any success opens a WebSocket, so an ordinary one cannot be passed on.
+    bool would_mistake_for_tunnel(int status) const {
+        return is_websocket && version == Version::http2 && status / 100 == 2;
+    }
+};
+
+struct ResponseHead {
+    int status = 0;
+    std::string_view reason;  // Empty for the usual one.
+    Headers headers;
+    bool has_body = false;
+
+    // A 101 is final, and its body is the backend's half of a tunnel.
+    bool is_interim() const { return status < 200 && status != 101; }
+};
+
+// Max-Forwards, on the two methods that it applies to.
+std::optional<std::uint64_t> hops_left(const RequestHead& head);
+
+std::string_view usual_reason(int status);
+
+constexpr bool status_allows_body(int status) {
+    return status >= 200 && status != 204 && status != 304;
+}
+
+}  // namespace gatehouse::http

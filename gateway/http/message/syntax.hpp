@@ -1,0 +1,77 @@
+#pragma once
+
+// What HTTP allows in a message, for both protocols and for text that a configuration puts into one.
+
+#include <optional>
+#include <string_view>
+
+#include "base/result.hpp"
+#include "base/text/text.hpp"
+#include "http/message/message.hpp"
+
+namespace gatehouse::http {
+
+inline constexpr CharSet token_characters = alphanumerics + "!#$%&'*+-.^_`|~";
+
+constexpr bool is_token(std::string_view text) {
+    return !text.empty() && token_characters.has_all(text);
+}
+
+// A character of a field name as some backend reads it. Those in the CGI tradition make one of "-" and "_",
+// PHP also of ".", and some of all punctuation.
+constexpr char fold_name_character(char c) {
+    return alphanumerics.has(c) ? to_lower(c) : '-';
+}
+
+// Whether some backend takes two field names for one.
+constexpr bool is_alias_of(std::string_view a, std::string_view b) {
+    return std::ranges::equal(a, b, {}, fold_name_character, fold_name_character);
+}
+
+constexpr bool looks_like_forwarding(std::string_view name) {
+    constexpr std::string_view family = "x-forwarded-";
+    return !name.empty() && to_lower(name.front()) == 'x' &&
+           (is_alias_of(name.substr(0, family.size()), family) || is_alias_of(name, "x-real-ip"));
+}
+
+// How far `text` goes without a control character other than the tab.
+inline std::size_t field_value_length(std::string_view text) {
+    return bytes::find_first(text, [](auto c) { return ((c < ' ') & (c != '\t')) | (c == 0x7f); });
+}
+
+inline bool is_field_value(std::string_view text) {
+    return field_value_length(text) == text.size();
+}
+
+// Printable ASCII without a fragment.
+bool is_target(std::string_view text);
+
+struct Authority {
+    std::string_view host;  // An IPv6 address keeps its brackets.
+    std::string_view port;  // Digits, or empty.
+};
+std::optional<Authority> parse_authority(std::string_view text);
+// The same for one that is known to be sound, or empty.
+constexpr Authority split_authority(std::string_view text) {
+    const std::size_t colon = text.ends_with(']') ? std::string_view::npos : text.rfind(':');
+    return {text.substr(0, colon), colon == std::string_view::npos ? "" : text.substr(colon + 1)};
+}
+
+// Checks the parts of a request line or of the pseudo-fields, and stores in `head` those that are sound.
+// `target` is a path with its query, or "*". Only an HTTP/1.0 request may have an empty authority.
+std::optional<Failure> set_request_line(RequestHead& head, std::string_view method,
+                                        std::string_view authority, std::string_view target);
+
+// Removes the hop-by-hop fields, and those that Connection names.
+void remove_connection_fields(Headers& headers);
+
+// Removes the fields that decide framing, routing or identity, which a trailer must not get to change.
+void remove_forbidden_trailers(Headers& trailers);
+
+// A header name that a configuration may set or remove: not one that frames or addresses the message.
+Result<std::string> parse_editable_name(std::string_view name);
+
+// Without the blanks around it.
+Result<std::string> parse_field_value(std::string_view text);
+
+}  // namespace gatehouse::http

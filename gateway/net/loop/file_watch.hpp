@@ -1,0 +1,32 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "net/loop/loop.hpp"
+
+namespace gatehouse::net {
+
+// Calls back when any of some files is changed, replaced, removed or made. It looks twice a second, which
+// also follows swapped symlinks and works on network mounts. The first look always calls back, since the
+// files may have changed after their owner read them. For the control thread.
+class FileWatch : Pinned {
+public:
+    FileWatch(Loop& loop, std::vector<std::string> paths, std::function<void()> on_change);
+
+private:
+    using Stamp = std::array<std::int64_t, 4>;
+
+    std::vector<Stamp> stamps() const;
+    void look();
+
+    std::vector<std::string> paths_;
+    std::function<void()> on_change_;
+    std::vector<Stamp> seen_;
+    Timer timer_;
+};
+
+}  // namespace gatehouse::net

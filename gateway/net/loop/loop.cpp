@@ -1,0 +1,219 @@
+#include "net/loop/loop.hpp"
+
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include <array>
+#include <atomic>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <optional>
+#include <span>
+
+#include "base/file_descriptor.hpp"
+
+namespace gatehouse::net {
+
+namespace asio = boost::asio;
+
+// Asio puts the thread to sleep and wakes it for posts, signals and the wheel's next deadline. The sockets
+// sit in one epoll set that Asio watches as a whole. Asio's own sockets would cost a system call more for
+// each read, because they cannot report that the peer has closed: only with that news may a short read be
+// taken to mean that a socket is drained.
+//
+// A busy loop waits for the next request in that set itself, for a moment, since going back through Asio
+// costs three more system calls. A post then rings a bell in the set.
+class Loop::Driver {
+public:
+    static constexpr std::size_t most_events = 128;
+
+    explicit Driver(Loop& loop) : loop_{loop} {
+        epoll_event woken{EPOLLIN | EPOLLET, {.ptr = nullptr}};
+        ::epoll_ctl(socket_set(), EPOLL_CTL_ADD, wakeup_.get(), &woken);
+    }
+
+    void run() {
+        wait_for_sockets();
+        take_turns();
+        io_.run();
+    }
+
+    void stop() { io_.stop(); }
+
+    void post(std::function<void()> work) {
+        ++unrun_posts_;
+        asio::post(io_, [this, work = std::move(work)] {
+            --unrun_posts_;
+            run_between_turns(work);
+        });
+        if (is_lingering_.exchange(false)) ::eventfd_write(wakeup_.get(), 1);
+    }
+
+    void on_signals(const std::vector<int>& numbers, std::function<void(int)> handler) {
+        on_signal_ = std::move(handler);
+        signals_.emplace(io_);
+        for (const int number : numbers) signals_->add(number);
+        wait_for_signal();
+    }
+
+    int socket_set() { return sockets_.native_handle(); }
+
+    // The caller walks the result, and forget() may blank its entries meanwhile.
+    std::span<epoll_event> poll() {
+        is_lingering_ = may_linger_ && loop_.yielded_.empty();
+        const int milliseconds = is_lingering_ && unrun_posts_ == 0 ? 1 : 0;
+        const int count =
+            ::epoll_wait(socket_set(), events_.data(), static_cast<int>(events_.size()), milliseconds);
+        is_lingering_.store(false, std::memory_order_relaxed);
+        ready_ = std::span{events_}.first(static_cast<std::size_t>(std::max(count, 0)));
+        return ready_;
+    }
+
+    void forget(const Watch& watch) {
+        for (epoll_event& event : ready_) {
+            if (event.data.ptr == &watch) event.data.ptr = nullptr;
+        }
+    }
+
+private:
+    // Under load one turn follows another, but posts and signals must get their chance.
+    static constexpr int max_turns_in_a_row = 64;
+
+    void take_turns() {
+        may_linger_ = false;
+        for (int turns = 1; loop_.turn() && unrun_posts_ == 0 && turns < max_turns_in_a_row; ++turns)
+            may_linger_ = !signals_;
+        plan_wake_up();
+    }
+
+    template <typename Work>
+    void run_between_turns(const Work& work) {
+        loop_.update_clock();
+        work();
+        loop_.finish_turn();
+        plan_wake_up();
+    }
+
+    void plan_wake_up() {
+        if (!loop_.yielded_.empty() && !std::exchange(turn_is_posted_, true)) {
+            asio::post(io_, [this] {
+                turn_is_posted_ = false;
+                take_turns();
+            });
+        }
+        if (loop_.timers_.next_due() >= alarm_time_) return;
+        alarm_time_ = loop_.timers_.next_due();
+        alarm_.expires_at(alarm_time_);
+        alarm_.async_wait([this](boost::system::error_code cancelled) {
+            if (cancelled) return;
+            alarm_time_ = TimePoint::max();
+            take_turns();
+        });
+    }
+
+    void wait_for_sockets() {
+        sockets_.async_wait(asio::posix::descriptor_base::wait_read, [this](boost::system::error_code) {
+            take_turns();
+            wait_for_sockets();
+        });
+    }
+
+    void wait_for_signal() {
+        signals_->async_wait([this](boost::system::error_code, int number) {
+            run_between_turns([&] { on_signal_(number); });
+            wait_for_signal();
+        });
+    }
+
+    Loop& loop_;
+    asio::io_context io_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
+    asio::posix::stream_descriptor sockets_{io_, ::epoll_create1(EPOLL_CLOEXEC)};
+    FileDescriptor wakeup_{::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)};
+    std::atomic<std::size_t> unrun_posts_{0};
+    std::atomic<bool> is_lingering_{false};
+    bool may_linger_ = false;
+    std::array<epoll_event, most_events> events_{};
+    std::span<epoll_event> ready_;
+    asio::steady_timer alarm_{io_};
+    TimePoint alarm_time_ = TimePoint::max();
+    bool turn_is_posted_ = false;
+    std::optional<asio::signal_set> signals_;
+    std::function<void(int)> on_signal_;
+};
+
+Loop::Loop() : timers_{std::chrono::steady_clock::now()}, driver_{std::make_unique<Driver>(*this)} {}
+
+Loop::~Loop() = default;
+
+void Loop::run() {
+    driver_->run();
+}
+
+void Loop::stop() {
+    driver_->stop();
+}
+
+void Loop::post(std::function<void()> work) {
+    driver_->post(std::move(work));
+}
+
+void Loop::on_signals(const std::vector<int>& signals, std::function<void(int)> handler) {
+    driver_->on_signals(signals, std::move(handler));
+}
+
+bool Loop::turn() {
+    const std::span<epoll_event> ready = driver_->poll();
+    update_clock();
+    const TimePoint began = now();
+    LinkedList<Task> continued;
+    continued.swap(yielded_);
+
+    for (const epoll_event& event : ready) {
+        const auto* const watch = static_cast<Watch*>(event.data.ptr);
+        if (watch == nullptr) continue;
+        const auto has = [mask = event.events](std::uint32_t bits) { return (mask & bits) != 0; };
+        watch->on_ready_({.readable = has(EPOLLIN | EPOLLERR | EPOLLHUP),
+                          .writable = has(EPOLLOUT | EPOLLERR | EPOLLHUP),
+                          .peer_closed = has(EPOLLRDHUP | EPOLLERR | EPOLLHUP),
+                          .failed = has(EPOLLERR)});
+    }
+    while (!continued.empty()) take_first(continued)();
+    timers_.fire_due_timers();
+    finish_turn();
+    if (ready.size() < Driver::most_events) caught_up_at_ = began;
+    return !ready.empty() || !yielded_.empty();
+}
+
+void Loop::finish_turn() {
+    while (!deferred_.empty() || !disposed_.empty()) {
+        while (!deferred_.empty()) take_first(deferred_)();
+        while (!disposed_.empty()) delete &take_first(disposed_);
+    }
+}
+
+bool Watch::start_on_edges(int descriptor) {
+    return register_for(descriptor, EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET);
+}
+
+bool Watch::start(int descriptor, Events wanted) {
+    return register_for(descriptor, (wanted.readable ? EPOLLIN : 0U) | (wanted.writable ? EPOLLOUT : 0U));
+}
+
+void Watch::stop() {
+    if (descriptor_ < 0) return;
+    ::epoll_ctl(loop_.driver_->socket_set(), EPOLL_CTL_DEL, std::exchange(descriptor_, -1), nullptr);
+    loop_.driver_->forget(*this);
+}
+
+bool Watch::register_for(int descriptor, std::uint32_t mask) {
+    stop();
+    epoll_event event{mask, {.ptr = this}};
+    if (::epoll_ctl(loop_.driver_->socket_set(), EPOLL_CTL_ADD, descriptor, &event) != 0) return false;
+    descriptor_ = descriptor;
+    return true;
+}
+
+}  // namespace gatehouse::net

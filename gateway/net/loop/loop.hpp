@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "base/memory/linked_list.hpp"
+#include "base/memory/pinned.hpp"
+#include "net/loop/timer.hpp"
+
+namespace gatehouse::net {
+
+// Work to do later on the same loop. Scheduling it twice runs it once; destroying it cancels it.
+class Task : public ListLink<>, Pinned {
+public:
+    explicit Task(std::function<void()> work) : work_{std::move(work)} {}
+    void operator()() const { work_(); }
+
+private:
+    std::function<void()> work_;
+};
+
+// An object that ends its own life, from within a call that others are still making.
+class Disposable : public ListLink<Disposable>, Pinned {
+public:
+    virtual ~Disposable() = default;
+};
+
+// Owns objects that were made with new, until each is disposed of or the list is destroyed.
+template <typename T>
+class OwningList : public LinkedList<T, Disposable> {
+public:
+    ~OwningList() {
+        while (!this->empty()) delete &take_first(*this);
+    }
+};
+
+// One thread's event loop. A turn handles the sockets that are ready, then due timers, then deferred
+// tasks, and last frees what was disposed of. Only post() and stop() may be called from other threads.
+class Loop : Pinned {
+public:
+    Loop();
+    ~Loop();
+
+    // Returns after stop().
+    void run();
+    void stop();
+    void post(std::function<void()> work);
+
+    // When this turn began.
+    TimePoint now() const { return timers_.now(); }
+    // When the latest turn before this one began that saw all the sockets that were ready.
+    TimePoint caught_up_at() const { return caught_up_at_; }
+    // For the control thread, after work that took long.
+    void update_clock() { timers_.set_now(std::chrono::steady_clock::now()); }
+    TimerWheel& timers() { return timers_; }
+
+    // At the end of this turn, which is how a turn's output becomes one write.
+    void defer(Task& task) {
+        if (!task.is_linked()) deferred_.push_back(task);
+    }
+    // In the next turn, after other sockets have had theirs.
+    void yield(Task& task) {
+        if (!task.is_linked()) yielded_.push_back(task);
+    }
+    // Takes over an object that was made with new, from its OwningList if it is in one.
+    void dispose(Disposable& object) {
+        object.unlink();
+        disposed_.push_back(object);
+    }
+
+    // Calls `handler` on this loop whenever the process gets one of `signals`.
+    void on_signals(const std::vector<int>& signals, std::function<void(int)> handler);
+
+private:
+    friend class Watch;
+    class Driver;
+
+    bool turn();
+    void finish_turn();
+
+    TimerWheel timers_;
+    TimePoint caught_up_at_;
+    LinkedList<Task> deferred_;
+    LinkedList<Task> yielded_;
+    std::unique_ptr<Driver> driver_;
+    OwningList<Disposable> disposed_;
+};
+
+// Reports when a descriptor is ready. Stop it before the descriptor is closed.
+class Watch : Pinned {
+public:
+    struct Events {
+        bool readable = false;
+        bool writable = false;
+        bool peer_closed = false;
+        bool failed = false;
+    };
+
+    Watch(Loop& loop, std::function<void(Events)> on_ready) : loop_{loop}, on_ready_{std::move(on_ready)} {}
+    ~Watch() { stop(); }
+
+    // Once for each change, so the owner remembers what is ready. False if the kernel is out of room.
+    bool start_on_edges(int descriptor);
+    // In every turn in which the descriptor is ready in a wanted way.
+    bool start(int descriptor, Events wanted);
+    void stop();
+
+private:
+    friend class Loop;
+
+    bool register_for(int descriptor, std::uint32_t mask);
+
+    Loop& loop_;
+    std::function<void(Events)> on_ready_;
+    int descriptor_ = -1;
+};
+
+}  // namespace gatehouse::net

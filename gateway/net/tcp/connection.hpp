@@ -1,0 +1,107 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "base/file_descriptor.hpp"
+#include "base/memory/byte_queue.hpp"
+#include "net/loop/loop.hpp"
+
+namespace gatehouse::net {
+
+class TlsSession;
+
+// A byte stream over TCP, with or without TLS, on one loop.
+//
+// Input is pushed to the handler from a buffer that the thread's connections share. Output is queued and
+// leaves in one write at the end of the turn. No method calls the handler, and nothing calls it after
+// close(). The handler may close the connection, but must not destroy it: see Loop::dispose.
+class Connection : Pinned {
+public:
+    class Handler {
+    public:
+        // The TLS handshake is done. Plain connections are established from the start.
+        virtual void on_established() {}
+        virtual void on_data(std::string_view bytes) = 0;
+        // No more input. It is `clean` if the peer ended it on purpose, so that nothing can be missing.
+        virtual void on_input_end(bool clean) = 0;
+        // The peer is gone and output is discarded. What it had sent before may still be read.
+        virtual void on_output_lost() = 0;
+        // Everything queued has been handed to the kernel.
+        virtual void on_drained() = 0;
+
+    protected:
+        ~Handler() = default;
+    };
+
+    // Above this much queued output, whoever produces it should wait for on_drained().
+    static constexpr std::size_t high_water = 32768;
+
+    Connection(Loop& loop, Handler& handler);
+    ~Connection();
+
+    // Takes a connected socket. Output may be queued before this.
+    void open(FileDescriptor socket, std::unique_ptr<TlsSession> tls);
+    // From within on_data(): what follows is TLS, beginning with `rest`. This one does call the handler.
+    void start_tls(std::unique_ptr<TlsSession> tls, std::string_view rest);
+    void set_handler(Handler& handler) { handler_ = &handler; }
+    const TlsSession* tls() const { return tls_.get(); }
+    bool has_tls_failed() const;
+
+    ByteQueue& output() {
+        loop_.defer(flush_);
+        return output_;
+    }
+    std::size_t backlog() const;
+    bool is_congested() const { return backlog() > high_water; }
+    // Grows whenever bytes reach the kernel.
+    std::uint64_t bytes_sent() const { return bytes_sent_; }
+
+    // How many of the last bytes had not reached the peer when it ended its output in order. A reset does
+    // not tell, so then none.
+    std::uint64_t bytes_sent_too_late() const;
+
+    bool has_lost_output() const { return output_state_ == Output::lost; }
+
+    void pause_input() { input_paused_ = true; }
+    void resume_input();
+    bool has_input_ended() const { return input_ended_; }
+
+    // Ends the output once it is all sent, and then calls on_drained().
+    void end_output();
+    void close();
+    // Tells a TLS peer first, if that can be done at once.
+    void close_with_notice();
+    // Closes so that the peer sees an error, not an end.
+    void reset();
+
+private:
+    void on_ready(Watch::Events events);
+    void read();
+    void decrypt(std::string_view ciphertext);
+    void end_input(bool clean);
+    void flush();
+    bool write(ByteQueue& queue);
+    void lose_output();
+
+    Loop& loop_;
+    Handler* handler_;
+    FileDescriptor socket_;
+    Watch watch_{loop_, [this](Watch::Events events) { on_ready(events); }};
+    Task read_more_{[this] { read(); }};
+    Task flush_{[this] { flush(); }};
+    std::unique_ptr<TlsSession> tls_;
+    ByteQueue output_;
+    std::uint64_t bytes_sent_ = 0;
+
+    enum class Output : std::uint8_t { open, ending, ended, lost };
+    Output output_state_ = Output::open;
+    bool writable_ = true;
+    bool readable_ = false;
+    bool peer_closed_ = false;
+    bool input_paused_ = false;
+    bool input_ended_ = false;
+    bool is_broken_ = false;
+};
+
+}  // namespace gatehouse::net

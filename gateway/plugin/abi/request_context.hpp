@@ -1,0 +1,109 @@
+#pragma once
+
+#include "filters/filter.hpp"
+#include "plugin/runtime/job.hpp"
+
+namespace gatehouse::plugin {
+
+// What a hook about a request can read.
+class RequestView : public HookContext {
+public:
+    const filters::Messages* messages() const override { return &messages_; }
+    Text get(gh_part part, std::string_view name, std::size_t index) override;
+
+protected:
+    explicit RequestView(filters::Messages& messages) : messages_{messages} {}
+    ~RequestView() = default;
+
+    filters::Messages& heads() const { return messages_; }
+    // Text that a hook makes stays until its request ends, so there is a limit to it.
+    [[nodiscard]] Refused spend(std::size_t bytes);
+
+private:
+    Text value_of_key(std::string_view key);
+
+    filters::Messages& messages_;
+    Arena scratch_;  // For what a hook only reads.
+    std::size_t spent_ = 0;
+};
+
+// What on_request or on_response has decided, besides changing the heads.
+struct Effects {
+    std::optional<std::string> answer;
+    std::optional<std::string> body;
+    std::shared_ptr<upstream::ServerSet> service;
+    bool streams_body = false;
+    bool skips_response = false;
+    bool derives_from_caller = false;  // It has read about the caller, and then changed the request.
+};
+
+// What on_request or on_response is about.
+class RequestContext final : public RequestView {
+public:
+    class BodySource {
+    public:
+        // It calls deliver_body(), at once or later.
+        virtual void ask_for_body(std::size_t limit) = 0;
+
+    protected:
+        ~BodySource() = default;
+    };
+
+    // All of them outlive it.
+    RequestContext(filters::Messages& messages, const Plugin& plugin, const Hook& hook, BodySource& source)
+        : RequestView{messages}, plugin_{plugin}, is_request_{&hook == &hooks::on_request}, source_{source} {}
+
+    // `body` outlives the hook. It is the caller's last action.
+    void deliver_body(filters::Body::Collected collected, std::string_view body);
+    Effects& effects() { return effects_; }
+
+private:
+    Text get(gh_part part, std::string_view name, std::size_t index) override;
+    Number get_number(gh_part part, std::string_view name, std::size_t index) override;
+    Refused edit(Edit how, gh_part part, std::string_view name, std::string_view value) override;
+    Refused set_number(gh_part part, std::int64_t value) override;
+    Refused respond(int status, std::string_view body) override;
+    Text read_body(Job& job, std::size_t limit) override;
+
+    Refused edit_header(http::Headers& headers, Edit how, std::string_view name, std::string_view value);
+    Refused set_in_request(gh_part part, std::string_view value);
+    Refused set_status(std::int64_t status);
+    bool has_response() const { return heads().response.status != 0; }
+
+    const Plugin& plugin_;
+    bool is_request_;
+    BodySource& source_;
+    Effects effects_;
+    std::optional<Text> delivered_;
+    bool has_read_about_caller_ = false;
+    Job* awaiting_body_ = nullptr;
+};
+
+class ChunkContext final : public RequestView {
+public:
+    ChunkContext(filters::Messages& messages, std::string_view chunk, bool is_last, std::string& out)
+        : RequestView{messages}, chunk_{chunk}, is_last_{is_last}, out_{out} {}
+
+private:
+    Text get(gh_part part, std::string_view name, std::size_t index) override;
+    Number get_number(gh_part part, std::string_view name, std::size_t index) override;
+    Refused edit(Edit how, gh_part part, std::string_view name, std::string_view value) override;
+
+    std::string_view chunk_;
+    bool is_last_;
+    std::string& out_;
+};
+
+class EndContext final : public RequestView {
+public:
+    EndContext(filters::Messages& messages, const filters::Ending& ending)
+        : RequestView{messages}, ending_{ending} {}
+
+private:
+    Text get(gh_part part, std::string_view name, std::size_t index) override;
+    Number get_number(gh_part part, std::string_view name, std::size_t index) override;
+
+    filters::Ending ending_;
+};
+
+}  // namespace gatehouse::plugin

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+
+#include "export/exporter.hpp"
+#include "proxy/report/access_log.hpp"
+#include "route/snapshot.hpp"
+
+namespace gatehouse::proxy {
+
+// Where the records of all workers go. It outlives them.
+struct RecordSinks {
+    telemetry::LogWriter& access_writer;
+    exporting::Exporter& exporter;
+    std::function<void(std::string json)> on_failure;  // Called on the worker.
+};
+
+// Gives one worker's access records to those who want them: the log, the collector and the latest failures.
+class Reporter : Pinned {
+public:
+    Reporter(net::Loop& loop, const RecordSinks& sinks)
+        : loop_{loop},
+          access_log_{loop, sinks.access_writer},
+          spans_{loop, sinks.exporter},
+          on_failure_{sinks.on_failure} {}
+
+    static bool wants_record(const route::Snapshot& snapshot, const telemetry::Trace& trace,
+                             std::optional<Failure> failure) {
+        return !snapshot.log.access.empty() || snapshot.exports(trace) || failure;
+    }
+    void report(const telemetry::AccessRecord& record, const route::Snapshot& snapshot);
+
+private:
+    bool has_room_for_a_failure();
+
+    net::Loop& loop_;
+    AccessLog access_log_;
+    exporting::Batcher spans_;
+    std::function<void(std::string)> on_failure_;
+    TimePoint second_began_;
+    int failures_in_this_second_ = 0;
+};
+
+}  // namespace gatehouse::proxy

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+
+#include "route/edits/request_edits.hpp"
+
+namespace gatehouse::proxy {
+
+// What one route makes of a request for its backend, and of the way back.
+class BackendRequest {
+public:
+    // Fails if the path cannot be rewritten, or might pass for a guarded one. The request and the routes
+    // must outlive the result. `withheld` is left out, though the edits can still read it.
+    static Result<BackendRequest, Failure> make(const route::Request& request,
+                                                const route::RequestEdits& edits,
+                                                std::span<const http::Key* const> withheld);
+
+    // As yet without its authority.
+    http::RequestHead& head() { return head_; }
+    // The head for an attempt at `server`, which is "host:port" and outlives its use.
+    http::RequestHead& head_for(std::string_view server, TimePoint now);
+
+    // The last attempt's, if the request's spans are exported.
+    std::string_view span_id() const { return span_ == nullptr ? std::string_view{} : span_->span_id(); }
+
+    // Makes a Location public that names `server`, or that lacks the stripped prefix. Others are left alone.
+    void make_location_public(http::Headers& response, std::string_view server) const;
+
+private:
+    BackendRequest(const route::Request& request, const route::Forward& forward)
+        : request_{&request}, forward_{&forward} {}
+
+    bool is_ours(std::string_view authority, std::string_view server) const;
+
+    const telemetry::Trace& begin_span();
+    void begin_next_span();
+
+    const route::Request* request_;
+    const route::Forward* forward_;
+    http::RequestHead head_;
+    std::string_view prefix_;
+    const telemetry::Trace* span_ = nullptr;  // In the head's arena.
+    bool has_been_sent_ = false;
+};
+
+}  // namespace gatehouse::proxy

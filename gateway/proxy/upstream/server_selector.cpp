@@ -1,0 +1,59 @@
+#include "proxy/upstream/server_selector.hpp"
+
+#include "routing/key.hpp"
+
+namespace gatehouse::proxy {
+
+ServerSelector::Criteria ServerSelector::choose_in(const upstream::ServerSet& server_set) const {
+    Criteria choice{server_set.balancer(worker_.index)};
+    const upstream::Server* const logged_in =
+        request_.peer.has_connection_login() ? server_logged_in_to(choice.balancer->list()) : nullptr;
+    if (logged_in != nullptr && logged_in->state->is_in(worker_.loop.now())) {
+        choice.server = logged_in;
+        return choice;
+    }
+
+    const upstream::ServiceSettings& settings = choice.balancer->list().settings();
+    choice.server = choice.balancer->pick(
+        {.now = worker_.loop.now(),
+         .key =
+             settings.rule.needs_key ? routing::hash_of_caller(settings.hash_key, request_.for_routing) : 0,
+         .tried = {tried_.data(), tried_.size()},
+         .trace = &request_.trace});
+    // A login is not given up for a server that is no better.
+    if (logged_in != nullptr && choice.server != nullptr && !is_promising(choice)) choice.server = logged_in;
+    return choice;
+}
+
+// Null if there is none that this call has yet to try.
+const upstream::Server* ServerSelector::server_logged_in_to(const upstream::ServerList& list) const {
+    for (const auto& login : request_.peer.logins->all()) {
+        for (const auto& server : list.servers()) {
+            if (login->is_at(*server->origin) && std::ranges::count(tried_, server->state.get()) == 0)
+                return server.get();
+        }
+    }
+    return nullptr;
+}
+
+bool ServerSelector::is_promising(const Criteria& choice) const {
+    return choice.server != nullptr && choice.server->state->is_in(worker_.loop.now()) &&
+           std::ranges::count(tried_, choice.server->state.get()) == 0;
+}
+
+void ServerSelector::go_to(Criteria choice) {
+    in_flight_.begin(*choice.server->state);
+    tried_.push_back(choice.server->state.get());
+    current_ = std::move(choice);
+    since_ = worker_.loop.now();
+}
+
+void ServerSelector::note_answer(bool is_failure) const {
+    current_.balancer->list().record_answer(server(), time_there(), is_failure, worker_.loop.now());
+}
+
+void ServerSelector::note_failure(Failure why) const {
+    current_.balancer->list().record_failure(server(), why, time_there(), worker_.loop.now(), request_.trace);
+}
+
+}  // namespace gatehouse::proxy

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+
+#include "base/failure.hpp"
+#include "net/loop/timer.hpp"
+
+namespace gatehouse::proxy {
+
+// A call's `response_timeout`, which is used up by all of its stages, and `attempt_timeout`.
+class Timeouts : Pinned {
+public:
+    enum class Stage : bool { waiting_for_a_turn, attempt };
+
+    Timeouts(net::TimerWheel& wheel, Duration for_response, Duration for_attempt,
+             std::function<void(Failure)> on_expiry)
+        : wheel_{wheel}, left_{for_response}, for_attempt_{for_attempt}, on_expiry_{std::move(on_expiry)} {}
+
+    // Ends the stage before, and runs.
+    void begin(Stage stage) {
+        end_stage();
+        stage_ = stage;
+        run();
+    }
+    void end_stage() {
+        if (timer_.is_running()) left_ -= wheel_.now() - running_since_;
+        timer_.stop();
+    }
+    // The stage's time starts over at the next run().
+    void pause() { timer_.stop(); }
+    void run() {
+        if (timer_.is_running()) return;
+        running_since_ = wheel_.now();
+        timer_.start(is_attempt_shorter() ? for_attempt_ : left_);
+    }
+
+    // As of the end of the last stage.
+    Duration left() const { return left_; }
+
+private:
+    bool is_attempt_shorter() const { return stage_ == Stage::attempt && for_attempt_ < left_; }
+    void expire() {
+        const Failure why = is_attempt_shorter() ? Failure::attempt_timeout : Failure::response_timeout;
+        left_ -= wheel_.now() - running_since_;
+        on_expiry_(why);
+    }
+
+    net::TimerWheel& wheel_;
+    Duration left_;
+    Duration for_attempt_;
+    std::function<void(Failure)> on_expiry_;
+    Stage stage_ = Stage::attempt;
+    TimePoint running_since_;
+    net::Timer timer_{wheel_, [this] { expire(); }};
+};
+
+}  // namespace gatehouse::proxy

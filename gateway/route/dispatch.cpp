@@ -1,0 +1,40 @@
+#include "route/dispatch.hpp"
+
+#include "route/guards/lenient_backends.hpp"
+#include "route/snapshot.hpp"
+
+namespace gatehouse::route {
+
+Dispatch dispatch(const Request& request) {
+    const http::RequestHead& head = request.head;
+    if (head.parse_error) return *head.parse_error;
+    if (head.path == "*" || hops_left(head) == 0U) {
+        if (head.method != "OPTIONS") return Failure::not_implemented;
+        return LocalReply{{.status = 200}};
+    }
+    const auto& https_ports = request.snapshot.https_ports;
+    const auto https_port = https_ports.find(request.peer.listener_config.listener);
+    if (https_port != https_ports.end() && request.caller.scheme != "https") {
+        if (request.caller.authority.empty()) return Failure::bad_request;
+        return redirect_to_https(request, https_port->second);
+    }
+
+    const auto choice = request.snapshot.routes->find(request.for_routing);
+    if (!choice) return choice.error();
+    if (const auto objection = objection_to(*choice, request)) return *objection;
+    return *choice;
+}
+
+std::optional<Failure> objection_to(const RouteMatch& choice, const Request& request) {
+    // Its answer is the request as the backend got it, with all that the route has added.
+    const std::string_view method = request.head.method;
+    if (choice.route->matcher.methods.empty() &&
+        (equal_ignoring_case(method, "TRACE") || equal_ignoring_case(method, "TRACK")))
+        return Failure::method_not_allowed;
+    if (is_hidden(request.for_routing, choice)) return Failure::no_route;
+    if (may_slip_past_a_guard(*request.snapshot.routes, request.for_routing, choice))
+        return Failure::ambiguous_path;
+    return std::nullopt;
+}
+
+}  // namespace gatehouse::route

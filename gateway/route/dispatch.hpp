@@ -1,0 +1,17 @@
+#pragma once
+
+#include <variant>
+
+#include "route/route.hpp"
+
+namespace gatehouse::route {
+
+// A request's route, or else what the gateway does without one.
+using Dispatch = std::variant<RouteMatch, Failure, LocalReply>;
+
+Dispatch dispatch(const Request& request);
+
+// Why the route that has won may not have the request after all.
+std::optional<Failure> objection_to(const RouteMatch& choice, const Request& request);
+
+}  // namespace gatehouse::route

@@ -1,0 +1,83 @@
+#include "route/edits/header_edits.hpp"
+
+#include "http/message/syntax.hpp"
+
+namespace gatehouse::route {
+namespace {
+
+using routing::Template;
+
+enum class Values : bool { one, several };
+
+std::vector<NamedTemplate> parse_fields(const config::Section& table, Values values,
+                                        const Template::HasCapture& has_capture) {
+    std::vector<NamedTemplate> fields;
+    for (const config::Setting& entry : table.entries()) {
+        const auto name = entry.accept(http::parse_editable_name(entry.key()));
+        // A route's own entries come first, and override a default's in any letter case.
+        const auto is_same = [&](const NamedTemplate& field) {
+            return equal_ignoring_case(field.name, entry.key());
+        };
+        if (!name || std::ranges::any_of(fields, is_same)) continue;
+        for (const config::Setting& item : values == Values::several ? entry.items() : std::vector{entry}) {
+            auto value = Template::read(item, Template::Use::header_value, has_capture);
+            if (value) fields.push_back({*name, std::move(*value)});
+        }
+    }
+    return fields;
+}
+
+std::optional<std::string_view> expand(const NamedTemplate& field, const Scope& scope, Arena& arena) {
+    TextBuffer value;
+    if (!scope.expand(value, field.value)) return std::nullopt;
+    return arena.copy(trim(value.view()));
+}
+
+}  // namespace
+
+HeaderEdits HeaderEdits::parse(config::Section section, const Template::HasCapture& has_capture) {
+    HeaderEdits edits;
+    for (const config::Setting& item : section.items("remove")) {
+        if (auto name = item.parsed(http::parse_editable_name)) edits.remove_.push_back(std::move(*name));
+    }
+    edits.set_ = parse_fields(section.section("set"), Values::one, has_capture);
+    edits.set_if_absent_ = parse_fields(section.section("set_if_absent"), Values::one, has_capture);
+    edits.add_ = parse_fields(section.section("add"), Values::several, has_capture);
+    section.reject_unknown_keys();
+    return edits;
+}
+
+void HeaderEdits::remove_from_trailers(http::Headers& trailers) const {
+    if (trailers.empty()) return;
+    trailers.remove_if([&](const http::Field& field) {
+        const auto names_it = [&](const std::string& name) { return http::is_alias_of(field.name, name); };
+        return std::ranges::any_of(remove_, names_it) ||
+               std::ranges::any_of(set_, names_it, &NamedTemplate::name);
+    });
+}
+
+void HeaderEdits::remove_and_set(http::Headers& headers, const Scope& scope) const {
+    // Aliases go too, or a client could pass "x_user" off as the "x-user" that a route vouches for.
+    for (const std::string& name : remove_) {
+        headers.remove_if([&](const http::Field& field) { return http::is_alias_of(field.name, name); });
+    }
+    for (const NamedTemplate& edit : set_) {
+        const auto value = expand(edit, scope, headers.arena());
+        headers.remove_if([&](const http::Field& field) {
+            return http::is_alias_of(field.name, edit.name) && !(value && field.is_named(edit.name));
+        });
+        if (value) headers.set(edit.name, *value);
+    }
+}
+
+void HeaderEdits::add(http::Headers& headers, const Scope& scope) const {
+    for (const NamedTemplate& edit : set_if_absent_) {
+        if (headers.find(edit.name) != nullptr) continue;
+        if (const auto value = expand(edit, scope, headers.arena())) headers.add(edit.name, *value);
+    }
+    for (const NamedTemplate& edit : add_) {
+        if (const auto value = expand(edit, scope, headers.arena())) headers.add(edit.name, *value);
+    }
+}
+
+}  // namespace gatehouse::route

@@ -1,0 +1,33 @@
+#include "route/edits/request_edits.hpp"
+
+namespace gatehouse::route {
+
+RequestEdits::RequestEdits(const RouteMatch& matched, const RouteMatch& serving)
+    : matched_{matched},
+      serving_{serving},
+      defaults_{serving.default_edits()},
+      of_matched_{matched.route == serving.route ? nullptr : std::get_if<Forward>(&matched.route->target)},
+      own_{&std::get<Forward>(serving.route->target)} {}
+
+void RequestEdits::apply(http::RequestHead& to_backend, const routing::Request& request) const {
+    if (defaults_ == nullptr && of_matched_ == nullptr && own_->request_headers.is_empty() &&
+        own_->query.is_empty())
+        return;
+    http::Headers& headers = to_backend.headers;
+    const auto remove_and_set = [&](const auto& edits, const Scope& scope) {
+        edits.request_headers.remove_and_set(headers, scope);
+        to_backend.query = edits.query.remove_and_set(to_backend.query, scope, headers.arena());
+    };
+    const Scope scope{request, *serving_.pattern};
+    const auto add = [&](const auto& edits) {
+        edits.request_headers.add(headers, scope);
+        to_backend.query = edits.query.add(to_backend.query, scope, headers.arena());
+    };
+    if (defaults_ != nullptr) remove_and_set(*defaults_, scope);
+    if (of_matched_ != nullptr) remove_and_set(*of_matched_, {request, *matched_.pattern});
+    remove_and_set(*own_, scope);
+    add(*own_);
+    if (defaults_ != nullptr) add(*defaults_);
+}
+
+}  // namespace gatehouse::route

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "discovery/plan.hpp"
+#include "http/message/header_names.hpp"
+#include "route/route.hpp"
+
+namespace gatehouse::route {
+
+// The header names that only the gateway may fill: those that a route, filter or plugin fills from what it
+// has verified. The main file's are reserved on every route, and an app's on the way to that app's servers.
+// Immutable.
+class ReservedHeaders {
+public:
+    // `routes` are the main file's, with a claim for each app. `client_headers` are never reserved.
+    ReservedHeaders(const Routes& routes, const discovery::Locations& locations,
+                    const http::HeaderNames& client_headers);
+
+    const http::HeaderNames& everywhere() const { return everywhere_; }
+    // Whether on() has any of their names for some route.
+    bool may_concern(const http::Headers& headers) const;
+    // Those that are reserved besides, for one of the main file's routes, a claim or an automatic route.
+    const http::HeaderNames& on(const Route& route) const;
+    // Those that clients may send, although some route takes them to say who is calling.
+    const http::HeaderNames& about_the_caller() const { return about_the_caller_; }
+
+private:
+    http::HeaderNames about_the_caller_;
+    http::HeaderNames everywhere_;
+    http::HeaderNames somewhere_;
+    http::HeaderNames on_automatic_routes_;
+    std::unordered_map<const Route*, http::HeaderNames> by_route_;
+};
+
+}  // namespace gatehouse::route

@@ -1,0 +1,71 @@
+#include "route/request.hpp"
+
+#include "base/random.hpp"
+#include "http/message/grpc.hpp"
+#include "net/tls/tls_server.hpp"
+#include "route/snapshot.hpp"
+
+namespace gatehouse::route {
+namespace {
+
+// Gateways in a chain may well share a name, so meeting our own proves nothing; a chain this long does.
+constexpr std::ptrdiff_t max_hops = 20;
+
+bool has_gone_round(const http::Headers& headers) {
+    std::ptrdiff_t hops = 0;
+    for (const http::Field& field : headers) {
+        if (field.token == http::Token::via) hops += 1 + std::ranges::count(field.value, ',');
+    }
+    return hops >= max_hops;
+}
+
+}  // namespace
+
+void Request::accept(http::RequestHead& arrived) {
+    head = std::move(arrived);
+    line_as_sent = {head.method, head.path, head.query};
+    if (head.has_body)
+        declared_size =
+            parse_digits<std::uint64_t>(head.headers.value(http::Token::content_length)).value_or(0);
+    is_grpc = head.method == "POST" && http::grpc::is_call(head.headers);
+    if (const auto timeout = is_grpc ? http::grpc::timeout_in(head.headers) : std::nullopt)
+        deadline = arrival + *timeout;
+    caller = take_caller(head, peer, snapshot.trusted_proxies);
+    trace = take_trace(head.headers, snapshot.tracing, caller.is_behind_trusted_proxy);
+
+    if (const auto percent = snapshot.tracing.sample_percent) trace.decide_sampling(*percent);
+
+    snapshot.reserved_headers->everywhere().remove_from(head.headers);
+
+    const auto path = routing::Path::parse(head.path, arena());
+    for_routing = {.head = &head,
+                   .arena = &arena(),
+                   .path = path.value_or(routing::Path{}),
+                   .host = routing::host_for_matching(head.authority, arena()),
+                   .client = caller.address,
+                   .client_text = caller.address_text,
+                   .listener = peer.listener_config.listener,
+                   .variables = peer.variables};
+    if (!head.parse_error && !path) head.parse_error = Failure::bad_request;
+    if (!head.parse_error && has_gone_round(head.headers)) head.parse_error = Failure::loop_detected;
+    if (!head.parse_error && peer.listener_config.tls &&
+        peer.listener_config.tls->is_misdirected(peer.server_name, for_routing.host))
+        head.parse_error = Failure::misdirected;
+    if (!head.parse_error) remove_apps_reserved_headers();
+}
+
+// No condition may have hinged on such a header, so after a removal the route is chosen again.
+void Request::remove_apps_reserved_headers() {
+    const ReservedHeaders& reserved = *snapshot.reserved_headers;
+    while (reserved.may_concern(head.headers)) {
+        const auto match = snapshot.routes->match(for_routing);
+        if (!match || !reserved.on(*snapshot.routes->all[match->route]).remove_from(head.headers)) return;
+    }
+}
+
+std::uint64_t Request::draw() const {
+    if (!draw_) draw_ = random_number();
+    return *draw_;
+}
+
+}  // namespace gatehouse::route

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "base/memory/pinned.hpp"
+#include "base/time.hpp"
+#include "route/caller.hpp"
+#include "routing/pattern.hpp"
+#include "routing/template.hpp"
+#include "telemetry/trace.hpp"
+
+namespace gatehouse::route {
+
+struct Snapshot;
+
+// A request as it arrived, and what was learnt about it. Attempts and fallbacks each start from this.
+struct Request : Pinned {
+    struct Line {
+        std::string_view method;
+        std::string_view path;
+        std::string_view query;
+    };
+
+    Request(const Snapshot& current, const http::Peer& from, TimePoint now)
+        : snapshot{current}, peer{from}, arrival{now} {}
+
+    // Takes the head over, less what no client may say. Afterwards `head.parse_error` also covers what is
+    // wrong with its path or its way here.
+    void accept(http::RequestHead& arrived);
+    // Whether the client may rightly fall silent in the middle of its body.
+    bool is_conversation() const { return is_grpc || head.is_websocket; }
+    // A random number, the same each time.
+    std::uint64_t draw() const;
+    Arena& arena() { return head.headers.arena(); }
+
+    const Snapshot& snapshot;
+    const http::Peer& peer;
+    const TimePoint arrival;
+    http::RequestHead head;  // Filters may change it.
+    Line line_as_sent;
+    std::uint64_t declared_size = 0;
+    Caller caller;
+    telemetry::Trace trace;
+    routing::Request for_routing;
+    bool is_grpc = false;
+    std::optional<TimePoint> deadline;  // The caller's own, from grpc-timeout.
+
+private:
+    void remove_apps_reserved_headers();
+
+    mutable std::optional<std::uint64_t> draw_;
+};
+
+// A request under one route's pattern, which is all that a template can refer to.
+struct Scope {
+    const routing::Request& request;
+    const routing::Pattern& pattern;
+
+    [[nodiscard]] bool expand(TextBuffer& out, const routing::Template& text) const {
+        return text.expand(out, request, [this](TextBuffer& to, std::string_view name) {
+            return pattern.append_capture(to, name, request.path);
+        });
+    }
+};
+
+}  // namespace gatehouse::route

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <limits>
+#include <variant>
+#include <vector>
+
+#include "filters/filter.hpp"
+#include "route/claim.hpp"
+#include "route/forward.hpp"
+#include "route/local_reply.hpp"
+#include "routing/table.hpp"
+
+namespace gatehouse::route {
+
+// The targets `handler` and `files`: a filter that comes last, and must answer.
+struct Handler {
+    std::shared_ptr<const filters::Filter> filter;
+};
+
+struct Route {
+    routing::Matcher matcher;
+    std::variant<Forward, Respond, Redirect, Handler, Claim> target;
+    filters::Filters filters;
+    bool is_public = false;  // It is meant to lack its neighbours' guards.
+    // Of an automatic route: the paths below its prefix that it does not serve.
+    std::shared_ptr<const std::vector<routing::Pattern>> hidden;
+
+    HeaderEdits response_headers;
+    std::uint64_t max_body = std::numeric_limits<std::uint64_t>::max();
+    Duration idle_timeout = 5min;
+
+    const Route* fallback = nullptr;
+    // From [defaults.routes], which does not hold when this is itself a fallback.
+    bool inherits_fallback = false;
+
+    std::shared_ptr<telemetry::Meter> meter;
+
+    // Its own, and those of its arms.
+    void for_each_meter(const std::function<void(telemetry::Meter&)>& visit) const;
+    void for_each_breaker(const std::function<void(std::string_view arm, const RouteBreaker&)>& visit) const;
+    // The fallback after this route, for a request that `matched` began. Null at the end of the chain.
+    const Route* next_after(const Route& matched) const {
+        return (inherits_fallback && this != &matched) || fallback == &matched ? nullptr : fallback;
+    }
+    const std::string& name() const { return matcher.name; }
+    // It is there to keep requests from other routes.
+    bool refuses_all() const {
+        const auto* const respond = std::get_if<Respond>(&target);
+        return respond != nullptr && respond->status / 100 == 4;
+    }
+    // Its answer is written in the configuration.
+    bool is_canned() const {
+        return std::holds_alternative<Respond>(target) || std::holds_alternative<Redirect>(target);
+    }
+};
+
+struct RouteMatch {
+    const Route* route = nullptr;
+    const routing::Pattern* pattern = nullptr;  // Which its captures come from.
+    const Route* claim = nullptr;               // If it is an app's.
+    bool is_for_preflighted_method = false;
+
+    const DefaultEdits* default_edits() const {
+        return claim == nullptr ? nullptr : std::get<Claim>(claim->target).default_edits.get();
+    }
+    // Whether `test` holds for a filter of the claim or the route.
+    template <typename Test>
+    bool any_filter(Test test) const {
+        const auto holds = [&](const auto& filter) { return test(*filter); };
+        return (claim != nullptr && std::ranges::any_of(claim->filters, holds)) ||
+               std::ranges::any_of(route->filters, holds);
+    }
+    bool is_checked_by(const filters::Filter& guard, const routing::Request& request) const {
+        return any_filter([&](const filters::Filter& own) { return &own == &guard; }) &&
+               guard.applies_to(request);
+    }
+};
+
+struct Resending {
+    bool is_forbidden;
+    bool has_whole_body;
+};
+
+// Whether `fallback` may serve a request for which another route has failed.
+bool can_stand_in(const Route& fallback, std::string_view method, Resending resending);
+
+// What [auto_routes] makes of each service.
+struct AutomaticRoutes {
+    std::string prefix;
+    Route model;
+};
+
+struct Routes {
+    std::vector<std::shared_ptr<const Route>> all;  // With the fallback of each.
+    routing::Table table;
+    std::optional<AutomaticRoutes> automatic;
+
+    filters::Filters default_filters;
+    std::shared_ptr<const DefaultEdits> default_edits;
+
+    // What its guarded routes are like, so that a request is not checked in vain.
+    struct Guarded {
+        bool exist = false;
+        bool have_methods = false;
+        bool have_capitals = false;  // In a path, where a regular expression may.
+    };
+    Guarded guarded;
+
+    // These look into apps.
+    // A preflight goes to the route for the method that it asks about, if that has a `cors` filter to answer
+    // it.
+    Result<RouteMatch, Failure> find(const routing::Request& request) const;
+    Result<RouteMatch, Failure> find_by_own_method(const routing::Request& request) const;
+    // The best of `all`. A refused app yields to one that serves.
+    Result<routing::Table::Match, Failure> match(const routing::Request& request) const;
+    std::string_view allowed_methods(const routing::Request& request) const;
+    std::size_t count() const;
+    void for_each(const std::function<void(const Route&)>& visit) const;
+
+    void build_table(const routing::Table::OnTwins& on_twins = nullptr);
+    // Puts its limits in force, also for requests that came under earlier routes.
+    void configure_bulkheads() const;
+};
+
+}  // namespace gatehouse::route

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "export/settings.hpp"
+#include "http/limits.hpp"
+#include "http/message/tracing.hpp"
+#include "route/guards/guarded_paths.hpp"
+#include "route/guards/reserved_headers.hpp"
+#include "telemetry/log_settings.hpp"
+
+namespace gatehouse::route {
+
+// All that workers need of one configuration. Immutable. An exchange keeps the one that it started with.
+// What must outlive a reload, such as services and breakers, is only pointed at from here.
+struct Snapshot {
+    std::string name = "gatehouse";
+    TrustedProxies trusted_proxies;
+    http::Limits limits;
+    telemetry::LogSettings log;
+    http::TracingSettings tracing;
+    std::map<http::ListenerId, std::uint16_t> https_ports;  // Of the listeners that redirect to HTTPS.
+    std::optional<exporting::Settings> span_export;
+    std::shared_ptr<const Routes> routes;
+    std::shared_ptr<const ReservedHeaders> reserved_headers;
+    std::shared_ptr<const GuardedPaths> guarded_paths;
+    std::shared_ptr<telemetry::Meter> unrouted;
+
+    bool exports(const telemetry::Trace& trace) const { return span_export && trace.is_sampled(); }
+};
+
+}  // namespace gatehouse::route

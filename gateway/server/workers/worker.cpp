@@ -1,0 +1,77 @@
+#include "server/workers/worker.hpp"
+
+#include "proxy/exchange.hpp"
+#include "telemetry/log.hpp"
+
+namespace gatehouse::server {
+
+Worker::Worker(std::size_t index, const proxy::RecordSinks& sinks, plugin::Runtime& plugins)
+    : proxy_{loop_, index, sinks, [this] { make_room_for_a_backend_connection(); }},
+      plugins_{loop_, proxy_.pools, plugins, index},
+      thread_{[this, index] {
+          plugin::WorkerContext::is_on_a_worker() = true;
+          telemetry::name_this_thread(fmt::format("worker-{}", index));
+          shards::of_this_thread();
+          loop_.run();
+      }} {}
+
+void Worker::use(std::shared_ptr<const route::Snapshot> snapshot, net::Mailbox& control) {
+    server_.set_limits(snapshot->limits);
+    // Exchanges count their references in a block of this worker's own, which no other core touches.
+    const route::Snapshot* const shared = snapshot.get();
+    snapshot_ = {shared, [owner = std::move(snapshot), &control](const route::Snapshot*) mutable {
+                     control.post([last_use = std::move(owner)] {});
+                 }};
+}
+
+void Worker::serve(FileDescriptor socket, const net::IpAddress& from, http::ListenerConfig listener_config) {
+    ++connection_count_;
+    loop_.post([this, socket = std::make_shared<FileDescriptor>(std::move(socket)), from,
+                listener_config = std::move(listener_config)] {
+        server_.serve(std::move(*socket), from, listener_config);
+    });
+}
+
+void Worker::drain(std::function<bool(const http::Peer&)> is_chosen) {
+    loop_.post([this, is_chosen = std::move(is_chosen)] { server_.drain(is_chosen); });
+}
+
+void Worker::shed_connections(http::Server::Shed kind, std::size_t count,
+                              std::function<void()> if_there_are_none) {
+    loop_.post([this, kind, count, if_there_are_none = std::move(if_there_are_none)] {
+        std::size_t shed = 0;
+        while (shed < count && server_.shed_connection(kind)) ++shed;
+        if (shed == 0) if_there_are_none();
+    });
+}
+
+void Worker::make_room_for_a_backend_connection() {
+    using enum http::Server::Shed;
+    if (!server_.shed_connection(idle)) server_.shed_connection(slow);
+}
+
+void Worker::close_idle_backend_connections() {
+    loop_.post([this] { proxy_.pools.close_idle_connections(); });
+}
+
+void Worker::log_holdings() {
+    loop_.post([this] {
+        log::debug("holding {} buffers and {} exchanges", ByteQueue::blocks_in_use(), proxy_.open_exchanges);
+    });
+}
+
+void Worker::stop() {
+    if (!thread_.joinable()) return;
+    loop_.post([this] {
+        server_.close_all(Failure::shutting_down);
+        plugins_.stop();
+        loop_.stop();
+    });
+    thread_.join();
+}
+
+http::RequestHandler& Worker::open_exchange(http::ResponseSink& client, const http::Peer& peer) {
+    return *new proxy::Exchange{proxy_, snapshot_, client, peer};
+}
+
+}  // namespace gatehouse::server

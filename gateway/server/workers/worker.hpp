@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <thread>
+
+#include "http/server/server.hpp"
+#include "plugin/runtime/worker_context.hpp"
+#include "proxy/worker_context.hpp"
+#include "route/snapshot.hpp"
+
+namespace gatehouse::server {
+
+// One thread with its loop, its client connections and their backend connections. Except for use(), the
+// public methods may be called from any thread, and take effect on the worker in the order of the calls.
+class Worker final : http::Application, Pinned {
+public:
+    Worker(std::size_t index, const proxy::RecordSinks& sinks, plugin::Runtime& plugins);
+    ~Worker() { stop(); }
+
+    net::Loop& loop() { return loop_; }
+    plugin::WorkerContext& plugin_context() { return plugins_; }
+    std::size_t connection_count() const { return connection_count_; }
+
+    // On the worker. `control` gets the work of freeing the snapshot, which for a large one would delay
+    // requests.
+    void use(std::shared_ptr<const route::Snapshot> snapshot, net::Mailbox& control);
+    void serve(FileDescriptor socket, const net::IpAddress& from, http::ListenerConfig listener_config);
+    void drain(std::function<bool(const http::Peer&)> is_chosen);
+    void shed_connections(http::Server::Shed kind, std::size_t count,
+                          std::function<void()> if_there_are_none);
+    void close_idle_backend_connections();
+    void log_holdings();
+    // Cuts what is still open, and waits for the thread.
+    void stop();
+
+private:
+    http::RequestHandler& open_exchange(http::ResponseSink& client, const http::Peer& peer) override;
+    void on_connection_closed() override { --connection_count_; }
+
+    void make_room_for_a_backend_connection();
+
+    net::Loop loop_;
+    proxy::WorkerContext proxy_;
+    plugin::WorkerContext plugins_;
+    std::shared_ptr<const route::Snapshot> snapshot_;
+    http::Server server_{loop_, *this};
+    std::atomic<std::size_t> connection_count_{0};
+    std::thread thread_;
+};
+
+}  // namespace gatehouse::server

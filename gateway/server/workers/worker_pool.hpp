@@ -1,0 +1,49 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <vector>
+
+#include "net/loop/broadcast.hpp"
+#include "net/tcp/acceptor.hpp"
+#include "server/listeners/listeners.hpp"
+#include "server/workers/worker.hpp"
+
+namespace gatehouse::server {
+
+// The workers, and the dealing of new connections among them: each goes to the worker that has fewest.
+// The first worker does the accepting, so a control thread that is busy parsing never delays it.
+// Called from the control thread.
+class WorkerPool : Pinned {
+public:
+    WorkerPool(std::size_t size, const proxy::RecordSinks& sinks, plugin::Runtime& plugins);
+    ~WorkerPool();
+
+    Worker& worker(std::size_t index) { return *workers_[index]; }
+    std::size_t size() const { return workers_.size(); }
+    net::Broadcast& broadcast() { return broadcast_; }
+    std::vector<plugin::WorkerContext*> plugin_contexts();
+    std::size_t connection_count() const;
+
+    // Accepts on these listeners from now on, and drains the connections that would not be let in the same
+    // way now. `then` is called on the accepting thread once that is so.
+    void listen_on(std::vector<Listener> listeners, std::size_t max_connections, std::function<void()> then);
+
+private:
+    class ActiveListener;
+
+    Worker& least_busy_worker();
+    void shed_connections(std::size_t first_worker, std::size_t step);
+
+    std::vector<std::unique_ptr<Worker>> workers_;
+    net::Broadcast broadcast_;
+
+    // The first worker's.
+    std::list<ActiveListener> active_listeners_;
+    std::size_t max_connections_ = 0;
+    std::size_t next_worker_ = 0;
+    TimePoint next_warning_;
+    TimePoint next_refusal_warning_;
+};
+
+}  // namespace gatehouse::server

@@ -1,0 +1,68 @@
+#include "setup/configuration.hpp"
+
+#include "setup/dry_run/route_tests.hpp"
+
+namespace gatehouse::setup {
+
+std::optional<Configuration> load_configuration(const std::string& path, LivingState& living,
+                                                config::Diagnostics& diagnostics) {
+    return load_configuration(std::make_unique<config::Document>(path, diagnostics), living, diagnostics, {});
+}
+
+std::optional<Configuration> load_configuration(std::unique_ptr<config::Document> document,
+                                                LivingState& living, config::Diagnostics& diagnostics,
+                                                CheckOptions check_options) {
+    Configuration configuration{.document = std::move(document), .check_options = std::move(check_options)};
+    if (!configuration.document->is_readable()) return std::nullopt;
+    config::Section root = configuration.document->root();
+
+    if (root.value().find("app") != nullptr) {
+        root.section("app").error(
+            R"(makes this an app's file: deploy it, or put it in the "apps" folder, which check reads too)");
+        return std::nullopt;
+    }
+
+    route::Snapshot& snapshot = configuration.snapshot;
+    configuration.gateway = parse_gateway(root.section("gateway"), snapshot);
+    snapshot.limits = http::parse_limits(root.section("limits"));
+    snapshot.log = telemetry::parse_log(root.section("log"));
+    snapshot.unrouted = living.guards.meter_for({});
+    config::Section tracing = root.section("tracing");
+    snapshot.span_export = exporting::parse_export(tracing);
+    snapshot.tracing = http::parse_tracing(tracing, snapshot.span_export.has_value());
+    tracing.reject_unknown_keys();
+
+    configuration.listeners = parse_listeners(
+        root.section("listeners"), !snapshot.trusted_proxies.networks.empty(), living.listener_ids);
+    if (const auto admin = root.find_unless_false("admin"))
+        configuration.admin = parse_admin(admin->section(), configuration.listeners, living.listener_ids);
+    GatewayContext& gateway_context = configuration.gateway_context;
+    gateway_context = {.identity = {snapshot.name, configuration.gateway.zone},
+                       .workers = configuration.gateway.workers};
+    for (const ListenerSettings& listener : configuration.listeners) {
+        gateway_context.listeners[listener.name] = listener.id;
+        gateway_context.identity.is_secure_by_listener[listener.name] = listener.is_secure();
+        if (listener.redirects_to_port) snapshot.https_ports[listener.id] = *listener.redirects_to_port;
+    }
+
+    plugin::FileReader files;
+    configuration.route_config = parse_route_config(root, gateway_context, living, files);
+    RouteTests::check_form(root, configuration.listeners);
+    root.reject_unknown_keys();
+    if (diagnostics.has_errors()) return std::nullopt;
+
+    if (configuration.listeners.empty()) root.warning("has no [listeners.NAME], so it cannot be run");
+    return configuration;
+}
+
+void reject_what_needs_a_restart(const Configuration& wanted, const std::string& control_socket,
+                                 const std::string& apps_are_in, config::Diagnostics& diagnostics) {
+    if (wanted.gateway.control_socket != control_socket)
+        diagnostics.error(wanted.gateway.control_socket_position,
+                          R"(changing "control_socket" needs a restart)");
+    if (!apps_are_in.empty() && wanted.gateway.state_dir != apps_are_in)
+        wanted.document->root().section("gateway").error(
+            R"(needs a restart to change "state_dir", which holds deployed apps)");
+}
+
+}  // namespace gatehouse::setup

@@ -1,0 +1,112 @@
+#include "setup/gateway_settings.hpp"
+
+#include <fmt/core.h>
+#include <sched.h>
+
+#include <filesystem>
+
+#include "base/files.hpp"
+#include "http/message/syntax.hpp"
+#include "net/dns/resolver.hpp"
+
+namespace gatehouse::setup {
+namespace {
+
+// A container's quota counts too: more threads than it pays for would only be throttled.
+std::size_t usable_cores() {
+    cpu_set_t allowed;
+    const auto cores = static_cast<std::size_t>(
+        ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1);
+    const auto text = read_file("/sys/fs/cgroup/cpu.max");
+    std::string_view rest = text ? std::string_view{*text} : "";
+    const auto quota = parse_digits<std::size_t>(take_until(rest, ' '));
+    const auto period = parse_digits<std::size_t>(take_until(rest, '\n'));
+    return quota && period > 0U ? std::clamp<std::size_t>((*quota + *period - 1) / *period, 1, cores) : cores;
+}
+
+std::string environment(const char* name) {
+    const char* const value = std::getenv(name);
+    return value == nullptr ? "" : value;
+}
+
+// FNV-1a, because the folder's name must not change with the standard library.
+std::uint32_t fingerprint(std::string_view text) {
+    std::uint32_t hash = 2166136261;
+    for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 16777619;
+    return hash;
+}
+
+std::string default_state_dir(const std::string& configuration) {
+    if (std::string folder = folder_from_systemd("STATE_DIRECTORY"); !folder.empty()) return folder;
+    std::string base = environment("XDG_STATE_HOME");
+    if (base.empty()) base = environment("HOME") + "/.local/state";
+    return fmt::format("{}/gatehouse/{}", base, short_name_of(configuration));
+}
+
+std::optional<std::string> read_folder(const config::Setting& setting) {
+    auto path = setting.path();
+    std::error_code error;
+    if (path) std::filesystem::directory_iterator{*path, error};
+    if (error)
+        setting.error(fmt::format("cannot read the folder {}: {}", path.value_or(""), error.message()));
+    return path;
+}
+
+// It has to be a token in both Via and Proxy-Status.
+Result<std::string> parse_name(std::string_view name) {
+    constexpr CharSet allowed = alphanumerics + "-._";
+    if (name.empty() || name.size() > 64 || !allowed.has_all(name) || !alphanumerics.has(name[0]) ||
+        decimal_digits.has(name[0])) {
+        return Error{R"(a name is a letter and then up to 63 letters, digits, "-", "." or "_")"};
+    }
+    return std::string{name};
+}
+
+}  // namespace
+
+std::string short_name_of(const std::string& configuration) {
+    std::error_code ignored;
+    const auto path = std::filesystem::absolute(configuration, ignored).lexically_normal();
+    return fmt::format("{}-{:08x}", path.stem().string().substr(0, 64), fingerprint(path.string()));
+}
+
+std::string folder_from_systemd(const char* variable) {
+    const std::string folders = environment(variable);
+    return folders.substr(0, folders.find(':'));
+}
+
+GatewaySettings parse_gateway(config::Section section, route::Snapshot& snapshot) {
+    const config::Position place = section.value().position;
+    GatewaySettings gateway{.workers = usable_cores(),
+                            .workers_position = place,
+                            .state_dir = default_state_dir(place.file->path)};
+    section.read_with("name", snapshot.name,
+                      [](const config::Setting& name) { return name.parsed(parse_name); });
+    // The defaults of these two depend on the host, so nobody is told of them.
+    if (const auto workers = section.find("workers")) {
+        section.read("workers", gateway.workers, {1, 1024});
+        gateway.workers_position = workers->value().position;
+    }
+    if (const auto folder = section.find("state_dir")) gateway.state_dir = folder->path().value_or("");
+    section.read_with("control_socket", gateway.control_socket, &config::Setting::path);
+    const config::Value* const control_socket = section.value().find("control_socket");
+    gateway.control_socket_position = control_socket == nullptr ? place : control_socket->position;
+    section.read_with("apps", gateway.apps, read_folder);
+    section.read("zone", gateway.zone);
+    if (const auto nameservers = section.find("nameservers"))
+        gateway.nameservers = net::parse_nameservers(*nameservers);
+    snapshot.trusted_proxies = route::TrustedProxies::parse(section);
+    for (const config::Setting& item : section.items("client_headers")) {
+        const auto name = item.parsed(http::parse_editable_name);
+        if (name && (http::looks_like_forwarding(*name) || http::is_about_forwarding(http::token_of(*name))))
+            item.error(R"(only a proxy may send it; see "trusted_headers")");
+        if (name) gateway.client_headers.add(*name);
+    }
+    section.read_with("drain_timeout", gateway.drain_timeout, [](const config::Setting& timeout) {
+        return timeout.is_false() ? forever : timeout.duration(0s);
+    });
+    section.reject_unknown_keys();
+    return gateway;
+}
+
+}  // namespace gatehouse::setup
