@@ -16,8 +16,8 @@ public:
         std::vector<net::SocketAddress> nameservers;
     };
 
-    // `on_automatic_change` is called when automatic_lanes() has changed and the new ones are ready, unless
-    // an `on_ready` is still due.
+    // `on_automatic_change` is called when automatic_server_sets() has changed and the new ones are ready,
+    // unless an `on_ready` is still due.
     Discovery(net::Loop& loop, net::Broadcast& workers, Living<upstream::ServerSet>& server_sets,
               std::function<void()> on_automatic_change);
     ~Discovery();

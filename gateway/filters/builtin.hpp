@@ -1,6 +1,6 @@
 #pragma once
 
-// The filters that come with gatehouse. Each has a reader here, and a row in the table in catalog.cpp.
+// The filters that come with gatehouse. Each has a folder, and a row in types.cpp.
 
 #include "discovery/catalog.hpp"
 #include "filters/filter.hpp"
@@ -43,14 +43,5 @@ public:
 private:
     std::shared_ptr<FilterStats> stats_;
 };
-
-std::shared_ptr<Filter> read_api_key(const FilterFactoryContext& context);
-std::shared_ptr<Filter> read_cache(const FilterFactoryContext& context);
-std::shared_ptr<Filter> read_compress(const FilterFactoryContext& context);
-std::shared_ptr<Filter> read_cors(const FilterFactoryContext& context);
-std::shared_ptr<Filter> read_forward_auth(const FilterFactoryContext& context);
-std::shared_ptr<Filter> read_ip_access(const FilterFactoryContext& context);
-std::shared_ptr<Filter> read_jwt(const FilterFactoryContext& context);
-std::shared_ptr<Filter> read_rate_limit(const FilterFactoryContext& context);
 
 }  // namespace gatehouse::filters

@@ -1,20 +1,8 @@
 #include "filters/catalog.hpp"
 
+#include "filters/types.hpp"
+
 namespace gatehouse::filters {
-namespace {
-
-const std::map<std::string, std::shared_ptr<Filter> (*)(const FilterFactoryContext&)> filter_types{
-    {"api_key", read_api_key},
-    {"cache", read_cache},
-    {"compress", read_compress},
-    {"cors", read_cors},
-    {"forward_auth", read_forward_auth},
-    {"ip_access", read_ip_access},
-    {"jwt", read_jwt},
-    {"rate_limit", read_rate_limit},
-};
-
-}  // namespace
 
 Catalog::Catalog(config::Section& root, Dependencies dependencies) : dependencies_{std::move(dependencies)} {
     for (const config::Setting& entry : root.section("filters").entries())
@@ -25,18 +13,20 @@ std::shared_ptr<const Filter> Catalog::read(const config::Setting& entry) const 
     config::Section section = entry.section();
     if (std::ranges::count(dependencies_.plugin_names, entry.key()) > 0)
         section.error("has the name of a plugin; routes could not tell them apart");
-    const std::vector<std::string> types = config::names_in(filter_types);
+    const std::vector<std::string> types = config::names_in(filter_types());
     const auto type = section.require("type", R"("jwt")");
     const auto index = type ? type->index_among(types) : std::nullopt;
     if (!index) return nullptr;
 
-    auto filter = filter_types.at(types[*index])({.name = dependencies_.scope + entry.key(),
-                                                  .type = types[*index],
-                                                  .section = section,
-                                                  .shared = dependencies_.shared,
-                                                  .services = dependencies_.services,
-                                                  .gateway_name = dependencies_.gateway_name,
-                                                  .workers = dependencies_.workers});
+    auto filter = filter_types()
+                      .at(types[*index])
+                      .read({.name = dependencies_.scope + entry.key(),
+                             .type = types[*index],
+                             .section = section,
+                             .shared = dependencies_.shared,
+                             .services = dependencies_.services,
+                             .gateway_name = dependencies_.gateway_name,
+                             .workers = dependencies_.workers});
     section.reject_unknown_keys();
     return filter;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "filters/rate_limit/redis_link.hpp"
+#include "base/memory/by_type.hpp"
 #include "http/client/pools.hpp"
 #include "net/loop/mailbox.hpp"
 
@@ -18,7 +18,7 @@ struct WorkerContext : Pinned {
     http::Pools& pools;
     const std::size_t index;
     const std::shared_ptr<net::Mailbox> mailbox = std::make_shared<net::Mailbox>();
-    RedisLinks redis{loop, mailbox};
+    ByType modules;  // What each type of filter keeps on this worker.
 };
 
 }  // namespace gatehouse::filters

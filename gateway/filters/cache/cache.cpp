@@ -24,10 +24,10 @@ Cache::Cache(const FilterFactoryContext& context)
     const std::string identity =
         fmt::format("{} {} {} {} {} {}", settings.max_size, settings.max_entry, collapse_timeout.count(),
                     defaults.time_to_live.value_or(-1s).count(), defaults.stale_if_error.count(), name);
-    store = shared.stores.find_or_make(identity, settings,
-                                       [&shared](std::size_t worker, std::function<void()> work) {
-                                           shared.workers[worker]->post(std::move(work));
-                                       });
+    store = shared.modules.get<Living<Store>>().find_or_make(
+        identity, settings, [&shared](std::size_t worker, std::function<void()> work) {
+            shared.workers[worker]->post(std::move(work));
+        });
 }
 
 std::vector<Gauge> Cache::gauges() const {

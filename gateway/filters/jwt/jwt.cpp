@@ -116,7 +116,8 @@ private:
         const std::string identity =
             fmt::format("{} {} {} {}", settings.identity, static_cast<const void*>(settings.tls.get()),
                         settings.refresh.count(), url->credentials);
-        ring_ = context.shared.key_rings.find_or_make(identity, context.shared, settings, context.workers);
+        ring_ = context.shared.modules.get<KeyRings>().all.find_or_make(identity, context.shared, settings,
+                                                                        context.workers);
     }
 
     Result<std::string_view, Outcome> token_in(const routing::Request& request) const {

@@ -10,7 +10,7 @@
 namespace gatehouse::filters {
 
 // Fetches one ring's keys, again and again.
-class KeyFetcher::JwksRefresh : public std::enable_shared_from_this<JwksRefresh>, Pinned {
+class KeyFetcher::JwksRefresh : public std::enable_shared_from_this<JwksRefresh>, gatehouse::Pinned {
 public:
     JwksRefresh(KeyFetcher& fetcher, KeyRing& ring)
         : fetcher_{fetcher}, ring_{ring.weak_from_this()}, settings_{ring.settings} {}
@@ -127,17 +127,15 @@ private:
     bool is_urgent_ = false;
 };
 
-KeyFetcher::KeyFetcher(net::Loop& loop, SharedState& shared, const boost::json::value& inherited)
-    : loop_{loop}, shared_{shared} {
-    for (const auto& [identity, text] : discovery::metadata_of(inherited)) last_texts_[identity] = text;
-    shared_.key_fetcher = this;
+KeyFetcher::KeyFetcher(net::Loop& loop, SharedState& shared) : loop_{loop}, shared_{shared} {
+    shared_.modules.get<KeyRings>().fetcher = this;
 }
 
 KeyFetcher::~KeyFetcher() = default;
 
-void KeyFetcher::look_at_rings() {
+void KeyFetcher::on_configuration() {
     std::erase_if(refreshes_, [](const auto& each) { return !each.second->is_wanted(); });
-    shared_.key_rings.for_each([this](KeyRing& ring) {
+    shared_.modules.get<KeyRings>().all.for_each([this](KeyRing& ring) {
         std::shared_ptr<JwksRefresh>& refresh = refreshes_[&ring];
         if (refresh) return;
         refresh = std::make_shared<JwksRefresh>(*this, ring);
@@ -153,10 +151,18 @@ void KeyFetcher::refresh_now(KeyRing& ring) {
     refreshes_.at(&ring)->refresh_now(ring);
 }
 
-boost::json::object KeyFetcher::to_json() const {
+boost::json::value KeyFetcher::save() const {
     boost::json::object texts;
     for (const auto& [identity, text] : last_texts_) texts[identity] = text;
     return texts;
+}
+
+void KeyFetcher::restore(const boost::json::value& saved) {
+    for (const auto& [identity, text] : discovery::metadata_of(saved)) last_texts_[identity] = text;
+}
+
+std::unique_ptr<BackgroundService> start_key_fetcher(net::Loop& control, SharedState& shared) {
+    return std::make_unique<KeyFetcher>(control, shared);
 }
 
 }  // namespace gatehouse::filters

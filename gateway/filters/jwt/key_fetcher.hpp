@@ -1,25 +1,26 @@
 #pragma once
 
-#include <boost/json/object.hpp>
 #include <map>
 
+#include "filters/background_service.hpp"
 #include "filters/jwt/key_ring.hpp"
 #include "http/client/pools.hpp"
 
 namespace gatehouse::filters {
 
 // Keeps the key rings filled from their providers. For the control thread.
-class KeyFetcher : Pinned {
+class KeyFetcher final : public BackgroundService {
 public:
-    // `shared` has its workers and resolver. `inherited` is the to_json() of the process before, if any.
-    KeyFetcher(net::Loop& loop, SharedState& shared, const boost::json::value& inherited);
-    ~KeyFetcher();
+    KeyFetcher(net::Loop& loop, SharedState& shared);
+    ~KeyFetcher() override;
 
     // Starts on the rings that are new, and lets go of those that are gone.
-    void look_at_rings();
+    void on_configuration() override;
+    boost::json::value save() const override;
+    void restore(const boost::json::value& saved) override;
+
     // A token has named a key that the ring lacks.
     void refresh_now(KeyRing& ring);
-    boost::json::object to_json() const;
 
 private:
     class JwksRefresh;

@@ -9,8 +9,9 @@ bool KeyRing::refresh(std::size_t worker, net::Task& then) {
     if (shared_.workers[worker]->now() < copy.next_refresh) return false;
     copy.waiting.push_back(then);
     if (!std::exchange(copy.has_asked, true))
-        shared_.to_control_thread.post(
-            [ring = shared_from_this()] { ring->shared_.key_fetcher->refresh_now(*ring); });
+        shared_.to_control_thread.post([ring = shared_from_this()] {
+            ring->shared_.modules.get<KeyRings>().fetcher->refresh_now(*ring);
+        });
     return true;
 }
 

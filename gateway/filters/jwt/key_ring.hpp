@@ -49,4 +49,12 @@ private:
     std::vector<Copy> copies_;
 };
 
+class KeyFetcher;
+
+// Those of all configurations. For the control thread.
+struct KeyRings {
+    Living<KeyRing> all;
+    KeyFetcher* fetcher = nullptr;
+};
+
 }  // namespace gatehouse::filters

@@ -4,6 +4,7 @@
 #include "base/memory/recycled.hpp"
 #include "filters/builtin.hpp"
 #include "filters/rate_limit/buckets.hpp"
+#include "filters/rate_limit/redis_link.hpp"
 #include "filters/worker_context.hpp"
 #include "routing/key.hpp"
 
@@ -47,8 +48,8 @@ public:
             key_ = key->is_false() ? std::nullopt : key->parsed(http::Key::parse);
         std::size_t max_keys = 100'000;
         section.read("max_keys", max_keys, {1, 100'000'000});
-        buckets_ = context.shared.buckets.find_or_make(fmt::format("{} {}", max_keys, name), max_keys,
-                                                       std::chrono::steady_clock::now);
+        buckets_ = context.shared.modules.get<Living<Buckets>>().find_or_make(
+            fmt::format("{} {}", max_keys, name), max_keys, std::chrono::steady_clock::now);
         read_redis(context);
     }
 
@@ -127,7 +128,10 @@ private:
                                   arena));
         }
 
-        RedisLink& link() const { return context.worker.redis.to(filter.redis_); }
+        RedisLink& link() const {
+            WorkerContext& worker = context.worker;
+            return worker.modules.get<RedisLinks>(worker.loop, worker.mailbox).to(filter.redis_);
+        }
 
         std::uint64_t bucket = 0;
         std::optional<RedisLink::Ticket> ticket;
@@ -152,7 +156,7 @@ private:
         capacity_text_ = fmt::format("{:.3f}", rate_.capacity() / 1.0us);
         const RedisServer::Settings settings{
             *url, tls, {"EVAL", std::string{take_in_redis}, "1", "gatehouse:limit:probe", "1", "1000000"}};
-        redis_ = context.shared.redis_servers.find_or_make(
+        redis_ = context.shared.modules.get<Living<RedisServer>>().find_or_make(
             fmt::format("{} {} {}", url->text(), static_cast<const void*>(tls.get()), url->credentials),
             context.shared, settings);
     }

@@ -10,6 +10,10 @@
 namespace gatehouse::route {
 namespace {
 
+struct Readers {
+    net::ThreadPool pool{"files", {.threads = 16, .queue = 10'000}};
+};
+
 constexpr int most_open_files = 4096;
 
 // Nothing for a name that is hidden, or that no file has.
@@ -140,7 +144,7 @@ private:
 };
 
 FileServer::FileServer(config::Section section, PathEdits edits, filters::SharedState& shared)
-    : Filter{"files"}, edits_{std::move(edits)}, readers_{shared.file_readers} {
+    : Filter{"files"}, edits_{std::move(edits)}, readers_{shared.modules.get<Readers>().pool} {
     const auto root = section.require("root", R"("www")");
     if (const auto path = root ? root->path() : std::nullopt) {
         std::error_code ignored;

@@ -4,6 +4,7 @@
 
 #include "filters/filter.hpp"
 #include "filters/shared_state.hpp"
+#include "net/loop/thread_pool.hpp"
 #include "route/edits/path_edits.hpp"
 #include "route/files/disk_work.hpp"
 

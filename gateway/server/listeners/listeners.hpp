@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/file_descriptor.hpp"
-#include "server/pending_files.hpp"
+#include "server/changes/pending_files.hpp"
 #include "server/upgrade/handover.hpp"
 #include "setup/configuration.hpp"
 

@@ -1,4 +1,4 @@
-#include "server/pending_files.hpp"
+#include "server/changes/pending_files.hpp"
 
 #include <algorithm>
 

@@ -1,0 +1,33 @@
+#include "filters/types.hpp"
+
+namespace gatehouse::filters {
+
+// Each is defined in its filter's folder.
+FilterType::Read read_api_key, read_cache, read_compress, read_cors, read_forward_auth, read_ip_access,
+    read_jwt, read_rate_limit;
+FilterType::StartService start_key_fetcher;
+
+const std::map<std::string, FilterType>& filter_types() {
+    static const std::map<std::string, FilterType> types{
+        {"api_key", {read_api_key}},
+        {"cache", {read_cache}},
+        {"compress", {read_compress}},
+        {"cors", {read_cors}},
+        {"forward_auth", {read_forward_auth}},
+        {"ip_access", {read_ip_access}},
+        {"jwt", {read_jwt, start_key_fetcher, "key_sets"}},
+        {"rate_limit", {read_rate_limit}},
+    };
+    return types;
+}
+
+BackgroundServices start_background_services(net::Loop& control, SharedState& shared) {
+    BackgroundServices services;
+    for (const auto& [name, type] : filter_types()) {
+        if (type.start_service != nullptr)
+            services.emplace(type.handover_key, type.start_service(control, shared));
+    }
+    return services;
+}
+
+}  // namespace gatehouse::filters

@@ -1,0 +1,47 @@
+#include "server/control/change_queue.hpp"
+
+#include <algorithm>
+
+namespace gatehouse::server {
+
+void ChangeQueue::submit(const std::string& name, Change change, const Command& command) {
+    if (is_closed_) return turn_away_(command);
+    if (!is_busy_) return make(change, command);
+    if (command.is_signal() && has_waiting_signal(name)) return;
+    if (!command.is_signal() && waiting_.size() >= most_waiting)
+        return command.refuse("too many commands are waiting");
+    waiting_.push_back({name, std::move(change), command});
+}
+
+void ChangeQueue::make(const Change& change, const Command& command) {
+    change(command);
+    if (is_busy_) current_ = command;
+}
+
+void ChangeQueue::finish() {
+    is_busy_ = false;
+    current_ = {};
+    while (!is_busy_ && !waiting_.empty()) {
+        const Waiting next = std::move(waiting_.front());
+        waiting_.pop_front();
+        make(next.change, next.command);
+    }
+}
+
+void ChangeQueue::close() {
+    turn_away_(current_);
+    close_behind_current();
+}
+
+void ChangeQueue::close_behind_current() {
+    is_closed_ = true;
+    current_ = {};
+    for (const Waiting& each : std::exchange(waiting_, {})) turn_away_(each.command);
+}
+
+bool ChangeQueue::has_waiting_signal(std::string_view name) const {
+    return std::ranges::any_of(
+        waiting_, [&](const Waiting& each) { return each.name == name && each.command.is_signal(); });
+}
+
+}  // namespace gatehouse::server

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <deque>
+
+#include "server/control/command.hpp"
+
+namespace gatehouse::server {
+
+// Lets one change be made at a time, in the order of arrival. It does no I/O. It begins busy, with the start.
+class ChangeQueue : Pinned {
+public:
+    using Change = std::function<void(const Command&)>;
+    static constexpr std::size_t most_waiting = 100;
+
+    // `turn_away` answers a command that comes too late.
+    explicit ChangeQueue(Change turn_away) : turn_away_{std::move(turn_away)} {}
+
+    // A change is over when it returns, unless it has called hold(). Of signals with one name, one waits.
+    void submit(const std::string& name, Change change, const Command& command);
+    // The change that is being made goes on until finish().
+    void hold() { is_busy_ = true; }
+    void finish();
+    // Turns away the change that is being made, those that wait, and all that come later.
+    void close();
+    // The same, but the change that is being made will be answered by its maker.
+    void close_behind_current();
+
+    bool is_closed() const { return is_closed_; }
+    bool has_waiting_signal(std::string_view name) const;
+
+private:
+    struct Waiting {
+        std::string name;
+        Change change;
+        Command command;
+    };
+
+    void make(const Change& change, const Command& command);
+
+    Change turn_away_;
+    std::deque<Waiting> waiting_;
+    Command current_;
+    bool is_busy_ = true;
+    bool is_closed_ = false;
+};
+
+}  // namespace gatehouse::server

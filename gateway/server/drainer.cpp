@@ -1,0 +1,40 @@
+#include "server/drainer.hpp"
+
+#include "plugin/runtime/runtime.hpp"
+#include "telemetry/log.hpp"
+
+namespace gatehouse::server {
+
+Drainer::Drainer(const Parts& parts, Duration timeout, std::function<void()> on_closed, OnDrained on_drained)
+    : parts_{parts},
+      on_closed_{std::move(on_closed)},
+      on_drained_{std::move(on_drained)},
+      deadline_{parts.loop.now() + timeout} {
+    parts_.discovery.withdraw([this] { close_listeners(); });
+}
+
+void Drainer::cut_short() {
+    deadline_ = close_grace_deadline_ = parts_.loop.now();
+    close_listeners();
+}
+
+void Drainer::close_listeners() {
+    parts_.listeners.close([this] {
+        log::info("draining {}", counted(parts_.workers.connection_count(), "connection"));
+        if (on_closed_) on_closed_();
+        finish_if_drained();
+    });
+}
+
+void Drainer::finish_if_drained() {
+    const TimePoint now = parts_.loop.now();
+    const std::size_t open = parts_.workers.connection_count();
+    const bool is_idle = open == 0 && parts_.plugins.unfinished_endings == 0;
+    if (!is_idle && now < deadline_) return timer_.start(10ms);
+    close_grace_deadline_ = std::min(close_grace_deadline_, now + 2s);
+    if ((!parts_.exporter.is_idle() || parts_.admin.is_still_answering()) && now < close_grace_deadline_)
+        return timer_.start(10ms);
+    on_drained_(open);
+}
+
+}  // namespace gatehouse::server

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "server/listeners/listener_manager.hpp"
+
+namespace gatehouse::server {
+
+// The phases of a stop: it leaves the registries, closes the listeners, waits for the open requests, and last
+// gives spans and admin responses a moment to get out.
+class Drainer : Pinned {
+public:
+    struct Parts {
+        net::Loop& loop;
+        discovery::Discovery& discovery;
+        ListenerManager& listeners;
+        const WorkerPool& workers;
+        const plugin::Runtime& plugins;
+        const exporting::Exporter& exporter;
+        const admin::Listener& admin;
+    };
+    // With the number of connections that did not finish in time.
+    using OnDrained = std::function<void(std::size_t cut)>;
+
+    // It begins at once. `on_closed`, if any, is called when no more connections are accepted.
+    Drainer(const Parts& parts, Duration timeout, std::function<void()> on_closed, OnDrained on_drained);
+
+    // Waits for nothing more.
+    void cut_short();
+
+private:
+    void close_listeners();
+    void finish_if_drained();
+
+    Parts parts_;
+    std::function<void()> on_closed_;
+    OnDrained on_drained_;
+    TimePoint deadline_;
+    TimePoint close_grace_deadline_ = TimePoint::max();
+    net::Timer timer_{parts_.loop.timers(), [this] { finish_if_drained(); }};
+};
+
+}  // namespace gatehouse::server

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "base/process.hpp"
+#include "server/changes/config_manager.hpp"
+#include "server/upgrade/successor.hpp"
+
+namespace gatehouse::server {
+
+// Whether a successor with this configuration would lose nothing that its predecessor serves.
+bool can_take_over(const Handover& handover, const PreparedConfig& prepared,
+                   config::Diagnostics& diagnostics);
+
+// Both sides of an upgrade: taking over from a predecessor, and handing over to a successor.
+class HotRestart : Pinned {
+public:
+    struct Parts {
+        net::Loop& loop;
+        Handover& handover;
+        ChangeQueue& changes;
+        Logs& logs;
+        const ConfigManager& config;
+        const filters::BackgroundServices& background;
+        discovery::Discovery& discovery;
+        ListenerManager& listeners;
+        admin::Listener& admin;
+        ControlSocket& control_socket;
+    };
+    // This process is to drain, and to call `on_closed` once it accepts no more.
+    using OnReplaced = std::function<void(std::function<void()> on_closed)>;
+
+    // Restores what discovery and the background services have been left.
+    HotRestart(const Parts& parts, OnReplaced on_replaced);
+
+    // When this process serves, also if it has no predecessor.
+    void finish_taking_over();
+    bool has_predecessor() const { return predecessor_.is_running(); }
+
+    // It holds the queue until the successor has answered.
+    void upgrade(const std::string& configuration_path, const Command& command);
+    // Ends a successor that is not ready yet.
+    void cancel() { successor_.reset(); }
+    bool is_replaced() const { return is_replaced_; }
+
+private:
+    Successor::Payload payload() const;
+    void give_way(const Command& command, const Successor::Ready& successor);
+    void become_main_process();
+
+    Parts parts_;
+    OnReplaced on_replaced_;
+    std::unique_ptr<Successor> successor_;
+    bool is_replaced_ = false;
+    Process predecessor_;
+    net::Watch predecessor_exit_{parts_.loop, [this](net::Watch::Events /*events*/) {
+                                     predecessor_exit_.stop();
+                                     predecessor_ = {};
+                                 }};
+    FileDescriptor to_predecessor_;
+    net::Watch predecessor_watch_{parts_.loop,
+                                  [this](net::Watch::Events /*events*/) { become_main_process(); }};
+};
+
+}  // namespace gatehouse::server
