@@ -73,10 +73,7 @@ TlsSession::Received TlsSession::receive(std::string_view ciphertext, std::span<
         error_ = "the peer keeps provoking alerts";
         return {0, Status::failed};
     }
-    if (!established_ && SSL_is_init_finished(ssl_) == 1) {
-        established_ = true;
-        forget_key_shares();
-    }
+    established_ = established_ || SSL_is_init_finished(ssl_) == 1;
     if (result == 1) return received;
 
     const int reason = SSL_get_error(ssl_, result);
@@ -90,16 +87,6 @@ TlsSession::Received TlsSession::receive(std::string_view ciphertext, std::span<
             error_.append(": ") += X509_verify_cert_error_string(verdict);
     }
     return received;
-}
-
-// OpenSSL keeps both sides' ephemeral keys as long as the connection, which on a NIST curve is a fifth of
-// its memory. Nothing uses them again, and giving a key a new type empties it.
-void TlsSession::forget_key_shares() {
-    for (const int command : {SSL_CTRL_GET_TMP_KEY, SSL_CTRL_GET_PEER_TMP_KEY}) {
-        EVP_PKEY* key = nullptr;
-        if (SSL_ctrl(ssl_, command, 0, &key) == 1)
-            EVP_PKEY_set_type(openssl::Owned<EVP_PKEY>{key}.get(), EVP_PKEY_EC);
-    }
 }
 
 bool TlsSession::send(ByteQueue& plaintext) {

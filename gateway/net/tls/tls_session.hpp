@@ -49,8 +49,6 @@ public:
 private:
     struct Bio;
 
-    void forget_key_shares();
-
     std::shared_ptr<ssl_ctx_st> context_;
     ssl_st* ssl_;
     std::string_view unread_;
