@@ -16,11 +16,11 @@ namespace gatehouse::config {
 std::string dotted(std::string_view table, std::string_view key);
 
 // For lists of mixed types.
-struct TomlText {
+struct RawToml {
     std::string text;
 };
 
-inline std::string to_toml(const TomlText& value) {
+inline std::string to_toml(const RawToml& value) {
     return value.text;
 }
 std::string to_toml(std::string_view text);

@@ -5,9 +5,9 @@ namespace gatehouse::resilience {
 void StatusSet::read(config::Section& section, std::string_view key) {
     if (const auto setting = section.find(key)) *this = parse(*setting);
     section.note_effect(key, [this] {
-        std::vector<config::TomlText> all;
+        std::vector<config::RawToml> all;
         for (int hundred = first; hundred < last; hundred += 100) {
-            std::vector<config::TomlText> some;
+            std::vector<config::RawToml> some;
             for (int status = hundred; status < hundred + 100; ++status) {
                 if (has(status)) some.push_back({config::to_toml(status)});
             }

@@ -153,8 +153,8 @@ private:
         }
         if (route.inherits_fallback && route.fallback != nullptr && !callers_[index].empty())
             section.note_effect("fallback", [&] {
-                return config::TomlText{config::to_toml(route.fallback->name()) +
-                                        ", unless this is itself a fallback"};
+                return config::RawToml{config::to_toml(route.fallback->name()) +
+                                       ", unless this is itself a fallback"};
             });
         if (!has_path) warn_of_idle_keys(section, own, keys_that_need_a_path, "without a path");
         if (!target) return;
