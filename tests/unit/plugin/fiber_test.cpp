@@ -45,15 +45,15 @@ TEST_CASE(
 TEST_CASE("a long hold is counted once, whoever notices it, and a short one never") {
     const TimePoint start{1000h};
     const telemetry::Trace trace;
-    Account account;
-    const Watchdog::Activity activity{account, "on_request", "route", trace};
+    PluginStats stats;
+    const Watchdog::Activity activity{stats, "on_request", "route", trace};
     Watchdog watchdog{"worker"};
     const auto stalls_after = [&](Duration look, Duration end) {
         watchdog.begin(activity, start);
         watchdog.look(start + look);
         watchdog.end(start + end);
         watchdog.look(start + 1h);
-        return account.stalls.exchange(0);
+        return stats.stalls.exchange(0);
     };
     CHECK(stalls_after(50ms, 100ms) == 0);
     CHECK(stalls_after(50ms, 101ms) == 1);
