@@ -3,9 +3,11 @@
 namespace gatehouse::filters {
 
 // Each is defined in its filter's folder.
+// NOLINTBEGIN(readability-redundant-declaration): only in a unity build
 FilterType::Read read_api_key, read_cache, read_compress, read_cors, read_forward_auth, read_ip_access,
     read_jwt, read_rate_limit;
 FilterType::StartService start_key_fetcher;
+// NOLINTEND(readability-redundant-declaration)
 
 const std::map<std::string, FilterType>& filter_types() {
     static const std::map<std::string, FilterType> types{
