@@ -180,7 +180,7 @@ private:
         const std::optional<discovery::AutomaticPlan>& plan = assembly_.plan.automatic;
         const auto routes =
             automatic && plan ? with_automatic_examples(*automatic, *plan) : assembly_.snapshot->routes;
-        return route::audit_guards(*routes, audited_listeners(), locations);
+        return route::audit_guards(routes, audited_listeners(), locations);
     }
 
     // Where the servers of automatic routes are, only their registries will tell.

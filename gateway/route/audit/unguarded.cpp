@@ -50,8 +50,8 @@ bool has_guards(const Routes& routes, const std::vector<AuditedListener>& listen
 class GuardAudit {
 public:
     GuardAudit(const Routes& routes, const std::vector<AuditedListener>& listeners,
-               const discovery::Locations& locations)
-        : routes_{routes}, listeners_{listeners}, locations_{locations} {}
+               const discovery::Locations& locations, GuardReport empty)
+        : routes_{routes}, listeners_{listeners}, locations_{locations}, report_{std::move(empty)} {}
 
     GuardReport take_report() {
         for (const auto& route : routes_.all) add(*route);
@@ -323,10 +323,12 @@ private:
 
 }  // namespace
 
-GuardReport audit_guards(const Routes& routes, const std::vector<AuditedListener>& listeners,
+GuardReport audit_guards(const std::shared_ptr<const Routes>& routes,
+                         const std::vector<AuditedListener>& listeners,
                          const discovery::Locations& locations) {
-    if (!has_guards(routes, listeners)) return {};
-    return GuardAudit{routes, listeners, locations}.take_report();
+    GuardReport report{.guarded_paths = std::make_shared<GuardedPaths>(routes)};
+    if (!has_guards(*routes, listeners)) return report;
+    return GuardAudit{*routes, listeners, locations, std::move(report)}.take_report();
 }
 
 }  // namespace gatehouse::route

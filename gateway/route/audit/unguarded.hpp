@@ -15,14 +15,15 @@ struct WayRound {
 };
 
 struct GuardReport {
-    std::vector<WayRound> ways_round;  // One for a route, and at most 100 of either kind.
-    std::shared_ptr<GuardedPaths> guarded_paths = std::make_shared<GuardedPaths>();
+    std::vector<WayRound> ways_round;             // One for a route, and at most 100 of either kind.
+    std::shared_ptr<GuardedPaths> guarded_paths;  // It keeps the routes alive, also for the above.
     std::set<const upstream::ServerSet*> closed_to_automatic_routes;  // They have a guard that those lack.
 };
 
 // `routes` has a claim for each app, and the automatic routes that are to be looked at. `listeners` are those
 // whose requests are routed.
-GuardReport audit_guards(const Routes& routes, const std::vector<AuditedListener>& listeners,
+GuardReport audit_guards(const std::shared_ptr<const Routes>& routes,
+                         const std::vector<AuditedListener>& listeners,
                          const discovery::Locations& locations);
 
 }  // namespace gatehouse::route
