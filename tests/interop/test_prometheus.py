@@ -98,7 +98,7 @@ def site(tmp_path_factory, authority):
         authority.expire(expiring, after=7 * 86400)
         gateway = keep(Gateway(tmp_path_factory.mktemp("gateway"), authority))
         plugin = lua_plugin(gateway.folder, "function on_request(request) end", keys='timeout = "1m"')
-        Control(gateway).write("apps/shop", '[app]\nprefix = "/shop"\nmistake = 1\n')
+        Control(gateway).write("apps/shop", '[app]\nprefix = "/shop"\n[routes.a]\nmistake = 1\n')
         gateway.start(eureka.table(refresh="1s") + plugin + f"""
             [gateway]
             apps = "apps"
