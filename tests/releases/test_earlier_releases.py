@@ -56,7 +56,7 @@ def test_it_keeps_serving_if_its_file_is_refused(gateway, control, installation,
     assert "public = true" in control.refusal("upgrade")
     assert gateway.request("POST", "/admin", key_of("acme")).status == 200 and installation.serving() is None
     installation.upgrade(admin + proxy_to(backend, route="public = true"))
-    assert gateway.get("/Admin").status == 200
+    assert [gateway.get(target).status for target in ("/admin", "/Admin")] == [200, 400]
 
 
 def test_it_keeps_serving_if_its_app_is_refused(gateway, control, installation, start_old):
