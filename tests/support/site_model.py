@@ -64,7 +64,9 @@ class SiteModel:
         has_exception = any(guard.except_path for route in self._routes_to(arrival.server)
                             for guard in route.guards)
         for reading in readings(arrival.request.target):
-            if has_exception and ("admin", "health") in zip(reading, reading[1:]):
+            # A fallback may strip the excepted path down to its last part.
+            is_stripped = visit.target.startswith("/admin/health") and reading[:1] == ("health",)
+            if has_exception and (is_stripped or ("admin", "health") in zip(reading, reading[1:])):
                 continue
             if (self._site.default_guards or (self._site.refuses_internal_anywhere and "internal" in reading)
                     or any(place.holds(arrival.server, reading, visit) for place in self._places)):

@@ -187,6 +187,8 @@ def ways_round(backend, other):
             route_to("admin", "/api/admin/**", backend, uses("keys"), "strip_prefix = 1")
             + route_to("goods", "/goods/**", backend, "public = true")
             + route_to("all", "/**", other, 'fallback = "goods"'), "/admin/x"),
+        "a priority that leaves the guarded route nothing": (
+            old + uses("keys") + route_to("all", "/**", backend, "priority = 1"), "/x"),
         "a standby": (route_to("admin", "/admin/**", other, uses("keys"), 'fallback = "standby"')
                       + f'[routes.standby]\nurl = "{backend.url}"\n' + old, "/old/admin/x"),
         "a name in DNS": (

@@ -260,19 +260,20 @@ private:
                                              ImaginedRequest{arrival.path}.is_for(*refusal.pattern)))
                 return false;
             const auto is_guarded = [&](const std::string& path) {
-                return is_meant_to_be_guarded(guarded, path, path == arrival.path);
+                return is_meant_to_be_guarded(guarded, path, open);
             };
             return std::ranges::any_of(guarded.way.paths_to(arrival.backend_path), is_guarded) &&
                    gets_round(open, guarded.guard, arrival.path, complaint_about(open, guarded));
         });
     }
 
-    // The open route may outrank the guarded one for the very same path.
-    bool is_meant_to_be_guarded(const Guarded& guarded, const std::string& path, bool may_be_outranked) {
+    // The open route may outrank the guarded one for that path.
+    bool is_meant_to_be_guarded(const Guarded& guarded, const std::string& path, const WayIn& open) {
         const AccessGuard& guard = guarded.guard;
         if (guard.filter != nullptr && !guard.filter->applies_to(ImaginedRequest{path}.get())) return false;
         if (guard.refusal.route != nullptr) return search_.wins_any(guard.refusal, {}, path);
-        return may_be_outranked || !guarded.is_served || search_.wins_any(guarded.way.matched, {}, path);
+        return !guarded.is_served || search_.wins_any(guarded.way.matched, {}, path) ||
+               search_.wins_any(open.matched, {}, path);
     }
 
     bool gets_round(const WayIn& open, const AccessGuard& guard, const std::string& path,
