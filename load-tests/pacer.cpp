@@ -1,7 +1,7 @@
 // A load generator for plain HTTP/1.1 on loopback, for what h2load cannot do: send requests that differ in
 // their headers, keep a rate whether or not they are answered, and take thousands of connections in turn.
 //
-//     pacer PORT REQUESTS LOG CONNECTIONS IN_FLIGHT RATE COUNT PATIENCE_MS
+//     pacer PORT REQUESTS LOG CONNECTIONS IN_FLIGHT RATE COUNT TIMEOUT_MS
 //
 // REQUESTS is a file of heads, in which {n} becomes a serial number. With a RATE of 0, each answer is
 // followed by a request. It prints a line once it has CONNECTIONS, and ends after COUNT requests or with its

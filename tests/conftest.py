@@ -10,7 +10,7 @@ import pytest
 
 from support.admin_listener import AdminListener
 from support.backend import Backend, Behaviour
-from support.certificates import Authority
+from support.certificates import CertificateAuthority
 from support.collector import Collector
 from support.control import Control
 from support.gateway import Gateway
@@ -18,21 +18,21 @@ from support.installation import Installation
 from support.mock_consul import MockConsul
 from support.mock_dns import MockNameServer
 from support.mock_eureka import MockEureka
-from support.origin import Origin
 from support.ports import Port
 from support.puppet import Latch
 from support.scripted_backend import ScriptedBackend, UnreachableBackend
+from support.stream_backend import StreamBackend
 
 SHOWN_LOG_LINES = 30
 
 
 @pytest.fixture(scope="session")
-def authority(tmp_path_factory: pytest.TempPathFactory) -> Authority:
-    return Authority(tmp_path_factory.mktemp("authority"))
+def authority(tmp_path_factory: pytest.TempPathFactory) -> CertificateAuthority:
+    return CertificateAuthority(tmp_path_factory.mktemp("authority"))
 
 
 @pytest.fixture
-def gateway(tmp_path: Path, authority: Authority) -> Iterator[Gateway]:
+def gateway(tmp_path: Path, authority: CertificateAuthority) -> Iterator[Gateway]:
     """Not yet started. A failed test shows the end of its logs."""
     with contextlib.closing(Gateway(tmp_path, authority)) as created:
         yield created
@@ -97,18 +97,19 @@ def scripted() -> Iterator[ScriptedBackend]:
 
 
 @pytest.fixture
-def new_origin() -> Iterator[Callable[..., Origin]]:
+def new_stream_backend() -> Iterator[Callable[..., StreamBackend]]:
     with contextlib.ExitStack() as stack:
-        def create(protocol: str, tls: ssl.SSLContext | None = None, **options: Any) -> Origin:
-            return stack.enter_context(contextlib.closing(Origin(protocol, tls, **options)))
+        def create(protocol: str, tls: ssl.SSLContext | None = None, **options: Any) -> StreamBackend:
+            return stack.enter_context(contextlib.closing(StreamBackend(protocol, tls, **options)))
 
         yield create
 
 
 @pytest.fixture(params=["http1", "http2"], ids=["to http1", "to http2"])
-def origin(request: pytest.FixtureRequest, new_origin: Callable[..., Origin]) -> Origin:
+def stream_backend(request: pytest.FixtureRequest,
+                   new_stream_backend: Callable[..., StreamBackend]) -> StreamBackend:
     """Runs a test once per backend protocol; with `protocol`, once per pairing."""
-    return new_origin(request.param)
+    return new_stream_backend(request.param)
 
 
 @pytest.fixture

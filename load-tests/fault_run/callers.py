@@ -5,14 +5,14 @@ import threading
 from collections import Counter
 from collections.abc import Sequence
 
+from support.buffered_socket import BufferedSocket
 from support.client import Client
 from support.held_streams import KINDS, HeldStream
 from support.http1_client import Http1Client
 from support.http2_client import Http2Client
 from support.messages import Truncated
-from support.origin import Origin
-from support.waiting import PATIENCE, in_background
-from support.wire import Wire
+from support.stream_backend import StreamBackend
+from support.waiting import TIMEOUT, in_background
 
 from .findings import Finding, require
 
@@ -23,8 +23,8 @@ FAILURES = (OSError, Truncated, AssertionError)
 
 
 def connect(port: int, http2: bool) -> Client:
-    wire = Wire(socket.create_connection(("127.0.0.1", port), PATIENCE))
-    return Http2Client(wire, "localhost", "http") if http2 else Http1Client(wire, "localhost")
+    sock = BufferedSocket(socket.create_connection(("127.0.0.1", port), TIMEOUT))
+    return Http2Client(sock, "localhost", "http") if http2 else Http1Client(sock, "localhost")
 
 
 class Caller:
@@ -47,7 +47,7 @@ class Caller:
 
     def close(self) -> None:
         self._leaving.set()
-        self._calls.result(2 * PATIENCE)
+        self._calls.result(2 * TIMEOUT)
 
     def _call(self) -> None:
         client: Client | None = None
@@ -71,13 +71,13 @@ class Caller:
 class HeldStreams:
     """WebSockets, event streams and downloads to /held, in equal shares and in both protocols."""
 
-    def __init__(self, port: int, origin: Origin, of_each: int) -> None:
+    def __init__(self, port: int, stream_backend: StreamBackend, of_each: int) -> None:
         self._clients: list[Client] = []
         self._streams: list[HeldStream] = []
         for kind in KINDS * of_each:
             for http2 in (False, True):
                 self._clients.append(connect(port, http2))
-                self._streams.append(kind(self._clients[-1], origin))
+                self._streams.append(kind(self._clients[-1], stream_backend))
         self._count = len(self._streams)
 
     def advance(self) -> None:

@@ -15,7 +15,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 CONNECTIONS = 8  # more are opened while all are busy
-PATIENCE_SECONDS = 5  # for a connection, and for the last answers
+TIMEOUT_SECONDS = 5  # for a connection, and for the last answers
 POST_BODY = '{"item":1042,"quantity":1}'
 REFUSED = "ConnectionRefusedError"
 
@@ -63,7 +63,7 @@ class Generator:
             while (wait := due - time.monotonic()) > 0:
                 self._receive(wait)
 
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while self._busy and (wait := deadline - time.monotonic()) > 0:
             self._receive(wait)
         for connection in [*self._busy, *self._idle]:
@@ -87,7 +87,7 @@ class Generator:
             self._close(connection, type(error).__name__)
 
     def _connect(self) -> socket.socket:
-        connection = socket.create_connection(("127.0.0.1", self._port), PATIENCE_SECONDS)
+        connection = socket.create_connection(("127.0.0.1", self._port), TIMEOUT_SECONDS)
         # The kernel says when an answer arrived, so this process's wait for a core is not counted.
         connection.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
         self._selector.register(connection, selectors.EVENT_READ, connection)

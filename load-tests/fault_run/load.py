@@ -8,7 +8,7 @@ from multiprocessing.connection import Connection
 
 from race.errors import RaceError
 
-from .generator import PATIENCE_SECONDS, Exchange, Generator
+from .generator import TIMEOUT_SECONDS, Exchange, Generator
 
 RATE = 500
 GETS = [("GET", "/orders")]
@@ -37,7 +37,7 @@ class Load:
 
     def _await_message(self) -> list[Exchange]:
         try:
-            if self._pipe.poll(4 * PATIENCE_SECONDS):
+            if self._pipe.poll(4 * TIMEOUT_SECONDS):
                 return list(self._pipe.recv())
         except EOFError:
             raise RaceError("the load generator exited") from None

@@ -13,7 +13,7 @@ from race.daemon import Daemon, running
 from race.proxies import GATEHOUSE, NGINX_COMMAND, gatehouse_binary
 from race.testbed import filled_config
 from support.ports import Port
-from support.waiting import PATIENCE, wait_until
+from support.waiting import TIMEOUT, wait_until
 
 
 class Server:
@@ -63,7 +63,7 @@ class Gateway(Server):
     def command(self, name: str) -> Any:
         """The answer to a control command that must succeed."""
         result = subprocess.run([gatehouse_binary(), name, "--json", "--config", self._config],
-                                capture_output=True, text=True, timeout=PATIENCE)
+                                capture_output=True, text=True, timeout=TIMEOUT)
         if result.returncode != 0:
             raise self.daemon.failure(f"{name} failed: {result.stdout}{result.stderr}")
         return json.loads(result.stdout)

@@ -5,12 +5,12 @@ import time
 
 from .testbed import RunningProxy
 
-PATIENCE_SECONDS = 2
+TIMEOUT_SECONDS = 2
 
 
 def count_missing(running: RunningProxy, answered: int) -> int:
     """Gives buffers time to be written. Only records with status 200 count."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while (missing := answered - _count_records(running)) > 0 and time.monotonic() < deadline:
         time.sleep(0.05)
     return max(0, missing)

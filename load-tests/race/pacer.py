@@ -41,7 +41,7 @@ class Load:
 @contextmanager
 def load(
     testbed: Testbed, port: int, heads: Sequence[str], connections: int, *, in_flight: int | None = None,
-    rate: int = 0, count: int = sys.maxsize, patience_seconds: int = 5,
+    rate: int = 0, count: int = sys.maxsize, timeout_seconds: int = 5,
 ) -> Iterator[Load]:
     """The block starts once every connection has had a request. At a rate, more are opened as needed."""
     program = testbed.compiled("pacer", "pacer.cpp")
@@ -49,7 +49,7 @@ def load(
     with tempfile.TemporaryDirectory(dir=testbed.folder) as folder:
         requests, log = Path(folder, "requests"), Path(folder, "log")
         requests.write_text("".join(heads))
-        words = [program, port, requests, log, connections, in_flight, rate, count, patience_seconds * 1000]
+        words = [program, port, requests, log, connections, in_flight, rate, count, timeout_seconds * 1000]
         command = pinned(testbed.load_cores, list(map(str, words)))
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
             assert process.stdout

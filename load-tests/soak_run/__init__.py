@@ -3,4 +3,4 @@
 from support import waiting
 
 # Set before the clients and servers of the tests read it. A minute of silence is a hang on any machine.
-waiting.PATIENCE = 60.0
+waiting.TIMEOUT = 60.0

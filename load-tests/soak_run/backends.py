@@ -8,9 +8,9 @@ import time
 import traceback
 
 from support import websocket
-from support.call import Call, Http1Call
 from support.messages import Truncated
-from support.origin import Origin
+from support.server_call import Http1Call, ServerCall
+from support.stream_backend import StreamBackend
 
 from .ledger import HUNG, WRONG, Ledger
 from .orders import Order, expect_same
@@ -18,7 +18,7 @@ from .orders import Order, expect_same
 PIECES = 8
 
 
-class MortalOrigin(Origin):
+class MortalOrigin(StreamBackend):
     def die(self) -> None:
         """Refuses connections and breaks those that it has, but keeps its port."""
         self._listener.shutdown(socket.SHUT_RDWR)
@@ -29,12 +29,12 @@ class MortalOrigin(Origin):
         self._listener = self.port.listen()
         threading.Thread(target=self._accept, daemon=True).start()
 
-    def _hand_over(self, call: Call) -> None:
-        super()._hand_over(call)
+    def _dispatch(self, call: ServerCall) -> None:
+        super()._dispatch(call)
         self.calls.clear()
 
 
-def serve(ledger: Ledger, call: Call) -> None:
+def serve(ledger: Ledger, call: ServerCall) -> None:
     target = call.request.target
     try:
         _serve(ledger, call)
@@ -49,7 +49,7 @@ def serve(ledger: Ledger, call: Call) -> None:
         call.abort()
 
 
-def _serve(ledger: Ledger, call: Call) -> None:
+def _serve(ledger: Ledger, call: ServerCall) -> None:
     headers = call.request.headers
     if call.request.target == "/health":
         call.respond(200)
@@ -71,7 +71,7 @@ def _serve(ledger: Ledger, call: Call) -> None:
             (_answer_for_cache if order.route == "cache" else _answer)(call, order)
 
 
-def _answer(call: Call, order: Order) -> None:
+def _answer(call: ServerCall, order: Order) -> None:
     body = order.download()
     fields = {"content-type": "text/event-stream" if order.manner == "events" else "text/plain",
               "x-name": order.name, "x-seen-user": call.request.headers.get("x-user") or "nobody"}
@@ -96,7 +96,7 @@ def _answer(call: Call, order: Order) -> None:
         call.finish()
 
 
-def _answer_for_cache(call: Call, order: Order) -> None:
+def _answer_for_cache(call: ServerCall, order: Order) -> None:
     headers = call.request.headers
     variant = headers["x-variant"] + (headers.get("cookie") or "")
     tag = f'"{order.name}-{variant}"'
@@ -108,12 +108,12 @@ def _answer_for_cache(call: Call, order: Order) -> None:
         call.respond(200, order.download(variant), fields)
 
 
-def _echo(call: Call) -> None:
+def _echo(call: ServerCall) -> None:
     for piece in iter(call.read_some, b""):
         call.send(piece)
 
 
-def _echo_tunnel(call: Call) -> None:
+def _echo_tunnel(call: ServerCall) -> None:
     websocket.accept(call)
     _echo(call)
     if isinstance(call, Http1Call):

@@ -7,13 +7,13 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from support.buffered_socket import BufferedSocket
 from support.certificates import client_context
 from support.client import Client
 from support.http1_client import Http1Client
 from support.http2_client import Http2Client
 from support.messages import Truncated
-from support.waiting import PATIENCE
-from support.wire import Wire
+from support.waiting import TIMEOUT
 
 from . import filter_stories as filters
 from . import protocol_stories as protocols
@@ -64,16 +64,16 @@ class Caller:
                 if self._ledger.stopping.wait(self._due - time.monotonic()) or not self._round(client, count):
                     return
         finally:
-            random.choice([client.wire.close, client.wire.reset])()
+            random.choice([client.sock.close, client.sock.reset])()
 
     def _connect(self) -> Client:
         gateway, has_tls = self._world.gateway, self._protocol in ("https1", "http2")
         port = gateway.https_port if has_tls else gateway.http_port
-        plain = socket.create_connection((port.host, port.number), PATIENCE)
-        wire = Wire(self._tls.wrap_socket(plain, server_hostname="localhost") if has_tls else plain)
+        plain = socket.create_connection((port.host, port.number), TIMEOUT)
+        sock = BufferedSocket(self._tls.wrap_socket(plain, server_hostname="localhost") if has_tls else plain)
         if self._is_http2:
-            return Http2Client(wire, "localhost", "https" if has_tls else "http")
-        return Http1Client(wire, "localhost")
+            return Http2Client(sock, "localhost", "https" if has_tls else "http")
+        return Http1Client(sock, "localhost")
 
     def _round(self, client: Client, count: int) -> bool:
         """Tells whether the connection is still of use."""

@@ -12,7 +12,7 @@ from fault_run.findings import Finding
 from support.binary import SANITIZER_REPORT
 from support.resources import MIB, descriptor_count
 from support.tokens import bearer, signer
-from support.waiting import PATIENCE, wait_until
+from support.waiting import TIMEOUT, wait_until
 
 from .callers import PROTOCOLS, WEIGHTS, Caller
 from .gauges import Gauges
@@ -63,7 +63,7 @@ class Soak:
     def _wait_until_serving(self) -> None:
         path, token = Order("jwt", "listed", "first").path, signer(kid="lasting").token()
         wait_until(lambda: self._gateway.get(path, bearer(token)).status == 200,
-                   "the keys and the registry to be fetched", PATIENCE)
+                   "the keys and the registry to be fetched", TIMEOUT)
 
     def _repeat(self, one_round: Callable[[], None]) -> threading.Thread:
         def repeat() -> None:
@@ -120,7 +120,7 @@ class Soak:
 
     def _finish(self, threads: list[threading.Thread]) -> None:
         self._ledger.stopping.set()
-        deadline = time.monotonic() + 2 * PATIENCE
+        deadline = time.monotonic() + 2 * TIMEOUT
         for thread in threads:
             thread.join(max(0, deadline - time.monotonic()))
         if stuck := sum(thread.is_alive() for thread in threads):
@@ -134,13 +134,13 @@ class Soak:
         def is_at_rest() -> bool:
             nonlocal exchanges, descriptors
             time.sleep(0.5)
-            exchanges = sum(held for _, held in self._gateway.holdings(workers=2))
+            exchanges = sum(held for _, held in self._gateway.buffers_and_exchanges(workers=2))
             descriptors = descriptor_count(self._gateway.process.pid)
             return exchanges == 0 and descriptors <= most_descriptors
 
         is_met = False
         with contextlib.suppress(TimeoutError):
-            is_met = wait_until(is_at_rest, "the gateway to come to rest", PATIENCE)
+            is_met = wait_until(is_at_rest, "the gateway to come to rest", TIMEOUT)
         return Finding(f"{exchanges} exchanges and {descriptors} descriptors at rest",
                        f"0, and at most {most_descriptors}", is_met)
 

@@ -9,14 +9,14 @@ from functools import partial
 from pathlib import Path
 
 from fault_run.scene import Scene
-from support.call import Call
-from support.certificates import Authority, server_context
+from support.certificates import CertificateAuthority, server_context
 from support.configs import server_list
 from support.gateway import Gateway
 from support.mock_eureka import MockEureka, instance
 from support.redis_server import RedisServer
+from support.server_call import ServerCall
 from support.tokens import key_set, signer
-from support.waiting import PATIENCE, wait_until
+from support.waiting import TIMEOUT, wait_until
 
 from .backends import MortalOrigin, serve
 from .configuration import SCRIPT, USERS, configuration
@@ -38,7 +38,7 @@ SANITIZER_OPTIONS = {"ASAN_OPTIONS": "quarantine_size_mb=64", "UBSAN_OPTIONS": "
 class World:
     def __init__(self, scene: Scene, binary: Path) -> None:
         self.folder = scene.folder
-        self.authority = Authority(self.folder)
+        self.authority = CertificateAuthority(self.folder)
         self.gateway = Gateway(self.folder, self.authority)
         self.ledger = Ledger([self.gateway.events.path, self.gateway.access.path])
         self.generation = 0
@@ -81,7 +81,7 @@ class World:
             assert self.gateway.process.poll() is None, f"it exited:\n{self.gateway.events.text(start)}"
             return part in self.gateway.events.text(start)
 
-        wait_until(is_logged, f"{part!r} in the event log", PATIENCE)
+        wait_until(is_logged, f"{part!r} in the event log", TIMEOUT)
 
     def _next_configuration(self, log_level: str) -> str:
         self.generation += 1
@@ -108,7 +108,7 @@ class World:
         tls = server_context(self.authority.localhost) if has_tls else None
         return MortalOrigin(protocol, tls, handler=partial(serve, self.ledger))
 
-    def _serve_keys(self, call: Call) -> None:
+    def _serve_keys(self, call: ServerCall) -> None:
         try:
             call.respond(200, self.keys.encode(), {"content-type": "application/json"})
             self.ledger.count("fetches of the keys")

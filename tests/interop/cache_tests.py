@@ -12,8 +12,8 @@ from support.ports import Port
 
 PEER = Path(__file__).parent / "peers" / "cache-tests"
 PACKAGES = PEER / "target"
-FETCH_PATIENCE = 600.0
-RUN_PATIENCE = 180.0
+FETCH_TIMEOUT = 600.0
+RUN_TIMEOUT = 180.0
 
 
 def fetch_suite() -> None:
@@ -25,20 +25,20 @@ def fetch_suite() -> None:
     for package, integrity in json.loads(pins).items():
         folder = PACKAGES / package.partition("@")[0]
         folder.mkdir(parents=True)
-        archive = folder / _run(folder, FETCH_PATIENCE, "npm", "pack", "--silent", package).strip()
+        archive = folder / _run(folder, FETCH_TIMEOUT, "npm", "pack", "--silent", package).strip()
         digest = base64.b64encode(hashlib.sha512(archive.read_bytes()).digest()).decode()
         assert f"sha512-{digest}" == integrity, f"{package} is not what was pinned"
-        _run(folder, FETCH_PATIENCE, "tar", "--extract", "--strip-components=1", "--file", str(archive))
+        _run(folder, FETCH_TIMEOUT, "tar", "--extract", "--strip-components=1", "--file", str(archive))
     installed.write_text(pins)
 
 
 def run_suite(server: Port, cache_url: str) -> Any:
     """For each case its `kind`, the `status` of its last response, and its `failure` or None."""
-    return json.loads(_run(PEER, RUN_PATIENCE, "node", "run.mjs", str(server.number), cache_url))
+    return json.loads(_run(PEER, RUN_TIMEOUT, "node", "run.mjs", str(server.number), cache_url))
 
 
-def _run(folder: Path, patience: float, *command: str) -> str:
+def _run(folder: Path, timeout: float, *command: str) -> str:
     result = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True,
-                            timeout=patience)
+                            timeout=timeout)
     assert result.returncode == 0, f"{command} failed:\n{result.stdout}{result.stderr}"
     return result.stdout

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from support.backend import Backend, Behaviour, answer
+from support.buffered_socket import BufferedSocket
 from support.http1_client import Http1Client
 from support.messages import Headers, Request
 from support.mock_eureka import MockEureka, instance
 from support.ports import Port
 from support.scripted_backend import Peer
-from support.waiting import PATIENCE
-from support.wire import Wire
+from support.waiting import TIMEOUT
 
 HOST = "edge.example.com"
 UNLISTED = ("red", "green", "blue")
@@ -57,7 +57,7 @@ def cross(paths: str, **choices: Iterable[object]) -> list[Probe]:
 
 
 @dataclass
-class Estate:
+class SharedBackends:
     """The backends and the registry behind both gateways.
 
     A path that ends in "busy" gets 503, and one that ends in "moved" a redirect to the backend itself.
@@ -82,8 +82,8 @@ class Estate:
         self._arrivals.clear()
         body = b"x" * probe.body_size if probe.method in ("POST", "PUT") else None
         headers = [("User-Agent", "probe"), ("Accept", "*/*"), *probe.headers]
-        connection = socket.create_connection((port.host, port.number), PATIENCE, (probe.source, 0))
-        with contextlib.closing(Http1Client(Wire(connection), probe.host)) as client:
+        connection = socket.create_connection((port.host, port.number), TIMEOUT, (probe.source, 0))
+        with contextlib.closing(Http1Client(BufferedSocket(connection), probe.host)) as client:
             response = client.request(probe.method, probe.target, headers, body)
         outcome = {"status": str(response.status)}
         if self._arrivals:

@@ -4,7 +4,7 @@ import fcntl
 import subprocess
 from pathlib import Path
 
-INSTALL_PATIENCE = 600.0
+INSTALL_TIMEOUT = 600.0
 
 
 def install(package: str, prefix: Path, wanted: Path) -> None:
@@ -15,5 +15,5 @@ def install(package: str, prefix: Path, wanted: Path) -> None:
             result = subprocess.run(
                 ["micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels",
                  "--channel", "conda-forge", package],
-                stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=INSTALL_PATIENCE)
+                stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=INSTALL_TIMEOUT)
             assert result.returncode == 0, f"{package} was not installed:\n{result.stdout}{result.stderr}"

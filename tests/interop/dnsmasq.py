@@ -8,7 +8,7 @@ from pathlib import Path
 
 from support.logs import LogFile
 from support.ports import Port
-from support.waiting import PATIENCE, wait_until
+from support.waiting import TIMEOUT, wait_until
 
 
 class Dnsmasq:
@@ -42,7 +42,7 @@ class Dnsmasq:
     def stop(self) -> None:
         if self._process:
             self._process.terminate()
-            self._process.wait(PATIENCE)
+            self._process.wait(TIMEOUT)
 
     def close(self) -> None:
         self.stop()

@@ -11,8 +11,8 @@ from support.ports import Port
 from support.waiting import wait_until
 
 PEERS = Path(__file__).parent / "peers"
-BUILD_PATIENCE = 900.0
-START_PATIENCE = 180.0
+BUILD_TIMEOUT = 900.0
+START_TIMEOUT = 180.0
 
 
 def build_jar(name: str) -> Path:
@@ -28,7 +28,7 @@ def build_jar(name: str) -> Path:
         if not (jar.exists() and finished.exists() and finished.stat().st_mtime >= last_edit):
             maven = subprocess.run(["mvn", "--batch-mode", "--quiet", "-Dmaven.test.skip=true", "package"],
                                    cwd=project, stdin=subprocess.DEVNULL, capture_output=True, text=True,
-                                   timeout=BUILD_PATIENCE)
+                                   timeout=BUILD_TIMEOUT)
             assert maven.returncode == 0, f"{name} did not build:\n{maven.stdout}{maven.stderr}"
             finished.touch()
     return jar
@@ -71,13 +71,13 @@ class JavaPeer(ABC):
             return self.port.is_accepting() and self.is_ready()
 
         self.launch()
-        wait_until(probe, f"{self.name} to be ready; see {self.log.path}", START_PATIENCE)
+        wait_until(probe, f"{self.name} to be ready; see {self.log.path}", START_TIMEOUT)
 
     def shut_down(self) -> None:
         """Ends it gracefully."""
         assert self._process, f"{self.name} is not running"
         self._process.terminate()
-        self._process.wait(START_PATIENCE)
+        self._process.wait(START_TIMEOUT)
         self._process = None
 
     def kill(self) -> None:

@@ -7,11 +7,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from support.waiting import PATIENCE
+from support.waiting import TIMEOUT
 
 PEER = Path(__file__).parent / "peers" / "otlp-decoder"
 PACKAGES = PEER / "target"
-INSTALL_PATIENCE = 600.0
+INSTALL_TIMEOUT = 600.0
 
 
 def install_schema() -> None:
@@ -22,7 +22,7 @@ def install_schema() -> None:
             result = subprocess.run(
                 [sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", "--only-binary", ":all:",
                  "--target", PACKAGES, "--requirement", requirements],
-                stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=INSTALL_PATIENCE)
+                stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=INSTALL_TIMEOUT)
             assert result.returncode == 0, f"the schema was not installed:\n{result.stdout}{result.stderr}"
             installed.write_text(requirements.read_text())
 
@@ -30,6 +30,6 @@ def install_schema() -> None:
 def decode(payload: bytes) -> Any:
     """In a process of its own, which does not see the system's older protobuf."""
     result = subprocess.run([sys.executable, "-S", PEER / "decode.py"], env={"PYTHONPATH": str(PACKAGES)},
-                            input=payload, capture_output=True, timeout=PATIENCE)
+                            input=payload, capture_output=True, timeout=TIMEOUT)
     assert result.returncode == 0, result.stderr.decode()
     return json.loads(result.stdout)

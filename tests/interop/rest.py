@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from support.ports import Port
-from support.waiting import PATIENCE
+from support.waiting import TIMEOUT
 
 
 def call(port: Port, method: str, target: str, body: object = None,
          headers: Mapping[str, str] | None = None) -> tuple[int, Any]:
     """The status, and the body: parsed if it is JSON, else as text."""
-    connection = http.client.HTTPConnection(port.host, port.number, timeout=PATIENCE)
+    connection = http.client.HTTPConnection(port.host, port.number, timeout=TIMEOUT)
     with contextlib.closing(connection):
         connection.request(method, target, None if body is None else json.dumps(body),
                            {"Accept": "application/json", "Content-Type": "application/json",

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from support.binary import BINARY, environment_for, run_gatehouse
-from support.certificates import Authority
+from support.certificates import CertificateAuthority
 from support.gateway import Gateway
-from support.waiting import PATIENCE, wait_until
+from support.waiting import TIMEOUT, wait_until
 
 CREDENTIALS = struct.Struct("iII")
 # As systemd does, it names the process that is to feed the watchdog.
@@ -64,7 +64,7 @@ class NotifySocket:
 class Service(Gateway):
     """A gateway that is started as a unit would be, and whose successors are stopped with it."""
 
-    def __init__(self, folder: Path, authority: Authority, notify: NotifySocket) -> None:
+    def __init__(self, folder: Path, authority: CertificateAuthority, notify: NotifySocket) -> None:
         super().__init__(folder, authority)
         self.notify = notify
         self._successors: list[int] = []
@@ -115,7 +115,7 @@ class Service(Gateway):
 def _end(pidfd: int) -> None:
     with contextlib.suppress(ProcessLookupError):
         signal.pidfd_send_signal(pidfd, signal.SIGTERM)
-        if not select.select([pidfd], [], [], PATIENCE)[0]:
+        if not select.select([pidfd], [], [], TIMEOUT)[0]:
             signal.pidfd_send_signal(pidfd, signal.SIGKILL)
     os.close(pidfd)
 

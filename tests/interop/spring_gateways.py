@@ -7,7 +7,7 @@ line what the registry lists, and gatehouse reads the registry that the file nam
 from collections.abc import Mapping
 from pathlib import Path
 
-from interop.comparison import REGISTERED, Estate
+from interop.comparison import REGISTERED, SharedBackends
 from interop.java_peer import JavaPeer
 from interop.rest import call
 from support.binary import run_gatehouse
@@ -17,17 +17,17 @@ CONFIGURATIONS = Path(__file__).parent / "imported"
 
 
 class SpringGateway(JavaPeer):
-    def __init__(self, name: str, folder: Path, estate: Estate) -> None:
+    def __init__(self, name: str, folder: Path, shared: SharedBackends) -> None:
         super().__init__(name, folder)
-        self.estate = estate
+        self.shared = shared
         self._file = CONFIGURATIONS / f"{name}.yml"
-        self._settings = estate.placeholders
+        self._settings = shared.placeholders
         self.properties.update(self._settings)
         self.properties["spring.config.additional-location"] = f"file:{self._file}"
         self.properties["management.endpoints.web.exposure.include"] = "env,refresh"
         self.properties["management.endpoint.env.post.enabled"] = "true"
         for service in REGISTERED:
-            backend = estate.backends[service]
+            backend = shared.backends[service]
             self.properties[f"spring.cloud.discovery.client.simple.instances.{service}[0].uri"] = backend.url
             self.properties[f"{service}.ribbon.listOfServers"] = backend.address
 

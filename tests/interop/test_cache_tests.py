@@ -1,7 +1,7 @@
 """http-cache-tests, the conformance suite for HTTP caches, against the cache filter."""
 
 from interop.cache_tests import fetch_suite, run_suite
-from support.cached_site import OBEYING, cache_before
+from support.cached_site import OBEY_CLIENTS, cache_before
 
 REQUIRED_COUNT = 157
 OPTIONAL_PASSES = 59
@@ -31,7 +31,7 @@ def test_only_the_explained_required_cases_fail(gateway, new_port):
     fetch_suite()
     server = new_port()
     # Some cases break connections on purpose, which must not affect those that run beside them.
-    gateway.start(cache_before(server, OBEYING, route="retry.attempts = 1\nbreaker = false",
+    gateway.start(cache_before(server, OBEY_CLIENTS, route="retry.attempts = 1\nbreaker = false",
                                service="eject = false"))
 
     cases = run_suite(server, gateway.http_url)

@@ -11,14 +11,14 @@ import pytest
 from interop.chromium import browsing
 from interop.websocket_echo import WebSocketEcho
 from support.configs import proxy_to
-from support.waiting import PATIENCE, wait_until
+from support.waiting import TIMEOUT, wait_until
 
 PAGE = Path(__file__).parent / "peers" / "browser" / "index.html"
-BROWSER_PATIENCE = 90.0
+BROWSER_TIMEOUT = 90.0
 EVENTS = ["one", "two", "three"]
 
 
-class Site:
+class PageHandler:
     """A backend's behaviour: the other side of the scenarios in PAGE."""
 
     def __init__(self):
@@ -41,7 +41,7 @@ class Site:
         peer.begin_chunked(200, {"content-type": "text/event-stream"})
         for event in EVENTS:
             peer.send_chunk(f"data: {event}\n\n".encode())
-            assert self._acknowledgements.acquire(timeout=PATIENCE), f"event {event} was held back"
+            assert self._acknowledgements.acquire(timeout=TIMEOUT), f"event {event} was held back"
         peer.send_chunk(b"event: end\ndata:\n\n")
         peer.end_chunks()
 
@@ -55,7 +55,7 @@ def echo():
 @pytest.fixture
 def run_scenario(gateway, new_backend, echo, authority, tmp_path):
     """Returns what the page reports. The browser stays open until the test ends."""
-    site = Site()
+    site = PageHandler()
     gateway.start(proxy_to(new_backend("site", site)) + f"""
         [routes.socket]
         path = "/socket"
@@ -64,7 +64,7 @@ def run_scenario(gateway, new_backend, echo, authority, tmp_path):
     with contextlib.ExitStack() as stack:
         def run(name):
             stack.enter_context(browsing(f"{gateway.https_url}/#{name}", authority.localhost, tmp_path))
-            return site.reports.get(timeout=BROWSER_PATIENCE)
+            return site.reports.get(timeout=BROWSER_TIMEOUT)
 
         yield run
 

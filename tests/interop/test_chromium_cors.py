@@ -10,10 +10,10 @@ from support.guards import filter_table, uses
 from support.tokens import SECRET, bearer, signer
 
 PAGE = Path(__file__).parent / "peers" / "browser" / "cors.html"
-BROWSER_PATIENCE = 90.0
+BROWSER_TIMEOUT = 90.0
 
 
-class Site:
+class PageHandler:
     """A backend's behaviour: serves PAGE and its calls, and takes its report."""
 
     def __init__(self, calls):
@@ -47,7 +47,7 @@ def test_a_page_sees_what_the_filter_allows_and_no_more(gateway, new_backend, au
         "anyone": call("/anyone/write", "PATCH", headers={**token, "X-Other": "1"}),
         "anyone with credentials": call("/anyone/cookie", credentials="include"),
     }
-    site = Site(calls)
+    site = PageHandler(calls)
     page = new_backend("site", site)
     api = new_backend("api", answer(200, b"api", {"Access-Control-Allow-Origin": "*", "X-Hidden": "1"}))
     routes = {"ours": uses("login", "ours"), "theirs": uses("theirs"), "anyone": uses("anyone")}
@@ -61,7 +61,7 @@ def test_a_page_sees_what_the_filter_allows_and_no_more(gateway, new_backend, au
         + "".join(f'[routes.{name}]\npath = "/{name}/**"\nurl = "{api.url}"\n{filters}'
                   for name, filters in routes.items()))
     with browsing(page.url, authority.localhost, tmp_path):
-        seen = site.reports.get(timeout=BROWSER_PATIENCE)
+        seen = site.reports.get(timeout=BROWSER_TIMEOUT)
 
     assert {name: each["status"] for name, each in seen.items() if each != "blocked"} == {
         "write": 200, "write again": 200, "no token": 401, "with credentials": 200, "anyone": 200}

@@ -11,8 +11,8 @@ from support.configs import proxy_to
 from support.waiting import let_time_pass
 
 PROJECT = Path(__file__).parent / "peers" / "h2spec"
-BUILD_PATIENCE = 600.0
-RUN_PATIENCE = 300.0
+BUILD_TIMEOUT = 600.0
+RUN_TIMEOUT = 300.0
 CASE_COUNT = 146
 
 # This frame is dropped inside libnghttp2, and nghttpd fails the case too.
@@ -30,7 +30,7 @@ def h2spec():
     program = PROJECT / "target" / "h2spec"
     build = subprocess.run(
         ["go", "build", "-buildvcs=false", "-o", program, "github.com/summerwind/h2spec/cmd/h2spec"],
-        cwd=PROJECT, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=BUILD_PATIENCE)
+        cwd=PROJECT, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=BUILD_TIMEOUT)
     assert build.returncode == 0, f"h2spec did not build:\n{build.stderr}"
     return program
 
@@ -41,7 +41,7 @@ def failed_cases(h2spec, port, folder, *options):
     command = [h2spec, "--host", port.host, "--port", str(port.number), "--strict", "--timeout", "3",
                "--junit-report", report, *options]
     run = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True,
-                         timeout=RUN_PATIENCE)
+                         timeout=RUN_TIMEOUT)
     print(run.stdout.partition("Failures:")[2] or run.stdout, run.stderr)
     cases = list(ElementTree.parse(report).iter("testcase"))
     assert len(cases) == CASE_COUNT
@@ -69,6 +69,6 @@ def test_h2spec_passes_in_the_clear(h2spec, gateway, new_backend, tmp_path):
 
     assert failed - DECIDED_BY_LIBNGHTTP2 - {INVALID_PREFACE} == set()
     # What that case asks for, which is the end of the connection.
-    wire = gateway.open_wire()
-    wire.send(b"INVALID CONNECTION PREFACE\r\n\r\n")
-    assert wire.read_until_closed().startswith(b"HTTP/1.1 400 ")
+    sock = gateway.open_socket()
+    sock.send(b"INVALID CONNECTION PREFACE\r\n\r\n")
+    assert sock.read_until_closed().startswith(b"HTTP/1.1 400 ")

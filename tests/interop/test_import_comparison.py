@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from interop.comparison import Case, Estate
+from interop.comparison import Case, SharedBackends
 from interop.deliberate_differences import KINDS, kinds_of
 from interop.import_probes import SPRING_GATEWAY, ZUUL_DETAILS, zuul_routing
 from interop.spring_gateways import SpringGateway
@@ -20,9 +20,9 @@ def differences(gateway, tmp_path):
     """Runs rounds of settings and probes. Returns the deliberate kinds seen, and fails on any other."""
     def run(name, *rounds):
         seen, faults = set(), []
-        with closing(Estate()) as estate, closing(SpringGateway(name, tmp_path, estate)) as peer:
+        with closing(SharedBackends()) as shared, closing(SpringGateway(name, tmp_path, shared)) as peer:
             def compare(probe):
-                return Case(probe, estate.outcome(peer.port, probe), estate.outcome(gateway.http_port, probe))
+                return Case(probe, shared.outcome(peer.port, probe), shared.outcome(gateway.http_port, probe))
 
             peer.start()
             for settings, probes in rounds:

@@ -19,7 +19,7 @@ from support.programs import curl, run_program
 
 BUILD = Path(os.environ.get("BUILD_DIR", BINARY.parent)).resolve()
 # Enough for a build that finds nothing in ccache.
-BUILD_PATIENCE = 1800
+BUILD_TIMEOUT = 1800
 FLAGS = re.compile(r"^(GATEHOUSE_WERROR|GATEHOUSE_SANITIZE|CMAKE_BUILD_TYPE|CMAKE_CXX_FLAGS\w*):\w+=(.*)$",
                    re.MULTILINE)
 
@@ -48,7 +48,7 @@ filters = ["script", "customer", "signed"]
 
 def run(*command, **options):
     result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True,
-                            timeout=BUILD_PATIENCE, **options)
+                            timeout=BUILD_TIMEOUT, **options)
     assert result.returncode == 0, result.stdout[-4000:] + result.stderr[-4000:]
     return result.stdout
 

@@ -19,7 +19,7 @@ from support.mock_eureka import MockEureka, instance
 from support.ports import Port
 from support.programs import run_program
 from support.shipped_plugins import lua_plugin
-from support.waiting import PATIENCE, wait_until
+from support.waiting import TIMEOUT, wait_until
 
 RULES = REPOSITORY / "config" / "prometheus-alerts.yml"
 GRAFANA = json.loads((REPOSITORY / "config" / "grafana-dashboard.json").read_text())
@@ -45,8 +45,8 @@ class Prometheus:
                 cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
 
     def wait_until_scraping(self):
-        wait_until(self._is_ready, "Prometheus to start", 3 * PATIENCE)
-        wait_until(lambda: self.query("up == 1"), "the first scrape", 3 * PATIENCE)
+        wait_until(self._is_ready, "Prometheus to start", 3 * TIMEOUT)
+        wait_until(lambda: self.query("up == 1"), "the first scrape", 3 * TIMEOUT)
 
     def get(self, path, parameters=()):
         status, body = call(self.port, "GET", f"/api/v1/{path}?{urllib.parse.urlencode(parameters)}")
@@ -70,7 +70,7 @@ class Prometheus:
 
 
 @dataclass
-class Site:
+class Deployment:
     gateway: Gateway
     admin: Port
     prometheus: Prometheus
@@ -86,7 +86,7 @@ class Site:
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory, authority):
+def deployment(tmp_path_factory, authority):
     """Route `orders` is well. `stock` has a dead server, and `reviews` has the same and a fallback."""
     with contextlib.ExitStack() as stack:
         def keep(thing):
@@ -138,7 +138,7 @@ def site(tmp_path_factory, authority):
         rules = re.sub(r"(?m)^ +for: .*\n", "", RULES.read_text()).replace("[5m]", "[15s]")
         prometheus = keep(Prometheus(tmp_path_factory.mktemp("prometheus"), admin, rules))
         prometheus.wait_until_scraping()
-        yield Site(gateway, admin, prometheus)
+        yield Deployment(gateway, admin, prometheus)
 
 
 def as_grafana_sends(query):
@@ -149,44 +149,45 @@ def test_promtool_accepts_the_rules():
     run_program("promtool", "check", "rules", "--lint-fatal", RULES)
 
 
-def test_promtool_accepts_the_metrics(site):
-    status, text = call(site.admin, "GET", "/metrics", headers={"Accept": "text/plain"})
+def test_promtool_accepts_the_metrics(deployment):
+    status, text = call(deployment.admin, "GET", "/metrics", headers={"Accept": "text/plain"})
     assert status == 200 and "gatehouse_request_duration_seconds_bucket" in text
     result = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True, text=True,
-                            timeout=PATIENCE)
+                            timeout=TIMEOUT)
     assert (result.returncode, result.stdout + result.stderr) == (0, "")
 
 
-def test_queries_name_only_metrics_that_exist(site):
-    queries = [rule["query"] for rule in site.prometheus.rules()] + [target["expr"] for target in TARGETS]
+def test_queries_name_only_metrics_that_exist(deployment):
+    queries = [rule["query"] for rule in deployment.prometheus.rules()] + [target["expr"]
+                                                                           for target in TARGETS]
     named = set(re.findall(r"\b(?:gatehouse|process)_\w+", " ".join(queries)))
     assert len(named) > 20
-    assert named - set(site.prometheus.get("label/__name__/values")) == set()
+    assert named - set(deployment.prometheus.get("label/__name__/values")) == set()
 
 
-def test_each_grafana_query_has_data_with_the_labels_of_its_legend(site):
+def test_each_grafana_query_has_data_with_the_labels_of_its_legend(deployment):
     for target in TARGETS:
         query = as_grafana_sends(target["expr"])
-        series = site.wait_with_traffic(lambda: site.prometheus.query(query), f"data for {query}")
+        series = deployment.wait_with_traffic(lambda: deployment.prometheus.query(query), f"data for {query}")
         legend = set(re.findall(r"{{(\w+)}}", target["legendFormat"])) - {"arm"}
         assert legend <= {label for each in series for label in each["metric"]}, query
 
 
-def test_durations_are_in_seconds(site):
+def test_durations_are_in_seconds(deployment):
     series = 'gatehouse_request_duration_seconds_{}{{route="orders"}}'.format
     for query in (f"histogram_quantile(0.5, {series('bucket')})", f"{series('sum')} / {series('count')}"):
-        [result] = site.prometheus.query(query)
-        assert 1e-6 < float(result["value"][1]) < PATIENCE, query
+        [result] = deployment.prometheus.query(query)
+        assert 1e-6 < float(result["value"][1]) < TIMEOUT, query
 
 
-def test_each_grafana_variable_has_values(site):
+def test_each_grafana_variable_has_values(deployment):
     for variable in GRAFANA["templating"]["list"]:
         if variable["type"] == "query":
             selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
-            assert site.prometheus.get(f"label/{label}/values", {"match[]": as_grafana_sends(selector)})
+            assert deployment.prometheus.get(f"label/{label}/values", {"match[]": as_grafana_sends(selector)})
 
 
-def test_alerts_fire_for_the_faults_and_for_nothing_else(site):
+def test_alerts_fire_for_the_faults_and_for_nothing_else(deployment):
     expected = {
         ("GatehouseRouteFailing", "stock"), ("GatehouseBreakerOpen", "stock"),
         ("GatehouseRouteFallingBack", "reviews"), ("GatehouseServiceDown", "stock"),
@@ -196,16 +197,16 @@ def test_alerts_fire_for_the_faults_and_for_nothing_else(site):
 
     def is_as_expected():
         nonlocal firing
-        alerts = [alert["labels"] for alert in site.prometheus.get("alerts")["alerts"]]
+        alerts = [alert["labels"] for alert in deployment.prometheus.get("alerts")["alerts"]]
         firing = {(labels["alertname"], labels.get("route") or labels.get("service") or labels.get("name"))
                   for labels in alerts if labels["alertname"] not in ALERTS_ON_SPEED}
         return firing == expected
 
     with contextlib.suppress(TimeoutError):  # the assertion tells more
-        site.wait_with_traffic(is_as_expected, "the alerts")
+        deployment.wait_with_traffic(is_as_expected, "the alerts")
     assert firing == expected
 
-    rules = site.prometheus.rules()
+    rules = deployment.prometheus.rules()
     assert [rule for rule in rules if rule["health"] == "err"] == []
     for alert in (alert for rule in rules for alert in rule["alerts"]):
         assert not re.search("error expanding|no value|  ", " ".join(alert["annotations"].values())), alert

@@ -12,11 +12,11 @@ import pytest
 
 from interop.service_manager import WATCHED, NotifySocket, Service, listening_sockets
 from support.configs import HELLO, responder
+from support.discovery import TO_BILLING
 from support.mock_eureka import eureka_table, instance
-from support.mock_sources import TO_BILLING
 from support.programs import curl
 from support.puppet import HANDLED, TWO_WORKERS, on_each_worker, puppet, script
-from support.waiting import PATIENCE, Stopwatch, let_time_pass, wait_until
+from support.waiting import TIMEOUT, Stopwatch, let_time_pass, wait_until
 
 CHANGED = responder("changed", 'path = "/hello/**"')
 BROKEN = HELLO + "mistake = true\n"
@@ -58,13 +58,13 @@ def test_it_is_ready_only_once_it_has_its_servers(gateway, notify, eureka, backe
 
     def answer_late(peer, request):
         asked.set()
-        may_answer.wait(PATIENCE)
+        may_answer.wait(TIMEOUT)
         eureka.serve(peer, request)
 
     since_launch = Stopwatch()
     gateway.launch_through(WATCHED, eureka_table(new_backend("slow", answer_late).url + "/eureka/")
                            + TO_BILLING)
-    assert asked.wait(PATIENCE)
+    assert asked.wait(TIMEOUT)
     let_time_pass(0.3)
     was_ready = notify.having("READY")
     may_answer.set()

@@ -5,7 +5,7 @@ import subprocess
 
 from support.configs import proxy_to
 
-SCAN_PATIENCE = 600.0
+SCAN_TIMEOUT = 600.0
 # All but the simulated clients and the list of every cipher, which are slow and rate nothing new.
 CHECKS = ["--protocols", "--standard", "--fs", "--server-preference", "--server-defaults", "--vulnerable"]
 BELOW_MEDIUM = {"OK", "INFO", "LOW"}
@@ -32,7 +32,7 @@ def scan(port, root, folder):
         ["testssl", "--nodns", "none", "--warnings", "batch", "--quiet", "--color", "0", "--add-ca", root,
          "--openssl", openssl, "--jsonfile", report, *CHECKS, port.address],
         cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace",
-        timeout=SCAN_PATIENCE)
+        timeout=SCAN_TIMEOUT)
     print(run.stdout, run.stderr)
     assert run.returncode == 0
     # With several certificates, an ID is followed by the certificate's number.

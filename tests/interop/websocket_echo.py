@@ -7,7 +7,7 @@ import threading
 import websockets
 
 from support.ports import Port
-from support.waiting import PATIENCE
+from support.waiting import TIMEOUT
 
 
 class WebSocketEcho:
@@ -21,7 +21,7 @@ class WebSocketEcho:
 
     def close(self) -> None:
         self._stopping.set()
-        self._thread.join(PATIENCE)
+        self._thread.join(TIMEOUT)
         self.port.close()
 
     async def _serve(self) -> None:

@@ -6,6 +6,7 @@ import socket
 from collections.abc import Iterator
 from typing import Any
 
+from support.buffered_socket import BufferedSocket
 from support.client import Exchange
 from support.exposition import Metrics
 from support.gateway import Gateway
@@ -13,8 +14,7 @@ from support.http1_client import Http1Client
 from support.logs import Record
 from support.messages import Fields, Response
 from support.ports import Port
-from support.waiting import PATIENCE, wait_until
-from support.wire import Wire
+from support.waiting import TIMEOUT, wait_until
 
 API = ["status", "routes", "services", "certificates", "apps", "failures", "history"]
 
@@ -30,13 +30,13 @@ class AdminListener:
     def connect(self) -> Http1Client:
         return self._gateway.http1(self.port)
 
-    def connect_narrowly(self) -> Http1Client:
+    def connect_with_small_window(self) -> Http1Client:
         """With so small a window that a client that does not read soon holds the sender up."""
         connection = socket.socket()
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
-        connection.settimeout(PATIENCE)
+        connection.settimeout(TIMEOUT)
         connection.connect((self.port.host, self.port.number))
-        return Http1Client(Wire(connection), "localhost")
+        return Http1Client(BufferedSocket(connection), "localhost")
 
     def request(self, method: str, target: str, headers: Fields = (), body: bytes | None = None) -> Response:
         with contextlib.closing(self.connect()) as client:

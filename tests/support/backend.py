@@ -9,7 +9,7 @@ from support import http1
 from support.messages import Fields, Request, Truncated
 from support.ports import Port
 from support.scripted_backend import Peer
-from support.waiting import PATIENCE, wait_until
+from support.waiting import TIMEOUT, wait_until
 
 Behaviour = Callable[[Peer, Request], None]
 
@@ -78,14 +78,14 @@ class Backend:
     def stop(self) -> None:
         """Closes every connection and refuses new ones, but keeps the port for `start`."""
         _wake(self._listener)
-        self._acceptor.join(PATIENCE)
+        self._acceptor.join(TIMEOUT)
         self._listener.close()
         self.drop_connections()
 
     def drop_connections(self) -> None:
         for peer, thread in self._serving.copy().items():
             _wake(peer.socket)
-            thread.join(PATIENCE)
+            thread.join(TIMEOUT)
 
     def close(self) -> None:
         self.stop()

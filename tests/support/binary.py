@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Mapping
 from pathlib import Path
 
-from support.waiting import PATIENCE
+from support.waiting import TIMEOUT
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("GATEHOUSE", REPOSITORY / "build" / "gatehouse")).resolve()
@@ -25,7 +25,7 @@ def run_gatehouse(folder: Path, *arguments: str | Path,
                   env: Mapping[str, str] | None = None) -> subprocess.CompletedProcess[str]:
     result = subprocess.run([BINARY, *arguments], cwd=folder, env=environment_for(folder, env),
                             stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace",
-                            timeout=PATIENCE)
+                            timeout=TIMEOUT)
     assert not SANITIZER_REPORT.search(result.stderr), result.stderr
     return result
 

@@ -9,7 +9,7 @@ from support.messages import Fields, Headers, Request, Response
 from support.scripted_backend import Peer
 
 CACHED = 'filters = ["recent"]\n'
-OBEYING = "obey_clients = true"
+OBEY_CLIENTS = "obey_clients = true"
 FRESH = {"Cache-Control": "max-age=600"}
 PUBLIC = {"Cache-Control": "public, max-age=600"}
 EXPIRED = {"Cache-Control": "max-age=600", "Age": "700"}
@@ -32,7 +32,7 @@ def texts(gateway: Gateway, target: str, *requests: Fields) -> str:
     return " ".join(gateway.get(target, headers).text for headers in requests)
 
 
-class Site:
+class CachedSite:
     """A page's body is the number of requests that its path has had, unless it is given another.
 
     A path without a page is fresh for ten minutes.

@@ -17,10 +17,10 @@ def assert_cancelled_downloads_spare_their_neighbour(gateway: Gateway, scripted:
     for _ in range(DOWNLOADS):
         download = client.open_stream(client.pseudo_fields("GET", "/download"))
         stream = backend.next(HEADERS).stream
-        backend.wire.send(frame(HEADERS, END_HEADERS, stream, OK))
+        backend.sock.send(frame(HEADERS, END_HEADERS, stream, OK))
         download.read_next_head()
         download.cancel()
         assert backend.next(RST_STREAM).stream == stream
         backend.send_and_catch_up(frame(DATA, 0, stream, bytes(1000)) * FRAMES_UNDER_WAY)
-    backend.wire.send(frame(HEADERS, END_HEADERS | END_STREAM, neighbours_stream, OK))
+    backend.sock.send(frame(HEADERS, END_HEADERS | END_STREAM, neighbours_stream, OK))
     assert neighbour.read_response().status == 200

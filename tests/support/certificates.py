@@ -58,7 +58,7 @@ class Certificate:
         return copy
 
 
-class Authority:
+class CertificateAuthority:
     """Issues through an intermediate, so a client that trusts only `root` needs the whole chain."""
 
     def __init__(self, folder: Path, name: str = "Test") -> None:

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 
+from support.buffered_socket import BufferedSocket
 from support.messages import Fields, Headers, Response
-from support.wire import Wire
 
 
 class Exchange(ABC):
@@ -64,8 +64,8 @@ class Exchange(ABC):
 
 
 class Client(ABC):
-    def __init__(self, wire: Wire, authority: str) -> None:
-        self.wire = wire
+    def __init__(self, sock: BufferedSocket, authority: str) -> None:
+        self.sock = sock
         self.authority = authority
 
     @abstractmethod
@@ -94,7 +94,7 @@ class Client(ABC):
         return self.request("GET", target, headers)
 
     def close(self) -> None:
-        self.wire.close()
+        self.sock.close()
 
     def _begin(self, method: str, target: str, headers: Headers, has_body: bool) -> Exchange:
         others = Headers(field for field in headers.fields if field[0].lower() != "host")

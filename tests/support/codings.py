@@ -9,9 +9,9 @@ import zstandard
 from support.messages import Response
 
 ENCODINGS = ["zstd", "br", "gzip"]
-SQUEEZED = 'filters = ["squeeze"]\n'
+COMPRESSED = 'filters = ["squeeze"]\n'
 TEXT = {"Content-Type": "text/plain"}
-PROSE = b"".join(b"line %d of a text that repeats itself\n" % number for number in range(500))
+LONG_TEXT = b"".join(b"line %d of a text that repeats itself\n" % number for number in range(500))
 
 
 def compress(*keys: str) -> str:

@@ -25,10 +25,10 @@ class Message:
     trailers: list[tuple[str, str]]
     cut: int  # where a fault that concerns this body strikes; before its last byte
 
-    def pieces(self, dice: random.Random, cut_short: bool) -> Iterator[bytes]:
+    def pieces(self, rng: random.Random, cut_short: bool) -> Iterator[bytes]:
         rest = self.body[:self.cut] if cut_short else self.body
         while rest:
-            size = dice.choice((1, 10, 1000, 16_384, 70_000, dice.randint(1, len(rest))))
+            size = rng.choice((1, 10, 1000, 16_384, 70_000, rng.randint(1, len(rest))))
             yield rest[:size]
             rest = rest[size:]
 
@@ -48,32 +48,32 @@ class Plan:
                 f"{self.status} with {len(self.response.body)} bytes down)")
 
 
-def draw_plan(dice: random.Random, target: str) -> Plan:
-    fault = dice.choice(list(Fault)) if dice.random() < 0.4 else Fault.NONE
-    uploads = fault in (Fault.CLIENT_QUITS_UPLOADING, Fault.BACKEND_QUITS_READING) or dice.random() < 0.6
-    downloads = fault != Fault.NONE or dice.random() < 0.85
-    return Plan(method=dice.choice(("POST", "PUT", "PATCH") if uploads else ("GET", "DELETE")),
-                target=f"{target}?q=a%20b+{dice.getrandbits(32)}",
-                request=_draw_message(dice, uploads),
-                hints=fault == Fault.NONE and dice.random() < 0.2,
-                status=dice.choice((200, 201, 404, 500) if downloads else (204, 304)),
-                response=_draw_message(dice, downloads),
+def draw_plan(rng: random.Random, target: str) -> Plan:
+    fault = rng.choice(list(Fault)) if rng.random() < 0.4 else Fault.NONE
+    uploads = fault in (Fault.CLIENT_QUITS_UPLOADING, Fault.BACKEND_QUITS_READING) or rng.random() < 0.6
+    downloads = fault != Fault.NONE or rng.random() < 0.85
+    return Plan(method=rng.choice(("POST", "PUT", "PATCH") if uploads else ("GET", "DELETE")),
+                target=f"{target}?q=a%20b+{rng.getrandbits(32)}",
+                request=_draw_message(rng, uploads),
+                hints=fault == Fault.NONE and rng.random() < 0.2,
+                status=rng.choice((200, 201, 404, 500) if downloads else (204, 304)),
+                response=_draw_message(rng, downloads),
                 fault=fault)
 
 
-def _draw_message(dice: random.Random, has_body: bool) -> Message:
-    headers = _draw_fields(dice, dice.randint(0, 6))
+def _draw_message(rng: random.Random, has_body: bool) -> Message:
+    headers = _draw_fields(rng, rng.randint(0, 6))
     if not has_body:
         return Message(headers, b"", [], 0)
-    body = dice.randbytes(dice.choice((dice.choice(SIZES), dice.randint(1, 100_000))))
+    body = rng.randbytes(rng.choice((rng.choice(SIZES), rng.randint(1, 100_000))))
     trailers = []
-    if dice.random() < 0.5:
+    if rng.random() < 0.5:
         headers.append(("content-length", str(len(body))))
     else:
-        trailers = _draw_fields(dice, dice.randint(0, 2))
-    return Message(headers, body, trailers, dice.randrange(len(body)))
+        trailers = _draw_fields(rng, rng.randint(0, 2))
+    return Message(headers, body, trailers, rng.randrange(len(body)))
 
 
-def _draw_fields(dice: random.Random, count: int) -> list[tuple[str, str]]:
-    return [(f"x-drawn-{dice.randrange(4)}", dice.randbytes(dice.choice((1, 10, 700))).hex())
+def _draw_fields(rng: random.Random, count: int) -> list[tuple[str, str]]:
+    return [(f"x-drawn-{rng.randrange(4)}", rng.randbytes(rng.choice((1, 10, 700))).hex())
             for _ in range(count)]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from support.certificates import Certificate
 from support.ports import Port
-from support.waiting import PATIENCE, wait_until
+from support.waiting import TIMEOUT, wait_until
 
 NGINX_CONFIG = """
 daemon off;
@@ -70,4 +70,4 @@ def _running(port: Port, name: str, *arguments: str | Path) -> Iterator[None]:
         yield
     finally:
         process.kill()
-        process.wait(PATIENCE)
+        process.wait(TIMEOUT)

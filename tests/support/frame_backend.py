@@ -11,16 +11,16 @@ class FrameBackend:
     """Accepts a connection and exchanges settings. After that it sends and reads only when told to."""
 
     def __init__(self, scripted: ScriptedBackend) -> None:
-        self.wire = scripted.accept()
-        assert self.wire.read_exactly(len(PREFACE)) == PREFACE
-        self.wire.send(frame(SETTINGS) + frame(SETTINGS, ACK))
+        self.sock = scripted.accept()
+        assert self.sock.read_exactly(len(PREFACE)) == PREFACE
+        self.sock.send(frame(SETTINGS) + frame(SETTINGS, ACK))
 
     def next(self, kind: int) -> Frame:
         """Skips frames of other kinds, and raises if the connection ends first."""
-        while (got := read_frame(self.wire)).kind != kind:
+        while (got := read_frame(self.sock)).kind != kind:
             pass
         return got
 
     def send_and_catch_up(self, data: bytes) -> None:
-        self.wire.send(data + frame(PING, payload=MARKER))
+        self.sock.send(data + frame(PING, payload=MARKER))
         self.next(PING)

@@ -10,15 +10,15 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from support.binary import BINARY, SANITIZER_REPORT, environment_for
-from support.certificates import Authority, client_context
+from support.buffered_socket import BufferedSocket
+from support.certificates import CertificateAuthority, client_context
 from support.client import Client
 from support.http1_client import Http1Client
 from support.http2_client import Http2Client
 from support.logs import AccessLog, EventLog
 from support.messages import Fields, Response, Truncated
 from support.ports import Port
-from support.waiting import PATIENCE, wait_until
-from support.wire import Wire
+from support.waiting import TIMEOUT, wait_until
 
 
 class Gateway:
@@ -26,7 +26,7 @@ class Gateway:
     gets `http` on `http_port` and `https` on `https_port`, with the authority's localhost certificate.
     """
 
-    def __init__(self, folder: Path, authority: Authority) -> None:
+    def __init__(self, folder: Path, authority: CertificateAuthority) -> None:
         self.folder = folder
         self.authority = authority
         self.binary = BINARY
@@ -40,7 +40,7 @@ class Gateway:
         self.events = self.stderr
         self.access = AccessLog(folder / "stdout.log")
         self._process: subprocess.Popen[bytes] | None = None
-        self._wires: list[Wire] = []
+        self._socks: list[BufferedSocket] = []
 
     # Life cycle
 
@@ -94,7 +94,7 @@ class Gateway:
     def reload(self, config: str | None = None) -> None:
         assert self.try_reload(config), f"the reload was refused:\n{self.events.text()}"
 
-    def holdings(self, workers: int = 1) -> list[tuple[int, int]]:
+    def buffers_and_exchanges(self, workers: int = 1) -> list[tuple[int, int]]:
         """The buffers and exchanges that each worker holds. Needs the log level "debug"."""
         start = self.events.path.stat().st_size
         self.signal(signal.SIGUSR1)
@@ -107,7 +107,7 @@ class Gateway:
         return reports()
 
     def wait_for_exit(self) -> int:
-        return self.process.wait(PATIENCE)
+        return self.process.wait(TIMEOUT)
 
     def stop(self) -> None:
         """Fails unless SIGTERM ends the process cleanly."""
@@ -117,7 +117,7 @@ class Gateway:
         process, self._process = self._process, None
         try:
             process.terminate()
-            status = process.wait(PATIENCE)
+            status = process.wait(TIMEOUT)
         finally:
             process.kill()
             process.wait()
@@ -133,19 +133,19 @@ class Gateway:
 
     # Clients
 
-    def open_wire(self, port: Port | None = None, source: str | None = None) -> Wire:
+    def open_socket(self, port: Port | None = None, source: str | None = None) -> BufferedSocket:
         port = port or self.http_port
         return self._keep(socket.create_connection(
-            (port.host, port.number), PATIENCE, (source, 0) if source else None))
+            (port.host, port.number), TIMEOUT, (source, 0) if source else None))
 
     def open_tls(self, context: ssl.SSLContext | None = None, server_name: str | None = "localhost",
-                 port: Port | None = None, session: ssl.SSLSession | None = None) -> Wire:
+                 port: Port | None = None, session: ssl.SSLSession | None = None) -> BufferedSocket:
         context = context or client_context(self.authority.root)
-        plain = self.open_wire(port or self.https_port).socket
+        plain = self.open_socket(port or self.https_port).socket
         return self._keep(context.wrap_socket(plain, server_hostname=server_name, session=session))
 
     def http1(self, port: Port | None = None, source: str | None = None) -> Http1Client:
-        return Http1Client(self.open_wire(port, source), "localhost")
+        return Http1Client(self.open_socket(port, source), "localhost")
 
     def https1(self, server_name: str = "localhost", port: Port | None = None) -> Http1Client:
         context = client_context(self.authority.root, ["http/1.1"])
@@ -156,7 +156,7 @@ class Gateway:
         return Http2Client(self.open_tls(context, server_name, port), server_name)
 
     def h2c(self, port: Port | None = None) -> Http2Client:
-        return Http2Client(self.open_wire(port), "localhost", "http")
+        return Http2Client(self.open_socket(port), "localhost", "http")
 
     def connect(self, protocol: str) -> Client:
         """`protocol` is "http1", "https1", "http2" or "h2c"."""
@@ -187,13 +187,13 @@ class Gateway:
         wait_until(lambda: self.is_serving(target, body), f"{target} to be served by {body or 'anyone'}")
 
     def drop_clients(self) -> None:
-        while self._wires:
-            self._wires.pop().reset()
+        while self._socks:
+            self._socks.pop().reset()
 
-    def _keep(self, connection: socket.socket) -> Wire:
-        wire = Wire(connection)
-        self._wires.append(wire)
-        return wire
+    def _keep(self, connection: socket.socket) -> BufferedSocket:
+        sock = BufferedSocket(connection)
+        self._socks.append(sock)
+        return sock
 
     def _is_ready(self) -> bool:
         assert self.process.poll() is None, f"gatehouse exited at start:\n{self.stderr.text()}"

@@ -10,7 +10,7 @@ from typing import Any
 import grpc  # type: ignore[import]
 
 from support.certificates import Certificate
-from support.waiting import PATIENCE
+from support.waiting import TIMEOUT
 
 OPTIONS = [("grpc.enable_http_proxy", 0), ("grpc.enable_retries", 0), ("grpc.use_local_subchannel_pool", 1)]
 DETAILS = b"\x00\xff binary details"
@@ -49,7 +49,7 @@ class GrpcServer:
         self._server.start()
 
     def close(self) -> None:
-        self._server.stop(None).wait(PATIENCE)
+        self._server.stop(None).wait(TIMEOUT)
 
     def _echo(self, message: bytes, context: Any) -> bytes:
         metadata = [(key, value) for key, value in context.invocation_metadata() if key.startswith("probe")]
@@ -77,7 +77,7 @@ class GrpcServer:
             ended.set()
         self.hanging.put(ended)
         yield from message.split()
-        ended.wait(2 * PATIENCE)
+        ended.wait(2 * TIMEOUT)
 
     def _join(self, messages: Iterator[bytes], context: Any) -> bytes:
         return b"".join(messages)

@@ -2,16 +2,16 @@
 
 from support import websocket
 from support.client import Client
-from support.origin import Origin
+from support.stream_backend import StreamBackend
 
 FRAME, EVENT = b"\x81\x02hi", b"data: tick\n\n"
 PIECE, PIECES = bytes(range(256)) * 4, 200
 
 
 class HeldWebSocket:
-    def __init__(self, client: Client, origin: Origin, target: str = "/held") -> None:
+    def __init__(self, client: Client, stream_backend: StreamBackend, target: str = "/held") -> None:
         self._tunnel = websocket.offer(client, target)
-        self._call = origin.next_call()
+        self._call = stream_backend.next_call()
         websocket.accept(self._call)
         websocket.expect_accepted(self._tunnel)
 
@@ -28,9 +28,9 @@ class HeldWebSocket:
 
 
 class HeldEvents:
-    def __init__(self, client: Client, origin: Origin, target: str = "/held") -> None:
+    def __init__(self, client: Client, stream_backend: StreamBackend, target: str = "/held") -> None:
         self._exchange = client.begin("GET", target)
-        self._call = origin.next_call()
+        self._call = stream_backend.next_call()
         self._call.send_head(200, {"content-type": "text/event-stream"})
 
     def advance(self) -> None:
@@ -45,9 +45,9 @@ class HeldEvents:
 class HeldDownload:
     """Its length is known, and it can advance PIECES times."""
 
-    def __init__(self, client: Client, origin: Origin, target: str = "/held") -> None:
+    def __init__(self, client: Client, stream_backend: StreamBackend, target: str = "/held") -> None:
         self._exchange = client.begin("GET", target)
-        self._call = origin.next_call()
+        self._call = stream_backend.next_call()
         self._call.send_head(200, {"content-length": str(len(PIECE) * PIECES)})
         self._left = PIECES
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from support.buffered_socket import READ_SIZE, BufferedSocket
 from support.messages import Fields, Headers, Truncated
-from support.wire import READ_SIZE, Wire
 
 LAST_CHUNK = b"0\r\n\r\n"
 FIELD_LINE = re.compile(r"([!#$%&'*+.^_`|~0-9A-Za-z-]+):[ \t]*([^\r\n\0]*?)[ \t]*")
@@ -32,43 +32,44 @@ def is_chunked(headers: Headers) -> bool:
     return headers.get("transfer-encoding") == "chunked"
 
 
-def read_fields(wire: Wire) -> Headers:
+def read_fields(sock: BufferedSocket) -> Headers:
     headers = Headers()
-    while line := wire.read_line():
+    while line := sock.read_line():
         match = FIELD_LINE.fullmatch(line)
         assert match, f"malformed field line {line!r}"
         headers.fields.append((match[1], match[2]))
     return headers
 
 
-def read_body(wire: Wire, headers: Headers, trailers: Headers, *, until_closed: bool) -> Iterator[bytes]:
+def read_body(sock: BufferedSocket, headers: Headers, trailers: Headers, *,
+              until_closed: bool) -> Iterator[bytes]:
     """Yields a body as it arrives. `until_closed` says what the absence of framing fields means."""
     length = headers.get("content-length")
     if "transfer-encoding" in headers:
         assert is_chunked(headers) and length is None, f"ambiguous framing in {headers}"
-        yield from _read_chunks(wire)
-        trailers.fields += read_fields(wire).fields
+        yield from _read_chunks(sock)
+        trailers.fields += read_fields(sock).fields
     elif length is not None:
-        yield from _read_counted(wire, int(length))
+        yield from _read_counted(sock, int(length))
     elif until_closed:
-        yield from iter(wire.read_some, b"")
-        if wire.was_reset:
+        yield from iter(sock.read_some, b"")
+        if sock.was_reset:
             raise Truncated("the connection was reset")
 
 
-def _read_chunks(wire: Wire) -> Iterator[bytes]:
+def _read_chunks(sock: BufferedSocket) -> Iterator[bytes]:
     while True:
-        line = wire.read_line()
+        line = sock.read_line()
         assert re.fullmatch("[0-9a-fA-F]+", line), f"malformed chunk size {line!r}"
         if not (size := int(line, 16)):
             return
-        yield from _read_counted(wire, size)
-        assert wire.read_exactly(2) == b"\r\n", "a chunk is longer than its size"
+        yield from _read_counted(sock, size)
+        assert sock.read_exactly(2) == b"\r\n", "a chunk is longer than its size"
 
 
-def _read_counted(wire: Wire, remaining: int) -> Iterator[bytes]:
+def _read_counted(sock: BufferedSocket, remaining: int) -> Iterator[bytes]:
     while remaining:
-        piece = wire.read_some(min(remaining, READ_SIZE))
+        piece = sock.read_some(min(remaining, READ_SIZE))
         if not piece:
             raise Truncated(f"the connection ended {remaining} bytes early")
         remaining -= len(piece)

@@ -9,9 +9,9 @@ from typing import Any
 
 from h2 import config, connection, errors, events, settings  # type: ignore[import]
 
+from support.buffered_socket import BufferedSocket
 from support.client import Client, Exchange
 from support.messages import Fields, Headers, Response, Truncated
-from support.wire import Wire
 
 NO_ERROR, PROTOCOL_ERROR, REFUSED_STREAM, CANCEL = 0, 1, 7, 8
 FRAME_HEADER_SIZE = 9
@@ -101,8 +101,8 @@ class Http2Stream(Exchange):
 
 
 class Http2Client(Client):
-    def __init__(self, wire: Wire, authority: str, scheme: str = "https") -> None:
-        super().__init__(wire, authority)
+    def __init__(self, sock: BufferedSocket, authority: str, scheme: str = "https") -> None:
+        super().__init__(sock, authority)
         self.scheme = scheme
         self.goaways: list[tuple[int, int]] = []  # last stream ID and error code
         self._streams: dict[int, Http2Stream] = {}
@@ -140,7 +140,7 @@ class Http2Client(Client):
     def flush(self) -> None:
         if data := self.session.data_to_send():
             try:
-                self.wire.send(data)
+                self.sock.send(data)
             except TimeoutError:
                 raise
             except OSError:
@@ -161,8 +161,8 @@ class Http2Client(Client):
         return self.open_stream(self.pseudo_fields(method, target, host) + fields, end_stream=not has_body)
 
     def _receive_frame(self) -> None:
-        header = self.wire.read_exactly(FRAME_HEADER_SIZE)
-        payload = self.wire.read_exactly(int.from_bytes(header[:3], "big"))
+        header = self.sock.read_exactly(FRAME_HEADER_SIZE)
+        payload = self.sock.read_exactly(int.from_bytes(header[:3], "big"))
         if header[3] == GOAWAY_FRAME:
             # Kept from h2, which would refuse the frames that follow a graceful GOAWAY.
             self.goaways.append((int.from_bytes(payload[:4], "big"), int.from_bytes(payload[4:8], "big")))

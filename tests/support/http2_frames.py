@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from hpack import Encoder, NeverIndexedHeaderTuple  # type: ignore[import]
 
+from support.buffered_socket import BufferedSocket
 from support.certificates import client_context
 from support.gateway import Gateway
 from support.messages import Truncated
-from support.wire import Wire
 
 PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 DATA, HEADERS, PRIORITY, RST_STREAM, SETTINGS, _, PING, GOAWAY, WINDOW_UPDATE, CONTINUATION = range(10)
@@ -58,17 +58,17 @@ class Frame:
     payload: bytes
 
 
-def read_frame(wire: Wire) -> Frame:
-    header = wire.read_exactly(9)
+def read_frame(sock: BufferedSocket) -> Frame:
+    header = sock.read_exactly(9)
     kind, flags, stream = struct.unpack(">BBI", header[3:])
-    return Frame(kind, flags, stream, wire.read_exactly(int.from_bytes(header[:3], "big")))
+    return Frame(kind, flags, stream, sock.read_exactly(int.from_bytes(header[:3], "big")))
 
 
 class FrameClient:
     """Exchanges settings over TLS. After that it sends and reads only when told to."""
 
     def __init__(self, gateway: Gateway, stream_window: int = DEFAULT_WINDOW) -> None:
-        self.wire: Wire = gateway.open_tls(client_context(gateway.authority.root, ["h2"]))
+        self.sock: BufferedSocket = gateway.open_tls(client_context(gateway.authority.root, ["h2"]))
         self.received: list[Frame] = []
         self.send(PREFACE + frame(SETTINGS, payload=struct.pack(">HI", INITIAL_WINDOW_SIZE, stream_window)))
         assert self.read_until(lambda got: got.kind == SETTINGS and got.flags == ACK), "no settings came"
@@ -84,7 +84,7 @@ class FrameClient:
     def send(self, data: bytes) -> None:
         """What the server sent before it closed can still be read."""
         with contextlib.suppress(ConnectionError, ssl.SSLEOFError, ssl.SSLZeroReturnError):
-            self.wire.send(data)
+            self.sock.send(data)
 
     def send_and_catch_up(self, data: bytes) -> bool:
         """Waits until the server has read the data; False if it closed the connection instead."""
@@ -95,7 +95,7 @@ class FrameClient:
         """False if the connection ends first."""
         try:
             while True:
-                self.received.append(read_frame(self.wire))
+                self.received.append(read_frame(self.sock))
                 if is_wanted(self.received[-1]):
                     return True
         except Truncated:

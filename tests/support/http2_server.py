@@ -11,16 +11,16 @@ from typing import Any
 
 from h2 import config, connection, events, settings  # type: ignore[import]
 
-from support.call import Call
 from support.http2_client import CONNECTION_WINDOW, GOAWAY_FRAME, NO_ERROR, decode_fields
 from support.messages import Fields, Headers, Request, Truncated
 from support.scripted_backend import Peer
-from support.waiting import PATIENCE
+from support.server_call import ServerCall
+from support.waiting import TIMEOUT
 
 INTERNAL_ERROR = 2
 
 
-class Http2Call(Call):
+class Http2Call(ServerCall):
     def __init__(self, server: "Http2Server", stream_id: int, block: list[tuple[str, str]]) -> None:
         self.pseudo = {name: value for name, value in block if name.startswith(":")}
         headers = Headers(field for field in block if field[0] not in self.pseudo)
@@ -79,7 +79,7 @@ class Http2Call(Call):
 
     def is_cancelled(self) -> bool:
         with self.server.changed:
-            return self.server.changed.wait_for(self._is_cut, PATIENCE)
+            return self.server.changed.wait_for(self._is_cut, TIMEOUT)
 
     def handle(self, event: Any) -> None:
         if isinstance(event, events.DataReceived) and event.data:
@@ -120,12 +120,12 @@ class Http2Server:
         self.session.initiate_connection()
         self.session.increment_flow_control_window(CONNECTION_WINDOW)
 
-    def serve(self, on_call: Callable[[Call], None]) -> None:
+    def serve(self, on_call: Callable[[ServerCall], None]) -> None:
         """Returns when the connection ends, and raises if the gateway breaks the protocol."""
         try:
             self.flush()
             while not self.closed:
-                if self.peer.has_input(within=PATIENCE):
+                if self.peer.has_input(within=TIMEOUT):
                     with self.changed:
                         self._receive(on_call)
                         self.changed.notify_all()
@@ -157,10 +157,10 @@ class Http2Server:
             self.peer.send(data)
 
     def wait_for(self, condition: Callable[[], bool]) -> None:
-        if not self.changed.wait_for(condition, PATIENCE):
+        if not self.changed.wait_for(condition, TIMEOUT):
             raise TimeoutError("the gateway sent nothing that the HTTP/2 backend was waiting for")
 
-    def _receive(self, on_call: Callable[[Call], None]) -> None:
+    def _receive(self, on_call: Callable[[ServerCall], None]) -> None:
         data = self.peer.read_some()
         self.closed = not data
         for event in self.session.receive_data(data):

@@ -3,12 +3,12 @@
 import socket
 from pathlib import Path
 
-from support.wire import Wire
+from support.buffered_socket import BufferedSocket
 
 IP_MINTTL = 21
 
 
-def bytes_in_the_kernel(peer: Wire) -> int:
+def bytes_in_the_kernel(peer: BufferedSocket) -> int:
     """What has been written to this backend's connection and not read by it."""
     ends = {f":{address[1]:04X}" for address in (peer.socket.getsockname(), peer.socket.getpeername())}
     rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
@@ -16,7 +16,7 @@ def bytes_in_the_kernel(peer: Wire) -> int:
     return sum(int(queue, 16) for pair in queues for queue in pair.split(":"))
 
 
-def stop_arrivals(peer: Wire) -> None:
+def stop_arrivals(peer: BufferedSocket) -> None:
     """From now on, what is sent to this socket stays unacknowledged, as if it were still on its way."""
     # No packet has so high a TTL, so the kernel drops each. A socket filter would need privileges.
     peer.socket.setsockopt(socket.IPPROTO_IP, IP_MINTTL, 255)

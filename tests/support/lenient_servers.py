@@ -9,17 +9,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from urllib.parse import parse_qs, unquote
 
-from support.call import Call
-from support.callers import IDENTITY_HEADERS, OFFICE, PEOPLE, STREET, TENANTS, Visit, credentials_of
 from support.messages import Request, Truncated
-from support.origin import Origin
+from support.request_plans import (ALLOWED_IP, IDENTITY_HEADERS, OTHER_IP, TENANTS, USERS, RequestPlan,
+                                   credentials_of)
+from support.server_call import ServerCall
+from support.stream_backend import StreamBackend
 
 Segments = tuple[str, ...]
 
 CACHE_CONTROLS = ("", "", "max-age=60", "max-age=0", "public, max-age=60", "s-maxage=60")
 
 
-def readings(target: str) -> Iterator[Segments]:
+def normalizations(target: str) -> Iterator[Segments]:
     """The paths that one backend or another takes a target for, in lower case."""
     for drops_host, decodings, drops_suffix in itertools.product((False, True), (1, 2), (False, True)):
         path = target.partition("?")[0]
@@ -46,16 +47,16 @@ def _callers_in(request: Request, is_shared: bool) -> list[str]:
     told += parse_qs(request.target.partition("?")[2]).get("about", [])
     if not is_shared:
         # No backend takes a badge for a credential, as nothing in its name says so.
-        told += [person for person in PEOPLE for kind, (name, value) in credentials_of(person).items()
+        told += [user for user in USERS for kind, (name, value) in credentials_of(user).items()
                  if kind != "lua" and value in request.headers.all(name)]
-    return sorted({*told} & {*PEOPLE, *TENANTS, OFFICE, STREET})
+    return sorted({*told} & {*USERS, *TENANTS, ALLOWED_IP, OTHER_IP})
 
 
 @dataclass(frozen=True)
 class Arrival:
     server: str
     request: Request
-    visit: Visit
+    plan: RequestPlan
 
 
 class LenientServers:
@@ -63,33 +64,33 @@ class LenientServers:
 
     def __init__(self, names: Iterable[str]) -> None:
         self.arrivals: dict[int, Arrival] = {}
-        self._visits: dict[int, Visit] = {}
+        self._plans: dict[int, RequestPlan] = {}
         self._first_servers: dict[int, str] = {}
         self._numbers = itertools.count()
-        self.origins = {name: self._open(name) for name in names}
+        self.stream_backends = {name: self._open(name) for name in names}
 
-    def expect(self, visits: Iterable[Visit]) -> None:
+    def expect(self, plans: Iterable[RequestPlan]) -> None:
         """Forgets all earlier ones."""
-        self._visits = {visit.number: visit for visit in visits}
+        self._plans = {plan.number: plan for plan in plans}
         self._first_servers.clear()
         self.arrivals.clear()
-        for origin in self.origins.values():
-            origin.calls.clear()
+        for stream_backend in self.stream_backends.values():
+            stream_backend.calls.clear()
 
     def close(self) -> None:
-        for origin in self.origins.values():
-            origin.close()
+        for stream_backend in self.stream_backends.values():
+            stream_backend.close()
 
-    def _open(self, name: str) -> Origin:
-        return Origin("http1", handler=lambda call: self._serve(name, call))
+    def _open(self, name: str) -> StreamBackend:
+        return StreamBackend("http1", handler=lambda call: self._serve(name, call))
 
-    def _serve(self, server: str, call: Call) -> None:
+    def _serve(self, server: str, call: ServerCall) -> None:
         request = call.request
-        visit = self._visits[int(request.headers["x-visit"])]
+        plan = self._plans[int(request.headers["x-visit"])]
         number = next(self._numbers)
-        self.arrivals[number] = Arrival(server, request, visit)
-        fault = visit.fault if self._first_servers.setdefault(visit.number, server) == server else ""
-        control = CACHE_CONTROLS[zlib.crc32(visit.target.encode()) % len(CACHE_CONTROLS)]
+        self.arrivals[number] = Arrival(server, request, plan)
+        fault = plan.fault if self._first_servers.setdefault(plan.number, server) == server else ""
+        control = CACHE_CONTROLS[zlib.crc32(plan.target.encode()) % len(CACHE_CONTROLS)]
         about = _callers_in(request, is_shared=control.startswith(("public", "s-maxage")))
         with contextlib.suppress(Truncated, OSError):
             call.read_body()

@@ -15,7 +15,7 @@ def listener(name: str, port: Port, *certificates: Certificate, keys: str = "") 
     return f'[listeners.{name}]\naddress = "{port.address}"\n{listed}{keys}\n'
 
 
-def nameless_context(gateway: Gateway) -> ssl.SSLContext:
+def any_hostname_context(gateway: Gateway) -> ssl.SSLContext:
     """Verifies the chain but not the name, so that any certificate of the authority can be seen."""
     context = client_context(gateway.authority.root)
     context.check_hostname = False
@@ -24,8 +24,8 @@ def nameless_context(gateway: Gateway) -> ssl.SSLContext:
 
 def certificate_shown(gateway: Gateway, server_name: str | None = "localhost",
                       context: ssl.SSLContext | None = None) -> bytes | None:
-    wire = gateway.open_tls(context or nameless_context(gateway), server_name)
-    assert isinstance(wire.socket, ssl.SSLSocket)
-    shown = wire.socket.getpeercert(binary_form=True)
-    wire.close()
+    sock = gateway.open_tls(context or any_hostname_context(gateway), server_name)
+    assert isinstance(sock.socket, ssl.SSLSocket)
+    shown = sock.socket.getpeercert(binary_form=True)
+    sock.close()
     return shown

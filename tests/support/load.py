@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from support.client import Client
 from support.gateway import Gateway
 from support.http2_client import Http2Client
-from support.waiting import PATIENCE, in_background, wait_until
+from support.waiting import TIMEOUT, in_background, wait_until
 
 PAUSE = 0.002
 MAX_REQUESTS = 50_000
@@ -39,7 +39,7 @@ def steady_load(gateway: Gateway, *targets: str) -> Iterator[list[str]]:
     finally:
         leaving.set()
         for asker in askers:
-            asker.result(PATIENCE)
+            asker.result(TIMEOUT)
 
 
 @contextlib.contextmanager
@@ -66,10 +66,10 @@ def repeating(*jobs: Callable[[], object], pause: float = PAUSE) -> Iterator[Cal
     finally:
         leaving.set()
         for runner in runners:
-            runner.result(PATIENCE)
+            runner.result(TIMEOUT)
 
 
-class Caller:
+class ReconnectingClient:
     """Makes one request at each call, and connects again only when told to. It never retries."""
 
     def __init__(self, gateway: Gateway, protocol: str, target: str = "/", keeps: bool = True) -> None:

@@ -10,10 +10,10 @@ import time
 from dataclasses import dataclass
 
 from support.backend import Backend
+from support.buffered_socket import BufferedSocket
 from support.messages import Truncated
 from support.ports import Port
-from support.waiting import PATIENCE, wait_until
-from support.wire import Wire
+from support.waiting import TIMEOUT, wait_until
 
 A, AAAA, SRV = 1, 28, 33
 NO_ERROR, SERVER_FAILURE, NO_SUCH_NAME, REFUSED = 0, 2, 3, 5
@@ -87,7 +87,7 @@ class MockNameServer:
 
     def close(self) -> None:
         self._closer.close()
-        self._thread.join(PATIENCE)
+        self._thread.join(TIMEOUT)
         for each in (self._closing, self._datagrams, self._listener):
             each.close()
         self._port.close()
@@ -96,17 +96,17 @@ class MockNameServer:
         sockets = [self._closing, self._listener, self._datagrams]
         while self._closing not in (ready := select.select(sockets, [], [])[0]):
             if self._listener in ready:
-                wire = Wire(self._listener.accept()[0])
-                threading.Thread(target=self._serve_stream, args=(wire,), daemon=True).start()
+                sock = BufferedSocket(self._listener.accept()[0])
+                threading.Thread(target=self._serve_stream, args=(sock,), daemon=True).start()
             if self._datagrams in ready:
                 query, sender = self._datagrams.recvfrom(4096)
                 if reply := self._reply(query, MAX_DATAGRAM):
                     self._datagrams.sendto(reply, sender)
 
-    def _serve_stream(self, wire: Wire) -> None:
-        with contextlib.closing(wire), contextlib.suppress(Truncated, OSError):
-            while reply := self._reply(wire.read_exactly(int.from_bytes(wire.read_exactly(2))), 0xFFFF):
-                wire.send(len(reply).to_bytes(2) + reply)
+    def _serve_stream(self, sock: BufferedSocket) -> None:
+        with contextlib.closing(sock), contextlib.suppress(Truncated, OSError):
+            while reply := self._reply(sock.read_exactly(int.from_bytes(sock.read_exactly(2))), 0xFFFF):
+                sock.send(len(reply).to_bytes(2) + reply)
 
     def _reply(self, query: bytes, limit: int) -> bytes:
         labels, at = [], HEADER_SIZE

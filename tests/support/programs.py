@@ -4,13 +4,13 @@ import re
 import subprocess
 from pathlib import Path
 
-from support.waiting import PATIENCE
+from support.waiting import TIMEOUT
 
 
 def run_program(*command: str | Path) -> str:
     """Returns the standard output of a program that must succeed."""
     result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True,
-                            errors="replace", timeout=3 * PATIENCE)
+                            errors="replace", timeout=3 * TIMEOUT)
     assert result.returncode == 0, f"{command} exited with {result.returncode}: {result.stderr}"
     return result.stdout
 

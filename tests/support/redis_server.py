@@ -4,7 +4,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from support.certificates import Authority
+from support.certificates import CertificateAuthority
 from support.ports import Port
 from support.programs import run_program
 from support.waiting import wait_until
@@ -21,7 +21,7 @@ class RedisServer:
         self._process: subprocess.Popen[bytes] | None = None
         self._client_options: list[str] = []
 
-    def start(self, *options: str, password: str = "", tls: Authority | None = None) -> None:
+    def start(self, *options: str, password: str = "", tls: CertificateAuthority | None = None) -> None:
         number = str(self.port.number)
         command = ["redis-server", "--bind", self.port.host, "--save", "", "--dir", str(self._folder),
                    "--port", "0" if tls else number, "--requirepass", password, *options]

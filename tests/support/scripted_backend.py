@@ -5,13 +5,13 @@ import socket
 from collections.abc import Iterator
 
 from support import http1
+from support.buffered_socket import BufferedSocket
 from support.messages import Fields, Headers, Request
 from support.ports import Port
-from support.waiting import PATIENCE
-from support.wire import Wire
+from support.waiting import TIMEOUT
 
 
-class Peer(Wire):
+class Peer(BufferedSocket):
     """The backend's end of one connection from the gateway."""
 
     def __init__(self, connection: socket.socket, number: int) -> None:
@@ -61,7 +61,7 @@ class ScriptedBackend:
         self.address = self.port.address
         self.url = f"http://{self.address}"
         self._listener = self.port.listen()
-        self._listener.settimeout(PATIENCE)
+        self._listener.settimeout(TIMEOUT)
         self._peers: list[Peer] = []
 
     def accept(self) -> Peer:
@@ -91,7 +91,7 @@ class UnreachableBackend:
         self._port = Port()
         self.address = self._port.address
         self._listener = self._port.listen(backlog=0)
-        self._filler = socket.create_connection((self._port.host, self._port.number), PATIENCE)
+        self._filler = socket.create_connection((self._port.host, self._port.number), TIMEOUT)
 
     def close(self) -> None:
         self._filler.close()

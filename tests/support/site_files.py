@@ -6,9 +6,9 @@ import sqlite3
 from collections.abc import Mapping
 from pathlib import Path
 
-from support.callers import AUDIENCE, IDENTITY_HEADERS, ISSUER, OFFICE, PEOPLE
 from support.guards import api_keys
 from support.messages import Request
+from support.request_plans import ALLOWED_IP, AUDIENCE, IDENTITY_HEADERS, ISSUER, USERS
 from support.scripted_backend import Peer
 from support.site_plans import FilePlan, Guard, RoutePlan, SitePlan, Table
 from support.tokens import SECRET
@@ -23,10 +23,10 @@ end
 
 
 def check_session(peer: Peer, request: Request) -> None:
-    """The auth service. It lets the last of PEOPLE in without a name, so nothing replaces a forged one."""
-    person = (request.headers.get("cookie") or "").removeprefix("sid=sid-of-")
-    named = {IDENTITY_HEADERS["forward_auth"]: person} if person in PEOPLE[:-1] else {}
-    peer.respond(200 if person in PEOPLE else 401, b"", named)
+    """The auth service. It lets the last of USERS in without a name, so nothing replaces a forged one."""
+    user = (request.headers.get("cookie") or "").removeprefix("sid=sid-of-")
+    named = {IDENTITY_HEADERS["forward_auth"]: user} if user in USERS[:-1] else {}
+    peer.respond(200 if user in USERS else 401, b"", named)
 
 
 def _value(value: object) -> str:
@@ -52,15 +52,15 @@ class SiteFiles:
         with contextlib.closing(sqlite3.connect(database)) as connection, connection:
             connection.execute("CREATE TABLE customers (key, name)")
             connection.executemany("INSERT INTO customers VALUES (?, ?)",
-                                   [(f"key-of-{person}", person) for person in PEOPLE])
+                                   [(f"key-of-{user}", user) for user in USERS])
         self._guards: dict[str, Table] = {
             "jwt": {"type": "jwt", "secret": SECRET, "issuer": ISSUER, "audience": AUDIENCE},
             "api_key": {"type": "api_key"},
-            "ip_access": {"type": "ip_access", "allow": [f"{OFFICE}/32"]},
+            "ip_access": {"type": "ip_access", "allow": [f"{ALLOWED_IP}/32"]},
             "forward_auth": {"type": "forward_auth", "url": auth_url,
                              "copy_headers": [IDENTITY_HEADERS["forward_auth"]]},
             "lua": {"file": "lua", "config": {
-                "script": str(script), "values": {f"badge-of-{person}": person for person in PEOPLE}}},
+                "script": str(script), "values": {f"badge-of-{user}": user for user in USERS}}},
             "sqlite_lookup": {"file": "sqlite_lookup", "config": {
                 "database": str(database), "query": "SELECT name FROM customers WHERE key = ?",
                 "key": "header:x-customer-key", "set_header": IDENTITY_HEADERS["sqlite_lookup"]}}}
@@ -94,7 +94,7 @@ class SiteFiles:
     def _guard(self, guard: Guard) -> str:
         keys = {**self._guards[guard.kind], "except_paths": [guard.except_path] if guard.except_path else {}}
         text = _table(f"{'filters' if 'type' in keys else 'plugins'}.{_name_of(guard)}", keys)
-        return text + (api_keys(*PEOPLE) + "\n" if guard.kind == "api_key" else "")
+        return text + (api_keys(*USERS) + "\n" if guard.kind == "api_key" else "")
 
     @staticmethod
     def _route(route: RoutePlan, default_guards: list[Guard]) -> str:

@@ -3,18 +3,18 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from support.callers import IDENTITY_HEADERS, NEVER_THE_CLIENTS, Visit, forgery
-from support.lenient_servers import Arrival, Segments, readings
+from support.lenient_servers import Arrival, Segments, normalizations
+from support.request_plans import IDENTITY_HEADERS, RESERVED_HEADERS, RequestPlan, forgery
 from support.site_plans import AUTOMATIC, LIVE_SERVERS, TEMPLATES, FilePlan, Guard, RoutePlan, SitePlan
 
 
-def _is_below(reading: Segments, path: str) -> bool:
+def _is_below(normalized: Segments, path: str) -> bool:
     prefix = tuple(path.split("/")[1:])
-    return reading[:len(prefix)] == prefix
+    return normalized[:len(prefix)] == prefix
 
 
 @dataclass(frozen=True)
-class _Place:
+class _GuardedPath:
     """A guarded path of a server, with all below it."""
 
     server: str
@@ -22,15 +22,16 @@ class _Place:
     refused_app: FilePlan | None
     ceded: tuple[str, ...] = ()  # the prefixes of other routes, which outrank the one that guards it
 
-    def holds(self, server: str, reading: Segments, visit: Visit) -> bool:
+    def holds(self, server: str, normalized: Segments, plan: RequestPlan) -> bool:
         # Nobody can know a refused app's guards. It holds only its claim, and keeps automatic routes away.
         app = self.refused_app
-        if app and visit.entrance != app.prefix and not visit.entrance.startswith(AUTOMATIC):
+        if app and plan.entry_prefix != app.prefix and not plan.entry_prefix.startswith(AUTOMATIC):
             return False
         # A guard says nothing about a path that it never gets, except to the route that takes it away.
-        if any(_is_below(reading, self.path + prefix) and visit.entrance != prefix for prefix in self.ceded):
+        if any(_is_below(normalized, self.path + prefix) and plan.entry_prefix != prefix
+               for prefix in self.ceded):
             return False
-        return server == self.server and _is_below(reading, self.path)
+        return server == self.server and _is_below(normalized, self.path)
 
 
 def _asserted_by(guards: Collection[Guard]) -> set[str]:
@@ -42,15 +43,15 @@ class SiteModel:
         """`serving` names the apps that the gateway has accepted."""
         self._site = site
         self._routes: list[RoutePlan] = []
-        self._places: list[_Place] = []
-        everywhere = {*NEVER_THE_CLIENTS, *site.default_headers, *_asserted_by(site.default_guards)}
+        self._guarded_paths: list[_GuardedPath] = []
+        everywhere = {*RESERVED_HEADERS, *site.default_headers, *_asserted_by(site.default_guards)}
         self._reserved = {server: set(everywhere) for server in LIVE_SERVERS}
         for file in (site.main, *site.apps):
             if file is site.main or file.name in serving:
                 self._add_routes(file)
-                self._add_places(file, None)
+                self._add_guarded_paths(file, None)
             elif file.kind == "folder":
-                self._add_places(file, file)
+                self._add_guarded_paths(file, file)
         if site.automatic:
             self._routes.append(RoutePlan("automatic", AUTOMATIC, list(LIVE_SERVERS)))
 
@@ -59,24 +60,26 @@ class SiteModel:
         seen = f"{request.target} {request.headers} {request.trailers}"
         return sorted(name for name in self._reserved[arrival.server] if forgery(name) in seen)
 
-    def guarded_reading(self, arrival: Arrival, visit: Visit) -> str | None:
+    def guarded_path(self, arrival: Arrival, plan: RequestPlan) -> str | None:
         """The guarded path that the server may take this for, if there is one."""
         has_exception = any(guard.except_path for route in self._routes_to(arrival.server)
                             for guard in route.guards)
-        for reading in readings(arrival.request.target):
+        for normalized in normalizations(arrival.request.target):
             # A fallback may strip the excepted path down to its last part.
-            is_stripped = visit.target.startswith("/admin/health") and reading[:1] == ("health",)
-            if has_exception and (is_stripped or ("admin", "health") in zip(reading, reading[1:])):
+            is_stripped = plan.target.startswith("/admin/health") and normalized[:1] == ("health",)
+            if has_exception and (is_stripped or ("admin", "health") in zip(normalized, normalized[1:])):
                 continue
-            if (self._site.default_guards or (self._site.refuses_internal_anywhere and "internal" in reading)
-                    or any(place.holds(arrival.server, reading, visit) for place in self._places)):
-                return "/" + "/".join(reading)
+            if (self._site.default_guards or (self._site.refuses_internal_anywhere
+                                              and "internal" in normalized)
+                    or any(guarded.holds(arrival.server, normalized, plan)
+                           for guarded in self._guarded_paths)):
+                return "/" + "/".join(normalized)
         return None
 
-    def may_have_passed_guards(self, visit: Visit, server: str) -> bool:
+    def may_have_passed_guards(self, plan: RequestPlan, server: str) -> bool:
         """Whether some guarded route to the server would admit it. Which one is the operator's affair."""
         ways = ([*self._site.default_guards, *route.guards] for route in self._routes_to(server))
-        return any(guards and all(visit.can_pass(guard.kind) for guard in guards) for guards in ways)
+        return any(guards and all(plan.can_pass(guard.kind) for guard in guards) for guards in ways)
 
     def _routes_to(self, server: str) -> list[RoutePlan]:
         return [route for route in self._routes if server in route.reach]
@@ -88,8 +91,9 @@ class SiteModel:
             if file.kind == "main" or server in file.service_keys:
                 reserved |= names
 
-    def _add_places(self, file: FilePlan, refused_app: FilePlan | None) -> None:
+    def _add_guarded_paths(self, file: FilePlan, refused_app: FilePlan | None) -> None:
         areas = tuple(prefix for prefix in self._site.areas if prefix)
-        self._places += [_Place(server, path, refused_app) for server, path in file.refused]
-        self._places += [_Place(server, route.lands_at, refused_app, () if route.prefix else areas)
-                         for route in file.routes if route.guards for server in route.servers]
+        self._guarded_paths += [_GuardedPath(server, path, refused_app) for server, path in file.refused]
+        self._guarded_paths += [_GuardedPath(server, route.upstream_prefix, refused_app, ()
+                                             if route.prefix else areas)
+                                for route in file.routes if route.guards for server in route.servers]

@@ -5,7 +5,7 @@ import os
 import select
 import signal
 
-from support.waiting import PATIENCE
+from support.waiting import TIMEOUT
 
 
 class Successor:
@@ -27,7 +27,7 @@ class Successor:
     def close(self) -> None:
         """Fails unless SIGTERM ends it."""
         self.signal(signal.SIGTERM)
-        has_ended = self.has_ended(PATIENCE)
+        has_ended = self.has_ended(TIMEOUT)
         self.signal(signal.SIGKILL)
         os.close(self._descriptor)
         assert has_ended, f"process {self.pid} did not stop"

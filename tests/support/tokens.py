@@ -14,9 +14,9 @@ import jwt
 from cryptography.hazmat.primitives.asymmetric import ec, ed448, ed25519, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from support.call import Call
-from support.origin import Origin
-from support.waiting import PATIENCE, wait_until
+from support.server_call import ServerCall
+from support.stream_backend import StreamBackend
+from support.waiting import TIMEOUT, wait_until
 
 SECRET = "a-secret-that-is-long-enough-for-each-of-the-three-hmac-algorithms"
 ANY_AUDIENCE = "audience = false"
@@ -124,8 +124,8 @@ class KeyProvider:
         self.fetches = 0
         self.open = threading.Event()
         self.open.set()
-        self.origin = Origin("http1", tls, handler=self._serve)
-        self.url = f"{'https' if tls else 'http'}://{self.origin.address}/jwks.json"
+        self.stream_backend = StreamBackend("http1", tls, handler=self._serve)
+        self.url = f"{'https' if tls else 'http'}://{self.stream_backend.address}/jwks.json"
         self.setting = f'jwks_url = "{self.url}"\n{ANY_TOKEN}'
 
     def publish(self, *keys: Signer | Mapping[str, Any]) -> None:
@@ -141,11 +141,11 @@ class KeyProvider:
 
     def close(self) -> None:
         self.open.set()
-        self.origin.close()
+        self.stream_backend.close()
 
-    def _serve(self, call: Call) -> None:
+    def _serve(self, call: ServerCall) -> None:
         self.fetches += 1
-        self.open.wait(PATIENCE)
+        self.open.wait(TIMEOUT)
         status, body = self.answer
         with contextlib.suppress(OSError):
             call.respond(status, body.encode(), {"content-type": "application/json"})

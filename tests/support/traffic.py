@@ -9,8 +9,8 @@ from support.messages import Fields
 from support.waiting import wait_until
 
 RULES = ["round_robin", "random", "least_loaded", "response_time", "hash"]
-NO_SECOND_CHANCES = "retry.attempts = 1\nbreaker = false\n"
-FALSE_ALARMS = 1e-8
+NO_RETRY_OR_BREAKER = "retry.attempts = 1\nbreaker = false\n"
+FALSE_POSITIVE_RATE = 1e-8
 
 
 def balance(rule: str) -> str:
@@ -46,5 +46,5 @@ def assert_share(seen: list[str], name: str, least: float, most: float | None = 
     nearest = min(max(share, least), least if most is None else most)
     pairs = ((share, nearest), (1 - share, 1 - nearest))
     divergence = sum(observed * math.log(observed / expected) for observed, expected in pairs if observed)
-    assert math.exp(-len(seen) * divergence) > FALSE_ALARMS, (
+    assert math.exp(-len(seen) * divergence) > FALSE_POSITIVE_RATE, (
         f"{name} answered {seen.count(name)} of {len(seen)}, and should have about {nearest:.1%}")

@@ -9,16 +9,16 @@ from typing import TypeVar
 T = TypeVar("T")
 
 # Seconds before any wait gives up: long enough for a sanitized build on a busy machine.
-PATIENCE = 20.0
+TIMEOUT = 20.0
 
 
-def wait_until(probe: Callable[[], T | None], what: str, patience: float = PATIENCE) -> T:
+def wait_until(probe: Callable[[], T | None], what: str, timeout: float = TIMEOUT) -> T:
     """Returns the first true value that `probe` gives."""
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + timeout
     pause = 0.002
     while not (value := probe()):
         if time.monotonic() > deadline:
-            raise TimeoutError(f"waited {patience:g} s for {what}")
+            raise TimeoutError(f"waited {timeout:g} s for {what}")
         time.sleep(pause)
         pause = min(pause * 1.5, 0.05)
     return value

@@ -4,11 +4,11 @@ import base64
 import hashlib
 
 from support import http1
-from support.call import Call, Http1Call
 from support.client import Client, Exchange
 from support.http1_client import Http1Exchange
 from support.http2_client import Http2Client
 from support.messages import Fields, Headers, Response, Truncated
+from support.server_call import Http1Call, ServerCall
 
 KEY = "dGhlIHNhbXBsZSBub25jZQ=="
 UPGRADE = [("Upgrade", "websocket"), ("Connection", "Upgrade")]
@@ -16,13 +16,13 @@ UPGRADE = [("Upgrade", "websocket"), ("Connection", "Upgrade")]
 
 class Http1Tunnel(Http1Exchange):
     def finish(self, trailers: Fields = ()) -> None:
-        self._wire.half_close()
+        self._sock.half_close()
 
     def _read_piece(self, response: Response) -> bytes:
         if response.status != 101:
             return super()._read_piece(response)
-        piece = self._wire.read_some()
-        if self._wire.was_reset:
+        piece = self._sock.read_some()
+        if self._sock.was_reset:
             raise Truncated("the connection was reset")
         return piece
 
@@ -38,11 +38,11 @@ def offer(client: Client, target: str = "/", headers: Fields = ()) -> Exchange:
         pseudo = [*client.pseudo_fields("CONNECT", target), (":protocol", "websocket")]
         return client.open_stream(pseudo + fields, end_stream=False)
     fields = [("Host", client.authority), *UPGRADE, ("Sec-WebSocket-Key", KEY), *fields]
-    client.wire.send(http1.format_head(f"GET {target} HTTP/1.1", fields))
-    return Http1Tunnel(client.wire, "GET")
+    client.sock.send(http1.format_head(f"GET {target} HTTP/1.1", fields))
+    return Http1Tunnel(client.sock, "GET")
 
 
-def accept(call: Call, headers: Fields = ()) -> None:
+def accept(call: ServerCall, headers: Fields = ()) -> None:
     if isinstance(call, Http1Call):
         proof = ("Sec-WebSocket-Accept", accept_value(call.request.headers["sec-websocket-key"]))
         call.send_head(101, [*UPGRADE, proof, *Headers(headers).fields])

@@ -6,7 +6,7 @@ import time
 from support.backend import answer
 from support.configs import HELLO, proxy_to
 from support.control import app
-from support.holding import Holder
+from support.held_requests import RequestHolder
 from support.traffic import answers
 from support.waiting import Stopwatch, let_time_pass, wait_until
 
@@ -108,7 +108,7 @@ def test_a_route_has_its_recent_counts_and_latency(gateway, admin, backend):
         return admin.api("routes")["routes"][0]["recent"]
 
     backend.behaviour = answer(503)
-    holder = Holder(backend)
+    holder = RequestHolder(backend)
     gateway.start(proxy_to(backend) + admin.table)
     assert recent() == {"seconds": 10, "requests": 0, "failures": 0, "p50_ms": None, "p99_ms": None}
     stopwatch = Stopwatch()

@@ -10,10 +10,10 @@ from support.admin_listener import API, AdminListener
 from support.backend import stay_silent
 from support.binary import check_config
 from support.configs import HELLO, proxy_to, responder
+from support.discovery import TO_BILLING
 from support.listeners import listener
 from support.messages import Truncated
-from support.mock_sources import TO_BILLING
-from support.waiting import PATIENCE, Stopwatch, let_time_pass, wait_until
+from support.waiting import TIMEOUT, Stopwatch, let_time_pass, wait_until
 
 CHECKS = ["/healthz", "/readyz"]
 PAGES = ["/", "/metrics", *(f"/api/{name}" for name in API)]
@@ -33,14 +33,14 @@ def test_a_client_that_reads_nothing_is_closed_and_counted_and_holds_up_nobody(g
     gateway.start(routes + HELLO + admin.table)
     stopwatch = Stopwatch()
     silent = admin.connect()
-    with contextlib.closing(admin.connect_narrowly()) as stalled:
+    with contextlib.closing(admin.connect_with_small_window()) as stalled:
         exchange = stalled.begin("GET", "/api/routes")
         assert exchange.read_head().status == 200
         assert (gateway.get("/hello").status, admin.get("/healthz").status) == (200, 200)
         control.must("status")
         wait_until(lambda: let_time_pass(0.5) or admin.metrics().value("admin_drops_total"), "a drop",
-                   STALL_SECONDS + PATIENCE)
-        assert stopwatch.seconds > STALL_SECONDS - 1 and silent.wire.has_input(within=PATIENCE)
+                   STALL_SECONDS + TIMEOUT)
+        assert stopwatch.seconds > STALL_SECONDS - 1 and silent.sock.has_input(within=TIMEOUT)
         with pytest.raises(Truncated):
             exchange.read_response()
 
@@ -112,10 +112,10 @@ def test_a_request_may_arrive_in_pieces(gateway, admin):
 ], ids=["TLS", "no target", "no colon", "two hosts", "HTTP/2", "endless head"])
 def test_nonsense_is_refused_and_disturbs_nobody(gateway, admin, nonsense):
     gateway.start(admin.table)
-    wire = admin.connect().wire
+    sock = admin.connect().sock
     with contextlib.suppress(ConnectionError):
-        wire.send(nonsense)
-    assert not wire.read_some().startswith(b"HTTP/1.1 2")
+        sock.send(nonsense)
+    assert not sock.read_some().startswith(b"HTTP/1.1 2")
     assert admin.get("/healthz").status == 200
 
 
@@ -127,7 +127,7 @@ def test_it_takes_64_connections_and_traffic_does_not_care(gateway, admin):
     extra = admin.connect()
     with contextlib.suppress(ConnectionError, Truncated):
         exchange = extra.begin("GET", "/healthz")
-        assert not extra.wire.has_input(within=0.3) or exchange.read_head().status == 503
+        assert not extra.sock.has_input(within=0.3) or exchange.read_head().status == 503
     assert gateway.get("/hello").status == 200
     assert {client.request_raw(b"Host: localhost\r\n\r\n").status for client in clients} == {200}
     gateway.drop_clients()

@@ -5,9 +5,9 @@ import itertools
 from support.admin_listener import API, events_of, next_command
 from support.backend import answer
 from support.configs import HELLO, proxy_to, responder
-from support.load import Caller, repeating
+from support.discovery import TO_BILLING, start_serving
+from support.load import ReconnectingClient, repeating
 from support.mock_eureka import instance
-from support.mock_sources import TO_BILLING, start_serving
 from support.programs import h2load_successes
 from support.puppet import HANDLED, TWO_WORKERS, ask, on_each_worker, puppet, script
 from support.waiting import Stopwatch, wait_until
@@ -36,7 +36,7 @@ def watching(admin):
 
 
 def callers(gateway, target="/"):
-    return [Caller(gateway, protocol, target) for protocol in ("http1", "h2c")]
+    return [ReconnectingClient(gateway, protocol, target) for protocol in ("http1", "h2c")]
 
 
 def test_counts_and_spans_are_exact_under_load_scrapes_and_reloads(gateway, admin, collector, new_backend):
@@ -108,7 +108,7 @@ def test_the_admin_listener_and_the_export_come_and_go_under_load(gateway, admin
 def test_an_upgrade_reads_what_busy_workers_write(gateway, control, installation, admin, collector, backend):
     gateway.start(proxy_to(backend) + collector.table() + admin.table + TWO_WORKERS)
     control.must("breaker", "all", "closed")
-    jobs = [*callers(gateway), Caller(gateway, "https1", keeps=False)]
+    jobs = [*callers(gateway), ReconnectingClient(gateway, "https1", keeps=False)]
     with repeating(*jobs, admin.metrics) as wait_for_a_round:
         installation.upgrade()
         assert gateway.wait_for_exit() == 0

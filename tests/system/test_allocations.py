@@ -41,9 +41,9 @@ def allocations_in_steady_traffic(gateway, config, protocol, headers):
 
 @pytest.mark.parametrize("protocol", ["http1", "h2c"])
 @pytest.mark.parametrize("backend_protocol", ["http1", "http2"])
-def test_proxying(gateway, new_origin, protocol, backend_protocol):
-    origin = new_origin(backend_protocol, handler=echo_without_length)
-    config = origin.config() + '[log]\naccess = "off"\n'
+def test_proxying(gateway, new_stream_backend, protocol, backend_protocol):
+    stream_backend = new_stream_backend(backend_protocol, handler=echo_without_length)
+    config = stream_backend.config() + '[log]\naccess = "off"\n'
     assert allocations_in_steady_traffic(gateway, config, protocol, {"Cookie": "a=1"}) < REQUESTS / 4
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from support.configs import HELLO, responder, server_list
 from support.control import app
-from support.holding import Holder
+from support.held_requests import RequestHolder
 from support.mock_eureka import instance
 from support.puppet import FILTERED, POOL_FULL, TWO_WORKERS, ask, on_each_worker, plugin, puppet, script
 from support.waiting import wait_until
@@ -90,7 +90,7 @@ def test_an_escaped_slash_is_no_way_into_a_claim(gateway, control, backend):
 
 
 def test_a_quota_counts_over_workers_and_spares_other_apps(gateway, control, backend, protocol):
-    holder = Holder(backend)
+    holder = RequestHolder(backend)
     gateway.start(HELLO + TWO_WORKERS)
     shop = app("shop", "max_concurrent = 2", target=f'url = "{backend.url}"')
     control.deploy("shop", shop)

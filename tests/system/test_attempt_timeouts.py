@@ -16,10 +16,10 @@ def within(duration):
     return f'retry.attempt_timeout = "{duration}"\n'
 
 
-def test_a_silent_attempt_is_given_up_and_retried(gateway, origin, protocol):
-    gateway.start(origin.config(route=within("700ms")))
+def test_a_silent_attempt_is_given_up_and_retried(gateway, stream_backend, protocol):
+    gateway.start(stream_backend.config(route=within("700ms")))
     exchange = gateway.connect(protocol).begin("PUT", "/", body=b"data")
-    first, second = origin.next_call(), origin.next_call()
+    first, second = stream_backend.next_call(), stream_backend.next_call()
     second.respond(200, second.read_body())
     response = exchange.read_response()
     assert response.body == b"data"

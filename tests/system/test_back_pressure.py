@@ -9,7 +9,7 @@ from support.binary import SANITIZED
 from support.configs import HELLO, proxy_to
 from support.http1 import format_head
 from support.resources import MIB, peak_resident_bytes, resident_bytes
-from support.waiting import PATIENCE, in_background, let_time_pass, wait_until
+from support.waiting import TIMEOUT, in_background, let_time_pass, wait_until
 
 BLOCKS = 256
 SIZE = BLOCKS * MIB
@@ -42,7 +42,7 @@ class Writer:
         wait_until(stands_still, "the writer to be paused")
 
     def summary(self):
-        return SIZE, self._checksum.result(PATIENCE)
+        return SIZE, self._checksum.result(TIMEOUT)
 
 
 def summary_of(pieces):

@@ -9,32 +9,32 @@ from support.frame_backend import HTTP2
 from support.http2_client import NO_ERROR, REFUSED_STREAM
 from support.messages import Truncated
 from support.resources import MIB
-from support.waiting import PATIENCE, in_background, wait_until
+from support.waiting import TIMEOUT, in_background, wait_until
 
 
 @pytest.fixture
-def origin(new_origin):
-    return new_origin("http2")
+def stream_backend(new_stream_backend):
+    return new_stream_backend("http2")
 
 
-def warm_up(gateway, origin):
+def warm_up(gateway, stream_backend):
     """Leaves one pooled connection, whose settings the gateway knows."""
     exchange = gateway.http1().begin("GET", "/warm")
-    origin.next_call().respond()
+    stream_backend.next_call().respond()
     assert exchange.read_response().status == 200
 
 
-def begin_call(gateway, origin, method="GET", body=None):
+def begin_call(gateway, stream_backend, method="GET", body=None):
     exchange = gateway.http1().begin(method, "/", body=body)
-    return exchange, origin.next_call()
+    return exchange, stream_backend.next_call()
 
 
-def test_an_http1_request_is_translated(gateway, origin):
-    gateway.start(origin.config())
+def test_an_http1_request_is_translated(gateway, stream_backend):
+    gateway.start(stream_backend.config())
     gateway.http1().begin("GET", "/a%2Fb?q=1+2", [
         ("Host", "api.example.test:8080"), ("X-Mixed-Case", "Kept"), ("Connection", "keep-alive, X-Hop"),
         ("X-Hop", "1"), ("Keep-Alive", "timeout=5"), ("TE", "gzip"), ("X-Mixed-Case", "again")])
-    call = origin.next_call()
+    call = stream_backend.next_call()
     assert call.pseudo == {":method": "GET", ":scheme": "http", ":authority": "api.example.test:8080",
                            ":path": "/a%2Fb?q=1+2"}
     headers = call.request.headers
@@ -43,20 +43,20 @@ def test_an_http1_request_is_translated(gateway, origin):
     assert call.read_body() == b""
 
 
-def test_the_scheme_is_https_over_tls(gateway, new_origin, authority):
-    origin = new_origin("http2", server_context(authority.localhost))
-    gateway.start(proxy_to(origin, service=origin.settings(authority.root)))
-    assert begin_call(gateway, origin)[1].pseudo[":scheme"] == "https"
+def test_the_scheme_is_https_over_tls(gateway, new_stream_backend, authority):
+    stream_backend = new_stream_backend("http2", server_context(authority.localhost))
+    gateway.start(proxy_to(stream_backend, service=stream_backend.settings(authority.root)))
+    assert begin_call(gateway, stream_backend)[1].pseudo[":scheme"] == "https"
 
 
-def test_many_clients_share_one_connection_and_are_answered_in_any_order(gateway, origin):
-    gateway.start(origin.config())
-    warm_up(gateway, origin)
+def test_many_clients_share_one_connection_and_are_answered_in_any_order(gateway, stream_backend):
+    gateway.start(stream_backend.config())
+    warm_up(gateway, stream_backend)
     exchanges = [gateway.http1().begin("GET", f"/{number}") for number in range(20)]
-    for call in reversed([origin.next_call() for _ in exchanges]):
+    for call in reversed([stream_backend.next_call() for _ in exchanges]):
         call.respond(200, call.request.target.encode())
     assert [exchange.read_response().text for exchange in exchanges] == [f"/{n}" for n in range(20)]
-    assert origin.connection_count == 1
+    assert stream_backend.connection_count == 1
 
 
 def test_cancelled_downloads_leave_a_shared_connection_open(gateway, scripted):
@@ -64,101 +64,101 @@ def test_cancelled_downloads_leave_a_shared_connection_open(gateway, scripted):
     assert_cancelled_downloads_spare_their_neighbour(gateway, scripted)
 
 
-def test_a_burst_shares_the_connection_that_is_still_opening(gateway, origin):
-    gateway.start(origin.config())
+def test_a_burst_shares_the_connection_that_is_still_opening(gateway, stream_backend):
+    gateway.start(stream_backend.config())
     client = gateway.http2()
     exchanges = [client.begin("GET", "/") for _ in range(10)]
-    assert {origin.next_call().request.connection for _ in exchanges} == {1}
+    assert {stream_backend.next_call().request.connection for _ in exchanges} == {1}
 
 
-def test_another_connection_is_opened_beyond_the_stream_limit(gateway, new_origin):
-    origin = new_origin("http2", max_streams=2)
-    gateway.start(origin.config())
-    warm_up(gateway, origin)
-    pairs = [begin_call(gateway, origin) for _ in range(5)]
+def test_another_connection_is_opened_beyond_the_stream_limit(gateway, new_stream_backend):
+    stream_backend = new_stream_backend("http2", max_streams=2)
+    gateway.start(stream_backend.config())
+    warm_up(gateway, stream_backend)
+    pairs = [begin_call(gateway, stream_backend) for _ in range(5)]
     assert [call.request.connection for _, call in pairs] == [1, 1, 2, 2, 3]
     for exchange, call in pairs:
         call.respond()
         assert exchange.read_response().status == 200
 
 
-def test_the_pools_limit_counts_connections_and_not_streams(gateway, new_origin):
-    origin = new_origin("http2", max_streams=2)
-    gateway.start(origin.config("pool.max_connections = 1"))
-    warm_up(gateway, origin)
-    assert [begin_call(gateway, origin)[1].request.connection for _ in range(2)] == [1, 1]
+def test_the_pools_limit_counts_connections_and_not_streams(gateway, new_stream_backend):
+    stream_backend = new_stream_backend("http2", max_streams=2)
+    gateway.start(stream_backend.config("pool.max_connections = 1"))
+    warm_up(gateway, stream_backend)
+    assert [begin_call(gateway, stream_backend)[1].request.connection for _ in range(2)] == [1, 1]
     assert gateway.get("/").failure == (503, "pool_full")
 
 
 @pytest.mark.parametrize("headers", [{"x-large": "x" * 8000}, {f"x-{number}": "1" for number in range(91)}],
                          ids=["long", "many fields"])
-def test_a_large_head_has_a_connection_to_itself_while_it_lasts(gateway, origin, headers):
-    gateway.start(origin.config())
-    warm_up(gateway, origin)
-    pairs = [(gateway.http1().begin("GET", "/", fields), origin.next_call())
+def test_a_large_head_has_a_connection_to_itself_while_it_lasts(gateway, stream_backend, headers):
+    gateway.start(stream_backend.config())
+    warm_up(gateway, stream_backend)
+    pairs = [(gateway.http1().begin("GET", "/", fields), stream_backend.next_call())
              for fields in (headers, headers, {})]
     assert [call.request.connection for _, call in pairs] == [2, 3, 1]
     for exchange, call in pairs:
         call.respond()
         assert exchange.read_response().status == 200
     gateway.http1().begin("GET", "/", headers)
-    assert origin.next_call().request.connection in (2, 3)
+    assert stream_backend.next_call().request.connection in (2, 3)
 
 
-def test_a_backend_that_allows_no_streams_gets_502_and_keeps_no_connection(gateway, new_origin):
-    origin = new_origin("http2", max_streams=0)
-    gateway.start(origin.config('pool.idle_timeout = "5m"'))
+def test_a_backend_that_allows_no_streams_gets_502_and_keeps_no_connection(gateway, new_stream_backend):
+    stream_backend = new_stream_backend("http2", max_streams=0)
+    gateway.start(stream_backend.config('pool.idle_timeout = "5m"'))
     assert gateway.request("POST", "/", body=b"order").failure == (502, "upstream_reset")
-    assert origin.calls == [] and origin.connection_count <= 10
-    wait_until(lambda: origin.open_connections == 0, "the useless connections to close")
-    origin.max_streams = 100
-    warm_up(gateway, origin)
+    assert stream_backend.calls == [] and stream_backend.connection_count <= 10
+    wait_until(lambda: stream_backend.open_connections == 0, "the useless connections to close")
+    stream_backend.max_streams = 100
+    warm_up(gateway, stream_backend)
 
 
-def test_a_connection_whose_limit_falls_to_no_streams_closes_after_its_last(gateway, origin):
-    gateway.start(origin.config('pool.idle_timeout = "5m"'))
-    exchange, call = begin_call(gateway, origin)
+def test_a_connection_whose_limit_falls_to_no_streams_closes_after_its_last(gateway, stream_backend):
+    gateway.start(stream_backend.config('pool.idle_timeout = "5m"'))
+    exchange, call = begin_call(gateway, stream_backend)
     call.server.limit_streams(0)
     call.respond()
     assert exchange.read_response().status == 200
     wait_until(lambda: call.server.closed, "the useless connection to close")
-    warm_up(gateway, origin)
+    warm_up(gateway, stream_backend)
 
 
-def test_a_refused_post_is_sent_again(gateway, origin):
-    gateway.start(origin.config())
-    exchange, refused = begin_call(gateway, origin, "POST", b"order")
+def test_a_refused_post_is_sent_again(gateway, stream_backend):
+    gateway.start(stream_backend.config())
+    exchange, refused = begin_call(gateway, stream_backend, "POST", b"order")
     refused.abort(REFUSED_STREAM)
-    call = origin.next_call()
+    call = stream_backend.next_call()
     call.respond(201, call.read_body())
     response = exchange.read_response()
     assert (response.status, response.text) == (201, "order")
 
 
-def test_a_backend_that_refuses_every_stream_is_not_asked_for_ever(gateway, new_origin):
-    origin = new_origin("http2", handler=lambda call: call.abort(REFUSED_STREAM))
-    gateway.start(origin.config())
+def test_a_backend_that_refuses_every_stream_is_not_asked_for_ever(gateway, new_stream_backend):
+    stream_backend = new_stream_backend("http2", handler=lambda call: call.abort(REFUSED_STREAM))
+    gateway.start(stream_backend.config())
     assert gateway.request("POST", "/", body=b"order").status == 502
-    assert 2 <= len(origin.calls) <= 10
+    assert 2 <= len(stream_backend.calls) <= 10
 
 
-def test_a_refused_body_beyond_the_replay_buffer_is_not_sent_again(gateway, origin):
-    gateway.start(origin.config(route='retry.replay_buffer = "1KiB"'))
-    exchange, call = begin_call(gateway, origin, "POST", bytes(5000))
+def test_a_refused_body_beyond_the_replay_buffer_is_not_sent_again(gateway, stream_backend):
+    gateway.start(stream_backend.config(route='retry.replay_buffer = "1KiB"'))
+    exchange, call = begin_call(gateway, stream_backend, "POST", bytes(5000))
     call.read_body()
     call.abort(REFUSED_STREAM)
     assert exchange.read_response().status == 502
-    assert len(origin.calls) == 1
+    assert len(stream_backend.calls) == 1
 
 
-def test_goaway_lets_earlier_streams_finish_and_moves_later_ones(gateway, origin):
-    gateway.start(origin.config())
-    kept_exchange, kept = begin_call(gateway, origin, "POST", b"kept")
-    moved_exchange, dropped = begin_call(gateway, origin, "POST", b"moved")
+def test_goaway_lets_earlier_streams_finish_and_moves_later_ones(gateway, stream_backend):
+    gateway.start(stream_backend.config())
+    kept_exchange, kept = begin_call(gateway, stream_backend, "POST", b"kept")
+    moved_exchange, dropped = begin_call(gateway, stream_backend, "POST", b"moved")
     assert dropped.server is kept.server
     kept.server.go_away(kept.id)
 
-    moved = origin.next_call()
+    moved = stream_backend.next_call()
     assert moved.request.connection == 2
     for call in (moved, kept):
         call.respond(200, call.read_body())
@@ -166,21 +166,21 @@ def test_goaway_lets_earlier_streams_finish_and_moves_later_ones(gateway, origin
     wait_until(lambda: kept.server.closed, "the spent connection to close")
 
 
-def test_a_connection_that_was_warned_takes_no_new_stream(gateway, origin):
-    gateway.start(origin.config())
-    exchange, first = begin_call(gateway, origin)
+def test_a_connection_that_was_warned_takes_no_new_stream(gateway, stream_backend):
+    gateway.start(stream_backend.config())
+    exchange, first = begin_call(gateway, stream_backend)
     first.server.go_away(2**31 - 1)
     first.server.ping()
-    assert begin_call(gateway, origin)[1].request.connection == 2
+    assert begin_call(gateway, stream_backend)[1].request.connection == 2
     first.respond()
     assert exchange.read_response().status == 200
 
 
-def test_the_tail_of_an_answered_upload_arrives_after_goaway(gateway, origin, protocol):
-    gateway.start(origin.config())
+def test_the_tail_of_an_answered_upload_arrives_after_goaway(gateway, stream_backend, protocol):
+    gateway.start(stream_backend.config())
     exchange = gateway.connect(protocol).begin_upload("POST", "/", {"Content-Length": "10"})
     exchange.send(b"start")
-    call = origin.next_call()
+    call = stream_backend.next_call()
     assert call.read_exactly(5) == b"start"
     call.respond(202)
     call.server.go_away(call.id)
@@ -192,32 +192,32 @@ def test_the_tail_of_an_answered_upload_arrives_after_goaway(gateway, origin, pr
     wait_until(lambda: call.server.closed, "the spent connection to close")
 
 
-def test_a_reset_post_is_not_sent_again_and_spares_its_neighbour(gateway, origin):
-    gateway.start(origin.config())
-    neighbour_exchange, neighbour = begin_call(gateway, origin)
-    exchange, call = begin_call(gateway, origin, "POST", b"order")
+def test_a_reset_post_is_not_sent_again_and_spares_its_neighbour(gateway, stream_backend):
+    gateway.start(stream_backend.config())
+    neighbour_exchange, neighbour = begin_call(gateway, stream_backend)
+    exchange, call = begin_call(gateway, stream_backend, "POST", b"order")
     call.abort()
     assert exchange.read_response().failure == (502, "upstream_reset")
     neighbour.respond()
     assert neighbour_exchange.read_response().status == 200
-    assert len(origin.calls) == 2
+    assert len(stream_backend.calls) == 2
 
 
-def test_a_lost_connection_retries_its_get_and_fails_its_post(gateway, origin):
-    gateway.start(origin.config())
-    get, _ = begin_call(gateway, origin)
-    post, _ = begin_call(gateway, origin, "POST", b"order")
-    origin.drop_connections()
+def test_a_lost_connection_retries_its_get_and_fails_its_post(gateway, stream_backend):
+    gateway.start(stream_backend.config())
+    get, _ = begin_call(gateway, stream_backend)
+    post, _ = begin_call(gateway, stream_backend, "POST", b"order")
+    stream_backend.drop_connections()
     assert post.read_response().failure == (502, "upstream_reset")
-    origin.next_call().respond()
+    stream_backend.next_call().respond()
     assert get.read_response().status == 200
-    assert [call.request.method for call in origin.calls] == ["GET", "POST", "GET"]
+    assert [call.request.method for call in stream_backend.calls] == ["GET", "POST", "GET"]
 
 
-def test_a_reset_without_error_does_not_end_a_body(gateway, origin, protocol):
-    gateway.start(origin.config())
+def test_a_reset_without_error_does_not_end_a_body(gateway, stream_backend, protocol):
+    gateway.start(stream_backend.config())
     exchange = gateway.connect(protocol).begin("GET", "/")
-    call = origin.next_call()
+    call = stream_backend.next_call()
     call.send_head()
     call.send(b"part")
     assert exchange.read_exactly(4) == b"part"
@@ -226,11 +226,12 @@ def test_a_reset_without_error_does_not_end_a_body(gateway, origin, protocol):
         exchange.read_some()
 
 
-def test_a_whole_response_is_kept_when_the_backend_then_declines_the_upload(gateway, origin, protocol):
-    gateway.start(origin.config())
+def test_a_whole_response_is_kept_when_the_backend_then_declines_the_upload(gateway, stream_backend,
+                                                                            protocol):
+    gateway.start(stream_backend.config())
     exchange = gateway.connect(protocol).begin_upload("POST", "/")
     exchange.send(b"start")
-    call = origin.next_call()
+    call = stream_backend.next_call()
     call.respond(413, bytes(50_000))
     call.abort(NO_ERROR)
     response = exchange.read_response()
@@ -240,26 +241,26 @@ def test_a_whole_response_is_kept_when_the_backend_then_declines_the_upload(gate
 @pytest.mark.parametrize("trailers", [{}, {"x-checksum": "42"}], ids=["empty data", "trailers"])
 @pytest.mark.parametrize(("method", "status"), [("HEAD", 200), ("GET", 204), ("GET", 304)])
 def test_a_response_that_can_have_no_body_is_whole_before_its_stream_ends(
-        gateway, origin, protocol, method, status, trailers):
-    gateway.start(origin.config())
+        gateway, stream_backend, protocol, method, status, trailers):
+    gateway.start(stream_backend.config())
     client = gateway.connect(protocol)
-    exchange, late = client.begin(method, "/"), origin.next_call()
+    exchange, late = client.begin(method, "/"), stream_backend.next_call()
     late.send_head(status, {"content-length": "10"} if method == "HEAD" else {})
     response = exchange.read_response()
     assert (response.status, response.body) == (status, b"")
     assert gateway.access.record_of(response).get("cause") is None
 
-    exchange, following = client.begin("GET", "/"), origin.next_call()
+    exchange, following = client.begin("GET", "/"), stream_backend.next_call()
     late.finish(trailers)
     following.respond(200, b"next")
     assert exchange.read_response().text == "next"
-    assert (late.reset_code, origin.connection_count) == (None, 1)
+    assert (late.reset_code, stream_backend.connection_count) == (None, 1)
 
 
-def test_a_body_shorter_than_its_length_is_cut_off(gateway, origin, protocol):
-    gateway.start(origin.config())
+def test_a_body_shorter_than_its_length_is_cut_off(gateway, stream_backend, protocol):
+    gateway.start(stream_backend.config())
     exchange = gateway.connect(protocol).begin("GET", "/")
-    call = origin.next_call()
+    call = stream_backend.next_call()
     call.send_head(200, {"content-length": "10"})
     call.send(b"part")
     assert exchange.read_exactly(4) == b"part"
@@ -271,9 +272,9 @@ def test_a_body_shorter_than_its_length_is_cut_off(gateway, origin, protocol):
 @pytest.mark.parametrize(("status", "headers"), [
     (200, {"x-split": "a\r\nx-added: 1"}), (200, {"content-length": "many"}), (600, {}), (101, {}),
 ], ids=["line break", "bad length", "status 600", "status 101"])
-def test_a_malformed_head_gets_502(gateway, origin, status, headers):
-    gateway.start(origin.config(route="retry.attempts = 1"))
-    exchange, call = begin_call(gateway, origin)
+def test_a_malformed_head_gets_502(gateway, stream_backend, status, headers):
+    gateway.start(stream_backend.config(route="retry.attempts = 1"))
+    exchange, call = begin_call(gateway, stream_backend)
     call.send_head(status, headers)
     assert exchange.read_response().failure == (502, "upstream_protocol")
 
@@ -285,58 +286,58 @@ def test_a_backend_that_speaks_only_http1_gets_502(gateway, scripted):
     assert exchange.read_response().failure == (502, "upstream_protocol")
 
 
-def test_a_departure_or_a_timeout_resets_only_its_own_stream(gateway, origin):
-    gateway.start(origin.config() + '[routes.brief]\npath = "/brief"\nservice = "app"\n'
-                                    'response_timeout = "200ms"\n')
-    neighbour_exchange, neighbour = begin_call(gateway, origin)
-    exchange, call = begin_call(gateway, origin)
+def test_a_departure_or_a_timeout_resets_only_its_own_stream(gateway, stream_backend):
+    gateway.start(stream_backend.config() + '[routes.brief]\npath = "/brief"\nservice = "app"\n'
+                  'response_timeout = "200ms"\n')
+    neighbour_exchange, neighbour = begin_call(gateway, stream_backend)
+    exchange, call = begin_call(gateway, stream_backend)
     exchange.cancel()
     assert call.is_cancelled()
     assert gateway.get("/brief").failure == (504, "response_timeout")
-    assert origin.next_call().is_cancelled()
+    assert stream_backend.next_call().is_cancelled()
     neighbour.respond()
     assert neighbour_exchange.read_response().status == 200
 
 
-def test_unread_downloads_are_held_back_and_do_not_starve_the_connection(gateway, origin):
-    gateway.start(origin.config())
+def test_unread_downloads_are_held_back_and_do_not_starve_the_connection(gateway, stream_backend):
+    gateway.start(stream_backend.config())
     client = gateway.http2()
     downloads = []
     for _ in range(4):
         exchange = client.begin("GET", "/large")
-        call = origin.next_call()
+        call = stream_backend.next_call()
         downloads.append((exchange, call, in_background(lambda call=call: call.respond(200, bytes(8 * MIB)))))
     session = call.server.session
     wait_until(lambda: all(session.local_flow_control_window(call.id) == 0 for _, call, _ in downloads),
                "the windows to close")
 
-    exchange, call = begin_call(gateway, origin)
+    exchange, call = begin_call(gateway, stream_backend)
     call.respond(200, bytes(200_000))
     assert (call.request.connection, len(exchange.read_response().body)) == (1, 200_000)
     assert not any(sending.done() for _, _, sending in downloads)
     exchange, _, sending = downloads[0]
     assert len(exchange.read_response().body) == 8 * MIB
-    sending.result(PATIENCE)
+    sending.result(TIMEOUT)
 
 
-def test_a_connection_is_idle_only_without_streams(gateway, origin):
-    gateway.start(origin.config('pool.idle_timeout = "100ms"'))
+def test_a_connection_is_idle_only_without_streams(gateway, stream_backend):
+    gateway.start(stream_backend.config('pool.idle_timeout = "100ms"'))
     client = gateway.http1()
-    exchange, call = client.begin("GET", "/"), origin.next_call()
-    warm_up(gateway, origin)
-    assert not client.wire.has_input(within=0.3)
+    exchange, call = client.begin("GET", "/"), stream_backend.next_call()
+    warm_up(gateway, stream_backend)
+    assert not client.sock.has_input(within=0.3)
     call.respond()
     assert exchange.read_response().status == 200
-    wait_until(lambda: origin.open_connections == 0, "the idle connection to close")
+    wait_until(lambda: stream_backend.open_connections == 0, "the idle connection to close")
 
 
-def test_a_reload_keeps_the_connection_unless_the_protocol_changes(gateway, origin):
-    gateway.start(origin.config())
-    warm_up(gateway, origin)
+def test_a_reload_keeps_the_connection_unless_the_protocol_changes(gateway, stream_backend):
+    gateway.start(stream_backend.config())
+    warm_up(gateway, stream_backend)
     gateway.reload()
-    exchange, call = begin_call(gateway, origin)
+    exchange, call = begin_call(gateway, stream_backend)
     assert call.request.connection == 1
-    gateway.reload(proxy_to(origin))
-    assert begin_call(gateway, origin)[1].request.version == "HTTP/1.1"
+    gateway.reload(proxy_to(stream_backend))
+    assert begin_call(gateway, stream_backend)[1].request.version == "HTTP/1.1"
     call.respond()
     assert exchange.read_response().status == 200

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 from support.backend import answer, reset_connection, stay_silent
 from support.configs import proxy_to
-from support.traffic import NO_SECOND_CHANCES, answers, eject
+from support.traffic import NO_RETRY_OR_BREAKER, answers, eject
 from support.waiting import wait_until
 
 
@@ -60,7 +60,7 @@ def test_a_success_restarts_the_count(gateway, new_backend):
         (reset_connection if len(flaky.requests) % 3 else answer(200, b"flaky"))(peer, request)
 
     flaky, good = new_backend("flaky", fail_twice_in_three), new_backend("good")
-    gateway.start(proxy_to(flaky, good, service=eject(), route=NO_SECOND_CHANCES))
+    gateway.start(proxy_to(flaky, good, service=eject(), route=NO_RETRY_OR_BREAKER))
     assert Counter(answers(gateway, 18)) == {"good": 9, "upstream_reset": 6, "flaky": 3}
 
 
@@ -97,7 +97,7 @@ def test_an_ejection_lasts_no_longer_than_max(gateway, new_backend):
 
 def test_resets_eject_at_most_max_percent(gateway, new_backend):
     backends = [new_backend(name, reset_connection) for name in "abcd"]
-    gateway.start(proxy_to(*backends, service=eject("after = 1"), route=NO_SECOND_CHANCES))
+    gateway.start(proxy_to(*backends, service=eject("after = 1"), route=NO_RETRY_OR_BREAKER))
     answers(gateway, 12)
     for backend in backends:
         backend.recover()
@@ -106,7 +106,7 @@ def test_resets_eject_at_most_max_percent(gateway, new_backend):
 
 def test_refused_connections_eject_beyond_max_percent(gateway, backend, new_port):
     dead = [new_port() for _ in range(3)]
-    gateway.start(proxy_to(*dead, backend, service=eject("after = 1"), route=NO_SECOND_CHANCES))
+    gateway.start(proxy_to(*dead, backend, service=eject("after = 1"), route=NO_RETRY_OR_BREAKER))
     assert Counter(answers(gateway, 16)) == {"connect_refused": 3, "backend": 13}
 
 
@@ -123,16 +123,16 @@ def test_when_every_server_is_out_all_are_tried(gateway, new_backend):
 
 def test_error_statuses_do_not_eject(gateway, new_backend):
     busy, good = new_backend("busy", answer(503, b"busy")), new_backend("good")
-    gateway.start(proxy_to(busy, good, service=eject("after = 1"), route=NO_SECOND_CHANCES))
+    gateway.start(proxy_to(busy, good, service=eject("after = 1"), route=NO_RETRY_OR_BREAKER))
     assert Counter(answers(gateway, 10)) == {"busy": 5, "good": 5}
 
 
 def test_only_the_listed_faults_eject(gateway, new_backend):
     bad, good = new_backend("bad", reset_connection), new_backend("good")
-    gateway.start(proxy_to(bad, good, service=eject('on = ["connect"]'), route=NO_SECOND_CHANCES))
+    gateway.start(proxy_to(bad, good, service=eject('on = ["connect"]'), route=NO_RETRY_OR_BREAKER))
     assert Counter(answers(gateway, 12)) == {"upstream_reset": 6, "good": 6}
 
 
 def test_ejection_can_be_switched_off(gateway, backend, refusing):
-    gateway.start(proxy_to(refusing, backend, service="eject = false", route=NO_SECOND_CHANCES))
+    gateway.start(proxy_to(refusing, backend, service="eject = false", route=NO_RETRY_OR_BREAKER))
     assert Counter(answers(gateway, 12)) == {"connect_refused": 6, "backend": 6}

@@ -28,7 +28,7 @@ def two_routes(backend, setting):
 
 
 @pytest.fixture
-def obliging(backend):
+def status_backend(backend):
     backend.behaviour = status_from_path
     return backend
 
@@ -57,26 +57,26 @@ def trip_and_wait_for_the_probe(gateway):
     let_time_pass(OPEN_FOR + 0.2)
 
 
-def test_by_default_twenty_failures_open_the_breaker(gateway, obliging):
-    gateway.start(proxy_to(obliging))
+def test_by_default_twenty_failures_open_the_breaker(gateway, status_backend):
+    gateway.start(proxy_to(status_backend))
     assert call(gateway, *[503] * 20, 200) == [503] * 20 + ["open"]
-    assert len(obliging.requests) == 20
+    assert len(status_backend.requests) == 20
     gateway.events.wait_for("breaker opened", "all")
 
 
-def test_it_opens_when_the_error_percentage_is_reached(gateway, obliging):
-    gateway.start(proxy_to(obliging, route=f"breaker = {STAYS_OPEN}"))
+def test_it_opens_when_the_error_percentage_is_reached(gateway, status_backend):
+    gateway.start(proxy_to(status_backend, route=f"breaker = {STAYS_OPEN}"))
     assert call(gateway, 200, 200, 200, 502, 503, 504, 200) == [200, 200, 200, 502, 503, 504, "open"]
 
 
-def test_other_statuses_are_not_failures(gateway, obliging):
-    gateway.start(proxy_to(obliging, route=f"breaker = {STAYS_OPEN}"))
+def test_other_statuses_are_not_failures(gateway, status_backend):
+    gateway.start(proxy_to(status_backend, route=f"breaker = {STAYS_OPEN}"))
     assert call(gateway, *[500, 404, 429] * 3) == [500, 404, 429] * 3
 
 
 @pytest.mark.parametrize("statuses", ["[500]", '["5xx"]'])
-def test_a_route_chooses_its_failure_statuses(gateway, obliging, statuses):
-    gateway.start(proxy_to(obliging, route=f"breaker = {STAYS_OPEN}\nfailure_statuses = {statuses}"))
+def test_a_route_chooses_its_failure_statuses(gateway, status_backend, statuses):
+    gateway.start(proxy_to(status_backend, route=f"breaker = {STAYS_OPEN}\nfailure_statuses = {statuses}"))
     assert call(gateway, *[500] * 5) == [500] * 4 + ["open"]
 
 
@@ -96,8 +96,8 @@ def test_a_failure_that_a_retry_mends_does_not_count(gateway, backend, refusing)
     assert call(gateway, *[200] * 12) == [200] * 12
 
 
-def test_the_clients_own_faults_do_not_count(gateway, obliging):
-    gateway.start(proxy_to(obliging, route=f'breaker = {STAYS_OPEN}\nmax_body = "1B"'))
+def test_the_clients_own_faults_do_not_count(gateway, status_backend):
+    gateway.start(proxy_to(status_backend, route=f'breaker = {STAYS_OPEN}\nmax_body = "1B"'))
     for _ in range(6):
         upload = gateway.http1().begin_upload("POST", "/200")
         upload.send(b"too much")
@@ -118,44 +118,44 @@ def test_an_empty_service_does_not_count(gateway):
     assert [gateway.get("/").cause for _ in range(8)] == ["no_servers"] * 8
 
 
-def test_failures_are_forgotten_after_the_window(gateway, obliging):
-    gateway.start(proxy_to(obliging, route='breaker = { min_requests = 4, window = "500ms" }'))
+def test_failures_are_forgotten_after_the_window(gateway, status_backend):
+    gateway.start(proxy_to(status_backend, route='breaker = { min_requests = 4, window = "500ms" }'))
     call(gateway, 503, 503, 503)
     let_time_pass(0.8)
     assert call(gateway, 503, 503, 503, 200) == [503, 503, 503, 200]
 
 
-def test_a_breaker_can_be_switched_off(gateway, obliging):
-    gateway.start(proxy_to(obliging, route="breaker = false"))
+def test_a_breaker_can_be_switched_off(gateway, status_backend):
+    gateway.start(proxy_to(status_backend, route="breaker = false"))
     assert call(gateway, *[503] * 30) == [503] * 30
 
 
-def test_all_workers_share_one_breaker(gateway, obliging):
-    gateway.start(proxy_to(obliging, route=f"breaker = {STAYS_OPEN}") + "[gateway]\nworkers = 2\n")
+def test_all_workers_share_one_breaker(gateway, status_backend):
+    gateway.start(proxy_to(status_backend, route=f"breaker = {STAYS_OPEN}") + "[gateway]\nworkers = 2\n")
     assert call(gateway, *[503] * 6) == [503] * 4 + ["open"] * 2
 
 
-def test_a_default_breaker_is_one_per_route(gateway, obliging):
-    gateway.start(two_routes(obliging, "") + f"[defaults.routes]\nbreaker = {STAYS_OPEN}\n")
+def test_a_default_breaker_is_one_per_route(gateway, status_backend):
+    gateway.start(two_routes(status_backend, "") + f"[defaults.routes]\nbreaker = {STAYS_OPEN}\n")
     assert call(gateway, *[503] * 5, prefix="/a")[-1] == "open"
     assert call(gateway, 200, prefix="/b") == [200]
 
 
-def test_a_named_breaker_is_shared(gateway, obliging):
-    gateway.start(two_routes(obliging, 'breaker = "legacy"') + f"[breakers]\nlegacy = {STAYS_OPEN}\n")
+def test_a_named_breaker_is_shared(gateway, status_backend):
+    gateway.start(two_routes(status_backend, 'breaker = "legacy"') + f"[breakers]\nlegacy = {STAYS_OPEN}\n")
     call(gateway, *[503] * 4, prefix="/a")
     assert call(gateway, 200, prefix="/b") == ["open"]
 
 
-def test_a_good_probe_closes_the_breaker_and_clears_its_count(gateway, obliging):
-    gateway.start(proxy_to(obliging, route=f"breaker = {PROBES_SOON}"))
+def test_a_good_probe_closes_the_breaker_and_clears_its_count(gateway, status_backend):
+    gateway.start(proxy_to(status_backend, route=f"breaker = {PROBES_SOON}"))
     trip_and_wait_for_the_probe(gateway)
     assert call(gateway, 200, 503, 200) == [200, 503, 200]
     gateway.events.wait_for("breaker closed", "all")
 
 
-def test_a_bad_probe_opens_the_breaker_again(gateway, obliging):
-    gateway.start(proxy_to(obliging, route=f"breaker = {PROBES_SOON}"))
+def test_a_bad_probe_opens_the_breaker_again(gateway, status_backend):
+    gateway.start(proxy_to(status_backend, route=f"breaker = {PROBES_SOON}"))
     trip_and_wait_for_the_probe(gateway)
     assert call(gateway, 503, 200) == [503, "open"]
     gateway.wait_until_serving("/200")
@@ -183,13 +183,14 @@ def test_a_probe_whose_client_leaves_frees_its_slot(gateway, backend):
     assert call(gateway, 200) == [200]
 
 
-def test_a_probe_that_is_still_uploading_gives_its_slot_up(gateway, obliging):
-    gateway.start(proxy_to(obliging, route=f"breaker = {PROBES_SOON}") + '[limits]\nbody_timeout = "5m"\n')
+def test_a_probe_that_is_still_uploading_gives_its_slot_up(gateway, status_backend):
+    gateway.start(proxy_to(status_backend, route=f"breaker = {PROBES_SOON}")
+                  + '[limits]\nbody_timeout = "5m"\n')
     trip_and_wait_for_the_probe(gateway)
     uploader = gateway.http1()
     uploader.begin_upload("POST", "/200").send(b"never finished")
     gateway.wait_until_serving("/200")
-    assert not uploader.wire.has_input()
+    assert not uploader.sock.has_input()
 
 
 def test_a_late_success_from_before_the_trip_does_not_close_the_breaker(gateway, backend):

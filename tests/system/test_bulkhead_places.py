@@ -4,7 +4,7 @@ import pytest
 
 from support.backend import answer
 from support.configs import proxy_to, responder
-from support.holding import FULL, Holder, assert_places, enqueue
+from support.held_requests import FULL, RequestHolder, assert_bulkhead_capacity, enqueue
 
 SHARED = '[defaults.routes]\nbulkhead = "one"\n[bulkheads.one]\nmax_concurrent = 1\nqueue = 1\n'
 UPGRADE = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13",
@@ -29,7 +29,7 @@ ENDINGS = {
 
 @pytest.fixture
 def holder(backend):
-    return Holder(backend)
+    return RequestHolder(backend)
 
 
 def sharing(backend, server, route="", service=""):
@@ -39,7 +39,7 @@ def sharing(backend, server, route="", service=""):
 
 
 def assert_all_free(gateway, holder):
-    assert_places(gateway, holder, 1, queued=1, target="/count/held")
+    assert_bulkhead_capacity(gateway, holder, 1, queued=1, target="/count/held")
 
 
 @pytest.mark.parametrize("end, route, cause", ENDINGS.values(), ids=ENDINGS)

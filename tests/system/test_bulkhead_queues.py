@@ -7,8 +7,8 @@ import pytest
 
 from support.backend import echo
 from support.configs import proxy_to, responder
-from support.holding import FULL, Holder, assert_places, enqueue
-from support.waiting import PATIENCE, Stopwatch, in_background, let_time_pass, wait_until
+from support.held_requests import FULL, RequestHolder, assert_bulkhead_capacity, enqueue
+from support.waiting import TIMEOUT, Stopwatch, in_background, let_time_pass, wait_until
 
 TWO_WORKERS = "[gateway]\nworkers = 2\n"
 
@@ -23,7 +23,7 @@ def one_place(backend, queue=1, other=""):
 @pytest.fixture
 def holder(backend):
     backend.behaviour = echo
-    return Holder(backend)
+    return RequestHolder(backend)
 
 
 def test_the_order_holds_across_workers_and_routes(gateway, backend, holder):
@@ -63,7 +63,7 @@ def test_a_client_that_leaves_the_queue_makes_room_and_is_never_sent(
     held.finish()
     assert [exchange.read_response().status for exchange in waiting.values()] == [200] * 3
     assert backend.targets == ["/held", *waiting]
-    assert_places(gateway, holder, 1, queued=3)
+    assert_bulkhead_capacity(gateway, holder, 1, queued=3)
 
 
 def test_a_deadline_that_ends_in_the_queue_gives_bulkhead_full(gateway, backend, holder, protocol):
@@ -74,7 +74,7 @@ def test_a_deadline_that_ends_in_the_queue_gives_bulkhead_full(gateway, backend,
     assert stopwatch.seconds > 0.25
     held.finish()
     assert backend.targets == ["/held"]
-    assert_places(gateway, holder, 1, queued=1)
+    assert_bulkhead_capacity(gateway, holder, 1, queued=1)
 
 
 def test_the_deadline_runs_in_the_queue_for_an_unfinished_upload_too(gateway, backend, holder, protocol):
@@ -119,7 +119,7 @@ def test_a_grpc_deadline_ends_the_wait(gateway, backend, holder):
         "content-type": "application/grpc", "grpc-timeout": "100m"}, b"\0\0\0\0\0")
     assert response.headers["grpc-status"] == "4"
     held.finish()
-    assert_places(gateway, holder, 1, queued=1)
+    assert_bulkhead_capacity(gateway, holder, 1, queued=1)
 
 
 @pytest.mark.parametrize("size", [10, 3_000_000])
@@ -137,7 +137,7 @@ def test_an_upload_waits_in_the_queue_and_arrives_whole(gateway, backend, holder
     assert gateway.get("/").failure == FULL
     let_time_pass(0.1)
     held.finish()
-    assert response.result(PATIENCE).body == body
+    assert response.result(TIMEOUT).body == body
 
 
 def test_an_upload_that_is_abandoned_in_the_queue_makes_room(gateway, backend, holder, protocol):
@@ -148,7 +148,7 @@ def test_an_upload_that_is_abandoned_in_the_queue_makes_room(gateway, backend, h
     exchange.cancel()
     gateway.access.wait_for(path="/upload", cause="client_closed")
     held.finish()
-    assert_places(gateway, holder, 1, queued=1)
+    assert_bulkhead_capacity(gateway, holder, 1, queued=1)
     assert "/upload" not in backend.targets
 
 
@@ -165,7 +165,7 @@ def test_a_client_that_waits_for_100_continue_in_the_queue_is_not_called_slow(ga
 
 def test_a_queued_request_goes_to_a_server_that_is_in_when_its_turn_comes(gateway, new_backend):
     backends = [new_backend(name) for name in "ab"]
-    holder = Holder(*backends)
+    holder = RequestHolder(*backends)
     gateway.start(proxy_to(*backends, service='eject = { after = 1, base = "5m", max = "5m" }',
                            route="bulkhead = { max_concurrent = 1, queue = 4 }\nretry.attempts = 1"))
     held = holder.hold(gateway)

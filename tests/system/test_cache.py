@@ -6,7 +6,7 @@ from email.utils import formatdate
 import pytest
 
 from support.backend import answer, send_raw
-from support.cached_site import EXPIRED, FRESH, OBEYING, Site, cache_before, outcomes, texts
+from support.cached_site import EXPIRED, FRESH, OBEY_CLIENTS, CachedSite, cache_before, outcomes, texts
 from support.waiting import wait_until
 
 MODIFIED = "Mon, 05 Jan 2026 09:00:00 GMT"
@@ -15,7 +15,7 @@ DIGITS = b"0123456789"
 
 @pytest.fixture
 def site(backend):
-    return Site(backend)
+    return CachedSite(backend)
 
 
 def control(directives):
@@ -83,11 +83,11 @@ def test_an_entry_expires(gateway, site):
     paths = [site.add({}), site.add(control("max-age=1"))]
     assert [gateway.get(path).text for path in paths] == ["1", "1"]
     for path in paths:
-        wait_until(lambda: gateway.get(path).text != "1", f"{path} to expire", patience=5)
+        wait_until(lambda: gateway.get(path).text != "1", f"{path} to expire", timeout=5)
 
 
 def test_the_client_says_what_it_accepts(gateway, site):
-    gateway.start(cache_before(site, OBEYING))
+    gateway.start(cache_before(site, OBEY_CLIENTS))
 
     def is_served(directives, stored):
         path = site.add({**stored, "ETag": '"1"'})
@@ -117,7 +117,7 @@ def test_vary_keeps_variants_apart(gateway, site):
 
 
 def test_a_url_has_up_to_16_variants(gateway, site):
-    gateway.start(cache_before(site, OBEYING))
+    gateway.start(cache_before(site, OBEY_CLIENTS))
     path = site.add({**FRESH, "Vary": "x-a"})
     for number in range(1, 21):
         gateway.get(path, {"x-a": str(number)})

@@ -8,12 +8,12 @@ import jwt
 import pytest
 
 from support.backend import answer
-from support.cached_site import (CACHED, EXPIRED, FRESH, PUBLIC, Site, cache, cache_before, outcomes,
+from support.cached_site import (CACHED, EXPIRED, FRESH, PUBLIC, CachedSite, cache, cache_before, outcomes,
                                  texts)
 from support.certificates import client_context
 from support.configs import proxy_to
 from support.guards import BEHIND_PROXY, filter_table, forwarded_for, uses
-from support.holding import enqueue
+from support.held_requests import enqueue
 from support.http1_client import Http1Client
 from support.listeners import listener
 from support.puppet import puppet, script
@@ -26,7 +26,7 @@ ALICE, BOB = ({"Authorization": f"Bearer {user}"} for user in USERS)
 
 @pytest.fixture
 def site(backend):
-    return Site(backend)
+    return CachedSite(backend)
 
 
 def token(user):
@@ -80,17 +80,17 @@ def test_a_personal_request_gets_no_stale_answer_that_is_not_public(gateway, sit
             for caller in ({}, BOB)] == [200, 503, 503, 503]
 
 
-def test_requests_that_waited_for_a_private_answer_make_their_own_calls(gateway, new_origin):
-    origin = new_origin("http1")
-    gateway.start(cache_before(origin, 'collapse_timeout = "1m"'))
+def test_requests_that_waited_for_a_private_answer_make_their_own_calls(gateway, new_stream_backend):
+    stream_backend = new_stream_backend("http1")
+    gateway.start(cache_before(stream_backend, 'collapse_timeout = "1m"'))
     for number, (leader, headers) in enumerate((
             (ALICE, FRESH), ({}, {**PUBLIC, "Set-Cookie": "sid=1"}), ({}, {"Cache-Control": "private"}),
             ({"x-user": "alice"}, {**FRESH, "Vary": "x-user"}))):
         first = enqueue(gateway, f"/{number}", headers=leader)
-        call = origin.next_call()
+        call = stream_backend.next_call()
         second = enqueue(gateway, f"/{number}")
         call.respond(200, b"first", headers)
-        origin.next_call().respond(200, b"second", headers)
+        stream_backend.next_call().respond(200, b"second", headers)
         assert [exchange.read_response().text for exchange in (first, second)] == ["first", "second"]
 
 

@@ -6,8 +6,9 @@ import pytest
 
 from support import websocket
 from support.binary import SANITIZED
-from support.cached_site import CACHED, EXPIRED, FRESH, OBEYING, Site, cache, cache_before, outcomes, texts
-from support.codings import ENCODINGS, PROSE, TEXT, accepting, compress, decoded, varies_by
+from support.cached_site import (CACHED, EXPIRED, FRESH, OBEY_CLIENTS, CachedSite, cache, cache_before,
+                                 outcomes, texts)
+from support.codings import ENCODINGS, LONG_TEXT, TEXT, accepting, compress, decoded, varies_by
 from support.configs import HELLO, proxy_to
 from support.puppet import puppet, script
 from support.resources import MIB, peak_resident_bytes, resident_bytes
@@ -17,7 +18,7 @@ ONLY_CACHED = {"Cache-Control": "only-if-cached"}
 
 @pytest.fixture
 def site(backend):
-    return Site(backend)
+    return CachedSite(backend)
 
 
 def test_entries_survive_reloads_that_leave_the_filter_alone(gateway, site):
@@ -51,13 +52,13 @@ def test_excepted_paths_and_routes_that_do_not_forward_are_not_cached(gateway, s
         assert gateway.get("/note.txt").text == text
 
 
-def test_a_websocket_reaches_the_backend_past_an_entry(gateway, origin, protocol):
-    gateway.start(cache_before(origin, 'ttl = "10m"', service=origin.settings()))
+def test_a_websocket_reaches_the_backend_past_an_entry(gateway, stream_backend, protocol):
+    gateway.start(cache_before(stream_backend, 'ttl = "10m"', service=stream_backend.settings()))
     exchange = gateway.connect(protocol).begin("GET", "/")
-    origin.next_call().respond(200, b"page")
+    stream_backend.next_call().respond(200, b"page")
     exchange.read_response()
     tunnel = websocket.offer(gateway.connect(protocol))
-    call = origin.next_call()
+    call = stream_backend.next_call()
     websocket.accept(call)
     websocket.expect_accepted(tunnel)
     call.send(b"\x81\x02hi")
@@ -68,7 +69,7 @@ def test_a_websocket_reaches_the_backend_past_an_entry(gateway, origin, protocol
 @pytest.mark.parametrize("order", ['["squeeze", "recent"]', '["recent", "squeeze"]'])
 def test_one_entry_serves_each_encoding(gateway, site, order):
     gateway.start(cache() + compress() + proxy_to(site, route=f"filters = {order}"))
-    for body in (PROSE, PROSE * 40):
+    for body in (LONG_TEXT, LONG_TEXT * 40):
         path = site.add({**FRESH, **TEXT, "ETag": '"1"'}, body=body)
         for encoding in [*ENCODINGS, None, "zstd"]:
             response = gateway.get(path, accepting(encoding or "identity"))
@@ -76,20 +77,20 @@ def test_one_entry_serves_each_encoding(gateway, site, order):
             assert response.headers["etag"] == ('W/"1"' if encoding else '"1"')
             assert varies_by(response) == ["accept-encoding"]
         assert gateway.get(path, {**accepting("br"), "If-None-Match": 'W/"1"'}).status == 304
-        assert gateway.get(path, {**accepting("br"), "Range": "bytes=0-4999"}).body == PROSE[:5000]
+        assert gateway.get(path, {**accepting("br"), "Range": "bytes=0-4999"}).body == LONG_TEXT[:5000]
         assert site.calls[path] == 1
 
 
 def test_response_hooks_run_on_each_hit_and_change_no_entry(gateway, site):
     gateway.start(cache() + puppet(file="streaming") + proxy_to(site, route='filters = ["recent", "puppet"]'))
-    edits = (("body 999999; say more; set_body @", PROSE + b"|more"), ("set_header x-mine 1", PROSE),
-             ("stream_body", PROSE.upper() + b"[%d]" % len(PROSE)), ("set_body other", b"other"))
+    edits = (("body 999999; say more; set_body @", LONG_TEXT + b"|more"), ("set_header x-mine 1", LONG_TEXT),
+             ("stream_body", LONG_TEXT.upper() + b"[%d]" % len(LONG_TEXT)), ("set_body other", b"other"))
     for steps, wanted in edits:
-        path = site.add(FRESH, body=PROSE)
+        path = site.add(FRESH, body=LONG_TEXT)
         for _ in range(2):
             assert gateway.get(path, script(response=steps)).body == wanted, steps
             plain = gateway.get(path)
-            assert plain.body == PROSE and "x-mine" not in plain.headers
+            assert plain.body == LONG_TEXT and "x-mine" not in plain.headers
         assert site.calls[path] == 1 or steps == "set_body other"
 
 
@@ -121,7 +122,7 @@ def test_a_body_over_max_entry_is_passed_on_whole_and_not_stored(gateway, site, 
 
 
 def test_memory_stays_within_max_size_and_what_is_in_use_stays(gateway, admin, site):
-    gateway.start(cache_before(site, 'max_size = "4MiB"', 'max_entry = "128KiB"', OBEYING) + admin.table)
+    gateway.start(cache_before(site, 'max_size = "4MiB"', 'max_entry = "128KiB"', OBEY_CLIENTS) + admin.table)
     path, client = site.add(FRESH, body=bytes(50_000)), gateway.http1()
     assert client.get("/popular").text == "1"
     before = resident_bytes(gateway.process.pid)
@@ -153,7 +154,7 @@ def test_clients_that_stall_hold_bounded_memory_and_still_get_their_bodies(gatew
 
 def test_outcomes_and_contents_are_counted(gateway, admin, site):
     gateway.start(cache_before(site, 'stale_if_error = "1h"') + admin.table)
-    path = site.add({**EXPIRED, "ETag": '"1"'}, body=PROSE)
+    path = site.add({**EXPIRED, "ETag": '"1"'}, body=LONG_TEXT)
     responses = [gateway.get(target) for target in ("/", "/", "/", path, path)]
     site.put(path, {}, 503)
     responses += [gateway.get(path), gateway.request("POST", "/elsewhere")]
@@ -162,7 +163,7 @@ def test_outcomes_and_contents_are_counted(gateway, admin, site):
     assert metrics.by("outcome", "filter_requests_total", filter="recent", type="cache") == {
         "miss": 2, "hit": 2, "revalidated": 1, "stale": 1, "bypass": 1}
     assert metrics.value("cache_urls", filter="recent") == 2
-    assert len(PROSE) < metrics.value("cache_bytes", filter="recent") < 2 * len(PROSE)
+    assert len(LONG_TEXT) < metrics.value("cache_bytes", filter="recent") < 2 * len(LONG_TEXT)
 
     site.put(path, {})
     for target in ("/", path):

@@ -3,9 +3,9 @@
 import pytest
 
 from support.backend import answer, reset_connection, send_raw, stay_silent
-from support.cached_site import CACHED, EXPIRED, FRESH, Site, cache_before, outcomes, texts
+from support.cached_site import CACHED, EXPIRED, FRESH, CachedSite, cache_before, outcomes, texts
 from support.configs import responder
-from support.holding import enqueue
+from support.held_requests import enqueue
 from support.waiting import let_time_pass, wait_until
 
 STALE = 'stale_if_error = "1h"'
@@ -14,7 +14,7 @@ UNGUARDED = "breaker = false\nretry.attempts = 1\n"
 
 @pytest.fixture
 def site(backend):
-    return Site(backend)
+    return CachedSite(backend)
 
 
 def survives(gateway, site, headers):

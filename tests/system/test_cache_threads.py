@@ -24,12 +24,12 @@ def content(name, edition, size):
     return (line * (size // len(line) + 1))[:size]
 
 
-def leave_early(gateway, dice, target):
-    client = gateway.connect(dice.choice(["http1", "h2c"]))
-    exchange = client.begin("GET", target, accepting(dice.choice([*ENCODINGS, "identity"])))
-    if dice.random() < 0.5:
+def leave_early(gateway, rng, target):
+    client = gateway.connect(rng.choice(["http1", "h2c"]))
+    exchange = client.begin("GET", target, accepting(rng.choice([*ENCODINGS, "identity"])))
+    if rng.random() < 0.5:
         exchange.read_head()
-    client.wire.reset()
+    client.sock.reset()
 
 
 def keep_reloading(gateway, wait_for_a_round, config_for):
@@ -42,7 +42,8 @@ def keep_reloading(gateway, wait_for_a_round, config_for):
 
 def wait_until_nothing_is_held(gateway):
     gateway.drop_clients()
-    wait_until(lambda: [exchanges for _, exchanges in gateway.holdings(2)] == [0, 0], "all exchanges to end")
+    wait_until(lambda: [exchanges for _, exchanges in gateway.buffers_and_exchanges(2)] == [0, 0],
+               "all exchanges to end")
 
 
 class Documents:
@@ -86,11 +87,11 @@ def test_each_answer_is_whole_its_own_and_no_older_than_the_last_write(gateway, 
                 + compress() + proxy_to(backend, route=route, service="eject = false")
                 + TWO_LOGGING_WORKERS + admin.table)
 
-    def reader(client, dice):
+    def reader(client, rng):
         def read():
-            number, language = dice.randrange(Documents.COUNT), dice.choice("ab")
+            number, language = rng.randrange(Documents.COUNT), rng.choice("ab")
             oldest = documents.confirmed[number]
-            encoding = dice.choice(["gzip", "zstd", "identity", "identity"])
+            encoding = rng.choice(["gzip", "zstd", "identity", "identity"])
             try:
                 response = client.get(f"/{number}", {"x-language": language, **accepting(encoding)})
             except Truncated:
@@ -119,21 +120,21 @@ def test_each_answer_is_whole_its_own_and_no_older_than_the_last_write(gateway, 
     wait_until_nothing_is_held(gateway)
 
 
-def test_waves_of_misses_collapse_while_some_clients_leave(gateway, new_origin):
-    origin = new_origin("http1")
+def test_waves_of_misses_collapse_while_some_clients_leave(gateway, new_stream_backend):
+    stream_backend = new_stream_backend("http1")
     gateway.start(cache('collapse_timeout = "1m"') + TWO_LOGGING_WORKERS
-                  + origin.config(route='filters = ["recent"]'))
+                  + stream_backend.config(route='filters = ["recent"]'))
     clients = on_each_worker(gateway, "h2c")
     for wave in range(40):
         leader = clients[wave % 2].begin("GET", f"/{wave}")
-        call = origin.next_call()
+        call = stream_backend.next_call()
         followers = [client.begin("GET", f"/{wave}") for client in clients * 4]
         for exchange in followers[:2]:
             exchange.cancel()
         call.respond(200, content("wave", wave, 20_000), {"Cache-Control": "max-age=600"})
         for exchange in [leader, *followers[2:]]:
             assert exchange.read_response().body == content("wave", wave, 20_000)
-    assert len(origin.calls) == 40
+    assert len(stream_backend.calls) == 40
     wait_until_nothing_is_held(gateway)
 
 
@@ -149,10 +150,10 @@ def test_files_that_are_replaced_under_load_are_served_whole(gateway, tmp_path):
         return (compress() + TWO_LOGGING_WORKERS
                 + files_route(f'index = "{number}.html"', route='filters = ["squeeze"]'))
 
-    def reader(client, dice):
+    def reader(client, rng):
         def read():
-            number = dice.randrange(len(sizes))
-            body = decoded(client.get(f"/{number}.txt", accepting(dice.choice(["zstd", "identity"]))))
+            number = rng.randrange(len(sizes))
+            body = decoded(client.get(f"/{number}.txt", accepting(rng.choice(["zstd", "identity"]))))
             assert body == content(number, int(body.split(maxsplit=2)[1]), sizes[number])
             assert client.get("/missing.txt").cause == "no_file"
 

@@ -6,8 +6,8 @@ import pytest
 
 from support.backend import answer, echo, reset_connection
 from support.configs import responder
-from support.holding import Holder
-from support.listings import entry, listing, split_between
+from support.held_requests import RequestHolder
+from support.server_lists import entry, listing, split_between
 from support.traffic import answers
 from support.waiting import wait_until
 
@@ -69,7 +69,7 @@ def test_others_are_served_during_a_probe_and_one_that_leaves_lets_another_probe
         exchanges.append(gateway.http1().begin("GET", "/held"))
         return holder.take(exchanges[-1]).server == "canary"
 
-    holder, exchanges = Holder(stable, canary), []
+    holder, exchanges = RequestHolder(stable, canary), []
     gateway.start(mostly_canary(stable, canary, PROBES_SOON))
     wait_until(lambda: answers(gateway, 1) and len(canary.requests) >= 4, "the breaker to open")
     wait_until(probe_is_held, "a probe")
@@ -183,13 +183,13 @@ def test_a_retry_stays_in_an_arm_that_has_another_server(gateway, stable, new_ba
     assert answers(gateway, 60) == before
 
 
-def test_a_retry_in_another_arm_speaks_that_arms_protocol_and_host(gateway, refusing, new_origin):
-    origin = new_origin("http2")
-    config = mostly_canary(origin, refusing, 'upstream_host = "server"')
+def test_a_retry_in_another_arm_speaks_that_arms_protocol_and_host(gateway, refusing, new_stream_backend):
+    stream_backend = new_stream_backend("http2")
+    config = mostly_canary(stream_backend, refusing, 'upstream_host = "server"')
     gateway.start(config.replace("[services.stable]\n", '[services.stable]\nprotocol = "http2"\n'))
     exchange = gateway.http1().begin("PUT", "/", body=b"data")
-    call = origin.next_call()
-    assert (call.request.version, call.pseudo[":authority"]) == ("HTTP/2", origin.address)
+    call = stream_backend.next_call()
+    assert (call.request.version, call.pseudo[":authority"]) == ("HTTP/2", stream_backend.address)
     call.respond(200, call.read_body())
     assert exchange.read_response().body == b"data"
 

@@ -5,10 +5,10 @@ from collections import Counter
 import pytest
 
 from support.backend import answer
-from support.checked import HealthEndpoint, health
 from support.configs import proxy_to
-from support.holding import Holder
-from support.listings import ServerFile, proxy_to_source
+from support.health_endpoint import HealthEndpoint, health
+from support.held_requests import RequestHolder
+from support.server_lists import ServerFile, proxy_to_source
 from support.traffic import answers, assert_share, balance, wait_until_served_by
 from support.waiting import let_time_pass, wait_until
 
@@ -98,7 +98,7 @@ def replace_old(request, gateway, old, new):
 
 
 def test_a_removed_server_finishes_its_requests_and_gets_no_more(gateway, old, replace_old):
-    holder = Holder(old)
+    holder = RequestHolder(old)
     waiting, streaming = holder.hold(gateway), holder.hold(gateway)
     streaming.peer.begin_chunked()
     streaming.exchange.read_head()
@@ -120,7 +120,7 @@ def test_a_removed_server_finishes_its_requests_and_gets_no_more(gateway, old, r
 
 
 def test_a_retry_goes_by_the_list_as_it_is_now(gateway, old, new):
-    holder = Holder(old)
+    holder = RequestHolder(old)
     file = ServerFile(gateway, old)
     gateway.start(proxy_to_source(file.source))
     held = holder.hold(gateway)

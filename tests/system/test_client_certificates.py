@@ -6,7 +6,7 @@ import time
 import pytest
 
 from support.binary import check_config
-from support.certificates import Authority, client_context
+from support.certificates import CertificateAuthority, client_context
 from support.configs import HELLO, proxy_to, responder
 from support.http1_client import Http1Client
 from support.http2_client import Http2Client
@@ -28,7 +28,7 @@ def alice(authority):
 
 @pytest.fixture(scope="module")
 def other_authority(tmp_path_factory):
-    return Authority(tmp_path_factory.mktemp("other"), "Other")
+    return CertificateAuthority(tmp_path_factory.mktemp("other"), "Other")
 
 
 def asking(gateway, ca=None, required=True, name="https", port=None):
@@ -47,11 +47,11 @@ def connect(gateway, identity, protocol="http1"):
                   "localhost")
 
 
-def visit(gateway, context, port=None, session=None):
+def request_over_tls(gateway, context, port=None, session=None):
     """Returns the socket after one request. In TLS 1.3 a refusal shows only then."""
-    wire = gateway.open_tls(context, port=port, session=session)
-    assert Http1Client(wire, "localhost").get("/hello").status == 200
-    return wire.socket
+    sock = gateway.open_tls(context, port=port, session=session)
+    assert Http1Client(sock, "localhost").get("/hello").status == 200
+    return sock.socket
 
 
 def test_curl_is_served_with_its_certificate(gateway, authority, alice):
@@ -114,8 +114,8 @@ def test_a_flawed_certificate_is_refused(gateway, authority, other_authority, al
     gateway.start(HELLO + asking(gateway, required=required))
     context = context_of(gateway, identity, version)
     with pytest.raises(REFUSAL):
-        visit(gateway, context)
-    assert visit(gateway, context_of(gateway, alice, version)).version() == version
+        request_over_tls(gateway, context)
+    assert request_over_tls(gateway, context_of(gateway, alice, version)).version() == version
 
 
 def test_a_certificate_chosen_by_sni_keeps_the_check(gateway, authority, alice):
@@ -131,7 +131,8 @@ def test_a_certificate_chosen_by_sni_keeps_the_check(gateway, authority, alice):
 def test_a_resumed_session_keeps_its_identity(gateway, backend, alice, version):
     gateway.start(proxy_to(backend, route=COPY_TO_HEADERS) + asking(gateway))
     context = context_of(gateway, alice, version)
-    assert visit(gateway, context, session=visit(gateway, context).session).session_reused
+    assert request_over_tls(gateway, context,
+                            session=request_over_tls(gateway, context).session).session_reused
     assert [seen.headers["x-fingerprint"] for seen in backend.requests] == [alice.fingerprint] * 2
 
 
@@ -147,10 +148,10 @@ def test_a_ticket_from_a_laxer_listener_does_not_get_round_the_check(
     }[issuer])
     identity = other_authority.issue_client("eve") if issuer == "other-authority" else None
     context = context_of(gateway, identity, version)
-    resumed = visit(gateway, context, port, visit(gateway, context, port).session)
+    resumed = request_over_tls(gateway, context, port, request_over_tls(gateway, context, port).session)
     assert resumed.session_reused
     with pytest.raises(REFUSAL):
-        visit(gateway, context, session=resumed.session)
+        request_over_tls(gateway, context, session=resumed.session)
 
 
 @pytest.mark.parametrize("version", TLS_VERSIONS)
@@ -159,11 +160,11 @@ def test_a_ticket_ends_with_the_trust_in_its_issuer(gateway, authority, other_au
     trusted.write_text(authority.root.read_text())
     gateway.start(HELLO + asking(gateway, trusted))
     context = context_of(gateway, alice, version)
-    session = visit(gateway, context).session
+    session = request_over_tls(gateway, context).session
     trusted.write_text(other_authority.root.read_text())
     gateway.reload()
     with pytest.raises(REFUSAL):
-        visit(gateway, context, session=session)
+        request_over_tls(gateway, context, session=session)
     assert connect(gateway, other_authority.issue_client("bob")).get("/hello").status == 200
 
 
@@ -172,12 +173,13 @@ def test_a_ticket_ends_with_its_certificate(gateway, authority):
     identity = authority.issue_client("alice")
     end = authority.expire(identity, after=4)
     contexts = [context_of(gateway, identity, version) for version in TLS_VERSIONS]
-    resumed = [visit(gateway, context, session=visit(gateway, context).session) for context in contexts]
+    resumed = [request_over_tls(gateway, context, session=request_over_tls(gateway, context).session)
+               for context in contexts]
     assert all(each.session_reused for each in resumed)
     wait_until(lambda: time.time() > end, "the certificate to expire")
     for context, earlier in zip(contexts, resumed):
         with pytest.raises(REFUSAL):
-            visit(gateway, context, session=earlier.session)
+            request_over_tls(gateway, context, session=earlier.session)
 
 
 def test_an_authority_file_without_certificates_is_a_mistake(gateway):

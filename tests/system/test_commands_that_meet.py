@@ -4,8 +4,8 @@ import signal
 
 from support.configs import HELLO, proxy_to
 from support.control import app
-from support.holding import Holder
-from support.waiting import PATIENCE, in_background, wait_until
+from support.held_requests import RequestHolder
+from support.waiting import TIMEOUT, in_background, wait_until
 
 
 def test_an_upgrade_that_would_lose_an_app_is_refused(gateway, control, installation):
@@ -19,7 +19,7 @@ def test_an_upgrade_that_would_lose_an_app_is_refused(gateway, control, installa
 
 
 def test_a_drain_counts_the_requests_of_a_server_that_has_left(gateway, control, backend, new_backend):
-    holder = Holder(backend)
+    holder = RequestHolder(backend)
     gateway.start(proxy_to(backend))
     held = holder.hold(gateway)
     drain = ("drain", "app", backend.address, "--timeout", "1ms")
@@ -30,7 +30,7 @@ def test_a_drain_counts_the_requests_of_a_server_that_has_left(gateway, control,
 
 
 def test_a_drain_waits_for_the_process_before_an_upgrade(gateway, control, installation, backend):
-    holder = Holder(backend)
+    holder = RequestHolder(backend)
     gateway.start(proxy_to(backend))
     held = holder.hold(gateway)
     installation.upgrade()
@@ -40,13 +40,13 @@ def test_a_drain_waits_for_the_process_before_an_upgrade(gateway, control, insta
 
 
 def test_a_waiting_drain_does_not_undo_an_undrain(gateway, control, backend):
-    holder = Holder(backend)
+    holder = RequestHolder(backend)
     gateway.start(proxy_to(backend))
     held = holder.hold(gateway)
     draining = in_background(lambda: control.run("drain", "app", backend.address))
     wait_until(lambda: control.json("status")["overrides"], "the drain to begin")
     control.must("undrain", "app", backend.address)
-    assert "undrained" in draining.result(PATIENCE).stderr
+    assert "undrained" in draining.result(TIMEOUT).stderr
     assert gateway.get("/").status == 200
     held.finish()
 
@@ -57,8 +57,8 @@ def test_a_command_that_waits_for_an_upgrade_goes_to_the_new_process(gateway, co
     waiting = in_background(lambda: control.must("log-level", "warn"))
     control.must("status")
     (gateway.folder / "go").touch()
-    upgrading.result(PATIENCE)
-    waiting.result(PATIENCE)
+    upgrading.result(TIMEOUT)
+    waiting.result(TIMEOUT)
     assert [each["value"] for each in control.json("status")["overrides"]] == ["warn"]
 
 
@@ -66,5 +66,5 @@ def test_a_stop_answers_the_upgrade_that_it_ends(gateway, control, installation)
     gateway.start(HELLO)
     upgrading = installation.begin_slow_upgrade(lambda: control.run("upgrade"))
     gateway.signal(signal.SIGTERM)
-    assert "is stopping" in upgrading.result(PATIENCE).stderr
+    assert "is stopping" in upgrading.result(TIMEOUT).stderr
     assert gateway.wait_for_exit() == 0

@@ -64,11 +64,11 @@ def test_each_client_keeps_its_own_login_whatever_the_balancer_says(gateway, ser
     wait_until(lambda: [each.open_connections for each in servers] == [1, 1, 1], "only shared ones to stay")
 
 
-def test_a_connection_is_private_in_every_pairing_and_ends_with_its_client(gateway, origin, protocol):
-    gateway.start(origin.config())
+def test_a_connection_is_private_in_every_pairing_and_ends_with_its_client(gateway, stream_backend, protocol):
+    gateway.start(stream_backend.config())
 
     def connection_of(client, headers=()):
-        exchange, call = client.begin("GET", "/", headers), origin.next_call()
+        exchange, call = client.begin("GET", "/", headers), stream_backend.next_call()
         call.respond(200, b"ok")
         assert exchange.read_response().status == 200
         return call.request.connection
@@ -77,7 +77,7 @@ def test_a_connection_is_private_in_every_pairing_and_ends_with_its_client(gatew
     assert [connection_of(ann), connection_of(ann, ticket("ann")), connection_of(stranger),
             connection_of(ann)] == [1, 2, 1, 2]
     ann.close()
-    wait_until(lambda: origin.open_connections == 1, "the private connection to close")
+    wait_until(lambda: stream_backend.open_connections == 1, "the private connection to close")
     assert connection_of(stranger) == 1
 
 
@@ -186,17 +186,17 @@ def test_a_client_keeps_logins_at_only_so_many_servers(gateway, server):
     assert [seen_as(ann, f"/{name}") for name in names] == [NOBODY] * 2 + [(200, "ann")] * MOST_SERVERS
 
 
-def test_parallel_streams_get_private_connections_of_which_few_are_kept(gateway, new_origin):
-    origin = new_origin("http1")
-    gateway.start(origin.config())
+def test_parallel_streams_get_private_connections_of_which_few_are_kept(gateway, new_stream_backend):
+    stream_backend = new_stream_backend("http1")
+    gateway.start(stream_backend.config())
     ann = gateway.http2()
     exchanges = [ann.begin("GET", "/", ticket("ann")) for _ in range(10)]
-    for call in [origin.next_call() for _ in exchanges]:
+    for call in [stream_backend.next_call() for _ in exchanges]:
         call.respond(200)
     assert {each.read_response().status for each in exchanges} == {200}
-    wait_until(lambda: origin.open_connections == MOST_IDLE, "the surplus to close")
+    wait_until(lambda: stream_backend.open_connections == MOST_IDLE, "the surplus to close")
     gateway.http1().begin("GET", "/")
-    assert origin.next_call().request.connection == 11
+    assert stream_backend.next_call().request.connection == 11
 
 
 def test_a_handshake_goes_on_where_it_was_challenged(gateway, scripted):

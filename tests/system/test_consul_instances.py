@@ -3,8 +3,8 @@
 import pytest
 
 from support.certificates import server_context
+from support.discovery import TO_BILLING, servers_in_use, shares, start_serving, wait_for_servers
 from support.mock_consul import HEALTH, entry
-from support.mock_sources import TO_BILLING, servers_in_use, shares, start_serving, wait_for_servers
 
 MALFORMED = {
     "port in words": {"Port": "many"},
@@ -102,9 +102,9 @@ def test_the_zone_is_read(gateway, consul, new_backend, fields):
 
 @pytest.mark.parametrize("fields", [{"Meta": {"secure": "true"}}, {"Tags": ["secure=true"]}],
                          ids=["Meta", "tag"])
-def test_secure_means_tls(gateway, consul, backend, new_origin, authority, fields):
-    secure = new_origin("http1", server_context(authority.localhost, ["http/1.1"]),
-                        handler=lambda call: call.respond(200, b"secure"))
+def test_secure_means_tls(gateway, consul, backend, new_stream_backend, authority, fields):
+    secure = new_stream_backend("http1", server_context(authority.localhost, ["http/1.1"]),
+                                handler=lambda call: call.respond(200, b"secure"))
     consul.publish("billing", entry(secure.port, **fields), entry(backend.port, Tags=["secure=false"]))
     gateway.start(consul.table() + TO_BILLING, env={"SSL_CERT_FILE": str(authority.root)})
     wait_for_servers(gateway, "secure", "backend")

@@ -7,8 +7,8 @@ import pytest
 from support.backend import answer, reset_connection, stay_silent
 from support.certificates import server_context
 from support.configs import HELLO
+from support.discovery import TO_BILLING, servers_in_use, start_serving, wait_for_servers
 from support.mock_consul import HEALTH, consul_table, entry
-from support.mock_sources import TO_BILLING, servers_in_use, start_serving, wait_for_servers
 from support.waiting import Stopwatch, let_time_pass, wait_until
 
 JSON = {"Content-Type": "application/json", "X-Consul-Index": "500"}
@@ -164,9 +164,10 @@ def test_the_gateway_starts_without_its_agent_and_catches_up(gateway, consul, bi
     wait_for_servers(gateway, "backend")
 
 
-def test_an_https_agent_is_verified(gateway, backend, new_origin, authority):
-    agent = new_origin("http1", server_context(authority.localhost, ["http/1.1"]),
-                       handler=lambda call: call.respond(200, json.dumps([entry(backend.port)]).encode()))
+def test_an_https_agent_is_verified(gateway, backend, new_stream_backend, authority):
+    agent = new_stream_backend(
+        "http1", server_context(authority.localhost, ["http/1.1"]),
+        handler=lambda call: call.respond(200, json.dumps([entry(backend.port)]).encode()))
     gateway.start(consul_table(f"https://{agent.address}") + TO_BILLING)
     gateway.events.wait_for("registry consul", "failed")
     assert agent.calls == []

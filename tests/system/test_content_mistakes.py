@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.mistakes import found_in
+from support.diagnostics import diagnostics_of
 
 COMPRESS = '[filters.squeeze]\ntype = "compress"\n'
 CACHE = '[filters.recent]\ntype = "cache"\n'
@@ -46,7 +46,7 @@ MISTAKES = {
     "unknown files key": (files('indx = "a.html"'), '"index"'),
 }
 
-SOUND = {
+VALID = {
     "one encoding for any size": COMPRESS + 'encodings = "br"\nmin_size = "0B"',
     "a cache for failures alone": CACHE + 'ttl = "0s"\nstale_if_error = "1h"',
     "a small cache": CACHE + 'max_size = "512KiB"',
@@ -62,23 +62,23 @@ def site(tmp_path):
 
 @pytest.mark.parametrize("config, hint", MISTAKES.values(), ids=MISTAKES)
 def test_a_mistake_is_reported_once_on_its_line(tmp_path, config, hint):
-    errors = found_in(tmp_path, config)
+    errors = diagnostics_of(tmp_path, config)
     assert [error["line"] for error in errors] == [config.count("\n") + 1], errors
     assert hint in errors[0]["message"]
 
 
 def test_files_is_a_routes_only_target(tmp_path):
-    [error] = found_in(tmp_path, FORWARDS + 'files.root = "site"')
+    [error] = diagnostics_of(tmp_path, FORWARDS + 'files.root = "site"')
     assert "files" in error["message"] and "url" in error["message"]
 
 
 def test_a_root_must_not_hold_the_configuration(tmp_path):
     (tmp_path / "link").symlink_to(tmp_path)
     for root in (".", "..", "site/..", "link", tmp_path):
-        [error] = found_in(tmp_path, ROUTE + f'files.root = "{root}"')
+        [error] = diagnostics_of(tmp_path, ROUTE + f'files.root = "{root}"')
         assert error["line"] == ROUTE.count("\n") + 1 and "holds this configuration" in error["message"], root
 
 
-@pytest.mark.parametrize("config", SOUND.values(), ids=SOUND)
+@pytest.mark.parametrize("config", VALID.values(), ids=VALID)
 def test_the_extremes_are_accepted(tmp_path, config):
-    assert found_in(tmp_path, config) == []
+    assert diagnostics_of(tmp_path, config) == []

@@ -12,7 +12,7 @@ from support.binary import run_gatehouse
 from support.configs import HELLO, proxy_to, responder
 from support.control import app
 from support.held_streams import KINDS
-from support.load import Caller, repeating
+from support.load import ReconnectingClient, repeating
 from support.resources import children_of
 from support.waiting import in_background, wait_until
 
@@ -132,13 +132,15 @@ def test_reloads_at_once_each_get_an_answer(gateway, control):
     assert gateway.get("/").text == "new"
 
 
-def test_one_process_holds_every_kind_of_stream_through_a_hundred_reloads(gateway, new_origin):
-    origin = new_origin("http1")
-    gateway.start(origin.config() + HELLO)
-    streams = [kind(gateway.connect(protocol), origin) for kind in KINDS for protocol in ("http1", "http2")]
-    with repeating(Caller(gateway, "http1", "/hello", keeps=False), Caller(gateway, "http2", "/hello")):
+def test_one_process_holds_every_kind_of_stream_through_a_hundred_reloads(gateway, new_stream_backend):
+    stream_backend = new_stream_backend("http1")
+    gateway.start(stream_backend.config() + HELLO)
+    streams = [kind(gateway.connect(protocol), stream_backend) for kind in KINDS
+               for protocol in ("http1", "http2")]
+    with repeating(ReconnectingClient(gateway, "http1", "/hello", keeps=False),
+                   ReconnectingClient(gateway, "http2", "/hello")):
         for number in range(100):
-            gateway.reload(origin.config(route=f"priority = -{number + 1}") + HELLO)
+            gateway.reload(stream_backend.config(route=f"priority = -{number + 1}") + HELLO)
             for stream in streams:
                 stream.advance()
     assert children_of(gateway.process.pid) == []

@@ -14,7 +14,7 @@ from support.binary import run_gatehouse
 from support.configs import HELLO
 from support.control import app
 from support.gateway import Gateway
-from support.waiting import PATIENCE
+from support.waiting import TIMEOUT
 
 COMMANDS = [["status", "apps"], ["deploy", "shop.toml"], ["undeploy", "shop"]]
 
@@ -33,7 +33,7 @@ def sockets_in(folder):
 
 def connect(path):
     connection = socket.socket(socket.AF_UNIX)
-    connection.settimeout(PATIENCE)
+    connection.settimeout(TIMEOUT)
     connection.connect(str(path))
     return connection
 

@@ -61,7 +61,7 @@ def test_other_text_with_the_same_effect(tmp_path, old, new):
     assert diff(tmp_path, old, new).stdout == "no setting changes in effect\n"
 
 
-SQUEEZE = filter_table("z", "compress") + filter_table("few", "rate_limit", 'rate = "1/s"')
+COMPRESS_AND_LIMIT = filter_table("z", "compress") + filter_table("few", "rate_limit", 'rate = "1/s"')
 
 
 @pytest.mark.parametrize("old, new, expected", [
@@ -72,10 +72,10 @@ SQUEEZE = filter_table("z", "compress") + filter_table("few", "rate_limit", 'rat
     (shop(), shop('when."header:a" = false'), {"routes.a.when.header:a": (None, "false")}),
     (shop(), shop("failure_statuses = []"), {"routes.a.failure_statuses": ("[502, 503, 504]", "[]")}),
     (shop(), shop() + "[limits]\nmax_streams = 9\n", {"limits.max_streams": ("128", "9")}),
-    (SQUEEZE + shop() + '[defaults.routes]\nfilters = "few"\n',
-     SQUEEZE + shop('skip_filters = "few"') + '[defaults.routes]\nfilters = "few"\n',
+    (COMPRESS_AND_LIMIT + shop() + '[defaults.routes]\nfilters = "few"\n',
+     COMPRESS_AND_LIMIT + shop('skip_filters = "few"') + '[defaults.routes]\nfilters = "few"\n',
      {"routes.a.filters": ('["few"]', "[]")}),
-    (SQUEEZE + '[defaults.routes]\nfilters = "few"\n', SQUEEZE,
+    (COMPRESS_AND_LIMIT + '[defaults.routes]\nfilters = "few"\n', COMPRESS_AND_LIMIT,
      {"defaults.routes.filters": ('["few"]', None)}),
     (shop('fallback = "b"') + route("b", '"/b"', 'fallback = "hello"') + HELLO,
      shop('fallback = "b"') + route("b", '"/b"') + HELLO + '[defaults.routes]\nfallback = "hello"\n',

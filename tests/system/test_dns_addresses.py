@@ -7,11 +7,11 @@ import pytest
 
 from support.certificates import server_context
 from support.configs import HELLO
+from support.discovery import TO_BILLING, servers_in_use, start_serving, wait_for_servers
 from support.mock_consul import entry
 from support.mock_dns import (NO_ERROR, NO_SUCH_NAME, REFUSED, SERVER_FAILURE, MockNameServer, address,
                               share_a_port)
 from support.mock_eureka import eureka_table, instance
-from support.mock_sources import TO_BILLING, servers_in_use, start_serving, wait_for_servers
 from support.ports import has_ipv6_loopback
 from support.waiting import let_time_pass, wait_until
 
@@ -142,11 +142,12 @@ def test_a_reload_changes_the_name_servers(gateway, dns, port):
 
 
 @pytest.mark.parametrize("certified, failure", [(NAME, (200, None)), ("127.0.0.1", (502, "upstream_tls"))])
-def test_tls_verifies_the_name_and_not_the_address(gateway, dns, new_origin, authority, certified, failure):
-    origin = new_origin("http1", server_context(authority.issue(certified), ["http/1.1"]),
-                        handler=lambda call: call.respond(200, b"secure"))
+def test_tls_verifies_the_name_and_not_the_address(gateway, dns, new_stream_backend, authority, certified,
+                                                   failure):
+    stream_backend = new_stream_backend("http1", server_context(authority.issue(certified), ["http/1.1"]),
+                                        handler=lambda call: call.respond(200, b"secure"))
     dns.publish(NAME, FIRST)
-    gateway.start(dns.table() + by_name(origin.port, f'tls.ca = "{authority.root}"'))
+    gateway.start(dns.table() + by_name(stream_backend.port, f'tls.ca = "{authority.root}"'))
     assert gateway.get("/").failure == failure
 
 

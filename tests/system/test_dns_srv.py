@@ -3,8 +3,8 @@
 import pytest
 
 from support.certificates import server_context
+from support.discovery import TO_BILLING, servers_in_use, shares, start_serving, wait_for_servers
 from support.mock_dns import NO_ERROR, NO_SUCH_NAME, SERVER_FAILURE, SRV, address, share_a_port, srv
-from support.mock_sources import TO_BILLING, servers_in_use, shares, start_serving, wait_for_servers
 
 NAME, HOST = "_http._tcp.billing.example.test", "node.example.test"
 
@@ -118,9 +118,9 @@ def test_an_answer_too_large_for_a_datagram_is_fetched_over_tcp(gateway, dns, co
 
 @pytest.mark.parametrize("certified, failure", [(HOST, (200, None)),
                                                 ("billing.example.test", (502, "upstream_tls"))])
-def test_tls_verifies_the_target(gateway, dns, config, new_origin, authority, certified, failure):
-    origin = new_origin("http1", server_context(authority.issue(certified), ["http/1.1"]),
-                        handler=lambda call: call.respond(200, b"secure"))
-    dns.publish(NAME, srv(HOST, origin.port))
+def test_tls_verifies_the_target(gateway, dns, config, new_stream_backend, authority, certified, failure):
+    stream_backend = new_stream_backend("http1", server_context(authority.issue(certified), ["http/1.1"]),
+                                        handler=lambda call: call.respond(200, b"secure"))
+    dns.publish(NAME, srv(HOST, stream_backend.port))
     gateway.start(config + f'tls.ca = "{authority.root}"')
     assert gateway.get("/").failure == failure

@@ -79,8 +79,8 @@ def test_new_connections_are_refused_and_the_last_response_says_close(gateway, s
 
 def test_idle_connections_do_not_hold_the_process(gateway):
     gateway.start(HELLO + '[gateway]\ndrain_timeout = "5m"\n[limits]\nhead_timeout = "5m"\n')
-    gateway.open_wire(gateway.https_port)
-    gateway.open_wire()
+    gateway.open_socket(gateway.https_port)
+    gateway.open_socket()
     clients = [gateway.http1(), gateway.https1(), gateway.http2()]
     for client in clients:
         client.get("/hello")

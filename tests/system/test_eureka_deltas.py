@@ -3,8 +3,8 @@
 import pytest
 
 from support.backend import answer
+from support.discovery import TO_BILLING, servers_in_use, start_serving, wait_for_servers
 from support.mock_eureka import DELTA, FULL, eureka_table, instance
-from support.mock_sources import TO_BILLING, servers_in_use, start_serving, wait_for_servers
 from support.waiting import wait_until
 
 

@@ -9,9 +9,9 @@ import pytest
 from support.backend import answer, reset_connection, send_raw, stay_silent
 from support.certificates import server_context
 from support.configs import HELLO
+from support.discovery import TO_BILLING, servers_in_use, start_serving
 from support.http1 import format_response
 from support.mock_eureka import FULL, eureka_table, instance
-from support.mock_sources import TO_BILLING, servers_in_use, start_serving
 from support.resources import MIB
 from support.waiting import Stopwatch, wait_until
 
@@ -53,13 +53,14 @@ def billing(eureka, backend):
 
 
 @pytest.fixture
-def https_url(eureka, billing, new_origin, authority):
+def https_url(eureka, billing, new_stream_backend, authority):
     def serve(call):
         document = eureka.document if call.request.target == FULL else eureka.delta
         call.respond(200, json.dumps(document).encode())
 
-    origin = new_origin("http1", server_context(authority.localhost, ["http/1.1"]), handler=serve)
-    return f"https://{origin.address}/eureka/"
+    stream_backend = new_stream_backend("http1", server_context(authority.localhost, ["http/1.1"]),
+                                        handler=serve)
+    return f"https://{stream_backend.address}/eureka/"
 
 
 @pytest.mark.parametrize("fault", REGISTRY_FAULTS.values(), ids=REGISTRY_FAULTS)

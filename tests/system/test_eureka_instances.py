@@ -3,9 +3,9 @@
 import pytest
 
 from support.certificates import server_context
+from support.discovery import TO_BILLING, servers_in_use, shares, start_serving, wait_for_servers
 from support.mock_dns import address
 from support.mock_eureka import eureka_table, instance, secure_instance
-from support.mock_sources import TO_BILLING, servers_in_use, shares, start_serving, wait_for_servers
 
 MALFORMED = {
     "port in words": {"port": {"$": "many", "@enabled": "true"}},
@@ -24,9 +24,9 @@ def in_amazon(zone):
 
 
 @pytest.fixture
-def secure(new_origin, authority):
-    return new_origin("http1", server_context(authority.localhost, ["http/1.1"]),
-                      handler=lambda call: call.respond(200, b"secure"))
+def secure(new_stream_backend, authority):
+    return new_stream_backend("http1", server_context(authority.localhost, ["http/1.1"]),
+                              handler=lambda call: call.respond(200, b"secure"))
 
 
 @pytest.mark.parametrize("vip", ["BILLING", "other", None], ids=["by VIP", "another VIP", "no VIP"])

@@ -4,9 +4,9 @@ import pytest
 
 from support.backend import stay_silent
 from support.configs import HELLO
+from support.discovery import TO_BILLING, servers_in_use, start_serving, wait_for_servers
 from support.mock_consul import entry
 from support.mock_eureka import FULL, eureka_table, instance
-from support.mock_sources import TO_BILLING, servers_in_use, start_serving, wait_for_servers
 from support.programs import h2load_successes
 from support.waiting import Stopwatch, in_background, wait_until
 
@@ -17,7 +17,7 @@ def billing(eureka, backend):
     return backend
 
 
-def route_to(service, keys):
+def route_and_service(service, keys):
     return f'[routes.{service}]\npath = "/{service}"\nservice = "{service}"\n[services.{service}]\n{keys}\n'
 
 
@@ -26,8 +26,8 @@ def test_each_service_comes_from_its_own_registry(gateway, eureka, other_eureka,
     other_eureka.publish({"BILLING": [instance(new_backend("from old").port)]})
     consul.publish("billing", entry(new_backend("from consul").port))
     gateway.start(other_eureka.table(name="old") + eureka.table("default = true") + consul.table()
-                  + TO_BILLING + route_to("legacy", 'discovery = "old"\nname = "Billing"')
-                  + route_to("modern", 'discovery = "consul"\nname = "billing"'))
+                  + TO_BILLING + route_and_service("legacy", 'discovery = "old"\nname = "Billing"')
+                  + route_and_service("modern", 'discovery = "consul"\nname = "billing"'))
     wait_for_servers(gateway, "backend")
     wait_for_servers(gateway, "from old", target="/legacy")
     wait_for_servers(gateway, "from consul", target="/modern")
@@ -35,7 +35,7 @@ def test_each_service_comes_from_its_own_registry(gateway, eureka, other_eureka,
 
 def test_a_silent_registry_does_not_hold_up_another(gateway, eureka, other_eureka, billing, new_backend):
     start_serving(gateway, other_eureka.table(name="old") + eureka.table("default = true") + TO_BILLING
-                  + route_to("legacy", 'discovery = "old"'))
+                  + route_and_service("legacy", 'discovery = "old"'))
     other_eureka.behaviour = stay_silent
     other_eureka.wait_for_polls(1)
     eureka.publish({"BILLING": [instance(new_backend("new").port)]})
@@ -46,7 +46,7 @@ def test_a_silent_registry_does_not_hold_up_another(gateway, eureka, other_eurek
 def test_a_reload_neither_polls_nor_fetches_again(gateway, eureka, billing):
     config = eureka.table(refresh="1h") + TO_BILLING
     start_serving(gateway, config)
-    for extra in ("", HELLO, route_to("again", 'name = "billing"')):
+    for extra in ("", HELLO, route_and_service("again", 'name = "billing"')):
         gateway.reload(config + extra)
     assert gateway.get("/again").text == "backend"
     assert eureka.polls == [FULL]
@@ -107,7 +107,8 @@ def test_another_registrys_instances_get_no_grace(gateway, eureka, other_eureka,
 
 def test_a_removed_registry_is_polled_no_more(gateway, eureka, other_eureka, billing):
     kept = eureka.table("default = true") + TO_BILLING
-    start_serving(gateway, kept + other_eureka.table(name="old") + route_to("legacy", 'discovery = "old"'))
+    start_serving(gateway, kept + other_eureka.table(name="old")
+                  + route_and_service("legacy", 'discovery = "old"'))
     gateway.reload(kept)
     eureka.wait_for_polls()
     polls = len(other_eureka.polls)
@@ -134,7 +135,7 @@ def test_reloads_under_load_with_one_dead_url_lose_nothing(gateway, eureka, bill
     start_serving(gateway,
                   eureka_table(f"http://{refusing.address}/eureka/", eureka.service_url) + TO_BILLING)
     load = in_background(lambda: h2load_successes(gateway.https_url, 2000, "--clients", "4", "-m", "4"))
-    wait_until(lambda: gateway.reload() or load.done(), "the load to end", patience=60)
+    wait_until(lambda: gateway.reload() or load.done(), "the load to end", timeout=60)
     assert load.result() == 2000
 
 

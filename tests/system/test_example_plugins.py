@@ -6,7 +6,7 @@ import shutil
 from support.backend import answer
 from support.binary import BINARY, REPOSITORY, check_config
 from support.configs import proxy_to, server_list
-from support.holding import Holder
+from support.held_requests import RequestHolder
 from support.shipped_plugins import PLUGIN_FAILED
 from support.waiting import wait_until
 
@@ -41,7 +41,7 @@ def test_stamp_needs_its_value(tmp_path):
 
 def test_fill_first_uses_the_second_server_only_while_the_first_is_full(gateway, new_backend):
     servers = [new_backend("one"), new_backend("two")]
-    holder = Holder(*servers)
+    holder = RequestHolder(*servers)
     gateway.start(shown_in("fill_first.cpp") + f"servers = {server_list(*servers)}\n" + TO_ORDERS)
     held = [holder.hold(gateway) for _ in range(12)]
     first, second = held[0].server, held[-1].server
@@ -69,7 +69,7 @@ def test_inventory_follows_its_list_and_keeps_the_last_good_one(gateway, new_bac
 
 def test_gather_asks_both_services_at_once(gateway, new_backend):
     users, orders = new_backend("users"), new_backend("orders", answer(200, b"[1, 2]"))
-    holder = Holder(users)
+    holder = RequestHolder(users)
     gateway.start(shown_in("gather.cpp") + service("users", users) + service("orders", orders))
     held = holder.hold(gateway, "/customers/held")
     wait_until(lambda: orders.requests, "orders to be asked before users has answered")

@@ -8,7 +8,7 @@ import pytest
 from support.binary import run_gatehouse
 from support.configs import responder
 from support.guards import api_keys, filter_table, uses
-from support.origin import echo
+from support.stream_backend import echo
 
 URL = 'url = "http://127.0.0.1:3000"'
 TRACE_FIELDS = {"traceparent", "x-b3-traceid", "x-b3-spanid"}
@@ -32,11 +32,12 @@ def settings(explanation):
             for each in explanation["settings"]}
 
 
-def test_it_foretells_the_route_the_status_and_all_that_the_backend_gets(gateway, control, new_origin):
-    origin = new_origin("http1", handler=echo)
+def test_it_foretells_the_route_the_status_and_all_that_the_backend_gets(gateway, control,
+                                                                         new_stream_backend):
+    stream_backend = new_stream_backend("http1", handler=echo)
     app = 'service = "app"'
     gateway.start(
-        f'[services.app]\nservers = "{origin.address}"\n'
+        f'[services.app]\nservers = "{stream_backend.address}"\n'
         + route("a", "/a/**", "strip_prefix = true", 'request_headers.remove = "x-beta"', target=app)
         + route("beta", "/a/**", 'when."header:x-beta" = "yes"', 'query.set.v = "2"', target=app)
         + route("b", "/b/{id}/**", 'rewrite = "/v2/{id}/{**}"', 'methods = "GET"', target=app)
@@ -51,16 +52,16 @@ def test_it_foretells_the_route_the_status_and_all_that_the_backend_gets(gateway
                   + chance.choice(["", "?v=1&w"]))
         beta = chance.choice(["yes", "no"])
         said = control.json("explain", method, f"http://{host}{target}", "-H", f"x-beta: {beta}")
-        origin.calls.clear()
+        stream_backend.calls.clear()
         response = gateway.http1().request(method, target, {"Host": host, "x-beta": beta})
         record = gateway.access.record_of(response)
 
         assert (said["route"] or {}).get("name") == record["route"]
         routes.add(record["route"])
         if not said["forwards"]:
-            assert str(response.status) in said["target"] and not origin.calls
+            assert str(response.status) in said["target"] and not stream_backend.calls
             continue
-        head, (call,) = said["forwards"], origin.calls
+        head, (call,) = said["forwards"], stream_backend.calls
         fields = [("host", head["host"]), *((each["name"], each["value"]) for each in head["headers"])]
         assert call.request.target.replace(";y", ";***") == head["path"] + head["query"]
         assert ([(name.lower(), value) for name, value in call.request.headers.fields

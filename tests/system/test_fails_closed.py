@@ -13,11 +13,11 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from support.callers import OFFICE, STREET, draw_crowd
 from support.http2_client import Http2Client
 from support.lenient_servers import LenientServers
 from support.messages import Truncated
 from support.mock_eureka import instance
+from support.request_plans import ALLOWED_IP, OTHER_IP, draw_batch
 from support.site_files import SiteFiles, check_session
 from support.site_model import SiteModel
 from support.site_plans import AUTOMATIC, DOWN_SERVERS, LIVE_SERVERS, draw_site
@@ -26,7 +26,7 @@ from support.waiting import Stopwatch
 SECONDS = float(os.environ.get("GATEHOUSE_SECONDS", "0"))
 SEED = int(os.environ.get("GATEHOUSE_SEED", random.randrange(10 ** 9) if SECONDS else 1))
 SITES = 40
-CROWDS_PER_SITE = 30
+BATCHES_PER_SITE = 30
 
 FORGED = "a forged value arrived"
 UNGUARDED = "a guarded path was served unguarded"
@@ -40,32 +40,32 @@ def seeds():
     return itertools.takewhile(lambda _: watch.seconds < SECONDS, itertools.count(SEED))
 
 
-def begin(client, visit):
-    if visit.method == "GET":
-        return client.begin("GET", visit.target, visit.headers)
-    exchange = client.begin_upload(visit.method, visit.target, visit.headers)
+def begin(client, plan):
+    if plan.method == "GET":
+        return client.begin("GET", plan.target, plan.headers)
+    exchange = client.begin_upload(plan.method, plan.target, plan.headers)
     # It may have been refused by now.
     with contextlib.suppress(ConnectionError, Truncated):
         exchange.send(b"body")
-        exchange.finish([(name.lower() if visit.protocol == "h2c" else name, value)
-                         for name, value in visit.trailers])
+        exchange.finish([(name.lower() if plan.protocol == "h2c" else name, value)
+                         for name, value in plan.trailers])
     return exchange
 
 
-def responses_to(gateway, crowds, dice):
+def responses_to(gateway, batches, rng):
     """Over HTTP/2, the callers at one address share a connection, as they would behind a balancer."""
-    shared = {address: Http2Client(gateway.open_wire(source=address), "localhost", "http")
-              for address in (OFFICE, STREET)}
-    for crowd in crowds:
-        exchanges = (begin(shared[visit.address] if visit.protocol == "h2c"
-                           else gateway.http1(source=visit.address), visit) for visit in crowd)
+    shared = {address: Http2Client(gateway.open_socket(source=address), "localhost", "http")
+              for address in (ALLOWED_IP, OTHER_IP)}
+    for batch in batches:
+        exchanges = (begin(shared[plan.address] if plan.protocol == "h2c"
+                           else gateway.http1(source=plan.address), plan) for plan in batch)
         # Callers who come at once may wait for one another's call to the backend.
-        for visit, exchange in zip(crowd, list(exchanges) if dice.random() < 0.3 else exchanges):
-            yield visit, exchange.read_response()
+        for plan, exchange in zip(batch, list(exchanges) if rng.random() < 0.3 else exchanges):
+            yield plan, exchange.read_response()
     gateway.drop_clients()
 
 
-class Trial:
+class PropertyChecker:
     """Puts one site after another on the same gateway, and notes what breaks a property."""
 
     def __init__(self, gateway, control, servers, files):
@@ -85,7 +85,7 @@ class Trial:
             self.work["accepted sites"] += 1
             self.work.update(f"{'serving' if app.name in serving else 'refused'} {app.kind} apps"
                              for app in site.apps)
-            for broken, details in self.visit(site, SiteModel(site, serving), seed):
+            for broken, details in self.send_requests(site, SiteModel(site, serving), seed):
                 if seed not in self.failing_seeds[broken]:
                     self.failing_seeds[broken].append(seed)
                 if broken not in self.first_failures:
@@ -111,21 +111,21 @@ class Trial:
     def deploys(self, app):
         return self.control.run("deploy", self.control.write(app.name, self.files.app(app))).returncode == 0
 
-    def visit(self, site, model, seed):
-        dice, numbers = random.Random(f"{seed} callers"), itertools.count(step=100)
+    def send_requests(self, site, model, seed):
+        rng, numbers = random.Random(f"{seed} callers"), itertools.count(step=100)
         # The query keeps what earlier sites have left in the cache out of the way.
-        crowds = [draw_crowd(dice, site.entrances, f"site={seed}", next(numbers))
-                  for _ in range(CROWDS_PER_SITE)]
-        self.servers.expect(itertools.chain(*crowds))
-        for visit, response in responses_to(self.gateway, crowds, dice):
-            yield from self.judge_response(model, visit, response)
+        batches = [draw_batch(rng, site.entry_prefixes, f"site={seed}", next(numbers))
+                   for _ in range(BATCHES_PER_SITE)]
+        self.servers.expect(itertools.chain(*batches))
+        for plan, response in responses_to(self.gateway, batches, rng):
+            yield from self.judge_response(model, plan, response)
         for arrival in list(self.servers.arrivals.values()):
-            self.work["arrivals with a forgery to remove"] += bool(arrival.visit.forged)
+            self.work["arrivals with a forgery to remove"] += bool(arrival.plan.forged)
             if names := model.forgeries_in(arrival):
-                yield FORGED, f"{arrival.server} got {names} in {arrival.request}\nfrom {arrival.visit}"
-            yield from self.judge_access(model, arrival.visit, arrival)
+                yield FORGED, f"{arrival.server} got {names} in {arrival.request}\nfrom {arrival.plan}"
+            yield from self.judge_access(model, arrival.plan, arrival)
 
-    def judge_response(self, model, visit, response):
+    def judge_response(self, model, plan, response):
         self.work["requests"] += 1
         self.work["refused requests"] += response.status in (400, 401, 403)
         self.work["fallbacks"] += response.status == 200 and "proxy-status" in response.headers
@@ -136,17 +136,17 @@ class Trial:
         self.work["served requests"] += response.status == 200
         prefix = arrival.request.headers.get("x-forwarded-prefix") or ""
         self.work["automatically routed requests"] += prefix.startswith(f"{AUTOMATIC}/")
-        if not visit.truths.issuperset(answer["about"]):
-            yield LEAKED, f"the answer about {answer['about']} to {arrival.visit}\nwent to {visit}"
-        if arrival.visit is not visit:
+        if not plan.identities.issuperset(answer["about"]):
+            yield LEAKED, f"the answer about {answer['about']} to {arrival.plan}\nwent to {plan}"
+        if arrival.plan is not plan:
             self.work["cache hits"] += 1
-            yield from self.judge_access(model, visit, arrival)
+            yield from self.judge_access(model, plan, arrival)
 
-    def judge_access(self, model, visit, arrival):
-        if reading := model.guarded_reading(arrival, visit):
+    def judge_access(self, model, plan, arrival):
+        if normalized := model.guarded_path(arrival, plan):
             self.work["arrivals at guarded paths"] += 1
-            if not model.may_have_passed_guards(visit, arrival.server):
-                yield UNGUARDED, f"{arrival.server} read {arrival.request.target} as {reading}\nfor {visit}"
+            if not model.may_have_passed_guards(plan, arrival.server):
+                yield UNGUARDED, f"{arrival.server} read {arrival.request.target} as {normalized}\nfor {plan}"
 
     def describe(self, site, serving):
         apps = [f"# {app.name}.toml ({app.kind}, {'serving' if app.name in serving else 'refused'})\n"
@@ -160,29 +160,29 @@ class Trial:
 
 
 @pytest.fixture
-def trial(gateway, control, eureka, new_backend, new_port):
+def checker(gateway, control, eureka, new_backend, new_port):
     with contextlib.closing(LenientServers(LIVE_SERVERS)) as servers:
-        ports = {name: origin.port for name, origin in servers.origins.items()}
+        ports = {name: stream_backend.port for name, stream_backend in servers.stream_backends.items()}
         eureka.publish({(name + ending).upper(): [instance(port)]
                         for name, port in ports.items() for ending in ("", "-twin")})
         ports.update((name, new_port()) for name in DOWN_SERVERS)
         files = SiteFiles(gateway.folder, {name: port.address for name, port in ports.items()},
                           new_backend("auth", check_session).url, eureka.table(refresh="5s"))
         gateway.start("[gateway]\nworkers = 2\n")
-        yield Trial(gateway, control, servers, files)
+        yield PropertyChecker(gateway, control, servers, files)
 
 
-def test_random_sites_keep_identities_guards_and_responses_from_other_callers(trial):
+def test_random_sites_keep_identities_guards_and_responses_from_other_callers(checker):
     for seed in seeds():
         try:
-            trial.run(seed)
+            checker.run(seed)
         except Exception as error:
-            config = trial.gateway.config_path.read_text()
+            config = checker.gateway.config_path.read_text()
             raise AssertionError(f"{error!r} with GATEHOUSE_SEED={seed}:\n{config}") from error
-    work = trial.work
+    work = checker.work
     print(f"From seed {SEED}:", *(f"{count:8} {what}" for what, count in sorted(work.items())), sep="\n")
-    if trial.failing_seeds:
-        pytest.fail(trial.report(), pytrace=False)
+    if checker.failing_seeds:
+        pytest.fail(checker.report(), pytrace=False)
 
     # A gateway that refused everything would have all three properties.
     assert work["accepted sites"] >= work["sites"] / 3

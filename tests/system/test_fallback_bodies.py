@@ -28,8 +28,9 @@ def test_a_fallbacks_filter_does_not_send_the_body_to_the_failed_backend_again(g
     assert failing.read_until_closed() == b""
 
 
-def test_a_fallback_that_waits_in_a_queue_gets_the_whole_body(gateway, scripted, new_origin, protocol):
-    spare = new_origin("http1")
+def test_a_fallback_that_waits_in_a_queue_gets_the_whole_body(gateway, scripted, new_stream_backend,
+                                                              protocol):
+    spare = new_stream_backend("http1")
     spare.url = f"http://{spare.address}"
     gateway.start(falls_back(scripted, spare, 'path = "/spare"',
                              "bulkhead = { max_concurrent = 1, queue = 1 }"))
@@ -43,7 +44,7 @@ def test_a_fallback_that_waits_in_a_queue_gets_the_whole_body(gateway, scripted,
     failing.send(UNFINISHED_503)
     gateway.events.wait_for("falling back to spare")
     exchange.send(b"x" * 100_000)
-    gateway.holdings()
+    gateway.buffers_and_exchanges()
     occupant.respond(200)
     call = spare.next_call()
     exchange.send(b"last!")
@@ -54,8 +55,8 @@ def test_a_fallback_that_waits_in_a_queue_gets_the_whole_body(gateway, scripted,
     assert b"x" not in failing.read_until_closed()
 
 
-def test_the_client_is_paused_while_a_fallbacks_filter_waits(gateway, scripted, backend, new_origin):
-    auth = new_origin("http1")
+def test_the_client_is_paused_while_a_fallbacks_filter_waits(gateway, scripted, backend, new_stream_backend):
+    auth = new_stream_backend("http1")
     gateway.start(falls_back(scripted, backend, uses("sso"))
                   + filter_table("sso", "forward_auth", f'url = "http://{auth.address}"', 'timeout = "1m"'))
     client = gateway.http1()
@@ -65,7 +66,7 @@ def test_the_client_is_paused_while_a_fallbacks_filter_waits(gateway, scripted, 
     failing.send(UNFINISHED_503)
     question = auth.next_call()
 
-    client.wire.socket.settimeout(1)
+    client.sock.socket.settimeout(1)
     with pytest.raises(TimeoutError):
         for _ in range(128):
             exchange.send(b"x" * (1 << 20))

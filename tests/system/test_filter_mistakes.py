@@ -6,8 +6,8 @@ import pytest
 
 from support.binary import check_config
 from support.configs import HELLO
+from support.diagnostics import diagnostics_of
 from support.guards import api_keys, filter_table, guarded, hashed, uses
-from support.mistakes import found_in
 from support.puppet import puppet
 from support.tokens import ANY_TOKEN, SECRET, key_set, signer
 
@@ -107,10 +107,10 @@ WITH_SECRETS = {
     "redis password by http": RATED + f'redis = "http://user:{HIDDEN}@127.0.0.1:1"',
 }
 
-AT_HAND = (filter_table("login", "jwt", f'secret = "{SECRET}"')
-           + filter_table("partners", "api_key", api_keys("acme"))
-           + filter_table("per-user", "rate_limit", 'rate = "1/s"', 'key = "var:jwt.sub"')
-           + filter_table("recent", "cache") + filter_table("lasting", "cache") + puppet())
+DEFINED_FILTERS = (filter_table("login", "jwt", f'secret = "{SECRET}"')
+                   + filter_table("partners", "api_key", api_keys("acme"))
+                   + filter_table("per-user", "rate_limit", 'rate = "1/s"', 'key = "var:jwt.sub"')
+                   + filter_table("recent", "cache") + filter_table("lasting", "cache") + puppet())
 NAMING = 'request_headers.set.x-user = "{var:jwt.sub}"'
 
 # A route's settings, and what its only warning says, if it gets one.
@@ -141,14 +141,14 @@ def folder(tmp_path):
 
 @pytest.mark.parametrize("config, hint", MISTAKES.values(), ids=MISTAKES)
 def test_a_mistake_is_reported_once_on_its_line(folder, config, hint):
-    errors = found_in(folder, config)
+    errors = diagnostics_of(folder, config)
     assert [error["line"] for error in errors] == [config.count("\n") + 1], errors
     assert hint in errors[0]["message"]
 
 
 @pytest.mark.parametrize("config, hint", INCOMPLETE.values(), ids=INCOMPLETE)
 def test_a_table_needs_exactly_one_of_what_is_essential(tmp_path, config, hint):
-    [error] = found_in(tmp_path, config)
+    [error] = diagnostics_of(tmp_path, config)
     assert hint in error["message"]
 
 
@@ -160,28 +160,29 @@ def test_a_message_shows_no_secret(folder, config):
 
 
 def test_a_mistake_in_a_keys_file_is_reported_there(folder):
-    [error] = found_in(folder, API_KEY + 'keys_file = "clear.toml"')
+    [error] = diagnostics_of(folder, API_KEY + 'keys_file = "clear.toml"')
     assert error["file"].endswith("clear.toml") and error["line"] == 2
 
 
 def test_a_short_secret_gets_a_warning(tmp_path):
     for length, lines in ((31, [3]), (32, [])):
-        warnings = found_in(tmp_path, guarded("f", "jwt", f'secret = "{"s" * length}"'), "warning")
+        warnings = diagnostics_of(tmp_path, guarded("f", "jwt", f'secret = "{"s" * length}"'), "warning")
         assert [warning["line"] for warning in warnings if "32" in warning["message"]] == lines
 
 
 def test_a_padded_secret_and_a_file_without_keys_get_warnings(tmp_path):
     (tmp_path / "none.toml").write_text("# keys\n")
     config = guarded("f", "jwt", f'secret = "{SECRET} "') + guarded("g", "api_key", 'keys_file = "none.toml"')
-    *_, padded, empty = found_in(tmp_path, config, "warning")
+    *_, padded, empty = diagnostics_of(tmp_path, config, "warning")
     assert "white space" in padded["message"] and "no keys" in empty["message"]
 
 
 @pytest.mark.parametrize("settings, hint", IDLE.values(), ids=IDLE)
 def test_what_can_have_no_effect_gets_a_warning(tmp_path, settings, hint):
     route = '[routes.shop]\npath = "/**"\nurl = "http://127.0.0.1:3000"\n'
-    warnings = [warning["message"] for warning in found_in(tmp_path, AT_HAND + route + settings, "warning")
-                if warning["line"] > AT_HAND.count("\n")]
+    warnings = [warning["message"]
+                for warning in diagnostics_of(tmp_path, DEFINED_FILTERS + route + settings, "warning")
+                if warning["line"] > DEFINED_FILTERS.count("\n")]
     assert [hint in message for message in warnings] == ([True] if hint else []), warnings
 
 
@@ -189,7 +190,7 @@ def test_check_contacts_nobody(tmp_path, scripted):
     config = (guarded("login", "jwt", f'jwks_url = "{scripted.url}"', ANY_TOKEN)
               + guarded("sso", "forward_auth", f'url = "{scripted.url}"')
               + guarded("few", "rate_limit", 'rate = "1/s"', f'redis = "redis://{scripted.address}"'))
-    assert found_in(tmp_path, config) == []
+    assert diagnostics_of(tmp_path, config) == []
     assert not scripted.has_waiting_connection()
 
 
@@ -197,4 +198,4 @@ def test_check_contacts_nobody(tmp_path, scripted):
     '"https://id.test/keys"', '"http://localhost/keys"', '"http://[::1]/keys"',
     '"http://127.0.0.2/keys"', '"http://id.test/keys"\nallow_plain_http = true'])
 def test_keys_come_by_https_from_loopback_or_as_allowed(tmp_path, source):
-    assert found_in(tmp_path, KEYED + f"jwks_url = {source}") == []
+    assert diagnostics_of(tmp_path, KEYED + f"jwks_url = {source}") == []

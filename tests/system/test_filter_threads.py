@@ -7,7 +7,7 @@ import pytest
 
 from support.configs import responder
 from support.guards import admitted, filter_table, guarded, uses
-from support.load import Caller, repeating
+from support.load import ReconnectingClient, repeating
 from support.programs import h2load_successes
 from support.puppet import TWO_WORKERS, on_each_worker
 from support.redis_server import RedisServer
@@ -63,7 +63,7 @@ def test_a_limit_changes_its_settings_under_load(gateway, redis):
     editions = [guarded("many", "rate_limit", *keys) + TWO_WORKERS for keys in (
         ['rate = "100000/s"'], ['rate = "200000/s"', "max_keys = 10"], ['rate = "100000/s"', redis.setting])]
     gateway.start(editions[0])
-    callers = [Caller(gateway, protocol, "/many") for protocol in ("http1", "h2c")]
+    callers = [ReconnectingClient(gateway, protocol, "/many") for protocol in ("http1", "h2c")]
     with repeating(*callers) as wait_for_a_round:
         for config in editions * 4:
             gateway.reload(config)
@@ -83,7 +83,7 @@ def test_redis_counts_each_request_once_across_workers_and_reloads(gateway, admi
 def test_no_request_fails_while_redis_comes_and_goes(gateway, admin, redis):
     gateway.start(guarded("many", "rate_limit", 'rate = "100000/s"', redis.setting) + admin.table
                   + TWO_WORKERS)
-    callers = [Caller(gateway, protocol, "/many") for protocol in ("http1", "h2c")]
+    callers = [ReconnectingClient(gateway, protocol, "/many") for protocol in ("http1", "h2c")]
     with repeating(*callers), repeating(gateway.reload, pause=0.1):
         for fail, recover in ((redis.freeze, redis.thaw), (redis.kill, redis.start)):
             admin.wait_for(1, "redis_up")

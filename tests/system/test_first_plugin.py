@@ -6,7 +6,7 @@ import subprocess
 
 from support.binary import BINARY, REPOSITORY, environment_for
 from support.programs import run_program
-from support.waiting import PATIENCE
+from support.waiting import TIMEOUT
 
 CODE_BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
@@ -23,7 +23,7 @@ def test_the_first_plugin_builds_against_an_installation_and_serves(gateway, tmp
     # CMake finds the package from the folder in PATH, as it does after a real installation.
     monkeypatch.setenv("PATH", str(prefix / "bin"), prepend=":")
     built = subprocess.run(build, shell=True, cwd=gateway.folder, env=environment_for(gateway.folder),
-                           capture_output=True, text=True, timeout=6 * PATIENCE)
+                           capture_output=True, text=True, timeout=6 * TIMEOUT)
     assert built.returncode == 0 and "warning" not in built.stderr.lower(), built.stdout + built.stderr
 
     assert shlex.split(run, comments=True) == ["gatehouse", "run", "-c", gateway.config_path.name]

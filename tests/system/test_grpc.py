@@ -9,7 +9,7 @@ import pytest
 
 from support.configs import proxy_to
 from support.grpc_peers import DETAILS, GrpcServer, open_channel
-from support.waiting import PATIENCE, let_time_pass
+from support.waiting import TIMEOUT, let_time_pass
 
 HTTP2 = 'protocol = "http2"\n'
 EAGER_BREAKER = 'breaker = { min_requests = 3, error_percent = 50, open_for = "1m" }\n'
@@ -33,16 +33,16 @@ def start(gateway, server, authority):
 
 
 def unary(channel, name, message=b""):
-    return channel.unary_unary(f"/test.Probe/{name}")(message, timeout=PATIENCE)
+    return channel.unary_unary(f"/test.Probe/{name}")(message, timeout=TIMEOUT)
 
 
-def stream(channel, name, message, timeout=PATIENCE):
+def stream(channel, name, message, timeout=TIMEOUT):
     return channel.unary_stream(f"/test.Probe/{name}")(message, timeout=timeout)
 
 
 def converse(channel):
     outbox = queue.Queue()
-    return outbox, channel.stream_stream("/test.Probe/Shout")(iter(outbox.get, None), timeout=PATIENCE)
+    return outbox, channel.stream_stream("/test.Probe/Shout")(iter(outbox.get, None), timeout=TIMEOUT)
 
 
 def error_of(action, *arguments):
@@ -59,7 +59,7 @@ def test_a_unary_call_keeps_its_message_and_metadata(gateway, authority, secure)
         gateway.start(proxy_to(server, service=HTTP2 + (f'tls.ca = "{authority.root}"' if secure else "")))
         front = (gateway.https_port.address, authority.root) if secure else (gateway.http_port.address,)
         with open_channel(*front) as channel:
-            reply, call = channel.unary_unary("/test.Probe/Echo").with_call(message, PATIENCE, metadata)
+            reply, call = channel.unary_unary("/test.Probe/Echo").with_call(message, TIMEOUT, metadata)
     assert reply == message
     assert [item for item in call.initial_metadata() if item.key.startswith("probe")] == metadata
     assert list(call.trailing_metadata()) == metadata
@@ -74,7 +74,7 @@ def test_a_server_streams(start):
 
 def test_a_client_streams(start):
     pieces = [random.Random(number).randbytes(number * 500) for number in range(50)]
-    assert start().stream_unary("/test.Probe/Join")(iter(pieces), timeout=PATIENCE) == b"".join(pieces)
+    assert start().stream_unary("/test.Probe/Join")(iter(pieces), timeout=TIMEOUT) == b"".join(pieces)
 
 
 def test_both_stream_in_turn_across_a_reload_and_a_pause_beyond_the_body_timeout(gateway, start):
@@ -104,7 +104,7 @@ def test_an_immediate_failure_keeps_its_details(gateway, start):
 
 def test_the_deadline_reaches_the_server(start):
     # The client rounds the timeout up as it encodes it.
-    assert 0 < float(unary(start(), "TimeLeft")) <= PATIENCE + 1
+    assert 0 < float(unary(start(), "TimeLeft")) <= TIMEOUT + 1
 
 
 def test_cancelling_reaches_the_server_and_spares_the_channel(gateway, server, start):
@@ -112,7 +112,7 @@ def test_cancelling_reaches_the_server_and_spares_the_channel(gateway, server, s
     replies = stream(channel, "Hang", b"first", timeout=None)
     assert next(replies) == b"first"
     replies.cancel()
-    assert server.hanging.get(timeout=PATIENCE).wait(PATIENCE)
+    assert server.hanging.get(timeout=TIMEOUT).wait(TIMEOUT)
     assert gateway.access.wait_for(path="/test.Probe/Hang")["cause"] == "client_closed"
     assert unary(channel, "Echo", b"still here") == b"still here"
 

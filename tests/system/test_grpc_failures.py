@@ -12,8 +12,8 @@ PATH = "/test.Probe/Call"
 
 
 @pytest.fixture
-def origin(new_origin):
-    return new_origin("http2")
+def stream_backend(new_stream_backend):
+    return new_stream_backend("http2")
 
 
 def begin_call(gateway, headers=None, message=MESSAGE):
@@ -37,18 +37,18 @@ def assert_trailers_only(gateway, stream, status, cause):
     assert (record["grpc_status"], record["cause"]) == (status, cause)
 
 
-def test_the_backend_is_told_that_trailers_are_welcome(gateway, origin):
-    gateway.start(origin.config())
+def test_the_backend_is_told_that_trailers_are_welcome(gateway, stream_backend):
+    gateway.start(stream_backend.config())
     begin_call(gateway)
-    call = origin.next_call()
+    call = stream_backend.next_call()
     assert (call.request.headers["te"], call.read_body()) == ("trailers", MESSAGE)
 
 
-def test_a_trailers_only_reply_stays_one_header_block(gateway, origin):
-    gateway.start(origin.config())
+def test_a_trailers_only_reply_stays_one_header_block(gateway, stream_backend):
+    gateway.start(stream_backend.config())
     stream = begin_call(gateway)
     fields = {**GRPC, "grpc-status": "5", "grpc-message": "no%20order", "grpc-status-details-bin": "CAUSAP8"}
-    origin.next_call().send_head(200, fields, end=True)
+    stream_backend.next_call().send_head(200, fields, end=True)
     response = stream.read_response()
     assert stream.ended_with_head
     assert {name: response.headers[name] for name in fields} == fields
@@ -79,16 +79,16 @@ def test_a_connect_timeout_is_unavailable(gateway, unreachable):
     assert_trailers_only(gateway, begin_call(gateway), 14, "connect_timeout")
 
 
-def test_a_reset_call_is_unavailable_and_is_not_repeated(gateway, origin):
-    gateway.start(origin.config())
+def test_a_reset_call_is_unavailable_and_is_not_repeated(gateway, stream_backend):
+    gateway.start(stream_backend.config())
     stream = begin_call(gateway)
-    origin.next_call().abort()
+    stream_backend.next_call().abort()
     assert_trailers_only(gateway, stream, 14, "upstream_reset")
-    assert len(origin.calls) == 1
+    assert len(stream_backend.calls) == 1
 
 
-def test_a_large_request_exhausts_a_resource(gateway, origin):
-    gateway.start(origin.config(route='max_body = "1KiB"'))
+def test_a_large_request_exhausts_a_resource(gateway, stream_backend):
+    gateway.start(stream_backend.config(route='max_body = "1KiB"'))
     assert_trailers_only(gateway, begin_call(gateway, message=bytes(2000)), 8, "body_too_large")
 
 
@@ -100,27 +100,27 @@ def test_a_large_request_exhausts_a_resource(gateway, origin):
     ("", "200000u", "deadline_exceeded"),
     ("response_timeout = false", "99999999n", "deadline_exceeded"),
 ])
-def test_the_earlier_of_the_two_deadlines_ends_a_call(gateway, origin, route, timeout, cause):
-    gateway.start(origin.config(route=route))
+def test_the_earlier_of_the_two_deadlines_ends_a_call(gateway, stream_backend, route, timeout, cause):
+    gateway.start(stream_backend.config(route=route))
     assert_trailers_only(gateway, begin_call(gateway, {"grpc-timeout": timeout}), 4, cause)
-    assert all(call.is_cancelled() for call in origin.calls)
+    assert all(call.is_cancelled() for call in stream_backend.calls)
 
 
-def test_expired_deadlines_leave_the_breaker_closed(gateway, origin):
-    gateway.start(origin.config(route='breaker = { min_requests = 2, open_for = "1m" }'))
+def test_expired_deadlines_leave_the_breaker_closed(gateway, stream_backend):
+    gateway.start(stream_backend.config(route='breaker = { min_requests = 2, open_for = "1m" }'))
     for _ in range(4):
         assert_trailers_only(gateway, begin_call(gateway, {"grpc-timeout": "30m"}), 4, "deadline_exceeded")
 
 
-def test_a_backend_that_resets_at_the_callers_deadline_is_not_blamed(gateway, new_origin):
+def test_a_backend_that_resets_at_the_callers_deadline_is_not_blamed(gateway, new_stream_backend):
     def reset_at_the_deadline(call):
         # Early by less than the 2 ms allowed for a clock that rounds, so as to beat the gateway's own timer.
         let_time_pass(0.3 - 0.0018)
         call.abort(CANCEL)
 
-    origin = new_origin("http2", handler=reset_at_the_deadline)
-    gateway.start(origin.config("eject = { after = 1, max_percent = 100 }",
-                                'breaker = { min_requests = 1, error_percent = 1, open_for = "5m" }'))
+    stream_backend = new_stream_backend("http2", handler=reset_at_the_deadline)
+    gateway.start(stream_backend.config("eject = { after = 1, max_percent = 100 }",
+                                        'breaker = { min_requests = 1, error_percent = 1, open_for = "5m" }'))
     for _ in range(6):
         assert_trailers_only(gateway, begin_call(gateway, {"grpc-timeout": "300m"}), 4, "deadline_exceeded")
     gateway.stop()
@@ -132,10 +132,10 @@ def test_a_backend_that_resets_at_the_callers_deadline_is_not_blamed(gateway, ne
     ('idle_timeout = "500ms"', {}, 4, "idle_timeout"),
     ("", {"grpc-timeout": "700m"}, 4, "deadline_exceeded"),
 ], ids=["reset", "idle", "deadline"])
-def test_a_failure_after_the_head_arrives_as_trailers(gateway, origin, route, headers, status, cause):
-    gateway.start(origin.config(route=route))
+def test_a_failure_after_the_head_arrives_as_trailers(gateway, stream_backend, route, headers, status, cause):
+    gateway.start(stream_backend.config(route=route))
     stream = begin_call(gateway, headers)
-    call = origin.next_call()
+    call = stream_backend.next_call()
     call.send_head(200, GRPC)
     call.send(MESSAGE)
     assert stream.read_exactly(len(MESSAGE)) == MESSAGE

@@ -8,7 +8,7 @@ import pytest
 
 from support.configs import proxy_to
 from support.grpc_peers import open_channel
-from support.waiting import PATIENCE
+from support.waiting import TIMEOUT
 
 # Encoded HealthCheckResponse messages.
 UNKNOWN, SERVING, NOT_SERVING, SERVICE_UNKNOWN = b"", b"\x08\x01", b"\x08\x02", b"\x08\x03"
@@ -33,7 +33,7 @@ class HealthServer:
         self._server.start()
 
     def close(self):
-        self._server.stop(None).wait(PATIENCE)
+        self._server.stop(None).wait(TIMEOUT)
 
     def _check(self, question, context):
         self.questions.append(question)
@@ -57,7 +57,7 @@ def checks(about="true", interval="1h"):
 def in_use(gateway):
     with open_channel(gateway.http_port.address) as channel:
         name = channel.unary_unary("/test.Probe/Name")
-        return {name(b"", timeout=PATIENCE).decode() for _ in range(6)}
+        return {name(b"", timeout=TIMEOUT).decode() for _ in range(6)}
 
 
 @pytest.mark.parametrize("about, question", [
@@ -100,13 +100,13 @@ def test_checks_use_the_services_tls(gateway, authority, new_server):
     assert in_use(gateway) == {"well"}
 
 
-def test_serving_does_not_pass_in_a_call_that_fails(gateway, new_origin):
+def test_serving_does_not_pass_in_a_call_that_fails(gateway, new_stream_backend):
     def serve(call):
         call.read_body()
         call.send_head(200, {"content-type": "application/grpc"})
         call.send(b"\0\0\0\0\2" + SERVING)
         call.finish({"grpc-status": "13"})
 
-    origin = new_origin("http2", handler=serve)
-    gateway.start(proxy_to(origin, service=checks()))
-    gateway.events.wait_for("is unhealthy", origin.address)
+    stream_backend = new_stream_backend("http2", handler=serve)
+    gateway.start(proxy_to(stream_backend, service=checks()))
+    gateway.events.wait_for("is unhealthy", stream_backend.address)

@@ -176,7 +176,7 @@ def test_nor_does_one_with_another_guard(gateway, eureka, backend):
     assert gateway.get("/alias/admin/x").failure == (503, "no_servers")
 
 
-def ways_round(backend, other):
+def guard_bypasses(backend, other):
     """Files with a way round a guard, each with the path that the message names."""
     admin = route_to("admin", "/admin/**", backend, uses("keys"))
     old = route_to("old", "/old/**", backend, "strip_prefix = true")
@@ -200,7 +200,7 @@ def ways_round(backend, other):
 
 
 def test_the_audit_sees_through(tmp_path, backend, new_backend):
-    for name, (config, path) in ways_round(backend, new_backend("other")).items():
+    for name, (config, path) in guard_bypasses(backend, new_backend("other")).items():
         result = check_config(tmp_path, KEYS + config)
         assert result.returncode == 1 and f"as with GET {path}" in result.stderr, (name, result.stderr)
 

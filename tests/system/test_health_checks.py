@@ -6,11 +6,11 @@ import pytest
 
 from support.backend import answer, reset_connection, send_raw, stay_silent
 from support.certificates import server_context
-from support.checked import HealthEndpoint, health
 from support.configs import HELLO, proxy_to
-from support.listings import ServerFile, proxy_to_source
+from support.health_endpoint import HealthEndpoint, health
 from support.messages import Truncated
-from support.traffic import NO_SECOND_CHANCES, answers, wait_until_served_by
+from support.server_lists import ServerFile, proxy_to_source
+from support.traffic import NO_RETRY_OR_BREAKER, answers, wait_until_served_by
 from support.waiting import Stopwatch
 
 TWO_WORKERS = "[gateway]\nworkers = 2\n"
@@ -87,7 +87,7 @@ def test_a_check_that_hangs_holds_up_neither_the_start_nor_other_checks(gateway,
 
 
 def test_a_server_that_stops_and_starts_is_noticed_without_any_request(gateway, backend, steady):
-    gateway.start(proxy_to(backend, steady, service=health(), route=NO_SECOND_CHANCES))
+    gateway.start(proxy_to(backend, steady, service=health(), route=NO_RETRY_OR_BREAKER))
     backend.stop()
     gateway.events.wait_for("is unhealthy", backend.address)
     assert in_use(gateway) == OUT
@@ -214,16 +214,17 @@ def test_a_refused_reload_leaves_the_checks_running(gateway, checked, steady):
 
 
 @pytest.mark.parametrize("secure", [False, True], ids=["plain", "tls"])
-def test_a_check_speaks_as_the_service_does(gateway, authority, new_origin, protocol, secure):
-    def origin(name, status):
+def test_a_check_speaks_as_the_service_does(gateway, authority, new_stream_backend, protocol, secure):
+    def stream_backend(name, status):
         def serve(call):
             # The gateway may hang up as soon as it has the declared length.
             with contextlib.suppress(Truncated, OSError):
                 call.respond(status if call.request.target == "/health" else 200, name.encode())
 
-        return new_origin(protocol, server_context(authority.localhost) if secure else None, handler=serve)
+        return new_stream_backend(protocol, server_context(authority.localhost) if secure else None,
+                                  handler=serve)
 
-    sick, well = origin("sick", 503), origin("well", 200)
+    sick, well = stream_backend("sick", 503), stream_backend("well", 200)
     settings = well.settings(authority.root if secure else None)
     gateway.start(proxy_to(sick, well, service=settings + health(interval="1h")))
     assert in_use(gateway) == {"well"}

@@ -109,7 +109,7 @@ def test_the_body_of_a_refused_request_is_never_taken_for_a_request(gateway):
     gateway.start(HELLO)
     client = gateway.http1()
     assert client.request("POST", "/unrouted", body=get("/hello")).failure == (404, "no_route")
-    client.wire.half_close()
+    client.sock.half_close()
     assert client.closes_silently()
 
 
@@ -160,7 +160,7 @@ def test_a_client_that_half_closes_still_gets_its_answer(gateway, scripted):
     gateway.start(proxy_to(scripted))
     client = gateway.http1()
     client.send_raw(get("/"))
-    client.wire.half_close()
+    client.sock.half_close()
     peer = scripted.accept_request()
     assert not peer.has_input(within=0.3)
     peer.respond(200, b"late")

@@ -3,7 +3,7 @@
 import pytest
 
 from support.backend import echo, stay_silent
-from support.bystander import Bystander
+from support.background_client import BackgroundClient
 from support.configs import HELLO, proxy_to
 from support.http2_client import CANCEL
 from support.http2_frames import (
@@ -67,7 +67,7 @@ def is_answered(client, stream):
 def test_a_flood_is_sent_away(gateway, client, kind):
     client.send(request(1, "POST", "/"))
     assert is_answered(client, 3)
-    with Bystander(gateway):
+    with BackgroundClient(gateway):
         assert not survives(client, FLOODS[kind], FLOOD)
     assert client.goaway_codes == [ENHANCE_YOUR_CALM]
 
@@ -94,9 +94,9 @@ def test_data_on_a_closed_stream_ends_the_connection_at_once(client):
 
 @pytest.mark.parametrize("kind", ["ping", "settings", "rapid-reset"])
 def test_a_flood_that_never_reads_is_sent_away(gateway, client, kind):
-    with Bystander(gateway) as bystander:
+    with BackgroundClient(gateway) as background_client:
         client.send(b"".join(map(FLOODS[kind], range(1, 2 * FLOOD, 2))))
-        bystander.wait_until_served()
+        background_client.wait_until_served()
         client.read_until_closed()
     assert client.goaway_codes == [ENHANCE_YOUR_CALM]
 
@@ -104,7 +104,7 @@ def test_a_flood_that_never_reads_is_sent_away(gateway, client, kind):
 @pytest.mark.parametrize("payload, count", [(b"", FLOOD), (field_block([("x-a", "v" * 16_000)]), 1000)],
                          ids=["empty", "full"])
 def test_endless_continuation_is_sent_away(gateway, scripted, client, payload, count):
-    with Bystander(gateway):
+    with BackgroundClient(gateway):
         client.send(frame(HEADERS, END_STREAM, 1, request_block("GET", "/"))
                     + frame(CONTINUATION, 0, 1, payload) * count)
         client.read_until_closed()
@@ -115,7 +115,7 @@ def test_endless_continuation_is_sent_away(gateway, scripted, client, payload, c
 @pytest.mark.parametrize("place", ["head", "trailers"])
 def test_a_small_block_that_expands_to_megabytes_is_sent_away(gateway, client, place):
     fields = LARGE_FIELD + LARGE_FIELD_AGAIN * 10_000
-    with Bystander(gateway):
+    with BackgroundClient(gateway):
         assert not client.send_and_catch_up(
             request(1, "GET", "/", fields) if place == "head"
             else request(1, "POST", "/") + frame(HEADERS, END_HEADERS | END_STREAM, 1, fields))
@@ -124,7 +124,7 @@ def test_a_small_block_that_expands_to_megabytes_is_sent_away(gateway, client, p
 
 def test_oversized_heads_are_refused_singly_until_there_are_too_many(gateway, scripted, client):
     oversized = LARGE_FIELD + LARGE_FIELD_AGAIN * 100
-    with Bystander(gateway):
+    with BackgroundClient(gateway):
         assert client.send_and_catch_up(request(1, "GET", "/", oversized))
         assert is_answered(client, 3)
         assert not all(client.send_and_catch_up(request(stream, "GET", "/", oversized))
@@ -138,7 +138,7 @@ def test_sending_a_client_away_cancels_its_backend_calls_and_blames_no_server(ga
     backend.behaviour = stay_silent
     gateway.start(proxy_to(backend) + HELLO)
     client = FrameClient(gateway)
-    with Bystander(gateway):
+    with BackgroundClient(gateway):
         client.send(b"".join(request(stream, "GET", "/") for stream in range(1, 61, 2)))
         backend.wait_for_requests(30)
         assert not survives(client, FLOODS["ping"], FLOOD)
@@ -176,7 +176,7 @@ def test_an_upload_in_tiny_frames_is_not_a_flood(gateway, backend):
     backend.behaviour = echo
     gateway.start(proxy_to(backend) + HELLO)
     client = FrameClient(gateway)
-    with Bystander(gateway):
+    with BackgroundClient(gateway):
         client.send(request(1, "POST", "/") + frame(DATA, 0, 1, b"x") * FLOOD + frame(DATA, END_STREAM, 1))
         assert client.read_until(lambda got: got.kind == DATA and got.flags & END_STREAM)
     assert backend.last_request.body == b"x" * FLOOD

@@ -7,7 +7,7 @@ from support.configs import HELLO, proxy_to, responder
 from support.messages import Truncated
 from support.programs import curl
 from support.resources import MIB
-from support.waiting import PATIENCE, in_background, let_time_pass
+from support.waiting import TIMEOUT, in_background, let_time_pass
 
 
 def test_an_absolute_target_overrides_host_and_is_sent_on_as_a_path(gateway, backend):
@@ -67,7 +67,7 @@ def test_http_1_0_sees_no_interim_response_and_no_trailers(gateway, backend):
     gateway.start(proxy_to(backend))
     client = gateway.http1()
     client.send_raw(b"PUT / HTTP/1.0\r\nExpect: 100-continue\r\nContent-Length: 1\r\n\r\nx")
-    head, _, body = client.wire.read_until_closed().partition(b"\r\n\r\n")
+    head, _, body = client.sock.read_until_closed().partition(b"\r\n\r\n")
     assert (head.split()[1], body) == (b"200", b"ok")
 
 
@@ -87,13 +87,14 @@ def test_a_request_that_the_gateway_refuses_is_not_invited_to_continue(gateway, 
 
 
 @pytest.mark.parametrize("announced", [True, False], ids=["announced", "unannounced"])
-def test_response_trailers_beside_a_length_reach_http1_only_if_announced(gateway, new_origin, announced):
-    origin = new_origin("http2")
-    gateway.start(origin.config())
+def test_response_trailers_beside_a_length_reach_http1_only_if_announced(gateway, new_stream_backend,
+                                                                         announced):
+    stream_backend = new_stream_backend("http2")
+    gateway.start(stream_backend.config())
     client = gateway.http1()
     for _ in range(2):
         exchange = client.begin("GET", "/")
-        call = origin.next_call()
+        call = stream_backend.next_call()
         call.send_head(200, {"content-length": "4", **({"trailer": "x-sum"} if announced else {})})
         call.send(b"data")
         call.finish({"x-sum": "1"})
@@ -122,7 +123,7 @@ def test_an_early_answer_survives_a_backend_that_closes_with_the_upload_unread(g
     peer = scripted.accept()
     peer.read_head()
     exchange.send(bytes(30_000))
-    assert peer.has_input(within=PATIENCE)
+    assert peer.has_input(within=TIMEOUT)
     peer.respond(413, b"too much", {"Connection": "close"})
     peer.close()
     response = exchange.read_response()
@@ -142,25 +143,25 @@ def test_closing_with_input_unread_does_not_destroy_a_response_that_is_read_late
     assert exchange.read_response().body == bytes(MIB)
 
 
-def test_a_client_that_half_closes_after_an_upload_gets_a_large_response(gateway, origin):
-    gateway.start(origin.config())
+def test_a_client_that_half_closes_after_an_upload_gets_a_large_response(gateway, stream_backend):
+    gateway.start(stream_backend.config())
     client = gateway.http1()
     exchange = client.begin("POST", "/", body=b"order")
-    client.wire.half_close()
-    call = origin.next_call()
+    client.sock.half_close()
+    call = stream_backend.next_call()
     assert call.read_body() == b"order"
     sending = in_background(lambda: call.respond(200, bytes(4 * MIB)))
     assert exchange.read_response().body == bytes(4 * MIB)
     assert client.closes_silently()
-    sending.result(PATIENCE)
+    sending.result(TIMEOUT)
 
 
-def test_a_half_close_does_not_complete_an_upload(gateway, origin):
-    gateway.start(origin.config())
+def test_a_half_close_does_not_complete_an_upload(gateway, stream_backend):
+    gateway.start(stream_backend.config())
     client = gateway.http1()
     client.begin_upload("POST", "/").send(b"part")
-    call = origin.next_call()
+    call = stream_backend.next_call()
     assert call.read_exactly(4) == b"part"
-    client.wire.half_close()
+    client.sock.half_close()
     with pytest.raises(Truncated):
         call.read_some()

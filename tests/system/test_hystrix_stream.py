@@ -8,7 +8,7 @@ import pytest
 from support.admin_listener import events_of, next_command
 from support.backend import answer, stay_silent
 from support.configs import HELLO, proxy_to, responder
-from support.holding import Holder
+from support.held_requests import RequestHolder
 from support.traffic import answers
 from support.waiting import Stopwatch, let_time_pass, wait_until
 
@@ -113,7 +113,7 @@ def test_a_timeout_is_not_also_a_failure(gateway, admin, backend):
 
 
 def test_requests_in_flight_rejections_and_latency_show(gateway, admin, backend):
-    holder = Holder(backend)
+    holder = RequestHolder(backend)
     gateway.start(proxy_to(backend, route="bulkhead.max_concurrent = 2") + admin.table)
     stopwatch = Stopwatch()
     held = [holder.hold(gateway) for _ in range(2)]
@@ -141,7 +141,7 @@ def test_a_reader_that_falls_behind_misses_whole_events(gateway, admin, backend)
     count = 1500
     routes = "".join(f'[routes.r{number}]\npath = "/{number}"\nservice = "app"\n' for number in range(count))
     gateway.start(proxy_to(backend) + routes + admin.table + '[log]\naccess = "off"\n')
-    client, stalled = gateway.http1(), admin.connect_narrowly()
+    client, stalled = gateway.http1(), admin.connect_with_small_window()
     try:
         stream = stalled.begin("GET", "/hystrix.stream")
         for number in range(count):

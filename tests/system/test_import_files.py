@@ -173,8 +173,8 @@ def test_what_cannot_be_copied_gets_a_marked_stand_in(tmp_path):
     assert len(imported.report["to_do"]) == 3
 
 
-LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(20))
-ECHOES = "a0: xxxxxxxx\n" + "".join(f"a{n + 1}: " + f"${{a{n}}}" * 8 + "\n" for n in range(9))
+BILLION_LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(20))
+PLACEHOLDER_BOMB = "a0: xxxxxxxx\n" + "".join(f"a{n + 1}: " + f"${{a{n}}}" * 8 + "\n" for n in range(9))
 REFUSED = {
     "bad indent": ("a.yml", "zuul:\n  password: hunter2\n   x: 1\n", r"a\.yml:3:\d+: error: not valid YAML"),
     "open quote": ("a.yml", 'zuul.prefix: "hunter2\n', "quote before this place is never closed"),
@@ -197,8 +197,8 @@ REFUSED = {
     "deep": ("a.yml", "a: " + "[" * 5000 + "]" * 5000, "more than 64 deep"),
     "deep key": ("a.properties", "a." * 100 + "b=1", "more than 64 deep"),
     "alias loop": ("a.yml", "a: &a\n  <<: *a\n", "alias refers to itself"),
-    "alias expansion": ("a.yml", LAUGHS, "expands to more than"),
-    "placeholder expansion": ("a.yml", ECHOES, "expand to more than"),
+    "alias expansion": ("a.yml", BILLION_LAUGHS, "expands to more than"),
+    "placeholder expansion": ("a.yml", PLACEHOLDER_BOMB, "expand to more than"),
 }
 
 

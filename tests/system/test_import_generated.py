@@ -96,7 +96,7 @@ CLOUD_GATEWAY = {
 }
 
 
-class Author(random.Random):
+class SpringFileGenerator(random.Random):
     def __init__(self, seed):
         super().__init__(seed)
         self.oddness = self.choice([0.01, 0.05, 0.2])
@@ -132,11 +132,11 @@ class Author(random.Random):
             "globalcors.cors-configurations": {f"[{self.value(PATTERNS[:4])}]": self.some(CORS, 0.6)}}}
 
 
-@pytest.mark.parametrize("kind", [Author.zuul, Author.cloud_gateway])
+@pytest.mark.parametrize("kind", [SpringFileGenerator.zuul, SpringFileGenerator.cloud_gateway])
 def test_any_file_gives_one_that_passes_check(tmp_path, kind):
     for seed in SEEDS:
         print("seed", seed)
-        imported = import_text(tmp_path, json.dumps(kind(Author(seed)), indent=1))
+        imported = import_text(tmp_path, json.dumps(kind(SpringFileGenerator(seed)), indent=1))
         assert "listeners" in tomllib.loads(imported.text)
         assert "hunter2" not in json.dumps(imported.report)
         # A blocked route that has lost a condition may hide later ones, which must stay.
@@ -155,12 +155,12 @@ def test_the_first_match_still_wins(tmp_path):
     requests = [(method, host, path, has_flag) for method in ("GET", "PUT") for host in ("a.org", "b.org")
                 for path in paths for has_flag in (False, True)]
     for seed in SEEDS[::2]:
-        dice = random.Random(seed)
-        routes = [{"id": f"r{dice.randrange(10 ** 6)}", "method": dice.choice([None, None, "GET", "PUT"]),
-                   "path": dice.choice(["/**", "/a/**", "/*/b", "/**/a", "/a/*", "/a/b/**", "/*", *paths]),
-                   "host": dice.choice([None, None, "a.org"]), "flag": dice.random() < 0.3} for _ in range(8)]
+        rng = random.Random(seed)
+        routes = [{"id": f"r{rng.randrange(10 ** 6)}", "method": rng.choice([None, None, "GET", "PUT"]),
+                   "path": rng.choice(["/**", "/a/**", "/*/b", "/**/a", "/a/*", "/a/b/**", "/*", *paths]),
+                   "host": rng.choice([None, None, "a.org"]), "flag": rng.random() < 0.3} for _ in range(8)]
         refusal = {"uri": "no://op", "filters": ["SetStatus=403"]}
-        targets = {each["id"]: dice.choice([{}, {}, refusal]) for each in routes}
+        targets = {each["id"]: rng.choice([{}, {}, refusal]) for each in routes}
         text = import_text(tmp_path, cloud_gateway(*({"id": each["id"], **targets[each["id"]], "predicates": [
             f"Path={each['path']}", *(f"{name}={value}" for name, value in [
                 ("Method", each["method"]), ("Host", each["host"]),

@@ -168,8 +168,8 @@ def test_a_listener_that_needed_client_certificates_still_does(tmp_path, gateway
                   {"CLIENT_CA_FILE": str(authority.root)})
 
     def get(identity):
-        wire = gateway.open_tls(client_context(authority.root, identity=identity))
-        return Http1Client(wire, "localhost").request("GET", "/a/1").status
+        sock = gateway.open_tls(client_context(authority.root, identity=identity))
+        return Http1Client(sock, "localhost").request("GET", "/a/1").status
 
     assert get(authority.issue_client("/CN=ann")) == 200
     with pytest.raises((OSError, EOFError)):

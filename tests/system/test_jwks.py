@@ -35,9 +35,9 @@ def test_the_first_request_is_served_and_later_ones_fetch_nothing(gateway, provi
     gateway.start(login(provider) + admin.table)
     assert {status(gateway, token) for token in (OLD_TOKEN, NEW_TOKEN) * 10} == {200}
     assert provider.fetches <= 2  # a request that comes before the first keys may ask for them again
-    request = provider.origin.calls[0].request
+    request = provider.stream_backend.calls[0].request
     assert (request.method, request.target, request.headers["host"]) == (
-        "GET", "/jwks.json", provider.origin.address)
+        "GET", "/jwks.json", provider.stream_backend.address)
     assert admin.metrics().value("jwks_keys", filter="login") == 2
 
 

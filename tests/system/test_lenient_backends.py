@@ -16,7 +16,7 @@ SPELLINGS = ["//x/admin/users", "/\\x/admin/users", "/Admin/users", "/admin.json
              "/admin%20/x", "/%09admin/x", "/%2561dmin/x", "/a/%252e%252e/admin", "/admin%3F",
              "/adm%C4%B1n/x",
              "/reports/q%E9", "/export.PDF", "/export.pdf.json", "/users/me", "/%41dmin", "/..%20/elsewhere"]
-CLIMBS = r"/(%252e%252e|\.\.%20)/"  # These could lead to any guard.
+TRAVERSALS = r"/(%252e%252e|\.\.%20)/"  # These could lead to any guard.
 HARMLESS = ["/Shop/Logo.png", "//shop/x", "/administrators.json", "/shop/admin.json", "/caf%C3%A9", "/q%E9",
             "/a%252Fb", "/what%3F", "/export", "/a/.../b"]
 
@@ -41,7 +41,7 @@ def test_a_spelling_that_a_backend_may_read_as_a_guarded_path_gets_400(gateway, 
 def test_a_route_that_has_the_guard_serves_them(gateway, backend):
     gateway.start(KEYS + proxy_to(backend, route=uses("keys")) + guarded(*PATHS))
     assert {gateway.get(target, key_of("acme")).status for target in SPELLINGS
-            if not re.search(CLIMBS, target)} == {200}
+            if not re.search(TRAVERSALS, target)} == {200}
 
 
 def test_an_apps_guard_counts_and_so_does_its_claim_while_it_is_refused(gateway, control, backend):

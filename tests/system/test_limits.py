@@ -53,7 +53,7 @@ def test_max_streams_is_announced(gateway):
 def test_no_more_than_max_connections_are_served_at_once(gateway, scripted):
     gateway.start(proxy_to(scripted) + HELLO + "[limits]\nmax_connections = 2\n")
     busy = [(gateway.http1().begin("GET", "/"), scripted.accept_request()) for _ in range(2)]
-    surplus = gateway.open_wire()
+    surplus = gateway.open_socket()
     surplus.send(b"GET /hello HTTP/1.1\r\nHost: a\r\n\r\n")
     assert not (surplus.has_input(within=0.3) and surplus.read_some().startswith(b"HTTP/1.1 200"))
 
@@ -76,7 +76,7 @@ def test_trickling_does_not_extend_the_head_timeout(gateway):
     client = gateway.http1()
     client.send_raw(b"GET /hello HTTP/1.1\r\nHost: a\r\nX-Slow: ")
     for _ in range(100):
-        if client.wire.has_input(within=0.05):
+        if client.sock.has_input(within=0.05):
             break
         client.send_raw(b"a")
     assert client.request_raw(b"\r\n\r\n").failure == (408, "client_timeout")
@@ -84,14 +84,14 @@ def test_trickling_does_not_extend_the_head_timeout(gateway):
 
 def test_a_connection_that_says_nothing_is_closed(gateway):
     gateway.start(HELLO + '[limits]\nhead_timeout = "300ms"\n')
-    assert gateway.open_wire().read_until_closed()[:12] in (b"", b"HTTP/1.1 408")
+    assert gateway.open_socket().read_until_closed()[:12] in (b"", b"HTTP/1.1 408")
 
 
 def test_an_unfinished_tls_handshake_is_closed(gateway):
     gateway.start(HELLO + '[limits]\nhead_timeout = "300ms"\n')
-    wire = gateway.open_wire(gateway.https_port)
-    wire.send(b"\x16\x03\x01\x02\x00")
-    assert wire.read_until_closed() == b""
+    sock = gateway.open_socket(gateway.https_port)
+    sock.send(b"\x16\x03\x01\x02\x00")
+    assert sock.read_until_closed() == b""
 
 
 def test_the_head_timeout_does_not_run_between_requests(gateway, protocol):

@@ -8,13 +8,13 @@ from support.configs import HELLO, proxy_to
 from support.http1_client import Http1Client
 from support.http2_client import NO_ERROR, Http2Client
 from support.http2_frames import PREFACE, SETTINGS, frame
-from support.listeners import listener, nameless_context
+from support.listeners import any_hostname_context, listener
 from support.programs import curl, h2load_successes
 from support.waiting import let_time_pass
 
 
 def h2c(gateway):
-    return Http2Client(gateway.open_wire(), "localhost", "http")
+    return Http2Client(gateway.open_socket(), "localhost", "http")
 
 
 def redirecting(gateway, value="true"):
@@ -32,17 +32,18 @@ def test_plain_http2_carries_bodies_and_cannot_claim_to_be_https(gateway, backen
     backend.behaviour = echo
     gateway.start(proxy_to(backend))
     body = bytes(range(256)) * 2000
-    assert Http2Client(gateway.open_wire(), "localhost", "https").request("PUT", "/", body=body).body == body
+    assert Http2Client(gateway.open_socket(), "localhost", "https").request("PUT", "/",
+                                                                            body=body).body == body
     assert backend.last_request.headers["x-forwarded-proto"] == "http"
 
 
 def test_the_preface_may_arrive_a_byte_at_a_time(gateway):
     gateway.start(HELLO)
-    wire = gateway.open_wire()
+    sock = gateway.open_socket()
     for byte in PREFACE + frame(SETTINGS):
-        wire.send(bytes([byte]))
+        sock.send(bytes([byte]))
         let_time_pass(0.002)
-    assert wire.read_exactly(9)[3] == SETTINGS
+    assert sock.read_exactly(9)[3] == SETTINGS
 
 
 def test_a_method_that_begins_like_the_preface_is_http1(gateway, backend):
@@ -131,7 +132,7 @@ def test_421_comes_before_404_and_leaves_the_connection_serving(gateway, sites):
 
 def test_a_client_that_sent_no_sni_is_never_misdirected(gateway, sites):
     gateway.start(HELLO + listener("https", gateway.https_port, *sites))
-    client = Http1Client(gateway.open_tls(nameless_context(gateway), None), "alias.test")
+    client = Http1Client(gateway.open_tls(any_hostname_context(gateway), None), "alias.test")
     assert client.get("/hello").status == 200
 
 
@@ -141,7 +142,7 @@ def test_a_change_of_policy_drains_that_listener_alone(gateway, authority, scrip
     port, certificate = gateway.https_port, authority.localhost
     gateway.start(routes + listener("changed", port, *([] if change == "tls" else [certificate])))
     if change == "tls":
-        idle, busy = gateway.http1(port), Http2Client(gateway.open_wire(port), "localhost", "http")
+        idle, busy = gateway.http1(port), Http2Client(gateway.open_socket(port), "localhost", "http")
     else:
         idle, busy = gateway.https1(), gateway.http2()
     elsewhere = gateway.http1()

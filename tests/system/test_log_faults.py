@@ -20,7 +20,7 @@ def test_an_unread_access_log_drops_and_counts_lines_in_bounded_memory(gateway):
     try:
         gateway.start(HELLO, stdout=pipe.write_end)
         wait_until(lambda: send_batch_of_long_records(gateway) or gateway.events.matching("lines dropped"),
-                   "the log queue to overflow", patience=60)
+                   "the log queue to overflow", timeout=60)
         when_full = resident_bytes(gateway.process.pid)
         for _ in range(3):
             send_batch_of_long_records(gateway)

@@ -65,14 +65,14 @@ def test_each_call_has_its_own_instructions(gateway, backend):
     assert [gateway.get("/").status for _ in range(5)] == [200] * 5
 
 
-HOARDS = {
+MEMORY_HOGS = {
     "one string": "local _ = ('x'):rep(1 << 30)",
     "a growing table": "local all = {} for i = 1, math.huge do all[i] = { i } end",
     "recursion": "local function dive() return 1 + dive() end dive()",
 }
 
 
-@pytest.mark.parametrize("code", HOARDS.values(), ids=HOARDS)
+@pytest.mark.parametrize("code", MEMORY_HOGS.values(), ids=MEMORY_HOGS)
 def test_memory_is_limited_and_comes_back(gateway, backend, code):
     start_script(gateway, backend, on_bad_path(code), 'memory = "1MiB"')
     assert_only_the_bad_request_fails(gateway, "memory")
@@ -102,7 +102,7 @@ def test_requests_leave_nothing_behind(gateway, backend):
 
 
 # These nest C frames, of which gsub's are the largest, on the fiber's small stack.
-DIVES = {
+DEEP_RECURSIONS = {
     "gsub": "local function dive() ('x'):gsub('.', dive) end dive()",
     "gsub in its own handler": "local function dive() ('x'):gsub('.', dive) end assert(xpcall(dive, dive))",
     "format": "local t = setmetatable({}, { __tostring = function(t) return ('%s'):format(t) end }) print(t)",
@@ -111,7 +111,7 @@ DIVES = {
 }
 
 
-@pytest.mark.parametrize("code", DIVES.values(), ids=DIVES)
+@pytest.mark.parametrize("code", DEEP_RECURSIONS.values(), ids=DEEP_RECURSIONS)
 def test_deep_recursion_through_the_library_is_an_error(gateway, backend, code):
     start_script(gateway, backend, on_bad_path(code))
     assert gateway.get("/bad").failure == PLUGIN_FAILED

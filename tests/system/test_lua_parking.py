@@ -4,7 +4,7 @@ import pytest
 
 from support.backend import answer
 from support.configs import server_list
-from support.holding import Holder
+from support.held_requests import RequestHolder
 from support.shipped_plugins import PLUGIN_FAILED, start_script
 
 
@@ -47,7 +47,7 @@ def test_a_fetch_without_a_response_says_why(gateway, backend, refusing):
 
 
 def test_fetch_all_asks_at_once_and_answers_in_order(gateway, backend, side):
-    holder = Holder(side)
+    holder = RequestHolder(side)
     start_script(gateway, backend, f"""
         function on_request(request)
             assert(#gatehouse.fetch_all {{}} == 0)
@@ -64,7 +64,7 @@ def test_fetch_all_asks_at_once_and_answers_in_order(gateway, backend, side):
 
 
 def test_parked_hooks_keep_their_locals_and_share_globals(gateway, backend, side):
-    holder = Holder(side)
+    holder = RequestHolder(side)
     start_script(gateway, backend, """
         begun = 0
         function on_request(request)
@@ -84,7 +84,7 @@ def test_parked_hooks_keep_their_locals_and_share_globals(gateway, backend, side
 
 
 def test_an_object_is_of_no_use_outside_its_hook(gateway, backend, side):
-    holder = Holder(side)
+    holder = RequestHolder(side)
     start_script(gateway, backend, """
         function on_request(request)
             if request:path() == "/use" then return kept:set_header("x-stolen", "1") end
@@ -102,7 +102,7 @@ def test_an_object_is_of_no_use_outside_its_hook(gateway, backend, side):
     assert "x-stolen" not in backend.last_request.headers
 
 
-STUBBORN = """
+UNENDING_SCRIPT = """
     function on_request(request)
         if request:path() == "/calm" then return end
         print("waiting")
@@ -116,14 +116,14 @@ NO_LIMIT = "instructions = 1_000_000_000_000"
 
 
 def test_a_script_cannot_outlast_its_timeout(gateway, backend):
-    start_script(gateway, backend, STUBBORN, NO_LIMIT, keys='timeout = "50ms"')
+    start_script(gateway, backend, UNENDING_SCRIPT, NO_LIMIT, keys='timeout = "50ms"')
     assert gateway.get("/").failure == PLUGIN_FAILED
     gateway.stop()
     assert gateway.events.matching("swallowed") == []
 
 
 def test_a_script_cannot_outlast_its_client(gateway, backend, protocol):
-    start_script(gateway, backend, STUBBORN, NO_LIMIT)
+    start_script(gateway, backend, UNENDING_SCRIPT, NO_LIMIT)
     exchange = gateway.connect(protocol).begin("GET", "/left")
     gateway.events.wait_for("waiting")
     exchange.cancel()
@@ -135,7 +135,7 @@ def test_a_script_cannot_outlast_its_client(gateway, backend, protocol):
 
 
 def test_a_parked_hook_finishes_on_the_script_it_began_with(gateway, backend, side):
-    holder = Holder(side)
+    holder = RequestHolder(side)
     start_script(gateway, backend, """
         function on_request(request)
             gatehouse.fetch { service = "side", target = "/held" }

@@ -78,9 +78,9 @@ def test_a_body_that_stops_short_is_cut_off_at_the_client(gateway, scripted, pro
 
 def test_an_http_1_0_client_learns_of_a_short_body_by_a_reset(gateway, scripted):
     gateway.start(proxy_to(scripted))
-    wire = gateway.open_wire()
-    wire.send(b"GET / HTTP/1.0\r\n\r\n")
-    exchange = Http1Exchange(wire, "GET")
+    sock = gateway.open_socket()
+    sock.send(b"GET / HTTP/1.0\r\n\r\n")
+    exchange = Http1Exchange(sock, "GET")
     peer = scripted.accept_request()
     peer.send(PARTIAL_RESPONSES["chunked"])
     assert exchange.read_exactly(4) == b"half"

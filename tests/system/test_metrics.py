@@ -5,10 +5,10 @@ import math
 from support.backend import answer, echo, reset_connection
 from support.certificates import Certificate
 from support.configs import HELLO, proxy_to, responder
-from support.holding import Holder
+from support.held_requests import RequestHolder
 from support.listeners import listener
-from support.listings import split_between
 from support.mock_eureka import instance
+from support.server_lists import split_between
 from support.traffic import answers
 from support.waiting import Stopwatch, let_time_pass
 
@@ -38,7 +38,7 @@ def test_requests_without_a_route_have_an_empty_one(gateway, admin):
 
 
 def test_failures_are_counted_by_cause(gateway, admin, backend):
-    holder = Holder(backend)
+    holder = RequestHolder(backend)
     gateway.start(proxy_to(backend, route='retry.attempts = 1\nmax_body = "1KiB"') + admin.table)
     holder.hold(gateway).exchange.cancel()
     gateway.request("POST", "/", body=bytes(2000))
@@ -113,7 +113,7 @@ def test_a_request_is_in_flight_and_timed_to_its_last_byte(gateway, admin, scrip
 
 
 def test_counts_carry_on_over_a_reload_and_leave_with_their_route(gateway, admin, backend):
-    holder = Holder(backend)
+    holder = RequestHolder(backend)
     gateway.start(proxy_to(backend) + HELLO + admin.table)
     answers(gateway, 2)
     gateway.get("/hello")

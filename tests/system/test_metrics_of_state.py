@@ -10,25 +10,25 @@ import pytest
 
 from support.backend import answer
 from support.binary import REPOSITORY
-from support.checked import HealthEndpoint, health
 from support.configs import HELLO, proxy_to
 from support.control import app
+from support.discovery import TO_BILLING, start_serving
 from support.exposition import PREFIX
 from support.guards import guarded
-from support.holding import Holder, enqueue
+from support.health_endpoint import HealthEndpoint, health
+from support.held_requests import RequestHolder, enqueue
 from support.listeners import listener
-from support.listings import split_between
 from support.log_pipe import StalledPipe
 from support.mock_eureka import instance
-from support.mock_sources import TO_BILLING, start_serving
 from support.programs import h2load_successes
 from support.puppet import FILTERED, HANDLED, puppet, script
 from support.resources import descriptor_count, resident_bytes, thread_count
+from support.server_lists import split_between
 from support.tokens import KeyProvider, signer
 from support.traffic import answers, eject
 from support.waiting import wait_until
 
-TOUCHY = 'breaker = { min_requests = 2, window = "5m", open_for = "5m" }'
+SENSITIVE_BREAKER = 'breaker = { min_requests = 2, window = "5m", open_for = "5m" }'
 
 
 def section(page, heading):
@@ -84,7 +84,7 @@ def test_the_manual_and_the_output_have_the_same_metrics_and_labels(gateway, con
 
 
 def test_a_breaker_shows_while_it_is_open_and_how_often_it_opened(gateway, control, admin, backend):
-    gateway.start(proxy_to(backend, route=TOUCHY) + admin.table)
+    gateway.start(proxy_to(backend, route=SENSITIVE_BREAKER) + admin.table)
     gateway.get("/")
     assert admin.wait_for(1, "requests_total").value("breaker_open", route="all") == 0
     control.must("breaker", "all", "open")
@@ -98,14 +98,14 @@ def test_a_breaker_shows_while_it_is_open_and_how_often_it_opened(gateway, contr
 
 def test_an_arm_has_its_own_breaker(gateway, admin, new_backend):
     arms = {"good": ([new_backend("good")], 1), "bad": ([new_backend("bad", answer(503))], 1)}
-    gateway.start(split_between(arms, TOUCHY) + admin.table)
+    gateway.start(split_between(arms, SENSITIVE_BREAKER) + admin.table)
     answers(gateway, 60)
     metrics = admin.wait_for(60, "requests_total")
     assert metrics.by("arm", "breaker_open") == metrics.by("arm", "breaker_openings_total") == {"bad": 1}
 
 
 def test_bulkheads_pools_and_connections_follow_the_requests(gateway, admin, backend):
-    holder = Holder(backend)
+    holder = RequestHolder(backend)
     gateway.start(proxy_to(backend, route='bulkhead = "legacy"') + admin.table
                   + "[bulkheads.legacy]\nmax_concurrent = 2\nqueue = 5\n"
                   + '[routes.sharing]\npath = "/sharing"\nservice = "app"\nbulkhead = "legacy"\n'
@@ -190,7 +190,7 @@ def test_lines_that_a_slow_log_loses_are_counted(gateway, admin):
     pipe = StalledPipe()
     try:
         gateway.start(HELLO + admin.table, stdout=pipe.write_end)
-        assert list(wait_until(overflows, "the log queue to overflow", patience=60)) == ["access"]
+        assert list(wait_until(overflows, "the log queue to overflow", timeout=60)) == ["access"]
     finally:
         pipe.resume_into(gateway.access.path)
 
@@ -217,7 +217,7 @@ def test_plugins_show_their_counters_and_pools(gateway, admin, latch):
 
 
 def test_apps_show_their_requests_and_whether_they_were_refused(gateway, control, admin, backend):
-    holder = Holder(backend)
+    holder = RequestHolder(backend)
     control.write("apps.d/shop", app("shop", target=f'url = "{backend.url}"'))
     control.write("apps.d/blog", app("blog") + "colour = 1\n")
     gateway.start(admin.table + '[gateway]\napps = "apps.d"\n')

@@ -68,18 +68,19 @@ def test_a_client_cannot_pass_its_request_off_as_a_copy(gateway, backend, shadow
     assert (marks(backend.last_request), marks(shadow.last_request)) == ([], ["true"])
 
 
-def test_an_upload_streams_to_the_backend_and_is_copied_when_complete(gateway, origin, shadow, protocol):
-    gateway.start(mirrored(origin, shadow, service=origin.settings()))
+def test_an_upload_streams_to_the_backend_and_is_copied_when_complete(gateway, stream_backend, shadow,
+                                                                      protocol):
+    gateway.start(mirrored(stream_backend, shadow, service=stream_backend.settings()))
     abandoned = gateway.connect(protocol).begin_upload("POST", "/abandoned")
     abandoned.send(b"half")
-    call = origin.next_call()
+    call = stream_backend.next_call()
     assert call.read_exactly(4) == b"half"
     abandoned.cancel()
     assert call.is_cancelled()
 
     exchange = gateway.connect(protocol).begin_upload("POST", "/whole")
     exchange.send(b"one")
-    call = origin.next_call()
+    call = stream_backend.next_call()
     assert call.read_exactly(3) == b"one" and shadow.connection_count == 0
     exchange.send(b"two")
     exchange.finish()
@@ -165,10 +166,10 @@ def test_hits_and_refusals_are_not_copied_and_a_plugins_edits_are(gateway, backe
     assert copies_so_far(gateway, shadow) == ["/page", "/edited"]
 
 
-def test_a_websocket_is_not_copied(gateway, new_origin, shadow, protocol):
-    origin = new_origin("http1", handler=lambda call: websocket.accept(call)
-                        if "upgrade" in call.request.headers else call.respond())
-    gateway.start(mirrored(origin, shadow))
+def test_a_websocket_is_not_copied(gateway, new_stream_backend, shadow, protocol):
+    stream_backend = new_stream_backend("http1", handler=lambda call: websocket.accept(call)
+                                        if "upgrade" in call.request.headers else call.respond())
+    gateway.start(mirrored(stream_backend, shadow))
     websocket.expect_accepted(websocket.offer(gateway.connect(protocol)))
     assert copies_so_far(gateway, shadow) == []
 

@@ -66,7 +66,7 @@ def test_a_response_and_its_trailers_keep_it(client, scripted):
     client.send(request(1, "GET", "/"))
     backend = FrameBackend(scripted)
     stream = backend.next(HEADERS).stream
-    backend.wire.send(frame(HEADERS, END_HEADERS, stream, OK + MIXED) + frame(DATA, 0, stream, b"body")
+    backend.sock.send(frame(HEADERS, END_HEADERS, stream, OK + MIXED) + frame(DATA, 0, stream, b"body")
                       + frame(HEADERS, LAST, stream, MIXED))
     marks = Marks()
     marks.assert_kept(next_block(client))
@@ -93,7 +93,7 @@ def test_a_stored_response_keeps_it(gateway, scripted):
     client.send(request(1, "GET", "/"))
     backend = FrameBackend(scripted)
     fresh = block(("cache-control", "max-age=600"))
-    backend.wire.send(frame(HEADERS, LAST, backend.next(HEADERS).stream, OK + fresh + MIXED))
+    backend.sock.send(frame(HEADERS, LAST, backend.next(HEADERS).stream, OK + fresh + MIXED))
     marks.assert_kept(next_block(client))
     client.send(request(3, "GET", "/"))
     marks.assert_kept(next_block(client))

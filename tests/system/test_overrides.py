@@ -8,13 +8,13 @@ import pytest
 from support.backend import answer
 from support.binary import BINARY, environment_for
 from support.configs import HELLO, proxy_to
-from support.holding import Holder
-from support.listings import split_between
+from support.discovery import TO_BILLING, servers_in_use, start_serving, wait_for_servers
+from support.held_requests import RequestHolder
 from support.logs import LogFile
 from support.mock_eureka import instance
-from support.mock_sources import TO_BILLING, servers_in_use, start_serving, wait_for_servers
+from support.server_lists import split_between
 from support.traffic import answers
-from support.waiting import PATIENCE, wait_until
+from support.waiting import TIMEOUT, wait_until
 
 OPEN = (503, "breaker_open")
 
@@ -51,7 +51,7 @@ def test_a_drained_server_gets_no_requests_until_it_is_undrained(gateway, contro
 
 
 def test_drain_shows_the_requests_in_flight_until_there_are_none(gateway, backend):
-    holder, output = Holder(backend), LogFile(gateway.folder / "drain.log")
+    holder, output = RequestHolder(backend), LogFile(gateway.folder / "drain.log")
     gateway.start(proxy_to(backend))
     held = [holder.hold(gateway) for _ in range(3)]
     with output.path.open("wb") as file:
@@ -62,14 +62,14 @@ def test_drain_shows_the_requests_in_flight_until_there_are_none(gateway, backen
             wait_until(lambda: str(len(held)) in output.text().split(), f"{len(held)} to be shown")
             assert command.poll() is None
             held.pop().finish()
-        assert command.wait(PATIENCE) == 0
+        assert command.wait(TIMEOUT) == 0
     finally:
         command.kill()
         command.wait()
 
 
 def test_a_drain_that_times_out_fails_and_the_server_stays_drained(gateway, control, pair):
-    holder = Holder(*pair)
+    holder = RequestHolder(*pair)
     gateway.start(proxy_to(*pair))
     held = holder.hold(gateway)
     busy, other = pair if held.server == "first" else pair[::-1]

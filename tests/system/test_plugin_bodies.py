@@ -16,11 +16,11 @@ from support.waiting import let_time_pass
 
 LARGE = random.Random(1).randbytes(300_000)
 BODY_TOO_LARGE = (413, "body_too_large")
-PLACES = {"on its worker": puppet(), "on one of two workers": puppet("instances = 1") + TWO_WORKERS}
+PLACEMENTS = {"on its worker": puppet(), "on one of two workers": puppet("instances = 1") + TWO_WORKERS}
 STREAMING = puppet(file="streaming")
 
 
-@pytest.fixture(params=PLACES.values(), ids=PLACES)
+@pytest.fixture(params=PLACEMENTS.values(), ids=PLACEMENTS)
 def clients(request, gateway, backend, protocol):
     backend.behaviour = echo
     gateway.start(request.param + proxy_to(backend, route=FILTERED))
@@ -158,12 +158,12 @@ def test_the_body_of_gatehouses_own_response_can_be_read_and_streamed(gateway):
     assert gateway.get("/", script(response="stream_body")).text == "OWN[3]"
 
 
-def test_chunk_hooks_hold_nothing_back(gateway, origin, protocol):
-    gateway.start(STREAMING + origin.config(route=FILTERED))
+def test_chunk_hooks_hold_nothing_back(gateway, stream_backend, protocol):
+    gateway.start(STREAMING + stream_backend.config(route=FILTERED))
     steps = script("stream_body", response="stream_body")
     exchange = gateway.connect(protocol).begin_upload("POST", "/", steps)
     exchange.send(b"one")
-    call = origin.next_call()
+    call = stream_backend.next_call()
     assert call.read_exactly(3) == b"ONE"
     exchange.send(b"--")
     exchange.send(b"two")
@@ -197,19 +197,20 @@ def test_chunks_pass_through_each_filter_in_turn(gateway, backend):
 
 
 @pytest.mark.parametrize("chunk", [b"!", b"~"], ids=["throws", "parks"])
-def test_a_chunk_hooks_failure_ends_its_request_even_under_continue(gateway, control, origin, protocol,
+def test_a_chunk_hooks_failure_ends_its_request_even_under_continue(gateway, control, stream_backend,
+                                                                    protocol,
                                                                     chunk):
-    gateway.start(puppet('on_failure = "continue"', file="streaming") + origin.config(route=FILTERED))
+    gateway.start(puppet('on_failure = "continue"', file="streaming") + stream_backend.config(route=FILTERED))
     exchange = gateway.connect(protocol).begin_upload("POST", "/", script("stream_body"))
     exchange.send(b"fine")
-    call = origin.next_call()
+    call = stream_backend.next_call()
     exchange.send(chunk)
     assert exchange.read_response().failure == PLUGIN_FAILED
     with pytest.raises(Truncated):
         call.read_body()
 
     exchange = gateway.connect(protocol).begin("GET", "/", script(response="stream_body"))
-    call = origin.next_call()
+    call = stream_backend.next_call()
     call.send_head()
     call.send(b"fine")
     assert exchange.read_exactly(4) == b"FINE"
@@ -220,11 +221,11 @@ def test_a_chunk_hooks_failure_ends_its_request_even_under_continue(gateway, con
     control.wait_until_all_ended(2)
 
 
-def test_a_websocket_passes_filters_and_has_no_body(gateway, control, origin, protocol):
-    gateway.start(STREAMING + origin.config(route=FILTERED))
+def test_a_websocket_passes_filters_and_has_no_body(gateway, control, stream_backend, protocol):
+    gateway.start(STREAMING + stream_backend.config(route=FILTERED))
     steps = "body_size 9; set_header x-size @; try stream_body"
     tunnel = websocket.offer(gateway.connect(protocol), "/", script(steps, response=steps))
-    call = origin.next_call()
+    call = stream_backend.next_call()
     websocket.accept(call)
     assert websocket.expect_accepted(tunnel).headers["x-size"] == call.request.headers["x-size"] == "0"
     tunnel.send(b"up!")

@@ -8,7 +8,7 @@ import pytest
 from support.backend import send_raw
 from support.configs import proxy_to
 from support.puppet import FILTERED, PLUGIN_FAILED, puppet, script
-from support.waiting import PATIENCE, wait_until
+from support.waiting import TIMEOUT, wait_until
 
 HEADERS = Path(__file__).parents[2] / "plugins/include"
 CONTINUE = 'on_failure = "continue"'
@@ -91,5 +91,5 @@ def test_a_private_hook_does_not_compile():
     source = ("#include <gatehouse/plugin.hpp>\n"
               "class Guard { void on_request(gatehouse::Request&) {} };\nGATEHOUSE_PLUGIN(Guard)\n")
     result = subprocess.run(["g++", "-std=c++17", "-fsyntax-only", f"-I{HEADERS}", "-xc++", "-"],
-                            input=source, capture_output=True, text=True, timeout=3 * PATIENCE)
+                            input=source, capture_output=True, text=True, timeout=3 * TIMEOUT)
     assert "on_request must be public" in result.stderr

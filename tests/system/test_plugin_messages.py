@@ -4,18 +4,17 @@ import pytest
 
 from support.backend import answer
 from support.configs import proxy_to, server_list
-from support.puppet import (FILTERED, INVALID, PLUGIN_FAILED, TWO_WORKERS, ask, on_each_worker, puppet,
-                            script)
+from support.puppet import FILTERED, INVALID, PLUGIN_FAILED, TWO_WORKERS, ask, on_each_worker, puppet, script
 
 GH_CONFIG, GH_PATH, GH_HOST, GH_STATUS, GH_CHUNK, GH_SERVER_CHOSEN = 1, 21, 23, 40, 50, 76
-PLACES = {
+PLACEMENTS = {
     "on a fiber": puppet(),
     "never parking": puppet(file="quick"),
     "on one of two workers": puppet("instances = 1") + TWO_WORKERS,
 }
 
 
-@pytest.fixture(params=PLACES.values(), ids=PLACES)
+@pytest.fixture(params=PLACEMENTS.values(), ids=PLACEMENTS)
 def clients(request, gateway, backend, protocol):
     gateway.start(request.param + proxy_to(backend, route=FILTERED))
     return on_each_worker(gateway, protocol)
@@ -133,7 +132,7 @@ def test_a_rewrite_applies_to_the_changed_path(gateway, backend):
     assert backend.targets == ["/items/7"]
 
 
-@pytest.mark.parametrize("place", PLACES.values(), ids=PLACES)
+@pytest.mark.parametrize("place", PLACEMENTS.values(), ids=PLACEMENTS)
 def test_a_filter_can_choose_the_service(gateway, backend, new_backend, place):
     gateway.start(place + proxy_to(backend, route=FILTERED)
                   + f"[services.other]\nservers = {server_list(new_backend('other'))}\n")

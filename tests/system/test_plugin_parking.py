@@ -4,7 +4,7 @@ import pytest
 
 from support.backend import answer, stay_silent
 from support.configs import HELLO, proxy_to, responder, server_list
-from support.holding import Holder
+from support.held_requests import RequestHolder
 from support.puppet import FILTERED, HANDLED, INVALID, Latch, ask, puppet, script
 from support.waiting import Stopwatch, wait_until
 
@@ -52,12 +52,13 @@ def test_a_fiber_has_room_for_400_kib_of_stack(gateway):
     assert ask(gateway, "deep_stack") == str(400 << 10)
 
 
-def test_fetch_carries_the_whole_request_and_the_trace(gateway, origin):
-    gateway.start(fetching_from(origin, keys=origin.settings()))
+def test_fetch_carries_the_whole_request_and_the_trace(gateway, stream_backend):
+    gateway.start(fetching_from(stream_backend, keys=stream_backend.settings()))
     exchange = gateway.http1().begin("GET", "/", script("fetch app /a?b=1 PUT sent x-a 1; respond 200 @"))
-    call = origin.next_call()
+    call = stream_backend.next_call()
     assert (call.request.method, call.request.target, call.read_body()) == ("PUT", "/a?b=1", b"sent")
-    call.respond(404, b"nothing", {"X-Note": "noted"} if origin.protocol == "http1" else {"x-note": "noted"})
+    call.respond(404, b"nothing", {"X-Note": "noted"} if stream_backend.protocol
+                 == "http1" else {"x-note": "noted"})
     response = exchange.read_response()
     assert response.text == "404 nothing noted"
     assert call.request.headers["x-a"] == "1"
@@ -101,7 +102,7 @@ def test_a_malformed_fetch_is_never_sent(gateway, backend):
 
 
 def test_64_fetches_go_at_once_and_come_back_in_order(gateway, backend):
-    holder = Holder(backend)
+    holder = RequestHolder(backend)
     gateway.start(fetching_from(backend))
     exchange = gateway.http1().begin("GET", "/", script("fetch_all 64 app /held/; respond 200 @"))
     for arrival in reversed([holder.next_arrival() for _ in range(64)]):

@@ -3,12 +3,12 @@
 import pytest
 
 from support.backend import answer, stay_silent
-from support.checked import HealthEndpoint
 from support.configs import HELLO, proxy_to
-from support.holding import Holder
-from support.listings import ServerFile, entry, listing, proxy_to_source
+from support.health_endpoint import HealthEndpoint
+from support.held_requests import RequestHolder
 from support.puppet import TWO_WORKERS, plugin
-from support.traffic import NO_SECOND_CHANCES, answers, wait_until_served_by
+from support.server_lists import ServerFile, entry, listing, proxy_to_source
+from support.traffic import NO_RETRY_OR_BREAKER, answers, wait_until_served_by
 from support.waiting import wait_until
 
 LISTED = 'discovery = { plugin = "fleet", refresh = "20ms" }\n'
@@ -92,7 +92,7 @@ def test_a_reload_moves_a_list_to_the_new_instance(gateway, registry, new_backen
 
 def test_a_rule_sees_what_the_list_said_and_each_servers_load(gateway, registry, one, two):
     registry.behaviour = answer(200, f"{one.address} 2 EU-1 blue\n{two.address} 5 eu-2 green\n".encode())
-    holder = Holder(two)
+    holder = RequestHolder(two)
     gateway.start(fleet(registry=registry.url) + proxy_to_source(LISTED + CHOSEN))
     held = holder.hold(gateway)
     response = gateway.get("/")
@@ -104,7 +104,7 @@ def test_a_rule_sees_what_the_list_said_and_each_servers_load(gateway, registry,
 
 
 def test_a_rule_is_offered_only_servers_that_can_take_the_request(gateway, refusing, one, two):
-    holder = Holder(two)
+    holder = RequestHolder(two)
     servers = listing(entry(refusing, "weight = 9"), one, entry(two, "weight = 5"))
     gateway.start(fleet() + proxy_to_source(servers, CHOSEN + "max_active = 1"))
     held = holder.hold(gateway)
@@ -149,7 +149,7 @@ def test_a_list_filter_comes_before_metadata_and_size(gateway, new_backend, one,
 def test_a_health_check_takes_a_server_out_and_brings_it_back(gateway, one, two, verdict):
     checked = HealthEndpoint(one)
     health = 'health = { plugin = "fleet", interval = "20ms", timeout = "300ms", fall = 1 }'
-    gateway.start(fleet('timeout = "5m"') + proxy_to(one, two, service=health, route=NO_SECOND_CHANCES))
+    gateway.start(fleet('timeout = "5m"') + proxy_to(one, two, service=health, route=NO_RETRY_OR_BREAKER))
     wait_until_served_by(gateway, "one", "two")
     checked.verdict = verdict
     wait_until_served_by(gateway, "two")

@@ -6,17 +6,17 @@ import pytest
 
 from support.backend import echo
 from support.configs import HELLO, proxy_to, responder
-from support.holding import enqueue
+from support.held_requests import enqueue
 from support.load import steady_load
 from support.programs import h2load_successes
-from support.puppet import (CANCELLED, FILTERED, HANDLED, POOL_FULL, TWO_WORKERS, ask, on_each_worker,
-                            puppet, script, write_edition)
+from support.puppet import (CANCELLED, FILTERED, HANDLED, POOL_FULL, TWO_WORKERS, ask, on_each_worker, puppet,
+                            script, write_edition)
 from support.resources import thread_count
 from support.waiting import let_time_pass, wait_until
 
 SINGLE = "instances = 1"
-PLACES = {"on each worker": puppet() + TWO_WORKERS, "on one of two workers": puppet(SINGLE) + TWO_WORKERS}
-in_both_places = pytest.mark.parametrize("place", PLACES.values(), ids=PLACES)
+PLACEMENTS = {"on each worker": puppet() + TWO_WORKERS, "on one of two workers": puppet(SINGLE) + TWO_WORKERS}
+in_both_placements = pytest.mark.parametrize("place", PLACEMENTS.values(), ids=PLACEMENTS)
 
 
 def pool(threads, queue, *keys, name="small"):
@@ -43,7 +43,7 @@ def test_fewer_instances_are_called_in_turn_each_on_its_own_thread(gateway, file
         assert homes == homes[:2] * 3 and sorted(home[0] for home in homes[:2]) == ["0", "1"]
 
 
-@in_both_places
+@in_both_placements
 def test_a_hook_resumes_on_its_worker_and_later_hooks_follow_it_there(gateway, backend, place):
     gateway.start(place + proxy_to(backend, route=FILTERED))
     steps = "log here; sleep 1; log here; fetch app /; log here; offload - say; log here; body 9; log here"
@@ -85,11 +85,13 @@ def test_bodies_reach_an_instance_on_another_worker_and_come_back(gateway, contr
 @pytest.mark.parametrize("hook", ["request", "response"])
 @pytest.mark.parametrize("step", ["sleep 60000", "fetch app /", "fetch_all 3 app /", "offload - block latch",
                                   "body 99"], ids=lambda step: step.split()[0])
-@in_both_places
-def test_a_client_that_leaves_cancels_the_call_and_every_later_one(gateway, control, new_origin, latch,
+@in_both_placements
+def test_a_client_that_leaves_cancels_the_call_and_every_later_one(gateway, control, new_stream_backend,
+                                                                   latch,
                                                                    protocol, place, step, hook):
-    origin = new_origin("http1", handler=lambda call: call.request.method == "POST" and call.send_head())
-    gateway.start(place + origin.config(route=FILTERED))
+    stream_backend = new_stream_backend("http1", handler=lambda call: call.request.method == "POST"
+                                        and call.send_head())
+    gateway.start(place + stream_backend.config(route=FILTERED))
     steps = script(**{hook: f"remember mine; log parking; try {step}; try sleep 0; path; log woke @"},
                    end="recall; cause; log ended @")
     exchanges = [client.begin_upload("POST", "/p", steps) for client in on_each_worker(gateway, protocol)]
@@ -100,10 +102,10 @@ def test_a_client_that_leaves_cancels_the_call_and_every_later_one(gateway, cont
     gateway.events.wait_for(f"woke {CANCELLED}|{CANCELLED}|/p", count=2)
     gateway.events.wait_for("ended mine|client_closed", count=2)
     control.wait_until_all_ended(2)
-    assert all(call.is_cancelled() for call in origin.calls.copy() if call.request.method == "GET")
+    assert all(call.is_cancelled() for call in stream_backend.calls.copy() if call.request.method == "GET")
 
 
-@in_both_places
+@in_both_placements
 def test_clients_that_leave_at_any_moment_leave_nothing_behind(gateway, control, backend, place):
     gateway.start(place + proxy_to(backend, route=FILTERED))
     steps = ["sleep 1", "offload - say", "fetch app /", "body 9", "say nothing"]
@@ -185,7 +187,7 @@ def test_threads_start_when_needed_and_retire_when_idle(gateway, latch):
     assert ask(gateway, "offload small say again") == "again"
 
 
-@in_both_places
+@in_both_placements
 def test_log_lines_have_the_trace_on_every_thread_and_only_their_own(gateway, place):
     gateway.start(place + HANDLED + pool(1, 9))
     steps = script("log first; offload small log pooled; log resumed; foreign; offload small foreign;"

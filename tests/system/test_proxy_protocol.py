@@ -8,6 +8,7 @@ import struct
 import pytest
 
 from support.binary import check_config
+from support.buffered_socket import BufferedSocket
 from support.certificates import client_context
 from support.configs import HELLO, proxy_to, responder
 from support.http1_client import Http1Client
@@ -15,7 +16,6 @@ from support.http2_client import Http2Client
 from support.listeners import listener
 from support.programs import curl
 from support.waiting import let_time_pass
-from support.wire import Wire
 
 SIGNATURE = b"\r\n\r\n\0\r\nQUIT\n"
 LOCAL, PROXIED = 0x20, 0x21
@@ -74,9 +74,9 @@ def listeners(gateway, trusted=("127.0.0.1",)):
 
 
 def announced(gateway, header, port=None, source=None):
-    wire = gateway.open_wire(port, source)
-    wire.send(header)
-    return wire
+    sock = gateway.open_socket(port, source)
+    sock.send(header)
+    return sock
 
 
 def test_a_good_header_names_the_client(gateway, backend):
@@ -111,11 +111,11 @@ def test_a_header_may_arrive_a_byte_at_a_time(gateway, backend, header):
 @pytest.mark.parametrize("tls", [True, False], ids=["tls", "h2c"])
 def test_http2_follows_the_header(gateway, authority, backend, header, tls):
     gateway.start(proxy_to(backend) + listeners(gateway))
-    wire = announced(gateway, header, gateway.https_port if tls else gateway.http_port)
+    sock = announced(gateway, header, gateway.https_port if tls else gateway.http_port)
     if tls:
         context = client_context(authority.root, ["h2"])
-        wire = Wire(context.wrap_socket(wire.socket, server_hostname="localhost"))
-    with contextlib.closing(Http2Client(wire, "localhost", "https" if tls else "http")) as client:
+        sock = BufferedSocket(context.wrap_socket(sock.socket, server_hostname="localhost"))
+    with contextlib.closing(Http2Client(sock, "localhost", "https" if tls else "http")) as client:
         assert client.get("/").status == 200
     assert backend.last_request.headers["x-forwarded-for"] == "192.0.2.7"
 
@@ -127,9 +127,9 @@ def test_the_tls_handshake_may_share_a_packet_with_the_header(gateway, authority
     session = client_context(authority.root).wrap_bio(incoming, outgoing, server_hostname="localhost")
     with pytest.raises(ssl.SSLWantReadError):
         session.do_handshake()
-    wire = announced(gateway, header + outgoing.read(), gateway.https_port)
+    sock = announced(gateway, header + outgoing.read(), gateway.https_port)
     while session.version() is None:
-        piece = wire.read_some()
+        piece = sock.read_some()
         assert piece, "the connection was closed"
         incoming.write(piece)
         with contextlib.suppress(ssl.SSLWantReadError):
@@ -169,9 +169,9 @@ def test_a_header_is_believed_only_once_and_only_where_it_is_expected(gateway, b
 
 def test_an_unfinished_header_is_closed_at_the_head_timeout(gateway):
     gateway.start(HELLO + listeners(gateway) + '[limits]\nhead_timeout = "300ms"\n')
-    wires = [announced(gateway, header[:-1], port)
+    socks = [announced(gateway, header[:-1], port)
              for header in (VERSION_1, VERSION_2) for port in (gateway.http_port, gateway.https_port)]
-    assert [wire.read_until_closed() for wire in wires] == [b""] * 4
+    assert [sock.read_until_closed() for sock in socks] == [b""] * 4
 
 
 @pytest.mark.parametrize("name", ["v1-unknown", "v2-local", "v2-unix"])

@@ -13,7 +13,7 @@ from support.exchange_plans import Fault, draw_plan
 from support.http2_client import Http2Client, Http2Stream
 from support.messages import Truncated
 from support.resources import descriptor_count
-from support.waiting import PATIENCE, in_background, let_time_pass, wait_until
+from support.waiting import TIMEOUT, in_background, let_time_pass, wait_until
 
 SEED = os.environ.get("GATEHOUSE_SEED", "1")
 WORKERS = 2
@@ -25,9 +25,9 @@ BACKEND_FAULTS = (Fault.BACKEND_QUITS_READING, Fault.BACKEND_QUITS_BEFORE_ANSWER
                   Fault.BACKEND_QUITS_ANSWERING)
 
 
-def maybe_pause(dice):
-    if dice.random() < 0.1:
-        let_time_pass(dice.uniform(0, 0.015))
+def maybe_pause(rng):
+    if rng.random() < 0.1:
+        let_time_pass(rng.uniform(0, 0.015))
 
 
 def drawn(fields):
@@ -54,7 +54,7 @@ class Backends:
             with contextlib.suppress(OSError):
                 call.abort()
 
-    def _play(self, call, plan, dice):
+    def _play(self, call, plan, rng):
         assert call.request.method == plan.method
         assert drawn(call.request.headers.fields) == drawn(plan.request.headers)
         received = 0
@@ -63,21 +63,21 @@ class Backends:
             received += len(piece)
             if plan.fault == Fault.BACKEND_QUITS_READING and received >= plan.request.cut:
                 return
-            maybe_pause(dice)
+            maybe_pause(rng)
         assert plan.fault != Fault.CLIENT_QUITS_UPLOADING, "an abandoned upload looks complete"
         assert received == len(plan.request.body)
         assert call.request.trailers.fields == plan.request.trailers
 
-        maybe_pause(dice)
+        maybe_pause(rng)
         if plan.fault == Fault.BACKEND_QUITS_BEFORE_ANSWERING:
             return
         if plan.hints:
             call.send_head(103, {"link": "</style.css>"})
         call.send_head(plan.status, plan.response.headers, end=not plan.response.body)
         quits = plan.fault == Fault.BACKEND_QUITS_ANSWERING
-        for piece in plan.response.pieces(dice, cut_short=quits):
+        for piece in plan.response.pieces(rng, cut_short=quits):
             call.send(piece)
-            maybe_pause(dice)
+            maybe_pause(rng)
         if plan.response.body and not quits:
             # A client that has counted the whole body may have left already. It judges the ending.
             with contextlib.suppress(Truncated):
@@ -89,11 +89,11 @@ def quit_exchange(exchange):
         exchange.cancel()
 
 
-def client_steps(client, plan, dice):
+def client_steps(client, plan, rng):
     """Plays the client's part of a plan, and yields wherever another stream may take a turn."""
     begin = client.begin_upload if plan.request.body else client.begin
     exchange = begin(plan.method, plan.target, plan.request.headers)
-    for piece in plan.request.pieces(dice, cut_short=plan.fault == Fault.CLIENT_QUITS_UPLOADING):
+    for piece in plan.request.pieces(rng, cut_short=plan.fault == Fault.CLIENT_QUITS_UPLOADING):
         yield
         exchange.send(piece)
     yield
@@ -122,25 +122,25 @@ def client_steps(client, plan, dice):
     assert (received, head.trailers.fields) == (len(plan.response.body), plan.response.trailers)
 
 
-def judged_steps(client, plan, dice):
+def judged_steps(client, plan, rng):
     try:
-        yield from client_steps(client, plan, dice)
+        yield from client_steps(client, plan, rng)
     except Truncated as error:
         assert plan.fault == Fault.BACKEND_QUITS_ANSWERING, f"{plan}: {error}"
     except Exception as error:
         raise AssertionError(f"{plan}: {error!r}") from error
 
 
-def run_client(gateway, protocol, plans, dice):
+def run_client(gateway, protocol, plans, rng):
     client = gateway.connect(protocol)
     multiplexed = isinstance(client, Http2Client)
     waiting, running = list(plans), []
     while waiting or running:
         while waiting and len(running) < (STREAMS_AT_ONCE if multiplexed else 1):
             plan = waiting.pop()
-            running.append((plan, judged_steps(client, plan, dice)))
-        maybe_pause(dice)
-        plan, steps = turn = dice.choice(running)
+            running.append((plan, judged_steps(client, plan, rng)))
+        maybe_pause(rng)
+        plan, steps = turn = rng.choice(running)
         if next(steps, "over") == "over":
             running.remove(turn)
             if plan.fault != Fault.NONE and not multiplexed:
@@ -150,39 +150,41 @@ def run_client(gateway, protocol, plans, dice):
 
 
 def test_random_exchanges_arrive_intact_or_visibly_fail_and_leave_nothing_behind(
-        gateway, authority, new_origin):
+        gateway, authority, new_stream_backend):
     backends = Backends()
     config = f'[gateway]\nworkers = {WORKERS}\n[log]\nlevel = "debug"\n'
     services = []
     for protocol in ("http1", "http2"):
         for secure in (False, True):
             name = f"{protocol}-{'tls' if secure else 'plain'}"
-            origin = new_origin(protocol, server_context(authority.localhost) if secure else None,
-                                handler=backends.serve)
+            stream_backend = new_stream_backend(
+                protocol, server_context(authority.localhost) if secure else None, handler=backends.serve)
             services.append(name)
-            config += (f'[services.{name}]\nservers = ["{origin.address}"]\npool.idle_timeout = "300ms"\n'
-                       f"{origin.settings(authority.root if secure else None)}"
+            config += (f'[services.{name}]\nservers = ["{stream_backend.address}"]\n'
+                       'pool.idle_timeout = "300ms"\n'
+                       f"{stream_backend.settings(authority.root if secure else None)}"
                        f'[routes.{name}]\npath = "/{name}/**"\nservice = "{name}"\nbreaker = false\n')
     gateway.start(config)
-    # Counted first, since the signal behind `holdings` also reopens the logs. A file that is open for a
-    # moment may be among them.
+    # Counted first, since the signal behind `buffers_and_exchanges` also reopens the logs.
+    # A file that is open for a moment may be among them.
     descriptors = descriptor_count(gateway.process.pid)
-    assert gateway.holdings(WORKERS) == [(0, 0)] * WORKERS
+    assert gateway.buffers_and_exchanges(WORKERS) == [(0, 0)] * WORKERS
 
     def start_client(protocol, number):
-        dice = random.Random(f"{SEED} {protocol} {number}")
-        plans = [draw_plan(dice, f"/{service}/from-{protocol}/{number}/{index}")
+        rng = random.Random(f"{SEED} {protocol} {number}")
+        plans = [draw_plan(rng, f"/{service}/from-{protocol}/{number}/{index}")
                  for service in services for index in range(EXCHANGES_PER_PAIRING)]
-        dice.shuffle(plans)
+        rng.shuffle(plans)
         backends.plans.update((plan.target, plan) for plan in plans)
-        return in_background(lambda: run_client(gateway, protocol, plans, dice))
+        return in_background(lambda: run_client(gateway, protocol, plans, rng))
 
     runs = [start_client(protocol, number)
             for protocol in CLIENTS for number in range(CONNECTIONS_PER_CLIENT)]
-    failures = [error for run in runs if (error := run.exception(10 * PATIENCE))]
+    failures = [error for run in runs if (error := run.exception(10 * TIMEOUT))]
     reports = ["".join(traceback.format_exception(error)) for error in failures] + backends.complaints
     assert not reports, "\n".join(reports)
 
-    wait_until(lambda: gateway.holdings(WORKERS) == [(0, 0)] * WORKERS, "every buffer and exchange to go")
+    wait_until(lambda: gateway.buffers_and_exchanges(WORKERS) == [(0, 0)] * WORKERS,
+               "every buffer and exchange to go")
     wait_until(lambda: descriptor_count(gateway.process.pid) <= descriptors, "every connection to close")
     assert backends.complaints == []

@@ -13,7 +13,7 @@ from support.puppet import TWO_WORKERS
 from support.redis_server import RedisServer
 from support.waiting import Stopwatch, let_time_pass, wait_until
 
-PATIENT = 'redis_timeout = "10s"'
+LONG_REDIS_TIMEOUT = 'redis_timeout = "10s"'
 PASSWORD = "open-sesame"
 _numbers = itertools.count()
 
@@ -60,7 +60,7 @@ def scripts_run(redis):
 
 def test_two_gateways_share_the_limit_of_one_name(gateway, twin, redis, admin):
     redis.start()
-    config = limit(redis.setting, PATIENT) + limit(redis.setting, PATIENT, name="other")
+    config = limit(redis.setting, LONG_REDIS_TIMEOUT) + limit(redis.setting, LONG_REDIS_TIMEOUT, name="other")
     gateway.start(config + admin.table)
     twin.start(config)
     user = new_user()
@@ -83,7 +83,7 @@ def test_two_gateways_share_the_limit_of_one_name(gateway, twin, redis, admin):
 
 def test_redis_is_asked_once_for_a_request_and_not_once_the_limit_is_used_up_here(gateway, redis):
     redis.start()
-    gateway.start(limit(redis.setting, PATIENT))
+    gateway.start(limit(redis.setting, LONG_REDIS_TIMEOUT))
     assert admitted(gateway, 1, "/few", new_user()) == 1
     before = scripts_run(redis)
     assert admitted(gateway, 50, "/few", new_user()) == 4
@@ -93,7 +93,7 @@ def test_redis_is_asked_once_for_a_request_and_not_once_the_limit_is_used_up_her
 def test_a_shared_bucket_refills_and_then_leaves_redis(gateway, twin, redis):
     redis.start()
     for each in (gateway, twin):
-        each.start(limit(redis.setting, PATIENT, "burst = 5", rate="20/s"))
+        each.start(limit(redis.setting, LONG_REDIS_TIMEOUT, "burst = 5", rate="20/s"))
     user, stopwatch, passed = new_user(), Stopwatch(), []
 
     def has_passed_twenty():
@@ -133,7 +133,7 @@ def test_each_limits_alone_and_warns_once_until_redis_is_back(gateway, twin, red
 
 def test_requests_that_wait_for_redis_block_nobody_and_survive_its_death(gateway, redis):
     redis.start()
-    gateway.start(limit(redis.setting, PATIENT) + HELLO)
+    gateway.start(limit(redis.setting, LONG_REDIS_TIMEOUT) + HELLO)
     assert admitted(gateway, 1, "/few", new_user()) == 1
     redis.freeze()
     client, user = gateway.h2c(), new_user()
@@ -149,7 +149,7 @@ def test_requests_that_wait_for_redis_block_nobody_and_survive_its_death(gateway
 
 def test_sharing_begins_when_redis_does_and_outlasts_its_troubles(gateway, twin, redis):
     for each in (gateway, twin):
-        each.start(limit(redis.setting, PATIENT))
+        each.start(limit(redis.setting, LONG_REDIS_TIMEOUT))
     assert admitted_by_both(gateway, twin) == 8
     redis.start()
     wait_until_shared(gateway, twin)
@@ -166,7 +166,8 @@ def test_a_password_a_user_and_a_database(gateway, redis, admin):
     redis.start("--user", "edge", "on", ">p@ss/word", "~*", "+@all", password=PASSWORD)
     urls = {"plain": f":{PASSWORD}@{redis.address}/1", "named": f"edge:p%40ss%2Fword@{redis.address}/2",
             "wrong": f":{PASSWORD}-not@{redis.address}", "none": redis.address}
-    gateway.start("".join(limit(f'redis = "redis://{url}"', PATIENT, name=name) for name, url in urls.items())
+    gateway.start("".join(limit(f'redis = "redis://{url}"', LONG_REDIS_TIMEOUT, name=name) for name,
+                          url in urls.items())
                   + admin.table + '[log]\nlevel = "debug"\n')
     assert [admitted(gateway, 5, f"/{name}", new_user()) for name in urls] == [4] * 4
     assert [len(redis.keys(database)) for database in range(3)] == [0, 1, 1]
@@ -181,7 +182,7 @@ def test_tls_is_verified(gateway, redis, admin, authority):
     redis.start(password=PASSWORD, tls=authority)
     url, ca = f'redis = "rediss://:{PASSWORD}@{redis.address}"', f'tls.ca = "{authority.root}"'
     settings = {"trusted": [ca], "untrusted": [], "misnamed": [ca, 'tls.server_name = "other.test"']}
-    gateway.start("".join(limit(url, PATIENT, *keys, name=name) for name, keys in settings.items())
+    gateway.start("".join(limit(url, LONG_REDIS_TIMEOUT, *keys, name=name) for name, keys in settings.items())
                   + admin.table)
     assert [admitted(gateway, 5, f"/{name}", new_user()) for name in settings] == [4] * 3
     assert len(redis.keys()) == 1

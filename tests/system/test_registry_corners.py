@@ -2,9 +2,9 @@
 
 import json
 
+from support.discovery import TO_BILLING, servers_in_use, start_serving
 from support.mock_consul import entry
 from support.mock_eureka import DELTA, instance
-from support.mock_sources import TO_BILLING, servers_in_use, start_serving
 from support.waiting import wait_until
 
 EVERYTHING = '[auto_routes]\ninclude = ["*"]\n'

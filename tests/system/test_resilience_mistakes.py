@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.mistakes import found_in
+from support.diagnostics import diagnostics_of
 
 SERVICE = '[services.orders]\nservers = ["127.0.0.1:8081"]\n'
 ROUTE = SERVICE + '[routes.a]\npath = "/a"\nservice = "orders"\n'
@@ -69,7 +69,7 @@ MISTAKES = {
     "split among the defaults": (SERVICE + f"[defaults.routes]\nsplit = [{{ {ARM} }}]", "split"),
 }
 
-SOUND = {
+VALID = {
     "32 arms": named_arms(32),
     "extreme weights": split('service = "orders", weight = 10_000',
                              'name = "b", service = "orders", weight = 0'),
@@ -83,22 +83,22 @@ SOUND = {
 
 @pytest.mark.parametrize("config, hint", MISTAKES.values(), ids=MISTAKES)
 def test_a_mistake_is_reported_once_on_its_line(tmp_path, config, hint):
-    errors = found_in(tmp_path, config)
+    errors = diagnostics_of(tmp_path, config)
     assert [error["line"] for error in errors] == [config.count("\n") + 1], errors
     assert hint in errors[0]["message"]
 
 
 def test_a_split_is_a_routes_only_target(tmp_path):
-    [error] = found_in(tmp_path, split(ARM) + '\nservice = "orders"')
+    [error] = diagnostics_of(tmp_path, split(ARM) + '\nservice = "orders"')
     assert "split" in error["message"] and "service" in error["message"]
 
 
-@pytest.mark.parametrize("config", SOUND.values(), ids=SOUND)
+@pytest.mark.parametrize("config", VALID.values(), ids=VALID)
 def test_the_documented_extremes_are_accepted(tmp_path, config):
-    assert found_in(tmp_path, config) == []
+    assert diagnostics_of(tmp_path, config) == []
 
 
 def test_check_makes_no_health_check(tmp_path, scripted):
     config = ROUTE.replace('"127.0.0.1:8081"]', f'"{scripted.address}"]\nhealth.path = "/health"')
-    assert found_in(tmp_path, config) == []
+    assert diagnostics_of(tmp_path, config) == []
     assert not scripted.has_waiting_connection()

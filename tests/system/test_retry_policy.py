@@ -39,13 +39,13 @@ def test_an_answer_in_statuses_is_retried(gateway, backend, statuses, status, re
     assert (gateway.get("/").status, len(backend.requests)) == ((200, 2) if retried else (status, 1))
 
 
-def test_nothing_of_a_retried_answer_reaches_the_client(gateway, origin, protocol):
-    gateway.start(origin.config(route=ON_503))
+def test_nothing_of_a_retried_answer_reaches_the_client(gateway, stream_backend, protocol):
+    gateway.start(stream_backend.config(route=ON_503))
     exchange = gateway.connect(protocol).begin("PUT", "/", body=b"data")
-    first = origin.next_call()
+    first = stream_backend.next_call()
     first.read_body()
     first.send_head(503, {"retry-after": "7"})
-    second = origin.next_call()
+    second = stream_backend.next_call()
     second.respond(200, second.read_body())
     response = exchange.read_response()
     assert (response.status, response.body, response.headers.get("retry-after")) == (200, b"data", None)
@@ -200,7 +200,7 @@ def test_a_back_off_blocks_nobody_and_ends_when_its_client_leaves(gateway, scrip
     assert gateway.get("/hello").text == "hello"
     exchange.cancel()
     gateway.access.wait_for(path="/", status=499)
-    wait_until(lambda: gateway.holdings() == [(0, 0)], "the exchange to go")
+    wait_until(lambda: gateway.buffers_and_exchanges() == [(0, 0)], "the exchange to go")
     assert not scripted.has_waiting_connection()
 
 

@@ -5,11 +5,11 @@ from collections import Counter
 import pytest
 
 from support.backend import answer, reset_connection
-from support.checked import HealthEndpoint, health
 from support.configs import proxy_to
-from support.holding import Holder
-from support.listings import entry, listing, proxy_to_source
-from support.traffic import NO_SECOND_CHANCES, RULES, answers, assert_share, balance, eject
+from support.health_endpoint import HealthEndpoint, health
+from support.held_requests import RequestHolder
+from support.server_lists import entry, listing, proxy_to_source
+from support.traffic import NO_RETRY_OR_BREAKER, RULES, answers, assert_share, balance, eject
 from support.waiting import let_time_pass, wait_until
 
 every_rule = pytest.mark.parametrize("rule", RULES)
@@ -77,7 +77,7 @@ def test_an_ejected_server_is_passed_over(gateway, new_backend, rule):
 def test_the_one_healthy_server_among_many_is_found(gateway, new_backend, new_port, rule):
     dead = [new_port() for _ in range(40)]
     sick = HealthEndpoint(new_backend("sick"), answer(503))
-    gateway.start(proxy_to(*dead[:20], sick, new_backend("good"), *dead[20:], route=NO_SECOND_CHANCES,
+    gateway.start(proxy_to(*dead[:20], sick, new_backend("good"), *dead[20:], route=NO_RETRY_OR_BREAKER,
                            service=balance(rule) + health(interval="1h") + "eject = false"))
     assert answers(gateway, 60) == ["good"] * 60
 
@@ -101,7 +101,7 @@ def test_each_retry_goes_to_a_server_that_has_not_been_tried(gateway, new_backen
 @every_rule
 def test_servers_fill_up_to_max_active_and_then_all_are_tried(gateway, new_backend, rule):
     backends = [new_backend(name) for name in "abc"]
-    holder = Holder(*backends)
+    holder = RequestHolder(*backends)
     gateway.start(proxy_to(*backends, service=balance(rule) + "max_active = 2") + "[gateway]\nworkers = 2\n")
     held = [holder.hold(gateway) for _ in range(6)]
     assert Counter(one.server for one in held) == {"a": 2, "b": 2, "c": 2}
@@ -124,8 +124,8 @@ ENDINGS = {
 def busy(gateway, new_backend):
     """The request that fills one of the servers `a` and `b`."""
     backends = [new_backend(name) for name in "ab"]
-    holder = Holder(*backends)
-    gateway.start(proxy_to(*backends, service="max_active = 1", route=NO_SECOND_CHANCES))
+    holder = RequestHolder(*backends)
+    gateway.start(proxy_to(*backends, service="max_active = 1", route=NO_RETRY_OR_BREAKER))
     return holder.hold(gateway)
 
 
@@ -152,7 +152,7 @@ def test_requests_in_flight_are_counted_across_a_reload(gateway, busy):
 
 def test_least_loaded_avoids_a_busy_server_until_it_is_free(gateway, new_backend):
     backends = [new_backend(name) for name in "abcd"]
-    holder = Holder(*backends)
+    holder = RequestHolder(*backends)
     gateway.start(proxy_to(*backends, service=balance("least_loaded")) + "[gateway]\nworkers = 2\n")
     held = holder.hold(gateway)
     for _ in range(2):
@@ -175,7 +175,7 @@ def test_response_time_avoids_a_slow_server_and_lets_it_recover(gateway, new_bac
 def test_response_time_counts_a_quick_failure_as_slow(gateway, new_backend, fault):
     bad = new_backend("bad", fault)
     gateway.start(proxy_to(bad, new_backend("good"), service=balance("response_time") + "eject = false",
-                           route=NO_SECOND_CHANCES))
+                           route=NO_RETRY_OR_BREAKER))
     let_the_balancer_learn(gateway, bad, samples=5)
     assert_share(answers(gateway, 300), "good", 0.85, 1)
 

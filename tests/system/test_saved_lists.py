@@ -9,9 +9,9 @@ import pytest
 from support.backend import stay_silent
 from support.certificates import server_context
 from support.configs import HELLO
+from support.discovery import TO_BILLING, servers_in_use, shares, start_serving, wait_for_servers
 from support.mock_consul import entry
 from support.mock_eureka import instance, secure_instance
-from support.mock_sources import TO_BILLING, servers_in_use, shares, start_serving, wait_for_servers
 from support.waiting import Stopwatch, wait_until
 
 DAY = 24 * 3600
@@ -181,9 +181,9 @@ def test_each_registry_has_a_file_in_the_configured_folder(gateway, eureka, othe
     assert [gateway.get(target).text for target in ("/", "/old")] == ["main", "old"]
 
 
-def test_everything_about_an_instance_is_saved(gateway, eureka, new_backend, new_origin, authority):
-    secure = new_origin("http1", server_context(authority.localhost, ["http/1.1"]),
-                        handler=lambda call: call.respond(200, b"secure"))
+def test_everything_about_an_instance_is_saved(gateway, eureka, new_backend, new_stream_backend, authority):
+    secure = new_stream_backend("http1", server_context(authority.localhost, ["http/1.1"]),
+                                handler=lambda call: call.respond(200, b"secure"))
     wanted = {"zone": "a", "lane": "blue"}
     members = [secure_instance(secure.port, metadata={**wanted, "weight": "3"}),
                instance(new_backend("plain").port, metadata=wanted),

@@ -3,7 +3,7 @@
 import pytest
 
 from support.configs import server_list
-from support.mock_sources import shares, wait_for_servers
+from support.discovery import shares, wait_for_servers
 from support.waiting import wait_until
 
 CONFIG = """

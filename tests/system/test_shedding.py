@@ -100,7 +100,7 @@ def test_a_slow_head_is_shed_once_it_has_had_a_second(gateway, scripted, make_fu
     make_full()
     idle_client(gateway)
     assert stopwatch.seconds > 0.9
-    assert not slow.wire.read_until_closed().startswith(b"HTTP/1.1 200")
+    assert not slow.sock.read_until_closed().startswith(b"HTTP/1.1 200")
     finish(busy)
 
 
@@ -148,7 +148,7 @@ def test_accepting_resumes_when_descriptors_return_without_a_connection_closing(
     limits = limit_descriptors(gateway)
     client = gateway.http1()
     exchange = client.begin("GET", "/hello")
-    assert not client.wire.has_input(within=0.3)
+    assert not client.sock.has_input(within=0.3)
     resource.prlimit(gateway.process.pid, resource.RLIMIT_NOFILE, limits)
     assert exchange.read_response().status == 200
 

@@ -12,9 +12,9 @@ GRACE = 1
 
 
 @pytest.fixture
-def origin(gateway, new_origin):
+def stream_backend(gateway, new_stream_backend):
     """Behind a started gateway that may open one connection to it."""
-    created = new_origin("http1")
+    created = new_stream_backend("http1")
     gateway.start(created.config("pool.max_connections = 1"))
     return created
 
@@ -52,9 +52,9 @@ def test_one_trickling_upload_makes_room_for_a_newcomer(gateway, backend, protoc
     assert not gateway.events.matching("ejected")
 
 
-def test_a_quick_upload_keeps_its_connection(gateway, origin, protocol):
+def test_a_quick_upload_keeps_its_connection(gateway, stream_backend, protocol):
     upload = gateway.connect(protocol).begin_upload("POST", "/")
-    call = origin.next_call()
+    call = stream_backend.next_call()
     for _ in range(10):  # In all, what 4 KiB/s comes to in 80 s.
         upload.send(bytes(32 * 1024))
         call.read_exactly(32 * 1024)
@@ -64,18 +64,18 @@ def test_a_quick_upload_keeps_its_connection(gateway, origin, protocol):
     assert upload.read_response().status == 201
 
 
-def test_a_small_upload_that_awaits_its_answer_keeps_its_connection(gateway, origin, protocol):
+def test_a_small_upload_that_awaits_its_answer_keeps_its_connection(gateway, stream_backend, protocol):
     upload = gateway.connect(protocol).begin("POST", "/", body=b"order")
-    call = origin.next_call()
+    call = stream_backend.next_call()
     assert call.read_body() == b"order"
     assert_no_room_is_made(gateway)
     call.respond(201)
     assert upload.read_response().status == 201
 
 
-def test_a_quiet_websocket_keeps_its_connection(gateway, origin, protocol):
+def test_a_quiet_websocket_keeps_its_connection(gateway, stream_backend, protocol):
     tunnel = websocket.offer(gateway.connect(protocol))
-    call = origin.next_call()
+    call = stream_backend.next_call()
     websocket.accept(call)
     websocket.expect_accepted(tunnel)
     assert_no_room_is_made(gateway)

@@ -65,7 +65,7 @@ def test_a_silent_collector_costs_counted_drops_in_bounded_memory(gateway, admin
 
     collector.behaviour = stay_silent
     gateway.start(HELLO + collector.table() + admin.table + '[log]\naccess = "off"\n')
-    wait_until(send_batch, "spans to be dropped", patience=60)
+    wait_until(send_batch, "spans to be dropped", timeout=60)
     if not SANITIZED:
         when_full = resident_bytes(gateway.process.pid)
         for _ in range(4):

@@ -8,7 +8,7 @@ import pytest
 
 from support.backend import answer
 from support.configs import HELLO, proxy_to, responder
-from support.holding import Holder
+from support.held_requests import RequestHolder
 from support.traffic import assert_share
 
 TRACE, SPAN = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
@@ -140,7 +140,7 @@ def test_what_the_gateway_answers_itself_has_only_a_server_span(gateway, collect
 
 
 def test_a_request_whose_client_left_still_has_its_server_span(gateway, collector, backend):
-    holder = Holder(backend)
+    holder = RequestHolder(backend)
     gateway.start(proxy_to(backend) + collector.table())
     holder.take(gateway.http1().begin("GET", "/held", SAMPLED)).exchange.cancel()
     collector.wait_for_spans(1, traceId=TRACE, kind="SERVER")

@@ -2,8 +2,8 @@
 
 import pytest
 
-from support.holding import Holder, assert_places
-from support.listings import ServerFile, entry, listing, split_between
+from support.held_requests import RequestHolder, assert_bulkhead_capacity
+from support.server_lists import ServerFile, entry, listing, split_between
 from support.traffic import answers, answers_to, assert_share, wait_until_served_by
 
 STICKY = 'sticky = "cookie:sid"\n'
@@ -135,19 +135,21 @@ def test_an_arm_takes_turns_among_its_own_servers(gateway, new_backend):
         assert abs(seen.count(first) - seen.count(second)) <= 1
 
 
-def test_each_arm_is_spoken_to_as_its_service_says(gateway, new_origin):
-    origins = [new_origin(protocol, handler=lambda call: call.respond(200, call.request.version.encode()))
-               for protocol in ("http1", "http2")]
-    config = split_between({origin.protocol: ([origin], 1) for origin in origins})
+def test_each_arm_is_spoken_to_as_its_service_says(gateway, new_stream_backend):
+    stream_backends = [
+        new_stream_backend(protocol, handler=lambda call: call.respond(200, call.request.version.encode()))
+        for protocol in ("http1", "http2")]
+    config = split_between({stream_backend.protocol: ([stream_backend], 1)
+                            for stream_backend in stream_backends})
     gateway.start(config.replace("[services.http2]\n", '[services.http2]\nprotocol = "http2"\n'))
     assert set(answers(gateway, 40)) == {"HTTP/1.1", "HTTP/2"}
 
 
 def test_the_arms_share_the_routes_bulkhead(gateway, new_backend):
     backends = [new_backend(name) for name in "ab"]
-    holder = Holder(*backends)
+    holder = RequestHolder(*backends)
     gateway.start(split_between({one.name: ([one], 1) for one in backends}, "bulkhead.max_concurrent = 4"))
-    assert_places(gateway, holder, 4)
+    assert_bulkhead_capacity(gateway, holder, 4)
 
 
 def test_a_caller_stays_on_its_arm_on_every_worker_and_gateway(gateway, arms):

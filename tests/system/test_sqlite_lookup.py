@@ -9,9 +9,9 @@ import pytest
 
 from support.binary import check_config
 from support.configs import HELLO, proxy_to
-from support.holding import enqueue
+from support.held_requests import enqueue
 from support.shipped_plugins import PLUGIN_FAILED, manual_example
-from support.waiting import PATIENCE, wait_until
+from support.waiting import TIMEOUT, wait_until
 
 FORBIDDEN = (403, "forbidden")
 ADA = {"x-api-key": "k1"}
@@ -21,7 +21,7 @@ ONE_THREAD = "[thread_pools.one]\nthreads = 1\n"
 
 
 def create(path, *rows):
-    connection = sqlite3.connect(path, timeout=PATIENCE, isolation_level=None)
+    connection = sqlite3.connect(path, timeout=TIMEOUT, isolation_level=None)
     connection.execute("PRAGMA synchronous = OFF")
     connection.execute("CREATE TABLE customers (api_key TEXT, name TEXT)")
     connection.executemany("INSERT INTO customers VALUES (?, ?)", rows)

@@ -5,14 +5,14 @@ import time
 from datetime import datetime
 
 from support.backend import answer
-from support.checked import HealthEndpoint, health
 from support.configs import HELLO, proxy_to
-from support.holding import Holder, enqueue
+from support.discovery import TO_BILLING, start_serving
+from support.health_endpoint import HealthEndpoint, health
+from support.held_requests import RequestHolder, enqueue
 from support.listeners import listener
-from support.listings import entry, listing, proxy_to_source, split_between
 from support.mock_eureka import instance
-from support.mock_sources import TO_BILLING, start_serving
 from support.puppet import puppet
+from support.server_lists import entry, listing, proxy_to_source, split_between
 from support.traffic import answers, eject
 from support.waiting import wait_until
 
@@ -72,7 +72,7 @@ def test_a_route_counts_requests_and_the_failures_that_are_not_the_clients(gatew
 
 def test_a_breaker_is_half_open_while_its_probe_is_out(gateway, control, backend):
     backend.behaviour = answer(503)
-    holder = Holder(backend)
+    holder = RequestHolder(backend)
     gateway.start(proxy_to(backend, route='breaker = { min_requests = 1, open_for = "1ms" }'))
     gateway.get("/")
     wait_for_requests(control, 1)
@@ -92,7 +92,7 @@ def test_each_arm_has_its_own_counts_and_breaker(gateway, control, new_backend):
 
 
 def test_requests_in_flight_show_at_the_route_its_bulkhead_and_the_server(gateway, control, backend):
-    holder = Holder(backend)
+    holder = RequestHolder(backend)
     gateway.start(proxy_to(backend, route="bulkhead = { max_concurrent = 2, queue = 5 }"))
     held = [holder.hold(gateway) for _ in range(2)]
     queued = enqueue(gateway, "/")

@@ -27,7 +27,7 @@ def test_a_backend_that_answers_and_stops_reading_does_not_keep_its_pool_slot(ga
     with contextlib.suppress(TimeoutError):
         for sent in range(20_000, 100_000_000, 20_000):
             upload.send(bytes(20_000))
-            wait_until(lambda: bytes_in_the_kernel(peer) >= sent, "room in the kernel", patience=0.5)
+            wait_until(lambda: bytes_in_the_kernel(peer) >= sent, "room in the kernel", timeout=0.5)
     upload.finish()
     gateway.access.wait_for(method="POST")
     wait_until(lambda: gateway.http1().begin("GET", "/") and scripted.has_waiting_connection(),
@@ -41,7 +41,7 @@ def test_an_http10_client_that_leaves_mid_response_does_not_hold_up_the_drain(ga
     peer = scripted.accept_request()
     peer.begin_chunked()
     peer.send_chunk(b"first")
-    wait_until(lambda: client.wire.read_some().endswith(b"first"), "the first piece")
+    wait_until(lambda: client.sock.read_some().endswith(b"first"), "the first piece")
     client.close()
     assert peer.is_dropped()
     gateway.stop()
@@ -82,13 +82,13 @@ def test_a_client_that_keeps_asking_to_renegotiate_is_cut_off(gateway, authority
     context.keylog_filename = tmp_path / "keys"
     incoming, outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
     session = context.wrap_bio(incoming, outgoing, server_hostname="localhost")
-    wire, received = gateway.open_wire(gateway.https_port), b""
+    sock, received = gateway.open_socket(gateway.https_port), b""
     while session.version() is None:
         try:
             session.do_handshake()
         except ssl.SSLWantReadError:
-            wire.send(outgoing.read())
-            received += (piece := wire.read_some())
+            sock.send(outgoing.read())
+            received += (piece := sock.read_some())
             incoming.write(piece)
 
     key, nonce_prefix = client_write_key(tmp_path / "keys", received)
@@ -98,6 +98,6 @@ def test_a_client_that_keeps_asking_to_renegotiate_is_cut_off(gateway, authority
         hello = number + key.encrypt(nonce_prefix + number, b"\1\0\0\0", number + b"\x16\3\3\0\4")
         records += b"\x16\3\3" + struct.pack(">H", len(hello)) + hello
     with contextlib.suppress(ConnectionError):
-        wire.send(records)
-    wire.read_until_closed()
+        sock.send(records)
+    sock.read_until_closed()
     assert gateway.is_serving("/hello")

@@ -3,7 +3,7 @@
 import pytest
 
 from support.configs import proxy_to
-from support.listings import ServerFile, entry, listing, proxy_to_source
+from support.server_lists import ServerFile, entry, listing, proxy_to_source
 from support.traffic import answers
 from support.waiting import wait_until
 

@@ -103,4 +103,4 @@ def test_a_dead_backend_does_not_stall_other_routes(gateway, unreachable):
     for client in waiting:
         client.begin("GET", "/")
     assert gateway.get("/hello").status == 200
-    assert not any(client.wire.has_input() for client in waiting)
+    assert not any(client.sock.has_input() for client in waiting)

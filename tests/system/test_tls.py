@@ -10,7 +10,7 @@ from support.certificates import client_context
 from support.configs import HELLO, responder
 from support.http1_client import Http1Client
 from support.programs import curl, run_program
-from support.waiting import PATIENCE
+from support.waiting import TIMEOUT
 
 VERSIONS = {"TLSv1.2": ssl.TLSVersion.TLSv1_2, "TLSv1.3": ssl.TLSVersion.TLSv1_3}
 
@@ -34,9 +34,9 @@ def certificate_shown(gateway, server_name):
 @pytest.mark.parametrize("version", VERSIONS)
 def test_both_current_versions_are_served(gateway, authority, version):
     gateway.start(HELLO)
-    wire = gateway.open_tls(client_context(authority.root, version=VERSIONS[version]))
-    assert wire.socket.version() == version
-    assert Http1Client(wire, "localhost").get("/hello").text == "hello"
+    sock = gateway.open_tls(client_context(authority.root, version=VERSIONS[version]))
+    assert sock.socket.version() == version
+    assert Http1Client(sock, "localhost").get("/hello").text == "hello"
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -52,8 +52,8 @@ def test_tls_1_1_is_refused(gateway, authority):
     (["h2", "http/1.1"], "h2"), (["http/1.1", "h2"], "h2"), (["http/1.1"], "http/1.1"), ([], None)], ids=str)
 def test_alpn_prefers_http2(gateway, authority, offered, chosen):
     gateway.start(HELLO)
-    wire = gateway.open_tls(client_context(authority.root, offered))
-    assert wire.socket.selected_alpn_protocol() == chosen
+    sock = gateway.open_tls(client_context(authority.root, offered))
+    assert sock.socket.selected_alpn_protocol() == chosen
 
 
 def test_the_cipher_that_http2_requires_is_available(gateway, authority):
@@ -68,7 +68,7 @@ def test_the_cipher_that_http2_requires_is_available(gateway, authority):
 
 def handshake(gateway, *options):
     return subprocess.run(["openssl", "s_client", "-brief", "-connect", gateway.https_port.address, *options],
-                          stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=PATIENCE).stderr
+                          stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=TIMEOUT).stderr
 
 
 def test_only_elliptic_groups_are_offered(gateway, authority):
@@ -131,9 +131,9 @@ def test_a_session_resumes_on_any_worker_and_after_a_reload(gateway, authority, 
     context = client_context(authority.root, version=VERSIONS[version])
 
     def visit(session):
-        wire = gateway.open_tls(context, session=session)
-        assert Http1Client(wire, "localhost").get("/hello").status == 200
-        return wire.socket
+        sock = gateway.open_tls(context, session=session)
+        assert Http1Client(sock, "localhost").get("/hello").status == 200
+        return sock.socket
 
     first = visit(None)
     on_the_other_worker = visit(first.session)
@@ -145,9 +145,9 @@ def test_a_session_resumes_on_any_worker_and_after_a_reload(gateway, authority, 
 
 def test_plain_http_on_the_tls_port_is_not_served(gateway):
     gateway.start(HELLO)
-    wire = gateway.open_wire(gateway.https_port)
-    wire.send(b"GET /hello HTTP/1.1\r\nHost: localhost\r\n\r\n")
-    assert not wire.read_until_closed().startswith(b"HTTP/1.1 200")
+    sock = gateway.open_socket(gateway.https_port)
+    sock.send(b"GET /hello HTTP/1.1\r\nHost: localhost\r\n\r\n")
+    assert not sock.read_until_closed().startswith(b"HTTP/1.1 200")
     assert gateway.https1().get("/hello").status == 200
 
 

@@ -8,24 +8,24 @@ import socket
 import pytest
 
 from support.backend import answer
+from support.buffered_socket import BufferedSocket
 from support.certificates import client_context
 from support.configs import HELLO, proxy_to, responder
 from support.control import app
+from support.discovery import TO_BILLING, start_serving
 from support.held_streams import KINDS
 from support.http1_client import Http1Client
 from support.installation import RUN_GATEHOUSE
 from support.listeners import TLS_VERSIONS, listener
-from support.load import Caller, repeating
+from support.load import ReconnectingClient, repeating
 from support.messages import Truncated
 from support.mock_consul import entry
 from support.mock_dns import address, srv
 from support.mock_eureka import instance
-from support.mock_sources import TO_BILLING, start_serving
 from support.puppet import TWO_WORKERS, ask, puppet, write_edition
 from support.resources import descriptor_count
 from support.traffic import answers
-from support.waiting import PATIENCE, wait_until
-from support.wire import Wire
+from support.waiting import TIMEOUT, wait_until
 
 OLD, NEW = responder("old", 'path = "/**"'), responder("new", 'path = "/**"')
 
@@ -67,7 +67,7 @@ def test_the_new_process_obeys_signals_and_commands_and_logs(gateway, control, i
     successor.signal(signal.SIGHUP)
     gateway.wait_until_serving("/", "new")
     control.must("stop")
-    assert successor.has_ended(PATIENCE) and not gateway.http_port.is_accepting()
+    assert successor.has_ended(TIMEOUT) and not gateway.http_port.is_accepting()
 
 
 def test_a_second_daemon_is_still_refused(gateway, control, installation):
@@ -83,12 +83,12 @@ def test_no_request_fails_through_upgrades_in_a_row(gateway, installation, admin
         assert admin.get("/healthz").status == 200
 
     gateway.start(proxy_to(backend) + admin.table + TWO_WORKERS)
-    callers = [Caller(gateway, protocol, keeps=keeps) for protocol in ("http1", "http2")
+    callers = [ReconnectingClient(gateway, protocol, keeps=keeps) for protocol in ("http1", "http2")
                for keeps in (True, False)]
     with repeating(*callers, check) as wait_for_a_round:
         successors = [installation.upgrade() for _ in range(3)]
         assert gateway.wait_for_exit() == 0
-        assert all(each.has_ended(PATIENCE) for each in successors[:-1])
+        assert all(each.has_ended(TIMEOUT) for each in successors[:-1])
         wait_for_a_round()
     assert len(backend.requests) == sum(caller.count for caller in callers)
     assert installation.serving() is successors[-1]
@@ -102,10 +102,11 @@ def test_descriptors_do_not_pile_up_from_one_process_to_the_next(gateway, instal
     wait_until(lambda: descriptor_count(successor.pid) <= first, f"at most {first} descriptors")
 
 
-def test_the_old_process_carries_its_streams_to_their_end(gateway, installation, admin, new_origin):
-    origin = new_origin("http1")
-    gateway.start(origin.config() + admin.table + '[gateway]\ndrain_timeout = "5m"\n')
-    streams = [kind(gateway.connect(protocol), origin) for kind in KINDS for protocol in ("http1", "http2")]
+def test_the_old_process_carries_its_streams_to_their_end(gateway, installation, admin, new_stream_backend):
+    stream_backend = new_stream_backend("http1")
+    gateway.start(stream_backend.config() + admin.table + '[gateway]\ndrain_timeout = "5m"\n')
+    streams = [kind(gateway.connect(protocol), stream_backend) for kind in KINDS
+               for protocol in ("http1", "http2")]
     for _ in range(2):
         successor = installation.upgrade(NEW + admin.table)
         assert gateway.get("/").text == "new"
@@ -135,8 +136,8 @@ def test_a_port_that_the_kernel_chose_is_kept(gateway, installation):
     gateway.start(OLD + any_port)
     port = int(re.search(r"127\.0\.0\.1:([1-9]\d*)", gateway.events.text())[1])
     replace(gateway, installation, NEW + any_port)
-    with socket.create_connection(("127.0.0.1", port), PATIENCE) as connection:
-        assert Http1Client(Wire(connection), "localhost").get("/").text == "new"
+    with socket.create_connection(("127.0.0.1", port), TIMEOUT) as connection:
+        assert Http1Client(BufferedSocket(connection), "localhost").get("/").text == "new"
 
 
 def test_listeners_are_added_renamed_and_removed(gateway, installation, admin, new_port):
@@ -152,9 +153,9 @@ def test_a_tls_session_resumes(gateway, installation, authority, version):
     context = client_context(authority.root, version=TLS_VERSIONS[version])
 
     def visit(session):
-        wire = gateway.open_tls(context, session=session)
-        assert Http1Client(wire, "localhost").get("/hello").status == 200
-        return wire.socket
+        sock = gateway.open_tls(context, session=session)
+        assert Http1Client(sock, "localhost").get("/hello").status == 200
+        return sock.socket
 
     gateway.start(HELLO)
     session = visit(None).session
@@ -173,7 +174,7 @@ def test_a_list_is_handed_over_while_its_registry_is_down(gateway, installation,
     wait_until(lambda: list(gateway.state_dir.glob("registries/*.json")), "the list to be saved")
     registry.behaviour = answer(500)
     shutil.rmtree(gateway.state_dir / "registries")
-    with repeating(Caller(gateway, "http1", keeps=False)) as wait_for_a_round:
+    with repeating(ReconnectingClient(gateway, "http1", keeps=False)) as wait_for_a_round:
         for _ in range(2):
             installation.upgrade()
             wait_for_a_round()
@@ -195,7 +196,7 @@ def test_answers_are_handed_over_while_dns_is_down(gateway, installation, dns, b
     service = "[services.billing]\n" + source.format(port=backend.port.number) + "\n"
     start_serving(gateway, dns.table() + TO_BILLING + service)
     dns.error = None
-    with repeating(Caller(gateway, "http1", keeps=False)) as wait_for_a_round:
+    with repeating(ReconnectingClient(gateway, "http1", keeps=False)) as wait_for_a_round:
         for _ in range(2):
             installation.upgrade()
             wait_for_a_round()

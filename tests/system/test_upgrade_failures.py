@@ -10,9 +10,9 @@ from support.binary import BINARY
 from support.configs import responder
 from support.control import app
 from support.listeners import listener
-from support.load import Caller, repeating
+from support.load import ReconnectingClient, repeating
 from support.resources import children_of, descriptor_count
-from support.waiting import PATIENCE, in_background, let_time_pass, wait_until
+from support.waiting import TIMEOUT, in_background, let_time_pass, wait_until
 
 OLD, NEW = responder("old", 'path = "/**"'), responder("new", 'path = "/**"')
 
@@ -39,7 +39,7 @@ def test_a_binary_that_does_not_serve_costs_nothing(gateway, control, installati
     descriptors = descriptor_count(gateway.process.pid)
     gateway.write_config(NEW)
     damage(installation)
-    with repeating(Caller(gateway, "http1", keeps=False)):
+    with repeating(ReconnectingClient(gateway, "http1", keeps=False)):
         refusal = control.refusal("upgrade")
     assert reason in refusal
     assert_untouched(gateway, control)
@@ -104,7 +104,7 @@ def test_while_the_new_process_starts_the_old_serves_and_starts_no_third(gateway
     assert (gateway.wait_for_exit(), gateway.get("/").text) == (0, "new")
     # One that came late was the new process's to carry out.
     assert (second.result().returncode == 1) == (installation.serving() is successor)
-    assert installation.serving() is successor or successor.has_ended(PATIENCE)
+    assert installation.serving() is successor or successor.has_ended(TIMEOUT)
 
 
 def test_a_change_during_an_upgrade_is_refused_or_carried_over(gateway, control, installation, backend):

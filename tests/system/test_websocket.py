@@ -16,9 +16,9 @@ HANDSHAKE = [("Host", "localhost"), *websocket.UPGRADE, ("Sec-WebSocket-Key", we
              ("Sec-WebSocket-Version", "13")]
 
 
-def open_tunnel(client, origin):
+def open_tunnel(client, stream_backend):
     tunnel = websocket.offer(client)
-    call = origin.next_call()
+    call = stream_backend.next_call()
     websocket.accept(call)
     websocket.expect_accepted(tunnel)
     return tunnel, call
@@ -36,18 +36,18 @@ def test_http2_clients_are_offered_extended_connect(gateway):
     assert gateway.http2().session.remote_settings[ENABLE_CONNECT_PROTOCOL] == 1
 
 
-def test_the_handshake_is_translated_and_keeps_what_the_ends_negotiate(gateway, origin, protocol):
-    gateway.start(origin.config())
+def test_the_handshake_is_translated_and_keeps_what_the_ends_negotiate(gateway, stream_backend, protocol):
+    gateway.start(stream_backend.config())
     offered = {"origin": "https://app.example.test", "sec-websocket-protocol": "chat, v2",
                "sec-websocket-extensions": "permessage-deflate"}
     tunnel = websocket.offer(gateway.connect(protocol), "/room?id=a%20b", offered)
-    call = origin.next_call()
+    call = stream_backend.next_call()
     request = call.request
-    assert (request.target, request.version) == ("/room?id=a%20b", origin.version)
+    assert (request.target, request.version) == ("/room?id=a%20b", stream_backend.version)
     assert {name: request.headers[name] for name in offered} == offered
     assert request.headers["sec-websocket-version"] == "13"
     assert not {"content-length", "transfer-encoding"} & set(request.headers.names())
-    if origin.protocol == "http1":
+    if stream_backend.protocol == "http1":
         assert (request.method, request.headers["upgrade"]) == ("GET", "websocket")
         assert request.headers["connection"].lower() == "upgrade"
         assert len(base64.b64decode(request.headers["sec-websocket-key"])) == 16
@@ -63,9 +63,9 @@ def test_the_handshake_is_translated_and_keeps_what_the_ends_negotiate(gateway, 
 
 
 @pytest.mark.parametrize("first", ["client", "backend"])
-def test_one_direction_flows_on_after_the_other_has_closed(gateway, origin, protocol, first):
-    gateway.start(origin.config())
-    tunnel, call = open_tunnel(gateway.connect(protocol), origin)
+def test_one_direction_flows_on_after_the_other_has_closed(gateway, stream_backend, protocol, first):
+    gateway.start(stream_backend.config())
+    tunnel, call = open_tunnel(gateway.connect(protocol), stream_backend)
     closer, other = (tunnel, call) if first == "client" else (call, tunnel)
     closer.send(b"last")
     closer.finish()
@@ -77,26 +77,26 @@ def test_one_direction_flows_on_after_the_other_has_closed(gateway, origin, prot
     assert "cause" not in gateway.access.wait_for(route="all")
 
 
-def test_a_client_that_resets_frees_the_backend(gateway, origin, protocol):
-    gateway.start(origin.config())
-    tunnel, call = open_tunnel(gateway.connect(protocol), origin)
+def test_a_client_that_resets_frees_the_backend(gateway, stream_backend, protocol):
+    gateway.start(stream_backend.config())
+    tunnel, call = open_tunnel(gateway.connect(protocol), stream_backend)
     tunnel.cancel()
     assert call.is_cancelled()
 
 
-def test_a_backend_that_resets_does_not_look_like_one_that_closed(gateway, origin, protocol):
-    gateway.start(origin.config())
-    tunnel, call = open_tunnel(gateway.connect(protocol), origin)
+def test_a_backend_that_resets_does_not_look_like_one_that_closed(gateway, stream_backend, protocol):
+    gateway.start(stream_backend.config())
+    tunnel, call = open_tunnel(gateway.connect(protocol), stream_backend)
     call.abort()
     with pytest.raises(Truncated):
         tunnel.read_some()
 
 
-def test_a_refusal_reaches_the_client_as_it_is(gateway, origin, protocol):
-    gateway.start(origin.config())
+def test_a_refusal_reaches_the_client_as_it_is(gateway, stream_backend, protocol):
+    gateway.start(stream_backend.config())
     client = gateway.connect(protocol)
     tunnel = websocket.offer(client)
-    origin.next_call().respond(401, b"who are you?", {"www-authenticate": "Bearer"})
+    stream_backend.next_call().respond(401, b"who are you?", {"www-authenticate": "Bearer"})
     response = tunnel.read_response()
     assert (response.status, response.text) == (401, "who are you?")
     assert response.headers["www-authenticate"] == "Bearer"
@@ -125,11 +125,11 @@ def test_early_bytes_wait_for_the_backends_answer(gateway, scripted, protocol, a
 
 
 @pytest.mark.parametrize("fault", ["wrong accept", "no accept", "another protocol"])
-def test_an_invalid_101_gets_502(gateway, new_origin, protocol, fault):
-    origin = new_origin("http1")
-    gateway.start(origin.config())
+def test_an_invalid_101_gets_502(gateway, new_stream_backend, protocol, fault):
+    stream_backend = new_stream_backend("http1")
+    gateway.start(stream_backend.config())
     tunnel = websocket.offer(gateway.connect(protocol))
-    call = origin.next_call()
+    call = stream_backend.next_call()
     proof = websocket.accept_value(call.request.headers["sec-websocket-key"])
     call.send_head(101, {
         "wrong accept": [*websocket.UPGRADE, ("Sec-WebSocket-Accept", websocket.accept_value("other"))],
@@ -175,56 +175,58 @@ def test_extended_connect_for_another_protocol_is_refused(gateway, backend):
 
 @pytest.mark.parametrize("secure", [False, True], ids=["plain", "tls"])
 def test_an_http2_service_without_extended_connect_is_reached_over_http1(
-        gateway, new_origin, authority, protocol, secure):
-    origin = new_origin("http2", server_context(authority.localhost) if secure else None, websockets=False)
-    gateway.start(proxy_to(origin, service=origin.settings(authority.root if secure else None)))
+        gateway, new_stream_backend, authority, protocol, secure):
+    stream_backend = new_stream_backend("http2", server_context(authority.localhost) if secure else None,
+                                        websockets=False)
+    gateway.start(proxy_to(stream_backend,
+                           service=stream_backend.settings(authority.root if secure else None)))
     for _ in range(2):
-        tunnel, call = open_tunnel(gateway.connect(protocol), origin)
+        tunnel, call = open_tunnel(gateway.connect(protocol), stream_backend)
         assert call.request.version == "HTTP/1.1"
         assert_flows(tunnel, call)
     gateway.http1().begin("GET", "/")
-    assert origin.next_call().request.version == "HTTP/2"
+    assert stream_backend.next_call().request.version == "HTTP/2"
 
 
-def test_a_route_for_get_takes_a_websocket_in_either_protocol(gateway, origin, protocol):
-    gateway.start(origin.config(route='methods = ["GET"]'))
-    assert_flows(*open_tunnel(gateway.connect(protocol), origin))
+def test_a_route_for_get_takes_a_websocket_in_either_protocol(gateway, stream_backend, protocol):
+    gateway.start(stream_backend.config(route='methods = ["GET"]'))
+    assert_flows(*open_tunnel(gateway.connect(protocol), stream_backend))
 
 
-def test_a_handshake_moves_on_from_a_dead_server(gateway, origin, refusing, protocol):
-    gateway.start(proxy_to(refusing, origin, service=origin.settings()))
+def test_a_handshake_moves_on_from_a_dead_server(gateway, stream_backend, refusing, protocol):
+    gateway.start(proxy_to(refusing, stream_backend, service=stream_backend.settings()))
     for _ in range(2):
-        assert_flows(*open_tunnel(gateway.connect(protocol), origin))
+        assert_flows(*open_tunnel(gateway.connect(protocol), stream_backend))
 
 
-def test_limits_on_bodies_and_idle_connections_leave_a_tunnel_alone(gateway, origin, protocol):
-    gateway.start(origin.config('pool.idle_timeout = "100ms"', 'max_body = "1KiB"')
+def test_limits_on_bodies_and_idle_connections_leave_a_tunnel_alone(gateway, stream_backend, protocol):
+    gateway.start(stream_backend.config('pool.idle_timeout = "100ms"', 'max_body = "1KiB"')
                   + '[limits]\nbody_timeout = "100ms"\nkeep_alive_timeout = "300ms"\n')
-    tunnel, call = open_tunnel(gateway.connect(protocol), origin)
+    tunnel, call = open_tunnel(gateway.connect(protocol), stream_backend)
     let_time_pass(0.45)
     assert_flows(tunnel, call, bytes(range(256)) * 100)
 
 
-def test_the_idle_timeout_ends_a_silent_tunnel(gateway, origin, protocol):
-    gateway.start(origin.config(route='idle_timeout = "300ms"'))
-    _, call = open_tunnel(gateway.connect(protocol), origin)
+def test_the_idle_timeout_ends_a_silent_tunnel(gateway, stream_backend, protocol):
+    gateway.start(stream_backend.config(route='idle_timeout = "300ms"'))
+    _, call = open_tunnel(gateway.connect(protocol), stream_backend)
     assert call.is_cancelled()
     assert gateway.access.wait_for(route="all")["cause"] == "idle_timeout"
 
 
-def test_tunnels_survive_a_hundred_reloads(gateway, origin):
-    gateway.start(origin.config())
-    tunnels = [open_tunnel(client, origin) for client in (gateway.http1(), gateway.http2())]
+def test_tunnels_survive_a_hundred_reloads(gateway, stream_backend):
+    gateway.start(stream_backend.config())
+    tunnels = [open_tunnel(client, stream_backend) for client in (gateway.http1(), gateway.http2())]
     for number in range(100):
-        gateway.reload(origin.config(route=f"priority = {number}"))
+        gateway.reload(stream_backend.config(route=f"priority = {number}"))
         for tunnel, call in tunnels:
             assert_flows(tunnel, call)
 
 
-def test_a_tunnel_flows_during_a_drain_which_ends_with_it(gateway, origin, protocol):
-    gateway.start(origin.config())
+def test_a_tunnel_flows_during_a_drain_which_ends_with_it(gateway, stream_backend, protocol):
+    gateway.start(stream_backend.config())
     client = gateway.connect(protocol)
-    tunnel, call = open_tunnel(client, origin)
+    tunnel, call = open_tunnel(client, stream_backend)
     gateway.signal(signal.SIGTERM)
     wait_until(lambda: not gateway.http_port.is_accepting(), "the drain to begin")
     assert_flows(tunnel, call)

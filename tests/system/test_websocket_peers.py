@@ -10,7 +10,7 @@ from websockets.uri import parse_uri
 
 from support import websocket
 from support.certificates import client_context, server_context
-from support.waiting import PATIENCE
+from support.waiting import TIMEOUT
 
 try:
     from websockets.client import ClientProtocol
@@ -38,7 +38,7 @@ def run_with_server(gateway, authority, scheme, scenario):
             defaults = f'[defaults.services]\ntls.ca = "{authority.root}"\n' if tls else ""
             port = server.sockets[0].getsockname()[1]
             gateway.start(f'{defaults}[routes.all]\npath = "/**"\nurl = "{scheme}://127.0.0.1:{port}"\n')
-            await asyncio.wait_for(scenario(), PATIENCE)
+            await asyncio.wait_for(scenario(), TIMEOUT)
 
     asyncio.run(run())
 

@@ -3,9 +3,9 @@
 import pytest
 
 from support.backend import answer, reset_connection
-from support.checked import HealthEndpoint, health
-from support.holding import Holder
-from support.listings import ServerFile, entry, listing, proxy_to_source
+from support.health_endpoint import HealthEndpoint, health
+from support.held_requests import RequestHolder
+from support.server_lists import ServerFile, entry, listing, proxy_to_source
 from support.traffic import RULES, answers, balance, eject, wait_until_served_by
 from support.waiting import let_time_pass
 
@@ -112,7 +112,7 @@ def test_a_retry_leaves_the_zone_only_after_every_local_server(gateway, new_back
 
 
 def test_a_request_leaves_a_zone_whose_servers_are_full(gateway, near, far):
-    holder = Holder(near)
+    holder = RequestHolder(near)
     gateway.start(zoned([near], [far], "max_active = 1"))
     held = holder.hold(gateway)
     assert answers(gateway, 4) == ["far"] * 4

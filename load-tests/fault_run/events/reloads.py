@@ -2,7 +2,7 @@
 
 import time
 
-from support.origin import Origin
+from support.stream_backend import StreamBackend
 
 from ..callers import Caller, HeldStreams
 from ..findings import Finding, none_failed, require
@@ -16,7 +16,7 @@ PAUSE_SECONDS = 0.1
 def run(scene: Scene) -> list[Finding]:
     """100 reloads under HTTP/1.1 and HTTP/2 load, with WebSockets and streams held"""
     backends = scene.backend("even", delay=0.005), scene.backend("odd", delay=0.005)
-    origin = scene.own(Origin("http1", None))
+    stream_backend = scene.own(StreamBackend("http1", None))
 
     def tables(number: int) -> str:
         return f"""
@@ -29,11 +29,11 @@ def run(scene: Scene) -> list[Finding]:
 
             [routes.held-{number}]
             path = "/held"
-            url = "http://{origin.address}"
+            url = "http://{stream_backend.address}"
         """
 
     gateway = scene.gateway(tables(0))
-    held = scene.own(HeldStreams(gateway.port.number, origin, of_each=5))
+    held = scene.own(HeldStreams(gateway.port.number, stream_backend, of_each=5))
     load = scene.load(gateway, GETS_AND_POSTS)
     callers = [scene.own(Caller(gateway.port.number, http2)) for http2 in (True, False)]
     processes = 0

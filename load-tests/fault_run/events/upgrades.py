@@ -3,7 +3,7 @@
 import time
 
 from support.successor import Successor
-from support.waiting import PATIENCE
+from support.waiting import TIMEOUT
 
 from ..callers import Caller
 from ..findings import Finding, none_failed, require
@@ -31,7 +31,7 @@ def run(scene: Scene) -> list[Finding]:
         time.sleep(PAUSE_SECONDS)
         processes.append(scene.own(Successor(gateway.command("upgrade")["pid"])))
     time.sleep(PAUSE_SECONDS)
-    left = sum(not each.has_ended(PATIENCE) for each in processes[:-1])
+    left = sum(not each.has_ended(TIMEOUT) for each in processes[:-1])
 
     require(len({each.pid for each in processes}) == UPGRADES + 1, "an upgrade started no new process")
     return [

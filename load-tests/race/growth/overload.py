@@ -17,7 +17,7 @@ from ..proxies import GATEHOUSE
 from ..testbed import Testbed, pinned
 
 NICENESS = 13  # about a twentieth of a core, beside a process that never sleeps
-PATIENCE_SECONDS = 1
+TIMEOUT_SECONDS = 1
 SETTLE_SECONDS = 2
 HALF_SECONDS = 3
 RECOVERY_SECONDS = 5
@@ -36,9 +36,9 @@ def measure(bench: Bench) -> list[Finding]:
 
         with (
             pacer.load(testbed, proxy.plain_port, heads, 1, rate=round(peak / 2),
-                       patience_seconds=PATIENCE_SECONDS) as usual,
+                       timeout_seconds=TIMEOUT_SECONDS) as usual,
             pacer.load(testbed, proxy.plain_port, heads, 1, rate=rate - round(peak / 2),
-                       patience_seconds=PATIENCE_SECONDS) as flood,
+                       timeout_seconds=TIMEOUT_SECONDS) as flood,
         ):
             start = time.time() + SETTLE_SECONDS
             time.sleep(SETTLE_SECONDS + HALF_SECONDS)

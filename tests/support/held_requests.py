@@ -9,7 +9,7 @@ from support.gateway import Gateway
 from support.http2_client import Http2Client
 from support.messages import Fields, Request
 from support.scripted_backend import Peer
-from support.waiting import PATIENCE
+from support.waiting import TIMEOUT
 
 FULL = (503, "bulkhead_full")
 
@@ -22,7 +22,7 @@ class Arrival:
 
 
 @dataclass(frozen=True)
-class Held:
+class HeldRequest:
     server: str
     peer: Peer
     exchange: Exchange
@@ -32,7 +32,7 @@ class Held:
         assert self.exchange.read_response().text == "finished"
 
 
-class Holder:
+class RequestHolder:
     """Makes backends keep a request unanswered if its target has "/held", and treat others as before."""
 
     def __init__(self, *backends: Backend) -> None:
@@ -41,14 +41,14 @@ class Holder:
             backend.behaviour = self._holding(backend.name, backend.behaviour)
 
     def next_arrival(self) -> Arrival:
-        return self._arrivals.get(timeout=PATIENCE)
+        return self._arrivals.get(timeout=TIMEOUT)
 
-    def take(self, exchange: Exchange) -> Held:
+    def take(self, exchange: Exchange) -> HeldRequest:
         """Waits for the request of an exchange that has begun."""
         arrival = self.next_arrival()
-        return Held(arrival.server, arrival.peer, exchange)
+        return HeldRequest(arrival.server, arrival.peer, exchange)
 
-    def hold(self, gateway: Gateway, target: str = "/held", protocol: str = "http1") -> Held:
+    def hold(self, gateway: Gateway, target: str = "/held", protocol: str = "http1") -> HeldRequest:
         return self.take(gateway.connect(protocol).begin("GET", target))
 
     def _holding(self, name: str, otherwise: Behaviour) -> Behaviour:
@@ -77,8 +77,8 @@ def enqueue(gateway: Gateway, target: str, protocol: str = "h2c", method: str = 
     return exchange
 
 
-def assert_places(gateway: Gateway, holder: Holder, places: int, queued: int = 0,
-                  target: str = "/held") -> None:
+def assert_bulkhead_capacity(gateway: Gateway, holder: RequestHolder, places: int, queued: int = 0,
+                             target: str = "/held") -> None:
     """Fills a bulkhead to show that it has exactly this much room, and empties it again."""
     inside = [holder.hold(gateway, target) for _ in range(places)]
     waiting = [enqueue(gateway, target) for _ in range(queued)]

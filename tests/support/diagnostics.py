@@ -7,7 +7,7 @@ from typing import Any
 from support.binary import check_config
 
 
-def found_in(folder: Path, config: str, severity: str = "error") -> list[dict[str, Any]]:
+def diagnostics_of(folder: Path, config: str, severity: str = "error") -> list[dict[str, Any]]:
     """Also checks that the exit status agrees."""
     result = check_config(folder, config + "\n", "--json")
     found = [one for one in json.loads(result.stdout)["diagnostics"] if one["severity"] == severity]

@@ -5,7 +5,7 @@ import queue
 from support.backend import Backend, Behaviour, answer
 from support.messages import Request
 from support.scripted_backend import Peer
-from support.waiting import PATIENCE, wait_until
+from support.waiting import TIMEOUT, wait_until
 
 
 def health(*keys: str, interval: str = "20ms", timeout: str = "1m") -> str:
@@ -31,7 +31,7 @@ class HealthEndpoint:
 
     def step(self, *statuses: int) -> None:
         for status in statuses:
-            self._waiting.get(timeout=PATIENCE).respond(status)
+            self._waiting.get(timeout=TIMEOUT).respond(status)
             self.pause()
 
     def wait_for_more_checks(self, count: int) -> None:

@@ -8,7 +8,7 @@ from support.messages import Fields, Headers, Request
 from support.scripted_backend import Peer
 
 
-class Call(ABC):
+class ServerCall(ABC):
     """Begins once the request's head has arrived. Reads raise Truncated when the request is cut short."""
 
     def __init__(self, request: Request) -> None:
@@ -57,7 +57,7 @@ class Call(ABC):
             self.finish()
 
 
-class Http1Call(Call):
+class Http1Call(ServerCall):
     """After a 101, the bodies are the connection's raw bytes and `finish` is a half-close."""
 
     def __init__(self, peer: Peer) -> None:

@@ -9,13 +9,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from support.call import Call, Http1Call
 from support.configs import proxy_to
 from support.http2_server import Http2Server
 from support.messages import Truncated
 from support.ports import Port
 from support.scripted_backend import Peer
-from support.waiting import PATIENCE
+from support.server_call import Http1Call, ServerCall
+from support.waiting import TIMEOUT
 
 
 @dataclass(frozen=True)
@@ -24,19 +24,19 @@ class Handshake:
     client_certificate: bytes | None
 
 
-class Origin:
+class StreamBackend:
     """`protocol` is what `settings` tells the gateway to use; each connection is served as it opens.
 
     Calls wait for `next_call`, unless there is a `handler`, which gets each on a thread of its own.
     """
 
     def __init__(self, protocol: str, tls: ssl.SSLContext | None = None, max_streams: int = 100,
-                 websockets: bool = True, handler: Callable[[Call], None] | None = None) -> None:
+                 websockets: bool = True, handler: Callable[[ServerCall], None] | None = None) -> None:
         self.protocol = protocol
         self.version = {"http1": "HTTP/1.1", "http2": "HTTP/2"}[protocol]
         self.port = Port()
         self.address = self.port.address
-        self.calls: list[Call] = []
+        self.calls: list[ServerCall] = []
         self.handshakes: list[Handshake] = []
         self.connection_count = 0
         self.max_streams = max_streams  # for connections that are yet to open
@@ -44,7 +44,7 @@ class Origin:
         self._websockets = websockets
         self._handler = handler
         self._is_closed = False
-        self._waiting: queue.Queue[Call] = queue.Queue()
+        self._waiting: queue.Queue[ServerCall] = queue.Queue()
         self._open: set[Peer] = set()
         self._listener = self.port.listen()
         threading.Thread(target=self._accept, daemon=True).start()
@@ -61,8 +61,8 @@ class Origin:
     def config(self, service: str = "", route: str = "") -> str:
         return proxy_to(self, service=self.settings() + service, route=route)
 
-    def next_call(self) -> Call:
-        return self._waiting.get(timeout=PATIENCE)
+    def next_call(self) -> ServerCall:
+        return self._waiting.get(timeout=TIMEOUT)
 
     def drop_connections(self) -> None:
         for peer in self._open.copy():
@@ -87,37 +87,38 @@ class Origin:
                                  daemon=True).start()
 
     def _serve(self, connection: socket.socket, number: int) -> None:
-        connection.settimeout(PATIENCE)
+        connection.settimeout(TIMEOUT)
         with connection, contextlib.suppress(Truncated, OSError):
             if self._tls:
                 secured = self._tls.wrap_socket(connection, server_side=True)
                 self.handshakes.append(Handshake(bool(secured.session_reused), secured.getpeercert(True)))
-                self._converse(Peer(secured, number), secured.selected_alpn_protocol() == "h2")
+                self._serve_connection(Peer(secured, number), secured.selected_alpn_protocol() == "h2")
             else:
-                self._converse(Peer(connection, number), connection.recv(3, socket.MSG_PEEK) == b"PRI")
+                self._serve_connection(Peer(connection, number), connection.recv(3, socket.MSG_PEEK)
+                                       == b"PRI")
 
-    def _converse(self, peer: Peer, is_http2: bool) -> None:
+    def _serve_connection(self, peer: Peer, is_http2: bool) -> None:
         self._open.add(peer)
         try:
             if is_http2:
-                Http2Server(peer, self.max_streams, self._websockets).serve(self._hand_over)
+                Http2Server(peer, self.max_streams, self._websockets).serve(self._dispatch)
                 return
             while peer.socket.fileno() >= 0:
                 call = Http1Call(peer)
-                self._hand_over(call)
+                self._dispatch(call)
                 call.released.wait()
         finally:
             self._open.remove(peer)
             peer.close()
 
-    def _hand_over(self, call: Call) -> None:
+    def _dispatch(self, call: ServerCall) -> None:
         self.calls.append(call)
         if self._handler:
             threading.Thread(target=self._handle, args=(self._handler, call), daemon=True).start()
         else:
             self._waiting.put(call)
 
-    def _handle(self, handler: Callable[[Call], None], call: Call) -> None:
+    def _handle(self, handler: Callable[[ServerCall], None], call: ServerCall) -> None:
         # A client has its whole answer, and the test may end, before the handler has finished the stream.
         try:
             handler(call)
@@ -126,7 +127,7 @@ class Origin:
                 raise
 
 
-def echo(call: Call) -> None:
+def echo(call: ServerCall) -> None:
     call.respond(200, call.read_body())
 
 

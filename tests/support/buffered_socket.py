@@ -7,14 +7,14 @@ import ssl
 import struct
 
 from support.messages import Truncated
-from support.waiting import PATIENCE
+from support.waiting import TIMEOUT
 
 READ_SIZE = 256 * 1024
 
 
-class Wire:
+class BufferedSocket:
     def __init__(self, connection: socket.socket) -> None:
-        connection.settimeout(PATIENCE)
+        connection.settimeout(TIMEOUT)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.socket = connection
         self.was_reset = False
