@@ -34,4 +34,4 @@ static_resources:
           - lb_endpoints:
               - endpoint:
                   address:
-                    socket_address: { address: 127.0.0.1, port_value: @origin_port@ }
+                    socket_address: { address: 127.0.0.1, port_value: @backend_port@ }

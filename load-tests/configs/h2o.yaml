@@ -25,5 +25,5 @@ hosts:
   default:
     paths:
       /:
-        proxy.reverse.url: http://127.0.0.1:@origin_port@/
+        proxy.reverse.url: http://127.0.0.1:@backend_port@/
         proxy.timeout.keepalive: 60000

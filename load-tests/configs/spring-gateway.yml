@@ -18,7 +18,7 @@ spring.cloud:
     metrics.enabled: false
   discovery.client.simple.instances:
     origin:
-      - uri: http://127.0.0.1:@origin_port@
+      - uri: http://127.0.0.1:@backend_port@
   # It would refuse all but 25 of the requests in flight.
   circuitbreaker.bulkhead.resilience4j.enabled: false
 

@@ -22,7 +22,7 @@ zuul:
 
 origin:
   ribbon:
-    listOfServers: 127.0.0.1:@origin_port@
+    listOfServers: 127.0.0.1:@backend_port@
     # More than the requests in flight.
     MaxConnectionsPerHost: 1024
     MaxTotalConnections: 1024

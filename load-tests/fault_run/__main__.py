@@ -7,15 +7,15 @@ import sys
 import time
 from collections.abc import Callable
 
-from race.errors import RaceError
-from race.proxies import GATEHOUSE
-from race.report import print_setting
+from benchmark.errors import BenchmarkError
+from benchmark.proxies import GATEHOUSE
+from benchmark.report import print_setting
 
+from .environment import Environment, temporary_environment
 from .events import bulkhead, canary, kill, outage, picking, reloads, rolling, scale, slow, upgrades, wear
 from .findings import Finding
-from .scene import Scene, temporary_scene
 
-Event = Callable[[Scene], list[Finding]]
+Event = Callable[[Environment], list[Finding]]
 
 EVENTS: dict[str, Event] = {
     "rolling": rolling.run,
@@ -52,10 +52,10 @@ def chosen_events() -> list[str]:
 def meets_targets(name: str) -> bool:
     print(f"{name}: {EVENTS[name].__doc__}", flush=True)
     try:
-        with temporary_scene() as scene:
-            findings = EVENTS[name](scene)
+        with temporary_environment() as env:
+            findings = EVENTS[name](env)
     # The launchers that the tests lend report their failures by assertion.
-    except (RaceError, OSError, subprocess.SubprocessError, AssertionError) as error:
+    except (BenchmarkError, OSError, subprocess.SubprocessError, AssertionError) as error:
         print(f"  ERROR   {str(error) or repr(error)}\n", flush=True)
         return False
     print(*findings, sep="\n", end="\n\n", flush=True)

@@ -8,8 +8,8 @@ from interop.rest import call
 from support.mock_eureka import instance
 from support.waiting import wait_until
 
+from .environment import Environment
 from .findings import require
-from .scene import Scene
 from .servers import Backend
 
 APP = "ORDERS"
@@ -17,9 +17,9 @@ CACHE_SECONDS = 5  # Eureka's own 30 would hide a whole restart of a backend fro
 
 
 class EurekaCluster:
-    def __init__(self, scene: Scene, backends: Sequence[Backend]) -> None:
+    def __init__(self, env: Environment, backends: Sequence[Backend]) -> None:
         """Returns once both nodes list the backends."""
-        self.nodes = first, second = [_new_node(scene, name) for name in ("eureka-1", "eureka-2")]
+        self.nodes = first, second = [_new_node(env, name) for name in ("eureka-1", "eureka-2")]
         first.replicate_to(second)
         second.replicate_to(first)
         for node in self.nodes:
@@ -56,9 +56,9 @@ class EurekaCluster:
         require(status in (200, 204), f"Eureka answered {status} to {method} {target}")
 
 
-def _new_node(scene: Scene, name: str) -> EurekaServer:
-    (scene.folder / name).mkdir()
-    node = scene.own(EurekaServer(scene.folder / name))
+def _new_node(env: Environment, name: str) -> EurekaServer:
+    (env.folder / name).mkdir()
+    node = env.own(EurekaServer(env.folder / name))
     node.properties["eureka.server.use-read-only-response-cache"] = "true"
     node.properties["eureka.server.response-cache-update-interval-ms"] = CACHE_SECONDS * 1000
     return node

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from race.findings import Finding, require
+from benchmark.findings import Finding, require
 
 from .generator import Exchange
 

@@ -6,7 +6,7 @@ import signal
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
 
-from race.errors import RaceError
+from benchmark.errors import BenchmarkError
 
 from .generator import TIMEOUT_SECONDS, Exchange, Generator
 
@@ -40,8 +40,8 @@ class Load:
             if self._pipe.poll(4 * TIMEOUT_SECONDS):
                 return list(self._pipe.recv())
         except EOFError:
-            raise RaceError("the load generator exited") from None
-        raise RaceError("the load generator hangs")
+            raise BenchmarkError("the load generator exited") from None
+        raise BenchmarkError("the load generator hangs")
 
 
 def _generate(pipe: Connection, port: int, requests: Sequence[tuple[str, str]], rate: int) -> None:

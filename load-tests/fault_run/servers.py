@@ -9,9 +9,9 @@ from pathlib import Path
 from textwrap import dedent
 from typing import Any
 
-from race.daemon import Daemon, running
-from race.proxies import GATEHOUSE, NGINX_COMMAND, gatehouse_binary
-from race.testbed import filled_config
+from benchmark.daemon import Daemon, running
+from benchmark.proxies import GATEHOUSE, NGINX_COMMAND, gatehouse_binary
+from benchmark.testbed import filled_config
 from support.ports import Port
 from support.waiting import TIMEOUT, wait_until
 
@@ -72,14 +72,14 @@ class Gateway(Server):
 class Backend(Server):
     def __init__(self, name: str, folder: Path, delay: float, other_hosts: Sequence[str]) -> None:
         super().__init__(name, folder, NGINX_COMMAND)
-        self._sick_file = folder / f"{name}.sick"
+        self._failure_file = folder / f"{name}.failing"
         self._arrivals_file = folder / f"{name}.arrivals"
         self._config.write_text(filled_config(
-            "backend.conf",
+            "fault-backend.conf",
             name=name,
             listen=" ".join(f"listen {host}:{self.port.number};" for host in [self.port.host, *other_hosts]),
             sleep=f"echo_sleep {delay:.3f};" if delay else "",
-            sick_file=self._sick_file,
+            failure_file=self._failure_file,
             arrivals_file=self._arrivals_file,
         ))
 
@@ -98,11 +98,11 @@ class Backend(Server):
         wait_until(lambda: not self.port.is_accepting(), f"{self.name} to die")
         self.stop()
 
-    def fall_sick(self) -> None:
-        self._sick_file.touch()
+    def start_failing(self) -> None:
+        self._failure_file.touch()
 
-    def heal(self) -> None:
-        self._sick_file.unlink()
+    def recover(self) -> None:
+        self._failure_file.unlink()
 
     @contextmanager
     def hanging(self) -> Iterator[None]:

@@ -10,12 +10,12 @@ import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from fault_run.environment import Environment
 from fault_run.findings import Finding
-from fault_run.scene import Scene
 from support.binary import BINARY, REPOSITORY
 
+from .deployment import Deployment
 from .soak import Soak
-from .world import World
 
 DEFAULT_RATE = 30
 
@@ -29,7 +29,7 @@ def parse_arguments() -> argparse.Namespace:
                "build folder beside it.")
     parser.add_argument("minutes", nargs="?", type=float, default=60, metavar="MINUTES", help="default: 60")
     parser.add_argument("--rate", type=float, default=DEFAULT_RATE,
-                        help=f"visits a second; default: {DEFAULT_RATE}")
+                        help=f"transactions a second; default: {DEFAULT_RATE}")
     parser.add_argument("--sanitize", metavar="LIST",
                         help="builds with sanitizers, such as address,undefined, in a folder of its own")
     arguments = parser.parse_args()
@@ -56,13 +56,13 @@ def built_binary(sanitizers: str | None) -> Path:
 
 def soak(folder: Path, binary: Path, minutes: float, rate: float) -> list[Finding]:
     with ExitStack() as owned:
-        world = World(Scene(folder, owned), binary)
+        deployment = Deployment(Environment(folder, owned), binary)
         try:
-            findings = Soak(world).run(minutes, rate)
+            findings = Soak(deployment).run(minutes, rate)
         finally:
             # The soak has judged its exit, unless it was cut short.
             with suppress(AssertionError, subprocess.TimeoutExpired):
-                world.gateway.close()
+                deployment.gateway.close()
     return findings
 
 

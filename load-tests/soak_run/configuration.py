@@ -1,4 +1,4 @@
-"""The gateway's configuration: each kind of route in front of each pool of servers."""
+"""The gateway's configuration: each kind of route in front of each service."""
 
 from collections.abc import Mapping
 
@@ -37,7 +37,7 @@ ROUTES = {
     "jwt": uses("login") + _user_from("var:jwt.sub"),
     "key": uses("partners") + _user_from("var:api_key.name"),
     "office": uses("office"),
-    "sso": uses("sso-POOL"),
+    "sso": uses("sso-SERVICE"),
     "cors": uses("browsers"),
     "limit": uses("roomy", "tight"),
     "compress": uses("squeeze"),
@@ -50,7 +50,7 @@ ROUTES = {
 }
 
 
-def configuration(generation: int, services: Mapping[str, str], pools: list[str], registry: str,
+def configuration(generation: int, services: Mapping[str, str], routed_services: list[str], registry: str,
                   keys_url: str, redis: str, log_level: str) -> str:
     """Some of it differs in each generation, and some in every few, so that state is both kept and lost."""
     text = f"""
@@ -124,9 +124,10 @@ def configuration(generation: int, services: Mapping[str, str], pools: list[str]
     """
     tables = [line.strip() for line in text.splitlines()] + [registry]
     tables += [f"[services.{name}]\n{keys}" for name, keys in services.items()]
-    for pool in pools:
-        tables.append(f'[filters.sso-{pool}]\ntype = "forward_auth"\nservice = "{pool}"\npath = "/verify"\n'
-                      'copy_headers = ["x-user"]\ntimeout = "5m"')
-        tables += [f'[routes.{route}-{pool}-{generation // 3}]\npath = "/{route}/{pool}/**"\n'
-                   f'service = "{pool}"\n{keys.replace("POOL", pool)}' for route, keys in ROUTES.items()]
+    for service in routed_services:
+        tables.append(f'[filters.sso-{service}]\ntype = "forward_auth"\nservice = "{service}"\n'
+                      'path = "/verify"\ncopy_headers = ["x-user"]\ntimeout = "5m"')
+        tables += [f'[routes.{route}-{service}-{generation // 3}]\npath = "/{route}/{service}/**"\n'
+                   f'service = "{service}"\n{keys.replace("SERVICE", service)}' for route,
+                   keys in ROUTES.items()]
     return "\n".join(tables) + "\n"

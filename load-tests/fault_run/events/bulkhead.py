@@ -4,23 +4,23 @@ import time
 from collections.abc import Sequence
 from statistics import quantiles
 
+from ..environment import Environment, addresses
 from ..findings import Finding, none_failed, require
 from ..generator import Exchange
 from ..load import GETS
-from ..scene import Scene, addresses
 
-# Usual and hanging spells alternate, so that a drift in the host's speed falls on both.
+# Usual and hanging intervals alternate, so that a drift in the host's speed falls on both.
 ROUNDS = 5
-SPELL_SECONDS = 2.5
+INTERVAL_SECONDS = 2.5
 RECOVERY_SECONDS = 0.5
 
-Spell = tuple[float, float]
+Interval = tuple[float, float]
 
 
-def run(scene: Scene) -> list[Finding]:
+def run(env: Environment) -> list[Finding]:
     """One service hangs behind a bulkhead"""
-    orders, legacy = scene.backend("orders"), scene.backend("legacy")
-    gateway = scene.gateway(f"""
+    orders, legacy = env.backend("orders"), env.backend("legacy")
+    gateway = env.gateway(f"""
         [services.orders]
         servers = {addresses(orders)}
 
@@ -36,13 +36,13 @@ def run(scene: Scene) -> list[Finding]:
         service = "legacy"
         bulkhead = {{ max_concurrent = 100 }}
     """)
-    orders_load, legacy_load = scene.load(gateway, GETS), scene.load(gateway, [("GET", "/legacy")])
+    orders_load, legacy_load = env.load(gateway, GETS), env.load(gateway, [("GET", "/legacy")])
     usual, hanging = [], []
     for _ in range(ROUNDS):
         time.sleep(RECOVERY_SECONDS)
-        usual.append(_spell())
+        usual.append(_interval())
         with legacy.hanging():
-            hanging.append(_spell())
+            hanging.append(_interval())
     exchanges = orders_load.finish()
 
     require(any(each.text == "bulkhead_full" for each in legacy_load.finish()), "the bulkhead never filled")
@@ -54,12 +54,12 @@ def run(scene: Scene) -> list[Finding]:
     ]
 
 
-def _spell() -> Spell:
+def _interval() -> Interval:
     start = time.time()
-    time.sleep(SPELL_SECONDS)
+    time.sleep(INTERVAL_SECONDS)
     return start, time.time()
 
 
-def _p99(exchanges: Sequence[Exchange], spells: Sequence[Spell]) -> float:
-    inside = [each for each in exchanges if any(start <= each.started_at < end for start, end in spells)]
+def _p99(exchanges: Sequence[Exchange], intervals: Sequence[Interval]) -> float:
+    inside = [each for each in exchanges if any(start <= each.started_at < end for start, end in intervals)]
     return quantiles((each.milliseconds for each in inside), n=100)[-1]

@@ -3,25 +3,25 @@
 import time
 from itertools import pairwise
 
+from ..environment import Environment, addresses
 from ..findings import Finding, none_failed
 from ..load import GETS
-from ..scene import Scene, addresses
 
 PERCENT = 10
 # The breaker's defaults.
 MIN_REQUESTS = 20
 OPEN_SECONDS = 5
 
-SICK_SECONDS = 12
+FAILING_SECONDS = 12
 # A probe waits for the next request that falls to the arm.
 BACK_WITHIN_SECONDS = OPEN_SECONDS + 0.5
 
 
-def run(scene: Scene) -> list[Finding]:
+def run(env: Environment) -> list[Finding]:
     """A canary arm answers 503, and then heals"""
-    stable, canary = scene.backend("stable"), scene.backend("canary")
-    canary.fall_sick()
-    gateway = scene.gateway(f"""
+    stable, canary = env.backend("stable"), env.backend("canary")
+    canary.start_failing()
+    gateway = env.gateway(f"""
         [services.stable]
         servers = {addresses(stable)}
 
@@ -35,18 +35,18 @@ def run(scene: Scene) -> list[Finding]:
           {{ service = "canary", weight = {PERCENT} }},
         ]
     """)
-    load = scene.load(gateway, GETS, rate=200)
-    time.sleep(SICK_SECONDS)
-    healed_at = time.time()
-    canary.heal()
+    load = env.load(gateway, GETS, rate=200)
+    time.sleep(FAILING_SECONDS)
+    recovered_at = time.time()
+    canary.recover()
     time.sleep(BACK_WITHIN_SECONDS + 3)
     exchanges = load.finish()
 
     served = [each for each in exchanges if each.text == canary.name]
     errors = [each.started_at for each in served if each.failed]
-    gaps = [later - earlier for earlier, later in pairwise([*errors, healed_at])]
+    gaps = [later - earlier for earlier, later in pairwise([*errors, recovered_at])]
     until_out = next((count for count, gap in enumerate(gaps, 1) if gap > OPEN_SECONDS / 2), len(errors))
-    probes, allowed_probes = len(errors) - until_out, SICK_SECONDS // OPEN_SECONDS
+    probes, allowed_probes = len(errors) - until_out, FAILING_SECONDS // OPEN_SECONDS
 
     back_at = min((each.started_at for each in served if not each.failed), default=float("inf"))
     since = [each for each in exchanges if each.started_at >= back_at]
@@ -56,8 +56,8 @@ def run(scene: Scene) -> list[Finding]:
                 until_out == MIN_REQUESTS),
         Finding(f"{probes} more while it was out", f"at most {allowed_probes} probes",
                 probes <= allowed_probes),
-        Finding(f"back {back_at - healed_at:.1f} s after it healed, with {percent:.1f}% of requests",
+        Finding(f"back {back_at - recovered_at:.1f} s after it healed, with {percent:.1f}% of requests",
                 f"within {BACK_WITHIN_SECONDS} s, with about {PERCENT}%",
-                back_at - healed_at <= BACK_WITHIN_SECONDS and PERCENT / 2 <= percent <= PERCENT * 2),
+                back_at - recovered_at <= BACK_WITHIN_SECONDS and PERCENT / 2 <= percent <= PERCENT * 2),
         none_failed("other requests", [each for each in exchanges if each.text != canary.name]),
     ]

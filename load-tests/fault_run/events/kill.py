@@ -3,18 +3,18 @@
 import time
 from collections import Counter
 
+from ..environment import Environment, addresses
 from ..findings import Finding, kinds_of, none_failed, require
 from ..load import GETS_AND_POSTS
-from ..scene import Scene, addresses
 
 # Past the end of the first ejection, when the dead server is tried again.
 SECONDS_AFTER = 12
 
 
-def run(scene: Scene) -> list[Finding]:
+def run(env: Environment) -> list[Finding]:
     """One of two backends is killed"""
-    victim, survivor = scene.backend("victim", delay=0.05), scene.backend("survivor", delay=0.05)
-    gateway = scene.gateway(f"""
+    victim, survivor = env.backend("victim", delay=0.05), env.backend("survivor", delay=0.05)
+    gateway = env.gateway(f"""
         [services.orders]
         servers = {addresses(victim, survivor)}
 
@@ -22,7 +22,7 @@ def run(scene: Scene) -> list[Finding]:
         path = "/orders/**"
         service = "orders"
     """)
-    load = scene.load(gateway, GETS_AND_POSTS)
+    load = env.load(gateway, GETS_AND_POSTS)
     time.sleep(2)
     alive_at = time.time()
     victim.kill()

@@ -4,18 +4,18 @@ import time
 
 from support.waiting import wait_until
 
+from ..environment import Environment
 from ..eureka_cluster import EurekaCluster
 from ..findings import Finding, none_failed
 from ..generator import REFUSED
 from ..load import GETS_AND_POSTS
-from ..scene import Scene
 
 
-def run(scene: Scene) -> list[Finding]:
+def run(env: Environment) -> list[Finding]:
     """Every Eureka node is killed, and then gatehouse restarts"""
-    cluster = EurekaCluster(scene, [scene.backend(f"orders-{number}") for number in (1, 2)])
-    gateway = scene.gateway(cluster.gateway_tables())
-    load = scene.load(gateway, GETS_AND_POSTS)
+    cluster = EurekaCluster(env, [env.backend(f"orders-{number}") for number in (1, 2)])
+    gateway = env.gateway(cluster.gateway_tables())
+    load = env.load(gateway, GETS_AND_POSTS)
     time.sleep(2)
 
     for node in cluster.nodes:

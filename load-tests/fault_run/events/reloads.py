@@ -4,19 +4,19 @@ import time
 
 from support.stream_backend import StreamBackend
 
-from ..callers import Caller, HeldStreams
+from ..clients import HeldStreams, ProbeClient
+from ..environment import Environment, addresses
 from ..findings import Finding, none_failed, require
 from ..load import GETS_AND_POSTS
-from ..scene import Scene, addresses
 
 RELOADS = 100
 PAUSE_SECONDS = 0.1
 
 
-def run(scene: Scene) -> list[Finding]:
+def run(env: Environment) -> list[Finding]:
     """100 reloads under HTTP/1.1 and HTTP/2 load, with WebSockets and streams held"""
-    backends = scene.backend("even", delay=0.005), scene.backend("odd", delay=0.005)
-    stream_backend = scene.own(StreamBackend("http1", None))
+    backends = env.backend("even", delay=0.005), env.backend("odd", delay=0.005)
+    stream_backend = env.own(StreamBackend("http1", None))
 
     def tables(number: int) -> str:
         return f"""
@@ -32,10 +32,10 @@ def run(scene: Scene) -> list[Finding]:
             url = "http://{stream_backend.address}"
         """
 
-    gateway = scene.gateway(tables(0))
-    held = scene.own(HeldStreams(gateway.port.number, stream_backend, of_each=5))
-    load = scene.load(gateway, GETS_AND_POSTS)
-    callers = [scene.own(Caller(gateway.port.number, http2)) for http2 in (True, False)]
+    gateway = env.gateway(tables(0))
+    held = env.own(HeldStreams(gateway.port.number, stream_backend, of_each=5))
+    load = env.load(gateway, GETS_AND_POSTS)
+    clients = [env.own(ProbeClient(gateway.port.number, http2)) for http2 in (True, False)]
     processes = 0
     for number in range(1, RELOADS + 1):
         gateway.configure(tables(number))
@@ -48,7 +48,7 @@ def run(scene: Scene) -> list[Finding]:
     require({"even", "odd"} <= {each.text for each in exchanges}, "the reloads changed nothing")
     return [
         none_failed("HTTP/1.1 requests", exchanges),
-        *(caller.finish() for caller in callers),
+        *(client.finish() for client in clients),
         held.finish(),
         Finding(f"{processes} processes at most", "1", processes == 1),
     ]

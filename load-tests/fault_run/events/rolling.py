@@ -2,10 +2,10 @@
 
 import time
 
+from ..environment import Environment
 from ..eureka_cluster import EurekaCluster
 from ..findings import Finding, none_failed, require
 from ..load import GETS_AND_POSTS
-from ..scene import Scene
 
 DOWN_SECONDS = 7
 UP_SECONDS = 4
@@ -13,13 +13,13 @@ UP_SECONDS = 4
 SETTLE_SECONDS = 15
 
 
-def run(scene: Scene) -> list[Finding]:
+def run(env: Environment) -> list[Finding]:
     """Four backends restart gracefully in turn while Eureka lags, and a Eureka node restarts halfway"""
-    backends = [scene.backend(f"orders-{number}", delay=0.02) for number in range(1, 5)]
-    cluster = EurekaCluster(scene, backends)
+    backends = [env.backend(f"orders-{number}", delay=0.02) for number in range(1, 5)]
+    cluster = EurekaCluster(env, backends)
     followed = cluster.nodes[0]
-    gateway = scene.gateway(cluster.gateway_tables())
-    load = scene.load(gateway, GETS_AND_POSTS)
+    gateway = env.gateway(cluster.gateway_tables())
+    load = env.load(gateway, GETS_AND_POSTS)
     time.sleep(2)
 
     restarted_at = {}

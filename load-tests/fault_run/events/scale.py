@@ -15,9 +15,9 @@ from support.waiting import wait_until
 
 from ..churning_registry import (INSTANCES_PER_SERVICE, POLLS_PER_CYCLE, ChurningRegistry, host_of,
                                  replaced_at, service_name)
+from ..environment import Environment
 from ..findings import Finding, none_failed, require
 from ..generator import Exchange
-from ..scene import Scene
 from ..servers import Backend, Gateway
 
 SIZES = (0, 1_000, 10_000)
@@ -47,9 +47,9 @@ class Cost:
         return f"{moment - self.polled_at[poll]:.2f} s after poll {poll}"
 
 
-def run(scene: Scene) -> list[Finding]:
+def run(env: Environment) -> list[Finding]:
     """10,000 instances in 1,000 services, of which 1% are replaced on each poll"""
-    empty, tenth, whole = _measure(scene)
+    empty, tenth, whole = _measure(env)
     late, late_anyway = (sum(delay > 10 for delay in cost.delays()) for cost in (whole, empty))
     return [
         Finding(f"{whole.core_percent:.2f}% of a core, load included", "under 5%", whole.core_percent < 5),
@@ -63,15 +63,15 @@ def run(scene: Scene) -> list[Finding]:
     ]
 
 
-def _measure(scene: Scene) -> list[Cost]:
+def _measure(env: Environment) -> list[Cost]:
     hosts = [host_of(slot, generation) for slot in CALLED_SLOTS for generation in (0, 1)]
-    backends = [scene.backend(f"backend-{size}", other_hosts=hosts) for size in SIZES]
-    registries = [scene.own(ChurningRegistry(size, backend.port.number))
+    backends = [env.backend(f"backend-{size}", other_hosts=hosts) for size in SIZES]
+    registries = [env.own(ChurningRegistry(size, backend.port.number))
                   for size, backend in zip(SIZES, backends)]
-    gateways = [_gateway(scene, *parts) for parts in zip(SIZES, registries, backends)]
+    gateways = [_gateway(env, *parts) for parts in zip(SIZES, registries, backends)]
     time.sleep(1)  # a gateway listens before it has its first list, and holds requests until then
     requests = [("GET", f"/{service_name(number)}/orders") for number in range(CALLED_SERVICES)]
-    loads = [scene.load(gateway, requests, RATE) for gateway in gateways]
+    loads = [env.load(gateway, requests, RATE) for gateway in gateways]
 
     # One whole cycle of polls: every delta, and the whole fetch that follows them.
     started, before = time.monotonic(), [gateway.daemon.cpu_time() for gateway in gateways]
@@ -91,7 +91,7 @@ def _measure(scene: Scene) -> list[Cost]:
     return costs
 
 
-def _gateway(scene: Scene, size: int, registry: ChurningRegistry, backend: Backend) -> Gateway:
+def _gateway(env: Environment, size: int, registry: ChurningRegistry, backend: Backend) -> Gateway:
     tables = f"""
         [discovery.eureka]
         urls = ["{registry.url}/eureka/"]
@@ -108,7 +108,7 @@ def _gateway(scene: Scene, size: int, registry: ChurningRegistry, backend: Backe
         path = "/**"
         service = "listed"
         """
-    return scene.gateway(tables, name=f"gatehouse-{size}")
+    return env.gateway(tables, name=f"gatehouse-{size}")
 
 
 def _proportion(what: str, unit: str, empty: float, tenth: float, whole: float) -> Finding:

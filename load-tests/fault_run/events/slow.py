@@ -3,24 +3,24 @@
 import time
 from collections.abc import Sequence
 
+from ..environment import Environment, addresses
 from ..findings import Finding, none_failed
 from ..generator import Exchange
 from ..load import GETS
-from ..scene import Scene, addresses
 
 RULES = ("response_time", "least_loaded")
 FAST_SECONDS = 0.005
 SECONDS = 10
 
 
-def run(scene: Scene) -> list[Finding]:
+def run(env: Environment) -> list[Finding]:
     """One of four servers is 20x slower"""
-    slow = scene.backend("slow", delay=20 * FAST_SECONDS)
-    fast = [scene.backend(f"fast-{number}", delay=FAST_SECONDS) for number in range(1, 4)]
+    slow = env.backend("slow", delay=20 * FAST_SECONDS)
+    fast = [env.backend(f"fast-{number}", delay=FAST_SECONDS) for number in range(1, 4)]
     findings = []
     everything: list[Exchange] = []
     for rule in RULES:
-        gateway = scene.gateway(f"""
+        gateway = env.gateway(f"""
             [services.orders]
             servers = {addresses(slow, *fast)}
             balance = "{rule}"
@@ -29,7 +29,7 @@ def run(scene: Scene) -> list[Finding]:
             path = "/orders/**"
             service = "orders"
         """, name=rule)
-        load = scene.load(gateway, GETS)
+        load = env.load(gateway, GETS)
         time.sleep(SECONDS)
         exchanges = load.finish()
         findings.append(_share(rule, exchanges, slow.name))

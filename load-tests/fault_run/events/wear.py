@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from support.mock_eureka import MockEureka, instance
 from support.resources import MIB, descriptor_count, resident_bytes, thread_count
 
+from ..environment import Environment
 from ..findings import Finding, none_failed, require
 from ..load import GETS
-from ..scene import Scene
 
 RELOADS, WARM_UP = 1000, 200
 SETTLING_SECONDS = 2
@@ -18,18 +18,18 @@ SPARE_DESCRIPTORS = 50
 
 
 @dataclass(frozen=True)
-class Holdings:
+class ResourceUsage:
     mebibytes: float
     threads: int
     descriptors: int
     polls: int
 
 
-def run(scene: Scene) -> list[Finding]:
+def run(env: Environment) -> list[Finding]:
     """1,000 reloads with a plugin and discovery"""
-    eureka, backend = scene.own(MockEureka()), scene.backend("orders")
+    eureka, backend = env.own(MockEureka()), env.backend("orders")
     eureka.publish({"ORDERS": [instance(backend.port)]})
-    script = scene.folder / "stamp.lua"
+    script = env.folder / "stamp.lua"
 
     def tables(number: int) -> str:
         script.write_text(f'function on_request(request) request:set_header("x-reload", "{number}") end\n')
@@ -55,20 +55,20 @@ def run(scene: Scene) -> list[Finding]:
             bulkhead = {{ max_concurrent = 1000 }}
         """
 
-    def holdings_after(numbers: range) -> Holdings:
+    def usage_after(numbers: range) -> ResourceUsage:
         for number in numbers:
             gateway.configure(tables(number))
             gateway.command("reload")
         polls = len(eureka.polls)
         time.sleep(SETTLING_SECONDS)
-        return Holdings(resident_bytes(pid) / MIB, thread_count(pid), descriptor_count(pid),
-                        len(eureka.polls) - polls)
+        return ResourceUsage(resident_bytes(pid) / MIB, thread_count(pid), descriptor_count(pid),
+                             len(eureka.polls) - polls)
 
-    gateway = scene.gateway(tables(0))
+    gateway = env.gateway(tables(0))
     gateway.command("reload")  # returns once it serves
     pid = gateway.command("status")["pid"]
-    load = scene.load(gateway, GETS, rate=200)
-    early, late = holdings_after(range(WARM_UP)), holdings_after(range(WARM_UP, RELOADS))
+    load = env.load(gateway, GETS, rate=200)
+    early, late = usage_after(range(WARM_UP)), usage_after(range(WARM_UP, RELOADS))
 
     require(early.polls > 0, "the registry was not polled")
     span = f"after {WARM_UP} reloads and after {RELOADS:,}"

@@ -1,0 +1,2 @@
+class BenchmarkError(Exception):
+    """Something went wrong that would make a figure meaningless."""

@@ -1,2 +1,0 @@
-class RaceError(Exception):
-    """Something went wrong that would make a figure meaningless."""
