@@ -152,7 +152,7 @@ def test_what_is_wrong_comes_first_and_leads_to_the_failure(show, page, gateway,
     assert page.texts("#routes b")[0] == "stock"
 
     page.find("#attention a[href='#stock']").click()
-    page.wait_for("#routes .tally", "^1 of")
+    page.wait_for("#routes .match-count", "^1 of")
     page.wait_for("#failures", f"502 GET /stock/7 .*connect_refused {refusing.address} .*{trace_id}")
     page.driver.back()
     page.wait_for("#attention", "problems")

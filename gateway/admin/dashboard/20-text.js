@@ -42,8 +42,8 @@ const TONES = {
   closed: "good", half_open: "warn", open: "bad", held_open: "bad", held_closed: "info",
   up: "good", in_doubt: "warn", unhealthy: "bad", ejected: "bad", drained: "info",
 };
-const GRAVITY = { good: 0, info: 1, warn: 2, bad: 3 };
+const SEVERITY = { good: 0, info: 1, warn: 2, bad: 3 };
 
 const toneOf = (state) => TONES[state] ?? "info";
-const gravityOf = (state) => (state ? GRAVITY[toneOf(state)] : 0);
+const severityOf = (state) => (state ? SEVERITY[toneOf(state)] : 0);
 const stateBadge = (state) => badge(toneOf(state), spaced(state));

@@ -20,8 +20,8 @@ function matches(...texts) {
 }
 
 // Equals keep their order, so that rows stay where they are from one refresh to the next.
-function worstFirst(items, gravity) {
-  return items.map((item) => [gravity(item), item]).sort((a, b) => b[0] - a[0]).map(([, item]) => item);
+function worstFirst(items, severity) {
+  return items.map((item) => [severity(item), item]).sort((a, b) => b[0] - a[0]).map(([, item]) => item);
 }
 
 // Returns the items to show, and the line under them that offers more or fewer.
@@ -41,15 +41,15 @@ function bounded(items, { noun, key = noun, rows, most = MOST_ROWS }) {
     limit > usual && button("Show fewer", usual))];
 }
 
-function tally(found, all) {
-  return span("detail tally", view.terms.length > 0 && `${whole(found.length)} of `, whole(all.length));
+function matchCount(found, all) {
+  return span("detail match-count", view.terms.length > 0 && `${whole(found.length)} of `, whole(all.length));
 }
 
 // A card with a table of those of `all` that were `found`.
 function listing({ title, noun, all, found, rows, columns, cells, remark, empty }) {
   const [shown, more] = bounded(found, { noun, rows });
   return [
-    heading(title, tally(found, all), remark && span("detail remark", remark)),
+    heading(title, matchCount(found, all), remark && span("detail remark", remark)),
     shown.length ? table(columns, shown.map(cells)) : note(all.length ? NO_MATCH : empty),
     more,
   ];

@@ -5,18 +5,18 @@ const CERTIFICATE_WARNING_DAYS = 14;
 
 const isUsable = (server) => server.health === "up" || server.health === "in_doubt";
 const isFailing = ({ recent }) => recent?.failures > 0 && recent.failures >= FAILING_SHARE * recent.requests;
-const isRefusing = (breaker) => gravityOf(breaker) >= GRAVITY.warn;
+const isRefusing = (breaker) => severityOf(breaker) >= SEVERITY.warn;
 const isFull = ({ bulkhead }) => bulkhead != null && bulkhead.active >= bulkhead.limit;
 
 function healthCounts(servers) {
   const counts = new Map();
   for (const { health } of servers) counts.set(health, (counts.get(health) ?? 0) + 1);
-  return worstFirst([...counts], ([health]) => gravityOf(health));
+  return worstFirst([...counts], ([health]) => severityOf(health));
 }
 
 function serviceTone({ servers }) {
   if (!servers.some(isUsable)) return "bad";
-  return servers.some((server) => gravityOf(server.health) >= GRAVITY.warn) ? "warn" : "good";
+  return servers.some((server) => severityOf(server.health) >= SEVERITY.warn) ? "warn" : "good";
 }
 
 function certificateTone({ days_left: days, expires }, now) {
@@ -41,9 +41,9 @@ function* routeProblems(route) {
     isFailing(route) && `${percent(recent.failures, recent.requests)} of requests fail`,
     isFull(route) && "bulkhead full",
   ].filter(Boolean);
-  const isGrave = isRefusing(breaker) || (isFailing(route) && 2 * recent.failures >= recent.requests);
+  const isSevere = isRefusing(breaker) || (isFailing(route) && 2 * recent.failures >= recent.requests);
   const text = complaints.join(", ");
-  if (text) yield { tone: isGrave ? "bad" : "warn", kind: "Route", name, text };
+  if (text) yield { tone: isSevere ? "bad" : "warn", kind: "Route", name, text };
 }
 
 function* serviceProblems(service) {
@@ -80,7 +80,7 @@ function problemLine({ tone, kind, name, text }) {
 }
 
 function attentionCard(data) {
-  const problems = worstFirst([...problemsIn(data)], ({ tone }) => GRAVITY[tone]);
+  const problems = worstFirst([...problemsIn(data)], ({ tone }) => SEVERITY[tone]);
   const { overrides } = data.status;
   const inForce = overrides.length > 0 &&
     span("detail remark", `${counted(overrides.length, "override")} in force`);

@@ -14,8 +14,8 @@ function axisTop(value) {
   return power * [1, 2, 4, 6, 8, 10].find((step) => step * power >= value);
 }
 
-// The stretches of seconds that have a value, as [x, y] points.
-function stretches(seconds, key, place) {
+// The segments of seconds that have a value, as [x, y] points.
+function segments(seconds, key, place) {
   const all = [[]];
   for (const second of seconds) {
     if (second[key] == null) all.push([]);
@@ -25,7 +25,7 @@ function stretches(seconds, key, place) {
 }
 
 function curve(seconds, key, colour, place) {
-  const all = stretches(seconds, key, place);
+  const all = segments(seconds, key, place);
   const line = (points) => `M${points.join("L")}h0`;  // with h0 a lone point is drawn as a dot
   const area = (points) => `${line(points)}V${PLOT_HEIGHT}H${points[0][0]}z`;
   return svg("g", { class: colour },

@@ -11,10 +11,10 @@ function identity({ status }) {
 
 // Routes
 
-function routeGravity(route) {
+function routeSeverity(route) {
   const [problem] = routeProblems(route);
-  if (problem) return 2 + GRAVITY[problem.tone];
-  if ([route, ...route.arms].some(({ breaker }) => gravityOf(breaker))) return 2;
+  if (problem) return 2 + SEVERITY[problem.tone];
+  if ([route, ...route.arms].some(({ breaker }) => severityOf(breaker))) return 2;
   return route.requests ? 1 : 0;
 }
 
@@ -22,7 +22,7 @@ function armLine(arm, arms) {
   const namesService = arm.service !== arm.name && arms.some(({ service }) => service !== arm.service);
   return detail(`${arm.name} ${percent(arm.weight, sum(arms, "weight"))}`,
                 namesService && ` → ${arm.service}`,
-                gravityOf(arm.breaker) > 0 && [" ", stateBadge(arm.breaker)]);
+                severityOf(arm.breaker) > 0 && [" ", stateBadge(arm.breaker)]);
 }
 
 function routeCells(route) {
@@ -48,7 +48,7 @@ function routesCard({ routes }) {
   const found = routes.filter(({ name, hosts, paths, target, breaker, arms }) =>
     matches(name, hosts, paths, target, breaker, arms.map((arm) => [arm.name, arm.service, arm.breaker])));
   return listing({
-    title: "Routes", noun: "route", all: routes, found: worstFirst(found, routeGravity), rows: 12,
+    title: "Routes", noun: "route", all: routes, found: worstFirst(found, routeSeverity), rows: 12,
     cells: routeCells, remark: `last ${RECENT_SECONDS} s`, empty: "There are no routes.",
     columns: [["Route", "lead"], ["Target", "text"], ["Breaker", "state"], ["Req/s", "number"],
               ["Failed", "number"], ["p99", "number"], ["Active", "number"]],
@@ -78,7 +78,7 @@ function serverLine(server) {
 
 function serviceBlock({ service, found }) {
   const { name, registry, list_age_seconds: age, servers } = service;
-  const [shown, more] = bounded(worstFirst(found, ({ health }) => gravityOf(health)),
+  const [shown, more] = bounded(worstFirst(found, ({ health }) => severityOf(health)),
                                 { noun: "server", key: `servers of ${name}`, rows: 4, most: 100 });
   const up = servers.filter(({ health }) => health === "up").length;
   const tone = serviceTone(service);
@@ -98,11 +98,11 @@ function servicesCard({ services }) {
     : servers.filter((each) => matches(name, registry, each.address, each.zone, each.health, each.last_error)));
   const found = services.map((service) => ({ service, found: matching(service) }))
     .filter((each) => each.found.length || matches(each.service.name, each.service.registry));
-  const [shown, more] = bounded(worstFirst(found, ({ service }) => GRAVITY[serviceTone(service)]),
+  const [shown, more] = bounded(worstFirst(found, ({ service }) => SEVERITY[serviceTone(service)]),
                                 { noun: "service", rows: 5, most: 100 });
   const servers = services.reduce((total, service) => total + service.servers.length, 0);
   return [
-    heading("Services", tally(found, services), span("detail remark", counted(servers, "server"))),
+    heading("Services", matchCount(found, services), span("detail remark", counted(servers, "server"))),
     shown.length ? shown.map(serviceBlock) : note(services.length ? NO_MATCH : "There are no services."),
     more,
   ];
@@ -148,7 +148,8 @@ function appsCard({ apps }) {
   if (!apps.length) return null;
   const found = apps.filter((app) => matches(app.name, app.state, app.hosts, app.prefix, app.file));
   return listing({
-    title: "Apps", noun: "app", all: apps, found: worstFirst(found, ({ state }) => gravityOf(state)), rows: 8,
+    title: "Apps", noun: "app", all: apps, found: worstFirst(found, ({ state }) => severityOf(state)),
+    rows: 8,
     columns: [["App", "lead"], ["Claims", "text"], ["State", "state"],
               ["Routes", "number"], ["Active", "number"]],
     cells: (app) => [

@@ -1,13 +1,13 @@
 // Asks the gateway for its figures, draws them, and answers the reader.
 
 const TICK_MS = 1000;
-const PATIENCE_MS = { status: 4000, other: 15000 };
+const TIMEOUT_MS = { status: 4000, other: 15000 };
 // A long list is asked for less often, so that a page left open costs a large gateway little.
 const CHARACTERS_PER_MS = 150;
 
 const REASONS = { TimeoutError: "timed out", AbortError: "timed out", TypeError: "no connection" };
 
-const sources = Object.entries({
+const endpoints = Object.entries({
   status: 0, history: 0, routes: 1500, services: 1500, failures: 1500, certificates: 10000, apps: 4000,
 }).map(([name, pause]) => ({ name, pause, due: 0, error: null }));
 
@@ -41,7 +41,7 @@ function draw(isAskedFor = false) {
 }
 
 function drawNotice() {
-  const failed = sources.find(({ error }) => error);
+  const failed = endpoints.find(({ error }) => error);
   const isSilent = failed?.name === "status";
   const asOf = lastAnswer ? ` These figures are from ${clock(lastAnswer)} UTC.` : "";
   let text = "";
@@ -62,34 +62,34 @@ function drawNotice() {
 
 // Asking
 
-async function load(source) {
-  const { name } = source;
+async function load(endpoint) {
+  const { name } = endpoint;
   try {
-    const signal = AbortSignal.timeout(PATIENCE_MS[name] ?? PATIENCE_MS.other);
+    const signal = AbortSignal.timeout(TIMEOUT_MS[name] ?? TIMEOUT_MS.other);
     const response = await fetch(`api/${name}`, { cache: "no-store", signal });
     const text = await response.text();
     if (!response.ok) throw new Error(`HTTP ${response.status}`);
     const report = JSON.parse(text);
     if (!report.ok) throw new Error(report.message);
     data[name] = name === "status" ? report : report[name];
-    source.due = performance.now() + Math.max(source.pause, text.length / CHARACTERS_PER_MS);
-    source.error = null;
+    endpoint.due = performance.now() + Math.max(endpoint.pause, text.length / CHARACTERS_PER_MS);
+    endpoint.error = null;
   } catch (error) {
-    source.error = REASONS[error.name] ?? error.message;
+    endpoint.error = REASONS[error.name] ?? error.message;
   }
 }
 
 // One request at a time, since the admin listener takes few connections.
 async function refresh() {
-  const [status, ...others] = sources;
+  const [status, ...others] = endpoints;
   const epoch = () => dotted(data.status?.pid, data.status?.last_reload?.time);
   const before = epoch();
   await load(status);
   if (status.error) return;
   lastAnswer = Date.now();
   const isAllDue = epoch() !== before;
-  for (const source of others) {
-    if (isAllDue || source.due <= performance.now()) await load(source);
+  for (const endpoint of others) {
+    if (isAllDue || endpoint.due <= performance.now()) await load(endpoint);
   }
 }
 
