@@ -27,5 +27,7 @@ def responder(name: str, *keys: str) -> str:
 HELLO = responder("hello", 'path = "/hello/**"')
 
 
-def route_to(name: str, path: str, server: Server, *keys: str) -> str:
-    return "\n".join([f"[routes.{name}]", f'path = "{path}"', f'url = "http://{server.address}"', *keys, ""])
+def route_to(name: str, path: str, target: Server | str, *keys: str) -> str:
+    """`target` is a server, or the key that says what answers, such as `service = "app"`."""
+    line = target if isinstance(target, str) else f'url = "http://{target.address}"'
+    return "\n".join([f"[routes.{name}]", f'path = "{path}"', line, *keys, ""])

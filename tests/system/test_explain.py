@@ -6,16 +6,12 @@ import random
 import pytest
 
 from support.binary import run_gatehouse
-from support.configs import responder
+from support.configs import responder, route_to
 from support.guards import api_keys, filter_table, uses
 from support.stream_backend import echo
 
 URL = 'url = "http://127.0.0.1:3000"'
 TRACE_FIELDS = {"traceparent", "x-b3-traceid", "x-b3-spanid"}
-
-
-def route(name, path, *keys, target=URL):
-    return "\n".join([f"[routes.{name}]", f'path = "{path}"', target, *keys, ""])
 
 
 def explain(folder, config, *arguments, env=None):
@@ -38,11 +34,11 @@ def test_it_foretells_the_route_the_status_and_all_that_the_backend_gets(gateway
     app = 'service = "app"'
     gateway.start(
         f'[services.app]\nservers = "{stream_backend.address}"\n'
-        + route("a", "/a/**", "strip_prefix = true", 'request_headers.remove = "x-beta"', target=app)
-        + route("beta", "/a/**", 'when."header:x-beta" = "yes"', 'query.set.v = "2"', target=app)
-        + route("b", "/b/{id}/**", 'rewrite = "/v2/{id}/{**}"', 'methods = "GET"', target=app)
-        + route("host", "/b/*", 'hosts = "*.example.test"', 'upstream_host = "inner"', target=app)
-        + route("moved", "/a/b", target='redirect.to = "/b/{query:v}"'))
+        + route_to("a", "/a/**", app, "strip_prefix = true", 'request_headers.remove = "x-beta"')
+        + route_to("beta", "/a/**", app, 'when."header:x-beta" = "yes"', 'query.set.v = "2"')
+        + route_to("b", "/b/{id}/**", app, 'rewrite = "/v2/{id}/{**}"', 'methods = "GET"')
+        + route_to("host", "/b/*", app, 'hosts = "*.example.test"', 'upstream_host = "inner"')
+        + route_to("moved", "/a/b", 'redirect.to = "/b/{query:v}"'))
     chance = random.Random(9)
     routes = set()
     for _ in range(30):
@@ -72,12 +68,14 @@ def test_it_foretells_the_route_the_status_and_all_that_the_backend_gets(gateway
 
 def test_it_says_why_each_near_route_lost(tmp_path):
     config = ('[listeners.a]\naddress = "127.0.0.1:80"\n[listeners.b]\naddress = "127.0.0.1:81"\n'
-              + route("winner", "/shop/*", "priority = 1", 'when."header:x-a" = true')
-              + route("low", "/shop/cart") + route("vague", "/shop/**", "priority = 1")
-              + route("plain", "/shop/*", "priority = 1") + route("post", "/shop/cart", 'methods = "POST"')
-              + route("host", "/**", 'hosts = "b.test"', 'listeners = "b"')
-              + route("beta", "/shop/cart", 'when = { "header:x-a" = "2", "cookie:c" = true }')
-              + route("upper", "/Shop/cart") + route("longer", "/shop/cart/{id}") + route("far", "/blog/**"))
+              + route_to("winner", "/shop/*", URL, "priority = 1", 'when."header:x-a" = true')
+              + route_to("low", "/shop/cart", URL) + route_to("vague", "/shop/**", URL, "priority = 1")
+              + route_to("plain", "/shop/*", URL, "priority = 1")
+              + route_to("post", "/shop/cart", URL, 'methods = "POST"')
+              + route_to("host", "/**", URL, 'hosts = "b.test"', 'listeners = "b"')
+              + route_to("beta", "/shop/cart", URL, 'when = { "header:x-a" = "2", "cookie:c" = true }')
+              + route_to("upper", "/Shop/cart", URL) + route_to("longer", "/shop/cart/{id}", URL)
+              + route_to("far", "/blog/**", URL))
     said = report(tmp_path, config, "GET", "http://a.test/shop/cart", "-H", "X-A: 1")
     assert said["route"] == {"name": "winner", "pattern": "/shop/*", "automatic": False, "place": "g.toml:5"}
     assert {each["route"]: each["reason"] for each in said["passed_over"]} == {
@@ -91,8 +89,8 @@ def test_it_says_why_each_near_route_lost(tmp_path):
 def test_filters_fallbacks_and_the_lines_of_settings(tmp_path):
     config = ('[defaults.routes]\nresponse_timeout = "60s"\nfilters = "keys"\n'
               '[breakers.shared]\nwindow = "1m"\n'
-              + route('"a.b"', "/a/**", uses("web"), 'fallback = "spare"', 'breaker = "shared"')
-              + route("a", "/other", "priority = 7")
+              + route_to('"a.b"', "/a/**", URL, uses("web"), 'fallback = "spare"', 'breaker = "shared"')
+              + route_to("a", "/other", URL, "priority = 7")
               + f'[routes.spare]\n{URL}\nfallback = "sorry"\n' + responder("sorry")
               + filter_table("keys", "api_key", api_keys("acme"), 'except_paths = "/a/open"')
               + filter_table("web", "cors", 'origins = "*"'))
@@ -108,9 +106,9 @@ def test_filters_fallbacks_and_the_lines_of_settings(tmp_path):
 
 
 def test_no_secret_is_shown(tmp_path):
-    config = (route("a", "/**", uses("login", "few"),
-                    'request_headers.set = { x-inner = "a ${INNER}", Authorization = "Basic written-1" }',
-                    'query.set = { sig = "${INNER}", access_token = "written-2", d = "${NONE:-x}" }')
+    config = (route_to("a", "/**", URL, uses("login", "few"),
+                       'request_headers.set = { x-inner = "a ${INNER}", Authorization = "Basic written-1" }',
+                       'query.set = { sig = "${INNER}", access_token = "written-2", d = "${NONE:-x}" }')
               + filter_table("login", "jwt", f'secret = "{"written-3" * 4}"')
               + filter_table("few", "rate_limit", 'rate = "1/s"', 'redis = "redis://:written-4@127.0.0.1:1"'))
     for form in [(), ("--json",)]:
@@ -122,16 +120,17 @@ def test_no_secret_is_shown(tmp_path):
 
 @pytest.mark.parametrize("name", ["x-auth", "x-jwt", "sig", "pwd"])
 def test_explain_diff_and_check_know_the_same_secrets(tmp_path, name):
-    config = (route("a", "/a", f'request_headers.set.{name} = "sesame"', f'query.add.{name} = "sesame"',
-                    f'request_headers.add.referer = "https://me:sesame@a.test/?page=2&{name}=sesame"',
-                    f'when."header:{name}" = {{ regex = "sesame|x" }}',
-                    f'when."query:{name}.v2" = ["sesame", "x"]')
-              + route("b", "/b", f'response_headers.set.{name} = "sesame"',
-                      target=f'redirect.to = "/login?{name}=sesame"'))
+    config = (route_to("a", "/a", URL, f'request_headers.set.{name} = "sesame"',
+                       f'query.add.{name} = "sesame"',
+                       f'request_headers.add.referer = "https://me:sesame@a.test/?page=2&{name}=sesame"',
+                       f'when."header:{name}" = {{ regex = "sesame|x" }}',
+                       f'when."query:{name}.v2" = ["sesame", "x"]')
+              + route_to("b", "/b", f'redirect.to = "/login?{name}=sesame"',
+                         f'response_headers.set.{name} = "sesame"'))
     results = [explain(tmp_path, config, "GET", target, "-H", f"{name}: x", *form)
                for target in [f"/a?{name}.v2=x", "/b"] for form in [(), ("--json",)]]
     assert f"page=2&{name}=***" in results[0].stdout and f"/login?{name}=***" in results[2].stdout
-    (tmp_path / "old.toml").write_text(route("a", "/a"))
+    (tmp_path / "old.toml").write_text(route_to("a", "/a", URL))
     results += [run_gatehouse(tmp_path, "diff", "old.toml", "g.toml", *form) for form in [(), ("--json",)]]
     assert f"query.add.{name}" in results[-2].stdout
     (tmp_path / "g.toml").write_text(config.replace("when.", "wen.").replace("add.", "ad."))
@@ -142,9 +141,10 @@ def test_explain_diff_and_check_know_the_same_secrets(tmp_path, name):
 
 def test_nor_is_a_secret_in_a_url_or_a_padded_one(tmp_path):
     (tmp_path / "token").write_text("sesame \n")
-    config = (route("hook", "/hook", 'request_headers.set.x-a = "${file:token}"', 'query.set.key = "sesame"',
-                    'upstream_host = "${S}"', target='url = "http://127.0.0.1:3000/hooks/${S}"')
-              + route("login", "/login", target='redirect.to = "https://a.test/?code=${S}"')
+    config = (route_to("hook", "/hook", 'url = "http://127.0.0.1:3000/hooks/${S}"',
+                       'request_headers.set.x-a = "${file:token}"', 'query.set.key = "sesame"',
+                       'upstream_host = "${S}"')
+              + route_to("login", "/login", 'redirect.to = "https://a.test/?code=${S}"')
               + '[[tests]]\nrequest = "GET /hook"\nforwards = "/"\n')
     results = [explain(tmp_path, config, "GET", path, env={"S": "sesame"}) for path in ["/hook", "/login"]]
     results.append(run_gatehouse(tmp_path, "check", "-c", "g.toml", env={"S": "sesame"}))
@@ -153,7 +153,7 @@ def test_nor_is_a_secret_in_a_url_or_a_padded_one(tmp_path):
 
 
 def test_it_knows_the_limits_and_keeps_its_output_text(tmp_path):
-    config = route("a", "/**") + '[limits]\nmax_head = "1KiB"\n'
+    config = route_to("a", "/**", URL) + '[limits]\nmax_head = "1KiB"\n'
     assert report(tmp_path, config, "GET", "/" + "x" * 2000)["target"] == "414 target_too_long"
     assert report(tmp_path, config, "GET", "/", "-H", "x: " + "x" * 2000)["target"] == "431 head_too_large"
     headers = report(tmp_path, config, "GET", "/", "-H", b"x: \xff")["forwards"]["headers"]
@@ -162,7 +162,8 @@ def test_it_knows_the_limits_and_keeps_its_output_text(tmp_path):
 
 def test_apps_and_automatic_routes(tmp_path):
     (tmp_path / "apps").mkdir()
-    (tmp_path / "apps" / "shop.toml").write_text('[app]\nprefix = "/shop"\n' + route("cart", "/shop/cart"))
+    (tmp_path / "apps" / "shop.toml").write_text('[app]\nprefix = "/shop"\n'
+                                                 + route_to("cart", "/shop/cart", URL))
     config = ('[gateway]\napps = "apps"\n[discovery.eureka]\nurls = "http://127.0.0.1:1"\n'
               '[defaults.services]\nconnect_timeout = "1s"\n'
               '[auto_routes]\ninclude = "*"\nidle_timeout = "9s"\n')
@@ -175,13 +176,13 @@ def test_apps_and_automatic_routes(tmp_path):
         "auto:billing", "service billing", "/7")
     assert settings(said)["services.billing.connect_timeout"] == ('"1s"', "g.toml:6")
     assert settings(said)["auto_routes.idle_timeout"] == ('"9s"', "g.toml:9")
-    rest = route("rest", "/**")
+    rest = route_to("rest", "/**", URL)
     assert report(tmp_path, config + rest, "GET", "/billing/7")["route"]["name"] == "rest"
     assert report(tmp_path, config + "priority = 0\n" + rest, "GET", "/billing/7")["route"]["automatic"]
 
 
 def test_it_works_while_a_test_fails(tmp_path):
-    config = route("a", "/**") + '[[tests]]\nrequest = "GET /"\nroute = false\n'
+    config = route_to("a", "/**", URL) + '[[tests]]\nrequest = "GET /"\nroute = false\n'
     assert report(tmp_path, config, "GET", "/")["route"]["name"] == "a"
 
 
@@ -199,5 +200,5 @@ def test_mistakes_are_named(tmp_path, config, arguments, status, message):
 
 
 def test_nor_is_a_path_parameter(tmp_path):
-    printed = explain(tmp_path, route("a", "/**"), "GET", "/cart;jsessionid=sesame").stdout
+    printed = explain(tmp_path, route_to("a", "/**", URL), "GET", "/cart;jsessionid=sesame").stdout
     assert printed.count("/cart;jsessionid=***") == 2 and "sesame" not in printed

@@ -6,7 +6,7 @@ import pytest
 
 from support.backend import answer
 from support.binary import check_config
-from support.configs import proxy_to, responder
+from support.configs import proxy_to, responder, route_to
 from support.guards import BEHIND_PROXY, api_keys, filter_table, key_of, uses
 from support.mock_eureka import instance
 from support.puppet import puppet
@@ -22,10 +22,6 @@ def alice():
     return bearer(signer("secret").token())
 
 
-def route(name, backend, *keys):
-    return "\n".join([f"[routes.{name}]", f'path = "/{name}/**"', f'url = "{backend.url}"', *keys, ""])
-
-
 def values_at(backend):
     request = backend.last_request
     return [value for _, value in request.headers.fields + request.trailers.fields]
@@ -37,7 +33,8 @@ def arrives(gateway, backend, target, name="x-user"):
 
 
 def test_a_name_that_one_route_fills_is_removed_on_all_in_any_spelling(gateway, backend, protocol):
-    gateway.start(LOGIN + route("mine", backend, uses("login"), SETS_USER) + route("open", backend))
+    gateway.start(LOGIN + route_to("mine", "/mine/**", backend, uses("login"), SETS_USER)
+                  + route_to("open", "/open/**", backend))
     client = gateway.connect(protocol)
     for target in ("/mine", "/open"):
         exchange = client.begin_upload("POST", target, [*alice().items(), *FORGED])
@@ -52,20 +49,22 @@ def test_a_name_that_one_route_fills_is_removed_on_all_in_any_spelling(gateway, 
     ('set.X_User = "{client_ip}"', True), ('set.x-user = "anybody"', False),
     ('set.x-user = "{query:user}"', False)])
 def test_only_what_is_verified_reserves_a_name(gateway, backend, edit, is_reserved):
-    gateway.start(LOGIN + route("mine", backend, uses("login"), f"request_headers.{edit}")
-                  + route("open", backend))
+    gateway.start(LOGIN + route_to("mine", "/mine/**", backend, uses("login"), f"request_headers.{edit}")
+                  + route_to("open", "/open/**", backend))
     assert arrives(gateway, backend, "/open") != is_reserved
 
 
 def test_a_condition_never_sees_a_reserved_header_and_the_load_says_so(gateway, backend):
-    gateway.start(LOGIN + route("mine", backend, uses("login"), SETS_USER) + responder("rest", 'path = "/a"')
+    gateway.start(LOGIN + route_to("mine", "/mine/**", backend, uses("login"), SETS_USER)
+                  + responder("rest", 'path = "/a"')
                   + responder("admin", 'path = "/a"', 'when."header:x-user" = "admin"'))
     assert gateway.get("/a", FORGED).text == "rest"
     gateway.events.wait_for("routes.admin", "x-user", "client_headers")
 
 
 def test_client_headers_lets_a_name_in_and_a_reload_changes_the_set(gateway, backend):
-    config = LOGIN + route("mine", backend, uses("login"), SETS_USER) + route("open", backend)
+    config = LOGIN + route_to("mine", "/mine/**", backend, uses("login"),
+                              SETS_USER) + route_to("open", "/open/**", backend)
     gateway.start(config + '[gateway]\nclient_headers = ["X-User", "x-original-url"]\n')
     assert arrives(gateway, backend, "/open") and arrives(gateway, backend, "/open", "x-original-url")
     gateway.get("/mine", [*alice().items(), *FORGED])
@@ -82,22 +81,25 @@ def test_some_names_are_always_reserved(gateway, backend, name):
 
 @pytest.mark.parametrize("name", ["authorization", "cookie", "x-token"])
 def test_credentials_are_never_reserved(gateway, backend, name):
-    gateway.start(LOGIN + 'from = "header:x-token"\n' + route("open", backend)
-                  + route("mine", backend, uses("login"), f'request_headers.set.{name} = "{{var:jwt.sub}}"'))
+    gateway.start(LOGIN + 'from = "header:x-token"\n' + route_to("open", "/open/**", backend)
+                  + route_to("mine", "/mine/**", backend, uses("login"),
+                             f'request_headers.set.{name} = "{{var:jwt.sub}}"'))
     assert arrives(gateway, backend, "/open", name)
 
 
 def test_reading_what_an_earlier_filter_has_filled_does_not_free_the_name(gateway, backend):
     gateway.start(filter_table("who", "forward_auth", f'url = "{backend.url}"', 'copy_headers = "x-user"')
                   + filter_table("may", "forward_auth", f'url = "{backend.url}"', 'send_headers = "x-user"')
-                  + route("mine", backend, uses("who", "may"), 'request_headers.set.x-id = "{header:x-user}"')
-                  + route("open", backend))
+                  + route_to("mine", "/mine/**", backend, uses("who", "may"),
+                             'request_headers.set.x-id = "{header:x-user}"')
+                  + route_to("open", "/open/**", backend))
     assert not arrives(gateway, backend, "/open") and not arrives(gateway, backend, "/open", "x-id")
 
 
 def test_sqlite_lookup_reserves_its_header_also_where_it_does_not_run(gateway, backend):
     sqlite3.connect(gateway.folder / "customers.db").execute("CREATE TABLE c (k, name)").connection.close()
-    gateway.start(route("mine", backend, uses("lookup")) + route("open", backend) + """
+    gateway.start(route_to("mine", "/mine/**", backend, uses("lookup"))
+                  + route_to("open", "/open/**", backend) + """
         [plugins.lookup]
         file = "sqlite_lookup"
         except_paths = "/mine/health"
@@ -125,15 +127,17 @@ def test_a_script_reserves_the_names_that_it_spells_out_or_declares(gateway, bac
         function on_response(r) r:set_header("x-served-by", "a") end
         """
     plugin = lua_plugin(gateway.folder, script, 'values.team = "x-team"')
-    gateway.start(plugin + route("mine", backend, uses("script")) + route("open", backend))
+    gateway.start(plugin + route_to("mine", "/mine/**", backend, uses("script"))
+                  + route_to("open", "/open/**", backend))
     names = ["x-user", "x-role", "x-team", "x-computed", "x-tenant", "content-type", "x-served-by",
              "x-comment"]
     assert [each for each in names if arrives(gateway, backend, "/open", each)] == names[4:]
 
 
 def test_the_configuration_can_reserve_names_for_a_plugin(gateway, backend):
-    gateway.start(puppet('reserved_headers = "x-user"') + route("mine", backend, uses("puppet"))
-                  + route("open", backend))
+    gateway.start(puppet('reserved_headers = "x-user"')
+                  + route_to("mine", "/mine/**", backend, uses("puppet"))
+                  + route_to("open", "/open/**", backend))
     assert not arrives(gateway, backend, "/open")
 
 
@@ -167,7 +171,7 @@ def test_an_app_has_the_main_files_default_edits_as_of_the_last_reload(gateway, 
                 f'response_headers.add.strict-transport-security = "max-age={age}"\n')
 
     gateway.start(defaults(1))
-    control.deploy("shop", '[app]\nprefix = "/shop"\n' + route("shop", backend))
+    control.deploy("shop", '[app]\nprefix = "/shop"\n' + route_to("shop", "/shop/**", backend))
     gateway.reload(defaults(2))
     response = gateway.get("/shop?debug", [*alice().items(), *FORGED])
     assert response.headers.all("strict-transport-security") == ["max-age=2"]
@@ -176,9 +180,9 @@ def test_an_app_has_the_main_files_default_edits_as_of_the_last_reload(gateway, 
 
 def test_an_apps_names_are_reserved_only_on_the_way_to_its_servers(gateway, control, backend, new_backend):
     other = new_backend("other")
-    gateway.start(LOGIN + route("same", backend) + route("other", other))
+    gateway.start(LOGIN + route_to("same", "/same/**", backend) + route_to("other", "/other/**", other))
     control.deploy("shop", '[app]\nprefix = "/shop"\n'
-                   + route("shop", backend, 'when."header:x-user" = false')
+                   + route_to("shop", "/shop/**", backend, 'when."header:x-user" = false')
                    + f'[routes.mine]\npath = "/shop/mine"\nurl = "{backend.url}/mine"\n'
                    + uses("login") + SETS_USER)
     assert not arrives(gateway, backend, "/shop/a") and not arrives(gateway, backend, "/same")
@@ -188,8 +192,9 @@ def test_an_apps_names_are_reserved_only_on_the_way_to_its_servers(gateway, cont
 
 
 def test_an_app_cannot_free_a_name_for_others_by_reading_its_credential_there(gateway, control, backend):
-    gateway.start(LOGIN + route("mine", backend, uses("login"), SETS_USER) + route("open", backend))
-    control.deploy("shop", '[app]\nprefix = "/shop"\n' + route("shop", backend, uses("keys"))
+    gateway.start(LOGIN + route_to("mine", "/mine/**", backend, uses("login"), SETS_USER)
+                  + route_to("open", "/open/**", backend))
+    control.deploy("shop", '[app]\nprefix = "/shop"\n' + route_to("shop", "/shop/**", backend, uses("keys"))
                    + filter_table("keys", "api_key", api_keys("acme"), 'from = "header:x-user"'))
     assert gateway.get("/shop", {"x-user": "key-of-acme"}).status == 200
     assert not arrives(gateway, backend, "/open")
@@ -255,8 +260,8 @@ def test_a_name_that_cannot_be_let_in_is_a_mistake(tmp_path, key, hint):
 
 def test_a_name_that_an_auth_service_is_sent_stays_reserved(gateway, backend):
     policy = filter_table("policy", "forward_auth", f'url = "{backend.url}"', 'send_headers = "x-user"')
-    gateway.start(LOGIN + policy + route("mine", backend, uses("login", "policy"), SETS_USER)
-                  + route("open", backend))
+    gateway.start(LOGIN + policy + route_to("mine", "/mine/**", backend, uses("login", "policy"), SETS_USER)
+                  + route_to("open", "/open/**", backend))
     assert not arrives(gateway, backend, "/open")
 
 
@@ -266,8 +271,8 @@ def test_a_name_that_an_auth_service_is_sent_stays_reserved(gateway, backend):
     'function on_response(m) end local function stamp(m) m:set_header("x-user", "a") end '
     'function on_request(r) stamp(r) end'], ids=["removed first", "in a helper"])
 def test_a_careful_script_reserves_its_name_too(gateway, backend, script):
-    gateway.start(lua_plugin(gateway.folder, script) + route("mine", backend, uses("script"))
-                  + route("open", backend))
+    gateway.start(lua_plugin(gateway.folder, script) + route_to("mine", "/mine/**", backend, uses("script"))
+                  + route_to("open", "/open/**", backend))
     assert not arrives(gateway, backend, "/open")
 
 
@@ -275,11 +280,12 @@ def test_an_apps_name_is_reserved_on_automatic_routes(gateway, control, backend,
     eureka.publish({"OTHER": [instance(backend.port)]})
     gateway.start(eureka.table() + '[auto_routes]\ninclude = "*"\npublic = true\n')
     control.deploy("shop", '[app]\nprefix = "/shop"\n' + LOGIN
-                   + route("shop", backend, uses("login"), SETS_USER))
+                   + route_to("shop", "/shop/**", backend, uses("login"), SETS_USER))
     assert not arrives(gateway, backend, "/other/x")
 
 
 def test_a_template_that_can_never_be_filled_gets_a_warning(tmp_path, backend):
-    result = check_config(tmp_path, LOGIN + route("mine", backend, uses("login"), SETS_USER)
-                          + route("open", backend, 'request_headers.set.x-who = "{header:x-user}"'))
+    result = check_config(tmp_path, LOGIN + route_to("mine", "/mine/**", backend, uses("login"), SETS_USER)
+                          + route_to("open", "/open/**", backend,
+                                     'request_headers.set.x-who = "{header:x-user}"'))
     assert "[routes.open] never sees a client's x-user" in result.stderr

@@ -5,17 +5,13 @@ from urllib.parse import urljoin
 import pytest
 
 from support.backend import answer
-from support.configs import proxy_to
+from support.configs import proxy_to, route_to
 
 UNTOUCHED_TARGETS = [
     "/find?q=red%20hat&r=a+b&s=c%2Bd&t=x=y&q=2", "/map?box=1;2;3", "/cars;colour=red/list", "/open/a//b",
     "/trailing/", "/%61%2fb%5Cc%3bd", "/back\\slash", "/caf%C3%A9", "/empty?", "/a?next=/../b&&flag",
     "/.well-known/a..b/...", "/a:b@c!$&'()*+,=~",
 ]
-
-
-def route_to(backend, path, *keys):
-    return "\n".join(["[routes.one]", f'path = "{path}"', f'url = "{backend.url}"', *keys, ""])
 
 
 def test_targets_arrive_byte_for_byte(gateway, backend, protocol):
@@ -36,7 +32,7 @@ def test_targets_arrive_byte_for_byte(gateway, backend, protocol):
     ("/git/**", "false", "/git/a", "/git/a", None),
 ])
 def test_strip_prefix(gateway, backend, path, setting, target, forwarded, prefix):
-    gateway.start(route_to(backend, path, f"strip_prefix = {setting}"))
+    gateway.start(route_to("one", path, backend, f"strip_prefix = {setting}"))
     gateway.get(target)
     assert backend.targets == [forwarded]
     assert backend.last_request.headers.get("x-forwarded-prefix") == prefix
@@ -44,7 +40,7 @@ def test_strip_prefix(gateway, backend, path, setting, target, forwarded, prefix
 
 @pytest.mark.parametrize("target", ["/%67it/a", "//git/a", "/git;v=1/a"])
 def test_a_prefix_is_stripped_in_any_spelling(gateway, backend, target):
-    gateway.start(route_to(backend, "/git/**", "strip_prefix = true"))
+    gateway.start(route_to("one", "/git/**", backend, "strip_prefix = true"))
     gateway.get(target)
     assert backend.targets == ["/a"]
 
@@ -57,19 +53,19 @@ def test_a_prefix_is_stripped_in_any_spelling(gateway, backend, target):
     ('{ regex = "/orders/(?P<rest>.*)", to = "/{rest}" }', "/orders/7/a%2Fb?c=d", "/7/a%2Fb?c=d"),
 ])
 def test_rewrite(gateway, backend, rewrite, target, forwarded):
-    gateway.start(route_to(backend, "/orders/{id}/**", f"rewrite = {rewrite}"))
+    gateway.start(route_to("one", "/orders/{id}/**", backend, f"rewrite = {rewrite}"))
     gateway.get(target)
     assert backend.targets == [forwarded]
 
 
 def test_a_header_in_a_rewrite_is_escaped(gateway, backend):
-    gateway.start(route_to(backend, "/**", 'rewrite = "/tenants/{header:x-tenant}/home"'))
+    gateway.start(route_to("one", "/**", backend, 'rewrite = "/tenants/{header:x-tenant}/home"'))
     gateway.get("/", {"X-Tenant": "a/b c?d"})
     assert backend.targets == ["/tenants/a%2Fb%20c%3Fd/home"]
 
 
 def test_a_header_in_a_rewrite_cannot_climb_out_of_its_folder(gateway, backend):
-    gateway.start(route_to(backend, "/**", 'rewrite = "/tenants/{header:x-tenant}/home"'))
+    gateway.start(route_to("one", "/**", backend, 'rewrite = "/tenants/{header:x-tenant}/home"'))
     assert gateway.get("/", {"X-Tenant": ".."}).failure == (400, "bad_request")
     assert backend.requests == []
 
@@ -87,7 +83,7 @@ def test_upstream_host(gateway, backend, setting, expected):
 
 
 def test_a_url_route_sends_the_host_of_its_url(gateway, backend):
-    gateway.start(route_to(backend, "/**"))
+    gateway.start(route_to("one", "/**", backend))
     gateway.get("/")
     assert backend.last_request.headers["host"] == backend.address
 
@@ -108,12 +104,12 @@ def test_a_retry_names_the_server_that_it_goes_to(gateway, backend, refusing):
 ])
 def test_rewrite_location_makes_a_private_location_public(gateway, backend, location, public):
     backend.behaviour = answer(302, headers={"Location": location.format(server=backend.address)})
-    gateway.start(route_to(backend, "/shop/**", "strip_prefix = true", "rewrite_location = true"))
+    gateway.start(route_to("one", "/shop/**", backend, "strip_prefix = true", "rewrite_location = true"))
     response = gateway.https1().get("/shop/cart")
     assert urljoin("https://localhost/shop/cart", response.headers["location"]) == public
 
 
 def test_location_is_left_alone_by_default_where_the_backend_gets_the_clients_host(gateway, backend):
     backend.behaviour = answer(302, headers={"Location": f"{backend.url}/login"})
-    gateway.start(route_to(backend, "/shop/**", 'strip_prefix = true\nupstream_host = "client"'))
+    gateway.start(route_to("one", "/shop/**", backend, 'strip_prefix = true\nupstream_host = "client"'))
     assert gateway.get("/shop/cart").headers["location"] == f"{backend.url}/login"
