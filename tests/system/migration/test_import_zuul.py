@@ -100,7 +100,7 @@ def test_unwritten_defaults_are_written_out(tmp_path):
 
 
 def test_ribbon_hystrix_eureka_and_server_settings(tmp_path):
-    imported = import_files(tmp_path, REPOSITORY / "tests/system/spring/zuul.yml")
+    imported = import_files(tmp_path, REPOSITORY / "tests/system/migration/spring/zuul.yml")
     config, orders = imported.config, imported.route("orders")
     assert orders["response_timeout"] == "8s"
     assert orders["retry"] == {"attempts": 3, "methods": ["GET"], "statuses": [503], "attempt_timeout": "3s"}

@@ -9,7 +9,7 @@ import pytest
 from support.binary import REPOSITORY, run_gatehouse
 from support.importing import cloud_gateway, import_files, import_text
 
-FIXTURES = sorted((REPOSITORY / "tests/system/spring").iterdir())
+FIXTURES = sorted((REPOSITORY / "tests/system/migration/spring").iterdir())
 ROUTE = "zuul.routes.a.url: http://a\n"
 
 WAYS_TO_SAVE = {

@@ -10,7 +10,7 @@ from support.configs import proxy_to
 from support.puppet import FILTERED, PLUGIN_FAILED, puppet, script
 from support.waiting import TIMEOUT, wait_until
 
-HEADERS = Path(__file__).parents[2] / "plugins/include"
+HEADERS = Path(__file__).parents[3] / "plugins/include"
 CONTINUE = 'on_failure = "continue"'
 ANSWERING = '[routes.all]\npath = "/**"\nrespond.status = 204\n' + FILTERED
 OVERLOADED = (503, "overloaded")

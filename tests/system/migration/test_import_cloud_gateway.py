@@ -240,7 +240,7 @@ def test_filters_that_become_settings(tmp_path):
 
 
 def test_the_newer_prefix_with_cors_and_a_rate_limit(tmp_path):
-    imported = import_files(tmp_path, REPOSITORY / "tests/system/spring/cloud-gateway.properties")
+    imported = import_files(tmp_path, REPOSITORY / "tests/system/migration/spring/cloud-gateway.properties")
     config = imported.config
     assert imported.route("orders")["path"] == ["/orders/**", "/carts/**"]
     assert config["routes"]["menu"]["path"] == "/menú/**"
