@@ -9,19 +9,19 @@ from typing import Any
 import pytest
 
 from support.admin_listener import AdminListener
-from support.backend import Backend, Behaviour
 from support.certificates import CertificateAuthority
-from support.collector import Collector
 from support.control import Control
 from support.gateway import Gateway
 from support.installation import Installation
-from support.mock_consul import MockConsul
-from support.mock_dns import MockNameServer
-from support.mock_eureka import MockEureka
 from support.ports import Port
 from support.puppet import Latch
-from support.scripted_backend import ScriptedBackend, UnreachableBackend
-from support.stream_backend import StreamBackend
+from support.servers.backend import Backend, Behaviour
+from support.servers.collector import Collector
+from support.servers.mock_consul import MockConsul
+from support.servers.mock_dns import MockNameServer
+from support.servers.mock_eureka import MockEureka
+from support.servers.scripted_backend import ScriptedBackend, UnreachableBackend
+from support.servers.stream_backend import StreamBackend
 
 SHOWN_LOG_LINES = 30
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from interop.java_peer import build_jar
+from interop.harness.java_peer import build_jar
 
 from .errors import BenchmarkError
 from .proxies import NGINX_COMMAND, REPOSITORY, Proxy, install_packages

@@ -5,10 +5,10 @@ import json
 import time
 from collections.abc import Iterable
 
-from support.backend import Backend
-from support.messages import Request
-from support.mock_eureka import DELTA, FULL
-from support.scripted_backend import Peer
+from support.protocol.messages import Request
+from support.servers.backend import Backend
+from support.servers.mock_eureka import DELTA, FULL
+from support.servers.scripted_backend import Peer
 
 INSTANCES_PER_SERVICE = 10
 TURNS = 100  # an instance's slot is refilled once in so many polls

@@ -5,13 +5,13 @@ import threading
 from collections import Counter
 from collections.abc import Sequence
 
-from support.buffered_socket import BufferedSocket
-from support.client import Client
-from support.held_streams import KINDS, HeldStream
-from support.http1_client import Http1Client
-from support.http2_client import Http2Client
-from support.messages import Truncated
-from support.stream_backend import StreamBackend
+from support.clients.client import Client
+from support.clients.held_streams import KINDS, HeldStream
+from support.clients.http1_client import Http1Client
+from support.clients.http2_client import Http2Client
+from support.protocol.buffered_socket import BufferedSocket
+from support.protocol.messages import Truncated
+from support.servers.stream_backend import StreamBackend
 from support.waiting import TIMEOUT, in_background
 
 from .findings import Finding, require

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Sequence
 
-from interop.eureka_server import LEASE_SECONDS, EurekaServer
-from interop.rest import call
-from support.mock_eureka import instance
+from interop.harness.eureka_server import LEASE_SECONDS, EurekaServer
+from interop.harness.rest import call
+from support.servers.mock_eureka import instance
 from support.waiting import wait_until
 
 from .environment import Environment

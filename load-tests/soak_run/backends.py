@@ -7,10 +7,10 @@ import threading
 import time
 import traceback
 
-from support import websocket
-from support.messages import Truncated
-from support.server_call import Http1Call, ServerCall
-from support.stream_backend import StreamBackend
+from support.protocol import websocket
+from support.protocol.messages import Truncated
+from support.servers.server_call import Http1Call, ServerCall
+from support.servers.stream_backend import StreamBackend
 
 from .recorder import HUNG, WRONG, Recorder
 from .request_spec import RequestSpec, expect_same

@@ -12,9 +12,9 @@ from fault_run.environment import Environment
 from support.certificates import CertificateAuthority, server_context
 from support.configs import server_list
 from support.gateway import Gateway
-from support.mock_eureka import MockEureka, instance
-from support.redis_server import RedisServer
-from support.server_call import ServerCall
+from support.servers.mock_eureka import MockEureka, instance
+from support.servers.redis_server import RedisServer
+from support.servers.server_call import ServerCall
 from support.tokens import key_set, signer
 from support.waiting import TIMEOUT, wait_until
 

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable
 
-from support.backend import answer
+from support.servers.backend import answer
 from support.tokens import Signer, key_set, signer
 
 from .deployment import Deployment

@@ -4,8 +4,8 @@ import functools
 import hmac
 import random
 
-from support.codings import ENCODINGS, accepting
 from support.guards import forwarded_for, key_of
+from support.protocol.codings import ENCODINGS, accepting
 from support.tokens import bearer, from_now, signer, tampered
 
 from .configuration import ALLOWED_ORIGINS, USERS, WEBHOOK_SECRET

@@ -3,9 +3,9 @@
 import random
 import time
 
-from support import websocket
-from support.http2_client import Http2Client
-from support.messages import Truncated
+from support.clients.http2_client import Http2Client
+from support.protocol import websocket
+from support.protocol.messages import Truncated
 
 from .request_spec import KIB, RequestSpec, any_size, content
 from .transaction import ABORTED_SHARE, Aborted, Failed, Steps, Transaction

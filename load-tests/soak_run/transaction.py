@@ -8,9 +8,9 @@ from collections.abc import Generator, Mapping
 
 from h2.exceptions import StreamClosedError  # type: ignore[import]
 
-from support.client import Client, Exchange
-from support.codings import Decoder
-from support.messages import Response, Truncated
+from support.clients.client import Client, Exchange
+from support.protocol.codings import Decoder
+from support.protocol.messages import Response, Truncated
 
 from .request_spec import MIB, RequestSpec, any_size, expect_same
 

@@ -7,12 +7,12 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from support.buffered_socket import BufferedSocket
 from support.certificates import client_context
-from support.client import Client
-from support.http1_client import Http1Client
-from support.http2_client import Http2Client
-from support.messages import Truncated
+from support.clients.client import Client
+from support.clients.http1_client import Http1Client
+from support.clients.http2_client import Http2Client
+from support.protocol.buffered_socket import BufferedSocket
+from support.protocol.messages import Truncated
 from support.waiting import TIMEOUT
 
 from . import filter_scenarios as filters

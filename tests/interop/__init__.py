@@ -2,4 +2,4 @@
 
 import pytest
 
-pytest.register_assert_rewrite("interop.answers")
+pytest.register_assert_rewrite("interop.harness.answers")

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 
 import pytest
 
-from interop.eureka_server import EurekaServer
-from support.backend import Backend
+from interop.harness.eureka_server import EurekaServer
+from support.servers.backend import Backend
 
 _app_numbers = itertools.count(1)
 

@@ -1,7 +1,7 @@
 """http-cache-tests, the conformance suite for HTTP caches, against the cache filter."""
 
-from interop.cache_tests import fetch_suite, run_suite
-from support.cached_site import OBEY_CLIENTS, cache_before
+from interop.harness.cache_tests import fetch_suite, run_suite
+from support.servers.cached_site import OBEY_CLIENTS, cache_before
 
 REQUIRED_COUNT = 157
 OPTIONAL_PASSES = 59

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from interop.chromium import browsing
-from interop.websocket_echo import WebSocketEcho
+from interop.harness.chromium import browsing
+from interop.harness.websocket_echo import WebSocketEcho
 from support.configs import proxy_to
 from support.waiting import TIMEOUT, wait_until
 

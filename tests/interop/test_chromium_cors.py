@@ -4,9 +4,9 @@ import json
 import queue
 from pathlib import Path
 
-from interop.chromium import browsing
-from support.backend import answer
+from interop.harness.chromium import browsing
 from support.guards import filter_table, uses
+from support.servers.backend import answer
 from support.tokens import SECRET, bearer, signer
 
 PAGE = Path(__file__).parent / "peers" / "browser" / "cors.html"

@@ -6,9 +6,9 @@ import uuid
 
 import pytest
 
-from interop.answers import (BATCH, answers, route_to, shared_evenly, wait_for_answers,
-                             wait_for_change_without_failures)
-from interop.consul_agent import ConsulAgent, install_consul
+from interop.harness.answers import (BATCH, answers, route_to, shared_evenly, wait_for_answers,
+                                     wait_for_change_without_failures)
+from interop.harness.consul_agent import ConsulAgent, install_consul
 from support.waiting import Stopwatch, let_time_pass
 
 pytestmark = pytest.mark.skipif(not shutil.which("micromamba"),

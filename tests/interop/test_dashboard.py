@@ -11,7 +11,7 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
-from interop.chromium import OFFLINE
+from interop.harness.chromium import OFFLINE
 from support.configs import HELLO, proxy_to, responder
 from support.control import app
 from support.waiting import let_time_pass, wait_until

@@ -4,10 +4,10 @@ import contextlib
 
 import pytest
 
-from interop.address_echo import address_echo
-from interop.answers import (BATCH, answers, route_to, shared_evenly, wait_for_answers,
-                             wait_for_change_without_failures)
-from interop.dnsmasq import Dnsmasq
+from interop.harness.address_echo import address_echo
+from interop.harness.answers import (BATCH, answers, route_to, shared_evenly, wait_for_answers,
+                                     wait_for_change_without_failures)
+from interop.harness.dnsmasq import Dnsmasq
 from support.ports import has_ipv6_loopback
 from support.waiting import Stopwatch, let_time_pass, wait_until
 

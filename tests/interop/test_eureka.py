@@ -2,9 +2,9 @@
 
 import pytest
 
-from interop.answers import (BATCH, answers, shared_evenly, wait_for_answers,
-                             wait_for_change_without_failures)
-from interop.eureka_server import config_for
+from interop.harness.answers import (BATCH, answers, shared_evenly, wait_for_answers,
+                                     wait_for_change_without_failures)
+from interop.harness.eureka_server import config_for
 from support.waiting import wait_until
 
 

@@ -5,9 +5,9 @@ import signal
 
 import pytest
 
-from interop.answers import (BATCH, answers, route_to, shared_evenly, wait_for_answers,
-                             wait_for_change_without_failures)
-from interop.eureka_server import DELTA_FETCH, FULL_FETCH, EurekaServer, config_for
+from interop.harness.answers import (BATCH, answers, route_to, shared_evenly, wait_for_answers,
+                                     wait_for_change_without_failures)
+from interop.harness.eureka_server import DELTA_FETCH, FULL_FETCH, EurekaServer, config_for
 from support.waiting import Stopwatch, let_time_pass, wait_until
 
 POLLS_PER_FULL_FETCH = 20

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support.backend import answer
 from support.configs import proxy_to
+from support.servers.backend import answer
 from support.waiting import let_time_pass
 
 PROJECT = Path(__file__).parent / "peers" / "h2spec"

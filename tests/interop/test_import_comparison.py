@@ -5,10 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from interop.comparison import Case, SharedBackends
-from interop.deliberate_differences import KINDS, kinds_of
-from interop.import_probes import SPRING_GATEWAY, ZUUL_DETAILS, zuul_routing
-from interop.spring_gateways import SpringGateway
+from interop.harness.comparison import Case, SharedBackends
+from interop.harness.deliberate_differences import KINDS, kinds_of
+from interop.harness.import_probes import SPRING_GATEWAY, ZUUL_DETAILS, zuul_routing
+from interop.harness.spring_gateways import SpringGateway
 from support.binary import REPOSITORY
 
 ONLY_FROM_ZUUL = {"Final slash", "Servlet path", "Guarded paths"}

@@ -14,8 +14,8 @@ from pathlib import Path
 import pytest
 
 from support.binary import BINARY, REPOSITORY
-from support.mock_eureka import instance
 from support.programs import curl, run_program
+from support.servers.mock_eureka import instance
 
 BUILD = Path(os.environ.get("BUILD_DIR", BINARY.parent)).resolve()
 # Enough for a build that finds nothing in ccache.

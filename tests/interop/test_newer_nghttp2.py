@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from interop import conda_forge
-from support.cancelled_downloads import assert_cancelled_downloads_spare_their_neighbour
+from interop.harness import conda_forge
+from support.clients.cancelled_downloads import assert_cancelled_downloads_spare_their_neighbour
 from support.configs import HELLO, proxy_to
-from support.frame_backend import HTTP2
-from support.http2_frames import ENHANCE_YOUR_CALM, FrameClient, frame
+from support.protocol.http2_frames import ENHANCE_YOUR_CALM, FrameClient, frame
+from support.servers.frame_backend import HTTP2
 
 UNASSIGNED_TYPE = 0xBB
 

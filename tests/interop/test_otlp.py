@@ -5,10 +5,10 @@ import time
 
 import pytest
 
-from interop.otlp_schema import decode, install_schema
-from support.backend import answer
-from support.collector import export_to, payload_of
+from interop.harness.otlp_schema import decode, install_schema
 from support.configs import HELLO, proxy_to
+from support.servers.backend import answer
+from support.servers.collector import export_to, payload_of
 
 TRACE, SPAN = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
 

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 
 import pytest
 
-from interop.rest import call
-from support.backend import Backend
+from interop.harness.rest import call
 from support.binary import REPOSITORY
 from support.control import Control
 from support.gateway import Gateway
 from support.logs import LogFile
-from support.mock_eureka import MockEureka, instance
 from support.ports import Port
 from support.programs import run_program
+from support.servers.backend import Backend
+from support.servers.mock_eureka import MockEureka, instance
 from support.shipped_plugins import lua_plugin
 from support.waiting import TIMEOUT, wait_until
 

@@ -4,9 +4,10 @@ import contextlib
 
 import pytest
 
-from interop.answers import BATCH, answers, shared_evenly, wait_for_answers, wait_for_change_without_failures
-from interop.eureka_server import config_for
-from interop.spring_service import SERVICE, SpringService
+from interop.harness.answers import (BATCH, answers, shared_evenly, wait_for_answers,
+                                     wait_for_change_without_failures)
+from interop.harness.eureka_server import config_for
+from interop.harness.spring_service import SERVICE, SpringService
 from support.configs import HELLO
 from support.programs import curl
 from support.waiting import in_background, wait_until

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from interop.service_manager import WATCHED, NotifySocket, Service, listening_sockets
+from interop.harness.service_manager import WATCHED, NotifySocket, Service, listening_sockets
 from support.configs import HELLO, responder
 from support.discovery import TO_BILLING
-from support.mock_eureka import eureka_table, instance
 from support.programs import curl
 from support.puppet import HANDLED, TWO_WORKERS, on_each_worker, puppet, script
+from support.servers.mock_eureka import eureka_table, instance
 from support.waiting import TIMEOUT, Stopwatch, let_time_pass, wait_until
 
 CHANGED = responder("changed", 'path = "/hello/**"')

@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from interop.zipkin_server import TracedService, ZipkinServer
-from support.collector import export_to
+from interop.harness.zipkin_server import TracedService, ZipkinServer
 from support.configs import proxy_to
+from support.servers.collector import export_to
 
 EDGE = '[gateway]\nname = "edge"\n'
 

@@ -4,10 +4,10 @@ import sqlite3
 
 import pytest
 
-from support.backend import answer
 from support.configs import HELLO, proxy_to
 from support.guards import api_keys, filter_table, key_of, uses
-from support.mock_eureka import instance
+from support.servers.backend import answer
+from support.servers.mock_eureka import instance
 
 KEYS = filter_table("keys", "api_key", api_keys("acme"))
 

@@ -6,14 +6,14 @@ import socket
 from collections.abc import Iterator
 from typing import Any
 
-from support.buffered_socket import BufferedSocket
-from support.client import Exchange
+from support.clients.client import Exchange
+from support.clients.http1_client import Http1Client
 from support.exposition import Metrics
 from support.gateway import Gateway
-from support.http1_client import Http1Client
 from support.logs import Record
-from support.messages import Fields, Response
 from support.ports import Port
+from support.protocol.buffered_socket import BufferedSocket
+from support.protocol.messages import Fields, Response
 from support.waiting import TIMEOUT, wait_until
 
 API = ["status", "routes", "services", "certificates", "apps", "failures", "history"]

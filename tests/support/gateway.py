@@ -10,14 +10,14 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from support.binary import BINARY, SANITIZER_REPORT, environment_for
-from support.buffered_socket import BufferedSocket
 from support.certificates import CertificateAuthority, client_context
-from support.client import Client
-from support.http1_client import Http1Client
-from support.http2_client import Http2Client
+from support.clients.client import Client
+from support.clients.http1_client import Http1Client
+from support.clients.http2_client import Http2Client
 from support.logs import AccessLog, EventLog
-from support.messages import Fields, Response, Truncated
 from support.ports import Port
+from support.protocol.buffered_socket import BufferedSocket
+from support.protocol.messages import Fields, Response, Truncated
 from support.waiting import TIMEOUT, wait_until
 
 

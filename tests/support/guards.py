@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from support.configs import responder
 from support.gateway import Gateway
-from support.messages import Fields, Response
+from support.protocol.messages import Fields, Response
 
 Name = TypeVar("Name")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from support.messages import Response
+from support.protocol.messages import Response
 from support.waiting import wait_until
 
 Record = dict[str, Any]

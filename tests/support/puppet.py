@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from support.binary import BINARY
-from support.client import Client
+from support.clients.client import Client
 from support.gateway import Gateway
 from support.logs import Event
 

@@ -4,10 +4,10 @@ import re
 import textwrap
 from pathlib import Path
 
-from support.backend import Backend
 from support.binary import REPOSITORY
 from support.configs import proxy_to
 from support.gateway import Gateway
+from support.servers.backend import Backend
 
 PLUGIN_FAILED = (500, "plugin_failed")
 

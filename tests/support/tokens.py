@@ -14,8 +14,8 @@ import jwt
 from cryptography.hazmat.primitives.asymmetric import ec, ed448, ed25519, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from support.server_call import ServerCall
-from support.stream_backend import StreamBackend
+from support.servers.server_call import ServerCall
+from support.servers.stream_backend import StreamBackend
 from support.waiting import TIMEOUT, wait_until
 
 SECRET = "a-secret-that-is-long-enough-for-each-of-the-three-hmac-algorithms"

@@ -2,7 +2,7 @@
 
 import time
 
-from support.stream_backend import StreamBackend
+from support.servers.stream_backend import StreamBackend
 
 from ..clients import HeldStreams, ProbeClient
 from ..environment import Environment, addresses

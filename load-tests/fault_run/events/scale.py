@@ -10,7 +10,7 @@ from bisect import bisect
 from dataclasses import dataclass
 from statistics import median
 
-from support.mock_eureka import FULL
+from support.servers.mock_eureka import FULL
 from support.waiting import wait_until
 
 from ..churning_registry import (INSTANCES_PER_SERVICE, POLLS_PER_CYCLE, ChurningRegistry, host_of,

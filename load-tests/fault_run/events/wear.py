@@ -3,8 +3,8 @@
 import time
 from dataclasses import dataclass
 
-from support.mock_eureka import MockEureka, instance
 from support.resources import MIB, descriptor_count, resident_bytes, thread_count
+from support.servers.mock_eureka import MockEureka, instance
 
 from ..environment import Environment
 from ..findings import Finding, none_failed, require

@@ -9,8 +9,8 @@ import pytest
 from support.admin_listener import API, events_of
 from support.binary import BINARY, check_config
 from support.configs import HELLO
-from support.messages import Truncated
 from support.programs import run_program
+from support.protocol.messages import Truncated
 from support.waiting import wait_until
 
 PUBLIC = ["/healthz", "/readyz", "/metrics"]

@@ -3,11 +3,11 @@
 import math
 import time
 
-from support.backend import answer
+from support.clients.held_requests import RequestHolder
+from support.clients.traffic import answers
 from support.configs import HELLO, proxy_to
 from support.control import app
-from support.held_requests import RequestHolder
-from support.traffic import answers
+from support.servers.backend import answer
 from support.waiting import Stopwatch, let_time_pass, wait_until
 
 KEPT_FAILURES, FAILURES_A_SECOND = 100, 20

@@ -7,12 +7,12 @@ import socket
 import pytest
 
 from support.admin_listener import API, AdminListener
-from support.backend import stay_silent
 from support.binary import check_config
 from support.configs import HELLO, proxy_to, responder
 from support.discovery import TO_BILLING
 from support.listeners import listener
-from support.messages import Truncated
+from support.protocol.messages import Truncated
+from support.servers.backend import stay_silent
 from support.waiting import TIMEOUT, Stopwatch, let_time_pass, wait_until
 
 CHECKS = ["/healthz", "/readyz"]

@@ -3,13 +3,13 @@
 import itertools
 
 from support.admin_listener import API, events_of, next_command
-from support.backend import answer
+from support.clients.load import ReconnectingClient, repeating
 from support.configs import HELLO, proxy_to, responder
 from support.discovery import TO_BILLING, start_serving
-from support.load import ReconnectingClient, repeating
-from support.mock_eureka import instance
 from support.programs import h2load_successes
 from support.puppet import HANDLED, TWO_WORKERS, ask, on_each_worker, puppet, script
+from support.servers.backend import answer
+from support.servers.mock_eureka import instance
 from support.waiting import Stopwatch, wait_until
 
 REQUESTS = 400

@@ -6,10 +6,10 @@ import time
 import pytest
 
 from support.admin_listener import events_of, next_command
-from support.backend import answer, stay_silent
+from support.clients.held_requests import RequestHolder
+from support.clients.traffic import answers
 from support.configs import HELLO, proxy_to, responder
-from support.held_requests import RequestHolder
-from support.traffic import answers
+from support.servers.backend import answer, stay_silent
 from support.waiting import Stopwatch, let_time_pass, wait_until
 
 MOST_READERS = 5

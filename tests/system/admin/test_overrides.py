@@ -5,15 +5,15 @@ import subprocess
 
 import pytest
 
-from support.backend import answer
 from support.binary import BINARY, environment_for
+from support.clients.held_requests import RequestHolder
+from support.clients.traffic import answers
 from support.configs import HELLO, proxy_to
 from support.discovery import TO_BILLING, servers_in_use, start_serving, wait_for_servers
-from support.held_requests import RequestHolder
 from support.logs import LogFile
-from support.mock_eureka import instance
 from support.server_lists import split_between
-from support.traffic import answers
+from support.servers.backend import answer
+from support.servers.mock_eureka import instance
 from support.waiting import TIMEOUT, wait_until
 
 OPEN = (503, "breaker_open")

@@ -4,16 +4,16 @@ import re
 import time
 from datetime import datetime
 
-from support.backend import answer
+from support.clients.held_requests import RequestHolder, enqueue
+from support.clients.traffic import answers, eject
 from support.configs import HELLO, proxy_to
 from support.discovery import TO_BILLING, start_serving
-from support.health_endpoint import HealthEndpoint, health
-from support.held_requests import RequestHolder, enqueue
 from support.listeners import listener
-from support.mock_eureka import instance
 from support.puppet import puppet
 from support.server_lists import entry, listing, proxy_to_source, split_between
-from support.traffic import answers, eject
+from support.servers.backend import answer
+from support.servers.health_endpoint import HealthEndpoint, health
+from support.servers.mock_eureka import instance
 from support.waiting import wait_until
 
 

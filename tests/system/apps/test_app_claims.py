@@ -2,11 +2,11 @@
 
 import pytest
 
+from support.clients.held_requests import RequestHolder
 from support.configs import HELLO, responder, server_list
 from support.control import app
-from support.held_requests import RequestHolder
-from support.mock_eureka import instance
 from support.puppet import FILTERED, POOL_FULL, TWO_WORKERS, ask, on_each_worker, plugin, puppet, script
+from support.servers.mock_eureka import instance
 from support.waiting import wait_until
 
 APP_FULL = (503, "app_full")

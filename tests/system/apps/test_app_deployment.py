@@ -2,9 +2,9 @@
 
 import pytest
 
+from support.clients.load import steady_load
 from support.configs import HELLO, responder
 from support.control import app
-from support.load import steady_load
 from support.puppet import TWO_WORKERS, ask, plugin, puppet, script, write_edition
 from support.resources import descriptor_count, thread_count
 from support.waiting import in_background, wait_until

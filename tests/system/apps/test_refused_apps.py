@@ -4,7 +4,7 @@ import pytest
 
 from support.configs import route_to
 from support.guards import filter_table, uses
-from support.mock_eureka import instance
+from support.servers.mock_eureka import instance
 from support.tokens import SECRET
 
 FOLDER = '[gateway]\napps = "apps"\n'

@@ -5,8 +5,9 @@ from email.utils import formatdate
 
 import pytest
 
-from support.backend import answer, send_raw
-from support.cached_site import EXPIRED, FRESH, OBEY_CLIENTS, CachedSite, cache_before, outcomes, texts
+from support.servers.backend import answer, send_raw
+from support.servers.cached_site import (EXPIRED, FRESH, OBEY_CLIENTS, CachedSite, cache_before, outcomes,
+                                         texts)
 from support.waiting import wait_until
 
 MODIFIED = "Mon, 05 Jan 2026 09:00:00 GMT"

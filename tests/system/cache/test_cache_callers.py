@@ -2,9 +2,9 @@
 
 import pytest
 
-from support.backend import answer
 from support.configs import route_to
 from support.guards import api_keys, filter_table, uses
+from support.servers.backend import answer
 
 CACHE = filter_table("recent", "cache", 'ttl = "10m"')
 

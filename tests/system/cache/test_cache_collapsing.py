@@ -3,10 +3,10 @@
 import pytest
 from h2.settings import SettingCodes
 
-from support.cached_site import FRESH, OBEY_CLIENTS, CachedSite, cache_before, outcomes
-from support.held_requests import enqueue
-from support.messages import Truncated
+from support.clients.held_requests import enqueue
+from support.protocol.messages import Truncated
 from support.puppet import TWO_WORKERS, on_each_worker
+from support.servers.cached_site import FRESH, OBEY_CLIENTS, CachedSite, cache_before, outcomes
 from support.waiting import Stopwatch, let_time_pass, wait_until
 
 LONG_COLLAPSE_TIMEOUT = 'collapse_timeout = "1m"'

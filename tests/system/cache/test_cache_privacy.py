@@ -7,16 +7,16 @@ import time
 import jwt
 import pytest
 
-from support.backend import answer
-from support.cached_site import (CACHED, EXPIRED, FRESH, PUBLIC, CachedSite, cache, cache_before, outcomes,
-                                 texts)
 from support.certificates import client_context
+from support.clients.held_requests import enqueue
+from support.clients.http1_client import Http1Client
 from support.configs import proxy_to
 from support.guards import BEHIND_PROXY, filter_table, forwarded_for, uses
-from support.held_requests import enqueue
-from support.http1_client import Http1Client
 from support.listeners import listener
 from support.puppet import puppet, script
+from support.servers.backend import answer
+from support.servers.cached_site import (CACHED, EXPIRED, FRESH, PUBLIC, CachedSite, cache, cache_before,
+                                         outcomes, texts)
 
 SECRET = "a secret of at least thirty-two bytes"
 USERS = ["alice", "bob"]

@@ -4,14 +4,14 @@ import random
 
 import pytest
 
-from support import websocket
 from support.binary import SANITIZED
-from support.cached_site import (CACHED, EXPIRED, FRESH, OBEY_CLIENTS, CachedSite, cache, cache_before,
-                                 outcomes, texts)
-from support.codings import ENCODINGS, LONG_TEXT, TEXT, accepting, compress, decoded, varies_by
 from support.configs import HELLO, proxy_to
+from support.protocol import websocket
+from support.protocol.codings import ENCODINGS, LONG_TEXT, TEXT, accepting, compress, decoded, varies_by
 from support.puppet import puppet, script
 from support.resources import MIB, peak_resident_bytes, resident_bytes
+from support.servers.cached_site import (CACHED, EXPIRED, FRESH, OBEY_CLIENTS, CachedSite, cache,
+                                         cache_before, outcomes, texts)
 
 ONLY_CACHED = {"Cache-Control": "only-if-cached"}
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from support.backend import answer, reset_connection, send_raw, stay_silent
-from support.cached_site import CACHED, EXPIRED, FRESH, CachedSite, cache_before, outcomes, texts
+from support.clients.held_requests import enqueue
 from support.configs import responder
-from support.held_requests import enqueue
+from support.servers.backend import answer, reset_connection, send_raw, stay_silent
+from support.servers.cached_site import CACHED, EXPIRED, FRESH, CachedSite, cache_before, outcomes, texts
 from support.waiting import let_time_pass, wait_until
 
 STALE = 'stale_if_error = "1h"'

@@ -4,13 +4,13 @@ import itertools
 import random
 from collections import Counter
 
-from support.cached_site import cache
-from support.codings import ENCODINGS, TEXT, accepting, compress, decoded
+from support.clients.load import repeating
 from support.configs import proxy_to, server_list
-from support.http1 import format_response
-from support.load import repeating
-from support.messages import Truncated
+from support.protocol.codings import ENCODINGS, TEXT, accepting, compress, decoded
+from support.protocol.http1 import format_response
+from support.protocol.messages import Truncated
 from support.puppet import TWO_WORKERS, on_each_worker
+from support.servers.cached_site import cache
 from support.static_site import files_route
 from support.waiting import wait_until
 

@@ -2,9 +2,9 @@
 
 import signal
 
+from support.clients.held_requests import RequestHolder
 from support.configs import HELLO, proxy_to
 from support.control import app
-from support.held_requests import RequestHolder
 from support.waiting import TIMEOUT, in_background, wait_until
 
 

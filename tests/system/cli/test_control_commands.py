@@ -9,10 +9,10 @@ from datetime import datetime
 import pytest
 
 from support.binary import run_gatehouse
+from support.clients.held_streams import KINDS
+from support.clients.load import ReconnectingClient, repeating
 from support.configs import HELLO, proxy_to, responder
 from support.control import app
-from support.held_streams import KINDS
-from support.load import ReconnectingClient, repeating
 from support.resources import children_of
 from support.waiting import in_background, wait_until
 

@@ -8,7 +8,7 @@ import pytest
 from support.binary import run_gatehouse
 from support.configs import responder, route_to
 from support.guards import api_keys, filter_table, uses
-from support.stream_backend import echo
+from support.servers.stream_backend import echo
 
 URL = 'url = "http://127.0.0.1:3000"'
 TRACE_FIELDS = {"traceparent", "x-b3-traceid", "x-b3-spanid"}

@@ -4,11 +4,11 @@ from collections import Counter
 
 import pytest
 
-from support.backend import answer
 from support.configs import HELLO, responder
 from support.discovery import servers_in_use, start_serving, wait_for_servers
-from support.mock_consul import HEALTH, entry
-from support.mock_eureka import instance
+from support.servers.backend import answer
+from support.servers.mock_consul import HEALTH, entry
+from support.servers.mock_eureka import instance
 from support.waiting import wait_until
 
 EVERYTHING = '[auto_routes]\ninclude = ["*"]\n'

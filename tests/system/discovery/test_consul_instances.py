@@ -4,7 +4,7 @@ import pytest
 
 from support.certificates import server_context
 from support.discovery import TO_BILLING, servers_in_use, shares, start_serving, wait_for_servers
-from support.mock_consul import HEALTH, entry
+from support.servers.mock_consul import HEALTH, entry
 
 MALFORMED = {
     "port in words": {"Port": "many"},

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from support.backend import answer, reset_connection, stay_silent
 from support.certificates import server_context
 from support.configs import HELLO
 from support.discovery import TO_BILLING, servers_in_use, start_serving, wait_for_servers
-from support.mock_consul import HEALTH, consul_table, entry
+from support.servers.backend import answer, reset_connection, stay_silent
+from support.servers.mock_consul import HEALTH, consul_table, entry
 from support.waiting import Stopwatch, let_time_pass, wait_until
 
 JSON = {"Content-Type": "application/json", "X-Consul-Index": "500"}

@@ -8,11 +8,11 @@ import pytest
 from support.certificates import server_context
 from support.configs import HELLO
 from support.discovery import TO_BILLING, servers_in_use, start_serving, wait_for_servers
-from support.mock_consul import entry
-from support.mock_dns import (NO_ERROR, NO_SUCH_NAME, REFUSED, SERVER_FAILURE, MockNameServer, address,
-                              share_a_port)
-from support.mock_eureka import eureka_table, instance
 from support.ports import has_ipv6_loopback
+from support.servers.mock_consul import entry
+from support.servers.mock_dns import (NO_ERROR, NO_SUCH_NAME, REFUSED, SERVER_FAILURE, MockNameServer,
+                                      address, share_a_port)
+from support.servers.mock_eureka import eureka_table, instance
 from support.waiting import let_time_pass, wait_until
 
 NAME = "billing.example.test"

@@ -4,7 +4,7 @@ import pytest
 
 from support.certificates import server_context
 from support.discovery import TO_BILLING, servers_in_use, shares, start_serving, wait_for_servers
-from support.mock_dns import NO_ERROR, NO_SUCH_NAME, SERVER_FAILURE, SRV, address, share_a_port, srv
+from support.servers.mock_dns import NO_ERROR, NO_SUCH_NAME, SERVER_FAILURE, SRV, address, share_a_port, srv
 
 NAME, HOST = "_http._tcp.billing.example.test", "node.example.test"
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from support.backend import answer
 from support.discovery import TO_BILLING, servers_in_use, start_serving, wait_for_servers
-from support.mock_eureka import DELTA, FULL, eureka_table, instance
+from support.servers.backend import answer
+from support.servers.mock_eureka import DELTA, FULL, eureka_table, instance
 from support.waiting import wait_until
 
 

@@ -6,13 +6,13 @@ import json
 
 import pytest
 
-from support.backend import answer, reset_connection, send_raw, stay_silent
 from support.certificates import server_context
 from support.configs import HELLO
 from support.discovery import TO_BILLING, servers_in_use, start_serving
-from support.http1 import format_response
-from support.mock_eureka import FULL, eureka_table, instance
+from support.protocol.http1 import format_response
 from support.resources import MIB
+from support.servers.backend import answer, reset_connection, send_raw, stay_silent
+from support.servers.mock_eureka import FULL, eureka_table, instance
 from support.waiting import Stopwatch, wait_until
 
 JSON = {"Content-Type": "application/json"}

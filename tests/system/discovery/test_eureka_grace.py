@@ -4,7 +4,7 @@ import pytest
 
 from support.configs import HELLO
 from support.discovery import TO_BILLING, servers_in_use, start_serving, wait_for_servers
-from support.mock_eureka import instance
+from support.servers.mock_eureka import instance
 from support.waiting import Stopwatch, let_time_pass
 
 # The sizes of the applications before and after. The first is BILLING, which always vanishes.

@@ -4,8 +4,8 @@ import pytest
 
 from support.certificates import server_context
 from support.discovery import TO_BILLING, servers_in_use, shares, start_serving, wait_for_servers
-from support.mock_dns import address
-from support.mock_eureka import eureka_table, instance, secure_instance
+from support.servers.mock_dns import address
+from support.servers.mock_eureka import eureka_table, instance, secure_instance
 
 MALFORMED = {
     "port in words": {"port": {"$": "many", "@enabled": "true"}},

@@ -6,11 +6,11 @@ import socket
 
 import pytest
 
-from support.backend import answer, stay_silent
 from support.binary import run_gatehouse
 from support.configs import HELLO, proxy_to
 from support.listeners import listener
-from support.mock_eureka import eureka_table
+from support.servers.backend import answer, stay_silent
+from support.servers.mock_eureka import eureka_table
 from support.waiting import Stopwatch, let_time_pass, wait_until
 
 REGISTER = 'register = { listener = "http", host = "edge-1.example.test" }'

@@ -2,12 +2,12 @@
 
 import pytest
 
-from support.backend import stay_silent
 from support.configs import HELLO
 from support.discovery import TO_BILLING, servers_in_use, start_serving, wait_for_servers
-from support.mock_consul import entry
-from support.mock_eureka import FULL, eureka_table, instance
 from support.programs import h2load_successes
+from support.servers.backend import stay_silent
+from support.servers.mock_consul import entry
+from support.servers.mock_eureka import FULL, eureka_table, instance
 from support.waiting import Stopwatch, in_background, wait_until
 
 

@@ -3,8 +3,8 @@
 import json
 
 from support.discovery import TO_BILLING, servers_in_use, start_serving
-from support.mock_consul import entry
-from support.mock_eureka import DELTA, instance
+from support.servers.mock_consul import entry
+from support.servers.mock_eureka import DELTA, instance
 from support.waiting import wait_until
 
 EVERYTHING = '[auto_routes]\ninclude = ["*"]\n'

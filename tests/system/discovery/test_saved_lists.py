@@ -6,12 +6,12 @@ import time
 
 import pytest
 
-from support.backend import stay_silent
 from support.certificates import server_context
 from support.configs import HELLO
 from support.discovery import TO_BILLING, servers_in_use, shares, start_serving, wait_for_servers
-from support.mock_consul import entry
-from support.mock_eureka import instance, secure_instance
+from support.servers.backend import stay_silent
+from support.servers.mock_consul import entry
+from support.servers.mock_eureka import instance, secure_instance
 from support.waiting import Stopwatch, wait_until
 
 DAY = 24 * 3600

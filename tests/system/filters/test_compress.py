@@ -4,11 +4,12 @@ import gzip
 
 import pytest
 
-from support.backend import answer
-from support.codings import COMPRESSED, ENCODINGS, LONG_TEXT, TEXT, accepting, compress, decoded, varies_by
 from support.configs import proxy_to
 from support.programs import curl
+from support.protocol.codings import (COMPRESSED, ENCODINGS, LONG_TEXT, TEXT, accepting, compress, decoded,
+                                      varies_by)
 from support.puppet import puppet, script
+from support.servers.backend import answer
 
 ANY = accepting("gzip, br, zstd")
 

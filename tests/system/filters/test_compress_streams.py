@@ -6,13 +6,14 @@ import zlib
 
 import pytest
 
-from support import websocket
 from support.binary import SANITIZED
-from support.codings import COMPRESSED, ENCODINGS, LONG_TEXT, TEXT, Decoder, accepting, compress, decoded
 from support.configs import HELLO, proxy_to
-from support.grpc_peers import GrpcServer, open_channel
-from support.messages import Truncated
+from support.protocol import websocket
+from support.protocol.codings import (COMPRESSED, ENCODINGS, LONG_TEXT, TEXT, Decoder, accepting, compress,
+                                      decoded)
+from support.protocol.messages import Truncated
 from support.resources import MIB, peak_resident_bytes, resident_bytes
+from support.servers.grpc_peers import GrpcServer, open_channel
 from support.waiting import TIMEOUT, in_background, let_time_pass, wait_until
 
 EVENTS = [b"data: event %06d\n\n" % number for number in range(5)]

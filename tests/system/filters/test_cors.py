@@ -1,8 +1,8 @@
 """The cors filter: preflights, and the fields of every other response."""
 
-from support.backend import answer, reset_connection
 from support.configs import proxy_to, responder
 from support.guards import FORBIDDEN, api_keys, filter_table, guarded, key_of, preflight, uses, verdict
+from support.servers.backend import answer, reset_connection
 
 APP, OTHER = "https://app.example.test", "https://other.test"
 ORIGINS = f'origins = ["{APP}"]'

@@ -1,12 +1,12 @@
 """Which built-in filters a request meets: lists, defaults, exceptions, fallbacks and apps."""
 
-from support import websocket
-from support.backend import answer
 from support.configs import HELLO, proxy_to, responder
 from support.control import app
 from support.guards import (FORBIDDEN, UNAUTHENTICATED, admitted, api_keys, filter_table, key_of, preflight,
                             uses)
+from support.protocol import websocket
 from support.puppet import puppet, script
+from support.servers.backend import answer
 from support.tokens import SECRET, bearer, signer
 
 KEYS = filter_table("keys", "api_key", api_keys("acme"))

@@ -5,12 +5,12 @@ import itertools
 
 import pytest
 
+from support.clients.load import ReconnectingClient, repeating
 from support.configs import responder
 from support.guards import admitted, filter_table, guarded, uses
-from support.load import ReconnectingClient, repeating
 from support.programs import h2load_successes
 from support.puppet import TWO_WORKERS, on_each_worker
-from support.redis_server import RedisServer
+from support.servers.redis_server import RedisServer
 from support.tokens import KeyProvider, bearer, signer
 from support.waiting import wait_until
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from support.backend import answer, echo, reset_connection, send_raw, stay_silent
 from support.configs import proxy_to, server_list
 from support.guards import AUTH_UNAVAILABLE, filter_table, guarded, uses, verdict
 from support.resources import MIB
+from support.servers.backend import answer, echo, reset_connection, send_raw, stay_silent
 
 COPYING = 'copy_headers = ["x-user", "x-roles"]'
 

@@ -5,8 +5,8 @@ import json
 
 import jwt
 
-from support import jose_examples
 from support.guards import guarded, hashed, key_of, verdict, verdicts
+from support.protocol import jose_examples
 from support.tokens import (ANY_AUDIENCE, SECRET, assembled, base64url, bearer, claims, key_set, signer,
                             tampered)
 

@@ -10,7 +10,7 @@ from support.configs import HELLO
 from support.gateway import Gateway
 from support.guards import RATE_LIMITED, admitted, everything_logged, guarded
 from support.puppet import TWO_WORKERS
-from support.redis_server import RedisServer
+from support.servers.redis_server import RedisServer
 from support.waiting import Stopwatch, let_time_pass, wait_until
 
 LONG_REDIS_TIMEOUT = 'redis_timeout = "10s"'

@@ -13,14 +13,14 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from support.http2_client import Http2Client
-from support.lenient_servers import LenientServers
-from support.messages import Truncated
-from support.mock_eureka import instance
-from support.request_plans import ALLOWED_IP, OTHER_IP, draw_batch
-from support.site_files import SiteFiles, check_session
-from support.site_model import SiteModel
-from support.site_plans import AUTOMATIC, DOWN_SERVERS, LIVE_SERVERS, draw_site
+from support.clients.http2_client import Http2Client
+from support.generators.lenient_servers import LenientServers
+from support.generators.request_plans import ALLOWED_IP, OTHER_IP, draw_batch
+from support.generators.site_files import SiteFiles, check_session
+from support.generators.site_model import SiteModel
+from support.generators.site_plans import AUTOMATIC, DOWN_SERVERS, LIVE_SERVERS, draw_site
+from support.protocol.messages import Truncated
+from support.servers.mock_eureka import instance
 from support.waiting import Stopwatch
 
 SECONDS = float(os.environ.get("GATEHOUSE_SECONDS", "0"))

@@ -2,9 +2,9 @@
 
 import pytest
 
-from support.backend import answer
 from support.binary import check_config
 from support.configs import proxy_to, responder
+from support.servers.backend import answer
 from support.waiting import let_time_pass
 
 

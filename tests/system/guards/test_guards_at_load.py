@@ -7,7 +7,7 @@ import pytest
 from support.binary import check_config, run_gatehouse
 from support.configs import HELLO, proxy_to, route_to
 from support.guards import api_keys, filter_table, key_of, uses
-from support.mock_eureka import instance
+from support.servers.mock_eureka import instance
 from support.waiting import wait_until
 
 KEYS = filter_table("keys", "api_key", api_keys("acme"))

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from support.backend import answer
 from support.configs import proxy_to, route_to
 from support.guards import api_keys, filter_table, key_of, uses
-from support.mock_eureka import instance
+from support.servers.backend import answer
+from support.servers.mock_eureka import instance
 
 KEYS = filter_table("keys", "api_key", api_keys("acme"))
 AMBIGUOUS = (400, "ambiguous_path")

@@ -4,12 +4,12 @@ import sqlite3
 
 import pytest
 
-from support.backend import answer
 from support.binary import check_config
 from support.configs import proxy_to, responder, route_to
 from support.guards import BEHIND_PROXY, api_keys, filter_table, key_of, uses
-from support.mock_eureka import instance
 from support.puppet import puppet
+from support.servers.backend import answer
+from support.servers.mock_eureka import instance
 from support.shipped_plugins import lua_plugin
 from support.tokens import SECRET, bearer, signer
 

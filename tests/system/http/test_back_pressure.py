@@ -7,7 +7,7 @@ import pytest
 
 from support.binary import SANITIZED
 from support.configs import HELLO, proxy_to
-from support.http1 import format_head
+from support.protocol.http1 import format_head
 from support.resources import MIB, peak_resident_bytes, resident_bytes
 from support.waiting import TIMEOUT, in_background, let_time_pass, wait_until
 

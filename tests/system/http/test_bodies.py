@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from support.backend import echo, send_raw
 from support.configs import proxy_to
 from support.programs import curl
+from support.servers.backend import echo, send_raw
 
 FRAMING = {"content-length", "transfer-encoding"}
 

@@ -4,8 +4,8 @@ from email.utils import parsedate_to_datetime
 
 import pytest
 
-from support.backend import answer
 from support.configs import proxy_to, responder
+from support.servers.backend import answer
 
 COOKIES = ["a=1; Expires=Wed, 21 Oct 2026 07:28:00 GMT", "b=2", "a=3"]
 ORDERED = [("x-z", "1"), ("accept", "*/*"), ("x-a", "2"), ("x-z", "3"), ("x_under", "4")]

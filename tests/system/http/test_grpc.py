@@ -8,7 +8,7 @@ import grpc
 import pytest
 
 from support.configs import proxy_to
-from support.grpc_peers import DETAILS, GrpcServer, open_channel
+from support.servers.grpc_peers import DETAILS, GrpcServer, open_channel
 from support.waiting import TIMEOUT, let_time_pass
 
 HTTP2 = 'protocol = "http2"\n'

@@ -2,8 +2,8 @@
 
 import pytest
 
+from support.clients.http2_client import CANCEL
 from support.configs import HELLO, proxy_to
-from support.http2_client import CANCEL
 from support.waiting import let_time_pass
 
 GRPC = {"content-type": "application/grpc"}

@@ -2,10 +2,10 @@
 
 import pytest
 
-from support.backend import answer, echo, send_raw
 from support.configs import HELLO, proxy_to
 from support.ports import has_ipv6_loopback
 from support.programs import curl, h2load_successes
+from support.servers.backend import answer, echo, send_raw
 from support.waiting import let_time_pass
 
 CHUNKED_RESPONSE = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nab\r\n1\r\nc\r\n0\r\n\r\n"

@@ -2,11 +2,11 @@
 
 import pytest
 
-from support.backend import answer, echo
+from support.clients.http2_client import PROTOCOL_ERROR
 from support.configs import HELLO, proxy_to
-from support.http2_client import PROTOCOL_ERROR
-from support.messages import Truncated
 from support.programs import curl, h2load_successes, run_program
+from support.protocol.messages import Truncated
+from support.servers.backend import answer, echo
 
 METHOD, SCHEME, AUTHORITY, PATH = GET = [
     (":method", "GET"), (":scheme", "https"), (":authority", "localhost"), (":path", "/")]

@@ -2,14 +2,14 @@
 
 import pytest
 
-from support.backend import echo, stay_silent
-from support.background_client import BackgroundClient
+from support.clients.background_client import BackgroundClient
+from support.clients.http2_client import CANCEL
 from support.configs import HELLO, proxy_to
-from support.http2_client import CANCEL
-from support.http2_frames import (
+from support.protocol.http2_frames import (
     ACK, CONTINUATION, DATA, END_HEADERS, END_STREAM, ENHANCE_YOUR_CALM, GOAWAY, HEADERS, MAX_WINDOW, PING,
     PRIORITY, RST_STREAM, SETTINGS, STREAM_CLOSED, WINDOW_UPDATE, FrameClient, field_block, frame,
     number_frame, request, request_block)
+from support.servers.backend import echo, stay_silent
 from support.waiting import Stopwatch, let_time_pass, wait_until
 
 BUDGET = 4000

@@ -2,11 +2,11 @@
 
 import pytest
 
-from support.backend import answer, send_raw
 from support.configs import HELLO, proxy_to, responder
-from support.messages import Truncated
 from support.programs import curl
+from support.protocol.messages import Truncated
 from support.resources import MIB
+from support.servers.backend import answer, send_raw
 from support.waiting import TIMEOUT, in_background, let_time_pass
 
 

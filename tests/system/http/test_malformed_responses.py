@@ -2,10 +2,10 @@
 
 import pytest
 
-from support.backend import send_raw
+from support.clients.http1_client import Http1Exchange
 from support.configs import proxy_to
-from support.http1_client import Http1Exchange
-from support.messages import Truncated
+from support.protocol.messages import Truncated
+from support.servers.backend import send_raw
 
 OK = b"HTTP/1.1 200 OK\r\n"
 

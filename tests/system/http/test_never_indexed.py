@@ -3,11 +3,11 @@
 import pytest
 from hpack import Decoder, Encoder, NeverIndexedHeaderTuple
 
-from support.cached_site import cache_before
 from support.configs import proxy_to, server_list
-from support.frame_backend import HTTP2, OK, FrameBackend
 from support.guards import filter_table, uses
-from support.http2_frames import DATA, END_HEADERS, END_STREAM, HEADERS, FrameClient, frame, request
+from support.protocol.http2_frames import DATA, END_HEADERS, END_STREAM, HEADERS, FrameClient, frame, request
+from support.servers.cached_site import cache_before
+from support.servers.frame_backend import HTTP2, OK, FrameBackend
 
 LAST = END_HEADERS | END_STREAM
 # nghttp2 marks a short cookie of its own accord.

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.messages import Truncated
+from support.protocol.messages import Truncated
 from support.waiting import let_time_pass
 
 TRAILERS = [("x-checksum", "abc"), ("x-note", "one"), ("x-note", "two")]

@@ -9,9 +9,9 @@ import random
 import traceback
 
 from support.certificates import server_context
-from support.exchange_plans import Fault, draw_plan
-from support.http2_client import Http2Client, Http2Stream
-from support.messages import Truncated
+from support.clients.http2_client import Http2Client, Http2Stream
+from support.generators.exchange_plans import Fault, draw_plan
+from support.protocol.messages import Truncated
 from support.resources import descriptor_count
 from support.waiting import TIMEOUT, in_background, let_time_pass, wait_until
 

@@ -5,9 +5,9 @@ import random
 import pytest
 
 from support.configs import proxy_to
-from support.file_servers import nghttpd, nginx
 from support.programs import curl, h2load_successes, run_program
 from support.resources import MIB
+from support.servers.file_servers import nghttpd, nginx
 
 CONTENT = random.Random(1).randbytes(1_000_000)
 

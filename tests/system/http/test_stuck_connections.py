@@ -8,10 +8,10 @@ import struct
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from support.backend import stay_silent
 from support.certificates import client_context
 from support.configs import HELLO, proxy_to
-from support.in_transit import bytes_in_the_kernel
+from support.protocol.in_transit import bytes_in_the_kernel
+from support.servers.backend import stay_silent
 from support.waiting import wait_until
 
 

@@ -5,10 +5,10 @@ import signal
 
 import pytest
 
-from support import http1, websocket
 from support.certificates import server_context
 from support.configs import HELLO, proxy_to
-from support.messages import Truncated
+from support.protocol import http1, websocket
+from support.protocol.messages import Truncated
 from support.waiting import let_time_pass, wait_until
 
 ENABLE_CONNECT_PROTOCOL = 8

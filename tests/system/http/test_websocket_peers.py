@@ -8,8 +8,8 @@ import websockets
 from websockets.frames import Close, Opcode
 from websockets.uri import parse_uri
 
-from support import websocket
 from support.certificates import client_context, server_context
+from support.protocol import websocket
 from support.waiting import TIMEOUT
 
 try:

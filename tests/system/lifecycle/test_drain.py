@@ -4,9 +4,9 @@ import signal
 
 import pytest
 
+from support.clients.http2_client import NO_ERROR
 from support.configs import HELLO, proxy_to
-from support.http2_client import NO_ERROR
-from support.messages import Truncated
+from support.protocol.messages import Truncated
 from support.waiting import Stopwatch, wait_until
 
 HIGHEST_STREAM_ID = 2**31 - 1

@@ -4,12 +4,12 @@ import shutil
 
 import pytest
 
-from support.backend import answer, reset_connection
 from support.binary import SANITIZED
 from support.configs import HELLO, proxy_to, responder
-from support.mock_eureka import instance
 from support.puppet import puppet
 from support.resources import MIB, descriptor_count, resident_bytes, thread_count
+from support.servers.backend import answer, reset_connection
+from support.servers.mock_eureka import instance
 from support.waiting import Stopwatch, wait_until
 
 OLD, NEW = responder("old", 'path = "/**"'), responder("new", 'path = "/**"')

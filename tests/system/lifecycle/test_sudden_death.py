@@ -9,13 +9,13 @@ import shutil
 import pytest
 
 from support.certificates import client_context
+from support.clients.http1_client import Http1Client
+from support.clients.load import repeating
 from support.control import app
 from support.discovery import TO_BILLING
-from support.http1_client import Http1Client
 from support.listeners import listener
-from support.load import repeating
-from support.mock_eureka import instance
 from support.puppet import puppet, write_edition
+from support.servers.mock_eureka import instance
 from support.waiting import Stopwatch, let_time_pass
 
 ROUNDS = 10

@@ -7,24 +7,24 @@ import socket
 
 import pytest
 
-from support.backend import answer
-from support.buffered_socket import BufferedSocket
 from support.certificates import client_context
+from support.clients.held_streams import KINDS
+from support.clients.http1_client import Http1Client
+from support.clients.load import ReconnectingClient, repeating
+from support.clients.traffic import answers
 from support.configs import HELLO, proxy_to, responder
 from support.control import app
 from support.discovery import TO_BILLING, start_serving
-from support.held_streams import KINDS
-from support.http1_client import Http1Client
 from support.installation import RUN_GATEHOUSE
 from support.listeners import TLS_VERSIONS, listener
-from support.load import ReconnectingClient, repeating
-from support.messages import Truncated
-from support.mock_consul import entry
-from support.mock_dns import address, srv
-from support.mock_eureka import instance
+from support.protocol.buffered_socket import BufferedSocket
+from support.protocol.messages import Truncated
 from support.puppet import TWO_WORKERS, ask, puppet, write_edition
 from support.resources import descriptor_count
-from support.traffic import answers
+from support.servers.backend import answer
+from support.servers.mock_consul import entry
+from support.servers.mock_dns import address, srv
+from support.servers.mock_eureka import instance
 from support.waiting import TIMEOUT, wait_until
 
 OLD, NEW = responder("old", 'path = "/**"'), responder("new", 'path = "/**"')

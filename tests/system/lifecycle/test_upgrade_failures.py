@@ -7,10 +7,10 @@ import subprocess
 import pytest
 
 from support.binary import BINARY
+from support.clients.load import ReconnectingClient, repeating
 from support.configs import responder
 from support.control import app
 from support.listeners import listener
-from support.load import ReconnectingClient, repeating
 from support.resources import children_of, descriptor_count
 from support.waiting import TIMEOUT, in_background, let_time_pass, wait_until
 

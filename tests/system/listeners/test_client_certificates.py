@@ -7,12 +7,12 @@ import pytest
 
 from support.binary import check_config
 from support.certificates import CertificateAuthority, client_context
+from support.clients.http1_client import Http1Client
+from support.clients.http2_client import Http2Client
 from support.configs import HELLO, proxy_to, responder
-from support.http1_client import Http1Client
-from support.http2_client import Http2Client
 from support.listeners import TLS_VERSIONS, listener
-from support.messages import Truncated
 from support.programs import curl
+from support.protocol.messages import Truncated
 from support.waiting import wait_until
 
 KEYS = ["subject", "issuer", "common_name", "names", "fingerprint"]

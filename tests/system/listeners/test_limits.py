@@ -1,8 +1,8 @@
 """The [limits] table and max_body: what a client may send, and how long it may take."""
 
-from support.backend import echo
+from support.clients.http2_client import NO_ERROR
 from support.configs import HELLO, proxy_to
-from support.http2_client import NO_ERROR
+from support.servers.backend import echo
 from support.waiting import Stopwatch, let_time_pass
 
 

@@ -2,14 +2,14 @@
 
 import pytest
 
-from support.backend import echo
 from support.binary import check_config
+from support.clients.http1_client import Http1Client
+from support.clients.http2_client import NO_ERROR, Http2Client
 from support.configs import HELLO, proxy_to
-from support.http1_client import Http1Client
-from support.http2_client import NO_ERROR, Http2Client
-from support.http2_frames import PREFACE, SETTINGS, frame
 from support.listeners import any_hostname_context, listener
 from support.programs import curl, h2load_successes
+from support.protocol.http2_frames import PREFACE, SETTINGS, frame
+from support.servers.backend import echo
 from support.waiting import let_time_pass
 
 

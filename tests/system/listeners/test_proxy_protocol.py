@@ -8,13 +8,13 @@ import struct
 import pytest
 
 from support.binary import check_config
-from support.buffered_socket import BufferedSocket
 from support.certificates import client_context
+from support.clients.http1_client import Http1Client
+from support.clients.http2_client import Http2Client
 from support.configs import HELLO, proxy_to, responder
-from support.http1_client import Http1Client
-from support.http2_client import Http2Client
 from support.listeners import listener
 from support.programs import curl
+from support.protocol.buffered_socket import BufferedSocket
 from support.waiting import let_time_pass
 
 SIGNATURE = b"\r\n\r\n\0\r\nQUIT\n"

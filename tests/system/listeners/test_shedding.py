@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from support.binary import SANITIZED
+from support.clients.http2_client import NO_ERROR
 from support.configs import HELLO, proxy_to
-from support.http2_client import NO_ERROR
 from support.resources import MIB, peak_resident_bytes, resident_bytes
 from support.waiting import Stopwatch, let_time_pass
 

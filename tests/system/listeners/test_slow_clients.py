@@ -4,10 +4,10 @@ import contextlib
 
 import pytest
 
-from support.background_client import BackgroundClient
+from support.clients.background_client import BackgroundClient
 from support.configs import HELLO, proxy_to
-from support.http1 import format_head
-from support.http2_frames import (
+from support.protocol.http1 import format_head
+from support.protocol.http2_frames import (
     DATA, DEFAULT_WINDOW, END_STREAM, GOAWAY, HEADERS, MAX_WINDOW, RST_STREAM, WINDOW_UPDATE, FrameClient,
     field_block, frame, number_frame, request, request_block)
 from support.resources import MIB

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from support.certificates import client_context
+from support.clients.http1_client import Http1Client
 from support.configs import HELLO, responder
-from support.http1_client import Http1Client
 from support.programs import curl, run_program
 from support.waiting import TIMEOUT
 

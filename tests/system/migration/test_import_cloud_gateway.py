@@ -2,9 +2,9 @@
 
 import pytest
 
-from support.backend import answer
 from support.binary import REPOSITORY, check_config
 from support.importing import cloud_gateway, import_files, import_text
+from support.servers.backend import answer
 
 # The pattern, the filters, a request, and what the backend is asked for.
 PATHS = [

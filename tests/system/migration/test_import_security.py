@@ -8,7 +8,7 @@ import pytest
 
 from support.binary import run_gatehouse
 from support.certificates import client_context
-from support.http1_client import Http1Client
+from support.clients.http1_client import Http1Client
 from support.importing import cloud_gateway, import_text
 from support.tokens import SECRET, KeyProvider, bearer, signer
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from support.backend import answer
 from support.binary import REPOSITORY, check_config
 from support.importing import import_files, import_text
-from support.mock_eureka import instance
+from support.servers.backend import answer
+from support.servers.mock_eureka import instance
 
 
 @pytest.mark.parametrize("settings, pattern, request_path, forwarded, prefix", [

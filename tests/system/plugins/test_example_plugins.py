@@ -3,10 +3,10 @@
 import re
 import shutil
 
-from support.backend import answer
 from support.binary import BINARY, REPOSITORY, check_config
+from support.clients.held_requests import RequestHolder
 from support.configs import proxy_to, server_list
-from support.held_requests import RequestHolder
+from support.servers.backend import answer
 from support.shipped_plugins import PLUGIN_FAILED
 from support.waiting import wait_until
 

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from support.backend import answer, echo
 from support.configs import server_list
+from support.servers.backend import answer, echo
 from support.shipped_plugins import PLUGIN_FAILED, lua_plugin, manual_example, manual_section, start_script
 
 

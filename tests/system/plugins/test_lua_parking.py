@@ -2,9 +2,9 @@
 
 import pytest
 
-from support.backend import answer
+from support.clients.held_requests import RequestHolder
 from support.configs import server_list
-from support.held_requests import RequestHolder
+from support.servers.backend import answer
 from support.shipped_plugins import PLUGIN_FAILED, start_script
 
 

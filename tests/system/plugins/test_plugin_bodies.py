@@ -5,13 +5,13 @@ import random
 
 import pytest
 
-from support import websocket
-from support.backend import answer, echo
 from support.configs import proxy_to
-from support.messages import Truncated
+from support.protocol import websocket
+from support.protocol.messages import Truncated
 from support.puppet import (FILTERED, HANDLED, INVALID, PLUGIN_FAILED, TOO_LARGE, TWO_WORKERS, ask,
                             on_each_worker, puppet, script)
 from support.resources import MIB
+from support.servers.backend import answer, echo
 from support.waiting import let_time_pass
 
 LARGE = random.Random(1).randbytes(300_000)

@@ -2,9 +2,9 @@
 
 import pytest
 
-from support.backend import answer
 from support.configs import proxy_to, responder
 from support.puppet import FILTERED, HANDLED, PLUGIN_FAILED, puppet, script
+from support.servers.backend import answer
 
 
 def marker(name, *keys, file="parking"):

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from support.backend import send_raw
 from support.configs import proxy_to
 from support.puppet import FILTERED, PLUGIN_FAILED, puppet, script
+from support.servers.backend import send_raw
 from support.waiting import TIMEOUT, wait_until
 
 HEADERS = Path(__file__).parents[3] / "plugins/include"

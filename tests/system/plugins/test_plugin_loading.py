@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from support.backend import echo
 from support.binary import check_config, run_gatehouse
 from support.configs import HELLO, proxy_to, responder
 from support.puppet import HANDLED, TWO_WORKERS, ask, library, plugin, puppet
 from support.server_lists import proxy_to_source
+from support.servers.backend import echo
 from support.waiting import wait_until
 
 SERVICE = '[services.s]\nservers = ["127.0.0.1:8081"]\n'

@@ -2,9 +2,9 @@
 
 import pytest
 
-from support.backend import answer
 from support.configs import proxy_to, server_list
 from support.puppet import FILTERED, INVALID, PLUGIN_FAILED, TWO_WORKERS, ask, on_each_worker, puppet, script
+from support.servers.backend import answer
 
 GH_CONFIG, GH_PATH, GH_HOST, GH_STATUS, GH_CHUNK, GH_SERVER_CHOSEN = 1, 21, 23, 40, 50, 76
 PLACEMENTS = {

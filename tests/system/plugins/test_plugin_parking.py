@@ -2,10 +2,10 @@
 
 import pytest
 
-from support.backend import answer, stay_silent
+from support.clients.held_requests import RequestHolder
 from support.configs import HELLO, proxy_to, responder, server_list
-from support.held_requests import RequestHolder
 from support.puppet import FILTERED, HANDLED, INVALID, Latch, ask, puppet, script
+from support.servers.backend import answer, stay_silent
 from support.waiting import Stopwatch, wait_until
 
 MOST_FIBERS = 8192

@@ -2,13 +2,13 @@
 
 import pytest
 
-from support.backend import answer, stay_silent
+from support.clients.held_requests import RequestHolder
+from support.clients.traffic import NO_RETRY_OR_BREAKER, answers, wait_until_served_by
 from support.configs import HELLO, proxy_to
-from support.health_endpoint import HealthEndpoint
-from support.held_requests import RequestHolder
 from support.puppet import TWO_WORKERS, plugin
 from support.server_lists import ServerFile, entry, listing, proxy_to_source
-from support.traffic import NO_RETRY_OR_BREAKER, answers, wait_until_served_by
+from support.servers.backend import answer, stay_silent
+from support.servers.health_endpoint import HealthEndpoint
 from support.waiting import wait_until
 
 LISTED = 'discovery = { plugin = "fleet", refresh = "20ms" }\n'

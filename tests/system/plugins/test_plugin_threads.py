@@ -4,14 +4,14 @@ import re
 
 import pytest
 
-from support.backend import echo
+from support.clients.held_requests import enqueue
+from support.clients.load import steady_load
 from support.configs import HELLO, proxy_to, responder
-from support.held_requests import enqueue
-from support.load import steady_load
 from support.programs import h2load_successes
 from support.puppet import (CANCELLED, FILTERED, HANDLED, POOL_FULL, TWO_WORKERS, ask, on_each_worker, puppet,
                             script, write_edition)
 from support.resources import thread_count
+from support.servers.backend import echo
 from support.waiting import let_time_pass, wait_until
 
 SINGLE = "instances = 1"

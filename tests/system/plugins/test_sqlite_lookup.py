@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from support.binary import check_config
+from support.clients.held_requests import enqueue
 from support.configs import HELLO, proxy_to
-from support.held_requests import enqueue
 from support.shipped_plugins import PLUGIN_FAILED, manual_example
 from support.waiting import TIMEOUT, wait_until
 

@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from support.backend import stay_silent
+from support.clients.traffic import answers, eject
 from support.configs import proxy_to, responder
-from support.traffic import answers, eject
+from support.servers.backend import stay_silent
 from support.waiting import Stopwatch, let_time_pass
 
 TIMED_OUT = (504, "attempt_timeout")

@@ -2,8 +2,8 @@
 
 import pytest
 
-from support.backend import answer, reset_connection
 from support.configs import proxy_to, server_list
+from support.servers.backend import answer, reset_connection
 from support.waiting import let_time_pass, wait_until
 
 OPEN_FOR = 1.0

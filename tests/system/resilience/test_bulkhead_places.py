@@ -2,9 +2,9 @@
 
 import pytest
 
-from support.backend import answer
+from support.clients.held_requests import FULL, RequestHolder, assert_bulkhead_capacity, enqueue
 from support.configs import proxy_to, responder
-from support.held_requests import FULL, RequestHolder, assert_bulkhead_capacity, enqueue
+from support.servers.backend import answer
 
 SHARED = '[defaults.routes]\nbulkhead = "one"\n[bulkheads.one]\nmax_concurrent = 1\nqueue = 1\n'
 UPGRADE = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13",

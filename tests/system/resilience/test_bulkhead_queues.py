@@ -5,9 +5,9 @@ import signal
 
 import pytest
 
-from support.backend import echo
+from support.clients.held_requests import FULL, RequestHolder, assert_bulkhead_capacity, enqueue
 from support.configs import proxy_to, responder
-from support.held_requests import FULL, RequestHolder, assert_bulkhead_capacity, enqueue
+from support.servers.backend import echo
 from support.waiting import TIMEOUT, Stopwatch, in_background, let_time_pass, wait_until
 
 TWO_WORKERS = "[gateway]\nworkers = 2\n"

@@ -10,9 +10,9 @@ from collections import Counter
 
 import pytest
 
-from support.backend import answer
+from support.clients.held_requests import FULL, RequestHolder, assert_bulkhead_capacity, enqueue
 from support.configs import proxy_to, server_list
-from support.held_requests import FULL, RequestHolder, assert_bulkhead_capacity, enqueue
+from support.servers.backend import answer
 from support.waiting import TIMEOUT, in_background, let_time_pass, wait_until
 
 SEED = os.environ.get("GATEHOUSE_SEED", "1")

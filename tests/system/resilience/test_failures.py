@@ -2,8 +2,8 @@
 
 import pytest
 
-from support.backend import answer, reset_connection, send_raw, stay_silent
 from support.configs import HELLO, proxy_to
+from support.servers.backend import answer, reset_connection, send_raw, stay_silent
 
 NAMED_EDGE = '[gateway]\nname = "edge"\n'
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from support.backend import answer, echo, reset_connection, send_raw, stay_silent
 from support.configs import proxy_to, responder
-from support.messages import Truncated
+from support.protocol.messages import Truncated
+from support.servers.backend import answer, echo, reset_connection, send_raw, stay_silent
 
 FALLS_BACK = 'fallback = "spare"\n'
 CANNED = responder("spare")

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from support.backend import answer, echo, reset_connection
 from support.configs import proxy_to
-from support.in_transit import bytes_in_the_kernel, stop_arrivals
+from support.protocol.in_transit import bytes_in_the_kernel, stop_arrivals
+from support.servers.backend import answer, echo, reset_connection
 from support.waiting import wait_until
 
 

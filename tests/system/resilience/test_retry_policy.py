@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from support.backend import answer, echo, reset_connection
+from support.clients.traffic import answers, eject
 from support.configs import HELLO, proxy_to, responder
-from support.traffic import answers, eject
+from support.servers.backend import answer, echo, reset_connection
 from support.waiting import let_time_pass, wait_until
 
 ON_503 = "retry.statuses = [503]\n"

@@ -2,9 +2,9 @@
 
 import pytest
 
-from support.backend import stay_silent
 from support.configs import HELLO, proxy_to
-from support.messages import Truncated
+from support.protocol.messages import Truncated
+from support.servers.backend import stay_silent
 from support.waiting import Stopwatch, let_time_pass
 
 

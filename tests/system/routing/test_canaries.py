@@ -4,11 +4,11 @@ from collections import Counter
 
 import pytest
 
-from support.backend import answer, echo, reset_connection
+from support.clients.held_requests import RequestHolder
+from support.clients.traffic import answers
 from support.configs import responder
-from support.held_requests import RequestHolder
 from support.server_lists import entry, listing, split_between
-from support.traffic import answers
+from support.servers.backend import answer, echo, reset_connection
 from support.waiting import wait_until
 
 STAYS_OPEN = 'breaker = { min_requests = 4, window = "1m", open_for = "5m" }\n'

@@ -4,8 +4,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from support.backend import answer
 from support.configs import proxy_to, responder
+from support.servers.backend import answer
 
 EDITS = {
     "set": ('set = { x-a = "new" }', ["new"], ["new"]),

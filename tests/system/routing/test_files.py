@@ -11,8 +11,8 @@ from h2.settings import SettingCodes
 
 from support.binary import SANITIZED
 from support.configs import proxy_to
-from support.messages import Truncated
 from support.programs import curl
+from support.protocol.messages import Truncated
 from support.resources import MIB, peak_resident_bytes, resident_bytes
 from support.static_site import files_route, write_files
 from support.waiting import wait_until

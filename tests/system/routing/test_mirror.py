@@ -4,12 +4,12 @@ import random
 
 import pytest
 
-from support import websocket
-from support.backend import answer, echo, reset_connection, send_raw, stay_silent
-from support.cached_site import FRESH, cache
+from support.clients.traffic import answers, assert_share
 from support.configs import proxy_to, server_list
+from support.protocol import websocket
 from support.puppet import TWO_WORKERS, on_each_worker, puppet, script
-from support.traffic import answers, assert_share
+from support.servers.backend import answer, echo, reset_connection, send_raw, stay_silent
+from support.servers.cached_site import FRESH, cache
 from support.waiting import wait_until
 
 BODY = random.Random(1).randbytes(64 * 1024)

@@ -4,8 +4,8 @@ from urllib.parse import urljoin
 
 import pytest
 
-from support.backend import answer
 from support.configs import proxy_to, route_to
+from support.servers.backend import answer
 
 UNTOUCHED_TARGETS = [
     "/find?q=red%20hat&r=a+b&s=c%2Bd&t=x=y&q=2", "/map?box=1;2;3", "/cars;colour=red/list", "/open/a//b",

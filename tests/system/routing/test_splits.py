@@ -2,9 +2,9 @@
 
 import pytest
 
-from support.held_requests import RequestHolder, assert_bulkhead_capacity
+from support.clients.held_requests import RequestHolder, assert_bulkhead_capacity
+from support.clients.traffic import answers, answers_to, assert_share, wait_until_served_by
 from support.server_lists import ServerFile, entry, listing, split_between
-from support.traffic import answers, answers_to, assert_share, wait_until_served_by
 
 STICKY = 'sticky = "cookie:sid"\n'
 CALLERS = 300

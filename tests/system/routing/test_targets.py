@@ -2,8 +2,8 @@
 
 import pytest
 
-from support.backend import answer, stay_silent
 from support.configs import proxy_to
+from support.servers.backend import answer, stay_silent
 
 
 def test_respond_sends_its_status_headers_and_body(gateway, protocol):

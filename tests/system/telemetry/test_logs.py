@@ -6,11 +6,11 @@ from datetime import datetime, timezone
 
 import pytest
 
-from support.backend import answer, reset_connection
 from support.binary import run_gatehouse
 from support.configs import HELLO, proxy_to
 from support.logs import TEXT_EVENT, AccessLog, EventLog
 from support.programs import h2load_successes
+from support.servers.backend import answer, reset_connection
 from support.waiting import let_time_pass
 from support.waiting import wait_until
 

@@ -2,14 +2,14 @@
 
 import math
 
-from support.backend import answer, echo, reset_connection
 from support.certificates import Certificate
+from support.clients.held_requests import RequestHolder
+from support.clients.traffic import answers
 from support.configs import HELLO, proxy_to, responder
-from support.held_requests import RequestHolder
 from support.listeners import listener
-from support.mock_eureka import instance
 from support.server_lists import split_between
-from support.traffic import answers
+from support.servers.backend import answer, echo, reset_connection
+from support.servers.mock_eureka import instance
 from support.waiting import Stopwatch, let_time_pass
 
 ALL = {"route": "all", "arm": "", "service": "app"}

@@ -8,24 +8,24 @@ import time
 
 import pytest
 
-from support.backend import answer
 from support.binary import REPOSITORY
+from support.clients.held_requests import RequestHolder, enqueue
+from support.clients.traffic import answers, eject
 from support.configs import HELLO, proxy_to
 from support.control import app
 from support.discovery import TO_BILLING, start_serving
 from support.exposition import PREFIX
 from support.guards import guarded
-from support.health_endpoint import HealthEndpoint, health
-from support.held_requests import RequestHolder, enqueue
 from support.listeners import listener
 from support.log_pipe import StalledPipe
-from support.mock_eureka import instance
 from support.programs import h2load_successes
 from support.puppet import FILTERED, HANDLED, puppet, script
 from support.resources import descriptor_count, resident_bytes, thread_count
 from support.server_lists import split_between
+from support.servers.backend import answer
+from support.servers.health_endpoint import HealthEndpoint, health
+from support.servers.mock_eureka import instance
 from support.tokens import KeyProvider, signer
-from support.traffic import answers, eject
 from support.waiting import wait_until
 
 SENSITIVE_BREAKER = 'breaker = { min_requests = 2, window = "5m", open_for = "5m" }'

@@ -2,13 +2,13 @@
 
 import pytest
 
-from support.backend import answer, reset_connection, send_raw, stay_silent
 from support.binary import SANITIZED, check_config
-from support.collector import PATHS, export_to, payload_of
+from support.clients.traffic import answers
 from support.configs import HELLO
 from support.programs import h2load_successes
 from support.resources import MIB, resident_bytes
-from support.traffic import answers
+from support.servers.backend import answer, reset_connection, send_raw, stay_silent
+from support.servers.collector import PATHS, export_to, payload_of
 from support.waiting import wait_until
 
 BATCH = 5000

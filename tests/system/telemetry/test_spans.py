@@ -6,10 +6,10 @@ import time
 
 import pytest
 
-from support.backend import answer
+from support.clients.held_requests import RequestHolder
+from support.clients.traffic import assert_share
 from support.configs import HELLO, proxy_to, responder
-from support.held_requests import RequestHolder
-from support.traffic import assert_share
+from support.servers.backend import answer
 
 TRACE, SPAN = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
 SAMPLED = {"traceparent": f"00-{TRACE}-{SPAN}-01"}

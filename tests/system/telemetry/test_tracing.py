@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from support.backend import answer
 from support.configs import HELLO, proxy_to
+from support.servers.backend import answer
 
 TRACE, SHORT_TRACE, SPAN = "4bf92f3577b34da6a3ce929d0e0e4736", "a3ce929d0e0e4736", "00f067aa0ba902b7"
 OTHER_TRACE = "1" * 32

@@ -2,13 +2,13 @@
 
 import pytest
 
-from support.cancelled_downloads import assert_cancelled_downloads_spare_their_neighbour
 from support.certificates import server_context
+from support.clients.cancelled_downloads import assert_cancelled_downloads_spare_their_neighbour
+from support.clients.http2_client import NO_ERROR, REFUSED_STREAM
 from support.configs import proxy_to
-from support.frame_backend import HTTP2
-from support.http2_client import NO_ERROR, REFUSED_STREAM
-from support.messages import Truncated
+from support.protocol.messages import Truncated
 from support.resources import MIB
+from support.servers.frame_backend import HTTP2
 from support.waiting import TIMEOUT, in_background, wait_until
 
 

@@ -8,8 +8,8 @@ import pytest
 from support.binary import check_config
 from support.certificates import CertificateAuthority, server_context
 from support.configs import proxy_to
-from support.messages import Truncated
-from support.stream_backend import echo
+from support.protocol.messages import Truncated
+from support.servers.stream_backend import echo
 from support.waiting import wait_until
 
 

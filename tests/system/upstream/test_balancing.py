@@ -4,9 +4,9 @@ import time
 from collections import Counter
 from types import SimpleNamespace
 
-from support.backend import answer, reset_connection, stay_silent
+from support.clients.traffic import NO_RETRY_OR_BREAKER, answers, eject
 from support.configs import proxy_to
-from support.traffic import NO_RETRY_OR_BREAKER, answers, eject
+from support.servers.backend import answer, reset_connection, stay_silent
 from support.waiting import wait_until
 
 

@@ -4,12 +4,12 @@ from collections import Counter
 
 import pytest
 
-from support.backend import answer
+from support.clients.held_requests import RequestHolder
+from support.clients.traffic import answers, assert_share, balance, wait_until_served_by
 from support.configs import proxy_to
-from support.health_endpoint import HealthEndpoint, health
-from support.held_requests import RequestHolder
 from support.server_lists import ServerFile, proxy_to_source
-from support.traffic import answers, assert_share, balance, wait_until_served_by
+from support.servers.backend import answer
+from support.servers.health_endpoint import HealthEndpoint, health
 from support.waiting import let_time_pass, wait_until
 
 VERY_SLOW_START = 'slow_start = "1h"\n'

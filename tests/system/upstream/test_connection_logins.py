@@ -2,10 +2,10 @@
 
 import pytest
 
-from support.backend import answer, reset_connection
-from support.cached_site import cache_before
 from support.configs import proxy_to, server_list
 from support.guards import filter_table, uses
+from support.servers.backend import answer, reset_connection
+from support.servers.cached_site import cache_before
 from support.shipped_plugins import start_script
 from support.waiting import wait_until
 

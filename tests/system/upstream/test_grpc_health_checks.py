@@ -7,7 +7,7 @@ import grpc
 import pytest
 
 from support.configs import proxy_to
-from support.grpc_peers import open_channel
+from support.servers.grpc_peers import open_channel
 from support.waiting import TIMEOUT
 
 # Encoded HealthCheckResponse messages.

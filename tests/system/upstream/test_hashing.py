@@ -2,9 +2,9 @@
 
 import pytest
 
+from support.clients.traffic import answers, answers_to, assert_share, balance
 from support.configs import proxy_to
 from support.server_lists import ServerFile, entry, listing, proxy_to_source
-from support.traffic import answers, answers_to, assert_share, balance
 from support.waiting import wait_until
 
 BY_COOKIE = balance("hash")

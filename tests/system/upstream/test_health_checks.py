@@ -4,13 +4,13 @@ import contextlib
 
 import pytest
 
-from support.backend import answer, reset_connection, send_raw, stay_silent
 from support.certificates import server_context
+from support.clients.traffic import NO_RETRY_OR_BREAKER, answers, wait_until_served_by
 from support.configs import HELLO, proxy_to
-from support.health_endpoint import HealthEndpoint, health
-from support.messages import Truncated
+from support.protocol.messages import Truncated
 from support.server_lists import ServerFile, proxy_to_source
-from support.traffic import NO_RETRY_OR_BREAKER, answers, wait_until_served_by
+from support.servers.backend import answer, reset_connection, send_raw, stay_silent
+from support.servers.health_endpoint import HealthEndpoint, health
 from support.waiting import Stopwatch
 
 TWO_WORKERS = "[gateway]\nworkers = 2\n"

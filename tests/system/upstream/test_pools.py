@@ -1,7 +1,7 @@
 """Connections to backends are reused, bounded and retired."""
 
-from support.backend import answer
 from support.configs import proxy_to
+from support.servers.backend import answer
 from support.waiting import wait_until
 
 

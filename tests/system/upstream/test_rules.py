@@ -4,12 +4,12 @@ from collections import Counter
 
 import pytest
 
-from support.backend import answer, reset_connection
+from support.clients.held_requests import RequestHolder
+from support.clients.traffic import NO_RETRY_OR_BREAKER, RULES, answers, assert_share, balance, eject
 from support.configs import proxy_to
-from support.health_endpoint import HealthEndpoint, health
-from support.held_requests import RequestHolder
 from support.server_lists import entry, listing, proxy_to_source
-from support.traffic import NO_RETRY_OR_BREAKER, RULES, answers, assert_share, balance, eject
+from support.servers.backend import answer, reset_connection
+from support.servers.health_endpoint import HealthEndpoint, health
 from support.waiting import let_time_pass, wait_until
 
 every_rule = pytest.mark.parametrize("rule", RULES)

@@ -1,7 +1,7 @@
 """When a caller leaves a backend connection that has said nothing, SETTINGS ask whether it is alive."""
 
 from support.configs import proxy_to
-from support.http2_frames import (
+from support.protocol.http2_frames import (
     ACK, END_HEADERS, END_STREAM, HEADERS, PREFACE, SETTINGS, field_block, frame, read_frame)
 from support.waiting import let_time_pass
 

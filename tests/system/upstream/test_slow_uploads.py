@@ -2,9 +2,9 @@
 
 import pytest
 
-from support import websocket
-from support.backend import echo
 from support.configs import proxy_to
+from support.protocol import websocket
+from support.servers.backend import echo
 from support.waiting import Stopwatch, let_time_pass, wait_until
 
 # Seconds for which any upload may hold a connection.

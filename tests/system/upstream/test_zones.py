@@ -2,11 +2,11 @@
 
 import pytest
 
-from support.backend import answer, reset_connection
-from support.health_endpoint import HealthEndpoint, health
-from support.held_requests import RequestHolder
+from support.clients.held_requests import RequestHolder
+from support.clients.traffic import RULES, answers, balance, eject, wait_until_served_by
 from support.server_lists import ServerFile, entry, listing, proxy_to_source
-from support.traffic import RULES, answers, balance, eject, wait_until_served_by
+from support.servers.backend import answer, reset_connection
+from support.servers.health_endpoint import HealthEndpoint, health
 from support.waiting import let_time_pass
 
 

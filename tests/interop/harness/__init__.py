@@ -1,0 +1,1 @@
+"""Builds, starts and drives the real peers, and compares their answers."""

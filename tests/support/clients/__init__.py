@@ -1,0 +1,1 @@
+"""Clients of the gateway, and the traffic that tests make with them."""

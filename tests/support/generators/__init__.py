@@ -1,0 +1,1 @@
+"""Random configurations and requests, and the models that judge their outcome."""

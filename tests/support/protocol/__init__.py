@@ -1,0 +1,1 @@
+"""HTTP, WebSocket and content codings on the wire, for clients and servers alike."""

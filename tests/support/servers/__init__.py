@@ -1,0 +1,1 @@
+"""What the gateway connects to: backends, registries, a collector and Redis."""
