@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from functools import partial
 
-from . import (
+from .bench import Measurement
+from .growth import connections, idle, overload, routes, workers
+from .measurements import (
     filter_cost, gateway_cost, held_memory, instructions, key_memory, latency, memory_growth, metrics_cost,
     plugin_cost, ranking, shared_limit,
 )
-from .bench import Measurement
-from .growth import connections, idle, overload, routes, workers
 from .workloads import BULK_WORKLOADS, HELD_WORKLOADS, REQUEST_WORKLOADS
 
 AGAINST_PEERS: dict[str, Measurement] = {

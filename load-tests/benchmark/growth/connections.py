@@ -7,7 +7,7 @@ from statistics import median
 from .. import pacer, request_cost
 from ..bench import Bench
 from ..findings import Finding
-from ..held_memory import allow_descriptors
+from ..measurements.held_memory import allow_descriptors
 from ..proxies import GATEHOUSE
 from ..report import print_table
 from ..request_cost import cpu_of, paired_ratio

@@ -12,7 +12,7 @@ from ..bench import Bench
 from ..daemon import Daemon, running
 from ..exchanges import Exchange, finished_between
 from ..findings import Finding, require
-from ..held_memory import allow_descriptors
+from ..measurements.held_memory import allow_descriptors
 from ..proxies import GATEHOUSE
 from ..testbed import Testbed, pinned
 

@@ -6,15 +6,15 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
-from .bench import Bench
-from .bulk_backend import bulk_backend
-from .errors import BenchmarkError
-from .findings import Finding
-from .proxies import Proxy
-from .report import print_table
-from .testbed import RunningProxy, Testbed
-from .tls_client import CLIENT_ERRORS, TlsClient, context_for
-from .workloads import RESPONSE_BYTES, HeldWorkload, IdleWorkload, Protocol, StalledWorkload
+from ..bench import Bench
+from ..bulk_backend import bulk_backend
+from ..errors import BenchmarkError
+from ..findings import Finding
+from ..proxies import Proxy
+from ..report import print_table
+from ..testbed import RunningProxy, Testbed
+from ..tls_client import CLIENT_ERRORS, TlsClient, context_for
+from ..workloads import RESPONSE_BYTES, HeldWorkload, IdleWorkload, Protocol, StalledWorkload
 
 SETTLE_SECONDS = 1
 STALL_SECONDS = 3

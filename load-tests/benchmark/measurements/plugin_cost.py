@@ -6,14 +6,14 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from . import added_cost, request_cost
-from .bench import Bench
-from .errors import BenchmarkError
-from .findings import Finding
+from .. import added_cost, request_cost
+from ..bench import Bench
+from ..errors import BenchmarkError
+from ..findings import Finding
+from ..proxies import GATEHOUSE, REPOSITORY, Proxy
+from ..testbed import CONFIGS, Testbed
+from ..workloads import H1
 from .held_memory import allow_descriptors
-from .proxies import GATEHOUSE, REPOSITORY, Proxy
-from .testbed import CONFIGS, Testbed
-from .workloads import H1
 
 PARKED_REQUESTS = 5000
 PAUSE_SECONDS = 8

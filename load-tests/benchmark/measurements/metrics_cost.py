@@ -3,11 +3,11 @@
 import math
 from dataclasses import replace
 
-from . import added_cost, request_cost
-from .bench import Bench
-from .findings import Finding
-from .proxies import GATEHOUSE
-from .workloads import H1
+from .. import added_cost, request_cost
+from ..bench import Bench
+from ..findings import Finding
+from ..proxies import GATEHOUSE
+from ..workloads import H1
 
 PLAIN = replace(GATEHOUSE, name="no metrics")
 SCRAPED = replace(GATEHOUSE, name="scraped each second", is_scraped=True)

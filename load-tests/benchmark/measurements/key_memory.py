@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from http.client import HTTPResponse
 
-from . import pacer
-from .bench import Bench
-from .findings import Finding, require
-from .proxies import GATEHOUSE
-from .testbed import Testbed
+from .. import pacer
+from ..bench import Bench
+from ..findings import Finding, require
+from ..proxies import GATEHOUSE
+from ..testbed import Testbed
 
 KEYS = 1_000_000
 BASELINE_REQUESTS = 20_000

@@ -3,13 +3,14 @@
 from dataclasses import replace
 from statistics import median
 
-from . import pacer, ranking, request_cost
-from .bench import Bench
-from .findings import Finding, require
+from .. import pacer, request_cost
+from ..bench import Bench
+from ..findings import Finding, require
+from ..proxies import GATEHOUSE
+from ..request_cost import cpu_of
+from ..workloads import H1
+from . import ranking
 from .held_memory import allow_descriptors
-from .proxies import GATEHOUSE
-from .request_cost import cpu_of
-from .workloads import H1
 
 FULL_SPEED = replace(H1, name="latency, capacity", heads=(pacer.head(),))
 # Past this, a proxy that has fallen behind would fail requests, and end the workload for all.

@@ -7,12 +7,13 @@ import jwt
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from . import added_cost, pacer, ranking, request_cost
-from .bench import Bench
-from .findings import Finding, require
-from .proxies import GATEHOUSE, PROXIES
-from .testbed import filled_config
-from .workloads import H1, TARGET
+from .. import added_cost, pacer, request_cost
+from ..bench import Bench
+from ..findings import Finding, require
+from ..proxies import GATEHOUSE, PROXIES
+from ..testbed import filled_config
+from ..workloads import H1, TARGET
+from . import ranking
 
 USERS = 1000
 ISSUER = "https://id.example.com"

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from statistics import median
 
-from . import request_cost, syscalls
-from .bench import Bench, Comparison
-from .findings import Finding
-from .proxies import GATEHOUSE, Proxy
-from .report import print_table
-from .request_cost import cpu_of, paired_ratio
-from .workloads import RequestWorkload
+from .. import request_cost, syscalls
+from ..bench import Bench, Comparison
+from ..findings import Finding
+from ..proxies import GATEHOUSE, Proxy
+from ..report import print_table
+from ..request_cost import cpu_of, paired_ratio
+from ..workloads import RequestWorkload
 
 Figures = Mapping[Proxy, Sequence[float]]  # one for each round
 Columns = dict[str, Callable[[Proxy], str]]

@@ -9,15 +9,15 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from . import gateways, pacer, request_cost
-from .bench import Bench
-from .daemon import Daemon
-from .findings import Finding
-from .proxies import GATEHOUSE, Proxy
-from .report import print_table
-from .request_cost import Sample, Samples, cpu_of, paired_ratio
-from .testbed import RunningProxy
-from .workloads import H1
+from .. import gateways, pacer, request_cost
+from ..bench import Bench
+from ..daemon import Daemon
+from ..findings import Finding
+from ..proxies import GATEHOUSE, Proxy
+from ..report import print_table
+from ..request_cost import Sample, Samples, cpu_of, paired_ratio
+from ..testbed import RunningProxy
+from ..workloads import H1
 
 # The pacer makes the load, because h2load cannot read Tomcat's status line, which has no reason phrase.
 WORKLOAD = replace(H1, name="gateways", heads=(pacer.head(),), warm_up_seconds=0.5)

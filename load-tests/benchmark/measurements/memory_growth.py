@@ -4,13 +4,13 @@ import subprocess
 import sys
 from collections.abc import Sequence
 
-from .bench import Bench
-from .bulk_backend import bulk_backend, stall_then_count
-from .findings import Finding
-from .proxies import Proxy
-from .report import print_table
-from .testbed import RunningProxy, Testbed
-from .workloads import BULK_BYTES, RESPONSE_BYTES, BulkWorkload
+from ..bench import Bench
+from ..bulk_backend import bulk_backend, stall_then_count
+from ..findings import Finding
+from ..proxies import Proxy
+from ..report import print_table
+from ..testbed import RunningProxy, Testbed
+from ..workloads import BULK_BYTES, RESPONSE_BYTES, BulkWorkload
 
 TRANSFER_TIMEOUT_SECONDS = 120
 

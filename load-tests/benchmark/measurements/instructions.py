@@ -6,12 +6,12 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from . import h2load, report
-from .bench import Bench
-from .findings import Finding, require
-from .proxies import GATEHOUSE, Proxy, install_packages
-from .testbed import Testbed
-from .workloads import REQUEST_WORKLOADS, RequestWorkload
+from .. import h2load, report
+from ..bench import Bench
+from ..findings import Finding, require
+from ..proxies import GATEHOUSE, Proxy, install_packages
+from ..testbed import Testbed
+from ..workloads import REQUEST_WORKLOADS, RequestWorkload
 
 COUNTED = ("h1", "h1-tls", "h2-tls", "h2-h2")
 SHORT_RUN, LONG_RUN = 2048, 10240

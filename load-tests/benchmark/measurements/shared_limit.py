@@ -4,13 +4,13 @@ import time
 from contextlib import ExitStack
 from dataclasses import replace
 
-from . import pacer
-from .bench import Bench
-from .daemon import free_ports, running
-from .exchanges import finished_between
-from .findings import Finding, require
-from .proxies import GATEHOUSE, install_servers
-from .testbed import pinned
+from .. import pacer
+from ..bench import Bench
+from ..daemon import free_ports, running
+from ..exchanges import finished_between
+from ..findings import Finding, require
+from ..proxies import GATEHOUSE, install_servers
+from ..testbed import pinned
 
 GATEWAYS = 2
 LIMIT = 1000

@@ -1,0 +1,1 @@
+"""The workloads that have code of their own, apart from those in growth/."""
