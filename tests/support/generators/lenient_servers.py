@@ -86,7 +86,7 @@ class LenientServers:
 
     def _serve(self, server: str, call: ServerCall) -> None:
         request = call.request
-        plan = self._plans[int(request.headers["x-visit"])]
+        plan = self._plans[int(request.headers["x-plan"])]
         number = next(self._numbers)
         self.arrivals[number] = Arrival(server, request, plan)
         fault = plan.fault if self._first_servers.setdefault(plan.number, server) == server else ""

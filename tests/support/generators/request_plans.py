@@ -56,7 +56,7 @@ class RequestPlan:
 
     @property
     def headers(self) -> list[Field]:
-        return [("X-Visit", str(self.number)), ("X-Org", self.tenant), *self.forged,
+        return [("X-Plan", str(self.number)), ("X-Org", self.tenant), *self.forged,
                 *(credentials_of(self.user)[kind] for kind in self.shown)]
 
     @property
