@@ -1,7 +1,7 @@
 # Distribution packages only: nothing is vendored or downloaded.
 
 find_package(Threads REQUIRED)
-find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS context json)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS context json url)
 find_package(OpenSSL 3 REQUIRED)
 # Its macros would put the checkout's path into the daemon.
 target_compile_definitions(OpenSSL::SSL INTERFACE OPENSSL_NO_FILENAMES)
@@ -21,6 +21,7 @@ if(NGHTTP2_HAS_FLOOD_LIMITS)
     target_compile_definitions(PkgConfig::nghttp2 INTERFACE GATEHOUSE_NGHTTP2_HAS_FLOOD_LIMITS)
 endif()
 pkg_check_modules(cares REQUIRED IMPORTED_TARGET libcares>=1.18)
+pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis>=0.14)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd>=1.4)
 pkg_check_modules(brotli REQUIRED IMPORTED_TARGET libbrotlienc)
 pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)

@@ -13,13 +13,14 @@ gatehouse_folder(base PUBLIC fmt::fmt Boost::headers Threads::Threads PRIVATE Bo
 gatehouse_folder(config PUBLIC gatehouse_base PRIVATE tomlplusplus::tomlplusplus PkgConfig::re2)
 gatehouse_folder(telemetry PUBLIC gatehouse_config PRIVATE spdlog::spdlog)
 gatehouse_folder(net PUBLIC gatehouse_telemetry PRIVATE OpenSSL::SSL PkgConfig::cares resolv)
-gatehouse_folder(http PUBLIC gatehouse_net PRIVATE PkgConfig::nghttp2 ${CMAKE_DL_LIBS})
+gatehouse_folder(http PUBLIC gatehouse_net PRIVATE Boost::url PkgConfig::nghttp2 ${CMAKE_DL_LIBS})
+gatehouse_folder(redis PUBLIC gatehouse_http PRIVATE PkgConfig::hiredis)
 gatehouse_folder(export PUBLIC gatehouse_http)
 gatehouse_folder(resilience PUBLIC gatehouse_http)
 gatehouse_folder(upstream PUBLIC gatehouse_http)
 gatehouse_folder(discovery PUBLIC gatehouse_upstream PRIVATE Boost::json)
 gatehouse_folder(routing PUBLIC gatehouse_http PRIVATE PkgConfig::re2)
-gatehouse_folder(filters PUBLIC gatehouse_routing gatehouse_discovery
+gatehouse_folder(filters PUBLIC gatehouse_routing gatehouse_discovery gatehouse_redis
     PRIVATE Boost::json OpenSSL::SSL ZLIB::ZLIB PkgConfig::zstd PkgConfig::brotli atomic)
 gatehouse_folder(plugin PUBLIC gatehouse_filters gatehouse_discovery gatehouse::plugin PRIVATE Boost::context ${CMAKE_DL_LIBS})
 gatehouse_folder(route PUBLIC gatehouse_filters gatehouse_discovery gatehouse_resilience gatehouse_export)

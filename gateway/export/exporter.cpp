@@ -1,6 +1,5 @@
 #include "export/exporter.hpp"
 
-#include "base/text/base64.hpp"
 #include "config/units.hpp"
 #include "export/span.hpp"
 #include "telemetry/log.hpp"
@@ -19,8 +18,6 @@ void Exporter::configure(std::optional<Settings> settings, std::string service) 
     service_ = std::move(service);
     if (settings == settings_) return;
     settings_ = std::move(settings);
-    origin_ = nullptr;
-    next_lookup_ = {};
     send_if_due();
 }
 
@@ -35,24 +32,10 @@ void Exporter::offer(Batch batch) {
 void Exporter::send_if_due() {
     for (; !queue_.empty() && (!settings_ || queue_.front().format != settings_->format); queue_.pop_front())
         settle(queue_.front(), dropped_);
-    if (!settings_ || queue_.empty() || fetch_ || is_looking_up_ || pause_.is_running()) return;
-    if (loop_.now() < next_lookup_) return send();
-
-    is_looking_up_ = true;
-    resolver_.find(settings_->url,
-                   [this, asked = settings_](const std::shared_ptr<http::Origin>& origin, Duration good_for) {
-                       is_looking_up_ = false;
-                       if (asked == settings_) {
-                           http::update_origin(origin_, origin);
-                           next_lookup_ = loop_.now() + good_for;
-                       }
-                       send_if_due();
-                   });
+    if (settings_ && !queue_.empty() && !fetch_ && !pause_.is_running()) send(*settings_);
 }
 
-void Exporter::send() {
-    if (!settings_) return;
-    const Settings& settings = *settings_;
+void Exporter::send(const Settings& settings) {
     being_sent_ = {settings.format};
     for (; !queue_.empty() && queue_.front().format == settings.format &&
            being_sent_.bytes.size() < message_size;
@@ -62,15 +45,13 @@ void Exporter::send() {
     }
 
     const bool is_otlp = settings.format == Format::otlp;
-    auto request = http::Fetch::Request::to("POST", settings.url.authority, settings.url.path);
+    auto request = http::Fetch::Request::to("POST", "", settings.url.path);
     request.body = is_otlp ? otlp_message(being_sent_.bytes, service_) : zipkin_message(being_sent_.bytes);
     http::Headers& headers = request.head.headers;
     Arena& arena = headers.arena();
     headers.add("content-type", is_otlp ? "application/x-protobuf" : "application/json");
-    if (!settings.url.credentials.empty())
-        headers.add("authorization", arena.join({"Basic ", base64(settings.url.credentials)}));
     for (const auto& [name, value] : settings.headers) headers.set(arena.copy(name), arena.copy(value));
-    fetch_.emplace(loop_, pools_, origin_, std::move(request), http::Fetch::Bounds{10s, 1_MiB},
+    fetch_.emplace(client_, settings.url, std::move(request), http::Fetch::Bounds{10s, 1_MiB},
                    [this](const Result<http::Fetch::Response>& answer) { on_answer(answer); });
 }
 

@@ -4,8 +4,7 @@
 #include <deque>
 
 #include "export/settings.hpp"
-#include "http/client/fetch.hpp"
-#include "http/client/url_resolver.hpp"
+#include "http/client/url_client.hpp"
 #include "telemetry/access_record.hpp"
 
 namespace gatehouse::exporting {
@@ -14,7 +13,8 @@ namespace gatehouse::exporting {
 // queue, or is not taken, is dropped and counted. It outlives the batchers.
 class Exporter : Pinned {
 public:
-    Exporter(net::Loop& loop, http::UrlResolver& resolver) : loop_{loop}, resolver_{resolver} {}
+    Exporter(net::Loop& loop, http::UrlResolver& resolver)
+        : loop_{loop}, client_{loop, pools_, {&resolver}} {}
 
     void configure(std::optional<Settings> settings, std::string service);
 
@@ -36,13 +36,13 @@ private:
     void offer(Batch batch);
 
     void send_if_due();
-    void send();
+    void send(const Settings& settings);
     void on_answer(const Result<http::Fetch::Response>& answer);
     void settle(const Batch& batch, std::atomic<std::uint64_t>& count);
 
     net::Loop& loop_;
-    http::UrlResolver& resolver_;
     http::Pools pools_{loop_};
+    http::UrlClient client_;
     std::optional<Settings> settings_;
     std::string service_;
 
@@ -53,10 +53,7 @@ private:
 
     std::deque<Batch> queue_;
     Batch being_sent_;
-    std::shared_ptr<http::Origin> origin_;
-    TimePoint next_lookup_;
-    bool is_looking_up_ = false;
-    std::optional<http::Fetch> fetch_;
+    std::optional<http::UrlFetch> fetch_;
     net::Timer pause_{loop_.timers(), [this] { send_if_due(); }};
     bool is_failing_ = false;
 };

@@ -68,12 +68,12 @@ need_server_packages() {
 }
 
 need_build_packages() {
-    # Debian 12's unversioned Boost is 1.74, which has no JSON library.
-    local boost=(libboost-dev libboost-context-dev libboost-json-dev)
+    # Debian 12's unversioned Boost is 1.74, which has no JSON or URL library.
+    local boost=(libboost-dev libboost-context-dev libboost-json-dev libboost-url-dev)
     if [[ $(this_release) == bookworm ]]; then
-        boost=(libboost1.81-dev libboost-context1.81-dev libboost-json1.81-dev)
+        boost=(libboost1.81-dev libboost-context1.81-dev libboost-json1.81-dev libboost-url1.81-dev)
     fi
     need_packages g++ cmake ninja-build ccache pkg-config "${boost[@]}" libnghttp2-dev libssl-dev \
         libtomlplusplus-dev libspdlog-dev libfmt-dev libcli11-dev libc-ares-dev libre2-dev zlib1g-dev \
-        libzstd-dev libbrotli-dev liblua5.4-dev libsqlite3-dev libsystemd-dev libyaml-cpp-dev "$@"
+        libzstd-dev libbrotli-dev libhiredis-dev liblua5.4-dev libsqlite3-dev libsystemd-dev libyaml-cpp-dev "$@"
 }

@@ -14,7 +14,7 @@ set(parsers
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/gateway/)
 add_library(fuzz_parsers STATIC ${parsers})
 target_include_directories(fuzz_parsers PUBLIC ${PROJECT_SOURCE_DIR}/gateway)
-target_link_libraries(fuzz_parsers PUBLIC fmt::fmt PRIVATE PkgConfig::re2 Boost::json OpenSSL::Crypto)
+target_link_libraries(fuzz_parsers PUBLIC fmt::fmt PRIVATE PkgConfig::re2 Boost::json Boost::url OpenSSL::Crypto)
 # The linker drops the functions that no target calls, and with them the need for the rest of the gateway.
 target_compile_options(fuzz_parsers PRIVATE -fsanitize=fuzzer-no-link -ffunction-sections -fdata-sections)
 target_link_options(fuzz_parsers INTERFACE LINKER:--gc-sections,-z,start-stop-gc)

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/gzip.hpp"
-#include "base/text/base64.hpp"
 #include "config/units.hpp"
 #include "telemetry/log.hpp"
 
@@ -46,28 +45,28 @@ RegistryClient::Node::Node(Context& context, http::Url where, net::Task& on_reso
     : url{std::move(where)}, host{context.host_name(url.endpoint.host), on_resolved} {}
 
 RegistryClient::RegistryClient(Context& context, std::string label, RegistryAccess access)
-    : context_{context}, label_{std::move(label)}, access_{std::move(access)} {
+    : label_{std::move(label)},
+      access_{std::move(access)},
+      url_client_{context.loop, context.pools, {.tls = access_.tls}} {
     for (const http::Url& url : access_.urls) nodes_.emplace_back(context, url, on_resolved_);
+    pass_on_addresses();
 }
 
-const std::shared_ptr<http::Origin>& RegistryClient::origin_of(Node& node) const {
-    auto addresses = net::with_port(node.host->records(), node.url.endpoint.port);
-    if (!node.origin || node.origin->addresses != addresses) {
-        const http::Transport transport{.tls = node.url.is_secure() ? access_.tls : nullptr};
-        node.origin = std::make_shared<http::Origin>(node.url.endpoint.host, std::move(addresses), transport);
+// The nodes' names are followed like those of servers, so that an upgrade hands their addresses over.
+void RegistryClient::pass_on_addresses() {
+    for (const Node& node : nodes_) {
+        if (node.host->is_known())
+            url_client_.origins.set_addresses(node.url.endpoint, node.url.is_secure(), node.host->records());
     }
-    return node.origin;
 }
 
 http::Fetch::Request RegistryClient::request_for(const Question& question, const http::Url& url) const {
-    auto request = http::Fetch::Request::to(question.method, url.authority, url.path + "/" + question.path);
+    auto request = http::Fetch::Request::to(question.method, "", url.path + "/" + question.path);
     request.body = question.body;
     http::Headers& headers = request.head.headers;
     headers.add("accept", "application/json");
     headers.add("accept-encoding", "gzip");
     if (!request.body.empty()) headers.add("content-type", "application/json");
-    if (!url.credentials.empty())
-        headers.add("authorization", headers.arena().join({"Basic ", base64(url.credentials)}));
     for (const auto& [name, value] : access_.headers) headers.add(name, value);
     return request;
 }
@@ -86,10 +85,6 @@ void RegistryClient::note_result(Node& node, const Requester& caller,
         log::info("{}: {} answers again", label_, node.url.text());
 }
 
-RegistryClient::Requester::Requester(std::shared_ptr<RegistryClient> client) : client_{std::move(client)} {
-    client_->callers_.push_back(*this);
-}
-
 RegistryClient::Requester::~Requester() {
     for (Node& each : client_->nodes_) each.failing_callers.erase(this);
 }
@@ -103,11 +98,9 @@ void RegistryClient::Requester::ask(Question question) {
 }
 
 void RegistryClient::Requester::ask_node() {
-    Node& asked = client_->nodes_[node_];
-    if (!question_ || fetch_ || !asked.host->is_known()) return;
-    Context& context = client_->context_;
-    fetch_.emplace(context.loop, context.pools, client_->origin_of(asked),
-                   client_->request_for(*question_, asked.url),
+    if (!question_) return;
+    const http::Url& url = client_->nodes_[node_].url;
+    fetch_.emplace(client_->url_client_, url, client_->request_for(*question_, url),
                    http::Fetch::Bounds{.timeout = question_->timeout, .max_body = max_answer_size},
                    [this](Result<Response> answer) { on_answer(std::move(answer)); });
 }
@@ -118,7 +111,7 @@ void RegistryClient::Requester::on_answer(Result<Response> answer) {
     Question& question = *question_;
     std::optional<Error> error = answer ? unpack(*answer) : answer.error();
     if (!error) error = question.accept(*answer);
-    client_->context_.loop.update_clock();
+    client_->url_client_.loop.update_clock();
     Node& asked = client_->nodes_[node_];
     if (question.is_shortcut) asked.fails_shortcuts = error.has_value();
     if (error || !asked.fails_shortcuts) client_->note_result(asked, *this, error);

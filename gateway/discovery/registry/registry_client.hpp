@@ -8,8 +8,7 @@
 #include <vector>
 
 #include "discovery/source.hpp"
-#include "http/client/fetch.hpp"
-#include "http/message/uri.hpp"
+#include "http/client/url_client.hpp"
 
 namespace gatehouse::discovery {
 
@@ -45,16 +44,14 @@ public:
 
     // Asks one question at a time, beside other callers. A new question cancels the last, and so does
     // destroying the caller. It calls back in a later turn, and may be asked again from within `on_done`.
-    class Requester : public ListLink<Requester>, Pinned {
+    class Requester : Pinned {
     public:
-        explicit Requester(std::shared_ptr<RegistryClient> client);
+        explicit Requester(std::shared_ptr<RegistryClient> client) : client_{std::move(client)} {}
         ~Requester();
 
         void ask(Question question);
 
     private:
-        friend class RegistryClient;
-
         void ask_node();
         void on_answer(Result<Response> answer);
 
@@ -62,7 +59,7 @@ public:
         std::optional<Question> question_;
         std::size_t node_ = 0;
         std::size_t failed_nodes_ = 0;
-        std::optional<http::Fetch> fetch_;
+        std::optional<http::UrlFetch> fetch_;
     };
 
     // `label` starts its log lines.
@@ -74,23 +71,19 @@ private:
 
         http::Url url;
         Observable::Subscription<HostName> host;
-        std::shared_ptr<http::Origin> origin;
         std::set<const Requester*> failing_callers;
         std::set<std::string> logged_problems;
         bool fails_shortcuts = false;
     };
 
-    const std::shared_ptr<http::Origin>& origin_of(Node& node) const;
+    void pass_on_addresses();
     http::Fetch::Request request_for(const Question& question, const http::Url& url) const;
     void note_result(Node& node, const Requester& caller, const std::optional<Error>& error) const;
 
-    Context& context_;
     std::string label_;
     RegistryAccess access_;
-    LinkedList<Requester, Requester> callers_;
-    net::Task on_resolved_{[this] {
-        for (Requester& caller : callers_) caller.ask_node();
-    }};
+    http::UrlClient url_client_;
+    net::Task on_resolved_{[this] { pass_on_addresses(); }};
     std::deque<Node> nodes_;
     std::size_t current_node_ = 0;
 };

@@ -1,16 +1,14 @@
 #include "filters/jwt/key_fetcher.hpp"
 
-#include "base/text/base64.hpp"
 #include "config/units.hpp"
 #include "discovery/registry/json.hpp"
-#include "http/client/fetch.hpp"
-#include "http/client/url_resolver.hpp"
+#include "http/client/url_client.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::filters {
 
 // Fetches one ring's keys, again and again.
-class KeyFetcher::JwksRefresh : public std::enable_shared_from_this<JwksRefresh>, gatehouse::Pinned {
+class KeyFetcher::JwksRefresh : gatehouse::Pinned {
 public:
     JwksRefresh(KeyFetcher& fetcher, KeyRing& ring)
         : fetcher_{fetcher}, ring_{ring.weak_from_this()}, settings_{ring.settings} {}
@@ -24,7 +22,7 @@ public:
     }
 
     void refresh_now(KeyRing& ring) {
-        if (is_fetching_) return;
+        if (fetch_) return;
         if (fetcher_.loop_.now() < next_early_refresh_) return ring.publish(keys_, next_early_refresh_);
         is_urgent_ = true;
         fetch();
@@ -39,26 +37,12 @@ private:
 
     void fetch() {
         if (!is_wanted()) return;
-        is_fetching_ = true;
-        timer_.start(timeout);
-        fetcher_.shared_.resolver->find(
-            settings_.url, [weak = weak_from_this(), round = round_](const auto& origin, Duration) {
-                if (const auto self = weak.lock(); self && self->round_ == round) self->ask(*origin);
-            });
-    }
-
-    void ask(const http::Origin& found) {
-        const http::Url& url = settings_.url;
-        http::update_origin(origin_, std::make_shared<http::Origin>(found.host, found.addresses,
-                                                                    http::Transport{.tls = settings_.tls}));
-        auto request = http::Fetch::Request::to("GET", url.authority, url.path);
+        timer_.stop();
+        auto request = http::Fetch::Request::to("GET", "", settings_.url.path);
         http::Headers& headers = request.head.headers;
         headers.add("accept", "application/jwk-set+json, application/json");
         headers.add("user-agent", "gatehouse");
-        if (!url.credentials.empty())
-            headers.add("authorization", headers.arena().join({"Basic ", base64(url.credentials)}));
-        fetch_.emplace(fetcher_.loop_, fetcher_.pools_, origin_, std::move(request),
-                       http::Fetch::Bounds{timeout, 1_MiB},
+        fetch_.emplace(client_, settings_.url, std::move(request), http::Fetch::Bounds{timeout, 1_MiB},
                        [this](const Result<http::Fetch::Response>& answer) {
                            if (!answer) return finish(answer.error());
                            finish(answer->head.status == 200
@@ -87,8 +71,6 @@ private:
 
     void finish(const std::optional<Error>& error) {
         fetch_.reset();
-        is_fetching_ = false;
-        ++round_;
         if (error && failures_ == 0)
             log::warn("cannot get keys from {}: {}; {}", place(), error->message,
                       keys_ ? "the last ones stay in use" : "no token can be checked until it answers");
@@ -116,14 +98,11 @@ private:
     std::shared_ptr<const KeySet> keys_;
     std::string text_;
 
-    std::shared_ptr<http::Origin> origin_;
-    std::optional<http::Fetch> fetch_;
-    net::Timer timer_{fetcher_.loop_.timers(),
-                      [this] { is_fetching_ ? finish(Error{"it did not answer in time"}) : fetch(); }};
+    http::UrlClient client_{fetcher_.loop_, fetcher_.pools_, {fetcher_.shared_.resolver, settings_.tls}};
+    std::optional<http::UrlFetch> fetch_;
+    net::Timer timer_{fetcher_.loop_.timers(), [this] { fetch(); }};
     TimePoint next_early_refresh_;
-    unsigned round_ = 0;
     int failures_ = 0;
-    bool is_fetching_ = false;
     bool is_urgent_ = false;
 };
 
@@ -136,9 +115,9 @@ KeyFetcher::~KeyFetcher() = default;
 void KeyFetcher::on_configuration() {
     std::erase_if(refreshes_, [](const auto& each) { return !each.second->is_wanted(); });
     shared_.modules.get<KeyRings>().all.for_each([this](KeyRing& ring) {
-        std::shared_ptr<JwksRefresh>& refresh = refreshes_[&ring];
+        std::unique_ptr<JwksRefresh>& refresh = refreshes_[&ring];
         if (refresh) return;
-        refresh = std::make_shared<JwksRefresh>(*this, ring);
+        refresh = std::make_unique<JwksRefresh>(*this, ring);
         refresh->start(ring);
     });
     std::erase_if(last_texts_, [this](const auto& text) {

@@ -29,7 +29,7 @@ private:
     SharedState& shared_;
     http::Pools pools_{loop_};
     std::map<std::string, std::string> last_texts_;  // By URL, for rings that are made anew.
-    std::map<const KeyRing*, std::shared_ptr<JwksRefresh>> refreshes_;
+    std::map<const KeyRing*, std::unique_ptr<JwksRefresh>> refreshes_;
 };
 
 }  // namespace gatehouse::filters

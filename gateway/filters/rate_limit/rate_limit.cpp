@@ -4,8 +4,8 @@
 #include "base/memory/recycled.hpp"
 #include "filters/builtin.hpp"
 #include "filters/rate_limit/buckets.hpp"
-#include "filters/rate_limit/redis_link.hpp"
 #include "filters/worker_context.hpp"
+#include "redis/client.hpp"
 #include "routing/key.hpp"
 
 namespace gatehouse::filters {
@@ -30,7 +30,7 @@ std::string_view whole_seconds(Duration time, Arena& arena) {
 
 class RateLimit final : public Builtin {
 public:
-    explicit RateLimit(const FilterFactoryContext& context) : Builtin{context} {
+    explicit RateLimit(const FilterFactoryContext& context) : Builtin{context}, shared_{context.shared} {
         config::Section& section = context.section;
         const auto rate = section.require("rate", R"("100/s")");
         const bool is_bare = rate && rate->is(config::Value::Kind::integer);
@@ -62,11 +62,11 @@ public:
     std::vector<Gauge> gauges() const override {
         if (!redis_) return {};
         return {{"gatehouse_redis_up", "0 while the filter limits without its Redis.",
-                 redis_->links_down == 0 ? 1.0 : 0.0}};
+                 redis_->is_up() ? 1.0 : 0.0}};
     }
 
 private:
-    struct Draw final : StreamFilterOf<RateLimit>, RedisLink::Waiter, Recycled<Draw> {
+    struct Draw final : StreamFilterOf<RateLimit>, redis::Client::Waiter, Recycled<Draw> {
         using StreamFilterOf::StreamFilterOf;
 
         Step on_request() override {
@@ -80,26 +80,22 @@ private:
                 key << Digits{hash.word(0), 16} << Digits{hash.word(1), 16};
                 const auto command = std::to_array<std::string_view>(
                     {"EVAL", take_in_redis, "1", key.view(), filter.interval_text_, filter.capacity_text_});
-                ticket = link().ask(command, filter.redis_timeout_, *this);
-                if (ticket) return Step::wait;
+                if (client().send(command, filter.redis_timeout_, *this)) return Step::wait;
             }
             conclude(filter.buckets_->take(bucket, filter.rate_));
             return Step::done;
         }
 
         // The process's own bucket keeps count too, so that it is not full when Redis fails.
-        void on_reply(std::optional<std::int64_t> debt) override {
-            ticket.reset();
-            const Admission own =
-                debt && *debt < 0 ? Admission{} : filter.buckets_->take(bucket, filter.rate_);
-            conclude(
-                debt ? Admission{*debt >= 0, 1us * std::min(std::abs(*debt), filter.rate_.capacity() / 1us)}
-                     : own);
+        void on_reply(const redis::Reply* reply) override {
+            const bool is_answered = reply != nullptr && reply->type == redis::Reply::Type::integer;
+            const std::int64_t most = filter.rate_.capacity() / 1us;
+            const std::int64_t debt = is_answered ? reply->integer : 0;
+            const Admission own = debt < 0 ? Admission{} : filter.buckets_->take(bucket, filter.rate_);
+            conclude(is_answered ? Admission{debt >= 0, 1us * std::abs(std::clamp(debt, -most, most))} : own);
             context.go_on();
         }
-        void cancel() override {
-            if (ticket) link().forget(*std::exchange(ticket, std::nullopt));
-        }
+        void cancel() override { stop_waiting(); }
 
         void conclude(Admission result) {
             admission = result;
@@ -128,13 +124,13 @@ private:
                                   arena));
         }
 
-        RedisLink& link() const {
+        redis::Client& client() const {
             WorkerContext& worker = context.worker;
-            return worker.modules.get<RedisLinks>(worker.loop, worker.mailbox).to(filter.redis_);
+            return worker.modules.get<redis::Clients>(worker.loop, *filter.shared_.resolver)
+                .to(filter.redis_);
         }
 
         std::uint64_t bucket = 0;
-        std::optional<RedisLink::Ticket> ticket;
         std::optional<Admission> admission;
     };
 
@@ -148,17 +144,24 @@ private:
             return;
         }
         section.read("redis_timeout", redis_timeout_);
-        const auto url = setting->parsed(RedisServer::parse_url);
-        const auto tls = net::parse_tls_for_url(section, !url || url->is_secure());
+        const auto url = setting->parsed(redis::Url::parse);
+        const auto tls = net::parse_tls_for_url(section, !url || url->is_secure);
         if (!url) return;
 
         interval_text_ = fmt::format("{:.3f}", rate_.interval / 1.0us);
         capacity_text_ = fmt::format("{:.3f}", rate_.capacity() / 1.0us);
-        const RedisServer::Settings settings{
-            *url, tls, {"EVAL", std::string{take_in_redis}, "1", "gatehouse:limit:probe", "1", "1000000"}};
-        redis_ = context.shared.modules.get<Living<RedisServer>>().find_or_make(
-            fmt::format("{} {} {}", url->text(), static_cast<const void*>(tls.get()), url->credentials),
-            context.shared, settings);
+        const redis::Server::Settings settings{
+            .url = *url,
+            .tls = tls,
+            .probe = {"EVAL", std::string{take_in_redis}, "1", "gatehouse:limit:probe", "1", "1000000"},
+            .fails_on_error_reply = true,
+            .max_reply_size = 4_KiB,
+            .when_down = "this process limits alone",
+            .when_up = "limits are shared"};
+        redis_ = context.shared.modules.get<Living<redis::Server>>().find_or_make(
+            fmt::format("rate_limit {} {} {} {}:{}", url->endpoint.text(), url->database,
+                        static_cast<const void*>(tls.get()), url->user, url->password),
+            settings);
     }
 
     // With its kind, so that no value of the key can pose as an address. One site has a whole /64.
@@ -176,7 +179,8 @@ private:
     std::optional<http::Key> key_ = http::Key{};
     std::shared_ptr<Buckets> buckets_;
 
-    std::shared_ptr<RedisServer> redis_;
+    const SharedState& shared_;
+    std::shared_ptr<redis::Server> redis_;
     Duration redis_timeout_ = 100ms;
     std::string interval_text_;
     std::string capacity_text_;

@@ -17,18 +17,19 @@ Fetch::Request Fetch::Request::to(std::string_view method, std::string_view auth
 }
 
 Fetch::Fetch(net::Loop& loop, Pools& pools, std::shared_ptr<Origin> origin, Request request, Bounds bounds,
-             Callback on_done)
+             Callback on_done, Reader* reader)
     : loop_{loop},
       pools_{pools},
       origin_{std::move(origin)},
       request_{std::move(request)},
       bounds_{bounds},
-      on_done_{std::move(on_done)} {
+      on_done_{std::move(on_done)},
+      reader_{reader} {
     RequestHead& head = request_.head;
     head.has_body = !request_.body.empty();
     if (head.has_body || head.method == "POST" || head.method == "PUT")
         head.headers.add(Token::content_length, head.headers.arena().copy(Digits{request_.body.size()}));
-    timer_.start(bounds_.timeout);
+    restart_timer();
     send(Pools::Reuse::allowed);
 }
 
@@ -52,15 +53,43 @@ void Fetch::resume() {
 
 Flow Fetch::head(ResponseHead& head) {
     response_.head = std::move(head);
+    restart_timer();
+    if (response_.head.status < 200) return Flow::go;
+    has_final_head_ = true;
+    if (auto error = reader_ == nullptr ? std::nullopt : reader_->on_head(response_.head))
+        fail(std::move(error->message));
     return Flow::go;
 }
 
 Flow Fetch::body(std::string_view chunk) {
-    if (bounds_.max_body == 0) return Flow::go;
-    response_.body += chunk;
-    if (response_.body.size() > bounds_.max_body)
-        fail("its answer is larger than " + config::format_size(bounds_.max_body));
+    const Result<Flow> flow = take(chunk);
+    if (!flow) {
+        fail(flow.error().message);
+        return Flow::go;
+    }
+    is_paused_ = is_paused_ || *flow == Flow::pause;
+    restart_timer();
+    return is_paused_ ? Flow::pause : Flow::go;
+}
+
+Result<Flow> Fetch::take(std::string_view chunk) {
+    body_size_ += chunk.size();
+    if (bounds_.max_body != 0 && body_size_ > bounds_.max_body)
+        return Error{"its answer is larger than " + config::format_size(bounds_.max_body)};
+    if (reader_ != nullptr) return reader_->on_body(chunk);
+    if (bounds_.max_body != 0) response_.body += chunk;
     return Flow::go;
+}
+
+void Fetch::resume_reading() {
+    if (!std::exchange(is_paused_, false) || !timer_.is_running()) return;
+    restart_timer();
+    link_.resume();
+}
+
+void Fetch::restart_timer() {
+    const Duration left = std::max<Duration>(deadline_ - loop_.now(), 0s);
+    timer_.start(is_paused_ ? left : std::min(left, bounds_.read_timeout));
 }
 
 void Fetch::end(const Headers& trailers) {
@@ -75,13 +104,13 @@ void Fetch::abort(Failure why) {
     if (link_.has_received_end()) return;
     const bool was_stale =
         why == Failure::never_sent || (why == Failure::stale_connection && request_.head.is_idempotent());
-    if (was_stale && redos_left_-- > 0) return send(Pools::Reuse::forbidden);
+    if (was_stale && !has_final_head_ && redos_left_-- > 0) return send(Pools::Reuse::forbidden);
     cause_ = why;
     fail(std::string{traits_of(why).cause});
 }
 
 void Fetch::fail(std::string why) {
-    failure_ = std::move(why);
+    error_ = Error{std::move(why)};
     link_.abort(Failure::client_closed);
     timer_.stop();
     loop_.yield(report_);
@@ -89,7 +118,7 @@ void Fetch::fail(std::string why) {
 
 void Fetch::report() {
     const Callback on_done = std::move(on_done_);
-    if (!failure_.empty()) return on_done(Error{failure_});
+    if (error_) return on_done(*error_);
     on_done(std::move(response_));
 }
 

@@ -7,8 +7,8 @@
 
 namespace gatehouse::http {
 
-// One request of the gateway's own, with the whole response collected. It calls back once, in a later turn.
-// Destroying it, which the callback may do, cancels it.
+// One request of the gateway's own, whose response is collected, or else streamed to a reader. It calls back
+// once, in a later turn. Destroying it, which the callback may do, cancels it.
 class Fetch final : ResponseSink, Pinned {
 public:
     struct Request {
@@ -25,15 +25,33 @@ public:
     };
     using Callback = std::function<void(Result<Response>)>;
 
-    struct Bounds {
-        Duration timeout;
-        std::size_t max_body;  // With 0, a body of any size is read and dropped.
-        PoolSettings pool;
+    // Takes the response as it arrives, so that the callback gets it without its body. An error that it
+    // returns ends the fetch, and is what the callback gets. It must not destroy the fetch.
+    class Reader {
+    public:
+        // Once, with the final head.
+        virtual std::optional<Error> on_head(const ResponseHead& head) = 0;
+        // After `pause`, one read or window may still come, and so may the end.
+        virtual Result<Flow> on_body(std::string_view chunk) = 0;
+
+    protected:
+        ~Reader() = default;
     };
 
+    struct Bounds {
+        Duration timeout;
+        std::size_t max_body;  // With 0, a body may be of any size, and is dropped unless there is a reader.
+        PoolSettings pool;
+        Duration read_timeout = forever;  // The longest silence, except while the reader pauses.
+    };
+    static constexpr const char* timed_out = "it did not answer in time";
+
     Fetch(net::Loop& loop, Pools& pools, std::shared_ptr<Origin> origin, Request request, Bounds bounds,
-          Callback on_done);
+          Callback on_done, Reader* reader = nullptr);
     ~Fetch();
+
+    // After the reader has said `pause`, and not from within its calls.
+    void resume_reading();
 
     // If an error was the connection's or the server's.
     std::optional<Failure> failure() const { return cause_; }
@@ -46,6 +64,8 @@ private:
     void abort(Failure why) override;
 
     void send(Pools::Reuse reuse);
+    Result<Flow> take(std::string_view chunk);
+    void restart_timer();
     void fail(std::string why);
     void report();
 
@@ -55,13 +75,18 @@ private:
     Request request_;
     Bounds bounds_;
     Callback on_done_;
+    Reader* reader_;
+    TimePoint deadline_ = loop_.now() + bounds_.timeout;
 
     StreamLink link_;
     Response response_;
-    std::string failure_;
+    std::size_t body_size_ = 0;
+    std::optional<Error> error_;
     std::optional<Failure> cause_;
     int redos_left_ = 2;
-    net::Timer timer_{loop_.timers(), [this] { fail("it did not answer in time"); }};
+    bool has_final_head_ = false;
+    bool is_paused_ = false;
+    net::Timer timer_{loop_.timers(), [this] { fail(timed_out); }};
     net::Task report_{[this] { report(); }};
 };
 

@@ -1,31 +1,36 @@
 #pragma once
 
 #include "http/client/origin.hpp"
-#include "http/message/uri.hpp"
 #include "net/dns/resolver.hpp"
 
 namespace gatehouse::http {
 
-// Finds where a URL's connections go. For the control thread.
+// Does for every thread's OriginCache what a worker must not: it looks names up, and loads the system's
+// certificate authorities. It lives on the control thread.
 class UrlResolver : Pinned {
 public:
-    // The origin has no addresses if the name does not resolve. It is good for the time given.
-    using Callback = std::function<void(const std::shared_ptr<Origin>& origin, Duration good_for)>;
+    struct Query {
+        net::HostPort endpoint;
+        bool is_secure = false;
+        std::shared_ptr<const net::TlsClient> tls;  // If it is secure. Null for the default.
+    };
+    // The origin has no addresses if the name does not resolve.
+    using Callback = std::function<void(const std::shared_ptr<Origin>& origin, Duration time_to_live)>;
 
-    explicit UrlResolver(net::Loop& loop) : resolver_{loop} {}
+    explicit UrlResolver(net::Loop& loop) : loop_{loop}, resolver_{loop} {}
 
     void use_nameservers(const std::vector<net::SocketAddress>& nameservers) {
         resolver_.use_nameservers(nameservers);
     }
-    // Calls back at once or later, unless it is destroyed first.
-    void find(const Url& url, const Callback& then);
+    // From any thread. It calls back later, on its own, whose loop must not run once it is destroyed.
+    void resolve(Query query, Callback then);
 
 private:
-    net::Resolver resolver_;
-    std::shared_ptr<const net::TlsClient> tls_;
-};
+    void look_up(const Query& query, const Callback& then);
 
-// Keeps `kept`, and so its connections, unless `found` is a good answer that differs.
-void update_origin(std::shared_ptr<Origin>& kept, std::shared_ptr<Origin> found);
+    net::Loop& loop_;
+    net::Resolver resolver_;
+    std::shared_ptr<const net::TlsClient> default_tls_;
+};
 
 }  // namespace gatehouse::http

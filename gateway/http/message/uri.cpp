@@ -1,8 +1,36 @@
 #include "http/message/uri.hpp"
 
+#include <boost/url/parse.hpp>
+
 #include "http/message/syntax.hpp"
 
 namespace gatehouse::http {
+namespace {
+
+constexpr const char* bad_scheme = R"(the URL must start with "http://" or "https://")";
+constexpr const char* bad_path =
+    "the URL may have a path, but no query, fragment, spaces or unescaped non-ASCII letters";
+
+// A setting may hold what RFC 3986 forbids, such as "{" or a lone "%". So all but the delimiters and an IPv6
+// address is escaped, and Boost's decoding gives each part back as it was written. That goes for dots too,
+// since Boost takes the start of "10.0.0.1.example.com" for a whole host.
+std::string escaped_for_boost(std::string_view scheme, std::string_view rest) {
+    static constexpr CharSet plain = alphanumerics + ":/?#";
+    const std::size_t literal_size = rest.starts_with('[') ? rest.find(']') + 1 : 0;
+    TextBuffer out;
+    out << scheme << "://" << rest.substr(0, literal_size);
+    append_encoded(out, rest.substr(literal_size), plain);
+    return std::string{out.view()};
+}
+
+// Boost would only say that it does not match the grammar.
+Error explain_syntax_error(std::string_view after_credentials) {
+    const auto endpoint =
+        net::HostPort::parse(after_credentials.substr(0, after_credentials.find_first_of("/?#")), 0);
+    return endpoint ? Error{bad_path} : endpoint.error();
+}
+
+}  // namespace
 
 std::optional<char> leading_escape(std::string_view text) {
     if (text.size() < 3 || text[0] != '%') return std::nullopt;
@@ -36,11 +64,15 @@ Result<std::string> parse_origin_target(std::string_view text) {
     return std::string{text};
 }
 
-// Errors never quote the text, which may hold a password.
 Result<Url> Url::parse(std::string_view text) {
+    const Url start{.scheme = lower_case(text.substr(0, text.find("://")))};
+    if (!lists("http,https,ws,wss", start.scheme)) return Error{bad_scheme};
+    return parse_any_scheme(text, start.is_secure() ? 443 : 80);
+}
+
+Result<Url> Url::parse_any_scheme(std::string_view text, std::uint16_t default_port) {
     Url url{.scheme = lower_case(take_until(text, ':'))};
-    if (!lists("http,https,ws,wss", url.scheme) || !text.starts_with("//"))
-        return Error{R"(the URL must start with "http://" or "https://")"};
+    if (!text.starts_with("//")) return Error{bad_scheme};
     text.remove_prefix(2);
     if (const std::string lower = lower_case(text);
         lower.find(",http") != std::string::npos || lower.find(", http") != std::string::npos)
@@ -60,17 +92,18 @@ Result<Url> Url::parse(std::string_view text) {
         text.remove_prefix(at + 1);
     }
 
-    url.authority = text.substr(0, text.find_first_of("/?#"));
-    const auto endpoint = net::HostPort::parse(url.authority, url.is_secure() ? 443 : 80);
+    const std::string escaped = escaped_for_boost(url.scheme, text);
+    const auto parts = boost::urls::parse_uri(escaped);
+    if (!parts) return explain_syntax_error(text);
+
+    url.authority = parts->encoded_authority().decode();
+    const auto endpoint = net::HostPort::parse(url.authority, default_port);
     if (!endpoint) return endpoint.error();
     url.endpoint = *endpoint;
 
-    text.remove_prefix(url.authority.size());
-    if (!is_target(text) || text.find('?') != std::string_view::npos) {
-        return Error{
-            "the URL may have a path, but no query, fragment, spaces or unescaped non-ASCII letters"};
-    }
-    url.path = text.substr(0, text.find_last_not_of('/') + 1);
+    url.path = parts->path();
+    if (parts->has_query() || parts->has_fragment() || !is_target(url.path)) return Error{bad_path};
+    url.path.erase(url.path.find_last_not_of('/') + 1);
     return url;
 }
 

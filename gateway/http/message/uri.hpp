@@ -34,7 +34,9 @@ struct Url {
     net::HostPort endpoint;
     std::string path;  // Without a final slash, so it may be empty.
 
+    // Of HTTP or WebSocket. The password and the path need no escaping. Errors never quote the text.
     static Result<Url> parse(std::string_view text);
+    static Result<Url> parse_any_scheme(std::string_view text, std::uint16_t default_port);
     bool is_secure() const { return scheme == "https" || scheme == "wss"; }
     bool operator==(const Url&) const = default;
     // Safe to print.

@@ -2,7 +2,6 @@
 
 #include <list>
 
-#include "base/text/base64.hpp"
 #include "filters/body.hpp"
 #include "filters/messages.hpp"
 #include "http/message/syntax.hpp"
@@ -48,7 +47,7 @@ Refused read_destination(const gh_fetch& fetch, const Plugin& plugin, FetchSpec&
         return Refusal{
             GH_INVALID,
             R"(a fetch's path starts with "/", and has no spaces, fragment or unescaped non-ASCII letters)"};
-    spec.request = Fetch::Request::to(method, spec.url.authority, target);
+    spec.request = Fetch::Request::to(method, "", target);
     return std::nullopt;
 }
 
@@ -65,8 +64,7 @@ Refused read_headers(const gh_fetch& fetch, const filters::Messages* messages, F
         if (const Refused refused = check_header(name, value)) return refused;
         head.headers.add(arena.copy(name), arena.copy(value));
     }
-    if (!spec.url.credentials.empty())
-        head.headers.set("authorization", arena.join({"Basic ", base64(spec.url.credentials)}));
+    if (!spec.url.credentials.empty()) head.headers.remove("authorization");
     const auto is_about_trace = [](const http::Field& field) { return http::is_trace_context(field.token); };
     if (messages != nullptr && std::ranges::none_of(head.headers, is_about_trace))
         http::add_trace_fields(head.headers, messages->trace, messages->tracing);
@@ -92,7 +90,6 @@ public:
         : job_{job}, spec_{std::move(spec)}, unfinished_{unfinished} {}
 
     void start() {
-        timeout_.start(spec_.bounds.timeout);
         if (spec_.service) return ask_service();
         ask_url();
     }
@@ -129,12 +126,9 @@ private:
     }
 
     void ask_url() {
-        WorkerContext& worker = job_.worker();
-        if (auto origin = worker.origins.find(spec_.url, on_resolved_)) {
-            under_way_ = std::make_shared<Fetch>(
-                worker.loop, worker.pools, std::move(origin), std::move(spec_.request),
-                Fetch::Bounds{spec_.bounds.timeout, spec_.bounds.max_body}, on_result());
-        }
+        under_way_ = std::make_shared<http::UrlFetch>(
+            job_.worker().url_client(), spec_.url, std::move(spec_.request),
+            Fetch::Bounds{spec_.bounds.timeout, spec_.bounds.max_body}, on_result());
     }
 
     Fetch::Callback on_result() {
@@ -143,8 +137,6 @@ private:
 
     void finish(Result<Fetch::Response> result) {
         under_way_.reset();
-        timeout_.stop();
-        on_resolved_.unlink();
         if (result) response_ = std::move(*result);
         if (!result) error_ = result.error().message;
         if (--unfinished_ == 0) job_.wake();
@@ -153,8 +145,6 @@ private:
     Job& job_;
     FetchSpec spec_;
     std::size_t& unfinished_;
-    net::Task on_resolved_{[this] { ask_url(); }};
-    net::Timer timeout_{job_.worker().loop.timers(), [this] { finish(Error{"it did not answer in time"}); }};
     std::shared_ptr<void> under_way_;
     Fetch::Response response_;
     std::string error_;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "plugin/runtime/supervisor.hpp"
+
 namespace gatehouse::plugin {
 
 WorkerContext::WorkerContext(net::Loop& own_loop, http::Pools& own_pools, Runtime& own_runtime,
@@ -19,6 +21,14 @@ void WorkerContext::stop() {
     mailbox->deliver_to(nullptr);
     while (!on_fibers_.empty()) on_fibers_.front().cancel_and_report();
     idle_fibers_.clear();
+}
+
+// Made on first use, since the workers are there before the supervisor.
+http::UrlClient& WorkerContext::url_client() {
+    if (url_client_) return *url_client_;
+    return url_client_.emplace(
+        loop, pools,
+        http::OriginCache::Settings{.resolver = &runtime.supervisor->resolver(), .refresh_wait = 0s});
 }
 
 std::unique_ptr<Fiber> WorkerContext::take_fiber() {

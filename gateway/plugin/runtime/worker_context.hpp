@@ -1,9 +1,9 @@
 #pragma once
 
-#include "http/client/pools.hpp"
-#include "plugin/abi/url_origins.hpp"
+#include "http/client/url_client.hpp"
 #include "plugin/runtime/fiber.hpp"
 #include "plugin/runtime/job.hpp"
+#include "plugin/runtime/runtime.hpp"
 #include "plugin/runtime/watchdog.hpp"
 
 namespace gatehouse::plugin {
@@ -24,6 +24,7 @@ public:
 
     // Cancels the hooks that are parked, and lets none park from now on. It comes before the loop stops.
     void stop();
+    http::UrlClient& url_client();
 
     net::Loop& loop;
     http::Pools& pools;
@@ -31,7 +32,6 @@ public:
     const std::optional<std::size_t> index;
     const std::shared_ptr<net::Mailbox> mailbox = std::make_shared<net::Mailbox>();
     Watchdog watchdog;
-    UrlOrigins origins{loop, runtime};
 
 private:
     friend class Job;
@@ -39,6 +39,7 @@ private:
     std::unique_ptr<Fiber> take_fiber();
     void give_back(std::unique_ptr<Fiber> fiber);
 
+    std::optional<http::UrlClient> url_client_;
     std::vector<std::unique_ptr<Fiber>> idle_fibers_;
     LinkedList<Job, Job> on_fibers_;
     LinkedList<Job, AwaitingBodies> awaiting_bodies_;

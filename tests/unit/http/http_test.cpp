@@ -96,6 +96,40 @@ TEST_CASE("a URL is taken apart, and prints without its credentials") {
     CHECK(Url::parse("http://a/%40me")->path == "/%40me");
 }
 
+TEST_CASE("a URL may hold what RFC 3986 would have escaped, and keeps its spelling") {
+    CHECK(Url::parse("http://me:a b#?[%zz+\xc3\xa9@a")->credentials == "me:a b#?[%zz+\xc3\xa9");
+    for (const char* text : {"http://my_host:080/a/../{id}|[1]/%zz%2f+%", "wss://10.0.0.1.example.com",
+                             "http://1.2.3.400", "https://[::FFFF:10.0.0.1]:8443//a", "http://a.:0"}) {
+        CAPTURE(text);
+        const auto url = Url::parse(text);
+        REQUIRE(url);
+        CHECK(url->text() == text);
+    }
+    CHECK(Url::parse("WSS://A_b//")->endpoint.text() == "a_b:443");
+}
+
+TEST_CASE("a bad URL's message names the part that is wrong") {
+    const FieldList cases{{"http:/a", "must start with"},
+                          {"http://a:", "the port must be"},
+                          {"http://a:65536/", "the port must be"},
+                          {"http://a:x", "the port must be"},
+                          {"http://::1/", "needs brackets"},
+                          {"http://[v1.a]", "do not hold an IPv6"},
+                          {"http://[::1", "do not hold an IPv6"},
+                          {"http://%61", "expected a host name"},
+                          {"http://a,http://b", "several URLs"},
+                          {"http://a/b@c", "ambiguous"},
+                          {"http://a/b?", "no query"},
+                          {"http://a/##", "no query"}};
+    for (const auto& [text, words] : cases) {
+        const std::string_view written = text;
+        CAPTURE(written);
+        const auto url = Url::parse(text);
+        REQUIRE_FALSE(url);
+        CHECK(url.error().message.find(words) != std::string::npos);
+    }
+}
+
 TEST_CASE("a bad URL is refused without being quoted") {
     for (const char* text :
          {"hunter2", "ftp://me:hunter2@a", "http://me:hunter2@", "http://me:hunter2@a:x",
