@@ -41,23 +41,23 @@ bool Daemon::start(config::Diagnostics& diagnostics) {
 }
 
 bool Daemon::open_control_socket(const setup::GatewaySettings& gateway, config::Diagnostics& diagnostics) {
-    const auto usual_place = prepare_default_socket_path(configuration_path_);
-    const bool is_chosen = !gateway.control_socket.empty();
-    auto problem = is_chosen ? control_socket_.listen_at(gateway.control_socket) : std::nullopt;
+    const auto default_path = prepare_default_socket_path(configuration_path_);
+    const bool is_configured = !gateway.control_socket.empty();
+    auto problem = is_configured ? control_socket_.listen_at(gateway.control_socket) : std::nullopt;
     const bool is_fatal = problem.has_value();
     if (!problem) {
-        problem = !usual_place ? ControlSocket::Problem{usual_place.error()}
-                  : is_chosen  ? control_socket_.link_from(*usual_place)
-                               : control_socket_.listen_at(*usual_place);
+        problem = !default_path   ? ControlSocket::ListenError{default_path.error()}
+                  : is_configured ? control_socket_.link_from(*default_path)
+                                  : control_socket_.listen_at(*default_path);
     }
     if (!problem) return true;
-    if (is_fatal || (problem->is_taken && !is_chosen)) {
+    if (is_fatal || (problem->is_in_use && !is_configured)) {
         diagnostics.error(gateway.control_socket_position, problem->error.message);
         return false;
     }
     diagnostics.warning(gateway.control_socket_position,
-                        problem->error.message +
-                            (is_chosen ? "; commands need --socket" : R"(; commands need "control_socket")"));
+                        problem->error.message + (is_configured ? "; commands need --socket"
+                                                                : R"(; commands need "control_socket")"));
     return true;
 }
 
@@ -94,11 +94,11 @@ void Daemon::on_signal(int number) {
     if (number != SIGUSR1)
         return on_command(number == SIGHUP ? "reload" : number == SIGUSR2 ? "upgrade" : "stop", {});
     logs_.reopen();
-    for (std::size_t index = 0; index < workers_->size(); ++index) workers_->worker(index).log_holdings();
+    for (std::size_t index = 0; index < workers_->size(); ++index) workers_->worker(index).log_usage();
 }
 
 void Daemon::on_command(const std::string& name, const Command& command) {
-    if (auto change = change_called(name)) return changes_.submit(name, std::move(change), command);
+    if (auto change = change_for(name)) return changes_.submit(name, std::move(change), command);
     if (name == "stop") return stop(command);
     const auto status =
         name == "status" ? admin::status_of(command["of"], *this, admin_.recent()) : std::nullopt;
@@ -106,7 +106,7 @@ void Daemon::on_command(const std::string& name, const Command& command) {
 }
 
 // Null for a command that changes nothing.
-ChangeQueue::Change Daemon::change_called(std::string_view name) {
+ChangeQueue::Change Daemon::change_for(std::string_view name) {
     if (name == "reload")
         return [this](const Command& command) { config_->reload(configuration_path_, handover_, command); };
     if (name == "upgrade")
@@ -122,7 +122,7 @@ ChangeQueue::Change Daemon::change_called(std::string_view name) {
 }
 
 // After an upgrade, the same socket leads to the successor.
-void Daemon::turn_away(const Command& command) const {
+void Daemon::reject(const Command& command) const {
     const bool is_replaced = hot_restart_->is_replaced();
     boost::json::object report =
         report_of(false, is_replaced ? "this process has been replaced" : "gatehouse is stopping");
@@ -132,14 +132,14 @@ void Daemon::turn_away(const Command& command) const {
 
 // A second signal does not wait.
 void Daemon::stop(const Command& command) {
-    if (hot_restart_->is_replaced() && !command.is_signal()) return turn_away(command);
+    if (hot_restart_->is_replaced() && !command.is_signal()) return reject(command);
     if (!command.is_signal()) stop_commands_.push_back(command);
     if (drainer_) {
         if (command.is_signal()) drainer_->cut_short();
         return;
     }
     hot_restart_->cancel();
-    service_manager::tell_stopping(config_->configuration().gateway.drain_timeout);
+    service_manager::notify_stopping(config_->configuration().gateway.drain_timeout);
     control_socket_.stop_listening();
     changes_.close();
     workers_->broadcast().release();

@@ -29,8 +29,8 @@ private:
 
     void on_signal(int number);
     void on_command(const std::string& name, const Command& command);
-    ChangeQueue::Change change_called(std::string_view name);
-    void turn_away(const Command& command) const;
+    ChangeQueue::Change change_for(std::string_view name);
+    void reject(const Command& command) const;
     void stop(const Command& command);
     void drain(std::function<void()> on_closed);
     void on_drained(std::size_t cut);
@@ -46,7 +46,7 @@ private:
     net::Loop control_;
     Logs logs_{control_};
     PluginLogging plugin_logging_;
-    ChangeQueue changes_{[this](const Command& command) { turn_away(command); }};
+    ChangeQueue changes_{[this](const Command& command) { reject(command); }};
 
     // Those behind a pointer are made once the first configuration has been accepted.
     std::unique_ptr<ConfigManager> config_;  // It outlives the workers, so that none frees a configuration.

@@ -20,7 +20,7 @@ Result<Logs::Outputs> Logs::open(const telemetry::LogSettings& settings) {
 
 Logs::Logs(net::Loop& control) : report_timer_{control.timers(), [this] { report_drops(); }} {
     // Plugins may log while the first configuration is still being read.
-    if (auto usual = open({})) redirect(std::move(*usual));
+    if (auto defaults = open({})) redirect(std::move(*defaults));
     telemetry::set_event_writer(&events_);
     report_timer_.start(report_period);
 }

@@ -17,34 +17,34 @@ void notify(const std::string& message) {
 
 }  // namespace
 
-void speak_as_main_process(bool is_main) {
+void set_main_process(bool is_main) {
     is_main_process = is_main;
 }
 
-void tell_ready(std::string_view status) {
+void notify_ready(std::string_view status) {
     TextBuffer line;
     append_on_one_line(line, status);
     notify(fmt::format("READY=1\nSTATUS={}", line.view()));
 }
 
-void tell_reloading() {
+void notify_reloading() {
     const auto now = std::chrono::steady_clock::now().time_since_epoch();
     notify(fmt::format("RELOADING=1\nMONOTONIC_USEC={}\nSTATUS=reloading", now / 1us));
 }
 
-void tell_stopping(Duration drain_timeout) {
+void notify_stopping(Duration drain_timeout) {
     notify(fmt::format("STOPPING=1\nEXTEND_TIMEOUT_USEC={}\nSTATUS=draining", (drain_timeout + 10s) / 1us));
 }
 
-void tell_alive() {
+void notify_watchdog() {
     notify("WATCHDOG=1");
 }
 
-void tell_main_process(pid_t successor) {
+void notify_main_pid(pid_t successor) {
     notify(fmt::format("MAINPID={0}\nSTATUS=upgraded to process {0}", successor));
 }
 
-std::optional<Duration> watchdog_time() {
+std::optional<Duration> watchdog_timeout() {
     std::uint64_t microseconds = 0;
     if (::sd_watchdog_enabled(0, &microseconds) <= 0) return std::nullopt;
     return static_cast<std::int64_t>(microseconds) * 1us;

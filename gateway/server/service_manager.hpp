@@ -12,13 +12,13 @@
 namespace gatehouse::server::service_manager {
 
 // systemd hears only the main process, so a successor keeps quiet at first, and a predecessor afterwards.
-void speak_as_main_process(bool is_main);
-void tell_ready(std::string_view status);
-void tell_reloading();
-void tell_stopping(Duration drain_timeout);
-void tell_alive();
-void tell_main_process(pid_t successor);
-// How soon it must hear tell_alive() again.
-std::optional<Duration> watchdog_time();
+void set_main_process(bool is_main);
+void notify_ready(std::string_view status);
+void notify_reloading();
+void notify_stopping(Duration drain_timeout);
+void notify_watchdog();
+void notify_main_pid(pid_t successor);
+// How soon it must hear notify_watchdog() again.
+std::optional<Duration> watchdog_timeout();
 
 }  // namespace gatehouse::server::service_manager

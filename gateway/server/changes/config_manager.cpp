@@ -40,7 +40,7 @@ void ConfigManager::start(PreparedConfig prepared, const config::Diagnostics& wa
 }
 
 void ConfigManager::reload(const std::string& path, const Handover& handover, const Command& command) {
-    service_manager::tell_reloading();
+    service_manager::notify_reloading();
     config::Diagnostics diagnostics;
     auto running_instances = parts_.living.plugins.instances;
     const RunningConfig running{configuration_.gateway, apps_, parts_.listeners.all()};
@@ -60,7 +60,7 @@ void ConfigManager::reload(const std::string& path, const Handover& handover, co
     log_diagnostics(diagnostics);
     log::error("{}", message);
     reloads_.note(false, "refused: " + first_error);
-    service_manager::tell_ready("serving; the last reload was refused: " + first_error);
+    service_manager::notify_ready("serving; the last reload was refused: " + first_error);
     command.refuse(message, diagnostics);
 }
 
@@ -84,7 +84,7 @@ void ConfigManager::commit(PreparedConfig prepared, config::Diagnostics diagnost
                  parts_.discovery.announce(parts_.listeners.addresses());
                  on_start ? on_start() : reloads_.note(refused_apps.empty(), message + refused_apps);
                  log::info("{}", message);
-                 service_manager::tell_ready(message + refused_apps);
+                 service_manager::notify_ready(message + refused_apps);
                  command.answer(report_of(refused_apps.empty(), message + refused_apps, diagnostics));
              });
 }

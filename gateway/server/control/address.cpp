@@ -20,9 +20,9 @@ std::string users_folder() {
 }
 
 bool is_private(const std::string& folder) {
-    struct stat about {};
-    return ::lstat(folder.c_str(), &about) == 0 && S_ISDIR(about.st_mode) && about.st_uid == ::geteuid() &&
-           (about.st_mode & 077U) == 0;
+    struct stat status {};
+    return ::lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == ::geteuid() &&
+           (status.st_mode & 077U) == 0;
 }
 
 std::string socket_in(const std::string& folder, const std::string& configuration) {
@@ -85,7 +85,7 @@ FileDescriptor listen_on_control_socket(const std::string& path) {
 // systemd-tmpfiles knows a live socket only by the path it was bound to, which here is in /proc. But it
 // spares a file with the sticky bit, and all that is in a locked folder. A link has no mode, and is always in
 // the daemon's private folder.
-FileDescriptor keep_from_cleaning(const std::string& path) {
+FileDescriptor protect_from_tmpfiles(const std::string& path) {
     std::error_code ignored;
     if (std::filesystem::is_socket(std::filesystem::symlink_status(path, ignored))) {
         using std::filesystem::perm_options;

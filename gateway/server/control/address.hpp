@@ -23,6 +23,6 @@ FileDescriptor listen_on_control_socket(const std::string& path);
 
 // Keeps systemd-tmpfiles from removing the socket or the link at `path` for its age. A link is safe for as
 // long as the result is open.
-FileDescriptor keep_from_cleaning(const std::string& path);
+FileDescriptor protect_from_tmpfiles(const std::string& path);
 
 }  // namespace gatehouse::server

@@ -5,7 +5,7 @@
 namespace gatehouse::server {
 
 void ChangeQueue::submit(const std::string& name, Change change, const Command& command) {
-    if (is_closed_) return turn_away_(command);
+    if (is_closed_) return reject_(command);
     if (!is_busy_) return make(change, command);
     if (command.is_signal() && has_waiting_signal(name)) return;
     if (!command.is_signal() && waiting_.size() >= most_waiting)
@@ -29,14 +29,14 @@ void ChangeQueue::finish() {
 }
 
 void ChangeQueue::close() {
-    turn_away_(current_);
-    close_behind_current();
+    reject_(current_);
+    close_after_current();
 }
 
-void ChangeQueue::close_behind_current() {
+void ChangeQueue::close_after_current() {
     is_closed_ = true;
     current_ = {};
-    for (const Waiting& each : std::exchange(waiting_, {})) turn_away_(each.command);
+    for (const Waiting& each : std::exchange(waiting_, {})) reject_(each.command);
 }
 
 bool ChangeQueue::has_waiting_signal(std::string_view name) const {

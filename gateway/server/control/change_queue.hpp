@@ -12,18 +12,18 @@ public:
     using Change = std::function<void(const Command&)>;
     static constexpr std::size_t most_waiting = 100;
 
-    // `turn_away` answers a command that comes too late.
-    explicit ChangeQueue(Change turn_away) : turn_away_{std::move(turn_away)} {}
+    // `reject` answers a command that comes too late.
+    explicit ChangeQueue(Change reject) : reject_{std::move(reject)} {}
 
     // A change is over when it returns, unless it has called hold(). Of signals with one name, one waits.
     void submit(const std::string& name, Change change, const Command& command);
     // The change that is being made goes on until finish().
     void hold() { is_busy_ = true; }
     void finish();
-    // Turns away the change that is being made, those that wait, and all that come later.
+    // Rejects the change that is being made, those that wait, and all that come later.
     void close();
     // The same, but the change that is being made will be answered by its maker.
-    void close_behind_current();
+    void close_after_current();
 
     bool is_closed() const { return is_closed_; }
     bool has_waiting_signal(std::string_view name) const;
@@ -37,7 +37,7 @@ private:
 
     void make(const Change& change, const Command& command);
 
-    Change turn_away_;
+    Change reject_;
     std::deque<Waiting> waiting_;
     Command current_;
     bool is_busy_ = true;

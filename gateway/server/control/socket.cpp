@@ -12,10 +12,10 @@ namespace gatehouse::server {
 namespace {
 
 constexpr std::size_t most_clients = 64;
-constexpr std::size_t longest_command = 64_MiB;
-constexpr Duration timeout_with_client = 30s;
+constexpr std::size_t max_command_size = 64_MiB;
+constexpr Duration client_timeout = 30s;
 
-std::optional<ControlSocket::Problem> clear_the_way_at(const std::string& path) {
+std::optional<ControlSocket::ListenError> remove_stale_socket(const std::string& path) {
     if (connect_to_control_socket(path))
         return {{{"another gatehouse is running on the control socket " + path}, true}};
     std::error_code ignored;
@@ -31,7 +31,7 @@ class ControlSocket::Client final : public std::enable_shared_from_this<Client>,
 public:
     Client(ControlSocket& owner, FileDescriptor socket) : owner_{owner} {
         connection_.open(std::move(socket), nullptr);
-        timeout_.start(timeout_with_client);
+        timeout_.start(client_timeout);
     }
 
     bool is_closed() const { return is_closed_; }
@@ -39,11 +39,11 @@ public:
 private:
     void on_data(std::string_view bytes) override {
         const std::size_t end = bytes.find('\n');
-        if (has_asked_) return;
+        if (has_command_) return;
         line_ += bytes.substr(0, end);
-        if (line_.size() > longest_command) return close();
+        if (line_.size() > max_command_size) return close();
         if (end == std::string_view::npos) return;
-        has_asked_ = true;
+        has_command_ = true;
         timeout_.stop();
         owner_.handler_(std::exchange(line_, {}), [weak = weak_from_this()](const std::string& line) {
             if (const auto self = weak.lock(); self && !self->is_closed_) self->send(line);
@@ -51,7 +51,7 @@ private:
     }
 
     void on_input_end(bool /*clean*/) override {
-        if (!has_asked_) close();
+        if (!has_command_) close();
     }
     void on_output_lost() override { close(); }
     void on_drained() override {
@@ -61,44 +61,44 @@ private:
     void send(const std::string& line) {
         has_answered_ = true;
         connection_.output().append(line, "\n");
-        timeout_.start(timeout_with_client);
+        timeout_.start(client_timeout);
     }
 
     void close() {
         is_closed_ = true;
         connection_.close();
-        owner_.loop_.defer(owner_.forget_closed_);
+        owner_.loop_.defer(owner_.remove_closed_);
     }
 
     ControlSocket& owner_;
     net::Connection connection_{owner_.loop_, *this};
     net::Timer timeout_{owner_.loop_.timers(), [this] { close(); }};
     std::string line_;
-    bool has_asked_ = false;
+    bool has_command_ = false;
     bool has_answered_ = false;
     bool is_closed_ = false;
 };
 
-std::optional<ControlSocket::Problem> ControlSocket::listen_at(const std::string& path) {
-    if (auto problem = clear_the_way_at(path)) return problem;
+std::optional<ControlSocket::ListenError> ControlSocket::listen_at(const std::string& path) {
+    if (auto problem = remove_stale_socket(path)) return problem;
     socket_ = listen_on_control_socket(path);
-    if (!socket_) return Problem{system_error("cannot listen on the control socket " + path)};
+    if (!socket_) return ListenError{system_error("cannot listen on the control socket " + path)};
     own(std::filesystem::absolute(path));
     watch_.start(socket_.get(), {.readable = true});
     return std::nullopt;
 }
 
-std::optional<ControlSocket::Problem> ControlSocket::link_from(const std::string& link) {
-    if (auto problem = clear_the_way_at(link)) return problem;
+std::optional<ControlSocket::ListenError> ControlSocket::link_from(const std::string& link) {
+    if (auto problem = remove_stale_socket(link)) return problem;
     if (::symlink(own_files_.front().c_str(), link.c_str()) != 0)
-        return Problem{system_error("cannot make " + link)};
+        return ListenError{system_error("cannot make " + link)};
     own(link);
     return std::nullopt;
 }
 
 void ControlSocket::stop_listening() {
     watch_.stop();
-    look_again_.stop();
+    accept_retry_.stop();
     for (const std::string& path : std::exchange(own_files_, {})) ::unlink(path.c_str());
     folder_lock_ = {};
     socket_ = {};
@@ -116,7 +116,7 @@ void ControlSocket::leave_to_successor() {
 }
 
 void ControlSocket::own(std::string file) {
-    if (FileDescriptor lock = keep_from_cleaning(file)) folder_lock_ = std::move(lock);
+    if (FileDescriptor lock = protect_from_tmpfiles(file)) folder_lock_ = std::move(lock);
     own_files_.push_back(std::move(file));
 }
 
@@ -126,10 +126,10 @@ void ControlSocket::accept() {
                               : -1};
     if (client) return clients_.push_back(std::make_shared<Client>(*this, std::move(client)));
     watch_.stop();
-    look_again_.start(50ms);
+    accept_retry_.start(50ms);
 }
 
-void ControlSocket::forget_closed() {
+void ControlSocket::remove_closed() {
     std::erase_if(clients_, [](const auto& client) { return client->is_closed(); });
 }
 

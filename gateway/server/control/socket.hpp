@@ -19,14 +19,14 @@ public:
     ControlSocket(net::Loop& loop, Handler handler) : loop_{loop}, handler_{std::move(handler)} {}
     ~ControlSocket() { stop_listening(); }
 
-    struct Problem {
+    struct ListenError {
         Error error;
-        bool is_taken = false;  // By a daemon that is running.
+        bool is_in_use = false;  // By a daemon that is running.
     };
     // What a daemon that was killed has left at `path` is replaced.
-    [[nodiscard]] std::optional<Problem> listen_at(const std::string& path);
+    [[nodiscard]] std::optional<ListenError> listen_at(const std::string& path);
     // Makes `link` lead to it as well.
-    [[nodiscard]] std::optional<Problem> link_from(const std::string& link);
+    [[nodiscard]] std::optional<ListenError> link_from(const std::string& link);
     // So that a successor can begin.
     void stop_listening();
 
@@ -41,7 +41,7 @@ private:
 
     void own(std::string file);
     void accept();
-    void forget_closed();
+    void remove_closed();
 
     net::Loop& loop_;
     Handler handler_;
@@ -49,9 +49,9 @@ private:
     std::vector<std::string> own_files_;
     FileDescriptor folder_lock_;
     net::Watch watch_{loop_, [this](net::Watch::Events /*events*/) { accept(); }};
-    net::Timer look_again_{loop_.timers(), [this] { watch_.start(socket_.get(), {.readable = true}); }};
+    net::Timer accept_retry_{loop_.timers(), [this] { watch_.start(socket_.get(), {.readable = true}); }};
     std::list<std::shared_ptr<Client>> clients_;
-    net::Task forget_closed_{[this] { forget_closed(); }};
+    net::Task remove_closed_{[this] { remove_closed(); }};
 };
 
 }  // namespace gatehouse::server

@@ -20,22 +20,22 @@ CertificateWatch::CertificateWatch(net::Loop& loop, std::string listener,
     : listener_{std::move(listener)},
       tls_{tls},
       on_renewed_{std::move(on_renewed)},
-      watch_{loop, files_of(*tls), [this] { look(); }} {}
+      watch_{loop, files_of(*tls), [this] { reload(); }} {}
 
-void CertificateWatch::look() {
-    complaint_.clear();
-    const auto complain = [&](const Error& error) {
-        complaint_ = error.message;
+void CertificateWatch::reload() {
+    last_error_.clear();
+    const auto keep_old = [&](const Error& error) {
+        last_error_ = error.message;
         log::warn("listener {}: keeping the old certificate: {}", listener_, error.message);
     };
     net::TlsServer::Settings settings = tls_->settings();
     std::size_t renewed = 0;
     for (net::Certificate& certificate : settings.certificates) {
         const auto loaded = net::Certificate::load(certificate.chain_path(), certificate.key_path());
-        if (!loaded) complain(loaded.error());
+        if (!loaded) keep_old(loaded.error());
         if (!loaded || loaded->digest() == certificate.digest()) continue;
         if (loaded->has_expired()) {
-            complain({"the one in " + loaded->chain_path() + " has expired"});
+            keep_old({"the one in " + loaded->chain_path() + " has expired"});
             continue;
         }
         certificate = *loaded;
@@ -44,7 +44,7 @@ void CertificateWatch::look() {
     if (renewed == 0) return;
 
     const auto tls = net::TlsServer::make(std::move(settings));
-    if (!tls) return complain(tls.error());
+    if (!tls) return keep_old(tls.error());
     tls_ = *tls;
     on_renewed_();
     log::info("listener {}: {} renewed", listener_, counted(renewed, "certificate"));

@@ -19,13 +19,13 @@ public:
 
     const std::string& listener() const { return listener_; }
     // Why the files as they are now do not serve. Empty if they do.
-    const std::string& complaint() const { return complaint_; }
+    const std::string& last_error() const { return last_error_; }
 
 private:
-    void look();
+    void reload();
 
     std::string listener_;
-    std::string complaint_;
+    std::string last_error_;
     std::shared_ptr<const net::TlsServer>& tls_;
     std::function<void()> on_renewed_;
     net::FileWatch watch_;

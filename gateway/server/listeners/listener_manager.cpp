@@ -80,7 +80,7 @@ void ListenerManager::add_certificates_to(admin::Overview& overview) const {
             overview.certificates.emplace_back(listener.name, certificate);
     }
     for (const CertificateWatch& watch : certificate_watches_)
-        overview.renewal_errors[watch.listener()] = watch.complaint();
+        overview.renewal_errors[watch.listener()] = watch.last_error();
 }
 
 void ListenerManager::share_ticket_keys() {

@@ -60,12 +60,12 @@ std::shared_ptr<const FileDescriptor> Handover::socket_for(const std::string& li
     // A unit that names only a port gets IPv6's wildcard, which takes IPv4 too.
     const bool is_v4_wildcard = address.ip == net::IpAddress::parse("0.0.0.0");
     for (const net::IpAddress& ip : {address.ip, is_v4_wildcard ? net::IpAddress{} : address.ip}) {
-        for (const HeldSocket& held : sockets_) {
-            const net::SocketAddress bound = net::local_address(*held.socket);
+        for (const InheritedSocket& inherited : sockets_) {
+            const net::SocketAddress bound = net::local_address(*inherited.socket);
             const bool has_the_port =
-                address.port == 0 ? held.listener == listener : bound.port == address.port;
-            if (has_the_port && bound.ip == ip && (ip == address.ip || held.is_from_systemd))
-                return held.socket;
+                address.port == 0 ? inherited.listener == listener : bound.port == address.port;
+            if (has_the_port && bound.ip == ip && (ip == address.ip || inherited.is_from_systemd))
+                return inherited.socket;
         }
     }
     return nullptr;
@@ -77,7 +77,7 @@ const boost::json::value& Handover::operator[](std::string_view key) const {
 
 FileDescriptor Handover::report(std::string_view text) {
     if (channel_) std::ignore = write_all(channel_, text, "");
-    std::erase_if(sockets_, [](const HeldSocket& held) { return !held.is_from_systemd; });
+    std::erase_if(sockets_, [](const InheritedSocket& inherited) { return !inherited.is_from_systemd; });
     state_ = nullptr;
     return std::move(channel_);
 }

@@ -21,7 +21,7 @@ namespace gatehouse::server {
 inline constexpr const char* handover_variable = "GATEHOUSE_HANDOVER";
 inline constexpr std::string_view ready_word = "ready";
 
-struct HeldSocket {
+struct InheritedSocket {
     std::shared_ptr<const FileDescriptor> socket;
     std::string listener;
     bool is_from_systemd = false;
@@ -36,7 +36,7 @@ public:
     std::shared_ptr<const FileDescriptor> socket_for(const std::string& listener,
                                                      const net::SocketAddress& address) const;
     // Those of systemd stay, since a later configuration could not bind them.
-    const std::vector<HeldSocket>& sockets() const { return sockets_; }
+    const std::vector<InheritedSocket>& sockets() const { return sockets_; }
 
     // Until it has reported.
     bool is_upgrade() const { return static_cast<bool>(channel_); }
@@ -49,7 +49,7 @@ public:
 private:
     void read_state(int descriptor);
 
-    std::vector<HeldSocket> sockets_;
+    std::vector<InheritedSocket> sockets_;
     FileDescriptor channel_;
     boost::json::value state_;
 };

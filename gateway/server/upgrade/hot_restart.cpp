@@ -37,7 +37,7 @@ bool can_take_over(const Handover& handover, const PreparedConfig& prepared,
 
 HotRestart::HotRestart(const Parts& parts, OnReplaced on_replaced)
     : parts_{parts}, on_replaced_{std::move(on_replaced)}, predecessor_{text_of(parts.handover["pid"])} {
-    service_manager::speak_as_main_process(!parts_.handover.is_upgrade());
+    service_manager::set_main_process(!parts_.handover.is_upgrade());
     if (predecessor_.descriptor() >= 0)
         predecessor_exit_.start(predecessor_.descriptor(), {.readable = true});
     parts_.discovery.remember(discovery::HandoverState::from(parts_.handover["discovery"]));
@@ -59,10 +59,10 @@ void HotRestart::finish_taking_over() {
     to_predecessor_ = parts_.handover.report(line + '\n');
     if (to_predecessor_ && !predecessor_watch_.start(to_predecessor_.get(), {})) become_main_process();
     parts_.listeners.open_admin(parts_.config.configuration().admin);
-    for (const HeldSocket& held : parts_.handover.sockets()) {
-        if (held.socket.use_count() == 1)
+    for (const InheritedSocket& inherited : parts_.handover.sockets()) {
+        if (inherited.socket.use_count() == 1)
             log::warn("systemd has passed a socket for {}, which no listener has",
-                      net::local_address(*held.socket).text());
+                      net::local_address(*inherited.socket).text());
     }
 }
 
@@ -71,9 +71,9 @@ void HotRestart::become_main_process() {
     to_predecessor_ = {};
     // A rotation's signal may have gone to the predecessor.
     parts_.logs.reopen();
-    service_manager::speak_as_main_process(true);
+    service_manager::set_main_process(true);
     if (!parts_.changes.is_closed())
-        service_manager::tell_ready(
+        service_manager::notify_ready(
             fmt::format("upgraded: {}", counted(parts_.config.snapshot().routes->count(), "route")));
 }
 
@@ -85,7 +85,7 @@ void HotRestart::upgrade(const std::string& configuration_path, const Command& c
     parts_.discovery.let_save(false);
     successor_ = std::make_unique<Successor>(parts_.loop, configuration_path, payload(),
                                              [this, command](const Result<Successor::Ready>& result) {
-                                                 if (result) return give_way(command, *result);
+                                                 if (result) return on_successor_ready(command, *result);
                                                  successor_.reset();
                                                  refuse_upgrade(command, result.error().message);
                                                  parts_.discovery.let_save(true);
@@ -96,7 +96,7 @@ void HotRestart::upgrade(const std::string& configuration_path, const Command& c
 Successor::Payload HotRestart::payload() const {
     Successor::Payload payload{.sockets = parts_.handover.sockets()};
     for (const Listener& listener : parts_.listeners.all()) {
-        if (std::ranges::count(payload.sockets, listener.socket, &HeldSocket::socket) == 0)
+        if (std::ranges::count(payload.sockets, listener.socket, &InheritedSocket::socket) == 0)
             payload.sockets.push_back({listener.socket, listener.name});
     }
     const ControlSocket& control = parts_.control_socket;
@@ -120,11 +120,11 @@ Successor::Payload HotRestart::payload() const {
     return payload;
 }
 
-void HotRestart::give_way(const Command& command, const Successor::Ready& successor) {
+void HotRestart::on_successor_ready(const Command& command, const Successor::Ready& successor) {
     const pid_t process = successor.process;
-    service_manager::tell_main_process(process);
+    service_manager::notify_main_pid(process);
     successor_.reset();
-    service_manager::speak_as_main_process(false);
+    service_manager::set_main_process(false);
     log::info("process {} has taken over", process);
     boost::json::object report =
         report_of(true, fmt::format("upgraded: process {} serves, and {} drains", process, ::getpid()));
@@ -135,7 +135,7 @@ void HotRestart::give_way(const Command& command, const Successor::Ready& succes
     parts_.admin.leave_to_successor();
     parts_.discovery.registrations().leave_to_successor(successor.registry_entries);
     is_replaced_ = true;
-    parts_.changes.close_behind_current();
+    parts_.changes.close_after_current();
     on_replaced_([command, report] { command.answer(report); });
 }
 

@@ -43,7 +43,7 @@ public:
 
 private:
     Successor::Payload payload() const;
-    void give_way(const Command& command, const Successor::Ready& successor);
+    void on_successor_ready(const Command& command, const Successor::Ready& successor);
     void become_main_process();
 
     Parts parts_;

@@ -16,7 +16,7 @@
 namespace gatehouse::server {
 namespace {
 
-constexpr Duration time_to_get_ready = 1min;
+constexpr Duration ready_timeout = 1min;
 
 // systemd's watchdog variables would otherwise be for this process alone.
 std::vector<std::string> environment_with(const FileDescriptor& payload) {
@@ -72,32 +72,32 @@ Successor::Successor(net::Loop& loop, const std::string& configuration, Payload 
     : on_result_{std::move(on_result)},
       watch_{loop, [this](net::Watch::Events /*events*/) { read(); }},
       timeout_{loop.timers(), [this] {
-                   fail("the new process was not ready within " + config::format_duration(time_to_get_ready));
+                   fail("the new process was not ready within " + config::format_duration(ready_timeout));
                }} {
     const auto error = spawn(configuration, std::move(payload));
-    if (error) heard_ = error->message;
+    if (error) received_ = error->message;
     if (!error) watch_.start(channel_.get(), {.readable = true});
     loop.update_clock();
-    timeout_.start(error ? 0s : time_to_get_ready);
+    timeout_.start(error ? 0s : ready_timeout);
 }
 
 std::optional<Error> Successor::spawn(const std::string& configuration, Payload payload) {
     std::array<int, 2> ends{-1, -1};
     if (::pipe2(ends.data(), O_CLOEXEC) != 0) return system_error("cannot make a pipe");
     channel_ = FileDescriptor{ends[0]};
-    const FileDescriptor its_end{ends[1]};
+    const FileDescriptor write_end{ends[1]};
     const FileDescriptor file{::memfd_create("gatehouse-handover", MFD_CLOEXEC)};
 
     std::vector<int>& descriptors = payload.other_descriptors;
-    descriptors.insert(descriptors.end(), {its_end.get(), file.get()});
+    descriptors.insert(descriptors.end(), {write_end.get(), file.get()});
     payload.state["format"] = 1;
-    payload.state["channel"] = its_end.get();
+    payload.state["channel"] = write_end.get();
     boost::json::array& sockets = payload.state["sockets"].emplace_array();
-    for (const HeldSocket& held : payload.sockets) {
-        descriptors.push_back(held.socket->get());
-        sockets.emplace_back(boost::json::object{{"descriptor", held.socket->get()},
-                                                 {"listener", held.listener},
-                                                 {"from_systemd", held.is_from_systemd}});
+    for (const InheritedSocket& inherited : payload.sockets) {
+        descriptors.push_back(inherited.socket->get());
+        sockets.emplace_back(boost::json::object{{"descriptor", inherited.socket->get()},
+                                                 {"listener", inherited.listener},
+                                                 {"from_systemd", inherited.is_from_systemd}});
     }
     if (auto error = write_all(file, serialize(payload.state), "cannot write the handover")) return error;
     ::lseek(file.get(), 0, SEEK_SET);
@@ -117,11 +117,11 @@ void Successor::read() {
     const ssize_t size = ::read(channel_.get(), piece.data(), piece.size());
     // One that has closed its end is on its way out, and its ID may soon be another's.
     if (size == 0) process_ = 0;
-    if (size <= 0 || heard_.size() > 1_MiB)
+    if (size <= 0 || received_.size() > 1_MiB)
         return fail("the new process ended without saying why; see the log");
-    heard_.append(piece.data(), static_cast<std::size_t>(size));
-    std::string_view words = std::string_view{heard_}.substr(0, heard_.size() - 1);
-    if (!heard_.ends_with('\n') || take_until(words, ' ') != ready_word) return;
+    received_.append(piece.data(), static_cast<std::size_t>(size));
+    std::string_view words = std::string_view{received_}.substr(0, received_.size() - 1);
+    if (!received_.ends_with('\n') || take_until(words, ' ') != ready_word) return;
     Ready ready{std::exchange(process_, 0)};
     while (!words.empty()) ready.registry_entries.emplace(take_until(words, ' '));
     watch_.stop();
@@ -133,7 +133,7 @@ void Successor::fail(const std::string& why) {
     watch_.stop();
     timeout_.stop();
     end_process(SIGKILL);
-    std::exchange(on_result_, nullptr)(Error{heard_.empty() ? why : heard_});
+    std::exchange(on_result_, nullptr)(Error{received_.empty() ? why : received_});
 }
 
 // It may be serving already.

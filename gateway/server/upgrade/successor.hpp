@@ -15,7 +15,7 @@ namespace gatehouse::server {
 class Successor : Pinned {
 public:
     struct Payload {
-        std::vector<HeldSocket> sockets;
+        std::vector<InheritedSocket> sockets;
         std::vector<int> other_descriptors;
         boost::json::object state;
     };
@@ -40,7 +40,7 @@ private:
     OnResult on_result_;
     pid_t process_ = 0;
     FileDescriptor channel_;
-    std::string heard_;
+    std::string received_;
     net::Watch watch_;
     net::Timer timeout_;
 };

@@ -32,16 +32,16 @@ void Worker::serve(FileDescriptor socket, const net::IpAddress& from, http::List
     });
 }
 
-void Worker::drain(std::function<bool(const http::Peer&)> is_chosen) {
-    loop_.post([this, is_chosen = std::move(is_chosen)] { server_.drain(is_chosen); });
+void Worker::drain(std::function<bool(const http::Peer&)> should_drain) {
+    loop_.post([this, should_drain = std::move(should_drain)] { server_.drain(should_drain); });
 }
 
 void Worker::shed_connections(http::Server::Shed kind, std::size_t count,
-                              std::function<void()> if_there_are_none) {
-    loop_.post([this, kind, count, if_there_are_none = std::move(if_there_are_none)] {
+                              std::function<void()> on_none_shed) {
+    loop_.post([this, kind, count, on_none_shed = std::move(on_none_shed)] {
         std::size_t shed = 0;
         while (shed < count && server_.shed_connection(kind)) ++shed;
-        if (shed == 0) if_there_are_none();
+        if (shed == 0) on_none_shed();
     });
 }
 
@@ -54,7 +54,7 @@ void Worker::close_idle_backend_connections() {
     loop_.post([this] { proxy_.pools.close_idle_connections(); });
 }
 
-void Worker::log_holdings() {
+void Worker::log_usage() {
     loop_.post([this] {
         log::debug("holding {} buffers and {} exchanges", ByteQueue::blocks_in_use(), proxy_.open_exchanges);
     });

@@ -27,11 +27,10 @@ public:
     // requests.
     void use(std::shared_ptr<const route::Snapshot> snapshot, net::Mailbox& control);
     void serve(FileDescriptor socket, const net::IpAddress& from, http::ListenerConfig listener_config);
-    void drain(std::function<bool(const http::Peer&)> is_chosen);
-    void shed_connections(http::Server::Shed kind, std::size_t count,
-                          std::function<void()> if_there_are_none);
+    void drain(std::function<bool(const http::Peer&)> should_drain);
+    void shed_connections(http::Server::Shed kind, std::size_t count, std::function<void()> on_none_shed);
     void close_idle_backend_connections();
-    void log_holdings();
+    void log_usage();
     // Cuts what is still open, and waits for the thread.
     void stop();
 

@@ -7,7 +7,7 @@ namespace gatehouse::server {
 WorkerHeartbeat::WorkerHeartbeat(net::Loop& loop, WorkerPool& worker_pool)
     : loop_{loop},
       worker_pool_{worker_pool},
-      watchdog_time_{service_manager::watchdog_time()},
+      watchdog_timeout_{service_manager::watchdog_timeout()},
       beats_{std::make_shared<std::vector<Beat>>(worker_pool.size())} {
     timer_.start(0s);
 }
@@ -21,10 +21,10 @@ std::vector<Duration> WorkerHeartbeat::lags() const {
 }
 
 void WorkerHeartbeat::beat() {
-    timer_.start(std::min<Duration>(watchdog_time_.value_or(forever) / 4, 1s));
-    if (watchdog_time_ &&
+    timer_.start(std::min<Duration>(watchdog_timeout_.value_or(forever) / 4, 1s));
+    if (watchdog_timeout_ &&
         std::ranges::all_of(*beats_, [](const Beat& each) { return each.is_answered.load(); }))
-        service_manager::tell_alive();
+        service_manager::notify_watchdog();
     for (std::size_t worker = 0; worker < beats_->size(); ++worker) {
         Beat& each = (*beats_)[worker];
         if (!each.is_answered.exchange(false)) continue;

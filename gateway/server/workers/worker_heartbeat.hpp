@@ -28,7 +28,7 @@ private:
 
     net::Loop& loop_;
     WorkerPool& worker_pool_;
-    std::optional<Duration> watchdog_time_;
+    std::optional<Duration> watchdog_timeout_;
     std::shared_ptr<std::vector<Beat>> beats_;
     net::Timer timer_{loop_.timers(), [this] { beat(); }};
 };

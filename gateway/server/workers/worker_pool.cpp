@@ -21,7 +21,7 @@ std::vector<net::Loop*> loops_of(const std::vector<std::unique_ptr<Worker>>& wor
     return loops;
 }
 
-bool admit_alike(const http::ListenerConfig& a, const http::ListenerConfig& b) {
+bool have_same_admission(const http::ListenerConfig& a, const http::ListenerConfig& b) {
     const auto policy_of = [](const http::ListenerConfig& listener_config) {
         return listener_config.tls ? std::string_view{listener_config.tls->client_policy()} : "";
     };
@@ -108,7 +108,7 @@ void WorkerPool::listen_on(std::vector<Listener> listeners, std::size_t max_conn
             for (const auto& worker : workers_) {
                 worker->drain([open](const http::Peer& peer) {
                     return std::ranges::none_of(open, [&](const Listener& now) {
-                        return admit_alike(now.listener_config, peer.listener_config) &&
+                        return have_same_admission(now.listener_config, peer.listener_config) &&
                                now.accepts(peer.socket_address);
                     });
                 });

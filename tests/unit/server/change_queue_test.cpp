@@ -24,8 +24,8 @@ struct WithChangeQueue {
     using Names = std::vector<std::string>;
     Names made;
     Names answers;
-    Names turned_away;
-    ChangeQueue queue{[this](const Command& command) { turned_away.push_back(command["command"]); }};
+    Names rejected;
+    ChangeQueue queue{[this](const Command& command) { rejected.push_back(command["command"]); }};
 };
 
 TEST_CASE_METHOD(WithChangeQueue, "changes wait for the start and for each other, in order") {
@@ -57,14 +57,14 @@ TEST_CASE_METHOD(WithChangeQueue,
     CHECK(made.size() == ChangeQueue::most_waiting + 2);
 }
 
-TEST_CASE_METHOD(WithChangeQueue, "closing turns away each command that nobody else will answer") {
+TEST_CASE_METHOD(WithChangeQueue, "closing rejects each command that nobody else will answer") {
     queue.finish();
     submit("current", asked("current"));
     submit("waiting", asked("waiting"));
     const bool is_answered_by_its_maker = GENERATE(false, true);
-    is_answered_by_its_maker ? queue.close_behind_current() : queue.close();
+    is_answered_by_its_maker ? queue.close_after_current() : queue.close();
     submit("late", asked("late"));
-    CHECK(turned_away ==
+    CHECK(rejected ==
           (is_answered_by_its_maker ? Names{"waiting", "late"} : Names{"current", "waiting", "late"}));
     CHECK(made == Names{"current"});
 }
