@@ -10,8 +10,8 @@ namespace {
 ExitStatus serve(const Options& options) {
     net::prepare_for_many_descriptors();
     server::Daemon daemon{options.config, server::Handover::claim()};
-    if (config::Diagnostics diagnostics; !daemon.start(diagnostics)) {
-        fmt::print(stderr, "{}", diagnostics.full_text());
+    if (const auto error = daemon.start()) {
+        fmt::print(stderr, "{}", error->message);
         return failed;
     }
     daemon.run();
@@ -22,7 +22,7 @@ ExitStatus serve(const Options& options) {
 
 ExitStatus run(const Options& options) {
     const ExitStatus status = serve(options);
-    // Offloaded work that is stuck must neither keep the process nor see its globals destroyed.
+    // A load or offloaded work that is stuck must neither keep the process nor see its globals destroyed.
     if (!net::ThreadPool::wait_for_all_threads(1s)) std::_Exit(status);
     return status;
 }

@@ -144,6 +144,17 @@ void Diagnostics::add(Severity severity, Position where, std::string message) {
                                         std::move(message), std::move(line)});
 }
 
+void Diagnostics::add_all(const Diagnostics& others) {
+    has_errors_ = has_errors_ || others.has_errors_;
+    for (const auto& other : others.by_place_) {
+        const auto [first, end] = by_place_.equal_range(other.first);
+        const auto is_same = [&](const auto& seen) {
+            return seen.second.headline() == other.second.headline();
+        };
+        if (std::none_of(first, end, is_same)) by_place_.insert(other);
+    }
+}
+
 std::vector<Diagnostic> Diagnostics::in_file_order() const {
     std::vector<Diagnostic> all;
     for (const auto& [place, diagnostic] : by_place_) all.push_back(diagnostic);

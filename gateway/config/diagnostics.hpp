@@ -35,10 +35,8 @@ public:
     void error(Position where, std::string message) { add(Severity::error, where, std::move(message)); }
     void warning(Position where, std::string message) { add(Severity::warning, where, std::move(message)); }
 
-    void add_all(const Diagnostics& others) {
-        by_place_.insert(others.by_place_.begin(), others.by_place_.end());
-        has_errors_ = has_errors_ || others.has_errors_;
-    }
+    // But for those that are here already.
+    void add_all(const Diagnostics& others);
 
     bool has_errors() const { return has_errors_; }
     std::vector<Diagnostic> in_file_order() const;

@@ -27,7 +27,7 @@ BackgroundServices start_background_services(net::Loop& control, SharedState& sh
     BackgroundServices services;
     for (const auto& [name, type] : filter_types()) {
         if (type.start_service != nullptr)
-            services.emplace(type.handover_key, type.start_service(control, shared));
+            services.push_back({type.handover_key, type.start_service(control, shared)});
     }
     return services;
 }

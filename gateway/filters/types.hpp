@@ -12,7 +12,7 @@ struct FilterType {
 
     Read* read;
     StartService* start_service = nullptr;
-    std::string_view handover_key;  // The service's.
+    std::string_view handover_key;  // The service's, if it has anything to hand over.
 };
 
 // By name.

@@ -41,7 +41,7 @@ private:
     std::map<std::string, RouteBulkhead> bulkheads_;
 };
 
-// For the control thread.
+// For the loader thread, and for the control thread, which makes the automatic routes.
 class LivingLimiters {
 public:
     // Gives a route, its guards and the arms of its split their state and meters.

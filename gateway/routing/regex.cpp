@@ -32,12 +32,11 @@ bool Regex::matches(std::string_view text) const {
 }
 
 const std::vector<std::string>& Regex::samples() const {
-    if (!samples_) {
-        std::vector<std::string> samples = samples_of_regex(source());
-        std::erase_if(samples, [this](const std::string& sample) { return !matches(sample); });
-        samples_ = std::make_shared<const std::vector<std::string>>(std::move(samples));
-    }
-    return *samples_;
+    std::call_once(samples_->once, [this] {
+        samples_->texts = samples_of_regex(source());
+        std::erase_if(samples_->texts, [this](const std::string& sample) { return !matches(sample); });
+    });
+    return samples_->texts;
 }
 
 std::optional<int> Regex::group_named(std::string_view name) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,7 +25,7 @@ public:
 
     const std::string& source() const;
     bool matches(std::string_view text) const;
-    // Plain texts that it matches, such as "v1" for "v[0-9]+". For the control thread.
+    // Plain texts that it matches, such as "v1" for "v[0-9]+".
     const std::vector<std::string>& samples() const;
 
     // By name, or by number written as digits.
@@ -33,10 +34,15 @@ public:
     std::string_view group(std::string_view text, int number) const;
 
 private:
+    struct Samples {
+        std::once_flag once;
+        std::vector<std::string> texts;
+    };
+
     explicit Regex(std::shared_ptr<const re2::RE2> compiled) : compiled_{std::move(compiled)} {}
 
     std::shared_ptr<const re2::RE2> compiled_;
-    mutable std::shared_ptr<const std::vector<std::string>> samples_;
+    std::shared_ptr<Samples> samples_ = std::make_shared<Samples>();
 };
 
 }  // namespace gatehouse::routing

@@ -3,9 +3,10 @@
 #include <csignal>
 
 #include "admin/status.hpp"
-#include "server/changes/deployment.hpp"
 #include "server/control/address.hpp"
+#include "server/control/override_commands.hpp"
 #include "server/service_manager.hpp"
+#include "server/services.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::server {
@@ -21,23 +22,24 @@ Daemon::Daemon(std::string configuration_path, Handover handover)
 
 // The loop has stopped, so what it would have freed is freed where it is let go of, while the logs are open.
 Daemon::~Daemon() {
-    living_.plugins.to_control_thread->deliver_to(nullptr);
+    living_->plugins.to_control_thread->deliver_to(nullptr);
 }
 
-bool Daemon::start(config::Diagnostics& diagnostics) {
-    auto prepared = prepare_config(configuration_path_, nullptr, handover_, living_, diagnostics);
+std::optional<Error> Daemon::start() {
+    Load load{living_};
+    load.read_config(configuration_path_);
+    auto prepared = prepare_config(load, {}, handover_);
     control_.update_clock();
-    if (!prepared ||
-        !(handover_.is_upgrade() ? can_take_over(handover_, *prepared, diagnostics)
-                                 : open_control_socket(prepared->configuration.gateway, diagnostics))) {
+    if (!prepared || !(handover_.is_upgrade() ? can_take_over(handover_, load)
+                                              : open_control_socket(load.main->gateway, load.diagnostics))) {
         prepared.reset();  // Its files must be gone before the predecessor hears of this.
-        handover_.report(diagnostics.full_text());
-        return false;
+        handover_.report(load.diagnostics.full_text());
+        return Error{load.diagnostics.full_text()};
     }
-    make_parts(prepared->configuration.gateway.workers);
-    config_->start(std::move(*prepared), diagnostics, [this] { hot_restart_->finish_taking_over(); });
+    make_parts(load.main->gateway.workers);
+    config_->commit(load, std::move(*prepared), {}, [this] { hot_restart_->finish_taking_over(); });
     if (!handover_.is_upgrade()) listeners_->open_admin(config_->configuration().admin);
-    return true;
+    return std::nullopt;
 }
 
 bool Daemon::open_control_socket(const setup::GatewaySettings& gateway, config::Diagnostics& diagnostics) {
@@ -66,26 +68,31 @@ void Daemon::make_parts(std::size_t worker_count) {
         control_.post([this, json = std::move(json)] { admin_.note_failure(json); });
     };
     workers_ = std::make_unique<WorkerPool>(
-        worker_count, proxy::RecordSinks{logs_.access(), exporter_, note_failure}, living_.plugins);
-    supervisor_ = std::make_unique<plugin::Supervisor>(control_, living_.plugins, url_resolver_,
-                                                       workers_->plugin_contexts());
-    for (std::size_t index = 0; index < worker_count; ++index)
-        living_.filters.workers.push_back(&workers_->worker(index).loop());
-    living_.filters.resolver = &url_resolver_;
-    background_ = filters::start_background_services(control_, living_.filters);
+        worker_count, proxy::RecordSinks{logs_.access(), exporter_, note_failure}, living_->plugins);
+    supervisor_ = std::make_unique<plugin::Supervisor>(control_, living_->plugins, url_resolver_);
     heartbeat_ = std::make_unique<WorkerHeartbeat>(control_, *workers_);
-    discovery_ = std::make_unique<discovery::Discovery>(control_, workers_->broadcast(), living_.server_sets,
-                                                        [this] { config_->on_automatic_routes_changed(); });
     listeners_ =
         std::make_unique<ListenerManager>(control_, *workers_, admin_, text_of(handover_["ticket_keys"]));
-    config_ = std::make_unique<ConfigManager>(
-        ConfigManager::Parts{control_, living_, changes_, logs_, url_resolver_, exporter_, *supervisor_,
-                             background_, *workers_, *discovery_, *listeners_},
-        handover_["overrides"]);
-    hot_restart_ = std::make_unique<HotRestart>(
-        HotRestart::Parts{control_, handover_, changes_, logs_, *config_, background_, *discovery_,
-                          *listeners_, admin_, control_socket_},
-        [this](std::function<void()> on_closed) { drain(std::move(on_closed)); });
+    config_ = std::make_unique<ConfigManager>(ConfigManager::Parts{control_, living_, changes_, logs_,
+                                                                   url_resolver_, *supervisor_, background_,
+                                                                   *workers_, *listeners_});
+    discovery_ = std::make_unique<discovery::Discovery>(
+        control_, workers_->broadcast(), living_->server_sets,
+        [this] { config_->use_automatic_routes(discovery_->automatic_server_sets()); });
+
+    living_->filters.workers = workers_->loops();
+    living_->filters.resolver = &url_resolver_;
+    living_->filters.on_service_ready = [this] { config_->switch_if_ready(); };
+    background_ = filters::start_background_services(control_, living_->filters);
+    background_.push_back({"", std::make_unique<SpanService>(exporter_, *config_)});
+    background_.push_back(
+        {"discovery", std::make_unique<DiscoveryService>(*discovery_, *config_, *listeners_)});
+
+    hot_restart_ =
+        std::make_unique<HotRestart>(HotRestart::Parts{control_, handover_, changes_, logs_, *config_,
+                                                       background_, *listeners_, admin_, control_socket_},
+                                     std::bind_front(&Daemon::drain, this));
+    discovery_->drain(config_->overrides().drained());
 }
 
 void Daemon::on_signal(int number) {
@@ -111,14 +118,20 @@ ChangeQueue::Change Daemon::change_for(std::string_view name) {
         return [this](const Command& command) { config_->reload(configuration_path_, handover_, command); };
     if (name == "upgrade")
         return [this](const Command& command) { hot_restart_->upgrade(configuration_path_, command); };
-    if (name == "deploy")
-        return [this](const Command& command) { deploy(command, *config_, living_, control_); };
-    if (name == "undeploy") return [this](const Command& command) { undeploy(command, *config_, control_); };
+    if (name == "deploy" || name == "undeploy")
+        return std::bind_front(&ConfigManager::change_apps, config_.get());
     if (name == "drain" || name == "undrain" || name == "breaker" || name == "log-level")
-        return [this](const Command& command) {
-            config_->change_override(command, hot_restart_->has_predecessor());
-        };
+        return std::bind_front(&Daemon::change_override, this);
     return nullptr;
+}
+
+// The answer waits until every worker has seen the change.
+void Daemon::change_override(const Command& command) {
+    boost::json::object report = change_overrides(command, config_->overrides(), *config_->snapshot().routes,
+                                                  *discovery_, control_.now());
+    if (report.contains("active") && hot_restart_->has_predecessor()) report["old_process_drains"] = true;
+    workers_->broadcast().send(
+        [latch = make_latch(control_, [command, report] { command.answer(report); })](std::size_t) {});
 }
 
 // After an upgrade, the same socket leads to the successor.
@@ -139,7 +152,8 @@ void Daemon::stop(const Command& command) {
         return;
     }
     hot_restart_->cancel();
-    service_manager::notify_stopping(config_->configuration().gateway.drain_timeout);
+    service_manager::notify(fmt::format("STOPPING=1\nEXTEND_TIMEOUT_USEC={}\nSTATUS=draining",
+                                        (config_->configuration().gateway.drain_timeout + 10s) / 1us));
     control_socket_.stop_listening();
     changes_.close();
     workers_->broadcast().release();
@@ -148,9 +162,8 @@ void Daemon::stop(const Command& command) {
 
 void Daemon::drain(std::function<void()> on_closed) {
     drainer_.emplace(
-        Drainer::Parts{control_, *discovery_, *listeners_, *workers_, living_.plugins, exporter_, admin_},
-        config_->configuration().gateway.drain_timeout, std::move(on_closed),
-        [this](std::size_t cut) { on_drained(cut); });
+        Drainer::Parts{control_, *config_, background_, *listeners_, *workers_, living_->plugins, admin_},
+        std::move(on_closed), std::bind_front(&Daemon::on_drained, this));
 }
 
 void Daemon::on_drained(std::size_t cut) {
@@ -178,7 +191,7 @@ admin::Overview Daemon::overview() {
                              .now = control_.now(),
                              .snapshot = config_->snapshot(),
                              .discovery = *discovery_,
-                             .filter_stats = living_.filters.filter_stats,
+                             .filter_stats = living_->filters.filter_stats,
                              .reloads = config_->reloads(),
                              .connections = workers_->connection_count(),
                              .worker_lags = heartbeat_->lags(),
@@ -188,7 +201,7 @@ admin::Overview Daemon::overview() {
                              .dropped_spans = exporter_.dropped()};
     listeners_->add_certificates_to(overview);
     // A pool whose settings have changed finishes its work beside the new one.
-    living_.plugins.thread_pools.for_each(
+    living_->plugins.thread_pools.for_each(
         [&](const net::ThreadPool& pool) { overview.thread_pools[pool.name()] += pool.load(); });
     return overview;
 }

@@ -13,8 +13,8 @@ public:
     Daemon(std::string configuration_path, Handover handover);
     ~Daemon();
 
-    // False if it cannot, with the reasons in `diagnostics`.
-    [[nodiscard]] bool start(config::Diagnostics& diagnostics);
+    // If it cannot, the error has the diagnostics, as they read on a terminal.
+    [[nodiscard]] std::optional<Error> start();
     // Returns when it has been stopped or replaced, and has drained.
     void run() { control_.run(); }
 
@@ -30,19 +30,22 @@ private:
     void on_signal(int number);
     void on_command(const std::string& name, const Command& command);
     ChangeQueue::Change change_for(std::string_view name);
+    void change_override(const Command& command);
     void reject(const Command& command) const;
     void stop(const Command& command);
     void drain(std::function<void()> on_closed);
     void on_drained(std::size_t cut);
 
     admin::Overview overview() override;
-    boost::json::object apps() override { return status_of_apps(config_->apps(), config_->configuration()); }
+    boost::json::object apps() override {
+        return status_of_apps(config_->assembly().apps, config_->configuration());
+    }
     boost::json::array overrides() override { return config_->overrides().to_json(); }
 
     std::string configuration_path_;
     Handover handover_;
     WallTime started_ = std::chrono::system_clock::now();
-    setup::LivingState living_;
+    std::shared_ptr<setup::LivingState> living_ = std::make_shared<setup::LivingState>();
     net::Loop control_;
     Logs logs_{control_};
     PluginLogging plugin_logging_;

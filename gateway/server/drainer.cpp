@@ -1,16 +1,16 @@
 #include "server/drainer.hpp"
 
-#include "plugin/runtime/runtime.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::server {
 
-Drainer::Drainer(const Parts& parts, Duration timeout, std::function<void()> on_closed, OnDrained on_drained)
+Drainer::Drainer(const Parts& parts, std::function<void()> on_closed, OnDrained on_drained)
     : parts_{parts},
       on_closed_{std::move(on_closed)},
       on_drained_{std::move(on_drained)},
-      deadline_{parts.loop.now() + timeout} {
-    parts_.discovery.withdraw([this] { close_listeners(); });
+      deadline_{parts.loop.now() + parts.config.configuration().gateway.drain_timeout} {
+    const auto latch = make_latch(parts_.loop, [this] { close_listeners(); });
+    for (const auto& [key, service] : parts_.background) service->on_stop(latch);
 }
 
 void Drainer::cut_short() {
@@ -32,8 +32,10 @@ void Drainer::finish_if_drained() {
     const bool is_idle = open == 0 && parts_.plugins.unfinished_endings == 0;
     if (!is_idle && now < deadline_) return timer_.start(10ms);
     close_grace_deadline_ = std::min(close_grace_deadline_, now + 2s);
-    if ((!parts_.exporter.is_idle() || parts_.admin.is_still_answering()) && now < close_grace_deadline_)
-        return timer_.start(10ms);
+    const bool is_finishing =
+        parts_.admin.is_still_answering() || parts_.config.is_loading() ||
+        std::ranges::any_of(parts_.background, [](const auto& each) { return !each.service->is_idle(); });
+    if (is_finishing && now < close_grace_deadline_) return timer_.start(10ms);
     on_drained_(open);
 }
 

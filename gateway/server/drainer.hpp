@@ -1,27 +1,27 @@
 #pragma once
 
-#include "server/listeners/listener_manager.hpp"
+#include "server/changes/config_manager.hpp"
 
 namespace gatehouse::server {
 
-// The phases of a stop: it leaves the registries, closes the listeners, waits for the open requests, and last
-// gives spans and admin responses a moment to get out.
+// The phases of a stop: it tells the background services, closes the listeners, waits for the open requests,
+// and last gives those services, admin responses and a load a moment to finish.
 class Drainer : Pinned {
 public:
     struct Parts {
         net::Loop& loop;
-        discovery::Discovery& discovery;
+        const ConfigManager& config;
+        const filters::BackgroundServices& background;
         ListenerManager& listeners;
         const WorkerPool& workers;
         const plugin::Runtime& plugins;
-        const exporting::Exporter& exporter;
         const admin::Listener& admin;
     };
     // With the number of connections that did not finish in time.
     using OnDrained = std::function<void(std::size_t cut)>;
 
     // It begins at once. `on_closed`, if any, is called when no more connections are accepted.
-    Drainer(const Parts& parts, Duration timeout, std::function<void()> on_closed, OnDrained on_drained);
+    Drainer(const Parts& parts, std::function<void()> on_closed, OnDrained on_drained);
 
     // Waits for nothing more.
     void cut_short();

@@ -10,7 +10,7 @@
 namespace gatehouse::plugin {
 
 // The shared objects that this process has loaded. None is ever unloaded, since it may have left threads or
-// handlers behind. For the control thread.
+// handlers behind. For one load at a time.
 class Libraries {
 public:
     // Each `owner` gets a private copy of each content. The table has every hook that we know of.

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <future>
+
 #include "base/digest.hpp"
 #include "config/substitution.hpp"
 #include "plugin/abi/config_context.hpp"
@@ -59,6 +61,22 @@ bool create_instances(const Plugin& plugin, const config::Section& config, std::
     return context.reject_unknown_keys();
 }
 
+// The ABI promises that create runs on the control thread, so a load on another one waits for it there.
+bool create_on_control_thread(const Plugin& plugin, const config::Section& config, std::size_t count,
+                              FileReader& files) {
+    const auto create = [&] { return create_instances(plugin, config, count, files); };
+    if (std::this_thread::get_id() == plugin.runtime.control_thread) return create();
+    auto task = std::make_shared<std::packaged_task<bool()>>(create);
+    std::future<bool> result = task->get_future();
+    plugin.runtime.to_control_thread->post([task = std::move(task)] { (*task)(); });
+    try {
+        return result.get();
+    } catch (const std::future_error&) {
+        config.error("is not used, since gatehouse is stopping");
+        return false;
+    }
+}
+
 std::size_t read_instance_count(Plugin& plugin, config::Section& section, const Loading& loading) {
     const auto setting = section.find("instances");
     const auto written = setting ? setting->integer({1, 1024}) : std::nullopt;
@@ -111,7 +129,7 @@ std::shared_ptr<const Plugin> load_plugin(const std::string& name, config::Secti
     if (!plugin.instances || !are_unchanged(*plugin.instances, loading.files)) {
         plugin.instances =
             std::make_shared<Instances>(*table, plugin.stats, loading.runtime.to_control_thread);
-        if (!create_instances(plugin, config, count, loading.files)) return nullptr;
+        if (!create_on_control_thread(plugin, config, count, loading.files)) return nullptr;
         loading.runtime.instances.replace(identity, plugin.instances);
     }
     return std::make_shared<const Plugin>(std::move(plugin));

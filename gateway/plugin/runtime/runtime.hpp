@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <thread>
 #include <vector>
 
 #include "base/memory/living.hpp"
@@ -17,12 +18,13 @@ class Supervisor;
 
 // What the plugins of all configurations and apps share. It outlives them, and every loop.
 struct Runtime : Pinned {
-    // The control thread's.
+    const std::thread::id control_thread = std::this_thread::get_id();
+
     Libraries libraries;
     Living<Instances> instances;
     Living<net::ThreadPool> thread_pools;
 
-    // Set by the supervisor, before any hook runs.
+    // Set before any hook runs.
     Supervisor* supervisor = nullptr;
     std::vector<WorkerContext*> workers;
     const std::shared_ptr<net::Mailbox> to_control_thread = std::make_shared<net::Mailbox>();

@@ -22,12 +22,12 @@ namespace gatehouse::plugin {
 
 // What is counted for the plugins that have had one name. It is never freed, so any thread may point at it.
 struct PluginStats {
-    // On the control thread, as is all use of `counters` itself.
+    // For one load at a time.
     static PluginStats& of(const std::string& name);
 
     std::string name;
     std::atomic<std::uint64_t> stalls{0};
-    std::map<std::string, gh_counter, std::less<>> counters;
+    std::map<std::string, gh_counter, std::less<>> counters;  // The map itself is the control thread's.
 };
 
 // Whose lines a thread is logging. All zeros is nobody's.

@@ -5,11 +5,9 @@
 
 namespace gatehouse::plugin {
 
-Supervisor::Supervisor(net::Loop& loop, Runtime& runtime, http::UrlResolver& resolver,
-                       std::vector<WorkerContext*> workers)
+Supervisor::Supervisor(net::Loop& loop, Runtime& runtime, http::UrlResolver& resolver)
     : loop_{loop}, runtime_{runtime}, resolver_{resolver} {
     runtime_.supervisor = this;
-    runtime_.workers = std::move(workers);
     runtime_.to_control_thread->deliver_to(&loop_);
 }
 

@@ -9,9 +9,8 @@ namespace gatehouse::plugin {
 // resolves the URLs that hooks fetch.
 class Supervisor : Pinned {
 public:
-    // The workers' contexts outlive the running of `loop`.
-    Supervisor(net::Loop& loop, Runtime& runtime, http::UrlResolver& resolver,
-               std::vector<WorkerContext*> workers);
+    // The workers' contexts, which `runtime` lists, outlive the running of `loop`.
+    Supervisor(net::Loop& loop, Runtime& runtime, http::UrlResolver& resolver);
     ~Supervisor();
 
     WorkerContext& worker() { return worker_; }

@@ -1,7 +1,6 @@
 #include "server/changes/config_manager.hpp"
 
 #include "route/automatic_routes.hpp"
-#include "server/control/override_commands.hpp"
 #include "server/service_manager.hpp"
 #include "telemetry/log.hpp"
 
@@ -29,59 +28,105 @@ std::string report_refused_apps(const setup::Apps& apps) {
 
 }  // namespace
 
-ConfigManager::ConfigManager(const Parts& parts, const boost::json::value& overrides) : parts_{parts} {
-    overrides_.restore(overrides);
-    parts_.discovery.drain(overrides_.drained());
+std::optional<PreparedConfig> prepare_config(Load& load, const std::vector<Listener>& running,
+                                             const Handover& handover) {
+    if (!load.assembly) return std::nullopt;
+    auto files = std::make_unique<PendingFiles>();
+    Listeners listeners = open_listeners(*load.main, running, handover, *files, load.diagnostics);
+    const telemetry::LogSettings& log_settings = load.main->snapshot.log;
+    files->note_if_missing(log_settings.output);
+    files->note_if_missing(log_settings.access);
+    auto log_outputs = Logs::open(log_settings);
+    if (!log_outputs) load.main->document->root().section("log").error(log_outputs.error().message);
+    if (load.diagnostics.has_errors()) return std::nullopt;
+    return PreparedConfig{std::move(files), std::move(listeners), std::move(*log_outputs)};
 }
 
-void ConfigManager::start(PreparedConfig prepared, const config::Diagnostics& warnings,
-                          std::function<void()> on_serving) {
-    commit(std::move(prepared), warnings, {}, std::move(on_serving));
+// `work` is done on the loader thread, and `then` here, unless the daemon has begun to stop. `then` returns
+// whether it has activated the change.
+void ConfigManager::start_load(std::function<void(Load&)> work, std::function<bool(Load&)> then) {
+    parts_.changes.hold();
+    is_loading_ = true;
+    plugin::Runtime& plugins = parts_.living->plugins;
+    const auto on_loaded = [this, then = std::move(then), running = plugins.instances.entries()](Load& load) {
+        is_loading_ = false;
+        if (parts_.changes.is_closed() || then(load)) return;
+        // It has listed new instances of the plugins whose files changed, in the place of those that run.
+        parts_.living->plugins.instances.restore(running);
+        parts_.changes.finish();
+    };
+    auto load = std::make_shared<Load>(
+        Load{parts_.living, configuration_, assembly_.apps, parts_.changes.stop_token()});
+    const auto run = [&load = *load, work = std::move(work)] { work(load); };
+    // The message takes the load along, so that this thread frees it.
+    auto report = [control = plugins.to_control_thread, load = std::move(load), on_loaded]() mutable {
+        control->post([load = std::move(load), on_loaded] { on_loaded(*load); });
+    };
+    if (loader_.submit(run, report)) return;
+    // A process that is out of threads must still be able to reload.
+    run();
+    report();
 }
 
 void ConfigManager::reload(const std::string& path, const Handover& handover, const Command& command) {
-    service_manager::notify_reloading();
-    config::Diagnostics diagnostics;
-    auto running_instances = parts_.living.plugins.instances;
-    const RunningConfig running{configuration_.gateway, apps_, parts_.listeners.all()};
-    auto prepared = prepare_config(path, &running, handover, parts_.living, diagnostics);
-    parts_.loop.update_clock();
-    if (prepared) {
-        commit(std::move(*prepared), diagnostics, command, nullptr);
-        return parts_.listeners.open_admin(configuration_.admin);
-    }
-    // Loading has listed new instances of the plugins whose files changed, in the place of those that run.
-    parts_.living.plugins.instances = std::move(running_instances);
-
-    const std::string message = "reload refused; the previous configuration keeps serving";
-    const std::vector<config::Diagnostic> all = diagnostics.in_file_order();
-    const std::string first_error =
-        std::ranges::find(all, config::Severity::error, &config::Diagnostic::severity)->headline();
-    log_diagnostics(diagnostics);
-    log::error("{}", message);
-    reloads_.note(false, "refused: " + first_error);
-    service_manager::notify_ready("serving; the last reload was refused: " + first_error);
-    command.refuse(message, diagnostics);
+    service_manager::notify(fmt::format("RELOADING=1\nMONOTONIC_USEC={}\nSTATUS=reloading",
+                                        std::chrono::steady_clock::now().time_since_epoch() / 1us));
+    start_load(
+        [path](Load& load) { load.read_config(path); },
+        [this, &handover, command](Load& load) {
+            if (auto prepared = prepare_config(load, parts_.listeners.all(), handover)) {
+                commit(load, std::move(*prepared), command, nullptr);
+                parts_.listeners.open_admin(configuration_->admin);
+                return true;
+            }
+            const std::string message = "reload refused; the previous configuration keeps serving";
+            const std::vector<config::Diagnostic> all = load.diagnostics.in_file_order();
+            const std::string first_error =
+                std::ranges::find(all, config::Severity::error, &config::Diagnostic::severity)->headline();
+            log_diagnostics(load.diagnostics);
+            log::error("{}", message);
+            reloads_.note(false, "refused: " + first_error);
+            service_manager::notify_ready("serving; the last reload was refused: " + first_error);
+            command.refuse(message, load.diagnostics);
+            return false;
+        });
 }
 
-void ConfigManager::commit(PreparedConfig prepared, config::Diagnostics diagnostics, const Command& command,
-                           std::function<void()> on_start) {
-    configuration_ = std::move(prepared.configuration);
-    pending_files_ = std::move(prepared.files);
-    parts_.logs.use(configuration_.snapshot.name, configuration_.snapshot.log,
-                    std::move(prepared.log_outputs));
-    parts_.exporter.configure(configuration_.snapshot.span_export, configuration_.snapshot.name);
-    diagnostics.add_all(prepared.of_apps);
-    log_diagnostics(diagnostics);
-    parts_.listeners.use(std::move(prepared.listeners));
-    const std::string refused_apps = report_refused_apps(prepared.assembly.apps);
+void ConfigManager::change_apps(const Command& command) {
+    const bool is_deploy = command["command"] == "deploy";
+    const auto work = [=](Load& load) {
+        load.message = is_deploy ? load.deploy(command) : load.undeploy(command["name"]);
+    };
+    start_load(work, [=, this](Load& load) {
+        if (!load.assembly) {
+            if (is_deploy) log::warn("app {}", load.message);
+            command.refuse(load.message, load.diagnostics);
+            return false;
+        }
+        activate(std::move(*load.assembly), [command, message = load.message, warnings = load.diagnostics] {
+            log::info("app {}", message);
+            command.answer(report_of(true, message, warnings));
+        });
+        return true;
+    });
+}
 
-    activate(std::move(prepared.assembly),
-             [this, on_start = std::move(on_start), refused_apps, diagnostics, command] {
+void ConfigManager::commit(Load& load, PreparedConfig prepared, const Command& command,
+                           std::function<void()> on_start) {
+    configuration_ = std::move(load.main);
+    pending_files_ = std::move(prepared.files);
+    parts_.logs.use(configuration_->snapshot.name, configuration_->snapshot.log,
+                    std::move(prepared.log_outputs));
+    load.diagnostics.add_all(load.of_apps);
+    log_diagnostics(load.diagnostics);
+    parts_.listeners.use(std::move(prepared.listeners));
+    const std::string refused_apps = report_refused_apps(load.assembly->apps);
+
+    activate(std::move(*load.assembly),
+             [this, on_start = std::move(on_start), refused_apps, diagnostics = load.diagnostics, command] {
                  const std::string message = fmt::format(
                      "{}: {}, {}", on_start ? "ready" : "configuration reloaded",
                      counted(served_->routes->count(), "route"), counted(parts_.workers.size(), "worker"));
-                 parts_.discovery.announce(parts_.listeners.addresses());
                  on_start ? on_start() : reloads_.note(refused_apps.empty(), message + refused_apps);
                  log::info("{}", message);
                  service_manager::notify_ready(message + refused_apps);
@@ -90,64 +135,48 @@ void ConfigManager::commit(PreparedConfig prepared, config::Diagnostics diagnost
 }
 
 void ConfigManager::activate(setup::Assembly assembly, std::function<void()> then) {
-    parts_.changes.hold();
-    apps_ = std::move(assembly.apps);
-    snapshot_ = std::move(assembly.snapshot);
-    const setup::GatewaySettings& gateway = configuration_.gateway;
-    parts_.resolver.use_nameservers(gateway.nameservers);
+    assembly_ = std::move(assembly);
+    on_switched_ = std::move(then);
+    parts_.resolver.use_nameservers(configuration_->gateway.nameservers);
     parts_.supervisor.look_at_workers();
-    for (const auto& [key, service] : parts_.background) service->on_configuration();
     // New server lists reach the workers together with the routes that they belong to.
     parts_.workers.broadcast().hold();
-    parts_.discovery.apply(std::move(assembly.plan), {gateway.state_dir, gateway.nameservers},
-                           [this, then = std::move(then)] { switch_workers(then); });
+    for (const auto& [key, service] : parts_.background) service->on_configuration();
+    switch_if_ready();
 }
 
-void ConfigManager::switch_workers(const std::function<void()>& then) {
-    if (parts_.changes.is_closed()) return;
+void ConfigManager::switch_if_ready() {
+    const auto is_ready = [](const filters::RunningService& each) { return each.service->is_ready(); };
+    if (!on_switched_ || parts_.changes.is_closed() || !std::ranges::all_of(parts_.background, is_ready))
+        return;
     // No earlier, since until now an upgrade could fail, and its predecessor watches the same certificates.
     if (const auto files = std::move(pending_files_)) files->commit();
-    // The last worker to get this has shown that all have switched.
-    const std::shared_ptr<void> last_one_reports = make_receipt([this, then] {
+    const auto latch = make_latch(parts_.loop, [this, then = std::exchange(on_switched_, nullptr)] {
         if (parts_.changes.is_closed()) return;
         has_started_ = true;
+        for (const auto& [key, service] : parts_.background) service->on_serving();
         then();
         parts_.changes.finish();
     });
-    send_snapshot(last_one_reports);
+    send_snapshot(latch);
     parts_.workers.broadcast().release();
-    parts_.listeners.accept(snapshot_->limits.max_connections, last_one_reports);
+    parts_.listeners.accept(served_->limits.max_connections, latch);
 }
 
-// Each worker lets go of `receipt` once it has switched.
-void ConfigManager::send_snapshot(const std::shared_ptr<void>& receipt) {
-    served_ = route::with_automatic_routes(snapshot_, parts_.discovery.automatic_server_sets(),
-                                           parts_.living.guards, parts_.workers.size());
+void ConfigManager::use_automatic_routes(discovery::AutomaticServerSets server_sets) {
+    automatic_ = std::move(server_sets);
+    if (!on_switched_) send_snapshot(nullptr);
+}
+
+// Each worker lets go of `latch` once it has switched.
+void ConfigManager::send_snapshot(const std::shared_ptr<void>& latch) {
+    served_ = route::with_automatic_routes(assembly_.snapshot, automatic_, parts_.living->guards,
+                                           parts_.workers.size());
     served_->routes->configure_bulkheads();
     overrides_.apply_to(*served_->routes);
     parts_.workers.broadcast().send(
-        [&workers = parts_.workers, &control = *parts_.living.plugins.to_control_thread, snapshot = served_,
-         receipt](std::size_t index) { workers.worker(index).use(snapshot, control); });
-}
-
-// `then` is called on the control thread, once the last copy is gone.
-std::shared_ptr<void> ConfigManager::make_receipt(std::function<void()> then) {
-    return {nullptr,
-            [&loop = parts_.loop, then = std::move(then)](void*) mutable { loop.post(std::move(then)); }};
-}
-
-void ConfigManager::change_override(const Command& command, bool old_process_drains) {
-    const boost::json::array before = overrides_.to_json();
-    boost::json::object report =
-        change_overrides(command, overrides_, *served_->routes, parts_.discovery, parts_.loop.now());
-    if (report.contains("active") && old_process_drains) report["old_process_drains"] = true;
-    if (overrides_.to_json() != before) {
-        log::info("by command: {}", text_of(report["message"]));
-        overrides_.apply_to(*served_->routes);
-        parts_.discovery.drain(overrides_.drained());
-    }
-    parts_.workers.broadcast().send(
-        [receipt = make_receipt([command, report] { command.answer(report); })](std::size_t) {});
+        [&workers = parts_.workers, &control = *parts_.living->plugins.to_control_thread, snapshot = served_,
+         latch](std::size_t index) { workers.worker(index).use(snapshot, control); });
 }
 
 }  // namespace gatehouse::server

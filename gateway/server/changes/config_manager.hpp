@@ -2,66 +2,78 @@
 
 #include "filters/background_service.hpp"
 #include "plugin/runtime/supervisor.hpp"
-#include "server/changes/prepared_config.hpp"
+#include "server/changes/load.hpp"
 #include "server/control/change_queue.hpp"
 #include "server/control/overrides.hpp"
 #include "server/listeners/listener_manager.hpp"
+#include "server/logs.hpp"
 
 namespace gatehouse::server {
 
-// What is being served: the configuration, its apps and the operator's overrides. It puts a change of them
-// into force: that starts discovery, waits for server lists, and then switches the workers. The change holds
-// the queue until all have switched.
+// What a configuration has opened. All that can fail has been done, and nothing that runs has been touched.
+struct PreparedConfig {
+    std::unique_ptr<PendingFiles> files;
+    Listeners listeners;
+    Logs::Outputs log_outputs;
+};
+
+// For a start or a reload. Nothing if the load has an error, or gets one here.
+std::optional<PreparedConfig> prepare_config(Load& load, const std::vector<Listener>& running,
+                                             const Handover& handover);
+
+// What is being served: the configuration, its apps and the operator's overrides. A change is loaded on the
+// loader thread. This one then tells the background services, waits until they are ready, and switches the
+// workers. The change holds the queue throughout, so there is one load at most, and it starts from what runs.
 class ConfigManager : Pinned {
 public:
     struct Parts {
         net::Loop& loop;
-        setup::LivingState& living;
+        const std::shared_ptr<setup::LivingState>& living;
         ChangeQueue& changes;
         Logs& logs;
         http::UrlResolver& resolver;
-        exporting::Exporter& exporter;
         plugin::Supervisor& supervisor;
         const filters::BackgroundServices& background;
         WorkerPool& workers;
-        discovery::Discovery& discovery;
         ListenerManager& listeners;
     };
 
-    // Its destructor uses none of `parts`. `overrides` are the predecessor's, if any.
-    ConfigManager(const Parts& parts, const boost::json::value& overrides);
+    // Its destructor uses none of `parts`.
+    explicit ConfigManager(const Parts& parts) : parts_{parts} {}
 
-    // It cannot fail. `on_serving` is called before that is announced.
-    void start(PreparedConfig prepared, const config::Diagnostics& warnings,
-               std::function<void()> on_serving);
+    // It cannot fail. At a start, `on_start` is called when it serves, before that is announced.
+    void commit(Load& load, PreparedConfig prepared, const Command& command, std::function<void()> on_start);
     void reload(const std::string& path, const Handover& handover, const Command& command);
-    // For other apps with the same main file.
-    void activate(setup::Assembly assembly, std::function<void()> then);
-    void change_override(const Command& command, bool old_process_drains);
-    void on_automatic_routes_changed() { send_snapshot(nullptr); }
+    // For `deploy` and `undeploy`.
+    void change_apps(const Command& command);
+    void use_automatic_routes(discovery::AutomaticServerSets server_sets);
+    void switch_if_ready();
 
     bool has_started() const { return has_started_; }
-    const setup::Configuration& configuration() const { return configuration_; }
-    const setup::Apps& apps() const { return apps_; }
-    const route::Snapshot& snapshot() const { return served_ ? *served_ : *snapshot_; }
-    const Overrides& overrides() const { return overrides_; }
+    bool is_loading() const { return is_loading_; }
+    const setup::Configuration& configuration() const { return *configuration_; }
+    const setup::Assembly& assembly() const { return assembly_; }
+    const route::Snapshot& snapshot() const { return served_ ? *served_ : *assembly_.snapshot; }
+    Overrides& overrides() { return overrides_; }
     const admin::Reloads& reloads() const { return reloads_; }
 
 private:
-    void commit(PreparedConfig prepared, config::Diagnostics diagnostics, const Command& command,
-                std::function<void()> on_start);
-    void switch_workers(const std::function<void()>& then);
-    void send_snapshot(const std::shared_ptr<void>& receipt);
-    std::shared_ptr<void> make_receipt(std::function<void()> then);
+    void start_load(std::function<void(Load&)> work, std::function<bool(Load&)> then);
+    void activate(setup::Assembly assembly, std::function<void()> then);
+    void send_snapshot(const std::shared_ptr<void>& latch);
 
     Parts parts_;
-    setup::Configuration configuration_;
-    setup::Apps apps_;
-    std::shared_ptr<const route::Snapshot> snapshot_;  // With the apps.
-    std::shared_ptr<const route::Snapshot> served_;    // And with the automatic routes.
-    std::unique_ptr<PendingFiles> pending_files_;      // Until the workers switch.
+    net::ThreadPool loader_{"loader", {.threads = 1, .queue = 0, .idle_timeout = 0s}};
+    std::shared_ptr<const setup::Configuration> configuration_;
+    setup::Assembly assembly_;
+    discovery::AutomaticServerSets automatic_;
+    std::shared_ptr<const route::Snapshot> served_;  // The assembly's, with the automatic routes.
+    // These two are set until the workers switch.
+    std::unique_ptr<PendingFiles> pending_files_;
+    std::function<void()> on_switched_;
     Overrides overrides_{parts_.loop, [this] { overrides_.apply_to(*snapshot().routes); }};
     admin::Reloads reloads_;
+    bool is_loading_ = false;
     bool has_started_ = false;
 };
 

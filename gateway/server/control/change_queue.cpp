@@ -5,17 +5,12 @@
 namespace gatehouse::server {
 
 void ChangeQueue::submit(const std::string& name, Change change, const Command& command) {
-    if (is_closed_) return reject_(command);
-    if (!is_busy_) return make(change, command);
+    if (is_closed()) return reject_(command);
     if (command.is_signal() && has_waiting_signal(name)) return;
     if (!command.is_signal() && waiting_.size() >= most_waiting)
         return command.refuse("too many commands are waiting");
     waiting_.push_back({name, std::move(change), command});
-}
-
-void ChangeQueue::make(const Change& change, const Command& command) {
-    change(command);
-    if (is_busy_) current_ = command;
+    if (!is_busy_) finish();
 }
 
 void ChangeQueue::finish() {
@@ -24,7 +19,8 @@ void ChangeQueue::finish() {
     while (!is_busy_ && !waiting_.empty()) {
         const Waiting next = std::move(waiting_.front());
         waiting_.pop_front();
-        make(next.change, next.command);
+        next.change(next.command);
+        if (is_busy_) current_ = next.command;
     }
 }
 
@@ -34,7 +30,7 @@ void ChangeQueue::close() {
 }
 
 void ChangeQueue::close_after_current() {
-    is_closed_ = true;
+    closed_.request_stop();
     current_ = {};
     for (const Waiting& each : std::exchange(waiting_, {})) reject_(each.command);
 }

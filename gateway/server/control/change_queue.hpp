@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <stop_token>
 
 #include "server/control/command.hpp"
 
@@ -25,7 +26,9 @@ public:
     // The same, but the change that is being made will be answered by its maker.
     void close_after_current();
 
-    bool is_closed() const { return is_closed_; }
+    bool is_closed() const { return closed_.stop_requested(); }
+    // Tells another thread whether it is closed.
+    std::stop_token stop_token() const { return closed_.get_token(); }
     bool has_waiting_signal(std::string_view name) const;
 
 private:
@@ -35,13 +38,11 @@ private:
         Command command;
     };
 
-    void make(const Change& change, const Command& command);
-
     Change reject_;
     std::deque<Waiting> waiting_;
     Command current_;
     bool is_busy_ = true;
-    bool is_closed_ = false;
+    std::stop_source closed_;
 };
 
 }  // namespace gatehouse::server

@@ -21,9 +21,6 @@ public:
     void answer(const boost::json::object& report) const {
         if (reply_) reply_(serialize(report));
     }
-    void confirm(const std::string& message, const config::Diagnostics& warnings = {}) const {
-        answer(report_of(true, message, warnings));
-    }
     void refuse(const std::string& message, const config::Diagnostics& why = {}) const {
         answer(report_of(false, message, why));
     }

@@ -10,11 +10,6 @@ namespace {
 
 using Report = boost::json::object;
 
-Report no_such(std::string_view what, const std::string& name, const std::vector<std::string>& known) {
-    return report_of(false,
-                     fmt::format(R"(there is no {} "{}"{})", what, name, config::suggestion(name, known)));
-}
-
 Report put(Overrides& overrides, Overrides::Override wanted, const std::string& message) {
     return overrides.set(std::move(wanted)) ? report_of(true, message)
                                             : report_of(false, "there are too many overrides");
@@ -38,7 +33,7 @@ Report change_drain(const Command& command, Overrides& overrides, const discover
     const std::string subject = fmt::format("server {} of service {}", drain.value, drain.target);
     const bool is_undrain = command["command"] == "undrain";
     if (is_undrain && overrides.clear(drain)) return report_of(true, subject + " gets requests again");
-    if (service == nullptr) return no_such("service", drain.target, known);
+    if (service == nullptr) return report_of(false, no_such("service", drain.target, known));
 
     const auto server = std::ranges::find(service->servers(), drain.value, &upstream::Server::name);
     const bool is_listed = server != service->servers().end();
@@ -74,8 +69,9 @@ Report change_breaker(const Command& command, Overrides& overrides, const route:
     const auto found = breakers.find(hold.target);
     if (found == breakers.end() || found->second == nullptr) {
         if (was_held) return report_of(hold.value == "auto", subject + " is gone");
-        return found == breakers.end() ? no_such("route", hold.target, config::names_in(breakers))
-                                       : report_of(false, "route " + hold.target + " has no breaker");
+        return report_of(false, found == breakers.end()
+                                    ? no_such("route", hold.target, config::names_in(breakers))
+                                    : "route " + hold.target + " has no breaker");
     }
 
     for (const auto& [target, breaker] : breakers) {
@@ -102,7 +98,8 @@ Report change_log_level(const Command& command, Overrides& overrides, const rout
     });
     if (level.value == "auto" && overrides.clear(level))
         return report_of(true, subject + " is the configuration's again" + still_own);
-    if (std::ranges::count(known, level.target) == 0) return no_such("route", level.target, known);
+    if (std::ranges::count(known, level.target) == 0)
+        return report_of(false, no_such("route", level.target, known));
     if (level.value == "auto") return report_of(true, subject + " is the configuration's" + still_own);
     if (!telemetry::level_named(level.value))
         return report_of(false, "a level is debug, info, warn, error or auto");
@@ -117,10 +114,16 @@ Report change_log_level(const Command& command, Overrides& overrides, const rout
 }  // namespace
 
 Report change_overrides(const Command& command, Overrides& overrides, const route::Routes& routes,
-                        const discovery::Discovery& discovery, TimePoint now) {
-    if (command["command"] == "breaker") return change_breaker(command, overrides, routes);
-    if (command["command"] == "log-level") return change_log_level(command, overrides, routes, now);
-    return change_drain(command, overrides, discovery);
+                        discovery::Discovery& discovery, TimePoint now) {
+    const boost::json::array before = overrides.to_json();
+    Report report = command["command"] == "breaker"     ? change_breaker(command, overrides, routes)
+                    : command["command"] == "log-level" ? change_log_level(command, overrides, routes, now)
+                                                        : change_drain(command, overrides, discovery);
+    if (overrides.to_json() == before) return report;
+    log::info("by command: {}", text_of(report["message"]));
+    overrides.apply_to(routes);
+    discovery.drain(overrides.drained());
+    return report;
 }
 
 }  // namespace gatehouse::server

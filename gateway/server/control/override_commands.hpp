@@ -5,10 +5,10 @@
 
 namespace gatehouse::server {
 
-// Does `drain`, `undrain`, `breaker` or `log-level` to `overrides`, and returns the report. It is yet to be
-// put in force.
+// Does `drain`, `undrain`, `breaker` or `log-level` to `overrides`, puts them in force, and returns the
+// report.
 boost::json::object change_overrides(const Command& command, Overrides& overrides,
-                                     const route::Routes& routes, const discovery::Discovery& discovery,
+                                     const route::Routes& routes, discovery::Discovery& discovery,
                                      TimePoint now);
 
 }  // namespace gatehouse::server

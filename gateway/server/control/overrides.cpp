@@ -39,17 +39,11 @@ void Overrides::expire() {
     if (has_changed) on_expiry_();
 }
 
-const std::string* Overrides::value_for(std::string_view kind, std::string_view target) const {
-    const auto found = std::ranges::find_if(
-        all_, [&](const Override& each) { return each.kind == kind && each.target == target; });
-    return found == all_.end() ? nullptr : &found->value;
-}
-
 void Overrides::apply_to(const route::Routes& routes) const {
     using Hold = resilience::Breaker::Hold;
-    const auto level_for = [&](std::string_view target) {
-        const std::string* const name = value_for("log-level", target);
-        return name == nullptr ? std::nullopt : telemetry::level_named(*name);
+    const auto level_for = [&](const std::string& target) {
+        const Override* const level = find({"log-level", target});
+        return level == nullptr ? std::nullopt : telemetry::level_named(level->value);
     };
     telemetry::override_level(level_for(""));
 
@@ -59,8 +53,8 @@ void Overrides::apply_to(const route::Routes& routes) const {
         route.meter->log_level = level_for(route.name());
         route.for_each_breaker([&](std::string_view arm, const route::RouteBreaker& breaker) {
             Hold& hold = holds[breaker.state.get()];
-            if (const std::string* const value = value_for("breaker", breaker_target(route, arm)))
-                hold = *value == "open" ? Hold::open : Hold::closed;
+            if (const Override* const wanted = find({"breaker", breaker_target(route, arm)}))
+                hold = wanted->value == "open" ? Hold::open : Hold::closed;
         });
     });
     for (const auto& [breaker, hold] : holds) breaker->hold(hold);

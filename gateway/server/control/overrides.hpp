@@ -39,7 +39,6 @@ public:
 
 private:
     void expire();
-    const std::string* value_for(std::string_view kind, std::string_view target) const;
 
     net::Loop& loop_;
     std::function<void()> on_expiry_;

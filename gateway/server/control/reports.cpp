@@ -1,5 +1,7 @@
 #include "server/control/reports.hpp"
 
+#include <fmt/core.h>
+
 #include <boost/json/array.hpp>
 #include "base/text/json.hpp"
 
@@ -51,6 +53,10 @@ json::object report_of(bool ok, const std::string& message, const config::Diagno
             {"message", message},
             {"diagnostics", json_of(diagnostics)},
             {"text", diagnostics.full_text()}};
+}
+
+std::string no_such(std::string_view what, const std::string& name, const std::vector<std::string>& known) {
+    return fmt::format(R"(there is no {} "{}"{})", what, name, config::suggestion(name, known));
 }
 
 json::object status_of_apps(const setup::Apps& apps, const setup::Configuration& main) {

@@ -21,18 +21,17 @@ void refuse_upgrade(const Command& command, const std::string& why) {
 
 }  // namespace
 
-bool can_take_over(const Handover& handover, const PreparedConfig& prepared,
-                   config::Diagnostics& diagnostics) {
+bool can_take_over(const Handover& handover, Load& load) {
     // An app that is refused here has no earlier version to go on with.
-    const setup::Apps& apps = prepared.assembly.apps;
+    const setup::Apps& apps = load.assembly->apps;
     const auto is_lost = [&](const boost::json::value& name) {
         return apps.all().contains(text_of(name)) && !apps.serving(text_of(name));
     };
     if (std::ranges::any_of(items_of(handover["serving_apps"]), is_lost))
-        diagnostics.add_all(prepared.of_apps);
-    setup::reject_what_needs_a_restart(prepared.configuration, text_of(handover["control_socket"]),
-                                       text_of(handover["apps_are_in"]), diagnostics);
-    return !diagnostics.has_errors();
+        load.diagnostics.add_all(load.of_apps);
+    setup::reject_what_needs_a_restart(*load.main, text_of(handover["control_socket"]),
+                                       text_of(handover["apps_are_in"]), load.diagnostics);
+    return !load.diagnostics.has_errors();
 }
 
 HotRestart::HotRestart(const Parts& parts, OnReplaced on_replaced)
@@ -40,7 +39,7 @@ HotRestart::HotRestart(const Parts& parts, OnReplaced on_replaced)
     service_manager::set_main_process(!parts_.handover.is_upgrade());
     if (predecessor_.descriptor() >= 0)
         predecessor_exit_.start(predecessor_.descriptor(), {.readable = true});
-    parts_.discovery.remember(discovery::HandoverState::from(parts_.handover["discovery"]));
+    parts_.config.overrides().restore(parts_.handover["overrides"]);
     for (const auto& [key, service] : parts_.background) service->restore(parts_.handover[key]);
 }
 
@@ -54,8 +53,9 @@ void HotRestart::finish_taking_over() {
                                         std::move(files));
     }
     std::string line{ready_word};
-    for (const std::string& entry : parts_.discovery.registrations().entries())
-        line.append(" ").append(entry);
+    for (const auto& [key, service] : parts_.background) {
+        for (const std::string& entry : service->registrations()) line.append(" ").append(entry);
+    }
     to_predecessor_ = parts_.handover.report(line + '\n');
     if (to_predecessor_ && !predecessor_watch_.start(to_predecessor_.get(), {})) become_main_process();
     parts_.listeners.open_admin(parts_.config.configuration().admin);
@@ -82,47 +82,58 @@ void HotRestart::upgrade(const std::string& configuration_path, const Command& c
         return refuse_upgrade(command, "as process 1, gatehouse would take its container with it");
     log::info("starting a new process");
     parts_.changes.hold();
-    parts_.discovery.let_save(false);
-    successor_ = std::make_unique<Successor>(parts_.loop, configuration_path, payload(),
-                                             [this, command](const Result<Successor::Ready>& result) {
-                                                 if (result) return on_successor_ready(command, *result);
-                                                 successor_.reset();
-                                                 refuse_upgrade(command, result.error().message);
-                                                 parts_.discovery.let_save(true);
-                                                 parts_.changes.finish();
-                                             });
+    for (const auto& [key, service] : parts_.background) service->set_upgrading(true);
+    const auto on_result = [this, command](const Result<Successor::Ready>& result) {
+        if (result) return on_successor_ready(command, *result);
+        successor_.reset();
+        refuse_upgrade(command, result.error().message);
+        for (const auto& [key, service] : parts_.background) service->set_upgrading(false);
+        parts_.changes.finish();
+    };
+    std::vector<int> descriptors;
+    const boost::json::object state = state_to_hand_over(descriptors);
+    successor_ = std::make_unique<Successor>(parts_.loop, configuration_path, state, descriptors, on_result);
 }
 
-Successor::Payload HotRestart::payload() const {
-    Successor::Payload payload{.sockets = parts_.handover.sockets()};
-    for (const Listener& listener : parts_.listeners.all()) {
-        if (std::ranges::count(payload.sockets, listener.socket, &InheritedSocket::socket) == 0)
-            payload.sockets.push_back({listener.socket, listener.name});
-    }
+// Adds the descriptors that it names to `descriptors`.
+boost::json::object HotRestart::state_to_hand_over(std::vector<int>& descriptors) const {
+    boost::json::array sockets;
+    const auto add = [&](const InheritedSocket& each) {
+        if (std::ranges::count(descriptors, each.socket->get()) > 0) return;
+        descriptors.push_back(each.socket->get());
+        sockets.emplace_back(boost::json::object{{"descriptor", each.socket->get()},
+                                                 {"listener", each.listener},
+                                                 {"from_systemd", each.is_from_systemd}});
+    };
+    std::ranges::for_each(parts_.handover.sockets(), add);
+    for (const Listener& listener : parts_.listeners.all()) add({listener.socket, listener.name});
     const ControlSocket& control = parts_.control_socket;
-    if (control.descriptor() >= 0) payload.other_descriptors.push_back(control.descriptor());
+    if (control.descriptor() >= 0) descriptors.push_back(control.descriptor());
     const setup::GatewaySettings& gateway = parts_.config.configuration().gateway;
-    const setup::Apps& apps = parts_.config.apps();
+    const setup::Apps& apps = parts_.config.assembly().apps;
     boost::json::array serving_apps;
     for (const auto& [name, app] : apps.all()) {
         if (app.serving) serving_apps.emplace_back(name);
     }
-    payload.state = {{"pid", ::getpid()},
-                     {"serving_apps", std::move(serving_apps)},
-                     {"control_descriptor", control.descriptor()},
-                     {"control_files", boost::json::array(control.files().begin(), control.files().end())},
-                     {"control_socket", gateway.control_socket},
-                     {"apps_are_in", apps.deployed().empty() ? "" : gateway.state_dir},
-                     {"ticket_keys", parts_.listeners.ticket_keys()},
-                     {"overrides", parts_.config.overrides().to_json()},
-                     {"discovery", parts_.discovery.memory().to_json()}};
-    for (const auto& [key, service] : parts_.background) payload.state[key] = service->save();
-    return payload;
+    boost::json::object state{
+        {"pid", ::getpid()},
+        {"sockets", std::move(sockets)},
+        {"serving_apps", std::move(serving_apps)},
+        {"control_descriptor", control.descriptor()},
+        {"control_files", boost::json::array(control.files().begin(), control.files().end())},
+        {"control_socket", gateway.control_socket},
+        {"apps_are_in", apps.state_dir_in_use(gateway)},
+        {"ticket_keys", parts_.listeners.ticket_keys()},
+        {"overrides", parts_.config.overrides().to_json()}};
+    for (const auto& [key, service] : parts_.background) {
+        if (!key.empty()) state[key] = service->save();
+    }
+    return state;
 }
 
 void HotRestart::on_successor_ready(const Command& command, const Successor::Ready& successor) {
     const pid_t process = successor.process;
-    service_manager::notify_main_pid(process);
+    service_manager::notify(fmt::format("MAINPID={0}\nSTATUS=upgraded to process {0}", process));
     successor_.reset();
     service_manager::set_main_process(false);
     log::info("process {} has taken over", process);
@@ -133,7 +144,7 @@ void HotRestart::on_successor_ready(const Command& command, const Successor::Rea
     if (parts_.changes.has_waiting_signal("reload")) ::kill(process, SIGHUP);
     parts_.control_socket.leave_to_successor();
     parts_.admin.leave_to_successor();
-    parts_.discovery.registrations().leave_to_successor(successor.registry_entries);
+    for (const auto& [key, service] : parts_.background) service->on_replaced(successor.registrations);
     is_replaced_ = true;
     parts_.changes.close_after_current();
     on_replaced_([command, report] { command.answer(report); });

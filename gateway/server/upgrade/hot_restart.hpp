@@ -7,8 +7,7 @@
 namespace gatehouse::server {
 
 // Whether a successor with this configuration would lose nothing that its predecessor serves.
-bool can_take_over(const Handover& handover, const PreparedConfig& prepared,
-                   config::Diagnostics& diagnostics);
+bool can_take_over(const Handover& handover, Load& load);
 
 // Both sides of an upgrade: taking over from a predecessor, and handing over to a successor.
 class HotRestart : Pinned {
@@ -18,9 +17,8 @@ public:
         Handover& handover;
         ChangeQueue& changes;
         Logs& logs;
-        const ConfigManager& config;
+        ConfigManager& config;
         const filters::BackgroundServices& background;
-        discovery::Discovery& discovery;
         ListenerManager& listeners;
         admin::Listener& admin;
         ControlSocket& control_socket;
@@ -28,7 +26,7 @@ public:
     // This process is to drain, and to call `on_closed` once it accepts no more.
     using OnReplaced = std::function<void(std::function<void()> on_closed)>;
 
-    // Restores what discovery and the background services have been left.
+    // Restores the overrides, and what the background services have been left.
     HotRestart(const Parts& parts, OnReplaced on_replaced);
 
     // When this process serves, also if it has no predecessor.
@@ -42,7 +40,7 @@ public:
     bool is_replaced() const { return is_replaced_; }
 
 private:
-    Successor::Payload payload() const;
+    boost::json::object state_to_hand_over(std::vector<int>& descriptors) const;
     void on_successor_ready(const Command& command, const Successor::Ready& successor);
     void become_main_process();
 

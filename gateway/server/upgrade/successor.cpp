@@ -19,8 +19,8 @@ namespace {
 constexpr Duration ready_timeout = 1min;
 
 // systemd's watchdog variables would otherwise be for this process alone.
-std::vector<std::string> environment_with(const FileDescriptor& payload) {
-    std::vector<std::string> variables{fmt::format("{}={}", handover_variable, payload.get())};
+std::vector<std::string> environment_with(const FileDescriptor& handover) {
+    std::vector<std::string> variables{fmt::format("{}={}", handover_variable, handover.get())};
     for (char** each = environ; *each != nullptr; ++each) {
         if (!std::string_view{*each}.starts_with("WATCHDOG_PID=")) variables.emplace_back(*each);
     }
@@ -68,38 +68,32 @@ Result<pid_t> start_program(std::vector<std::string> arguments, std::vector<std:
 
 }  // namespace
 
-Successor::Successor(net::Loop& loop, const std::string& configuration, Payload payload, OnResult on_result)
+Successor::Successor(net::Loop& loop, const std::string& configuration, boost::json::object state,
+                     std::vector<int> descriptors, OnResult on_result)
     : on_result_{std::move(on_result)},
       watch_{loop, [this](net::Watch::Events /*events*/) { read(); }},
       timeout_{loop.timers(), [this] {
                    fail("the new process was not ready within " + config::format_duration(ready_timeout));
                }} {
-    const auto error = spawn(configuration, std::move(payload));
+    const auto error = spawn(configuration, std::move(state), std::move(descriptors));
     if (error) received_ = error->message;
     if (!error) watch_.start(channel_.get(), {.readable = true});
     loop.update_clock();
     timeout_.start(error ? 0s : ready_timeout);
 }
 
-std::optional<Error> Successor::spawn(const std::string& configuration, Payload payload) {
+std::optional<Error> Successor::spawn(const std::string& configuration, boost::json::object state,
+                                      std::vector<int> descriptors) {
     std::array<int, 2> ends{-1, -1};
     if (::pipe2(ends.data(), O_CLOEXEC) != 0) return system_error("cannot make a pipe");
     channel_ = FileDescriptor{ends[0]};
     const FileDescriptor write_end{ends[1]};
     const FileDescriptor file{::memfd_create("gatehouse-handover", MFD_CLOEXEC)};
 
-    std::vector<int>& descriptors = payload.other_descriptors;
     descriptors.insert(descriptors.end(), {write_end.get(), file.get()});
-    payload.state["format"] = 1;
-    payload.state["channel"] = write_end.get();
-    boost::json::array& sockets = payload.state["sockets"].emplace_array();
-    for (const InheritedSocket& inherited : payload.sockets) {
-        descriptors.push_back(inherited.socket->get());
-        sockets.emplace_back(boost::json::object{{"descriptor", inherited.socket->get()},
-                                                 {"listener", inherited.listener},
-                                                 {"from_systemd", inherited.is_from_systemd}});
-    }
-    if (auto error = write_all(file, serialize(payload.state), "cannot write the handover")) return error;
+    state["format"] = 1;
+    state["channel"] = write_end.get();
+    if (auto error = write_all(file, serialize(state), "cannot write the handover")) return error;
     ::lseek(file.get(), 0, SEEK_SET);
 
     // Unlike /proc/self/exe, this follows a link that has been turned to a new version.
@@ -123,26 +117,18 @@ void Successor::read() {
     std::string_view words = std::string_view{received_}.substr(0, received_.size() - 1);
     if (!received_.ends_with('\n') || take_until(words, ' ') != ready_word) return;
     Ready ready{std::exchange(process_, 0)};
-    while (!words.empty()) ready.registry_entries.emplace(take_until(words, ' '));
-    watch_.stop();
-    timeout_.stop();
+    while (!words.empty()) ready.registrations.emplace(take_until(words, ' '));
     std::exchange(on_result_, nullptr)(ready);
 }
 
 void Successor::fail(const std::string& why) {
-    watch_.stop();
-    timeout_.stop();
-    end_process(SIGKILL);
+    if (process_ > 0) ::kill(std::exchange(process_, 0), SIGKILL);
     std::exchange(on_result_, nullptr)(Error{received_.empty() ? why : received_});
 }
 
 // It may be serving already.
 Successor::~Successor() {
-    end_process(SIGTERM);
-}
-
-void Successor::end_process(int signal) {
-    if (process_ > 0) ::kill(std::exchange(process_, 0), signal);
+    if (process_ > 0) ::kill(process_, SIGTERM);
 }
 
 }  // namespace gatehouse::server

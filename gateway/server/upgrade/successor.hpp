@@ -14,28 +14,24 @@ namespace gatehouse::server {
 // before that ends the process.
 class Successor : Pinned {
 public:
-    struct Payload {
-        std::vector<InheritedSocket> sockets;
-        std::vector<int> other_descriptors;
-        boost::json::object state;
-    };
-
     struct Ready {
         pid_t process;
-        std::set<std::string> registry_entries;
+        std::set<std::string> registrations;
     };
 
-    // Called in a later turn. It may destroy the successor.
+    // Called in a later turn. It must destroy the successor.
     using OnResult = std::function<void(const Result<Ready>&)>;
 
-    Successor(net::Loop& loop, const std::string& configuration, Payload payload, OnResult on_result);
+    // It inherits `descriptors`, and reads `state` as its handover.
+    Successor(net::Loop& loop, const std::string& configuration, boost::json::object state,
+              std::vector<int> descriptors, OnResult on_result);
     ~Successor();
 
 private:
-    std::optional<Error> spawn(const std::string& configuration, Payload payload);
+    std::optional<Error> spawn(const std::string& configuration, boost::json::object state,
+                               std::vector<int> descriptors);
     void read();
     void fail(const std::string& why);
-    void end_process(int signal);
 
     OnResult on_result_;
     pid_t process_ = 0;

@@ -13,7 +13,9 @@ Worker::Worker(std::size_t index, const proxy::RecordSinks& sinks, plugin::Runti
           telemetry::name_this_thread(fmt::format("worker-{}", index));
           shards::of_this_thread();
           loop_.run();
-      }} {}
+      }} {
+    plugins.workers.push_back(&plugins_);
+}
 
 void Worker::use(std::shared_ptr<const route::Snapshot> snapshot, net::Mailbox& control) {
     server_.set_limits(snapshot->limits);

@@ -20,7 +20,6 @@ public:
     ~Worker() { stop(); }
 
     net::Loop& loop() { return loop_; }
-    plugin::WorkerContext& plugin_context() { return plugins_; }
     std::size_t connection_count() const { return connection_count_; }
 
     // On the worker. `control` gets the work of freeing the snapshot, which for a large one would delay

@@ -1,5 +1,7 @@
 #include "server/workers/worker_heartbeat.hpp"
 
+#include <systemd/sd-daemon.h>
+
 #include "server/service_manager.hpp"
 
 namespace gatehouse::server {
@@ -7,8 +9,9 @@ namespace gatehouse::server {
 WorkerHeartbeat::WorkerHeartbeat(net::Loop& loop, WorkerPool& worker_pool)
     : loop_{loop},
       worker_pool_{worker_pool},
-      watchdog_timeout_{service_manager::watchdog_timeout()},
       beats_{std::make_shared<std::vector<Beat>>(worker_pool.size())} {
+    if (std::uint64_t microseconds = 0; ::sd_watchdog_enabled(0, &microseconds) > 0)
+        watchdog_timeout_ = static_cast<std::int64_t>(microseconds) * 1us;
     timer_.start(0s);
 }
 
@@ -24,7 +27,7 @@ void WorkerHeartbeat::beat() {
     timer_.start(std::min<Duration>(watchdog_timeout_.value_or(forever) / 4, 1s));
     if (watchdog_timeout_ &&
         std::ranges::all_of(*beats_, [](const Beat& each) { return each.is_answered.load(); }))
-        service_manager::notify_watchdog();
+        service_manager::notify("WATCHDOG=1");
     for (std::size_t worker = 0; worker < beats_->size(); ++worker) {
         Beat& each = (*beats_)[worker];
         if (!each.is_answered.exchange(false)) continue;

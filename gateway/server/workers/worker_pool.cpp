@@ -14,13 +14,6 @@ std::vector<std::unique_ptr<Worker>> start_workers(std::size_t count, const prox
     return workers;
 }
 
-std::vector<net::Loop*> loops_of(const std::vector<std::unique_ptr<Worker>>& workers) {
-    std::vector<net::Loop*> loops;
-    loops.reserve(workers.size());
-    for (const auto& worker : workers) loops.push_back(&worker->loop());
-    return loops;
-}
-
 bool have_same_admission(const http::ListenerConfig& a, const http::ListenerConfig& b) {
     const auto policy_of = [](const http::ListenerConfig& listener_config) {
         return listener_config.tls ? std::string_view{listener_config.tls->client_policy()} : "";
@@ -74,17 +67,17 @@ private:
 };
 
 WorkerPool::WorkerPool(std::size_t size, const proxy::RecordSinks& sinks, plugin::Runtime& plugins)
-    : workers_{start_workers(size, sinks, plugins)}, broadcast_{loops_of(workers_)} {}
+    : workers_{start_workers(size, sinks, plugins)} {}
 
 WorkerPool::~WorkerPool() {
     // Workers post to each other, so all are stopped before any is destroyed.
     for (const auto& worker : workers_) worker->stop();
 }
 
-std::vector<plugin::WorkerContext*> WorkerPool::plugin_contexts() {
-    std::vector<plugin::WorkerContext*> all;
+std::vector<net::Loop*> WorkerPool::loops() {
+    std::vector<net::Loop*> all;
     all.reserve(size());
-    for (const auto& worker : workers_) all.push_back(&worker->plugin_context());
+    for (const auto& worker : workers_) all.push_back(&worker->loop());
     return all;
 }
 
@@ -95,9 +88,9 @@ std::size_t WorkerPool::connection_count() const {
 }
 
 void WorkerPool::listen_on(std::vector<Listener> listeners, std::size_t max_connections,
-                           std::function<void()> then) {
+                           std::shared_ptr<void> latch) {
     workers_.front()->loop().post(
-        [this, listeners = std::move(listeners), max_connections, then = std::move(then)] {
+        [this, listeners = std::move(listeners), max_connections, latch = std::move(latch)] {
             max_connections_ = max_connections;
             active_listeners_.clear();
             std::vector<Listener> open = listeners;
@@ -113,7 +106,6 @@ void WorkerPool::listen_on(std::vector<Listener> listeners, std::size_t max_conn
                     });
                 });
             }
-            then();
         });
 }
 

@@ -11,8 +11,13 @@
 
 namespace gatehouse::server {
 
+// `then` is called on `loop` once the last copy is gone, from whichever thread.
+inline std::shared_ptr<void> make_latch(net::Loop& loop, std::function<void()> then) {
+    return {nullptr, [&loop, then = std::move(then)](void*) mutable { loop.post(std::move(then)); }};
+}
+
 // The workers, and the dealing of new connections among them: each goes to the worker that has fewest.
-// The first worker does the accepting, so a control thread that is busy parsing never delays it.
+// The first worker does the accepting, so a busy control thread never delays it.
 // Called from the control thread.
 class WorkerPool : Pinned {
 public:
@@ -22,12 +27,12 @@ public:
     Worker& worker(std::size_t index) { return *workers_[index]; }
     std::size_t size() const { return workers_.size(); }
     net::Broadcast& broadcast() { return broadcast_; }
-    std::vector<plugin::WorkerContext*> plugin_contexts();
+    std::vector<net::Loop*> loops();
     std::size_t connection_count() const;
 
     // Accepts on these listeners from now on, and drains the connections that would not be let in the same
-    // way now. `then` is called on the accepting thread once that is so.
-    void listen_on(std::vector<Listener> listeners, std::size_t max_connections, std::function<void()> then);
+    // way now. It lets go of `latch` once that is so.
+    void listen_on(std::vector<Listener> listeners, std::size_t max_connections, std::shared_ptr<void> latch);
 
 private:
     class ActiveListener;
@@ -36,7 +41,7 @@ private:
     void shed_connections(std::size_t first_worker, std::size_t step);
 
     std::vector<std::unique_ptr<Worker>> workers_;
-    net::Broadcast broadcast_;
+    net::Broadcast broadcast_{loops()};
 
     // The first worker's.
     std::list<ActiveListener> active_listeners_;

@@ -22,6 +22,10 @@ public:
     // Null if there is none, or it does not serve.
     std::shared_ptr<const LoadedApp> serving(const std::string& name) const;
     std::vector<AppSource> deployed() const;
+    // Empty unless it holds deployed apps.
+    std::string state_dir_in_use(const GatewaySettings& gateway) const {
+        return deployed().empty() ? "" : gateway.state_dir;
+    }
 
     // Why this version cannot take the place of any earlier one.
     std::optional<std::string> obstacle_to(const std::string& name, const LoadedApp& app,

@@ -5,10 +5,10 @@ import contextlib
 
 import pytest
 
-from support.collector import export_to
+from support.servers.collector import export_to
 from support.configs import HELLO
 from support.guards import guarded
-from support.mock_dns import address
+from support.servers.mock_dns import address
 from support.tokens import KeyProvider, signer
 from support.waiting import wait_until
 

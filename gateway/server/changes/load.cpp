@@ -1,0 +1,81 @@
+#include "server/changes/load.hpp"
+
+#include <fmt/core.h>
+
+#include "setup/apps/app_reload.hpp"
+#include "setup/apps/app_store.hpp"
+
+namespace gatehouse::server {
+
+void Load::read_config(const std::string& path) {
+    // A load that is stuck must not keep the plugins of the main file from being destroyed at a stop.
+    const auto running = main ? std::optional{std::exchange(main, nullptr)->gateway} : std::nullopt;
+    auto wanted = setup::load_configuration(path, *living, diagnostics);
+    if (!wanted) return;
+    const setup::GatewaySettings& gateway = wanted->gateway;
+    if (running)
+        setup::reject_what_needs_a_restart(*wanted, running->control_socket, apps.state_dir_in_use(*running),
+                                           diagnostics);
+    if (running && gateway.workers != running->workers) {
+        diagnostics.error(gateway.workers_position,
+                          fmt::format(R"(changing "workers" from {} to {} needs a restart or an upgrade)",
+                                      running->workers, gateway.workers));
+    }
+    setup::AppReload reload = setup::reload_apps(
+        *wanted, apps, running ? apps.deployed() : setup::read_stored_apps(gateway.state_dir), *living);
+    if (!reload.assembly) return diagnostics.add_all(reload.diagnostics);
+    of_apps = std::move(reload.diagnostics);
+    assembly = std::move(reload.assembly);
+    main = std::make_shared<const setup::Configuration>(std::move(*wanted));
+}
+
+std::string Load::deploy(const Command& command) {
+    setup::AppSource source{command["name"], command["path"], true, command["text"],
+                            parse_digits<std::size_t>(command["instances"])};
+    if (source.instances == 0U) source.instances.reset();
+    const std::string refused = source.name + " is not deployed: ";
+    if (const auto name = setup::parse_app_name(source.name); !name)
+        return refused + name.error().message + "; choose one with --name";
+    const auto earlier = apps.all().find(source.name);
+    const bool is_known = earlier != apps.all().end();
+    if (is_known && !earlier->second.source.is_deployed)
+        return refused + "an app of that name comes from " + earlier->second.source.path;
+
+    plugin::FileReader files;
+    const auto [app, claim, remains] = setup::load_app(source, *main, *living, files, diagnostics);
+    if (const auto obstacle = app ? apps.obstacle_to(source.name, *app, *main) : std::nullopt)
+        diagnostics.error(app->position, "[app] " + *obstacle);
+    if (diagnostics.has_errors() || !claim) return refused + "it has mistakes";
+
+    source.claim = claim;
+    apps.put({source, app, *claim});
+    setup::Assembly changed = setup::assemble(*main, std::move(apps));
+    if (!changed.report_findings(diagnostics)) return refused + "it has mistakes";
+    if (stop.stop_requested()) return {};
+    if (const auto error = setup::store_app(main->gateway.state_dir, source, files))
+        return refused + error->message;
+    // The source now knows where its files are kept.
+    changed.apps.put({source, app, *claim});
+    assembly = std::move(changed);
+    return fmt::format("{} is {}: {}", source.name, is_known ? "replaced" : "deployed",
+                       counted(app->route_config.routes->count(), "route"));
+}
+
+std::string Load::undeploy(const std::string& name) {
+    const auto app = apps.all().find(name);
+    if (app == apps.all().end()) return no_such("app", name, config::names_in(apps.all()));
+    if (!app->second.source.is_deployed)
+        return fmt::format("{} comes from {}; remove that file and reload", name, app->second.source.path);
+
+    apps.remove(name);
+    setup::Assembly changed = setup::assemble(*main, std::move(apps));
+    if (!changed.report_findings(diagnostics))
+        return name + " is not removed, since the other routes would not do without it";
+    diagnostics = {};  // The warnings are about the other files.
+    if (stop.stop_requested()) return {};
+    if (const auto error = setup::remove_stored_app(main->gateway.state_dir, name)) return error->message;
+    assembly = std::move(changed);
+    return name + " is removed";
+}
+
+}  // namespace gatehouse::server
