@@ -89,7 +89,7 @@ void add_hystrix_properties(Event& event, const route::Forward& forward) {
 std::string hystrix_events(const route::Snapshot& snapshot, const Recent& recent) {
     std::string text = "ping: \n\n";
     snapshot.routes->for_each([&](const route::Route& route) {
-        const auto* const forward = std::get_if<route::Forward>(&route.target);
+        const auto* const forward = route.target->forward();
         const Recent::Reading reading = read_meters_of(route);
         const std::uint64_t active = reading.counts[telemetry::Meter::in_flight];
         if (forward == nullptr || reading.requests() + active == 0) return;

@@ -73,7 +73,7 @@ private:
         return response;
     }
 
-    Flow body(std::string_view /*chunk*/) override { return Flow::go; }
+    Flow body(const Chunk& /*chunk*/) override { return Flow::go; }
     void end(const http::Headers& /*trailers*/) override { client_.note_end(); }
     void resume() override {
         is_paused_ = false;
@@ -117,7 +117,7 @@ private:
     Listener& listener_;
     net::IpAddress peer_;
     Credentials credentials_;
-    http::StreamLink client_;
+    http::StreamLink client_{*this};
     Page page_;
     std::size_t sent_ = 0;
     net::Task begin_{[this] { send_more(); }};

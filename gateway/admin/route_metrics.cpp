@@ -78,7 +78,7 @@ void expose_guards(Exposition& out, const route::Routes& routes) {
             breakers.emplace_back(Exposition::labels({{"route", route.name()}, {"arm", arm}}),
                                   breaker.state.get());
         });
-        const auto* const forward = std::get_if<route::Forward>(&route.target);
+        const auto* const forward = route.target->forward();
         if (forward != nullptr && forward->bulkhead)
             bulkheads[Exposition::labels({{"bulkhead", forward->bulkhead->name}})] = &*forward->bulkhead;
     });

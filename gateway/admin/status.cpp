@@ -69,9 +69,7 @@ json::value state_of(const std::optional<route::RouteBreaker>& breaker) {
 }
 
 std::string_view target_of(const route::Route& route) {
-    constexpr std::array kinds{"split", "respond", "redirect", "handler"};
-    return route.meter->labels.service.empty() ? kinds.at(route.target.index())
-                                               : std::string_view{route.meter->labels.service};
+    return route.meter->labels.service.empty() ? route.target->kind() : route.meter->labels.service;
 }
 
 void add_forwarding(json::object& entry, const route::Forward& forward) {
@@ -112,8 +110,7 @@ json::array routes(const Overview& overview, const Recent* recent) {
                            {"recent", nullptr},
                            {"bulkhead", nullptr},
                            {"arms", json::array{}}};
-        if (const auto* const forward = std::get_if<route::Forward>(&route.target))
-            add_forwarding(entry, *forward);
+        if (const auto* const forward = route.target->forward()) add_forwarding(entry, *forward);
         if (recent != nullptr) {
             const Meter::Reading lately = recent->of_route(route.name());
             entry["recent"] = json::object{{"seconds", Recent::window / 1s},

@@ -44,6 +44,8 @@ FailureTraits traits_of(Failure failure) {
     case file_unreadable:       return {"file_unreadable",       500, internal,      "proxy_internal_error",     gateway, never,         "The file cannot be read"};
     case overloaded:            return {"overloaded",            503, unavailable,   "proxy_internal_error",     gateway, always,        "The gateway is out of resources"};
     case shutting_down:         return {"shutting_down",         503, unavailable,   "proxy_internal_error",     gateway, never,         "The gateway is shutting down"};
+    case internal_error:
+    case retrying:              return {"internal_error",        500, internal,      "proxy_internal_error",     gateway, never,         "The gateway has a fault of its own."};
 
     case dns_failed:            return {"dns_failed",            502, unavailable,   "dns_error",                backend, always,        "The service's address could not be resolved"};
     case connect_refused:       return {"connect_refused",       502, unavailable,   "connection_refused",       backend, always,        "The service refused the connection"};

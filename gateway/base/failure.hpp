@@ -39,6 +39,8 @@ enum class Failure : std::uint8_t {
     file_unreadable,
     overloaded,
     shutting_down,
+    internal_error,
+    retrying,  // Never reported: a stage asks to be sent the request again, on a new stream.
 
     dns_failed,
     connect_refused,

@@ -7,96 +7,119 @@
 
 #include "base/memory/pinned.hpp"
 #include "config/units.hpp"
-#include "http/message/headers.hpp"
+#include "http/stream.hpp"
 
 namespace gatehouse::filters {
 
-// One message's body on its way past the filters. It is held while they look at the head, and may then be
-// collected, replaced or given transformers. After release() it streams through those.
+// Changes a body as it streams by.
+class BodyFilter {
+public:
+    enum class Status : std::uint8_t { go, pause, failed };
+
+    // Takes what it can from the front of `input`, and appends to `out`. What it leaves comes again, before
+    // any new input. `trailers` is null until `input` is the last, and then it may change them, and must take
+    // all or pause. After `pause` it is not called, and the sender waits, until it calls Body::resume_filter.
+    [[nodiscard]] virtual Status filter_body(std::string_view& input, http::Headers* trailers,
+                                             std::string& out) = 0;
+
+protected:
+    ~BodyFilter() = default;
+};
+
+// One message's body on its way past the filters, from one link to another. It is held while they look at the
+// head, and may then be collected, replaced or given body filters. After release() it streams through those.
 class Body : Pinned {
 public:
     static constexpr std::size_t most_collected = 64_MiB;
 
-    class Neighbours {
-    public:
-        virtual void pass_on(std::string_view chunk) = 0;
-        virtual void pass_on_end(const http::Headers& trailers) = 0;
-        // wants_more() has become true.
-        virtual void resume_source() = 0;
-        virtual void on_transformer_failed() = 0;
-
-    protected:
-        ~Neighbours() = default;
-    };
-
-    class Transformer {
-    public:
-        // Appends to `out`. False if it has failed.
-        [[nodiscard]] virtual bool transform(std::string_view chunk, bool is_last, std::string& out) = 0;
-
-    protected:
-        ~Transformer() = default;
-    };
-
     enum class Kind : std::uint8_t {
         ordinary,
+        local,  // The gateway has all of it, so holding it does not pause the source.
         absent,
         tunnel,  // It passes untouched, and reads as empty.
         lost,    // Some of it has gone to a backend.
     };
     enum class Collected : std::uint8_t { whole, too_large, lost };
 
-    explicit Body(Neighbours& neighbours) : neighbours_{neighbours} {}
+    // `end_sink` passes the end on.
+    Body(http::StreamLink& source, http::StreamLink& sink, std::function<void(http::Headers&)> end_sink,
+         std::function<void()> on_filter_failed)
+        : source_{source},
+          sink_{sink},
+          end_sink_{std::move(end_sink)},
+          on_filter_failed_{std::move(on_filter_failed)} {}
 
-    // Begins holding, with what has come so far. Transformers stay, for the rest.
-    void hold(Kind kind, std::string so_far = {},
-              std::optional<http::Headers> trailers_if_ended = std::nullopt);
-    // For a new message in the place of this one.
-    void forget_transformers() { transformers_.clear(); }
-    void release();
+    // Each begins a new message. The second also returns what was held of the last.
+    void hold(Kind kind);
+    std::string let_pass();
+    // `flow` is what the sink said to the head.
+    void release(http::Flow flow);
 
-    // From the source.
-    void take(std::string_view chunk);
+    // From the source, and what to answer it.
+    void take(const Chunk& chunk);
     void end(const http::Headers& trailers);
+    [[nodiscard]] http::Flow flow() { return source_.pause_if(!wants_more()); }
+    // From the sink.
+    void resume();
 
     // For filters, while it is held.
 
-    // Nothing if `on_collected` is to be called later.
+    // Nothing if `on_collected` is to be called later. The source must not send from within this.
     std::optional<Collected> collect(std::size_t limit, std::function<void(Collected)> on_collected);
     void stop_collecting() { on_collected_ = nullptr; }
     std::string_view held() const { return kind_ == Kind::tunnel ? std::string_view{} : held_; }
-    // A replacement keeps the trailers of a body that had ended. Both are false if they fail. `transformer`
+    // A replacement keeps the trailers of a body that had ended. Both are false if they fail. `filter`
     // outlives the body's use.
     [[nodiscard]] bool replace(std::string content);
-    [[nodiscard]] bool add_transformer(Transformer& transformer);
+    [[nodiscard]] bool add_filter(BodyFilter& filter);
+
+    // Not from within a call to the filter.
+    void resume_filter(const BodyFilter& filter);
 
     bool is_held() const { return is_held_; }
-    bool wants_more() const { return on_collected_ != nullptr; }
+    // Whether all of it has come through the body filters, and whether it has reached them.
     bool has_ended() const { return has_ended_; }
+    bool has_source_ended() const { return has_source_ended_; }
     bool has_trailers() const { return !trailers_.empty(); }
-    // Even if there is nothing for it to transform.
-    bool was_offered_a_transformer() const { return was_offered_a_transformer_; }
+    // Even if there is nothing for it to filter.
+    bool was_offered_a_filter() const { return was_offered_a_filter_; }
     bool is_replaced() const { return is_replaced_; }
     // Its length is no longer the one that was declared.
-    bool is_changed() const { return is_replaced_ || !transformers_.empty(); }
+    bool is_changed() const { return is_replaced_ || !slots_.empty(); }
 
 private:
-    std::optional<Collected> collected() const;
-    void report_if_collected();
-    std::optional<std::string_view> transformed(std::string_view chunk, bool is_last);
+    struct Slot {
+        BodyFilter* filter;
+        std::string waiting;
+        bool is_paused = false;
+        bool has_ended = false;
+    };
 
-    Neighbours& neighbours_;
-    Kind kind_ = Kind::absent;
+    bool wants_more() const;
+    void resume_source();
+    [[nodiscard]] bool run_filters(std::size_t first, std::string_view input, bool is_last);
+    [[nodiscard]] bool run(Slot& slot, std::string_view input, bool is_last, std::string& out);
+    void pass_on(const Chunk& chunk, bool is_last);
+    std::optional<Collected> collected() const;
+
+    http::StreamLink& source_;
+    http::StreamLink& sink_;
+    std::function<void(http::Headers&)> end_sink_;
+    std::function<void()> on_filter_failed_;
     std::string held_;
     http::Headers trailers_;
-    boost::container::small_vector<Transformer*, 2> transformers_;
+    boost::container::small_vector<Slot, 1> slots_;
     std::array<std::string, 2> scratch_;
     std::function<void(Collected)> on_collected_;
     std::size_t limit_ = 0;
+    unsigned message_ = 0;  // Another may begin within any call to the sink.
+    Kind kind_ = Kind::absent;
     bool is_held_ = false;
+    bool is_sink_paused_ = false;
+    bool has_source_ended_ = false;
     bool has_ended_ = false;
     bool is_replaced_ = false;
-    bool was_offered_a_transformer_ = false;
+    bool was_offered_a_filter_ = false;
 };
 
 }  // namespace gatehouse::filters

@@ -20,13 +20,19 @@ struct WorkerContext;
 // What a request's filters work on.
 class FilterContext : Pinned {
 public:
-    FilterContext(Messages& own_messages, Body& of_request, Body& of_response, WorkerContext& own_worker)
-        : messages{own_messages}, request_body{of_request}, response_body{of_response}, worker{own_worker} {}
+    FilterContext(Messages& own_messages, telemetry::FilterNotes& own_notes, Body& of_request,
+                  Body& of_response, WorkerContext& own_worker)
+        : messages{own_messages},
+          notes{own_notes},
+          request_body{of_request},
+          response_body{of_response},
+          worker{own_worker} {}
 
     // Ends the step that said `wait`. It is the caller's last action.
     virtual void go_on() = 0;
 
     Messages& messages;
+    telemetry::FilterNotes& notes;  // Their text outlives the request.
     Body& request_body;
     Body& response_body;
     WorkerContext& worker;
@@ -45,8 +51,7 @@ public:
     std::shared_ptr<upstream::ServerSet> service;
     Interceptor* interceptor = nullptr;
 
-    bool is_identified = false;    // A filter has told this caller from others.
-    telemetry::FilterNotes notes;  // Their text outlives the request.
+    bool is_identified = false;  // A filter has told this caller from others.
 
 protected:
     ~FilterContext() = default;

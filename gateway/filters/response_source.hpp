@@ -13,10 +13,17 @@ public:
         enum class Kind : std::uint8_t { bytes, end, pending, broken };
         Kind kind;
         std::string_view bytes;  // Not empty. Valid until the next call.
+
+        // From the front of a body that is in memory.
+        static Piece take_from(std::string_view& unsent) {
+            const std::string_view front = unsent.substr(0, 32768);
+            unsent.remove_prefix(front.size());
+            return {front.empty() ? Kind::end : Kind::bytes, front};
+        }
     };
 
     // Called once, first.
-    virtual http::ResponseHead head() = 0;
+    virtual http::ResponseHead response_head() = 0;
     // After `pending`, it has the loop run `try_again`, unless the request ends first.
     virtual Piece next(net::Task& try_again) = 0;
 
@@ -50,7 +57,7 @@ public:
     // The backend has been paused for the client's sake, or goes on.
     virtual void on_backend_flow(http::Flow flow) = 0;
     virtual void on_backend_end(const http::Headers& trailers) = 0;
-    // The call has failed. Whether it answers instead.
+    // The backend has failed. Whether it answers instead.
     virtual bool stands_in() = 0;
 
 protected:

@@ -8,12 +8,13 @@
 //
 // The stream is over once both messages have ended, or either side has called abort(). After that neither
 // calls the other. A sink may answer, end or abort from within any call, and no call destroys its caller:
-// the loop frees streams later. Everything runs on one thread.
+// the loop frees streams later. Everything runs on one thread. StreamLink checks the order of events.
 
 #include <string_view>
 #include <utility>
 
 #include "base/failure.hpp"
+#include "base/memory/chunk.hpp"
 #include "http/message/message.hpp"
 
 namespace gatehouse::http {
@@ -25,8 +26,8 @@ enum class Flow : std::uint8_t { go, pause };
 
 class BodySink {
 public:
-    // `chunk` is not empty, and is valid only during the call.
-    [[nodiscard]] virtual Flow body(std::string_view chunk) = 0;
+    // `chunk` is not empty.
+    [[nodiscard]] virtual Flow body(const Chunk& chunk) = 0;
     virtual void end(const Headers& trailers) = 0;
     // The caller has room again for the message that this sink sends it.
     virtual void resume() = 0;
@@ -50,11 +51,31 @@ protected:
 using RequestSink = MessageSink<RequestHead>;
 using ResponseSink = MessageSink<ResponseHead>;
 
+// A sink that can answer by itself: all but the protocols' streams to servers.
+class RequestHandler : public RequestSink {
+public:
+    // The request cannot go on, as when its body is malformed or its time is up. The handler answers with
+    // that if it still can, and otherwise aborts.
+    virtual void reject(Failure why) = 0;
+
+protected:
+    ~RequestHandler() = default;
+};
+
 // One side's hold on the other side of its stream. It lets go when the stream is over, and from then on
-// calls through it do nothing.
+// calls through it do nothing. An event that is out of order is not passed on, but is a breach.
 class StreamLink {
 public:
-    void attach(BodySink& other) { *this = StreamLink{other}; }
+    // Whether a breach ends the process, as it should in tests.
+    static bool is_breach_fatal;
+
+    explicit StreamLink(BodySink& owner) : owner_{&owner} {}
+
+    // Begins a stream.
+    void attach(BodySink& other) {
+        *this = StreamLink{*owner_};
+        other_ = &other;
+    }
     bool is_open() const { return other_ != nullptr; }
     bool has_sent_end() const { return sent_end_; }
     bool has_received_end() const { return received_end_; }
@@ -62,10 +83,16 @@ public:
     // `Head` is the one that the attached sink takes.
     template <typename Head>
     [[nodiscard]] Flow head(Head& head) {
+        if (is_open() && sent_head_) breach("a second head");
+        sent_head_ = !head.is_interim();
         return is_open() ? static_cast<MessageSink<Head>*>(other_)->head(head) : Flow::go;
     }
-    [[nodiscard]] Flow body(std::string_view chunk) { return is_open() ? other_->body(chunk) : Flow::go; }
+    [[nodiscard]] Flow body(const Chunk& chunk) {
+        if (is_open() && (!sent_head_ || sent_end_)) breach("a chunk outside a body");
+        return is_open() ? other_->body(chunk) : Flow::go;
+    }
     void end(const Headers& trailers = {}) {
+        if (is_open() && (!sent_head_ || sent_end_)) breach("an end outside a body");
         sent_end_ = true;
         if (is_open()) (received_end_ ? std::exchange(other_, nullptr) : other_)->end(trailers);
     }
@@ -92,13 +119,14 @@ public:
     }
     void note_abort() { other_ = nullptr; }
 
-    StreamLink() = default;
+    // Logs it, and aborts both sides.
+    [[gnu::cold]] void breach(std::string_view what);
 
 private:
-    explicit StreamLink(BodySink& other) : other_{&other} {}
-
+    BodySink* owner_;
     BodySink* other_ = nullptr;
     bool has_paused_other_ = false;
+    bool sent_head_ = false;
     bool sent_end_ = false;
     bool received_end_ = false;
 };

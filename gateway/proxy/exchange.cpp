@@ -1,195 +1,254 @@
 #include "proxy/exchange.hpp"
 
+#include "http/message/date.hpp"
+#include "proxy/filter_chain.hpp"
+#include "proxy/responder.hpp"
+#include "route/dispatch.hpp"
 #include "telemetry/log.hpp"
+#include "telemetry/masking.hpp"
 
 namespace gatehouse::proxy {
+namespace {
 
 using http::Flow;
+using http::Token;
 
-Exchange::Exchange(WorkerContext& worker, std::shared_ptr<const route::Snapshot> snapshot,
-                   http::ResponseSink& client, const http::Peer& peer)
-    : worker_{worker}, snapshot_{std::move(snapshot)}, request_{*snapshot_, peer, worker.loop.now()} {
-    ++worker_.open_exchanges;
-    client_.attach(client);
+constexpr Duration wait_for_backends_continue = 1s;
+
+}  // namespace
+
+Exchange::Exchange(WorkerContext& worker, http::ResponseSink& client, const http::Peer& peer)
+    : info_{worker, peer, [this] { restart_idle_timer(); }} {
+    ++worker.open_exchanges;
+    downstream_.attach(client);
 }
+
+// The request.
 
 Flow Exchange::head(http::RequestHead& head) {
-    request_.accept(head);
-    if (request_.head.has_body && request_.head.headers.lists(http::Token::expect, "100-continue"))
-        reply_.expect_to_continue();
-    if (request_.deadline) deadline_timer_.start(*request_.deadline - request_.arrival);
-    route();
-    restart_idle_timer();
-    return wants_body() ? Flow::go : Flow::pause;
+    route::Request& request = info_.request;
+    const route::Routes& routes = info_.worker.routes.table();
+    request.accept(head, routes);
+    if (request.head.has_body && request.head.headers.lists(Token::expect, "100-continue"))
+        continue_timer_.start(wait_for_backends_continue);
+    if (request.deadline) deadline_timer_.start(*request.deadline - request.arrival);
+    return follow(route(routes));
 }
 
-Flow Exchange::body(std::string_view chunk) {
-    if (failure_ == Failure::body_too_large) return Flow::pause;
-    reply_.stop_expecting_to_continue();
-    // Until its handshake is over, a tunnel's bytes wait in the upload under back-pressure.
-    if (serving_.route != nullptr && !request_.head.is_websocket &&
-        bytes_in_ + chunk.size() > serving_.route->max_body) {
+Flow Exchange::route(const route::Routes& routes) {
+    route::Request& request = info_.request;
+    route::Dispatch decision = route::dispatch(request, routes);
+    const auto* const match = std::get_if<route::RouteMatch>(&decision);
+    configuration_ = info_.worker.routes.hold(match == nullptr ? route::RouteMatch{} : *match);
+    if (match != nullptr) return serve(*match);
+
+    const auto* const failure = std::get_if<Failure>(&decision);
+    route::LocalReply reply =
+        failure == nullptr ? std::move(std::get<route::LocalReply>(decision)) : problem(*failure, request);
+    if (reply.cause == Failure::method_not_allowed)
+        reply.head.headers.add("allow", routes.allowed_methods(request.for_routing));
+    return open_stream(info_.make<LocalResponder>(std::move(reply)), request.head);
+}
+
+Flow Exchange::serve(const route::RouteMatch& match) {
+    route::Request& request = info_.request;
+    info_.matched = info_.serving = match;
+    info_.meter = match.route->meter.get();
+    info_.meter->note_arrival();
+    request.trace.set_log_level(info_.meter->log_level);
+    log::debug(request.trace, "route {}: {} {} from {}", match.route->name(), request.head.method,
+               telemetry::MaskedPath{request.head.path}, request.caller.address_text);
+    if (match.claim != nullptr && !quota_slot_.take(*match.claim->target->claim())) {
+        open_stream(router_);
+        Stage::reject(Failure::app_full);
+        return Flow::pause;
+    }
+    if (const route::Forward* const forward = match.route->target->forward(); forward && !forward->is_split())
+        info_.upstream.arm = &forward->arms.front();
+    return FilterChain::is_needed(info_) ? open_stream(info_.make<FilterChain>(router_), request.head)
+                                         : open_stream(router_, request.head);
+}
+
+Flow Exchange::body(const Chunk& chunk) {
+    if (is_body_refused_) return Flow::pause;
+    continue_timer_.stop();
+    // Until its handshake is over, a tunnel's bytes wait in the router under back-pressure.
+    is_body_refused_ = info_.serving.route != nullptr && !info_.request.head.is_websocket &&
+                       info_.bytes_in + chunk.size() > info_.serving.route->max_body;
+    if (is_body_refused_) {
+        is_request_paused_ = true;
         reject(Failure::body_too_large);
         return Flow::go;
     }
-    bytes_in_ += chunk.size();
-    filtering_ ? filtering_->request_body().take(chunk) : upload_.take(chunk);
-    if (upstream_) upstream_->adjust_timeout();
-    restart_idle_timer();
-    // A body that a filter has replaced is read and dropped, so that the connection can be used again.
-    return wants_body() || (filtering_ && filtering_->request_body().is_replaced()) ? Flow::go : Flow::pause;
+    info_.bytes_in += chunk.size();
+    return follow(upstream_.body(chunk));
 }
 
 void Exchange::end(const http::Headers& trailers) {
-    client_.note_end();
-    reply_.stop_expecting_to_continue();
-    const http::Headers permitted = permitted_trailers(trailers);
-    filtering_ ? filtering_->request_body().end(permitted) : upload_.end(permitted);
-    if (upstream_) upstream_->adjust_timeout();
+    downstream_.note_end();
+    continue_timer_.stop();
+    if (!is_body_refused_)
+        trailers.empty() ? upstream_.end(trailers) : upstream_.end(permitted_trailers(trailers));
     finish_if_over();
 }
 
-// A trailer must not bring back what the head has lost. The serving route's own edits are left to its call.
+// A trailer must not bring back what the head has lost. A fallback's own edits come later.
 http::Headers Exchange::permitted_trailers(const http::Headers& trailers) const {
-    if (trailers.empty() || matched_.route == nullptr) return {};
+    const route::RouteMatch& matched = info_.matched;
+    if (matched.route == nullptr) return {};
     http::Headers permitted = trailers.deep_copy();
-    const route::ReservedHeaders& reserved = *snapshot_->reserved_headers;
+    const route::ReservedHeaders& reserved = *info_.request.settings.reserved_headers;
     reserved.everywhere().remove_from(permitted);
-    reserved.on(matched_.claim == nullptr ? *matched_.route : *matched_.claim).remove_from(permitted);
-    if (const route::DefaultEdits* const defaults = matched_.default_edits())
+    reserved.on(matched.claim == nullptr ? *matched.route : *matched.claim).remove_from(permitted);
+    if (const route::DefaultEdits* const defaults = matched.default_edits())
         defaults->request_headers.remove_from_trailers(permitted);
-    if (const auto* const forward = std::get_if<route::Forward>(&matched_.route->target))
+    if (const route::Forward* const forward = matched.route->target->forward())
         forward->request_headers.remove_from_trailers(permitted);
     return permitted;
 }
 
-void Exchange::resume() {
-    reply_.resume();
-    resume_backend();
+void Exchange::on_upstream_resume() {
+    std::ignore = follow(Flow::go);
+    downstream_.resume();
+}
+
+Flow Exchange::follow(Flow flow) {
+    is_request_paused_ = flow == Flow::pause;
+    // No backend will tell the client to go on while it is a filter that wants the body.
+    if (continue_timer_.is_running() && flow == Flow::go && info_.is_waiting_for_a_filter()) send_continue();
+    restart_idle_timer();
+    return flow;
+}
+
+void Exchange::send_continue() {
+    http::ResponseHead go_on{.status = 100};
+    std::ignore = on_response_head(go_on);
+}
+
+// The response.
+
+Flow Exchange::on_response_head(http::ResponseHead& head) {
+    if (head.status == 100 && std::exchange(has_sent_continue_, true)) return Flow::go;
+    if (head.is_interim()) return downstream_.head(head);
+
+    const route::Request& request = info_.request;
+    continue_timer_.stop();
+    response_.status = head.status;
+    const bool omits_body = head.is_local && head.has_body &&
+                            (request.head.method == "HEAD" || !http::status_allows_body(head.status));
+    if (omits_body) head.has_body = false;
+    add_own_fields(head.headers);
+    if (request.is_grpc) {
+        response_.grpc_status = http::grpc::status_in(head.headers);
+        can_end_with_grpc_status_ = head.status == 200 && head.has_body &&
+                                    !head.headers.has(Token::content_length) &&
+                                    request.head.version >= http::Version::http2;
+    }
+    std::ignore = downstream_.head(head);
+    if (omits_body) {
+        upstream_.abort(Failure::client_closed);
+        downstream_.end();
+    }
+    finish_if_over();
+    return Flow::go;
+}
+
+void Exchange::add_own_fields(http::Headers& response) const {
+    if (info_.filters) info_.filters->stamp(response);
+    if (!response.has(Token::date))
+        response.add(Token::date, http::format_date(http::Date{1s * std::time(nullptr)}));
+    const std::string& trace_header = info_.request.settings.tracing.response_header;
+    if (trace_header.empty()) return;
+    response.remove(trace_header);
+    response.add({trace_header, info_.request.trace.id(), Token::other, true});
+}
+
+Flow Exchange::on_response_body(const Chunk& chunk) {
+    restart_idle_timer();
+    response_.size += chunk.size();
+    const Flow flow = downstream_.body(chunk);
+    is_response_paused_ = flow == Flow::pause;
+    return flow;
+}
+
+void Exchange::on_response_end(const http::Headers& trailers) {
+    if (info_.request.is_grpc && !trailers.empty()) response_.grpc_status = http::grpc::status_in(trailers);
+    downstream_.end(trailers);
     finish_if_over();
 }
 
+void Exchange::resume() {
+    is_response_paused_ = false;
+    upstream_.resume();
+    restart_idle_timer();
+}
+
+// The end.
+
 void Exchange::abort(Failure why) {
-    client_.note_abort();
-    if (!reply_.has_ended()) failure_ = why;
+    downstream_.note_abort();
+    if (!downstream_.has_sent_end()) info_.failure = why;
     finish();
 }
 
-// Nothing is retried, and nothing falls back.
+void Exchange::on_upstream_abort(Failure why) {
+    if (!downstream_.has_sent_end() || why == Failure::client_timeout) info_.failure = why;
+    finish();
+}
+
 void Exchange::reject(Failure why) {
-    failure_ = why;
-    if (reply_.has_begun()) return finish();
-    drop_calls();
-    serving_ = matched_;
-    answer(route::problem(why, request_));
+    info_.failure = why;
+    response_.status == 0 ? Stage::reject(why) : finish();
+}
+
+bool Exchange::owes_body() const {
+    return !downstream_.has_received_end() && !is_request_paused_ &&
+           (response_.status == 0 || downstream_.has_sent_end());
 }
 
 void Exchange::restart_idle_timer() {
-    if (finished_) return;
-    const Duration idle = serving_.route == nullptr ? forever : serving_.route->idle_timeout;
-    const bool may_fall_silent = request_.is_conversation() && upload_.waits_for_client();
-    idle_timer_.start(owes_body() && !may_fall_silent ? std::min(idle, snapshot_->limits.body_timeout)
-                                                      : idle);
+    if (is_finished_) return;
+    const route::Request& request = info_.request;
+    const Duration idle = info_.serving.route == nullptr ? forever : info_.serving.route->idle_timeout;
+    const bool must_keep_sending =
+        owes_body() && (!request.is_conversation() || info_.is_waiting_for_a_filter());
+    idle_timer_.start(must_keep_sending ? std::min(idle, request.settings.limits.body_timeout) : idle);
 }
 
 void Exchange::on_idle() {
-    if (owes_body() || reply_.waits_for_client()) return reject(Failure::client_timeout);
-    if (filtering_ && filtering_->is_waiting()) return reject(Failure::idle_timeout);
-    if (interceptor() != nullptr && !upstream_) return on_failure(Failure::idle_timeout);
-    upstream_ ? upstream_->give_up(Failure::idle_timeout) : reject(Failure::client_timeout);
-}
-
-void Exchange::finish_if_over() {
-    if (reply_.has_ended() && !is_uploading_after_reply()) return finish();
+    owes_body() || is_response_paused_ ? reject(Failure::client_timeout)
+                                       : Stage::reject(Failure::idle_timeout);
     restart_idle_timer();
 }
 
 // A backend may answer well and go on reading. After any other answer the rest of the body is declined.
-bool Exchange::is_uploading_after_reply() const {
-    const bool is_welcome = request_.head.is_websocket ? reply_.status() == 101 : reply_.status() < 300;
-    return is_welcome && client_.is_open() && upstream_ && upstream_->is_uploading();
+void Exchange::finish_if_over() {
+    if (!downstream_.has_sent_end()) return restart_idle_timer();
+    const bool is_welcome =
+        info_.request.head.is_websocket ? response_.status == 101 : response_.status < 300;
+    is_welcome&& downstream_.is_open() && upstream_.is_open() ? restart_idle_timer() : finish();
 }
 
 void Exchange::finish() {
-    if (std::exchange(finished_, true)) return;
-    if (failure_ && failure_ != Failure::client_timeout) reply_.end_with_status_if_possible(*failure_);
-    report_ending();
-    --worker_.open_exchanges;
+    if (std::exchange(is_finished_, true)) return;
+    const std::optional<Failure> failure = info_.failure;
+    upstream_.abort(Failure::client_closed);
+    // A gRPC response that has begun can still say why it ends. Any other is cut off.
+    if (failure && failure != Failure::client_timeout && can_end_with_grpc_status_ &&
+        !downstream_.has_sent_end() && downstream_.is_open()) {
+        http::Headers trailers;
+        http::grpc::add_status(trailers, *failure);
+        response_.grpc_status = http::grpc::status_in(trailers);
+        downstream_.end(trailers);
+    }
+    record_ending(info_, response_);
+    --info_.worker.open_exchanges;
     quota_slot_.leave();
     idle_timer_.stop();
+    continue_timer_.stop();
     deadline_timer_.stop();
-    reply_.stop_expecting_to_continue();
-    upstream_.reset();
-    failed_call_.reset();
-    client_.abort(failure_.value_or(Failure::client_closed));
-    worker_.loop.dispose(*this);
-}
-
-void Exchange::note_matched_arm() {
-    const route::Arm* const arm = upstream_ && !is_falling_back() ? upstream_->arm() : nullptr;
-    if (arm != nullptr && arm->meter) meter_ = arm->meter.get();
-}
-
-void Exchange::count(const filters::Ending& ending) {
-    meter_->record({ending.status, failure_, ending.duration, history_.attempts.size(), is_falling_back(),
-                    ending.bytes_in, ending.bytes_out});
-    if (matched_.route == nullptr) return;
-    matched_.route->meter->note_departure();
-    log::debug(request_.trace, "route {}: ended with {} after {} µs", matched_.route->name(), ending.status,
-               ending.duration / 1us);
-}
-
-void Exchange::note_upstream_info() {
-    note_matched_arm();
-    if (const UpstreamRequest* const call = upstream_ ? upstream_.get() : failed_call_.get())
-        upstream_info_ = {call->arm(), request_.arena().copy(call->server())};
-}
-
-void Exchange::report_ending() {
-    note_upstream_info();
-    const route::Arm* const arm = upstream_info_.arm;
-    const filters::Ending ending{.status = reply_.has_begun()
-                                               ? reply_.status()
-                                               : traits_of(failure_.value_or(Failure::client_closed)).status,
-                                 .failure = failure_,
-                                 .service = arm == nullptr ? std::string_view{} : arm->server_set->service(),
-                                 .server = upstream_info_.server,
-                                 .duration = std::chrono::steady_clock::now() - request_.arrival,
-                                 .bytes_in = bytes_in_,
-                                 .bytes_out = reply_.size()};
-    if (filtering_) filtering_->end(ending);
-    count(ending);
-    if (!Reporter::wants_record(*snapshot_, request_.trace, failure_)) return;
-
-    const auto name_or_none = [](const route::Route* route) {
-        return route == nullptr ? std::string_view{} : route->name();
-    };
-    const route::Request::Line& line = request_.line_as_sent;
-    worker_.reporter.report(
-        {.time = std::chrono::system_clock::now(),
-         .trace = request_.trace,
-         .client = request_.caller.address_text,
-         .protocol = name_of(request_.head.version),
-         .method = line.method,
-         .host = request_.for_routing.host,
-         .path = line.path,
-         .query = line.query.substr(line.query.empty() ? 0 : 1),
-         .status = ending.status,
-         .grpc_status = reply_.grpc_status(),
-         .route = name_or_none(matched_.route),
-         .service = ending.service,
-         .server = ending.server,
-         .duration = ending.duration,
-         .bytes_in = ending.bytes_in,
-         .bytes_out = ending.bytes_out,
-         .failure = failure_,
-         .fallback = name_or_none(is_falling_back() ? serving_.route : nullptr),
-         .attempts = {history_.attempts.data(), history_.attempts.size()},
-         .arm = arm == nullptr ? std::string_view{} : arm->name,
-         .scheme = request_.caller.scheme,
-         .pattern = matched_.pattern == nullptr ? std::string_view{} : matched_.pattern->text(),
-         .notes = filtering_ ? &filtering_->notes() : nullptr},
-        *snapshot_);
+    downstream_.abort(failure.value_or(Failure::client_closed));
+    info_.worker.loop.dispose(*this);
 }
 
 }  // namespace gatehouse::proxy

@@ -1,25 +1,24 @@
 #pragma once
 
 #include "filters/worker_context.hpp"
-#include "proxy/mirror_request.hpp"
-#include "proxy/open_uploads.hpp"
 #include "proxy/report/reporter.hpp"
+#include "proxy/served_routes.hpp"
+#include "proxy/upstream/mirror_request.hpp"
+#include "proxy/upstream/open_uploads.hpp"
 #include "resilience/bulkhead.hpp"
 
 namespace gatehouse::proxy {
 
 // What the exchanges of one worker share. It outlives them all.
 struct WorkerContext {
-    WorkerContext(net::Loop& own_loop, std::size_t own_index, const RecordSinks& sinks,
-                  std::function<void()> free_descriptors)
-        : loop{own_loop},
-          index{own_index},
-          pools{own_loop, std::move(free_descriptors)},
-          reporter{own_loop, sinks} {}
+    WorkerContext(net::Loop& own_loop, http::Pools& own_pools, std::size_t own_index,
+                  const RecordSinks& sinks)
+        : loop{own_loop}, pools{own_pools}, index{own_index}, reporter{own_loop, sinks} {}
 
     net::Loop& loop;
+    http::Pools& pools;
     const std::size_t index;
-    http::Pools pools;
+    ServedRoutes routes;
     filters::WorkerContext for_filters{loop, pools, index};
     net::OwningList<MirrorRequest> mirror_requests;
     Reporter reporter;

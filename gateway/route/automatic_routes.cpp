@@ -40,7 +40,9 @@ std::shared_ptr<Route> automatic_route(const AutomaticRoutes& automatic, const s
     auto route = std::make_shared<Route>(automatic.model);
     route->matcher.name = "auto:" + service;
     route->matcher.patterns = {std::move(*pattern)};
-    if (server_set) std::get<Forward>(route->target).arms = {{std::move(server_set)}};
+    const auto forward = std::make_shared<Forward>(*automatic.model.target->forward());
+    if (server_set) forward->arms = {{std::move(server_set)}};
+    route->target = forward;
     return route;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/memory/pinned.hpp"
 #include "route/edits/query_edits.hpp"
+#include "route/target.hpp"
 
 namespace gatehouse::route {
 
@@ -21,7 +22,10 @@ struct DefaultEdits {
 };
 
 // The target that stands for an app among the main file's routes.
-struct Claim {
+struct Claim final : Target {
+    std::string_view kind() const override { return "app"; }
+    const Claim* claim() const override { return this; }
+
     std::shared_ptr<const Routes> routes;  // Null if the app is refused.
     std::shared_ptr<AppLoad> load;
     std::int64_t max_concurrent = 1000;

@@ -5,36 +5,41 @@
 
 namespace gatehouse::route {
 
-Dispatch dispatch(const Request& request) {
+Dispatch dispatch(const Request& request, const Routes& routes) {
     const http::RequestHead& head = request.head;
     if (head.parse_error) return *head.parse_error;
     if (head.path == "*" || hops_left(head) == 0U) {
         if (head.method != "OPTIONS") return Failure::not_implemented;
         return LocalReply{{.status = 200}};
     }
-    const auto& https_ports = request.snapshot.https_ports;
+    const auto& https_ports = request.settings.https_ports;
     const auto https_port = https_ports.find(request.peer.listener_config.listener);
     if (https_port != https_ports.end() && request.caller.scheme != "https") {
         if (request.caller.authority.empty()) return Failure::bad_request;
         return redirect_to_https(request, https_port->second);
     }
 
-    const auto choice = request.snapshot.routes->find(request.for_routing);
+    const auto choice = routes.find(request.for_routing);
     if (!choice) return choice.error();
-    if (const auto objection = objection_to(*choice, request)) return *objection;
+    if (const auto objection = objection_to(*choice, request, routes)) return *objection;
     return *choice;
 }
 
-std::optional<Failure> objection_to(const RouteMatch& choice, const Request& request) {
+std::optional<Failure> objection_to(const RouteMatch& choice, const Request& request, const Routes& routes) {
     // Its answer is the request as the backend got it, with all that the route has added.
     const std::string_view method = request.head.method;
     if (choice.route->matcher.methods.empty() &&
         (equal_ignoring_case(method, "TRACE") || equal_ignoring_case(method, "TRACK")))
         return Failure::method_not_allowed;
     if (is_hidden(request.for_routing, choice)) return Failure::no_route;
-    if (may_slip_past_a_guard(*request.snapshot.routes, request.for_routing, choice))
-        return Failure::ambiguous_path;
+    if (may_slip_past_a_guard(routes, request.for_routing, choice)) return Failure::ambiguous_path;
     return std::nullopt;
+}
+
+Action serve(const Serving& serving, std::uint64_t body_size) {
+    const Route& route = *serving.serving.route;
+    if (std::max(serving.request.declared_size, body_size) > route.max_body) return Failure::body_too_large;
+    return route.target->serve(serving);
 }
 
 }  // namespace gatehouse::route

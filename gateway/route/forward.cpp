@@ -1,7 +1,10 @@
 #include "route/forward.hpp"
 
+#include <fmt/format.h>
+
 #include "http/client/logins.hpp"
 #include "http/message/syntax.hpp"
+#include "route/edits/request_edits.hpp"
 
 namespace gatehouse::route {
 namespace {
@@ -39,23 +42,41 @@ const Arm& Forward::likely_arm(const Request& request, std::size_t worker) const
     return arms[place_among(arms, without_servers, caller_hash_of(request)).value_or(0)];
 }
 
-Forward parse_forward(config::Section& route, const http::Url* url,
-                      const routing::Template::HasCapture& has_capture) {
-    Forward forward{.base_path = url == nullptr ? "" : url->path};
-    if (const auto sticky = route.find_unless_false("sticky"))
-        forward.sticky = sticky->parsed(http::Key::parse);
-    read_upstream_host(forward, route, url);
-    forward.path = PathEdits::parse(route, has_capture);
-    forward.query = QueryEdits::parse(route.section("query"), has_capture);
-    forward.request_headers = HeaderEdits::parse(route.section("request_headers"), has_capture);
-    route.read("rewrite_location", forward.rewrite_location);
+Forward::Forward(config::Section& route, const http::Url* url,
+                 const routing::Template::HasCapture& has_capture)
+    : base_path{url == nullptr ? "" : url->path} {
+    if (const auto key = route.find_unless_false("sticky")) sticky = key->parsed(http::Key::parse);
+    read_upstream_host(*this, route, url);
+    path = PathEdits::parse(route, has_capture);
+    query = QueryEdits::parse(route.section("query"), has_capture);
+    request_headers = HeaderEdits::parse(route.section("request_headers"), has_capture);
+    route.read("rewrite_location", rewrite_location);
 
-    route.read_timeout("response_timeout", forward.response_timeout);
-    forward.failure_statuses.read(route, "failure_statuses");
-    http::grpc::read_statuses(route, "failure_grpc_statuses", forward.failure_grpc_statuses);
-    const auto retry = route.section_unless_false("retry");
-    forward.retry = retry ? resilience::parse_retry(*retry) : resilience::RetrySettings{.attempts = 1};
-    return forward;
+    route.read_timeout("response_timeout", response_timeout);
+    failure_statuses.read(route, "failure_statuses");
+    http::grpc::read_statuses(route, "failure_grpc_statuses", failure_grpc_statuses);
+    const auto retries = route.section_unless_false("retry");
+    retry = retries ? resilience::parse_retry(*retries) : resilience::RetrySettings{.attempts = 1};
+}
+
+Action Forward::serve(const Serving& serving) const {
+    Action action{std::in_place_type<BackendRequest>, serving.request, *this};
+    const RequestEdits edits{serving.matched, serving.serving};
+    if (const auto failure = std::get<BackendRequest>(action).fill(edits, serving.withheld))
+        action = *failure;
+    return action;
+}
+
+std::string Forward::describe() const {
+    const std::string& first = arms.front().server_set->service();
+    if (!is_split()) return (first.find("://") == std::string::npos ? "service " : "url ") + first;
+    std::vector<std::string> shares;
+    for (const Arm& arm : arms) {
+        const std::string& service = arm.server_set->service();
+        shares.push_back(
+            fmt::format("{}{} {}", service, arm.name == service ? "" : " as " + arm.name, arm.weight));
+    }
+    return fmt::format("split {}", fmt::join(shares, ", "));
 }
 
 }  // namespace gatehouse::route

@@ -12,11 +12,20 @@
 #include "route/edits/query_edits.hpp"
 #include "route/mirror.hpp"
 #include "route/split.hpp"
+#include "route/target.hpp"
 
 namespace gatehouse::route {
 
 // The target of a route that forwards: where to, what changes on the way, and what counts as going wrong.
-struct Forward {
+struct Forward final : Target {
+    // Reads all but the arms, the mirror and the limiters. `url` is the route's, if that is its target.
+    Forward(config::Section& route, const http::Url* url, const routing::Template::HasCapture& has_capture);
+
+    Action serve(const Serving& serving) const override;
+    std::string_view kind() const override { return "split"; }
+    std::string describe() const override;
+    const Forward* forward() const override { return this; }
+
     std::vector<Arm> arms;
     std::optional<http::Key> sticky;
     std::string base_path;         // From a `url`.
@@ -42,13 +51,8 @@ struct Forward {
     bool is_split() const { return !arms.empty() && !arms.front().name.empty(); }
     // What places a request among the arms of a split.
     std::uint64_t caller_hash_of(const Request& request) const;
-    // Where a call will go, unless a breaker or a failure sends it elsewhere.
+    // Where a request will go, unless a breaker or a failure sends it elsewhere.
     const Arm& likely_arm(const Request& request, std::size_t worker) const;
 };
-
-// Reads all of the above but the arms, the mirror and the guards. `url` is the route's, if that is its
-// target.
-Forward parse_forward(config::Section& route, const http::Url* url,
-                      const routing::Template::HasCapture& has_capture);
 
 }  // namespace gatehouse::route

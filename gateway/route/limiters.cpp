@@ -48,7 +48,7 @@ void LimitersParser::read(Forward& forward, config::Section& route) const {
 
 void LivingLimiters::equip(Route& route, std::size_t workers) {
     const auto service_of = [](const Arm& arm) { return arm.server_set ? arm.server_set->service() : ""; };
-    auto* const forward = std::get_if<Forward>(&route.target);
+    auto* const forward = dynamic_cast<Forward*>(route.target.get());
     const bool has_one_service = forward != nullptr && !forward->arms.empty() && !forward->is_split();
     route.meter = meter_for({route.name(), "", has_one_service ? service_of(forward->arms.front()) : ""});
     if (forward == nullptr) return;

@@ -1,21 +1,13 @@
 #include "route/local_reply.hpp"
 
-#include "base/files.hpp"
 #include "base/text/json_writer.hpp"
 #include "http/message/syntax.hpp"
-#include "route/edits/header_edits.hpp"
 #include "route/snapshot.hpp"
 
 namespace gatehouse::route {
 namespace {
 
 using http::Token;
-
-std::optional<std::string> read_body(const config::Setting& source) {
-    if (source.key() == "body") return source.text();
-    const auto path = source.path();
-    return path ? source.accept(read_file(*path)) : std::nullopt;
-}
 
 // JSON is what an API's stand-in answers usually are, and clients choose their parser by the type.
 std::string_view likely_type_of(std::string_view body) {
@@ -28,10 +20,10 @@ std::string_view likely_type_of(std::string_view body) {
 
 // Trailers-only: the status is in the head, and nothing follows.
 LocalReply grpc_problem(Failure failure, const Request& request) {
-    LocalReply response{{.status = 200}};
+    LocalReply response{.head = {.status = 200}, .cause = failure};
     response.head.headers.add(Token::content_type, "application/grpc");
     http::grpc::add_status(response.head.headers, failure);
-    add_proxy_status(response.head.headers, failure, request.snapshot.name);
+    add_proxy_status(response.head.headers, failure, request.settings.name);
     return response;
 }
 
@@ -40,67 +32,6 @@ LocalReply grpc_problem(Failure failure, const Request& request) {
 void LocalReply::add_type_if_missing() {
     if (!body.empty() && !head.headers.has(Token::content_type))
         head.headers.add(Token::content_type, likely_type_of(body));
-}
-
-Respond Respond::parse(config::Section section) {
-    Respond respond;
-    section.read("status", respond.status, {200, 599});
-    if (const auto source = section.one_of({"body", "file"})) {
-        respond.body = read_body(*source).value_or("");
-        if (!respond.body.empty() && !http::status_allows_body(respond.status))
-            source->error("a response with this status has no body");
-    }
-
-    for (const config::Setting& entry : section.section("headers").entries()) {
-        const auto name = entry.accept(http::parse_editable_name(entry.key()));
-        for (const config::Setting& item : entry.items()) {
-            if (const auto value = item.parsed(http::parse_field_value); name && value)
-                respond.headers.emplace_back(*name, *value);
-        }
-    }
-    section.reject_unknown_keys();
-    return respond;
-}
-
-LocalReply Respond::response() const {
-    LocalReply response{{.status = status}, body};
-    for (const auto& [name, value] : headers) response.head.headers.add(name, value);
-    response.add_type_if_missing();
-    return response;
-}
-
-Redirect Redirect::parse(config::Section section, const routing::Template::HasCapture& has_capture) {
-    Redirect redirect;
-    if (const auto to = section.require("to", R"("/v2/{**}")")) {
-        if (to->text() == "") to->error("the target is empty");
-        auto target = routing::Template::read(*to, routing::Template::Use::url, has_capture);
-        if (target) redirect.to = std::move(*target);
-    }
-    if (const auto status = section.find("status")) {
-        redirect.status = static_cast<int>(status->integer({301, 308}).value_or(redirect.status));
-        if (redirect.status >= 304 && redirect.status <= 306)
-            status->error("a redirect is 301, 302, 303, 307 or 308");
-    }
-    section.note_effect("status", [&] { return redirect.status; });
-    section.reject_unknown_keys();
-    return redirect;
-}
-
-std::optional<LocalReply> Redirect::response(const Scope& scope) const {
-    TextBuffer expanded;
-    if (!scope.expand(expanded, to)) return std::nullopt;
-    std::string_view location = expanded.view();
-    // Empty values must not turn "/{a}/{b}" into "//host".
-    while (location.starts_with("//") && !to.starts_with("//")) location.remove_prefix(1);
-
-    const std::string_view before_fragment = location.substr(0, location.find('#'));
-    const std::string_view query =
-        before_fragment.find('?') == std::string_view::npos ? scope.request.head->query : "";
-    LocalReply response{{.status = status}};
-    http::Headers& headers = response.head.headers;
-    headers.add(Token::location,
-                headers.arena().join({before_fragment, query, location.substr(before_fragment.size())}));
-    return response;
 }
 
 LocalReply redirect_to_https(const Request& request, std::uint16_t port) {
@@ -126,13 +57,11 @@ LocalReply problem(Failure failure, Request& request) {
         .string(traits.title);
     json.key("cause").string(traits.cause).key("trace_id").string(request.trace.id()).close('}');
 
-    LocalReply response{{.status = traits.status}, request.arena().copy((body << '\n').view())};
+    LocalReply response{{.status = traits.status}, request.arena().copy((body << '\n').view()), failure};
     http::Headers& headers = response.head.headers;
     headers.add(Token::content_type, "application/problem+json");
     headers.add("cache-control", "no-store");
-    add_proxy_status(headers, failure, request.snapshot.name);
-    if (failure == Failure::method_not_allowed)
-        headers.add("allow", request.snapshot.routes->allowed_methods(request.for_routing));
+    add_proxy_status(headers, failure, request.settings.name);
     return response;
 }
 

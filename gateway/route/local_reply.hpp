@@ -3,41 +3,18 @@
 // Responses that the gateway makes itself.
 
 #include <optional>
-#include <string>
-#include <vector>
 
-#include "config/setting.hpp"
 #include "route/request.hpp"
 
 namespace gatehouse::route {
 
-// The body outlives the exchange's use of it: it is the snapshot's, or in the request's arena.
+// The body outlives the exchange's use of it: it is its route's, or in the request's arena.
 struct LocalReply {
     http::ResponseHead head;
     std::string_view body;
-    std::optional<Failure> cause;  // If it is a filter's refusal.
+    std::optional<Failure> cause;  // If it is a problem, or a filter's refusal.
 
     void add_type_if_missing();
-};
-
-// The target `respond`.
-struct Respond {
-    int status = 200;
-    std::string body;
-    std::vector<std::pair<std::string, std::string>> headers;
-
-    static Respond parse(config::Section section);
-    LocalReply response() const;
-};
-
-// The target `redirect`. It keeps the request's query unless it has one of its own.
-struct Redirect {
-    int status = 302;
-    routing::Template to;
-
-    static Redirect parse(config::Section section, const routing::Template::HasCapture& has_capture);
-    // Nothing if the request lacks a value that `to` needs.
-    std::optional<LocalReply> response(const Scope& scope) const;
 };
 
 // To the same host and target, at `port`. The request has a host.

@@ -21,7 +21,7 @@ bool has_gone_round(const http::Headers& headers) {
 
 }  // namespace
 
-void Request::accept(http::RequestHead& arrived) {
+void Request::accept(http::RequestHead& arrived, const Routes& routes) {
     head = std::move(arrived);
     line_as_sent = {head.method, head.path, head.query};
     if (head.has_body)
@@ -30,12 +30,12 @@ void Request::accept(http::RequestHead& arrived) {
     is_grpc = head.method == "POST" && http::grpc::is_call(head.headers);
     if (const auto timeout = is_grpc ? http::grpc::timeout_in(head.headers) : std::nullopt)
         deadline = arrival + *timeout;
-    caller = take_caller(head, peer, snapshot.trusted_proxies);
-    trace = take_trace(head.headers, snapshot.tracing, caller.is_behind_trusted_proxy);
+    caller = take_caller(head, peer, settings.trusted_proxies);
+    trace = take_trace(head.headers, settings.tracing, caller.is_behind_trusted_proxy);
 
-    if (const auto percent = snapshot.tracing.sample_percent) trace.decide_sampling(*percent);
+    if (const auto percent = settings.tracing.sample_percent) trace.decide_sampling(*percent);
 
-    snapshot.reserved_headers->everywhere().remove_from(head.headers);
+    settings.reserved_headers->everywhere().remove_from(head.headers);
 
     const auto path = routing::Path::parse(head.path, arena());
     for_routing = {.head = &head,
@@ -51,15 +51,15 @@ void Request::accept(http::RequestHead& arrived) {
     if (!head.parse_error && peer.listener_config.tls &&
         peer.listener_config.tls->is_misdirected(peer.server_name, for_routing.host))
         head.parse_error = Failure::misdirected;
-    if (!head.parse_error) remove_apps_reserved_headers();
+    if (!head.parse_error) remove_apps_reserved_headers(routes);
 }
 
 // No condition may have hinged on such a header, so after a removal the route is chosen again.
-void Request::remove_apps_reserved_headers() {
-    const ReservedHeaders& reserved = *snapshot.reserved_headers;
+void Request::remove_apps_reserved_headers(const Routes& routes) {
+    const ReservedHeaders& reserved = *settings.reserved_headers;
     while (reserved.may_concern(head.headers)) {
-        const auto match = snapshot.routes->match(for_routing);
-        if (!match || !reserved.on(*snapshot.routes->all[match->route]).remove_from(head.headers)) return;
+        const auto match = routes.match(for_routing);
+        if (!match || !reserved.on(*routes.all[match->route]).remove_from(head.headers)) return;
     }
 }
 

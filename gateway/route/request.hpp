@@ -9,7 +9,8 @@
 
 namespace gatehouse::route {
 
-struct Snapshot;
+struct GlobalSettings;
+struct Routes;
 
 // A request as it arrived, and what was learnt about it. Attempts and fallbacks each start from this.
 struct Request : Pinned {
@@ -19,19 +20,19 @@ struct Request : Pinned {
         std::string_view query;
     };
 
-    Request(const Snapshot& current, const http::Peer& from, TimePoint now)
-        : snapshot{current}, peer{from}, arrival{now} {}
+    Request(const GlobalSettings& current, const http::Peer& from, TimePoint now)
+        : settings{current}, peer{from}, arrival{now} {}
 
     // Takes the head over, less what no client may say. Afterwards `head.parse_error` also covers what is
     // wrong with its path or its way here.
-    void accept(http::RequestHead& arrived);
+    void accept(http::RequestHead& arrived, const Routes& routes);
     // Whether the client may rightly fall silent in the middle of its body.
     bool is_conversation() const { return is_grpc || head.is_websocket; }
     // A random number, the same each time.
     std::uint64_t draw() const;
     Arena& arena() { return head.headers.arena(); }
 
-    const Snapshot& snapshot;
+    const GlobalSettings& settings;
     const http::Peer& peer;
     const TimePoint arrival;
     http::RequestHead head;  // Filters may change it.
@@ -44,7 +45,7 @@ struct Request : Pinned {
     std::optional<TimePoint> deadline;  // The caller's own, from grpc-timeout.
 
 private:
-    void remove_apps_reserved_headers();
+    void remove_apps_reserved_headers(const Routes& routes);
 
     mutable std::optional<std::uint64_t> draw_;
 };

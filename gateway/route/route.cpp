@@ -4,12 +4,12 @@ namespace gatehouse::route {
 namespace {
 
 const Routes* app_routes_of(const Route& route) {
-    const auto* const claim = std::get_if<Claim>(&route.target);
+    const auto* const claim = route.target->claim();
     return claim == nullptr ? nullptr : claim->routes.get();
 }
 
 bool is_refused_app(const Route& route) {
-    return std::holds_alternative<Claim>(route.target) && app_routes_of(route) == nullptr;
+    return route.target->claim() != nullptr && app_routes_of(route) == nullptr;
 }
 
 void note_if_guarded(Routes::Guarded& guarded, const Route& route, bool is_behind_a_guard) {
@@ -27,16 +27,14 @@ void note_if_guarded(Routes::Guarded& guarded, const Route& route, bool is_behin
 
 }  // namespace
 
-bool can_stand_in(const Route& fallback, std::string_view method, Resending resending) {
-    if (!fallback.matcher.takes_method(method)) return false;
-    if (const auto* const respond = std::get_if<Respond>(&fallback.target)) {
-        // A write that failed must not look like a success, unless the route asks for that method.
-        return respond->status >= 300 || !fallback.matcher.methods.empty() || method == "GET" ||
-               method == "HEAD";
-    }
-    // After a redirect it is the client that sends the request again.
-    return !resending.is_forbidden &&
-           (resending.has_whole_body || std::holds_alternative<Redirect>(fallback.target));
+boost::container::small_vector<const filters::Filter*, 8> RouteMatch::ordered_filters() const {
+    boost::container::small_vector<const filters::Filter*, 8> all;
+    std::ignore = any_filter([&](const filters::Filter& filter) {
+        if (std::ranges::count(all, &filter) == 0)
+            all.insert(std::ranges::upper_bound(all, filter.rank(), {}, &filters::Filter::rank), &filter);
+        return false;
+    });
+    return all;
 }
 
 Result<RouteMatch, Failure> Routes::find(const routing::Request& request) const {
@@ -93,19 +91,19 @@ std::size_t Routes::count() const {
 void Routes::for_each(const std::function<void(const Route&)>& visit) const {
     for (const auto& route : all) {
         if (const Routes* const app = app_routes_of(*route)) app->for_each(visit);
-        if (!std::holds_alternative<Claim>(route->target)) visit(*route);
+        if (route->target->claim() == nullptr) visit(*route);
     }
 }
 
 void Route::for_each_meter(const std::function<void(telemetry::Meter&)>& visit) const {
     visit(*meter);
-    const auto* const forward = std::get_if<Forward>(&target);
+    const auto* const forward = target->forward();
     if (forward == nullptr || !forward->is_split()) return;
     for (const Arm& arm : forward->arms) visit(*arm.meter);
 }
 
 void Route::for_each_breaker(const std::function<void(std::string_view, const RouteBreaker&)>& visit) const {
-    const auto* const forward = std::get_if<Forward>(&target);
+    const auto* const forward = target->forward();
     if (forward == nullptr) return;
     if (forward->breaker) visit("", *forward->breaker);
     for (const Arm& arm : forward->arms) {
@@ -123,7 +121,7 @@ void Routes::build_table(const routing::Table::OnTwins& on_twins) {
 
 void Routes::configure_bulkheads() const {
     for_each([](const Route& route) {
-        const auto* const forward = std::get_if<Forward>(&route.target);
+        const auto* const forward = route.target->forward();
         if (forward != nullptr && forward->bulkhead)
             forward->bulkhead->state->configure(forward->bulkhead->settings);
     });

@@ -1,25 +1,18 @@
 #pragma once
 
 #include <limits>
-#include <variant>
 #include <vector>
 
 #include "filters/filter.hpp"
 #include "route/claim.hpp"
 #include "route/forward.hpp"
-#include "route/local_reply.hpp"
 #include "routing/table.hpp"
 
 namespace gatehouse::route {
 
-// The targets `handler` and `files`: a filter that comes last, and must answer.
-struct Handler {
-    std::shared_ptr<const filters::Filter> filter;
-};
-
-struct Route {
+struct Route : std::enable_shared_from_this<Route> {
     routing::Matcher matcher;
-    std::variant<Forward, Respond, Redirect, Handler, Claim> target;
+    std::shared_ptr<Target> target;
     filters::Filters filters;
     bool is_public = false;  // It is meant to lack its neighbours' guards.
     // Of an automatic route: the paths below its prefix that it does not serve.
@@ -44,13 +37,13 @@ struct Route {
     }
     const std::string& name() const { return matcher.name; }
     // It is there to keep requests from other routes.
-    bool refuses_all() const {
-        const auto* const respond = std::get_if<Respond>(&target);
-        return respond != nullptr && respond->status / 100 == 4;
-    }
+    bool refuses_all() const { return target->fixed_status() / 100 == 4; }
     // Its answer is written in the configuration.
-    bool is_canned() const {
-        return std::holds_alternative<Respond>(target) || std::holds_alternative<Redirect>(target);
+    bool is_canned() const { return target->fixed_status() != 0; }
+    // Whether it may serve a request for which another route has failed.
+    bool can_stand_in(std::string_view method, Resending resending) const {
+        return matcher.takes_method(method) &&
+               target->can_stand_in(method, !matcher.methods.empty(), resending);
     }
 };
 
@@ -61,28 +54,23 @@ struct RouteMatch {
     bool is_for_preflighted_method = false;
 
     const DefaultEdits* default_edits() const {
-        return claim == nullptr ? nullptr : std::get<Claim>(claim->target).default_edits.get();
+        return claim == nullptr ? nullptr : claim->target->claim()->default_edits.get();
     }
+    // The claim's and the route's, each once, in the order in which they run.
+    boost::container::small_vector<const filters::Filter*, 8> ordered_filters() const;
     // Whether `test` holds for a filter of the claim or the route.
     template <typename Test>
     bool any_filter(Test test) const {
+        if (route == nullptr) return false;
         const auto holds = [&](const auto& filter) { return test(*filter); };
         return (claim != nullptr && std::ranges::any_of(claim->filters, holds)) ||
                std::ranges::any_of(route->filters, holds);
     }
-    bool is_checked_by(const filters::Filter& guard, const routing::Request& request) const {
-        return any_filter([&](const filters::Filter& own) { return &own == &guard; }) &&
-               guard.applies_to(request);
+    bool is_checked_by(const filters::Filter* guard, const routing::Request& request) const {
+        return any_filter(
+            [&](const filters::Filter& own) { return &own == guard && own.applies_to(request); });
     }
 };
-
-struct Resending {
-    bool is_forbidden;
-    bool has_whole_body;
-};
-
-// Whether `fallback` may serve a request for which another route has failed.
-bool can_stand_in(const Route& fallback, std::string_view method, Resending resending);
 
 // What [auto_routes] makes of each service.
 struct AutomaticRoutes {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "route/answers.hpp"
 #include "route/automatic_routes.hpp"
 #include "route/files/file_server.hpp"
 
@@ -171,14 +172,14 @@ private:
             sticky && forward.sticky && kind != "split" && own.find("sticky") != nullptr)
             sticky->error(
                 R"(keeps a caller on one arm of a "split"; for one server, give the service balance = "hash")");
-        if (kind == "respond") route.target = Respond::parse(target->section());
-        if (kind == "redirect") route.target = Redirect::parse(target->section(), has_capture);
-        if (kind == "handler") route.target = Handler{context_.find_handler(*target)};
+        if (kind == "respond") route.target = std::make_shared<Respond>(target->section());
+        if (kind == "redirect") route.target = std::make_shared<Redirect>(target->section(), has_capture);
+        if (kind == "handler") route.target = std::make_shared<Handler>(context_.find_handler(*target));
         if (kind == "files") serve_files(route, *target, section, forward.path);
         context_.guards.equip(route, context_.workers);
-        if (!std::holds_alternative<Forward>(route.target) && kind != "files")
+        if (route.target->forward() == nullptr && kind != "files")
             warn_of_idle_keys(section, own, keys_that_edit_the_path, "on a route that answers by itself");
-        if (!std::holds_alternative<Forward>(route.target))
+        if (route.target->forward() == nullptr)
             warn_of_idle_keys(section, own, keys_that_need_a_backend, "on a route that answers by itself");
         if (route.is_canned() && route.filters.empty())
             warn_of_idle_keys(section, own, {"fallback"}, "on a route that answers by itself");
@@ -204,8 +205,8 @@ private:
         if (!std::ranges::includes(reading, methods))
             section.find("methods")->error(R"("files" serves only GET and HEAD)");
         if (methods.empty()) methods = reading;
-        route.target =
-            Handler{std::make_shared<FileServer>(target.section(), std::move(edits), context_.filter_host)};
+        route.target = std::make_shared<Handler>(
+            std::make_shared<FileServer>(target.section(), std::move(edits), context_.filter_host));
     }
 
     Forward& read_settings(Route& route, Section& section, const http::Url* url,
@@ -215,7 +216,8 @@ private:
             route.max_body = limit->size({0, std::uint64_t{1} << 50U}).value_or(0);
         }
         section.read_timeout("idle_timeout", route.idle_timeout);
-        auto& forward = route.target.emplace<Forward>(parse_forward(section, url, has_capture));
+        route.target = std::make_shared<Forward>(section, url, has_capture);
+        auto& forward = static_cast<Forward&>(*route.target);
         section.read("public", route.is_public);
         if (const auto mirror = section.find_unless_false("mirror")) {
             forward.mirror = Mirror::parse(mirror->section(), context_.services);

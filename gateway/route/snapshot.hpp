@@ -13,9 +13,8 @@
 
 namespace gatehouse::route {
 
-// All that workers need of one configuration. Immutable. An exchange keeps the one that it started with.
-// What must outlive a reload, such as services and breakers, is only pointed at from here.
-struct Snapshot {
+// What holds for every route of one configuration. Immutable, and it keeps no route alive.
+struct GlobalSettings {
     std::string name = "gatehouse";
     TrustedProxies trusted_proxies;
     http::Limits limits;
@@ -23,12 +22,17 @@ struct Snapshot {
     http::TracingSettings tracing;
     std::map<http::ListenerId, std::uint16_t> https_ports;  // Of the listeners that redirect to HTTPS.
     std::optional<exporting::Settings> span_export;
-    std::shared_ptr<const Routes> routes;
     std::shared_ptr<const ReservedHeaders> reserved_headers;
     std::shared_ptr<const GuardedPaths> guarded_paths;
     std::shared_ptr<telemetry::Meter> unrouted;
 
     bool exports(const telemetry::Trace& trace) const { return span_export && trace.is_sampled(); }
+};
+
+// All that workers need of one configuration. Immutable. What must outlive a reload, such as services and
+// breakers, is only pointed at from here.
+struct Snapshot : GlobalSettings {
+    std::shared_ptr<const Routes> routes;
 };
 
 }  // namespace gatehouse::route

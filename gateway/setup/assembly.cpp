@@ -14,7 +14,7 @@ std::vector<http::Key> keys_read_from_clients(const route::RouteMatch& choice) {
     std::vector<http::Key> keys;
     for (const routing::Condition& condition : choice.route->matcher.conditions)
         keys.push_back(condition.key());
-    const auto* const forward = std::get_if<route::Forward>(&choice.route->target);
+    const auto* const forward = choice.route->target->forward();
     const auto fills_headers = [](const filters::Filter& each) {
         return !each.authentication().asserted_headers.empty();
     };
@@ -96,8 +96,8 @@ private:
             claim.default_edits = own.default_edits;
             // Without a name it wins a tie.
             routing::Matcher matcher{.patterns = {match.pattern}, .hosts = match.hosts};
-            routes->all.push_back(
-                std::make_shared<route::Route>(route::Route{std::move(matcher), claim, own.default_filters}));
+            routes->all.push_back(std::make_shared<route::Route>(route::Route{
+                {}, std::move(matcher), std::make_shared<route::Claim>(claim), own.default_filters}));
             app_by_claim_[routes->all.back().get()] = name;
         }
         routes->build_table();

@@ -23,10 +23,10 @@ class LogWriter : Pinned {
 public:
     explicit LogWriter(FileDescriptor output);
     // Gives queued lines a moment to leave, and abandons an output that is stuck.
-    ~LogWriter();
+    virtual ~LogWriter();
 
     // `text` is whole lines, each ending in a newline.
-    void write(std::string_view text);
+    virtual void write(std::string_view text);
     // What is queued by now, or later, goes to `output`.
     void redirect(FileDescriptor output);
     std::uint64_t dropped_lines() const;

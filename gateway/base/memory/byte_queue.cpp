@@ -14,28 +14,43 @@ std::ptrdiff_t ByteQueue::blocks_in_use() {
 
 void ByteQueue::append_across_blocks(std::string_view bytes) {
     while (!bytes.empty()) {
-        if (last_ == nullptr || last_->end == block_size) {
+        if (last_ == nullptr || last_->room() == 0) {
             auto* const block = new Block;
-            ++block_count;
-            (last_ == nullptr ? first_ : last_->next) = block;
-            last_ = block;
+            link(*block, block->bytes.data(), 0, block_size);
         }
-        const std::string_view part = bytes.substr(0, block_size - last_->end);
-        part.copy(last_->bytes.data() + last_->end, part.size());
-        last_->end += part.size();
-        size_ += part.size();
-        bytes.remove_prefix(part.size());
+        const std::size_t part = bytes.copy(last_->end, last_->room());
+        last_->end += part;
+        size_ += part;
+        bytes.remove_prefix(part);
     }
+}
+
+void ByteQueue::append_slice(const Chunk& chunk) {
+    auto* const slice = new Slice;
+    slice->buffer = chunk.buffer;
+    char* const start = chunk.buffer->bytes.data();
+    link(*slice, start + (chunk.data() - start), chunk.size(), 0);
+}
+
+void ByteQueue::link(Run& run, char* begin, std::size_t size, std::size_t room) {
+    run.begin = begin;
+    run.end = begin + size;
+    run.limit = run.end + room;
+    (last_ == nullptr ? first_ : last_->next) = &run;
+    last_ = &run;
+    size_ += size;
+    ++block_count;
 }
 
 void ByteQueue::drop(std::size_t count) {
     size_ -= count;
     while (count > 0) {
-        const std::size_t part = std::min(count, first_->end - first_->begin);
+        const std::size_t part = std::min(count, first_->view().size());
         first_->begin += part;
         count -= part;
         if (first_->begin < first_->end) break;
-        delete std::exchange(first_, first_->next);
+        Run* const run = std::exchange(first_, first_->next);
+        run->buffer ? delete static_cast<Slice*>(run) : delete static_cast<Block*>(run);
         --block_count;
     }
     if (first_ == nullptr) last_ = nullptr;

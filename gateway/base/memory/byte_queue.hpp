@@ -5,18 +5,18 @@
 #include <cstddef>
 #include <string_view>
 
+#include "base/memory/chunk.hpp"
 #include "base/memory/pinned.hpp"
-#include "base/memory/recycled.hpp"
 #include "base/text/bytes.hpp"
 
 namespace gatehouse {
 
-// Bytes waiting to be sent, in pooled blocks. An empty queue holds no memory.
+// Bytes waiting to be sent, in pooled blocks and slices of read buffers. An empty queue holds no memory.
 class ByteQueue : Pinned {
 public:
     static constexpr std::size_t block_size = 16384;  // One full TLS record.
 
-    // How many blocks this thread's queues hold, by which a leak shows.
+    // How many runs this thread's queues hold, by which a leak shows.
     static std::ptrdiff_t blocks_in_use();
 
     ByteQueue() = default;
@@ -28,11 +28,15 @@ public:
     template <typename... Texts>
     [[gnu::always_inline]] void append(const Texts&... texts) {
         const std::size_t size = (std::string_view{texts}.size() + ...);
-        if (last_ == nullptr || size > block_size - last_->end) return (append_across_blocks(texts), ...);
-        char* next = last_->bytes.data() + last_->end;
+        if (last_ == nullptr || size > last_->room()) return (append_across_blocks(texts), ...);
+        char* next = last_->end;
         last_->end += size;
         size_ += size;
         ((next = bytes::copy(texts, next)), ...);
+    }
+    // Without a copy, if it is large enough to be worth the buffer that it keeps in use.
+    void keep(const Chunk& chunk) {
+        chunk.buffer != nullptr&& chunk.size() >= 2 * block_size ? append_slice(chunk) : append(chunk);
     }
 
     // The oldest run of adjacent bytes. The queue must not be empty.
@@ -41,8 +45,8 @@ public:
     // Calls `visit` with each run, oldest first, for as long as it returns true.
     template <typename Visit>
     void for_each(Visit visit) const {
-        const Block* block = first_;
-        while (block != nullptr && visit(block->view())) block = block->next;
+        const Run* run = first_;
+        while (run != nullptr && visit(Chunk{run->view(), run->buffer.get()})) run = run->next;
     }
 
     void drop(std::size_t count);
@@ -50,19 +54,27 @@ public:
     void clear() { drop(size_); }
 
 private:
-    struct Block final : Recycled<Block> {
-        Block* next = nullptr;
-        std::size_t begin = 0;
-        std::size_t end = 0;
-        std::array<char, block_size> bytes;
+    struct Run {
+        Run* next = nullptr;
+        char* begin = nullptr;
+        char* end = nullptr;
+        char* limit = nullptr;
+        boost::intrusive_ptr<ReadBuffer> buffer;  // Null in a block.
 
-        std::string_view view() const { return {bytes.data() + begin, end - begin}; }
+        std::string_view view() const { return {begin, end}; }
+        std::size_t room() const { return static_cast<std::size_t>(limit - end); }
     };
+    struct Block final : Run, Recycled<Block> {
+        std::array<char, block_size> bytes;
+    };
+    struct Slice final : Run, Recycled<Slice> {};
 
     void append_across_blocks(std::string_view bytes);
+    void append_slice(const Chunk& chunk);
+    void link(Run& run, char* begin, std::size_t size, std::size_t room);
 
-    Block* first_ = nullptr;
-    Block* last_ = nullptr;
+    Run* first_ = nullptr;
+    Run* last_ = nullptr;
     std::size_t size_ = 0;
 };
 

@@ -15,7 +15,7 @@ private:
     void stamp(http::Headers& response) override;
     void on_end(const Ending& ending) override;
 
-    // On the way there, in transaction.cpp.
+    // On the way there.
     Verdict on_backend_request(http::RequestHead& to_backend, const Audience& audience,
                                net::Task& ask_again) override;
     bool begin(const http::RequestHead& to_backend);
@@ -24,7 +24,7 @@ private:
     Verdict forward(http::RequestHead& to_backend);
     Store::Key key_of(std::string_view path, std::string_view query) const;
 
-    // On the way back, in consultation_response.cpp.
+    // On the way back.
     void forbid_storing() override { is_for_another_audience_ = true; }
     Verdict on_backend_response(http::ResponseHead& response, const http::RequestHead& to_backend) override;
     bool is_about_another_version(const http::Headers& not_modified) const;
@@ -40,8 +40,8 @@ private:
     void conclude(std::shared_ptr<const StoredResponse> added);
 
     // As the source of a stored response.
-    http::ResponseHead head() override;
-    Piece next(net::Task& try_again) override;
+    http::ResponseHead response_head() override;
+    Piece next(net::Task& /*try_again*/) override { return Piece::take_from(unsent_); }
 
     void note(Outcome outcome, std::string_view cache_status);
     TimePoint now() const;

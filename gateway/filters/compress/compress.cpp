@@ -78,7 +78,7 @@ public:
     }
 
 private:
-    struct CompressStream final : StreamFilterOf<Compress>, Body::Transformer, Recycled<CompressStream> {
+    struct CompressStream final : StreamFilterOf<Compress>, BodyFilter, Recycled<CompressStream> {
         using StreamFilterOf::StreamFilterOf;
 
         // Later filters may change the request.
@@ -112,7 +112,7 @@ private:
         }
 
         void begin_encoding(http::Headers& headers) {
-            if (!context.response_body.add_transformer(*this)) context.failure = Failure::overloaded;
+            if (!context.response_body.add_filter(*this)) context.failure = Failure::overloaded;
             headers.remove_if([](const http::Field& field) {
                 return lists("accept-ranges,content-md5,digest,content-digest,repr-digest", field.name);
             });
@@ -121,10 +121,11 @@ private:
             context.notes.encoding = coding->word.name;
         }
 
-        bool transform(std::string_view chunk, bool is_last, std::string& out) override {
-            const bool is_done = encoder && encoder->transform(chunk, is_last, out);
+        Status filter_body(std::string_view& input, http::Headers* trailers, std::string& out) override {
+            const bool is_last = trailers != nullptr;
+            const bool is_done = encoder && encoder->encode(std::exchange(input, {}), is_last, out);
             if (is_last) encoder = nullptr;
-            return is_done;
+            return is_done ? Status::go : Status::failed;
         }
         void on_end(const Ending& /*ending*/) override { encoder = nullptr; }
 

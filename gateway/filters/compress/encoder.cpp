@@ -27,7 +27,7 @@ public:
         if (context_) ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_windowLog, window_bits);
     }
 
-    bool transform(std::string_view chunk, bool is_last, std::string& out) override {
+    bool encode(std::string_view chunk, bool is_last, std::string& out) override {
         ZSTD_inBuffer input{chunk.data(), chunk.size(), 0};
         while (context_) {
             ZSTD_outBuffer output{encoded.data(), encoded.size(), 0};
@@ -56,7 +56,7 @@ public:
         BrotliEncoderSetParameter(state_.get(), BROTLI_PARAM_LGWIN, window_bits);
     }
 
-    bool transform(std::string_view chunk, bool is_last, std::string& out) override {
+    bool encode(std::string_view chunk, bool is_last, std::string& out) override {
         const auto* input = reinterpret_cast<const std::uint8_t*>(chunk.data());
         std::size_t unread = chunk.size();
         while (state_) {
@@ -87,7 +87,7 @@ public:
     }
     ~Gzip() override { deflateEnd(&stream_); }
 
-    bool transform(std::string_view chunk, bool is_last, std::string& out) override {
+    bool encode(std::string_view chunk, bool is_last, std::string& out) override {
         stream_.next_in = reinterpret_cast<const Bytef*>(chunk.data());
         stream_.avail_in = static_cast<uInt>(chunk.size());
         do {

@@ -3,13 +3,13 @@
 #include <memory>
 #include <span>
 
-#include "filters/body.hpp"
+#include "config/units.hpp"
 #include "filters/stats.hpp"
 
 namespace gatehouse::filters {
 
 // Compresses one body. All that it is given can be decoded from what it has put out.
-class Encoder : public Body::Transformer, Pinned {
+class Encoder : Pinned {
 public:
     struct Coding {
         Outcome word;  // As in Content-Encoding.
@@ -25,6 +25,8 @@ public:
     static Lease lease(const Coding& coding);
 
     virtual ~Encoder() = default;
+    // Appends to `out`. False if it has failed.
+    [[nodiscard]] virtual bool encode(std::string_view chunk, bool is_last, std::string& out) = 0;
 
 private:
     // For another body. False if it cannot.

@@ -61,7 +61,7 @@ Flow Fetch::head(ResponseHead& head) {
     return Flow::go;
 }
 
-Flow Fetch::body(std::string_view chunk) {
+Flow Fetch::body(const Chunk& chunk) {
     const Result<Flow> flow = take(chunk);
     if (!flow) {
         fail(flow.error().message);

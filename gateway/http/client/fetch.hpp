@@ -58,7 +58,7 @@ public:
 
 private:
     Flow head(ResponseHead& head) override;
-    Flow body(std::string_view chunk) override;
+    Flow body(const Chunk& chunk) override;
     void end(const Headers& trailers) override;
     void resume() override;
     void abort(Failure why) override;
@@ -78,7 +78,7 @@ private:
     Reader* reader_;
     TimePoint deadline_ = loop_.now() + bounds_.timeout;
 
-    StreamLink link_;
+    StreamLink link_{*this};
     Response response_;
     std::size_t body_size_ = 0;
     std::optional<Error> error_;

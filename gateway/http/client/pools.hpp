@@ -13,15 +13,10 @@ namespace gatehouse::http {
 struct IdlePrivateConnections;
 struct Peer;
 
-// One thread's connections to backends.
-class Pools : Pinned {
+// Whatever gives one thread its streams to servers.
+class StreamOpener {
 public:
     enum class Reuse : bool { allowed, forbidden };
-
-    // `free_descriptors` is called when a connection cannot be made for lack of them.
-    explicit Pools(
-        net::Loop& loop, std::function<void()> free_descriptors = [] {});
-    ~Pools();
 
     // Opens a stream, on which the caller sends `head` next. If that returns `pause`, no body may follow
     // until `response` is resumed. Neither call calls `response` itself. The caller holds `origin` while it
@@ -29,10 +24,27 @@ public:
     //
     // A request that logs its connection in gets a private one, which is kept for the later requests of
     // `client`, or without a client is used only once.
+    virtual Result<RequestSink*, Failure> open_stream(const std::shared_ptr<Origin>& origin,
+                                                      const PoolSettings& settings, const RequestHead& head,
+                                                      ResponseSink& response, Reuse reuse,
+                                                      const Peer* client = nullptr) = 0;
+
+protected:
+    ~StreamOpener() = default;
+};
+
+// One thread's connections to backends.
+class Pools : public StreamOpener, Pinned {
+public:
+    // `free_descriptors` is called when a connection cannot be made for lack of them.
+    explicit Pools(
+        net::Loop& loop, std::function<void()> free_descriptors = [] {});
+    virtual ~Pools();
+
     Result<RequestSink*, Failure> open_stream(const std::shared_ptr<Origin>& origin,
                                               const PoolSettings& settings, const RequestHead& head,
                                               ResponseSink& response, Reuse reuse,
-                                              const Peer* client = nullptr);
+                                              const Peer* client = nullptr) override;
 
     // For when descriptors run out.
     void close_idle_connections();

@@ -39,7 +39,7 @@ private:
         return link_.pause_if(!is_connected() || head.is_websocket);
     }
 
-    Flow body(std::string_view chunk) override {
+    Flow body(const Chunk& chunk) override {
         writer_.body(socket().output(), chunk);
         return link_.pause_if(socket().is_congested());
     }
@@ -145,7 +145,7 @@ private:
         std::string_view data;
         const BodyReader::Status status = body_reader_.read(input, data);
         if (status == BodyReader::Status::malformed) return refuse("a chunk or trailer is not valid");
-        if (!data.empty()) follow(link_.body(data));
+        if (!data.empty()) follow(link_.body(net::Connection::chunk_of(data)));
         if (status == BodyReader::Status::complete) end_response();
     }
 
@@ -201,7 +201,7 @@ private:
     BodyReader body_reader_;
     Writer writer_;
 
-    StreamLink link_;
+    StreamLink link_{*this};
     std::uint64_t sent_before_request_ = 0;
     int interim_responses_ = 0;
     Reading reading_ = Reading::done;

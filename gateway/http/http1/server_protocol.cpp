@@ -117,7 +117,7 @@ private:
         }
         if (!link_.is_open()) discarded_ += data.size();
         if (discarded_ > max_discarded) return client_.linger();
-        if (!data.empty()) follow(link_.body(data));
+        if (!data.empty()) follow(link_.body(net::Connection::chunk_of(data)));
         if (status == BodyReader::Status::complete) end_request();
     }
 
@@ -208,7 +208,7 @@ private:
         return Flow::go;
     }
 
-    Flow body(std::string_view chunk) override {
+    Flow body(const Chunk& chunk) override {
         writer_.body(socket_.output(), chunk);
         return link_.pause_if(socket_.is_congested());
     }
@@ -248,7 +248,7 @@ private:
     net::Task parse_read_ahead_{[this] { parse_read_ahead(); }};
 
     RequestHandler* handler_ = nullptr;
-    StreamLink link_;
+    StreamLink link_{*this};
     Writer::Request request_;
     std::uint64_t discarded_ = 0;
     Reading reading_ = Reading::first_head;

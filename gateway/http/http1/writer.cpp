@@ -70,9 +70,10 @@ void Writer::begin_response_early(ByteQueue& out) {
     if (!std::exchange(began_early_, true)) out.append(status_line_start.substr(0, 1));
 }
 
-void Writer::body(ByteQueue& out, std::string_view chunk) const {
-    if (framing_ != Kind::chunked) return out.append(chunk);
-    out.append(Digits{chunk.size(), 16}, "\r\n", chunk, "\r\n");
+void Writer::body(ByteQueue& out, const Chunk& chunk) const {
+    if (framing_ == Kind::chunked) out.append(Digits{chunk.size(), 16}, "\r\n");
+    out.keep(chunk);
+    if (framing_ == Kind::chunked) out.append("\r\n");
 }
 
 void Writer::end(ByteQueue& out, const Headers& trailers) const {

@@ -24,7 +24,7 @@ public:
     // Every response starts with the same byte, so that one can be sent before the response is known.
     void begin_response_early(ByteQueue& out);
 
-    void body(ByteQueue& out, std::string_view chunk) const;
+    void body(ByteQueue& out, const Chunk& chunk) const;
     // Trailers need chunks, and are dropped from a body that has none.
     void end(ByteQueue& out, const Headers& trailers) const;
 

@@ -12,7 +12,7 @@ constexpr Duration timeout_with_backend = 1min;
 }  // namespace
 
 BackendStream::BackendStream(Session& session, Carrier& carrier, ResponseSink& response, TimePoint now)
-    : Stream{session, 0, backend_head_limits, timeout_with_backend}, carrier_{carrier}, start_{now} {
+    : Stream{*this, session, 0, backend_head_limits, timeout_with_backend}, carrier_{carrier}, start_{now} {
     link().attach(response);
 }
 

@@ -6,7 +6,7 @@
 namespace gatehouse::http::http2 {
 
 // A stream that the gateway opens to a backend.
-class BackendStream final : public Stream, public RequestSink, public Recycled<BackendStream> {
+class BackendStream final : public RequestSink, public Stream, public Recycled<BackendStream> {
 public:
     // What a stream needs of its connection.
     class Carrier {
@@ -35,7 +35,7 @@ private:
     Failure failure_on_loss(Failure of_connection) const override;
 
     Flow head(RequestHead& head) override;
-    Flow body(std::string_view chunk) override { return send_body(chunk); }
+    Flow body(const Chunk& chunk) override { return send_body(chunk); }
     void end(const Headers& trailers) override { send_end(trailers); }
     void resume() override { resume_input(); }
     void abort(Failure why) override;

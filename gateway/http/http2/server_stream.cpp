@@ -19,7 +19,7 @@ bool is_same_authority(std::string_view a, std::string_view b, std::string_view 
 }  // namespace
 
 ServerStream::ServerStream(Session& session, std::int32_t id, ClientConnection& client)
-    : Stream{session, id, client.limits().head, client.limits().keep_alive_timeout}, client_{client} {
+    : Stream{*this, session, id, client.limits().head, client.limits().keep_alive_timeout}, client_{client} {
     head_timer_.start(client.limits().head_timeout);
 }
 

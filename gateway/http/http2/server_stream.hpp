@@ -8,7 +8,7 @@ namespace gatehouse::http::http2 {
 
 // A stream that a client began: it turns HTTP/2's request head into the neutral one, and back for the
 // response.
-class ServerStream final : public Stream, ResponseSink, public Recycled<ServerStream> {
+class ServerStream final : ResponseSink, public Stream, public Recycled<ServerStream> {
 public:
     ServerStream(Session& session, std::int32_t id, ClientConnection& client);
 
@@ -19,7 +19,7 @@ private:
     std::optional<Failure> complete(RequestHead& head) const;
 
     Flow head(ResponseHead& head) override;
-    Flow body(std::string_view chunk) override { return send_body(chunk); }
+    Flow body(const Chunk& chunk) override { return send_body(chunk); }
     void end(const Headers& trailers) override { send_end(trailers); }
     void resume() override { resume_input(); }
     void abort(Failure why) override;

@@ -16,9 +16,10 @@ nghttp2_nv to_native(const Field& field) {
 
 }  // namespace
 
-Stream::Stream(Session& session, std::int32_t id, HeadLimits limits, Duration timeout)
+Stream::Stream(BodySink& self, Session& session, std::int32_t id, HeadLimits limits, Duration timeout)
     : session_{session},
       id_{id},
+      link_{self},
       limits_{limits},
       timeout_{timeout},
       stall_timer_{session.loop_.timers(), [this] { reset(); }} {
@@ -61,7 +62,7 @@ void Stream::end_without_body() {
 
 void Stream::on_data(std::string_view data) {
     if (link_.has_sent_end()) return;
-    follow(link_.body(data));
+    follow(link_.body(net::Connection::chunk_of(data)));
     received_size_ += data.size();
     withheld_credit_ += data.size();
     if (!paused_input_) resume_input();
@@ -96,8 +97,8 @@ const nghttp2_data_provider* Stream::body_source(bool has_body) {
     return has_body ? &source : nullptr;
 }
 
-Flow Stream::send_body(std::string_view chunk) {
-    outgoing_.append(chunk);
+Flow Stream::send_body(const Chunk& chunk) {
+    outgoing_.keep(chunk);
     wake_sender();
     return link_.pause_if(outgoing_.size() > net::Connection::high_water);
 }

@@ -39,7 +39,7 @@ public:
 
 protected:
     // `timeout` is how long the end of a message may wait for a peer that grants no window.
-    Stream(Session& session, std::int32_t id, HeadLimits limits, Duration timeout);
+    Stream(BodySink& self, Session& session, std::int32_t id, HeadLimits limits, Duration timeout);
 
     // A pseudo-field of the head that is being received. `value` is kept in that head's arena.
     virtual void on_pseudo_field(std::string_view name, std::string_view value) = 0;
@@ -69,7 +69,7 @@ protected:
     void flush_soon() { session_.flush_soon(); }
 
     // The four calls of BodySink.
-    Flow send_body(std::string_view chunk);
+    Flow send_body(const Chunk& chunk);
     void send_end(const Headers& trailers);
     void resume_input();
     void send_abort(std::uint32_t error);

@@ -36,6 +36,7 @@ struct RequestHead {
 
     // One that owns all of its text.
     RequestHead deep_copy() const;
+    static bool is_interim() { return false; }
     bool is_idempotent() const;
     // The method that it asks about, if it is a CORS preflight.
     std::optional<std::string_view> preflighted_method() const {
@@ -55,6 +56,8 @@ struct ResponseHead {
     std::string_view reason;  // Empty for the usual one.
     Headers headers;
     bool has_body = false;
+    bool is_local = false;    // The gateway has made it, and its whole body follows without delay.
+    bool is_failure = false;  // Its status is one that its route takes for a failure.
 
     // A 101 is final, and its body is the backend's half of a tunnel.
     bool is_interim() const { return status < 200 && status != 101; }

@@ -11,16 +11,6 @@
 
 namespace gatehouse::http {
 
-// The server's side of a stream from a client.
-class RequestHandler : public RequestSink {
-public:
-    // The request's body turned out to be malformed. The handler answers if it still can, and aborts.
-    virtual void reject(Failure why) = 0;
-
-protected:
-    ~RequestHandler() = default;
-};
-
 class Application {
 public:
     // The handler lives until its stream is over.

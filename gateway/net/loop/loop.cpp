@@ -180,11 +180,15 @@ bool Loop::turn() {
                           .peer_closed = has(EPOLLRDHUP | EPOLLERR | EPOLLHUP),
                           .failed = has(EPOLLERR)});
     }
+    run_tasks_and_timers(continued);
+    if (ready.size() < Driver::most_events) caught_up_at_ = began;
+    return !ready.empty() || !yielded_.empty();
+}
+
+void Loop::run_tasks_and_timers(LinkedList<Task>& continued) {
     while (!continued.empty()) take_first(continued)();
     timers_.fire_due_timers();
     finish_turn();
-    if (ready.size() < Driver::most_events) caught_up_at_ = began;
-    return !ready.empty() || !yielded_.empty();
 }
 
 void Loop::finish_turn() {

@@ -41,19 +41,20 @@ public:
 class Loop : Pinned {
 public:
     Loop();
-    ~Loop();
+    virtual ~Loop();
 
     // Returns after stop().
     void run();
     void stop();
-    void post(std::function<void()> work);
+    virtual void post(std::function<void()> work);
 
     // When this turn began.
     TimePoint now() const { return timers_.now(); }
     // When the latest turn before this one began that saw all the sockets that were ready.
     TimePoint caught_up_at() const { return caught_up_at_; }
+    virtual TimePoint read_clock() const { return std::chrono::steady_clock::now(); }
     // For the control thread, after work that took long.
-    void update_clock() { timers_.set_now(std::chrono::steady_clock::now()); }
+    void update_clock() { timers_.set_now(read_clock()); }
     TimerWheel& timers() { return timers_; }
 
     // At the end of this turn, which is how a turn's output becomes one write.
@@ -73,6 +74,11 @@ public:
     // Calls `handler` on this loop whenever the process gets one of `signals`.
     void on_signals(const std::vector<int>& signals, std::function<void(int)> handler);
 
+protected:
+    // A turn without sockets, for a subclass that sets the time itself.
+    void run_tasks_and_timers(LinkedList<Task>& continued);
+    LinkedList<Task> yielded_;
+
 private:
     friend class Watch;
     class Driver;
@@ -83,7 +89,6 @@ private:
     TimerWheel timers_;
     TimePoint caught_up_at_;
     LinkedList<Task> deferred_;
-    LinkedList<Task> yielded_;
     std::unique_ptr<Driver> driver_;
     OwningList<Disposable> disposed_;
 };

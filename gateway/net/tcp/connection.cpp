@@ -13,9 +13,21 @@ namespace {
 
 constexpr std::size_t read_size = 65536;
 
-thread_local std::array<char, read_size> received;
 // A read may complete a record that the previous one began.
-thread_local std::array<char, read_size + TlsSession::max_record> decrypted;
+static_assert(read_size + TlsSession::max_record <= ReadBuffer::size);
+
+thread_local std::array<char, read_size> encrypted;
+
+boost::intrusive_ptr<ReadBuffer>& read_buffer() {
+    thread_local boost::intrusive_ptr<ReadBuffer> buffer{new ReadBuffer};
+    return buffer;
+}
+
+std::span<char> room_for_input() {
+    boost::intrusive_ptr<ReadBuffer>& buffer = read_buffer();
+    if (buffer->use_count() > 1) buffer = new ReadBuffer;
+    return buffer->bytes;
+}
 
 }  // namespace
 
@@ -37,7 +49,14 @@ void Connection::open(FileDescriptor socket, std::unique_ptr<TlsSession> tls) {
 
 void Connection::start_tls(std::unique_ptr<TlsSession> tls, std::string_view rest) {
     tls_ = std::move(tls);
-    decrypt(rest);
+    decrypt({encrypted.data(), rest.copy(encrypted.data(), encrypted.size())});
+}
+
+Chunk Connection::chunk_of(std::string_view input) {
+    ReadBuffer& buffer = *read_buffer();
+    const bool is_within =
+        std::less_equal{}(buffer.bytes.data(), input.data()) && std::less{}(input.data(), buffer.bytes.end());
+    return {input, is_within ? &buffer : nullptr};
 }
 
 bool Connection::has_tls_failed() const {
@@ -98,7 +117,8 @@ void Connection::on_ready(Watch::Events events) {
 void Connection::read() {
     if (!socket_ || !readable_ || input_paused_ || input_ended_) return;
 
-    const ssize_t result = ::recv(socket_.get(), received.data(), received.size(), 0);
+    char* const received = tls_ ? encrypted.data() : room_for_input().data();
+    const ssize_t result = ::recv(socket_.get(), received, read_size, 0);
     if (result < 0 && errno == EAGAIN) {
         readable_ = false;
         return;
@@ -107,8 +127,8 @@ void Connection::read() {
     if (result < 0) lose_output();
     if (result <= 0) return end_input(!tls_ && output_state_ != Output::lost);
 
-    const std::string_view bytes{received.data(), static_cast<std::size_t>(result)};
-    readable_ = bytes.size() == received.size() || peer_closed_;
+    const std::string_view bytes{received, static_cast<std::size_t>(result)};
+    readable_ = bytes.size() == read_size || peer_closed_;
     if (readable_) loop_.yield(read_more_);
     if (tls_) return decrypt(bytes);
     handler_->on_data(bytes);
@@ -116,6 +136,7 @@ void Connection::read() {
 
 void Connection::decrypt(std::string_view ciphertext) {
     const bool was_established = tls_->is_established();
+    const std::span<char> decrypted = room_for_input();
     const auto [size, status] = tls_->receive(ciphertext, decrypted);
     if (status == TlsSession::Status::failed) {
         write(tls_->wire());  // The alert that says why.

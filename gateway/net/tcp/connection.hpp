@@ -44,6 +44,8 @@ public:
     void open(FileDescriptor socket, std::unique_ptr<TlsSession> tls);
     // From within on_data(): what follows is TLS, beginning with `rest`. This one does call the handler.
     void start_tls(std::unique_ptr<TlsSession> tls, std::string_view rest);
+    // From within on_data(): a part of the input, as a chunk that can be kept.
+    static Chunk chunk_of(std::string_view input);
     void set_handler(Handler& handler) { handler_ = &handler; }
     const TlsSession* tls() const { return tls_.get(); }
     bool has_tls_failed() const;

@@ -48,11 +48,13 @@ public:
     }
 
 private:
-    struct ChunkHook final : Body::Transformer {
+    struct ChunkHook final : filters::BodyFilter {
         ChunkHook(PluginStream& own_stream, const Hook& own_hook) : stream{own_stream}, hook{own_hook} {}
-        bool transform(std::string_view chunk, bool is_last, std::string& out) override {
-            ChunkContext context{stream.context_.messages, chunk, is_last, out};
-            return !stream.has_ended_ && stream.run_without_parking(hook, context);
+        Status filter_body(std::string_view& input, http::Headers* trailers, std::string& out) override {
+            ChunkContext context{stream.context_.messages, std::exchange(input, {}), trailers != nullptr,
+                                 out};
+            return !stream.has_ended_ && stream.run_without_parking(hook, context) ? Status::go
+                                                                                   : Status::failed;
         }
         PluginStream& stream;
         const Hook& hook;
@@ -167,7 +169,7 @@ private:
             content && !body().replace(std::move(*content)))
             return false;
         return !effects.streams_body ||
-               body().add_transformer(is_about_request() ? request_chunks_ : response_chunks_);
+               body().add_filter(is_about_request() ? request_chunks_ : response_chunks_);
     }
 
     void ask_for_body(std::size_t limit) override { on_body_wanted(limit); }

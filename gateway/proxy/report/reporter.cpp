@@ -2,10 +2,10 @@
 
 namespace gatehouse::proxy {
 
-void Reporter::report(const telemetry::AccessRecord& record, const route::Snapshot& snapshot) {
-    if (!snapshot.log.access.empty()) access_log_.add(record, snapshot.log);
-    if (snapshot.span_export && snapshot.exports(record.trace))
-        spans_.add(record, snapshot.span_export->format, snapshot.name);
+void Reporter::report(const telemetry::AccessRecord& record, const route::GlobalSettings& settings) {
+    if (!settings.log.access.empty()) access_log_.add(record, settings.log);
+    if (settings.span_export && settings.exports(record.trace))
+        spans_.add(record, settings.span_export->format, settings.name);
     if (!record.failure || traits_of(*record.failure).blame == Blame::client || !has_room_for_a_failure())
         return;
 

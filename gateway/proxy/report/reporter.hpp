@@ -24,11 +24,11 @@ public:
           spans_{loop, sinks.exporter},
           on_failure_{sinks.on_failure} {}
 
-    static bool wants_record(const route::Snapshot& snapshot, const telemetry::Trace& trace,
+    static bool wants_record(const route::GlobalSettings& settings, const telemetry::Trace& trace,
                              std::optional<Failure> failure) {
-        return !snapshot.log.access.empty() || snapshot.exports(trace) || failure;
+        return !settings.log.access.empty() || settings.exports(trace) || failure;
     }
-    void report(const telemetry::AccessRecord& record, const route::Snapshot& snapshot);
+    void report(const telemetry::AccessRecord& record, const route::GlobalSettings& settings);
 
 private:
     bool has_room_for_a_failure();

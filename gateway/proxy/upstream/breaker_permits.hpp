@@ -6,7 +6,8 @@
 
 namespace gatehouse::proxy {
 
-// One call's leave to go ahead: a permit from its route's breaker, and an arm with a permit from that arm's.
+// One upstream request's leave to go ahead: a permit from its route's breaker, and an arm with a permit from
+// that arm's.
 class BreakerPermits : Pinned {
 public:
     using Outcome = resilience::Breaker::Outcome;
@@ -18,7 +19,7 @@ public:
     [[nodiscard]] std::optional<Failure> obtain(const route::Arm* chosen);
     // Null until a split has been cleared.
     const route::Arm* arm() const { return arm_; }
-    // To an arm that the call has not been on. False, and nothing changes, if none can serve.
+    // To an arm that the request has not been on. False, and nothing changes, if none can serve.
     [[nodiscard]] bool change_arm(bool has_failed);
 
     // Each ends the permits; what follows the first does nothing.

@@ -4,28 +4,29 @@
 
 namespace gatehouse::proxy {
 
-ServerSelector::Criteria ServerSelector::choose_in(const upstream::ServerSet& server_set) const {
-    Criteria choice{server_set.balancer(worker_.index)};
+ServerSelector::Selection ServerSelector::select_in(const upstream::ServerSet& server_set) const {
+    Selection selection{server_set.balancer(worker_.index)};
     const upstream::Server* const logged_in =
-        request_.peer.has_connection_login() ? server_logged_in_to(choice.balancer->list()) : nullptr;
+        request_.peer.has_connection_login() ? server_logged_in_to(selection.balancer->list()) : nullptr;
     if (logged_in != nullptr && logged_in->state->is_in(worker_.loop.now())) {
-        choice.server = logged_in;
-        return choice;
+        selection.server = logged_in;
+        return selection;
     }
 
-    const upstream::ServiceSettings& settings = choice.balancer->list().settings();
-    choice.server = choice.balancer->pick(
+    const upstream::ServiceSettings& settings = selection.balancer->list().settings();
+    selection.server = selection.balancer->pick(
         {.now = worker_.loop.now(),
          .key =
              settings.rule.needs_key ? routing::hash_of_caller(settings.hash_key, request_.for_routing) : 0,
          .tried = {tried_.data(), tried_.size()},
          .trace = &request_.trace});
     // A login is not given up for a server that is no better.
-    if (logged_in != nullptr && choice.server != nullptr && !is_promising(choice)) choice.server = logged_in;
-    return choice;
+    if (logged_in != nullptr && selection.server != nullptr && !is_promising(selection))
+        selection.server = logged_in;
+    return selection;
 }
 
-// Null if there is none that this call has yet to try.
+// Null if there is none that this request has yet to try.
 const upstream::Server* ServerSelector::server_logged_in_to(const upstream::ServerList& list) const {
     for (const auto& login : request_.peer.logins->all()) {
         for (const auto& server : list.servers()) {
@@ -36,15 +37,15 @@ const upstream::Server* ServerSelector::server_logged_in_to(const upstream::Serv
     return nullptr;
 }
 
-bool ServerSelector::is_promising(const Criteria& choice) const {
-    return choice.server != nullptr && choice.server->state->is_in(worker_.loop.now()) &&
-           std::ranges::count(tried_, choice.server->state.get()) == 0;
+bool ServerSelector::is_promising(const Selection& selection) const {
+    return selection.server != nullptr && selection.server->state->is_in(worker_.loop.now()) &&
+           std::ranges::count(tried_, selection.server->state.get()) == 0;
 }
 
-void ServerSelector::go_to(Criteria choice) {
-    in_flight_.begin(*choice.server->state);
-    tried_.push_back(choice.server->state.get());
-    current_ = std::move(choice);
+void ServerSelector::go_to(Selection selection) {
+    in_flight_.begin(*selection.server->state);
+    tried_.push_back(selection.server->state.get());
+    current_ = std::move(selection);
     since_ = worker_.loop.now();
 }
 

@@ -9,10 +9,10 @@
 
 namespace gatehouse::proxy {
 
-// The server that a call's attempt is at, and those that it has tried. It tells a server's list how it went.
+// The server that an attempt is at, and those that it has tried. It tells a server's list how it went.
 class ServerSelector : Pinned {
 public:
-    struct Criteria {
+    struct Selection {
         std::shared_ptr<upstream::Balancer> balancer;  // Keeps the server alive.
         const upstream::Server* server = nullptr;
     };
@@ -22,13 +22,13 @@ public:
         : request_{request}, worker_{worker} {}
 
     // From the server set's newest list. It has no server if that has none. A server that the client's
-    // connection has logged in to comes before the balancer's choice.
-    Criteria choose_in(const upstream::ServerSet& server_set) const;
+    // connection has logged in to comes before the balancer's pick.
+    Selection select_in(const upstream::ServerSet& server_set) const;
     // Whether it is a server that is in and has not been tried.
-    bool is_promising(const Criteria& choice) const;
+    bool is_promising(const Selection& selection) const;
 
     // The request is in flight there until leave().
-    void go_to(Criteria choice);
+    void go_to(Selection selection);
     void leave() { in_flight_.end(); }
     // The last attempt was none after all.
     void forget_attempt() { tried_.pop_back(); }
@@ -50,7 +50,7 @@ private:
 
     const route::Request& request_;
     WorkerContext& worker_;
-    Criteria current_;
+    Selection current_;
     upstream::RequestInFlight in_flight_;
     TimePoint since_;
     // Only ever compared.

@@ -7,7 +7,7 @@
 
 namespace gatehouse::proxy {
 
-// A call's `response_timeout`, which is used up by all of its stages, and `attempt_timeout`.
+// An upstream request's `response_timeout`, which is used up by all of its stages, and `attempt_timeout`.
 class Timeouts : Pinned {
 public:
     enum class Stage : bool { waiting_for_a_turn, attempt };

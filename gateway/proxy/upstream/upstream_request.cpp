@@ -7,11 +7,17 @@
 namespace gatehouse::proxy {
 namespace {
 
+using http::Flow;
+using Outcome = BreakerPermits::Outcome;
+
 // A probe that is still uploading after this long must not keep the breaker from recovering.
 constexpr Duration probe_upload_time = 100ms;
-
+// A probe whose gRPC stream has lasted this long is a success.
+constexpr Duration probe_stream_time = 1s;
 // A backend that gives up on a body which the client has kept it waiting for this long is not to blame.
 constexpr Duration excusable_wait = 500ms;
+// A backend that is told the caller's deadline resets the stream then, by a clock that rounds.
+constexpr Duration deadline_slack = 2ms;
 
 // The server itself may be well.
 bool is_old_connection(std::optional<Failure> failure) {
@@ -20,33 +26,31 @@ bool is_old_connection(std::optional<Failure> failure) {
 
 }  // namespace
 
-UpstreamRequest::UpstreamRequest(const Context& context, const route::Route& route, BackendRequest request)
-    : context_{context},
-      route_{route},
-      forward_{std::get<route::Forward>(route.target)},
-      request_{std::move(request)} {}
+// The request.
 
-void UpstreamRequest::Cancel::operator()(UpstreamRequest* call) const {
-    call->state_ = State::over;
-    call->let_go();
-    call->open_upload_.unlink();
-    call->selector_.leave();
-    call->context_.upload.stop_sending_to(call->backend_);
-    call->backend_.abort(Failure::client_closed);
-    call->context_.worker.loop.dispose(*call);
+Flow UpstreamRequest::head(http::RequestHead& /*head*/) {
+    if (state_ == State::queued) {
+        start();
+    } else if (backoff_) {
+        timeouts_.begin(Timeouts::Stage::waiting_for_a_turn);
+        timer_.start(*backoff_);
+    } else {
+        attempt();
+    }
+    return downstream_.pause_if(upload_ != Upload::flowing);
 }
 
-void UpstreamRequest::start(const route::Arm* chosen) {
+void UpstreamRequest::start() {
     // A handshake's first request must already take the arm that the others will.
-    if (forward_.is_split() && http::logs_connection_in(request_.head()))
-        context_.request.peer.begin_logins();
-    if (const auto refusal = permits_.obtain(chosen)) return fail(*refusal);
+    if (forward_.is_split() && http::logs_connection_in(request_.head())) info_.request.peer.begin_logins();
+    const auto refusal = permits_.obtain(info_.from_filters.service);
+    note_arm();
+    if (refusal) return fail(*refusal);
     if (forward_.budget) forward_.budget->note_request(now());
     if (!forward_.bulkhead) return attempt();
 
     using enum resilience::Bulkhead::Place::Entry;
-    const WorkerContext& worker = context_.worker;
-    const auto entry = place_.enter(*forward_.bulkhead->state, worker.index, worker.post);
+    const auto entry = place_.enter(*forward_.bulkhead->state, info_.worker.index, info_.worker.post);
     if (entry == refused) return fail(Failure::bulkhead_full);
     if (entry == admitted) return attempt();
     timeouts_.begin(Timeouts::Stage::waiting_for_a_turn);
@@ -55,99 +59,192 @@ void UpstreamRequest::start(const route::Arm* chosen) {
 void UpstreamRequest::go_on_after_waiting() {
     timeouts_.end_stage();
     if (state_ == State::queued) was_queued_long_ = timeouts_.left() < forward_.response_timeout / 2;
-    if (timeouts_.left() <= 0s) return give_up(Failure::response_timeout);
-    backend_.abort(Failure::client_closed);
+    if (timeouts_.left() <= 0s) return reject(Failure::response_timeout);
+    upstream_.abort(Failure::client_closed);
+    info_.note_progress();
     attempt();
-    if (state_ == State::attempting) context_.owner.on_upload_progress();
 }
 
 void UpstreamRequest::attempt() {
     state_ = State::attempting;
-    ServerSelector::Criteria choice = choose_server();
-    if (choice.server == nullptr) return fail(Failure::no_servers);
-    selector_.go_to(std::move(choice));
+    ServerSelector::Selection selection = select_server();
+    const bool has_server = selection.server != nullptr;
+    if (has_server) selector_.go_to(std::move(selection));
+    note_arm();
+    if (!has_server) return fail(Failure::no_servers);
     timeouts_.begin(Timeouts::Stage::attempt);
-    if (permits_.is_probe()) slow_probe_.start(probe_upload_time);
+    if (permits_.is_probe()) timer_.start(probe_upload_time);
 
     const upstream::Server& server = selector_.server();
-    log::debug(context_.request.trace, "route {}: attempt {} at server {} of service {}", route_.name(),
-               selector_.attempts(), server.name, arm()->server_set->service());
+    log::debug(info_.request.trace, "route {}: attempt {} at server {} of service {}", route_.name(),
+               selector_.attempts(), server.name, server_set().service());
     http::RequestHead& head = request_.head_for(server.name, now());
-    const auto stream = open_stream(head);
-    if (!stream) return abort(stream.error());
-    if (head.has_body && !head.is_websocket && server.origin->transport.protocol != http::Version::http2)
-        context_.worker.open_uploads.add(open_upload_, *server.origin, now());
-
-    backend_.attach(**stream);
-    const http::Flow flow = backend_.head(head);
-    context_.upload.send_to(backend_, flow, forward_.retry.replay_buffer, &forward_.request_headers);
-    adjust_timeout();
+    const auto stream = connect(head);
+    if (!stream) return on_upstream_abort(stream.error());
+    if (head.has_body && !head.is_websocket && server.origin->transport.protocol < http::Version::http2)
+        info_.worker.open_uploads.add(open_upload_, *server.origin, now());
+    upstream_.attach(**stream);
+    if (upstream_.head(head) == Flow::go) begin_upload();
 }
 
-ServerSelector::Criteria UpstreamRequest::choose_server() {
-    ServerSelector::Criteria choice = selector_.choose_in(*arm()->server_set);
+ServerSelector::Selection UpstreamRequest::select_server() {
+    ServerSelector::Selection selection = selector_.select_in(server_set());
     const bool wants_another =
-        last_failure_ && !is_old_connection(last_failure_) && !selector_.is_promising(choice);
+        last_failure_ && !is_old_connection(last_failure_) && !selector_.is_promising(selection);
     if (wants_another && permits_.change_arm(counts_against_breaker(*last_failure_)))
-        choice = selector_.choose_in(*arm()->server_set);
-    while (choice.server == nullptr && permits_.change_arm(false))
-        choice = selector_.choose_in(*arm()->server_set);
-    return choice;
+        selection = selector_.select_in(server_set());
+    while (selection.server == nullptr && permits_.change_arm(false))
+        selection = selector_.select_in(server_set());
+    return selection;
 }
 
-Result<http::RequestSink*, Failure> UpstreamRequest::open_stream(const http::RequestHead& head) {
-    using enum http::Pools::Reuse;
+Result<http::RequestSink*, Failure> UpstreamRequest::connect(const http::RequestHead& head) {
+    using enum http::StreamOpener::Reuse;
     const auto& origin = selector_.server().origin;
     const auto open = [&] {
-        return context_.worker.pools.open_stream(origin, selector_.pool(), head, *this,
-                                                 is_old_connection(last_failure_) ? forbidden : allowed,
-                                                 &context_.request.peer);
+        return opener_.open_stream(origin, selector_.pool(), head, response_sink(),
+                                   is_old_connection(last_failure_) ? forbidden : allowed,
+                                   &info_.request.peer);
     };
     const auto stream = open();
-    return stream || !context_.worker.open_uploads.evict_a_slow_one(*origin, now()) ? stream : open();
+    return stream || !info_.worker.open_uploads.evict_a_slow_one(*origin, now()) ? stream : open();
+}
+
+void UpstreamRequest::on_upstream_resume() {
+    if (state_ == State::backing_off) return;
+    info_.note_progress();
+    begin_upload();
+}
+
+void UpstreamRequest::begin_upload() {
+    upload_ = Upload::flowing;
+    adjust_timeout();
+    downstream_.resume_if_paused();
+}
+
+Flow UpstreamRequest::body(const Chunk& chunk) {
+    if (upload_ == Upload::not_begun) downstream_.breach("a body before its backend is ready");
+    if (upstream_.body(chunk) == Flow::pause && upload_ == Upload::flowing) upload_ = Upload::paused;
+    adjust_timeout();
+    return downstream_.pause_if(upload_ != Upload::flowing);
+}
+
+void UpstreamRequest::end(const http::Headers& trailers) {
+    if (upload_ == Upload::not_begun) return downstream_.breach("an end before its backend is ready");
+    downstream_.note_end();
+    adjust_timeout();
+    if (trailers.empty()) return upstream_.end(trailers);
+    http::Headers permitted = trailers.deep_copy();
+    forward_.request_headers.remove_from_trailers(permitted);
+    upstream_.end(permitted);
 }
 
 // The time starts over whenever the backend has caught up with the upload, so a long upload is no failure,
 // and a backend that stops reading is.
 void UpstreamRequest::adjust_timeout() {
-    if (state_ != State::attempting) return;
-    if (context_.upload.waits_for_client()) return timeouts_.pause();
-    timeouts_.run();
+    if (state_ == State::attempting) waits_for_client() ? timeouts_.pause() : timeouts_.run();
 }
 
-void UpstreamRequest::give_up(Failure why) {
+// The response.
+
+Flow UpstreamRequest::on_response_head(http::ResponseHead& head) {
+    if (head.is_interim()) return downstream_.head(head);
+    if (info_.request.head.would_mistake_for_tunnel(head.status)) {
+        reject(Failure::upstream_protocol);
+        return Flow::go;
+    }
+    timeouts_.end_stage();
+    head.is_failure = forward_.failure_statuses.has(head.status) || has_failure_grpc_status(head.headers);
+    const bool asks_for_retry = forward_.retry.statuses.has(head.status);
+    selector_.note_answer(head.is_failure || asks_for_retry);
+    const auto wait = asks_for_retry ? claim_retry(Failure::upstream_status) : std::nullopt;
+    if (head.is_failure || wait) {
+        note_whether_excused(Failure::upstream_status);
+        is_excused_ = is_excused_ || !head.is_failure;
+        last_failure_ = Failure::upstream_status;
+    }
+    record_attempt(head.is_failure || wait ? last_failure_ : std::nullopt, head.status);
+    // Even a wait of no time lets a short answer end, which keeps its connection.
+    if (wait) {
+        ask_for_retry(wait);
+        return Flow::go;
+    }
+
+    place_.leave();
+    if (forward_.rewrite_location) request_.make_location_public(head.headers, selector_.server_name());
+    state_ = head.is_failure ? State::relaying_failure : State::relaying;
+    if (head.is_failure) count_failure(Failure::upstream_status);
+    // How a gRPC call went is in its trailers.
+    if (!info_.request.is_grpc || !head.has_body) permits_.report(Outcome::success);
+    if (permits_.is_probe()) timer_.start(probe_stream_time);
+    return downstream_.head(head);
+}
+
+void UpstreamRequest::on_response_end(const http::Headers& trailers) {
+    selector_.leave();
+    if (state_ == State::backing_off) return;
+    permits_.report(has_failure_grpc_status(trailers) ? Outcome::failure : Outcome::success);
+    downstream_.end(trailers);
+}
+
+bool UpstreamRequest::has_failure_grpc_status(const http::Headers& fields) const {
+    const auto status = info_.request.is_grpc ? http::grpc::status_in(fields) : std::nullopt;
+    return status && *status < forward_.failure_grpc_statuses.size() &&
+           forward_.failure_grpc_statuses[*status];
+}
+
+void UpstreamRequest::on_slow_probe() {
+    if (state_ == State::relaying) return permits_.report(Outcome::success);
+    if (!body_.has_ended()) permits_.give_up_probe();
+}
+
+// Failures.
+
+void UpstreamRequest::reject(Failure why) {
     // Nothing is sent before a connection is ready, so such an attempt can be repeated whatever its method.
-    if (why == Failure::attempt_timeout && context_.upload.has_yet_to_begin() &&
-        !context_.request.head.is_websocket)
+    if (why == Failure::attempt_timeout && upload_ == Upload::not_begun && !info_.request.head.is_websocket)
         why = Failure::connect_timeout;
-    backend_.abort(why);
+    upstream_.abort(why);
     if (state_ == State::queued) return fail(Failure::bulkhead_full);
-    if (state_ == State::backing_off) return fail(why);
-    abort(why);
+    state_ == State::backing_off ? fail(why) : on_upstream_abort(why);
+}
+
+void UpstreamRequest::on_upstream_abort(Failure why) {
+    if (state_ == State::backing_off) return;
+    note_whether_excused(why);
+    const bool is_unanswered = state_ == State::attempting;
+    const bool is_broken_off = state_ == State::relaying && !upstream_.has_received_end();
+    const std::optional<TimePoint> deadline = info_.request.deadline;
+    if ((is_unanswered || is_broken_off) && deadline && now() >= *deadline - deadline_slack)
+        return cancel(Failure::deadline_exceeded);
+    if (is_unanswered) return retry_or_fail(why);
+    if (is_broken_off) {
+        info_.attempts.back().failure = why;
+        log_failure(why);
+        // A stream that both sides let fall silent says nothing about the backend.
+        if (why != Failure::idle_timeout && !is_excused_) permits_.report(Outcome::failure);
+    }
+    cancel(why);
 }
 
 void UpstreamRequest::retry_or_fail(Failure why) {
     timeouts_.end_stage();
     last_failure_ = why;
     // A connection that was found dead, closing or full before it was used is no attempt, up to a point.
-    if (why == Failure::never_sent && context_.upload.is_replayable() && free_redos_-- > 0) {
+    if (why == Failure::never_sent && body_.is_whole() && free_redos_-- > 0) {
         selector_.forget_attempt();
-        return attempt();
+        return ask_for_retry(std::nullopt);
     }
-
     record_attempt(why);
     const auto wait = traits_of(why).retry == Retry::never ? std::nullopt : claim_retry(why);
-    if (!wait) return fail(why);
-    if (*wait > 0s) return back_off(*wait);
-    attempt();
+    wait ? ask_for_retry(*wait > 0s ? wait : std::nullopt) : fail(why);
 }
 
 // How long to wait first. Nothing if there is to be no retry.
 std::optional<Duration> UpstreamRequest::claim_retry(Failure why) {
     const resilience::RetrySettings& retry = forward_.retry;
     const bool was_sent = traits_of(why).retry != Retry::always;
-    if ((was_sent && !may_repeat()) || !context_.upload.is_replayable() ||
-        selector_.attempts() >= retry.attempts)
+    if ((was_sent && !may_repeat()) || !body_.is_whole() || selector_.attempts() >= retry.attempts)
         return std::nullopt;
     const Duration wait = retry.backoff(selector_.attempts(), fraction_from(random_number()));
     if (wait >= timeouts_.left()) return std::nullopt;
@@ -157,37 +254,41 @@ std::optional<Duration> UpstreamRequest::claim_retry(Failure why) {
                : std::nullopt;
 }
 
-void UpstreamRequest::back_off(Duration time) {
+void UpstreamRequest::ask_for_retry(std::optional<Duration> backoff) {
     state_ = State::backing_off;
+    upload_ = Upload::not_begun;
+    backoff_ = backoff;
+    timer_.stop();
     selector_.leave();
     open_upload_.unlink();
-    context_.upload.stop_sending_to(backend_);
-    timeouts_.begin(Timeouts::Stage::waiting_for_a_turn);
-    backoff_.start(time);
-    context_.owner.on_upload_progress();
+    downstream_.abort(Failure::retrying);
 }
 
 void UpstreamRequest::record_attempt(std::optional<Failure> failure, int status) {
-    route::Request& request = context_.request;
+    route::Request& request = info_.request;
     const Duration taken = selector_.time_there();
-    context_.history.attempts.push_back({request.arena().copy(server()), failure, taken, status,
-                                         now() - taken - request.arrival,
-                                         request.arena().copy(request_.span_id())});
+    info_.attempts.push_back({request.arena().copy(selector_.server_name()), failure, taken, status,
+                              now() - taken - request.arrival, request_.span_id()});
     if (!failure) return;
-    if (traits_of(*failure).retry != Retry::always && !may_repeat())
-        context_.history.forbids_resending = true;
+    if (traits_of(*failure).retry != Retry::always && !may_repeat()) info_.forbids_resending = true;
     log_failure(*failure, status);
     if (!is_excused_) selector_.note_failure(*failure);
 }
 
 void UpstreamRequest::log_failure(Failure why, int status) const {
-    log::warn(context_.request.trace, "route {}: {}{} at server {} of service {}", route_.name(),
-              traits_of(why).cause, status == 0 ? "" : fmt::format(" {}", status), server(),
-              arm()->server_set->service());
+    log::warn(info_.request.trace, "route {}: {}{} at server {} of service {}", route_.name(),
+              traits_of(why).cause, status == 0 ? "" : fmt::format(" {}", status), selector_.server_name(),
+              server_set().service());
+}
+
+void UpstreamRequest::note_arm() {
+    const route::Arm* const arm = permits_.arm();
+    info_.upstream = {arm, selector_.server_name()};
+    if (arm != nullptr && arm->meter && !info_.is_falling_back()) info_.meter = arm->meter.get();
 }
 
 void UpstreamRequest::note_whether_excused(Failure why) {
-    is_excused_ = (context_.upload.waits_for_client() && selector_.time_there() >= excusable_wait) ||
+    is_excused_ = (waits_for_client() && selector_.time_there() >= excusable_wait) ||
                   (why == Failure::response_timeout && was_queued_long_);
 }
 
@@ -197,23 +298,40 @@ bool UpstreamRequest::counts_against_breaker(Failure why) const {
     return traits_of(why).blame == Blame::backend && !is_excused_;
 }
 
-void UpstreamRequest::fail(Failure why) {
-    if (state_ != State::holding) state_ = State::over;
-    if (counts_against_breaker(why)) permits_.report(BreakerPermits::Outcome::failure);
+void UpstreamRequest::count_failure(Failure why) {
+    if (counts_against_breaker(why)) permits_.report(Outcome::failure);
     let_go();
-    context_.owner.on_failure(why);
+    info_.note_failure(why);
+}
+
+void UpstreamRequest::fail(Failure why) {
+    count_failure(why);
+    cancel(why);
+}
+
+void UpstreamRequest::abort(Failure why) {
+    downstream_.note_abort();
+    cancel(why);
+}
+
+void UpstreamRequest::cancel(Failure why) {
+    state_ = State::over;
+    let_go();
+    selector_.leave();
+    open_upload_.unlink();
+    upstream_.abort(Failure::client_closed);
+    downstream_.abort(why);
 }
 
 void UpstreamRequest::let_go() {
     timeouts_.end_stage();
-    backoff_.stop();
-    slow_probe_.stop();
+    timer_.stop();
     permits_.give_back();
     place_.leave();
 }
 
 bool UpstreamRequest::may_repeat() const {
-    return forward_.retry.may_repeat(context_.request.head.method, context_.request.head.is_idempotent());
+    return forward_.retry.may_repeat(info_.request.head.method, info_.request.head.is_idempotent());
 }
 
 }  // namespace gatehouse::proxy

@@ -22,7 +22,7 @@ std::string name_of_winner(const ImaginedRequest& request, const Route& aim, con
     const Route* route = request.winner(*stage.snapshot.routes, aim.matcher);
     if (const auto automatic = stage.automatic_rival(request.get(), route))
         return automatic->all.front()->name();
-    if (const auto* const claim = route == nullptr ? nullptr : std::get_if<route::Claim>(&route->target))
+    if (const auto* const claim = route == nullptr ? nullptr : route->target->claim())
         route = claim->routes ? request.winner(*claim->routes, aim.matcher) : nullptr;
     return route == nullptr ? "" : route->name();
 }

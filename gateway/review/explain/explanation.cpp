@@ -74,7 +74,7 @@ private:
 
     json::array filters() const {
         json::array all;
-        for (const auto& filter : dry_run_.filters())
+        for (const auto& filter : dry_run_.choice().ordered_filters())
             all.emplace_back(json::object{{"name", filter->name},
                                           {"applies", filter->applies_to(dry_run_.request().for_routing)}});
         return all;
@@ -100,15 +100,15 @@ private:
         json::array chain;
         if (route_ == nullptr || (route_->is_canned() && route_->filters.empty())) return chain;
         const http::RequestHead& head = dry_run_.request().head;
-        const auto* const forward = std::get_if<route::Forward>(&route_->target);
+        const auto* const forward = route_->target->forward();
         const bool may_repeat = forward == nullptr
                                     ? head.is_idempotent()
                                     : forward->retry.may_repeat(head.method, head.is_idempotent());
         for (const route::Route* next = route_->next_after(*route_); next != nullptr;
              next = next->next_after(*route_)) {
-            const char* const serves = can_stand_in(*next, head.method, {!may_repeat, true}) ? "yes"
-                                       : can_stand_in(*next, head.method, {false, true})     ? "if_unsent"
-                                                                                             : "no";
+            const char* const serves = next->can_stand_in(head.method, {!may_repeat, true}) ? "yes"
+                                       : next->can_stand_in(head.method, {false, true})     ? "if_unsent"
+                                                                                            : "no";
             chain.emplace_back(
                 json::object{{"route", next->name()}, {"serves", serves}, {"place", place_of_route(*next)}});
         }
@@ -119,15 +119,14 @@ private:
         json::array all;
         if (route_ == nullptr) return all;
         add_settings(all, table_);
-        if (const auto* const forward = std::get_if<route::Forward>(&route_->target)) {
+        if (const auto* const forward = route_->target->forward()) {
             if (forward->breaker && forward->breaker->is_shared)
                 add_settings(all, configuration_.table_of("breakers", forward->breaker->name));
             if (forward->bulkhead && forward->bulkhead->is_shared)
                 add_settings(all, configuration_.table_of("bulkheads", forward->bulkhead->name));
         }
-        filters::Filters chain = dry_run_.filters();
-        if (const auto* const handler = std::get_if<route::Handler>(&route_->target))
-            chain.push_back(handler->filter);
+        auto chain = dry_run_.choice().ordered_filters();
+        if (const filters::Filter* const handler = route_->target->handler()) chain.push_back(handler);
         for (const auto& filter : chain) {
             add_settings(all, configuration_.table_of("filters", filter->name));
             add_settings(all, configuration_.table_of("plugins", filter->name));

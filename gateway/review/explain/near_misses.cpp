@@ -49,7 +49,7 @@ public:
         const auto match = routes.table.find(request_);
         for (std::size_t index = 0; index < routes.all.size(); ++index) {
             const route::Route& route = *routes.all[index];
-            const auto* const claim = std::get_if<route::Claim>(&route.target);
+            const auto* const claim = route.target->claim();
             if (claim != nullptr && claim->routes && match && match->route == index)
                 look_through(*claim->routes);
             if (claim != nullptr || &route == choice_.route) continue;
@@ -117,7 +117,7 @@ private:
 std::vector<NearMiss> near_misses(const setup::DryRun& dry_run) {
     if (dry_run.request().head.parse_error) return {};
     MissFinder finder{dry_run};
-    finder.look_through(*dry_run.request().snapshot.routes);
+    finder.look_through(dry_run.routes());
     return finder.take();
 }
 

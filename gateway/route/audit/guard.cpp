@@ -9,7 +9,7 @@ namespace gatehouse::route {
 
 AccessGuard AccessGuard::of_refusal(const RouteMatch& route) {
     const std::string description = fmt::format(R"(the route "{}", which answers {})", route.route->name(),
-                                                std::get<Respond>(route.route->target).status);
+                                                route.route->target->fixed_status());
     return {description + route.pattern->shape(), description, nullptr, route};
 }
 
@@ -64,7 +64,7 @@ bool is_catch_all_for(const RouteMatch& refusal, const RouteMatch& inner,
     const std::size_t root =
         refusal.claim == nullptr ? 0 : refusal.claim->matcher.patterns.front().prefix_length();
     if (is_subtree && prefix <= root) return true;
-    const int status = std::get<Respond>(refusal.route->target).status;
+    const int status = refusal.route->target->fixed_status();
     const bool is_its_otherwise =
         refusal.claim == inner.claim && refusal.pattern->shape() == inner.pattern->shape();
     return status != 401 && status != 403 && (is_subtree || is_its_otherwise);

@@ -20,7 +20,7 @@ void warn_of_idle_filters_on(const Route& route, const config::Section& section,
             section.warning("has several caches, of which only the last is used");
         earlier.push_back(filter);
     }
-    const auto* const forward = std::get_if<Forward>(&route.target);
+    const auto* const forward = route.target->forward();
     if (forward == nullptr) return;
     forward->request_headers.for_each_filled([&](const NamedTemplate& field) {
         for (const http::Key& key : field.keys) {

@@ -86,7 +86,7 @@ private:
     };
 
     void add(const Route& route, const Route* claim = nullptr) {
-        if (const auto* const app = std::get_if<Claim>(&route.target)) {
+        if (const auto* const app = route.target->claim()) {
             if (app->routes) app->routes->for_each([&](const Route& inner) { add(inner, &route); });
             if (app->remains)
                 app->remains->for_each([&](const Route& inner) { note_remains(inner, route, *app); });
@@ -327,7 +327,7 @@ private:
 GuardReport audit_guards(const std::shared_ptr<const Routes>& routes,
                          const std::vector<AuditedListener>& listeners,
                          const discovery::Locations& locations) {
-    GuardReport report{.guarded_paths = std::make_shared<GuardedPaths>(routes)};
+    GuardReport report{.audited = routes, .guarded_paths = std::make_shared<GuardedPaths>()};
     if (!has_guards(*routes, listeners)) return report;
     return GuardAudit{*routes, listeners, locations, std::move(report)}.take_report();
 }

@@ -15,8 +15,9 @@ struct WayRound {
 };
 
 struct GuardReport {
-    std::vector<WayRound> ways_round;             // One for a route, and at most 100 of either kind.
-    std::shared_ptr<GuardedPaths> guarded_paths;  // It keeps the routes alive, also for the above.
+    std::shared_ptr<const Routes> audited;  // Which the next points into.
+    std::vector<WayRound> ways_round;       // One for a route, and at most 100 of either kind.
+    std::shared_ptr<GuardedPaths> guarded_paths;
     std::set<const upstream::ServerSet*> closed_to_automatic_routes;  // They have a guard that those lack.
 };
 

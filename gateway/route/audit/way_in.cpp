@@ -25,10 +25,9 @@ std::vector<std::string> segments_of(std::string_view path) {
 // Each has only what describes its target.
 std::vector<WayIn> targets_of(const Route& route, bool is_fallback, const discovery::Locations& locations) {
     static const PathEdits no_edits;
-    if (const auto* const handler = std::get_if<Handler>(&route.target);
-        handler != nullptr && handler->filter) {
-        const auto* const files = dynamic_cast<const FileServer*>(handler->filter.get());
-        const std::string target = files == nullptr ? "the handler " + handler->filter->name : "the files";
+    if (const filters::Filter* const handler = route.target->handler()) {
+        const auto* const files = dynamic_cast<const FileServer*>(handler);
+        const std::string target = files == nullptr ? "the handler " + handler->name : "the files";
         std::error_code ignored;
         std::vector<WayIn> ways{
             {.target = target,
@@ -38,7 +37,7 @@ std::vector<WayIn> targets_of(const Route& route, bool is_fallback, const discov
         if (files != nullptr) ways.emplace_back(WayIn{ways.front()}).index = files->index();
         return ways;
     }
-    const auto* const forward = std::get_if<Forward>(&route.target);
+    const auto* const forward = route.target->forward();
     if (forward == nullptr) return {};
     std::vector<WayIn> ways;
     const auto add = [&](const std::shared_ptr<upstream::ServerSet>& server_set, WayIn::Through through) {

@@ -6,8 +6,8 @@ RequestEdits::RequestEdits(const RouteMatch& matched, const RouteMatch& serving)
     : matched_{matched},
       serving_{serving},
       defaults_{serving.default_edits()},
-      of_matched_{matched.route == serving.route ? nullptr : std::get_if<Forward>(&matched.route->target)},
-      own_{&std::get<Forward>(serving.route->target)} {}
+      of_matched_{matched.route == serving.route ? nullptr : matched.route->target->forward()},
+      own_{serving.route->target->forward()} {}
 
 void RequestEdits::apply(http::RequestHead& to_backend, const routing::Request& request) const {
     if (defaults_ == nullptr && of_matched_ == nullptr && own_->request_headers.is_empty() &&

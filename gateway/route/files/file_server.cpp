@@ -92,7 +92,7 @@ private:
         context.answer = "";
     }
 
-    http::ResponseHead head() override {
+    http::ResponseHead response_head() override {
         const OpenFile& file = *work_->file;
         http::ResponseHead head{.status = 200};
         http::Headers& headers = head.headers;

@@ -6,17 +6,6 @@
 namespace gatehouse::route {
 namespace {
 
-bool has_passed(const AccessGuard& guard, const routing::Request& request, const RequestEdits& way) {
-    if (guard.filter != nullptr)
-        return way.matched().is_checked_by(*guard.filter, request) ||
-               way.serving().is_checked_by(*guard.filter, request);
-    if (guard.condition != nullptr) return guard.condition->holds(request);
-    return guard.identity == AccessGuard::certificate &&
-           std::ranges::any_of(request.variables, [](const net::Variable& each) {
-               return each.name == net::client_certificate_variables.front();
-           });
-}
-
 bool keeps_suffix(const RouteMatch& choice, const routing::Path& path, const routing::Reading& reading) {
     const bool is_of_the_last_segment = reading.path.segments.size() == path.segments.size();
     return choice.pattern->ends_in_a_name() ||
@@ -25,10 +14,21 @@ bool keeps_suffix(const RouteMatch& choice, const routing::Path& path, const rou
 
 }  // namespace
 
+bool GuardedPaths::Entry::is_passed_by(const routing::Request& request, const RequestEdits& way) const {
+    if (filter != nullptr)
+        return way.matched().is_checked_by(filter, request) || way.serving().is_checked_by(filter, request);
+    if (condition) return condition->holds(request);
+    return is_certificate && std::ranges::count(request.variables, net::client_certificate_variables.front(),
+                                                &net::Variable::name) > 0;
+}
+
 void GuardedPaths::add(const std::string& location, const routing::Pattern& at_backend,
                        const AccessGuard& guard) {
     AtLocation& here = by_location_[location];
-    here.entries[at_backend].push_back({at_backend, guard});
+    here.entries[at_backend].push_back(
+        {at_backend, guard.filter,
+         guard.condition == nullptr ? std::nullopt : std::optional{*guard.condition},
+         guard.identity == AccessGuard::certificate});
     here.has_capitals = here.has_capitals || at_backend.has_capitals();
 }
 
@@ -52,7 +52,7 @@ bool GuardedPaths::look_at(std::string_view backend_path, const routing::Request
                    here->entries.any_matching(reading.path, [&](const std::vector<Entry>& some) {
                        return std::ranges::any_of(some, [&](const Entry& each) {
                            return each.pattern.matches(reading.path) && !each.pattern.matches(*path) &&
-                                  !has_passed(each.guard, request, way);
+                                  !each.is_passed_by(request, way);
                        });
                    });
         };

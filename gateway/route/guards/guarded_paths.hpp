@@ -13,9 +13,6 @@ namespace gatehouse::route {
 // whichever routes those would meet. Immutable once the audit has filled it.
 class GuardedPaths {
 public:
-    // The guards point into `audited`, which may have routes that are never served.
-    explicit GuardedPaths(std::shared_ptr<const Routes> audited) : audited_{std::move(audited)} {}
-
     void add(const std::string& location, const routing::Pattern& at_backend, const AccessGuard& guard);
     // After all of those.
     void add_server_sets(const discovery::Locations& locations);
@@ -30,7 +27,11 @@ public:
 private:
     struct Entry {
         routing::Pattern pattern;
-        AccessGuard guard;
+        const filters::Filter* filter;  // Only ever compared, since it may be gone.
+        std::optional<routing::Condition> condition;
+        bool is_certificate;
+
+        bool is_passed_by(const routing::Request& request, const RequestEdits& way) const;
     };
     struct AtLocation {
         PatternIndex<std::vector<Entry>> entries;
@@ -40,7 +41,6 @@ private:
     bool look_at(std::string_view backend_path, const routing::Request& request,
                  const RequestEdits& way) const;
 
-    std::shared_ptr<const Routes> audited_;
     std::map<std::string, AtLocation> by_location_;
     std::unordered_map<const upstream::ServerSet*, std::vector<const AtLocation*>> by_server_set_;
 };

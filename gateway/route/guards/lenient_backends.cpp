@@ -24,9 +24,7 @@ std::string_view in_capitals(std::string_view text, Arena& arena) {
 }
 
 bool has_backend(const Route& route) {
-    const auto* const handler = std::get_if<Handler>(&route.target);
-    return handler == nullptr ? !route.is_canned()
-                              : dynamic_cast<const FileServer*>(handler->filter.get()) == nullptr;
+    return !route.is_canned() && dynamic_cast<const FileServer*>(route.target->handler()) == nullptr;
 }
 
 // Puts the request's readings to the routes.
@@ -69,7 +67,7 @@ private:
         if (is_own_method && is_same_place && !reading.lacks_host && rival->pattern->matches(request_.path))
             return false;
         return rival->route->refuses_all() || rival->any_filter([&](const filters::Filter& guard) {
-            return guard.is_guard() && guard.applies_to(as_read) && !chosen_.is_checked_by(guard, request_);
+            return guard.is_guard() && guard.applies_to(as_read) && !chosen_.is_checked_by(&guard, request_);
         });
     }
 

@@ -42,7 +42,7 @@ struct HeaderUse {
         add(inherited, filtered);
         for (const Route* each = &route; each != nullptr; each = each->next_after(route)) {
             add(each->filters, filtered);
-            const auto* const forward = std::get_if<Forward>(&each->target);
+            const auto* const forward = each->target->forward();
             if (forward == nullptr) continue;
             add(forward->request_headers, filtered);
             // A service may leave out its side effects for a copy, so no client may pose as one.
@@ -59,7 +59,7 @@ HeaderUse use_in_main_file(const Routes& routes) {
     use.add(routes.default_edits->request_headers, filtered);
     if (routes.automatic) use.add(routes.automatic->model, {});
     for (const auto& route : routes.all) {
-        if (!std::holds_alternative<Claim>(route->target)) use.add(*route, {});
+        if (route->target->claim() == nullptr) use.add(*route, {});
     }
     return use;
 }
@@ -71,11 +71,11 @@ std::set<std::string> locations_behind(const Route& route, const discovery::Loca
         const auto known = locations.find(server_set.get());
         if (known != locations.end()) all.insert(known->second.begin(), known->second.end());
     };
-    if (const auto* const claim = std::get_if<Claim>(&route.target); claim != nullptr && claim->written()) {
+    if (const auto* const claim = route.target->claim(); claim != nullptr && claim->written()) {
         for (const auto& inner : claim->written()->all) all.merge(locations_behind(*inner, locations));
     }
     for (const Route* each = &route; each != nullptr; each = each->next_after(route)) {
-        const auto* const forward = std::get_if<Forward>(&each->target);
+        const auto* const forward = each->target->forward();
         if (forward == nullptr) continue;
         for (const Arm& arm : forward->arms) add(arm.server_set);
         if (forward->mirror) add(forward->mirror->server_set);
@@ -103,7 +103,7 @@ ReservedHeaders::ReservedHeaders(const Routes& routes, const discovery::Location
     std::unordered_map<const Route*, HeaderNames> credentials_by_app;
     std::map<std::string, HeaderNames> by_location;
     for (const auto& route : routes.all) {
-        const auto* const claim = std::get_if<Claim>(&route->target);
+        const auto* const claim = route->target->claim();
         if (claim == nullptr || !claim->written()) continue;
         HeaderUse app;
         for (const auto& inner : claim->written()->all) app.add(*inner, route->filters);

@@ -6,9 +6,7 @@
 namespace gatehouse::server {
 
 Worker::Worker(std::size_t index, const proxy::RecordSinks& sinks, plugin::Runtime& plugins)
-    : proxy_{loop_, index, sinks, [this] { make_room_for_a_backend_connection(); }},
-      plugins_{loop_, proxy_.pools, plugins, index},
-      thread_{[this, index] {
+    : proxy_{loop_, pools_, index, sinks}, plugins_{loop_, pools_, plugins, index}, thread_{[this, index] {
           plugin::WorkerContext::is_on_a_worker() = true;
           telemetry::name_this_thread(fmt::format("worker-{}", index));
           shards::of_this_thread();
@@ -19,11 +17,7 @@ Worker::Worker(std::size_t index, const proxy::RecordSinks& sinks, plugin::Runti
 
 void Worker::use(std::shared_ptr<const route::Snapshot> snapshot, net::Mailbox& control) {
     server_.set_limits(snapshot->limits);
-    // Exchanges count their references in a block of this worker's own, which no other core touches.
-    const route::Snapshot* const shared = snapshot.get();
-    snapshot_ = {shared, [owner = std::move(snapshot), &control](const route::Snapshot*) mutable {
-                     control.post([last_use = std::move(owner)] {});
-                 }};
+    proxy_.routes.use(std::move(snapshot), control);
 }
 
 void Worker::serve(FileDescriptor socket, const net::IpAddress& from, http::ListenerConfig listener_config) {
@@ -53,7 +47,7 @@ void Worker::make_room_for_a_backend_connection() {
 }
 
 void Worker::close_idle_backend_connections() {
-    loop_.post([this] { proxy_.pools.close_idle_connections(); });
+    loop_.post([this] { pools_.close_idle_connections(); });
 }
 
 void Worker::log_usage() {
@@ -73,7 +67,7 @@ void Worker::stop() {
 }
 
 http::RequestHandler& Worker::open_exchange(http::ResponseSink& client, const http::Peer& peer) {
-    return *new proxy::Exchange{proxy_, snapshot_, client, peer};
+    return *new proxy::Exchange{proxy_, client, peer};
 }
 
 }  // namespace gatehouse::server

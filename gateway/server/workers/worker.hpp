@@ -22,8 +22,7 @@ public:
     net::Loop& loop() { return loop_; }
     std::size_t connection_count() const { return connection_count_; }
 
-    // On the worker. `control` gets the work of freeing the snapshot, which for a large one would delay
-    // requests.
+    // On the worker.
     void use(std::shared_ptr<const route::Snapshot> snapshot, net::Mailbox& control);
     void serve(FileDescriptor socket, const net::IpAddress& from, http::ListenerConfig listener_config);
     void drain(std::function<bool(const http::Peer&)> should_drain);
@@ -40,9 +39,9 @@ private:
     void make_room_for_a_backend_connection();
 
     net::Loop loop_;
+    http::Pools pools_{loop_, [this] { make_room_for_a_backend_connection(); }};
     proxy::WorkerContext proxy_;
     plugin::WorkerContext plugins_;
-    std::shared_ptr<const route::Snapshot> snapshot_;
     http::Server server_{loop_, *this};
     std::atomic<std::size_t> connection_count_{0};
     std::thread thread_;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "filters/filter_state.hpp"
 #include "http/http1/block_reader.hpp"
 #include "http/http1/head_parser.hpp"
 #include "route/automatic_routes.hpp"
@@ -10,19 +11,6 @@ namespace gatehouse::setup {
 namespace {
 
 constexpr std::size_t most_recent_automatic_routes = 2000;
-
-std::string describe(const route::Forward& forward, const std::string& first_service) {
-    if (!forward.is_split())
-        return first_service.find("://") == std::string::npos ? "service " + first_service
-                                                              : "url " + first_service;
-    std::vector<std::string> arms;
-    for (const route::Arm& arm : forward.arms) {
-        const std::string& service = arm.server_set->service();
-        arms.push_back(
-            fmt::format("{}{} {}", service, arm.name == service ? "" : " as " + arm.name, arm.weight));
-    }
-    return fmt::format("split {}", fmt::join(arms, ", "));
-}
 
 }  // namespace
 
@@ -61,43 +49,44 @@ std::shared_ptr<const route::Routes> Stage::automatic_route_for(const routing::P
 }
 
 DryRun::DryRun(const Stage& stage, const TestRequest& test_request)
-    : listener_{test_request.listener_among(stage.listeners)},
+    : routes_{*stage.snapshot.routes},
+      listener_{test_request.listener_among(stage.listeners)},
       peer_{.address = test_request.client,
             .listener_config = {listener_ == nullptr ? 0 : listener_->id},
             .is_secure =
                 listener_ == nullptr ? test_request.is_secure.value_or(false) : listener_->is_secure()},
       request_{stage.snapshot, peer_, {}} {
     accept(test_request);
-    route::Dispatch decision = dispatch(request_);
-    if (auto* const response = std::get_if<route::LocalReply>(&decision)) answer_ = std::move(*response);
+    route::Dispatch decision = dispatch(request_, routes_);
+    if (auto* const response = std::get_if<route::LocalReply>(&decision)) action_ = std::move(*response);
     if (const auto* const choice = std::get_if<route::RouteMatch>(&decision)) choice_ = *choice;
-    if (const auto* const failure = std::get_if<Failure>(&decision)) failure_ = *failure;
+    if (const auto* const failure = std::get_if<Failure>(&decision)) action_ = *failure;
 
-    if (stage.snapshot.routes->automatic) consider_automatic_route(stage);
-    if (choice_.route != nullptr) serve(*choice_.route);
+    if (routes_.automatic) consider_automatic_route(stage);
+    if (choice_.route != nullptr) serve();
 }
 
 void DryRun::consider_automatic_route(const Stage& stage) {
-    const bool lacks_route = failure_ == Failure::no_route || failure_ == Failure::method_not_allowed;
+    const bool lacks_route = failure() == Failure::no_route || failure() == Failure::method_not_allowed;
     if (choice_.route == nullptr && !lacks_route) return;
-    const route::Routes& routes = *stage.snapshot.routes;
     const routing::Request& request = request_.for_routing;
     // An app's claim holds even where the app has no route.
-    const auto match = routes.table.find(request);
+    const auto match = routes_.table.find(request);
     const route::Route* const chosen = choice_.claim == nullptr ? choice_.route : choice_.claim;
     automatic_ =
-        stage.automatic_rival(request, lacks_route && match ? routes.all[match->route].get() : chosen);
+        stage.automatic_rival(request, lacks_route && match ? routes_.all[match->route].get() : chosen);
     if (!automatic_) return;
     choice_ = *automatic_->find(request);
-    failure_ = objection_to(choice_, request_);
-    if (!failure_) return;
+    const auto objection = objection_to(choice_, request_, routes_);
+    if (!objection) return;
+    action_ = *objection;
     choice_ = {};
     automatic_ = nullptr;
 }
 
 void DryRun::accept(const TestRequest& test_request) {
     http::RequestHead head;
-    const http::HeadLimits& limits = request_.snapshot.limits.head;
+    const http::HeadLimits& limits = request_.settings.limits.head;
     Arena& arena = head.headers.arena();
     std::string_view sent =
         arena.join({test_request.method, " ", test_request.target, " HTTP/1.1\r\nhost: ", test_request.host,
@@ -108,55 +97,34 @@ void DryRun::accept(const TestRequest& test_request) {
         const auto envelope = http::http1::parse_request_head(block, limits.max_fields, head);
         if (!envelope) head.parse_error = envelope.error();
     }
-    request_.accept(head);
+    request_.accept(head, routes_);
 }
 
-void DryRun::serve(const route::Route& route) {
-    const route::Scope scope{request_.for_routing, *choice_.pattern};
-    if (request_.declared_size > route.max_body) {
-        failure_ = Failure::body_too_large;
-    } else if (const auto* const respond = std::get_if<route::Respond>(&route.target)) {
-        answer_ = respond->response();
-    } else if (const auto* const redirect = std::get_if<route::Redirect>(&route.target)) {
-        answer_ = redirect->response(scope);
-        if (!answer_) failure_ = Failure::bad_request;
-    } else if (std::holds_alternative<route::Forward>(route.target)) {
-        std::vector<const http::Key*> withheld;
-        for (const auto& filter : filters()) {
-            if (!filter->authentication().withholds_credentials || !filter->applies_to(request_.for_routing))
-                continue;
-            for (const http::Key& key : filter->authentication().credentials) withheld.push_back(&key);
-        }
-        auto made = proxy::BackendRequest::make(request_, {choice_, choice_}, withheld);
-        if (made) {
-            forwarded_ =
-                &backend_request_.emplace(std::move(*made)).head_for("(the server's)", request_.arrival);
-        } else {
-            failure_ = made.error();
-        }
+void DryRun::serve() {
+    filters::Keys withheld;
+    for (const filters::Filter* const filter : choice_.ordered_filters()) {
+        if (filter->applies_to(request_.for_routing)) add_withheld_credentials(withheld, *filter);
     }
+    action_ = route::serve({request_, choice_, choice_, {withheld.data(), withheld.size()}}, 0);
+    if (auto* const to_backend = std::get_if<route::BackendRequest>(&action_))
+        forwarded_ = &to_backend->head_for("(the server's)", request_.arrival);
 }
 
-filters::Filters DryRun::filters() const {
-    filters::Filters chain = choice_.claim == nullptr ? filters::Filters{} : choice_.claim->filters;
-    if (choice_.route != nullptr) std::ranges::copy(choice_.route->filters, std::back_inserter(chain));
-    for (auto next = chain.begin(); next != chain.end();)
-        next = std::find(chain.begin(), next, *next) == next ? next + 1 : chain.erase(next);
-    std::ranges::stable_sort(chain, {}, &filters::Filter::rank);
-    return chain;
+std::optional<Failure> DryRun::failure() const {
+    const auto* const failure = std::get_if<Failure>(&action_);
+    return failure == nullptr ? std::nullopt : std::optional{*failure};
 }
 
 std::vector<std::string> DryRun::filter_names() const {
     std::vector<std::string> names;
-    for (const auto& filter : filters()) {
+    for (const filters::Filter* const filter : choice_.ordered_filters()) {
         if (filter->applies_to(request_.for_routing)) names.push_back(filter->name);
     }
     return names;
 }
 
 std::vector<std::string> DryRun::services() const {
-    const auto* const forward =
-        choice_.route == nullptr ? nullptr : std::get_if<route::Forward>(&choice_.route->target);
+    const auto* const forward = choice_.route == nullptr ? nullptr : choice_.route->target->forward();
     if (forward == nullptr) return {};
     if (is_automatic()) return {std::string{choice_.pattern->parts().rbegin()[1].text}};
     std::vector<std::string> names;
@@ -166,20 +134,18 @@ std::vector<std::string> DryRun::services() const {
 }
 
 std::string DryRun::printable_path() const {
-    const auto& forward = std::get<route::Forward>(choice_.route->target);
+    const auto& forward = *choice_.route->target->forward();
     if (!forward.has_secret_base) return std::string{forwarded_->path};
     return std::string{"/***"}.append(forwarded_->path.substr(forward.base_path.size()));
 }
 
 std::string DryRun::target() const {
-    if (failure_) return fmt::format("{} {}", traits_of(*failure_).status, traits_of(*failure_).cause);
-    if (answer_)
-        return fmt::format("{} {}", answer_->head.status / 100 == 3 ? "redirect" : "respond",
-                           answer_->head.status);
-    if (forwarded_ != nullptr)
-        return describe(std::get<route::Forward>(choice_.route->target), services().front());
-    const std::string& handler = std::get<route::Handler>(choice_.route->target).filter->name;
-    return handler == "files" ? handler : "handler " + handler;
+    if (const auto why = failure())
+        return fmt::format("{} {}", traits_of(*why).status, traits_of(*why).cause);
+    if (const route::LocalReply* const reply = answer())
+        return fmt::format("{} {}", reply->head.status / 100 == 3 ? "redirect" : "respond",
+                           reply->head.status);
+    return is_automatic() ? "service " + services().front() : choice_.route->target->describe();
 }
 
 }  // namespace gatehouse::setup

@@ -3,7 +3,6 @@
 // What a gateway would do with a request, worked out by the code that serves requests. Filters do not run,
 // and nobody is contacted.
 
-#include "proxy/upstream/backend_request.hpp"
 #include "route/dispatch.hpp"
 #include "setup/configuration.hpp"
 #include "setup/dry_run/test_request.hpp"
@@ -37,21 +36,20 @@ public:
     DryRun(const Stage& stage, const TestRequest& test_request);
 
     const route::Request& request() const { return request_; }
+    const route::Routes& routes() const { return routes_; }
     const ListenerSettings* listener() const { return listener_; }
     // Its route is null if none was chosen.
     const route::RouteMatch& choice() const { return choice_; }
     bool is_automatic() const { return automatic_ != nullptr; }
-    // In the order in which they run, and with those that except the path.
-    filters::Filters filters() const;
-    // Of those that apply.
+    // Of those that apply, in the order in which they run.
     std::vector<std::string> filter_names() const;
     std::vector<std::string> services() const;
     // "service orders", "redirect 302", "404 no_route"
     std::string target() const;
 
     // At most one of these is there. A plugin's or a file's answer is not known.
-    std::optional<Failure> failure() const { return failure_; }
-    const route::LocalReply* answer() const { return answer_ ? &*answer_ : nullptr; }
+    std::optional<Failure> failure() const;
+    const route::LocalReply* answer() const { return std::get_if<route::LocalReply>(&action_); }
     const http::RequestHead* forwarded() const { return forwarded_; }
     // That of forwarded(), with stars for what may be a secret.
     std::string printable_path() const;
@@ -59,16 +57,15 @@ public:
 private:
     void accept(const TestRequest& test_request);
     void consider_automatic_route(const Stage& stage);
-    void serve(const route::Route& route);
+    void serve();
 
+    const route::Routes& routes_;
     const ListenerSettings* listener_;
     http::Peer peer_;
     route::Request request_;
     std::shared_ptr<const route::Routes> automatic_;
     route::RouteMatch choice_;
-    std::optional<Failure> failure_;
-    std::optional<route::LocalReply> answer_;
-    std::optional<proxy::BackendRequest> backend_request_;
+    route::Action action_;
     const http::RequestHead* forwarded_ = nullptr;
 };
 

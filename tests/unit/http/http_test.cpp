@@ -142,9 +142,8 @@ TEST_CASE("a bad URL is refused without being quoted") {
 }
 
 TEST_CASE("a link stays open until both messages have ended, in either order") {
-    RecordingSink sink;
-    StreamLink link;
-    link.attach(sink);
+    RecordedLink link;
+    RecordingSink& sink = link.after_head().sink;
     SECTION("its own first") {
         link.end();
         CHECK(link.is_open());
@@ -165,28 +164,54 @@ TEST_CASE("a link stays open until both messages have ended, in either order") {
 }
 
 TEST_CASE("a link passes calls on until an abort, and nothing after it") {
-    RecordingSink sink;
+    RecordedLink link;
+    RecordingSink& sink = link.sink;
     sink.flow = Flow::pause;
-    StreamLink link;
-    link.attach(sink);
     RequestHead head;
     CHECK(link.head(head) == Flow::pause);
-    CHECK(link.body("a") == Flow::pause);
+    CHECK(link.body({"a"}) == Flow::pause);
     link.resume();
 
     sink.during_call = [&] { CHECK_FALSE(link.is_open()); };
     link.abort(Failure::client_closed);
-    CHECK(link.body("b") == Flow::go);
+    CHECK(link.body({"b"}) == Flow::go);
     link.resume();
     link.end();
     link.abort(Failure::idle_timeout);
     CHECK(sink.seen == "<head>a<resume><abort client_closed>");
 }
 
+TEST_CASE("in service, an event out of order is not passed on, and aborts both sides") {
+    const bool was_fatal = std::exchange(StreamLink::is_breach_fatal, false);
+    RecordedLink link;
+    RequestHead head;
+    SECTION("a chunk before the head") {
+        std::ignore = link.body({"a"});
+    }
+    SECTION("an end before the head") {
+        link.end();
+    }
+    SECTION("a second head") {
+        std::ignore = link.after_head().head(head);
+    }
+    SECTION("after the end") {
+        link.after_head().end();
+        link.sink.seen.clear();
+        SECTION("a chunk") {
+            std::ignore = link.body({"a"});
+        }
+        SECTION("another end") {
+            link.end();
+        }
+    }
+    StreamLink::is_breach_fatal = was_fatal;
+    CHECK(link.sink.seen == "<abort internal_error>");
+    CHECK(link.owner.seen == "<abort internal_error>");
+}
+
 TEST_CASE("a sink that has paused its source owes it a resume, even if it drains a little first") {
-    RecordingSink source;
-    StreamLink link;
-    link.attach(source);
+    RecordedLink link;
+    const RecordingSink& source = link.sink;
     CHECK(link.pause_if(false) == Flow::go);
     CHECK(link.pause_if(true) == Flow::pause);
     CHECK(link.pause_if(false) == Flow::pause);
@@ -198,13 +223,11 @@ TEST_CASE("a sink that has paused its source owes it a resume, even if it drains
 }
 
 TEST_CASE("a link that is attached again has forgotten its last stream") {
-    RecordingSink sink;
-    StreamLink link;
-    link.attach(sink);
-    link.end();
+    RecordedLink link;
+    link.after_head().end();
     link.note_end();
 
-    link.attach(sink);
+    link.attach(link.sink);
     CHECK(link.is_open());
     CHECK_FALSE(link.has_sent_end());
     CHECK_FALSE(link.has_received_end());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <string>
 
@@ -11,7 +12,7 @@ namespace gatehouse::http {
 // Writes down what it is given: body bytes as they are, and everything else in angle brackets.
 struct RecordingSink final : RequestSink {
     Flow head(RequestHead& /*head*/) override { return note("<head>"); }
-    Flow body(std::string_view chunk) override { return note(chunk); }
+    Flow body(const Chunk& chunk) override { return note(chunk); }
     void end(const Headers& trailers) override {
         note("<end" + text_of(trailers).insert(0, trailers.empty() ? "" : " ") + ">");
     }
@@ -27,6 +28,22 @@ struct RecordingSink final : RequestSink {
     std::string seen;
     Flow flow = Flow::go;
     std::function<void()> during_call;
+};
+
+// A link whose owner and other side both write down what they are given.
+struct RecordedLink : private std::array<RecordingSink, 2>, StreamLink {
+    RecordedLink() : StreamLink{front()} { attach(sink); }
+    // As if the head had been sent earlier.
+    RecordedLink& after_head() {
+        RequestHead head;
+        std::ignore = StreamLink::head(head);
+        sink.seen.clear();
+        return *this;
+    }
+    using StreamLink::end;
+
+    RecordingSink& owner = front();
+    RecordingSink& sink = back();
 };
 
 }  // namespace gatehouse::http

@@ -1,4 +1,4 @@
-#include "proxy/mirror_request.hpp"
+#include "proxy/upstream/mirror_request.hpp"
 
 #include "base/random.hpp"
 

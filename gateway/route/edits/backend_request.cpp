@@ -1,9 +1,9 @@
-#include "proxy/upstream/backend_request.hpp"
+#include "route/edits/backend_request.hpp"
 
 #include "http/message/syntax.hpp"
 #include "route/snapshot.hpp"
 
-namespace gatehouse::proxy {
+namespace gatehouse::route {
 namespace {
 
 using http::Token;
@@ -22,12 +22,11 @@ std::string_view without_default_port(std::string_view authority) {
 
 }  // namespace
 
-Result<BackendRequest, Failure> BackendRequest::make(const route::Request& request,
-                                                     const route::RequestEdits& edits,
-                                                     std::span<const http::Key* const> withheld) {
-    const route::Forward& forward = edits.forward();
-    BackendRequest result{request, forward};
-    http::RequestHead& head = result.head_;
+std::optional<Failure> BackendRequest::fill(const RequestEdits& edits,
+                                            std::span<const http::Key* const> withheld) {
+    const Request& request = *request_;
+    const Forward& forward = *forward_;
+    http::RequestHead& head = head_;
     Arena& arena = head.headers.arena();
     const auto edited = forward.path.apply({request.for_routing, *edits.serving().pattern}, arena);
     if (!edited) return Failure::bad_request;
@@ -38,23 +37,22 @@ Result<BackendRequest, Failure> BackendRequest::make(const route::Request& reque
     head.accepts_trailers = request.head.accepts_trailers || request.is_grpc;
     head.path = forward.base_path.empty() ? edited->path : arena.join({forward.base_path, edited->path});
     if (head.path.empty()) head.path = "/";
-    if (request.snapshot.guarded_paths->may_be_taken_for_one(head.path, request.for_routing, edits))
+    if (request.settings.guarded_paths->may_be_taken_for_one(head.path, request.for_routing, edits))
         return Failure::ambiguous_path;
     head.query = request.head.query;
-    result.prefix_ = arena.join({request.caller.prefix, edited->stripped_prefix});
+    prefix_ = arena.join({request.caller.prefix, edited->stripped_prefix});
 
     for (const http::Field& field : request.head.headers) head.headers.add(field);
     for (const http::Key* const key : withheld) routing::remove_from(head, *key);
     if (const auto hops = hops_left(request.head))
         head.headers.set("max-forwards", arena.copy(Digits{*hops - 1}));
-    route::add_forwarding_fields(head.headers, request.caller, request.peer, result.prefix_);
+    add_forwarding_fields(head.headers, request.caller, request.peer, prefix_);
     const std::string_view version = name_of(request.head.version).substr(std::string_view{"HTTP/"}.size());
-    head.headers.add(Token::via, arena.join({version, " ", request.snapshot.name}));
-    add_trace_fields(head.headers,
-                     request.snapshot.exports(request.trace) ? result.begin_span() : request.trace,
-                     request.snapshot.tracing);
+    head.headers.add(Token::via, arena.join({version, " ", request.settings.name}));
+    add_trace_fields(head.headers, request.settings.exports(request.trace) ? begin_span() : request.trace,
+                     request.settings.tracing);
     edits.apply(head, request.for_routing);
-    return result;
+    return std::nullopt;
 }
 
 const telemetry::Trace& BackendRequest::begin_span() {
@@ -80,10 +78,9 @@ http::RequestHead& BackendRequest::head_for(std::string_view server, TimePoint n
     // What earlier attempts have used up is no longer the backend's to spend.
     if (request_->deadline && now != request_->arrival)
         http::grpc::set_timeout(head_.headers, *request_->deadline - now);
-    const std::string_view chosen = forward_->host == route::Forward::HostPolicy::fixed ? forward_->fixed_host
-                                    : forward_->host == route::Forward::HostPolicy::client
-                                        ? request_->head.authority
-                                        : std::string_view{};
+    const std::string_view chosen = forward_->host == Forward::HostPolicy::fixed    ? forward_->fixed_host
+                                    : forward_->host == Forward::HostPolicy::client ? request_->head.authority
+                                                                                    : std::string_view{};
     head_.authority = chosen.empty() ? server : chosen;
     return head_;
 }
@@ -103,7 +100,7 @@ void BackendRequest::make_location_public(http::Headers& response, std::string_v
 
     if (starts_with_segments(path, forward_->base_path)) path.remove_prefix(forward_->base_path.size());
     const std::string_view prefix = starts_with_segments(path, prefix_) ? "" : prefix_;
-    const route::Caller& caller = request_->caller;
+    const Caller& caller = request_->caller;
     Arena& arena = response.arena();
     const std::string_view origin =
         is_absolute && !caller.authority.empty() ? arena.join({caller.scheme, "://", caller.authority}) : "";
@@ -120,4 +117,4 @@ bool BackendRequest::is_ours(std::string_view authority, std::string_view server
         });
 }
 
-}  // namespace gatehouse::proxy
+}  // namespace gatehouse::route

@@ -1,4 +1,4 @@
-#include "proxy/open_uploads.hpp"
+#include "proxy/upstream/open_uploads.hpp"
 
 namespace gatehouse::proxy {
 namespace {

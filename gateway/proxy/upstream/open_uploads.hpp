@@ -5,7 +5,7 @@
 #include "base/memory/linked_list.hpp"
 #include "base/time.hpp"
 #include "http/client/origin.hpp"
-#include "proxy/upload.hpp"
+#include "proxy/replay_buffer.hpp"
 
 namespace gatehouse::proxy {
 
@@ -14,10 +14,10 @@ namespace gatehouse::proxy {
 class OpenUploads : Pinned {
 public:
     struct Entry : ListLink<Entry> {
-        Entry(const Upload& watched, std::function<void()> on_eviction)
+        Entry(const ReplayBuffer& watched, std::function<void()> on_eviction)
             : upload{watched}, evict{std::move(on_eviction)} {}
 
-        const Upload& upload;
+        const ReplayBuffer& upload;
         std::function<void()> evict;  // Frees the connection.
         const http::Origin* origin = nullptr;
         TimePoint since;

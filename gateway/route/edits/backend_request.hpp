@@ -2,18 +2,23 @@
 
 #include <optional>
 
-#include "route/edits/request_edits.hpp"
+#include "route/request.hpp"
 
-namespace gatehouse::proxy {
+namespace gatehouse::route {
+
+struct Forward;
+class RequestEdits;
 
 // What one route makes of a request for its backend, and of the way back.
 class BackendRequest {
 public:
-    // Fails if the path cannot be rewritten, or might pass for a guarded one. The request and the routes
-    // must outlive the result. `withheld` is left out, though the edits can still read it.
-    static Result<BackendRequest, Failure> make(const route::Request& request,
-                                                const route::RequestEdits& edits,
-                                                std::span<const http::Key* const> withheld);
+    // Both outlive it.
+    BackendRequest(const Request& request, const Forward& forward) : request_{&request}, forward_{&forward} {}
+
+    // Comes first. It fails if the path cannot be rewritten, or might pass for a guarded one. `withheld` is
+    // left out, though the edits can still read it.
+    [[nodiscard]] std::optional<Failure> fill(const RequestEdits& edits,
+                                              std::span<const http::Key* const> withheld);
 
     // As yet without its authority.
     http::RequestHead& head() { return head_; }
@@ -27,20 +32,17 @@ public:
     void make_location_public(http::Headers& response, std::string_view server) const;
 
 private:
-    BackendRequest(const route::Request& request, const route::Forward& forward)
-        : request_{&request}, forward_{&forward} {}
-
     bool is_ours(std::string_view authority, std::string_view server) const;
 
     const telemetry::Trace& begin_span();
     void begin_next_span();
 
-    const route::Request* request_;
-    const route::Forward* forward_;
+    const Request* request_;
+    const Forward* forward_;
     http::RequestHead head_;
     std::string_view prefix_;
     const telemetry::Trace* span_ = nullptr;  // In the head's arena.
     bool has_been_sent_ = false;
 };
 
-}  // namespace gatehouse::proxy
+}  // namespace gatehouse::route

@@ -1,4 +1,4 @@
-#include "proxy/audience.hpp"
+#include "proxy/cache/audience.hpp"
 
 #include <algorithm>
 
@@ -33,7 +33,7 @@ bool passes_on_a_secret(const route::Request& request, const http::RequestHead& 
     const http::RequestHead& from_client = request.head;
     const auto is_passed_on = [&](const http::Field& field) {
         return (is_secret_name(field.name) ||
-                request.snapshot.reserved_headers->about_the_caller().has(field.name)) &&
+                request.settings.reserved_headers->about_the_caller().has(field.name)) &&
                std::ranges::count(to_backend.headers, field.value, &http::Field::value) > 0;
     };
     return to_backend.headers.has(Token::authorization) || to_backend.headers.has(Token::cookie) ||
@@ -84,7 +84,7 @@ private:
 }  // namespace
 
 filters::Audience audience_of(const http::RequestHead& to_backend, const route::Arm& arm,
-                              const route::RequestEdits& edits, const filters::FilterContext& filtered,
+                              const route::RequestEdits& edits, const filters::FilterState& filtered,
                               const route::Request& request) {
     const filters::Messages& messages = filtered.messages;
     bool is_personal = filtered.is_identified || request.peer.has_connection_login() ||

@@ -1,0 +1,45 @@
+#include "proxy/responder.hpp"
+
+namespace gatehouse::proxy {
+
+using http::Flow;
+
+Flow Responder::head(http::RequestHead& /*head*/) {
+    http::ResponseHead head = source_.response_head();
+    std::ignore = downstream_.head(head);
+    send_more();
+    return Flow::pause;
+}
+
+void Responder::send_more() {
+    // A filter that holds or drops the body may never say `pause`.
+    constexpr int most_pieces_in_a_turn = 4;
+    using Kind = filters::ResponseSource::Piece::Kind;
+    send_more_.unlink();
+    for (int pieces = 0; downstream_.is_open(); ++pieces) {
+        if (pieces == most_pieces_in_a_turn) return loop_.yield(send_more_);
+        const auto [kind, bytes] = source_.next(send_more_);
+        if (kind == Kind::pending || (kind == Kind::bytes && downstream_.body(bytes) == Flow::pause)) return;
+        if (kind == Kind::end) downstream_.end();
+        if (kind != Kind::bytes)
+            downstream_.abort(kind == Kind::end ? Failure::client_closed : Failure::file_unreadable);
+    }
+}
+
+LocalResponder::LocalResponder(StreamInfo& info, route::LocalReply reply)
+    : Responder{info, *this}, reply_{std::move(reply)} {
+    if (reply_.cause) info.failure = reply_.cause;
+    http::ResponseHead& head = reply_.head;
+    head.is_local = true;
+    head.has_body = !reply_.body.empty();
+    const bool is_trailers_only = info.request.is_grpc && !head.has_body;
+    if (http::status_allows_body(head.status) && !is_trailers_only)
+        head.headers.add(http::Token::content_length, head.headers.arena().copy(Digits{reply_.body.size()}));
+}
+
+LocalResponder::LocalResponder(StreamInfo& info, Failure problem)
+    : LocalResponder{info, route::problem(problem, info.request)} {
+    info.serving = info.matched;
+}
+
+}  // namespace gatehouse::proxy

@@ -1,0 +1,23 @@
+#include "proxy/stream_info.hpp"
+
+namespace gatehouse::proxy {
+
+void StreamInfo::edit_response(http::Headers& headers) const {
+    if (failure && is_falling_back())
+        route::add_proxy_status_of_fallback(headers, *failure, request.settings.name);
+    const route::Scope scope{request.for_routing, *serving.pattern};
+    const route::DefaultEdits* const defaults = serving.default_edits();
+    if (defaults != nullptr) defaults->response_headers.remove_and_set(headers, scope);
+    serving.route->response_headers.apply(headers, scope);
+    if (defaults != nullptr) defaults->response_headers.add(headers, scope);
+}
+
+http::Headers StreamInfo::permitted_response_trailers(const http::Headers& trailers) const {
+    http::Headers permitted = trailers.deep_copy();
+    if (const route::DefaultEdits* const defaults = serving.default_edits())
+        defaults->response_headers.remove_from_trailers(permitted);
+    serving.route->response_headers.remove_from_trailers(permitted);
+    return permitted;
+}
+
+}  // namespace gatehouse::proxy
