@@ -32,7 +32,7 @@ void print_summary(const review::Inspection& checked) {
         tests += app.serving->document->root().items("tests").size();
     fmt::print("{} is ok: {}, {}, {}{}{}\n", checked.main->document->path(),
                counted(checked.main->listeners.size(), "listener"),
-               counted(checked.stage->snapshot.routes->count(), "route"),
+               counted(checked.dry_run_context->snapshot.routes->count(), "route"),
                counted(checked.plan.services.size(), "service"), apps == 0 ? "" : ", " + counted(apps, "app"),
                tests == 0 ? "" : ", " + counted(tests, "test") + " passed");
 }

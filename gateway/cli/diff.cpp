@@ -13,8 +13,8 @@
 namespace gatehouse::cli {
 namespace {
 
-Result<review::Replay> replay_log(const Options& options, const setup::Stage& before,
-                                  const setup::Stage& after) {
+Result<review::Replay> replay_log(const Options& options, const setup::DryRunContext& before,
+                                  const setup::DryRunContext& after) {
     std::ifstream log{options.log == "-" ? "/dev/stdin" : options.log};
     if (!log) return system_error("cannot read " + options.log);
     const bool shows_progress = isatty(STDERR_FILENO) == 1;
@@ -36,7 +36,7 @@ std::vector<std::string> caveats_for(const review::Inspection& before, const rev
     for (const review::Inspection* const each : {&before, &after}) {
         if (each->plan.automatic)
             caveats.insert("the registry is taken to list every service that [auto_routes] admits");
-        each->stage->snapshot.routes->for_each([&](const route::Route& route) {
+        each->context->snapshot.routes->for_each([&](const route::Route& route) {
             if (!route.matcher.conditions.empty() || !route.matcher.listeners.empty())
                 caveats.insert(
                     "a log has no headers or listeners, and may lack query values, so routes that "
@@ -62,7 +62,7 @@ ExitStatus diff(const Options& options) {
 
     review::Difference difference{changes_between(before, after), moves_between(before, after)};
     if (!options.log.empty()) {
-        auto replay = replay_log(options, *before.stage, *after.stage);
+        auto replay = replay_log(options, *before.dry_run_context, *after.dry_run_context);
         if (!replay) return refuse(replay.error().message, {});
         difference.replay = std::move(*replay);
         difference.caveats = caveats_for(before, after);

@@ -32,12 +32,16 @@ public:
     }
 
     void count(Outcome outcome) const { stats_->count(outcome); }
-    // Ends the request with `why`, and tells the log and the metrics.
-    void refuse(FilterContext& context, Failure why, Outcome outcome) const {
-        context.failure = why;
+    // Each tells the metrics, and a refusal also the log.
+    [[nodiscard]] Pass pass(Outcome outcome = "passed") const {
+        count(outcome);
+        return {};
+    }
+    [[nodiscard]] Failure refuse(FilterContext& context, Failure why, Outcome outcome) const {
         context.notes.filter = name;
         context.notes.reason = outcome.name;
         count(outcome);
+        return why;
     }
 
 private:

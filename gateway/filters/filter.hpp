@@ -3,6 +3,7 @@
 // What a filter is. Everything but Filter itself belongs to one request, and so to one worker.
 
 #include <memory>
+#include <variant>
 #include <vector>
 
 #include "filters/body.hpp"
@@ -17,6 +18,21 @@ namespace gatehouse::filters {
 
 struct WorkerContext;
 
+// The message goes on. The fields are for the route's call to its backend.
+struct Pass {
+    std::shared_ptr<upstream::ServerSet> service;
+    Interceptor* interceptor = nullptr;
+};
+// The step ends later, with FilterContext::go_on().
+struct Wait {};
+// The body for `messages.response`, which the client gets in the place of a backend's.
+struct Answer {
+    std::string body;
+    std::optional<Failure> cause;
+};
+// What a filter's step comes to. A response's step has only the first three.
+using Step = std::variant<Pass, Wait, Failure, Answer, ResponseSource*>;
+
 // What a request's filters work on.
 class FilterContext : Pinned {
 public:
@@ -28,8 +44,8 @@ public:
           response_body{of_response},
           worker{own_worker} {}
 
-    // Ends the step that said `wait`. It is the caller's last action.
-    virtual void go_on() = 0;
+    // Ends the step that waits. It is the caller's last action.
+    virtual void go_on(Step step) = 0;
 
     Messages& messages;
     telemetry::FilterNotes& notes;  // Their text outlives the request.
@@ -40,18 +56,6 @@ public:
     std::string_view public_authority;
     const routing::Pattern* pattern = nullptr;  // Which the route's captures come from.
     bool is_preflight_for_this_route = false;
-
-    // A step may leave a failure. A request's step may answer instead, with the body for `messages.response`
-    // or with a source; a failure beside an answer is its cause.
-    std::optional<Failure> failure;
-    std::optional<std::string> answer;
-    ResponseSource* source = nullptr;
-
-    // For the route's call to its backend.
-    std::shared_ptr<upstream::ServerSet> service;
-    Interceptor* interceptor = nullptr;
-
-    bool is_identified = false;  // A filter has told this caller from others.
 
 protected:
     ~FilterContext() = default;
@@ -72,17 +76,15 @@ struct Ending {
 // the end of that turn.
 class StreamFilter : Pinned {
 public:
-    enum class Step : bool { done, wait };
-
     virtual ~StreamFilter() = default;
     virtual Step on_request() = 0;
     // Asked once on_request has let the request pass.
     virtual bool watches_response() const { return false; }
-    virtual Step on_response() { return Step::done; }
+    virtual Step on_response() { return Pass{}; }
     // The last look at the head that the client gets, whoever made it, even if this filter refused the
     // request.
     virtual void stamp(http::Headers& /*response*/) {}
-    // The step that said `wait` is no longer wanted, and must not go on.
+    // The step that waits is no longer wanted, and must not go on.
     virtual void cancel() {}
     virtual void on_end(const Ending& /*ending*/) {}
 };

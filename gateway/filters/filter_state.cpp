@@ -17,8 +17,9 @@ void FilterState::pass_over(const Filter& filter) {
     const auto is_there = [&](const http::Key& key) {
         return routing::value_of(key, messages.request).has_value();
     };
-    is_identified = is_identified || std::ranges::any_of(authentication.credentials, is_there) ||
-                    std::ranges::any_of(authentication.other_inputs, is_there);
+    if (std::ranges::any_of(authentication.credentials, is_there) ||
+        std::ranges::any_of(authentication.other_inputs, is_there))
+        messages.note_identified();
     for (const std::string& name : authentication.asserted_headers) messages.remove_header(name);
 }
 

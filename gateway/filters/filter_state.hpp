@@ -39,7 +39,6 @@ struct FilterState final : Recycled<FilterState> {
     Messages messages;
     telemetry::FilterNotes notes;
     StreamFilter* waiting = nullptr;  // The one whose step is under way.
-    bool is_identified = false;       // A filter has told this caller from others.
     boost::container::small_vector<Entry, 4> entries;
 };
 

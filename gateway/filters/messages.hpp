@@ -25,6 +25,8 @@ struct Messages : Pinned {
     void remove_header(std::string_view name);
     // A filter has given the request that header. `name` outlives the request.
     void note_set_header(std::string_view name);
+    // A filter has told this caller from others, so the response is personal.
+    void note_identified() { is_identified = true; }
     // Makes everything that a filter can change equal to `other`'s, in text of its own.
     void copy_changes_from(const Messages& other);
 
@@ -40,6 +42,7 @@ struct Messages : Pinned {
 
     std::vector<std::string_view> removed_headers;  // Of a request that may have trailers.
     boost::container::small_vector<std::string_view, 4> set_headers;
+    bool is_identified = false;
 
 private:
     std::vector<net::Variable> variables_;

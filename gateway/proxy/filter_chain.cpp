@@ -7,10 +7,10 @@ namespace gatehouse::proxy {
 namespace {
 
 using filters::Body;
+using filters::Step;
 using http::Flow;
 using http::Token;
 using Entry = filters::FilterState::Entry;
-using Step = filters::StreamFilter::Step;
 
 filters::FilterState& state_of(StreamInfo& info) {
     route::Request& request = info.request;
@@ -85,26 +85,33 @@ void FilterChain::run_request() {
         entry.stream = entry.filter->create_stream(*this);
         state_.waiting = entry.stream.get();
         is_in_a_step_ = true;
-        if (entry.stream->on_request() == Step::wait || !conclude_request_step()) return;
+        if (!conclude_request_step(entry.stream->on_request())) return;
     }
     pass_request_on();
 }
 
-// Whether the request goes on to the next filter. A step may have been interrupted from within.
-bool FilterChain::conclude_request_step() {
-    if (!std::exchange(is_in_a_step_, false)) return false;
+// False if it waits, or has been interrupted from within.
+bool FilterChain::end_step(const Step& step) {
+    if (std::holds_alternative<filters::Wait>(step) || !std::exchange(is_in_a_step_, false)) return false;
     state_.waiting = nullptr;
-    state_.is_identified = state_.is_identified || is_identified;
+    return true;
+}
+
+// Whether the request goes on to the next filter.
+bool FilterChain::conclude_request_step(Step step) {
+    if (!end_step(step)) return false;
     Entry& entry = state_.entries[position_];
-    const auto why = std::exchange(failure, std::nullopt);
-    if (auto content = std::exchange(answer, std::nullopt)) {
-        answer_with(std::move(*content), why);
-    } else if (source != nullptr) {
+    if (auto* const answer = std::get_if<filters::Answer>(&step)) {
+        answer_with(std::move(*answer));
+    } else if (auto* const* const source = std::get_if<filters::ResponseSource*>(&step)) {
         messages.head.would_mistake_for_tunnel(200) ? refuse(Failure::not_implemented)
-                                                    : answer_from(info_.make<Responder>(*source));
-    } else if (why || entry.is_handler) {
-        on_request_failed(why.value_or(Failure::plugin_failed), entry.is_handler);
+                                                    : answer_from(info_.make<Responder>(**source));
+    } else if (const auto* const why = std::get_if<Failure>(&step); why != nullptr || entry.is_handler) {
+        on_request_failed(why == nullptr ? Failure::plugin_failed : *why, entry.is_handler);
     } else {
+        auto& [service, interceptor] = std::get<filters::Pass>(step);
+        if (service) chosen_service_.emplace(route::Arm{std::move(service)});
+        if (interceptor != nullptr) cache_ = interceptor;
         entry.is_passed = true;
         entry.awaits_response = entry.stream->watches_response();
         return true;
@@ -132,8 +139,8 @@ void FilterChain::pass_request_on() {
                              messages.arena().copy(Digits{request_body_.held().size()}));
     }
     if (request_body_.has_ended()) head.headers.remove(Token::expect);
-    if (service) info_.from_filters.service = &chosen_service_.emplace(route::Arm{service});
-    info_.from_filters.cache = interceptor;
+    info_.from_filters.service = chosen_service_ ? &*chosen_service_ : nullptr;
+    info_.from_filters.cache = cache_;
     phase_ = Phase::forwarded;
     request_body_.release(open_stream(next_, head));
 }
@@ -194,18 +201,18 @@ void FilterChain::run_response() {
         if (!std::exchange(entry.awaits_response, false)) continue;
         state_.waiting = entry.stream.get();
         is_in_a_step_ = true;
-        if (entry.stream->on_response() == Step::wait || !conclude_response_step()) return;
+        if (!conclude_response_step(entry.stream->on_response())) return;
     }
     pass_response_on();
 }
 
 // After a failure, the filters further out see the problem instead.
-bool FilterChain::conclude_response_step() {
-    if (!std::exchange(is_in_a_step_, false)) return false;
-    state_.waiting = nullptr;
-    const auto why = std::exchange(failure, std::nullopt);
-    if (why) refuse(*why);
-    return !why;
+bool FilterChain::conclude_response_step(const Step& step) {
+    if (!end_step(step)) return false;
+    if (std::holds_alternative<filters::Pass>(step)) return true;
+    const auto* const why = std::get_if<Failure>(&step);
+    refuse(why == nullptr ? Failure::internal_error : *why);
+    return false;
 }
 
 void FilterChain::pass_response_on() {
@@ -245,11 +252,11 @@ void FilterChain::end_response(const http::Headers& trailers) {
 
 // Both ways.
 
-void FilterChain::go_on() {
+void FilterChain::go_on(Step step) {
     info_.note_progress();
     if (phase_ == Phase::response) {
-        if (conclude_response_step()) run_response();
-    } else if (conclude_request_step()) {
+        if (conclude_response_step(step)) run_response();
+    } else if (conclude_request_step(std::move(step))) {
         ++position_;
         run_request();
     }
@@ -264,9 +271,9 @@ void FilterChain::reject(Failure why) {
     phase_ == Phase::forwarded || phase_ == Phase::relaying ? Stage::reject(why) : refuse(why);
 }
 
-void FilterChain::answer_with(std::string body, std::optional<Failure> cause) {
-    answer_body_ = std::move(body);
-    route::LocalReply reply{std::exchange(messages.response, {}), answer_body_, cause};
+void FilterChain::answer_with(filters::Answer answer) {
+    answer_body_ = std::move(answer.body);
+    route::LocalReply reply{std::exchange(messages.response, {}), answer_body_, answer.cause};
     if (messages.head.would_mistake_for_tunnel(reply.head.status)) return refuse(Failure::not_implemented);
     reply.add_type_if_missing();
     answer_from(info_.make<LocalResponder>(std::move(reply)));

@@ -33,20 +33,21 @@ private:
     void on_response_end(const http::Headers& trailers) override;
     void on_upstream_resume() override { request_body_.resume(); }
     void on_upstream_abort(Failure why) override;
-    void go_on() override;
+    void go_on(filters::Step step) override;
 
+    bool end_step(const filters::Step& step);
     void run_request();
-    bool conclude_request_step();
+    bool conclude_request_step(filters::Step step);
     void on_request_failed(Failure why, bool is_from_handler);
     void pass_request_on();
     void end_request(http::Headers& trailers);
 
     void run_response();
-    bool conclude_response_step();
+    bool conclude_response_step(const filters::Step& step);
     void pass_response_on();
     void end_response(const http::Headers& trailers);
 
-    void answer_with(std::string body, std::optional<Failure> cause);
+    void answer_with(filters::Answer answer);
     void answer_from(http::Stage& responder);
     void refuse(Failure why);
     void interrupt();
@@ -65,6 +66,7 @@ private:
     std::size_t last_ = first_;
     std::size_t position_ = first_;
     std::optional<route::Arm> chosen_service_;
+    filters::Interceptor* cache_ = nullptr;
     std::string answer_body_;
     int unfiltered_status_ = 0;
     Phase phase_ = Phase::request;

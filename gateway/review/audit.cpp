@@ -48,7 +48,7 @@ void audit(Inspection& inspection) {
                    {}, inspection.diagnostics);
         lent.insert(route_config.borrowed_filters.begin(), route_config.borrowed_filters.end());
     }
-    audit_file(*inspection.main->document, main, *inspection.stage->snapshot.routes, {}, lent,
+    audit_file(*inspection.main->document, main, *inspection.dry_run_context->snapshot.routes, {}, lent,
                inspection.diagnostics);
 }
 

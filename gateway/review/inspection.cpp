@@ -21,7 +21,7 @@ Inspection::Inspection(const std::string& path, Purpose purpose,
     }
     apps = std::move(reload.assembly->apps);
     plan = std::move(reload.assembly->plan);
-    stage.emplace(*main, *reload.assembly->snapshot, plan);
+    dry_run_context.emplace(*main, *reload.assembly->snapshot, plan);
 }
 
 Inspection::Table Inspection::table_of(std::string_view kind, const std::string& name) {

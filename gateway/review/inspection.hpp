@@ -36,7 +36,7 @@ public:
     std::optional<setup::Configuration> main;  // Without it, the rest is empty.
     setup::Apps apps;
     discovery::Plan plan;
-    std::optional<setup::Stage> stage;
+    std::optional<setup::DryRunContext> dry_run_context;
 };
 
 }  // namespace gatehouse::review

@@ -11,6 +11,10 @@
 namespace gatehouse::route {
 
 struct Route : std::enable_shared_from_this<Route> {
+    explicit Route(routing::Matcher own_matcher = {}, std::shared_ptr<Target> own_target = nullptr,
+                   filters::Filters own_filters = {})
+        : matcher{std::move(own_matcher)}, target{std::move(own_target)}, filters{std::move(own_filters)} {}
+
     routing::Matcher matcher;
     std::shared_ptr<Target> target;
     filters::Filters filters;
@@ -75,7 +79,7 @@ struct RouteMatch {
 // What [auto_routes] makes of each service.
 struct AutomaticRoutes {
     std::string prefix;
-    Route model;
+    Route model{};
 };
 
 struct Routes {

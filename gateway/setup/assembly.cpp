@@ -96,8 +96,8 @@ private:
             claim.default_edits = own.default_edits;
             // Without a name it wins a tie.
             routing::Matcher matcher{.patterns = {match.pattern}, .hosts = match.hosts};
-            routes->all.push_back(std::make_shared<route::Route>(route::Route{
-                {}, std::move(matcher), std::make_shared<route::Claim>(claim), own.default_filters}));
+            routes->all.push_back(std::make_shared<route::Route>(
+                std::move(matcher), std::make_shared<route::Claim>(claim), own.default_filters));
             app_by_claim_[routes->all.back().get()] = name;
         }
         routes->build_table();
@@ -119,14 +119,14 @@ private:
     }
 
     void run_tests() {
-        const Stage stage{main_, *assembly_.snapshot, assembly_.plan};
+        const DryRunContext context{main_, *assembly_.snapshot, assembly_.plan};
         const auto run_those_of = [&](const std::string& app) {
             config::Section root = root_of(app);
             // An app must not break the main file's tests.
             const auto blame = [&](const route::RouteMatch& choice) -> config::Diagnostics& {
                 return assembly_.findings[app.empty() ? app_by_claim_[choice.claim] : app];
             };
-            RouteTests{root, main_.listeners}.run(stage, app.empty() ? "" : app + '/', blame);
+            RouteTests{root, main_.listeners}.run(context, app.empty() ? "" : app + '/', blame);
         };
         run_those_of("");
         for (const auto& [name, app] : assembly_.apps.all()) {

@@ -122,6 +122,7 @@ class Gateway:
             process.kill()
             process.wait()
         assert not SANITIZER_REPORT.search(self.stderr.text()), self.stderr.text()
+        assert "the stream contract is broken" not in self.stderr.text(), self.stderr.text()[-4000:]
         assert status == 0, f"gatehouse exited with {status}:\n{self.stderr.text()[-4000:]}"
 
     def close(self) -> None:

@@ -54,15 +54,13 @@ private:
         Step on_request() override {
             const auto key = filter.place_.find_in(context.messages.request);
             holder = key ? filter.holder_of(*key) : nullptr;
-            if (holder == nullptr) {
-                filter.refuse(context, Failure::unauthenticated, key ? Outcome{"unknown_key"} : key.error());
-                return Step::done;
-            }
+            if (holder == nullptr)
+                return filter.refuse(context, Failure::unauthenticated,
+                                     key ? Outcome{"unknown_key"} : key.error());
             context.messages.set_variables({&holder->name, 1});
             context.notes.user = holder->name.value;
-            context.is_identified = true;
-            filter.count("passed");
-            return Step::done;
+            context.messages.note_identified();
+            return filter.pass();
         }
         void stamp(http::Headers& response) override {
             if (holder == nullptr) response.add("www-authenticate", "ApiKey");

@@ -28,9 +28,8 @@ bool describes_the_resource(int status) {
 
 using http::Token;
 
-StreamFilter::Step CacheTransaction::on_request() {
-    context.interceptor = this;
-    return Step::done;
+Step CacheTransaction::on_request() {
+    return Pass{.interceptor = this};
 }
 
 Interceptor::Verdict CacheTransaction::on_backend_request(http::RequestHead& to_backend,

@@ -89,7 +89,7 @@ private:
                 headers.has(http::Token::cookie) ? headers.find("sec-fetch-site") : nullptr;
             if (site == nullptr || site->value != "cross-site")
                 coding = filter.coding_for(headers.joined(http::Token::accept_encoding));
-            return Step::done;
+            return Pass{};
         }
         bool watches_response() const override { return !context.messages.head.is_websocket; }
 
@@ -101,8 +101,10 @@ private:
             const bool would = could && coding != nullptr && response.status != 206;
             if (would) encoder = Encoder::lease(*coding);
             filter.count(encoder ? coding->word : would ? Outcome{"busy"} : Outcome{"plain"});
-            if (encoder) begin_encoding(response.headers);
-            return Step::done;
+            if (!encoder) return Pass{};
+            if (!context.response_body.add_filter(*this)) return Failure::overloaded;
+            describe_encoded(response.headers);
+            return Pass{};
         }
 
         void describe_unchanged(http::Headers& headers) const {
@@ -111,8 +113,7 @@ private:
             if (context.messages.head.headers.lists(http::Token::if_none_match, weak)) weaken_tag(headers);
         }
 
-        void begin_encoding(http::Headers& headers) {
-            if (!context.response_body.add_filter(*this)) context.failure = Failure::overloaded;
+        void describe_encoded(http::Headers& headers) const {
             headers.remove_if([](const http::Field& field) {
                 return lists("accept-ranges,content-md5,digest,content-digest,repr-digest", field.name);
             });

@@ -75,17 +75,16 @@ private:
             const std::string_view asking = head.headers.value(http::Token::origin);
             if (filter.allows_origin(asking)) origin = asking;
             is_preflight = head.preflighted_method().has_value();
-            if (!is_preflight) {
-                filter.count(asking.empty() || !origin.empty() ? Outcome{"passed"} : Outcome{"other_origin"});
-            } else if (const auto objection = find_objection()) {
+            if (!is_preflight)
+                return filter.pass(asking.empty() || !origin.empty() ? Outcome{"passed"}
+                                                                     : Outcome{"other_origin"});
+            if (const auto objection = find_objection()) {
                 origin = {};
-                filter.refuse(context, Failure::forbidden, *objection);
-            } else {
-                context.messages.response.status = 204;
-                context.answer = "";
-                filter.count("preflight");
+                return filter.refuse(context, Failure::forbidden, *objection);
             }
-            return Step::done;
+            context.messages.response.status = 204;
+            filter.count("preflight");
+            return Answer{};
         }
 
         std::optional<Outcome> find_objection() {

@@ -93,10 +93,9 @@ private:
                           upstream::ServiceFetch::Bounds{filter.timeout_, 1_MiB}, key,
                           [this](Result<Fetch::Response> answer) {
                               fetch.reset();
-                              conclude(answer);
-                              context.go_on();
+                              context.go_on(conclude(answer));
                           });
-            return Step::wait;
+            return Wait{};
         }
         void cancel() override { fetch.reset(); }
         void stamp(http::Headers& response) override {
@@ -104,7 +103,7 @@ private:
             copy_named(approval, cookies, response);
         }
 
-        void conclude(Result<Fetch::Response>& answer) {
+        Step conclude(Result<Fetch::Response>& answer) {
             Messages& messages = context.messages;
             if (!answer || answer->head.status < 200) {
                 log::warn(messages.trace, "filter {}: no answer from service {}: {}", filter.name,
@@ -119,20 +118,21 @@ private:
             }
             approval = std::move(answer->head.headers);
             copy_named(approval, filter.copied_, messages.head.headers);
-            context.is_identified = true;
-            filter.count("passed");
+            messages.note_identified();
+            return filter.pass();
         }
 
-        void relay(Fetch::Response& refusal) {
+        Answer relay(Fetch::Response& refusal) {
             const int status = refusal.head.status;
-            if (status >= 500) filter.refuse(context, Failure::auth_unavailable, "unavailable");
-            if (status < 500)
-                filter.refuse(context, status <= 401 ? Failure::unauthenticated : Failure::forbidden,
-                              "denied");
+            const Failure cause =
+                status >= 500
+                    ? filter.refuse(context, Failure::auth_unavailable, "unavailable")
+                    : filter.refuse(context, status <= 401 ? Failure::unauthenticated : Failure::forbidden,
+                                    "denied");
             refusal.head.headers.remove(http::Token::content_length);
             refusal.head.headers.remove(http::Token::trailer);
             context.messages.response = std::move(refusal.head);
-            context.answer = std::move(refusal.body);
+            return {std::move(refusal.body), cause};
         }
 
         std::optional<upstream::ServiceFetch> fetch;

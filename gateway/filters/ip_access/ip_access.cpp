@@ -52,8 +52,8 @@ private:
             const net::IpAddress& client = context.messages.request.client;
             const bool is_in = !filter.denied_.contains(client) &&
                                (filter.allowed_.empty() || filter.allowed_.contains(client));
-            is_in ? filter.count("passed") : filter.refuse(context, Failure::forbidden, "denied");
-            return Step::done;
+            if (is_in) return filter.pass();
+            return filter.refuse(context, Failure::forbidden, "denied");
         }
     };
 

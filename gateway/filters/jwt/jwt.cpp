@@ -62,13 +62,12 @@ private:
             const bool lacks_key =
                 !verdict && (verdict.error() == "unknown_key" || verdict.error() == "no_keys");
             if (lacks_key && filter.ring_ && filter.ring_->refresh(context.worker.index, try_again))
-                return Step::wait;
-            conclude(verdict);
-            return Step::done;
+                return Wait{};
+            return conclude(verdict);
         }
         void cancel() override { try_again.unlink(); }
 
-        void conclude(const Verdict& verdict) {
+        Step conclude(const Verdict& verdict) {
             if (verdict) {
                 token = *verdict;
                 context.notes.user = token->claims.subject();
@@ -83,8 +82,8 @@ private:
                                      *flaw);
             }
             context.messages.set_variables(token->claims.variables());
-            context.is_identified = true;
-            filter.count("passed");
+            context.messages.note_identified();
+            return filter.pass();
         }
 
         void stamp(http::Headers& response) override {
@@ -99,10 +98,7 @@ private:
 
         std::shared_ptr<const VerifiedToken> token;
         std::optional<Outcome> flaw;
-        net::Task try_again{[this] {
-            conclude(filter.judge(context));
-            context.go_on();
-        }};
+        net::Task try_again{[this] { context.go_on(conclude(filter.judge(context))); }};
     };
 
     void use_provider(const FilterFactoryContext& context, const config::Setting& source) {

@@ -80,10 +80,9 @@ private:
                 key << Digits{hash.word(0), 16} << Digits{hash.word(1), 16};
                 const auto command = std::to_array<std::string_view>(
                     {"EVAL", take_in_redis, "1", key.view(), filter.interval_text_, filter.capacity_text_});
-                if (client().send(command, filter.redis_timeout_, *this)) return Step::wait;
+                if (client().send(command, filter.redis_timeout_, *this)) return Wait{};
             }
-            conclude(filter.buckets_->take(bucket, filter.rate_));
-            return Step::done;
+            return conclude(filter.buckets_->take(bucket, filter.rate_));
         }
 
         // The process's own bucket keeps count too, so that it is not full when Redis fails.
@@ -92,15 +91,15 @@ private:
             const std::int64_t most = filter.rate_.capacity() / 1us;
             const std::int64_t debt = is_answered ? reply->integer : 0;
             const Admission own = debt < 0 ? Admission{} : filter.buckets_->take(bucket, filter.rate_);
-            conclude(is_answered ? Admission{debt >= 0, 1us * std::abs(std::clamp(debt, -most, most))} : own);
-            context.go_on();
+            context.go_on(conclude(
+                is_answered ? Admission{debt >= 0, 1us * std::abs(std::clamp(debt, -most, most))} : own));
         }
         void cancel() override { stop_waiting(); }
 
-        void conclude(Admission result) {
+        Step conclude(Admission result) {
             admission = result;
-            result.is_admitted ? filter.count("passed")
-                               : filter.refuse(context, Failure::rate_limited, "limited");
+            if (result.is_admitted) return filter.pass();
+            return filter.refuse(context, Failure::rate_limited, "limited");
         }
 
         void stamp(http::Headers& response) override {

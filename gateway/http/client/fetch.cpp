@@ -47,7 +47,7 @@ void Fetch::send(Pools::Reuse reuse) {
 void Fetch::resume() {
     if (link_.has_sent_end()) return;
     const int redos_before = redos_left_;
-    if (!request_.body.empty()) std::ignore = link_.body(request_.body);
+    if (!request_.body.empty()) std::ignore = link_.body({request_.body});
     if (redos_left_ == redos_before) link_.end();
 }
 

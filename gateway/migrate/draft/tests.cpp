@@ -26,7 +26,7 @@ std::vector<std::string> paths_to_try(const routing::Matcher& matcher) {
 
 // Nothing unless the request, with what the route's conditions ask for, goes to the route.
 std::optional<Toml> test_of(const DraftRoute& route, const routing::Request& request,
-                            const setup::Stage& stage) {
+                            const setup::DryRunContext& context) {
     const DraftRoute::Example& example = route.example;
     const std::string host = request.host.empty() ? example.host : std::string{request.host};
     const std::string url =
@@ -44,7 +44,7 @@ std::optional<Toml> test_of(const DraftRoute& route, const routing::Request& req
         test_request->client = *client;
         test.set("client", Toml::text(example.client));
     }
-    const setup::DryRun dry_run{stage, *test_request};
+    const setup::DryRun dry_run{context, *test_request};
     if (dry_run.choice().route == nullptr || dry_run.choice().route->name() != route.name)
         return std::nullopt;
 
@@ -62,7 +62,8 @@ std::optional<Toml> test_of(const DraftRoute& route, const routing::Request& req
 }  // namespace
 
 void write_tests(Draft& draft, const setup::Configuration& loaded) {
-    const setup::Stage stage{loaded, *setup::assemble(loaded, {}).snapshot, loaded.route_config.plan};
+    const setup::DryRunContext context{loaded, *setup::assemble(loaded, {}).snapshot,
+                                       loaded.route_config.plan};
     std::map<std::string, const route::Route*> by_name;
     for (const auto& route : loaded.route_config.routes->all) by_name[route->name()] = route.get();
 
@@ -70,7 +71,7 @@ void write_tests(Draft& draft, const setup::Configuration& loaded) {
         if (route.role != DraftRoute::Role::written) continue;
         const route::Route& as_loaded = *by_name.at(route.name);
         const auto becomes_a_test = [&](const route::ImaginedRequest& request) {
-            const auto test = test_of(route, request.get(), stage);
+            const auto test = test_of(route, request.get(), context);
             if (test) draft.root.items("tests").add(*test);
             return test.has_value();
         };

@@ -11,6 +11,7 @@ namespace gatehouse::plugin {
 namespace {
 
 using filters::Body;
+using filters::Step;
 
 Failure failure_for(gh_status status, const Hook& hook) {
     switch (status) {
@@ -80,8 +81,8 @@ private:
         hook_ = &hooks::on_request;
         is_turned_away_ = true;
         Effects effects{.skips_response = true};
-        conclude(effects, {Job::Outcome::overloaded, "too many of its calls of on_end are unfinished"});
-        return Step::done;
+        return conclude(effects,
+                        {Job::Outcome::overloaded, "too many of its calls of on_end are unfinished"});
     }
     bool watches_response() const override { return plugin_->has(hooks::on_response) && !skips_response_; }
     Step on_response() override { return begin(hooks::on_response); }
@@ -105,23 +106,20 @@ private:
     }
 
     Step begin(const Hook& hook) {
-        if (!plugin_->has(hook)) return Step::done;
+        if (!plugin_->has(hook)) return filters::Pass{};
         hook_ = &hook;
         if (!is_at_home()) {
             remote_call_ = std::make_shared<RemoteHookCall>(plugin_, placement_, home_, context_.messages);
             remote_call_->start(hook, *this);
-            return Step::wait;
+            return filters::Wait{};
         }
         job_.reset();
         hook_context_.emplace(context_.messages, *plugin_, hook,
                               static_cast<RequestContext::BodySource&>(*this));
-        job_.emplace(home_, order_for(hook, *hook_context_), [this] {
-            conclude(hook_context_->effects(), job_->take_outcome());
-            context_.go_on();
-        });
-        if (!job_->run()) return Step::wait;
-        if (!has_ended_) conclude(hook_context_->effects(), job_->take_outcome());
-        return Step::done;
+        job_.emplace(home_, order_for(hook, *hook_context_),
+                     [this] { context_.go_on(conclude(hook_context_->effects(), job_->take_outcome())); });
+        if (!job_->run() || has_ended_) return filters::Wait{};
+        return conclude(hook_context_->effects(), job_->take_outcome());
     }
 
     bool run_without_parking(const Hook& hook, HookContext& context) {
@@ -135,11 +133,10 @@ private:
     void on_return(const filters::Messages& changed, Effects effects, Job::Outcome outcome) override {
         remote_call_ = nullptr;
         context_.messages.copy_changes_from(changed);
-        conclude(effects, std::move(outcome));
-        context_.go_on();
+        context_.go_on(conclude(effects, std::move(outcome)));
     }
 
-    void conclude(Effects& effects, Job::Outcome outcome) {
+    Step conclude(Effects& effects, Job::Outcome outcome) {
         body().stop_collecting();
         const bool is_answered = effects.answer.has_value();
         if (outcome.status == GH_OK && kind_ == PluginFilter::Kind::handler && !is_answered)
@@ -148,22 +145,17 @@ private:
             const bool is_refusal = outcome.status == GH_UNAUTHENTICATED || outcome.status == GH_FORBIDDEN ||
                                     outcome.status == Job::Outcome::crowded_out;
             if (!is_refusal) log_failure(*plugin_, *hook_, context_.messages, outcome);
-            if (is_refusal || !plugin_->is_skipped_on_failure || kind_ == PluginFilter::Kind::handler) {
-                context_.failure = failure_for(outcome.status, *hook_);
-                return;
-            }
+            if (is_refusal || !plugin_->is_skipped_on_failure || kind_ == PluginFilter::Kind::handler)
+                return failure_for(outcome.status, *hook_);
         }
-        if (!apply(effects)) context_.failure = Failure::plugin_failed;
+        skips_response_ = effects.skips_response;
+        if (effects.derives_from_caller) context_.messages.note_identified();
+        if (effects.answer && is_about_request()) return filters::Answer{std::move(*effects.answer)};
+        if (!change_body(effects)) return Failure::plugin_failed;
+        return filters::Pass{std::move(effects.service)};
     }
 
-    bool apply(Effects& effects) {
-        skips_response_ = effects.skips_response;
-        context_.is_identified = context_.is_identified || effects.derives_from_caller;
-        if (effects.service) context_.service = std::move(effects.service);
-        if (effects.answer && is_about_request()) {
-            context_.answer = std::move(effects.answer);
-            return true;
-        }
+    bool change_body(Effects& effects) {
         if (effects.answer) body().hold(Body::Kind::absent);
         if (auto& content = effects.answer ? effects.answer : effects.body;
             content && !body().replace(std::move(*content)))
@@ -240,7 +232,7 @@ void PluginFilter::use(std::shared_ptr<const Plugin> plugin) {
 }
 
 std::unique_ptr<filters::StreamFilter> PluginFilter::create_stream(filters::FilterContext& context) const {
-    context.is_identified = context.is_identified || is_guard();
+    if (is_guard()) context.messages.note_identified();
     return std::make_unique<PluginStream>(plugin_, context, kind_);
 }
 

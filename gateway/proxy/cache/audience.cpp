@@ -87,7 +87,7 @@ filters::Audience audience_of(const http::RequestHead& to_backend, const route::
                               const route::RequestEdits& edits, const filters::FilterState& filtered,
                               const route::Request& request) {
     const filters::Messages& messages = filtered.messages;
-    bool is_personal = filtered.is_identified || request.peer.has_connection_login() ||
+    bool is_personal = messages.is_identified || request.peer.has_connection_login() ||
                        !messages.request.variables.empty() || passes_on_a_secret(request, to_backend);
 
     AudienceText text{to_backend, messages.trace};

@@ -18,9 +18,10 @@ std::string conditions_of(const routing::Matcher& matcher) {
     return all;
 }
 
-std::string name_of_winner(const ImaginedRequest& request, const Route& aim, const setup::Stage& stage) {
-    const Route* route = request.winner(*stage.snapshot.routes, aim.matcher);
-    if (const auto automatic = stage.automatic_rival(request.get(), route))
+std::string name_of_winner(const ImaginedRequest& request, const Route& aim,
+                           const setup::DryRunContext& context) {
+    const Route* route = request.winner(*context.snapshot.routes, aim.matcher);
+    if (const auto automatic = context.automatic_rival(request.get(), route))
         return automatic->all.front()->name();
     if (const auto* const claim = route == nullptr ? nullptr : route->target->claim())
         route = claim->routes ? request.winner(*claim->routes, aim.matcher) : nullptr;
@@ -29,12 +30,13 @@ std::string name_of_winner(const ImaginedRequest& request, const Route& aim, con
 
 class MoveFinder {
 public:
-    MoveFinder(const setup::Stage& before, const setup::Stage& after) : before_{before}, after_{after} {}
+    MoveFinder(const setup::DryRunContext& before, const setup::DryRunContext& after)
+        : before_{before}, after_{after} {}
 
     Moves find() {
         std::map<std::string, std::vector<const Route*>> by_conditions;
-        for (const setup::Stage* const stage : {&before_, &after_})
-            stage->snapshot.routes->for_each(
+        for (const setup::DryRunContext* const context : {&before_, &after_})
+            context->snapshot.routes->for_each(
                 [&](const Route& route) { by_conditions[conditions_of(route.matcher)].push_back(&route); });
         for (const auto& [conditions, routes] : by_conditions) {
             if (routes.size() > 1) continue;
@@ -80,8 +82,8 @@ private:
         });
     }
 
-    const setup::Stage& before_;
-    const setup::Stage& after_;
+    const setup::DryRunContext& before_;
+    const setup::DryRunContext& after_;
     std::map<std::pair<std::string, std::string>, std::string> examples_;
     TimePoint deadline_ = std::chrono::steady_clock::now() + longest_search;
 };
@@ -89,7 +91,7 @@ private:
 }  // namespace
 
 Moves moves_between(const Inspection& before, const Inspection& after) {
-    return MoveFinder{*before.stage, *after.stage}.find();
+    return MoveFinder{*before.dry_run_context, *after.dry_run_context}.find();
 }
 
 }  // namespace gatehouse::review

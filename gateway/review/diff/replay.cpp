@@ -87,8 +87,8 @@ private:
 
 }  // namespace
 
-Replay replay(std::istream& log, const std::string& host, const setup::Stage& before,
-              const setup::Stage& after, const std::function<void(std::size_t)>& on_progress) {
+Replay replay(std::istream& log, const std::string& host, const setup::DryRunContext& before,
+              const setup::DryRunContext& after, const std::function<void(std::size_t)>& on_progress) {
     Tabulator tabulator;
     std::vector<char> buffer(longest_line);
     for (std::size_t number = 1; const auto line = next_line(log, buffer); ++number) {

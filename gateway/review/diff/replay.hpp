@@ -39,7 +39,7 @@ struct Replay {
 };
 
 // It holds one line at a time. `host` is for lines without one. `on_progress` gets the count of lines so far.
-Replay replay(std::istream& log, const std::string& host, const setup::Stage& before,
-              const setup::Stage& after, const std::function<void(std::size_t lines)>& on_progress);
+Replay replay(std::istream& log, const std::string& host, const setup::DryRunContext& before,
+              const setup::DryRunContext& after, const std::function<void(std::size_t lines)>& on_progress);
 
 }  // namespace gatehouse::review

@@ -19,7 +19,7 @@ class Explainer {
 public:
     Explainer(Inspection& configuration, const setup::TestRequest& test_request)
         : configuration_{configuration},
-          dry_run_{*configuration.stage, test_request},
+          dry_run_{*configuration.dry_run_context, test_request},
           route_{dry_run_.choice().route} {
         if (route_ == nullptr) return;
         table_ = dry_run_.is_automatic()

@@ -47,49 +47,39 @@ public:
     using StreamFilterOf::StreamFilterOf;
 
 private:
-    Step on_request() override {
+    filters::Step on_request() override {
         filters::Messages& messages = context.messages;
         const auto edited = filter.edits_.apply({messages.request, *context.pattern}, messages.arena());
         auto path = edited ? file_path_of(edited->path, messages.arena()) : std::nullopt;
-        if (!path) {
-            context.failure = Failure::no_file;
-            return Step::done;
-        }
+        if (!path) return Failure::no_file;
         work_->path = std::move(*path);
         // The client knows nothing of a folder that only a rewrite names.
         const bool ends_with_slash = messages.head.path.ends_with('/') || edited->path.ends_with('/');
         const auto find = [settings = filter.settings_, ends_with_slash](DiskWork& work) {
             work.find(*settings, ends_with_slash);
         };
-        if (hand_over(find, [this] { on_found(); })) return Step::wait;
-        context.failure = Failure::threads_full;
-        return Step::done;
+        if (hand_over(find, [this] { context.go_on(on_found()); })) return filters::Wait{};
+        return Failure::threads_full;
     }
 
-    void on_found() {
+    filters::Step on_found() {
         const auto& file = work_->file;
         is_counted_ = file && file->descriptor;
-        if (is_counted_ && ++filter.open_files_ > most_open_files) {
-            context.failure = Failure::threads_full;
-        } else if (!file) {
-            context.failure = file.error();
-        } else if (work_->lacks_slash) {
-            redirect_to_folder();
-        } else {
-            context.source = this;
-        }
-        context.go_on();
+        if (is_counted_ && ++filter.open_files_ > most_open_files) return Failure::threads_full;
+        if (!file) return file.error();
+        if (work_->lacks_slash) return redirect_to_folder();
+        return static_cast<ResponseSource*>(this);
     }
 
     // A relative target is right behind any prefix, and can name no other host.
-    void redirect_to_folder() {
+    filters::Answer redirect_to_folder() {
         const http::RequestHead& request = context.messages.head;
         http::ResponseHead& response = context.messages.response;
         response.status = 308;
         response.headers.add(http::Token::location,
                              response.headers.arena().join(
                                  {".", request.path.substr(request.path.rfind('/')), "/", request.query}));
-        context.answer = "";
+        return {};
     }
 
     http::ResponseHead response_head() override {

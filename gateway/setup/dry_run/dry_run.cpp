@@ -14,11 +14,12 @@ constexpr std::size_t most_recent_automatic_routes = 2000;
 
 }  // namespace
 
-Stage::Stage(const Configuration& main, route::Snapshot assembled, const discovery::Plan& plan)
+DryRunContext::DryRunContext(const Configuration& main, route::Snapshot assembled,
+                             const discovery::Plan& plan)
     : listeners{main.listeners}, snapshot{std::move(assembled)}, automatic_{plan.automatic} {}
 
-std::shared_ptr<const route::Routes> Stage::automatic_rival(const routing::Request& request,
-                                                            const route::Route* written) const {
+std::shared_ptr<const route::Routes> DryRunContext::automatic_rival(const routing::Request& request,
+                                                                    const route::Route* written) const {
     const std::optional<route::AutomaticRoutes>& automatic = snapshot.routes->automatic;
     if (!automatic || (written != nullptr && written->matcher.priority > automatic->model.matcher.priority))
         return nullptr;
@@ -29,7 +30,7 @@ std::shared_ptr<const route::Routes> Stage::automatic_rival(const routing::Reque
     return both.candidates(request).front().route == 0 ? rival : nullptr;
 }
 
-std::shared_ptr<const route::Routes> Stage::automatic_route_for(const routing::Path& path) const {
+std::shared_ptr<const route::Routes> DryRunContext::automatic_route_for(const routing::Path& path) const {
     const std::optional<route::AutomaticRoutes>& automatic = snapshot.routes->automatic;
     Arena arena;
     const std::size_t place =
@@ -48,25 +49,25 @@ std::shared_ptr<const route::Routes> Stage::automatic_route_for(const routing::P
     return entry->second;
 }
 
-DryRun::DryRun(const Stage& stage, const TestRequest& test_request)
-    : routes_{*stage.snapshot.routes},
-      listener_{test_request.listener_among(stage.listeners)},
+DryRun::DryRun(const DryRunContext& context, const TestRequest& test_request)
+    : routes_{*context.snapshot.routes},
+      listener_{test_request.listener_among(context.listeners)},
       peer_{.address = test_request.client,
             .listener_config = {listener_ == nullptr ? 0 : listener_->id},
             .is_secure =
                 listener_ == nullptr ? test_request.is_secure.value_or(false) : listener_->is_secure()},
-      request_{stage.snapshot, peer_, {}} {
+      request_{context.snapshot, peer_, {}} {
     accept(test_request);
     route::Dispatch decision = dispatch(request_, routes_);
     if (auto* const response = std::get_if<route::LocalReply>(&decision)) action_ = std::move(*response);
     if (const auto* const choice = std::get_if<route::RouteMatch>(&decision)) choice_ = *choice;
     if (const auto* const failure = std::get_if<Failure>(&decision)) action_ = *failure;
 
-    if (routes_.automatic) consider_automatic_route(stage);
+    if (routes_.automatic) consider_automatic_route(context);
     if (choice_.route != nullptr) serve();
 }
 
-void DryRun::consider_automatic_route(const Stage& stage) {
+void DryRun::consider_automatic_route(const DryRunContext& context) {
     const bool lacks_route = failure() == Failure::no_route || failure() == Failure::method_not_allowed;
     if (choice_.route == nullptr && !lacks_route) return;
     const routing::Request& request = request_.for_routing;
@@ -74,7 +75,7 @@ void DryRun::consider_automatic_route(const Stage& stage) {
     const auto match = routes_.table.find(request);
     const route::Route* const chosen = choice_.claim == nullptr ? choice_.route : choice_.claim;
     automatic_ =
-        stage.automatic_rival(request, lacks_route && match ? routes_.all[match->route].get() : chosen);
+        context.automatic_rival(request, lacks_route && match ? routes_.all[match->route].get() : chosen);
     if (!automatic_) return;
     choice_ = *automatic_->find(request);
     const auto objection = objection_to(choice_, request_, routes_);

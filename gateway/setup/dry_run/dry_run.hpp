@@ -10,10 +10,10 @@
 namespace gatehouse::setup {
 
 // Routes as they would serve. Every service that [auto_routes] admits is taken to be in the registry.
-class Stage : Pinned {
+class DryRunContext : Pinned {
 public:
     // `main` outlives it.
-    Stage(const Configuration& main, route::Snapshot assembled, const discovery::Plan& plan);
+    DryRunContext(const Configuration& main, route::Snapshot assembled, const discovery::Plan& plan);
 
     // The automatic route that takes the request from `written`, which is the best of the main file's routes
     // and claims, or null. It is in a table of its own. Null if there is none.
@@ -32,8 +32,8 @@ private:
 
 class DryRun : Pinned {
 public:
-    // `stage` outlives it.
-    DryRun(const Stage& stage, const TestRequest& test_request);
+    // `context` outlives it.
+    DryRun(const DryRunContext& context, const TestRequest& test_request);
 
     const route::Request& request() const { return request_; }
     const route::Routes& routes() const { return routes_; }
@@ -56,7 +56,7 @@ public:
 
 private:
     void accept(const TestRequest& test_request);
-    void consider_automatic_route(const Stage& stage);
+    void consider_automatic_route(const DryRunContext& context);
     void serve();
 
     const route::Routes& routes_;

@@ -112,9 +112,9 @@ RouteTests::RouteTests(config::Section& root, const std::vector<ListenerSettings
     }
 }
 
-void RouteTests::run(const Stage& stage, const std::string& scope, const Blame& blame) const {
+void RouteTests::run(const DryRunContext& context, const std::string& scope, const Blame& blame) const {
     for (const Test& test : tests_) {
-        const DryRun dry_run{stage, test.test_request};
+        const DryRun dry_run{context, test.test_request};
         // Nothing is served there, and that has been reported.
         if (dry_run.failure() == Failure::app_refused) continue;
         const Finding finding{dry_run, scope, blame};

@@ -16,7 +16,7 @@ public:
     }
 
     // Reports each expectation that is not met as an error, at its place. An app's names start with `scope`.
-    void run(const Stage& stage, const std::string& scope, const Blame& blame) const;
+    void run(const DryRunContext& context, const std::string& scope, const Blame& blame) const;
 
 private:
     struct Test {

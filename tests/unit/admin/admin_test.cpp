@@ -33,8 +33,8 @@ TEST_CASE("every failure has a place in a meter, and the client's own are told a
 }
 
 TEST_CASE("what is recent leaves out what came before the first sample, and what is over ten seconds old") {
-    const route::Snapshot snapshot{.routes = std::make_shared<route::Routes>(),
-                                   .unrouted = std::make_shared<Meter>(Meter::Labels{})};
+    const route::Snapshot snapshot{{.unrouted = std::make_shared<Meter>(Meter::Labels{})},
+                                   std::make_shared<route::Routes>()};
     Recent recent;
     record(*snapshot.unrouted, 1000, 1ms);
     for (int second = 0; second <= 700; ++second) {

@@ -149,7 +149,7 @@ std::string written(const ResponseHead& head, Writer::Request request, bool keep
     ByteQueue out;
     Writer writer;
     const bool is_kept = writer.response_head(out, head, request, keep_alive);
-    if (head.has_body) writer.body(out, "0123456789");
+    if (head.has_body) writer.body(out, {"0123456789"});
     writer.end(out, headers_of({{"t", "1"}}));
     return take_all(out) + (is_kept ? "" : "<close>");
 }

@@ -9,6 +9,9 @@
 
 namespace gatehouse::http {
 
+// In every unit test but the one about breaches.
+inline const bool are_breaches_fatal = StreamLink::is_breach_fatal = true;
+
 // Writes down what it is given: body bytes as they are, and everything else in angle brackets.
 struct RecordingSink final : RequestSink {
     Flow head(RequestHead& /*head*/) override { return note("<head>"); }

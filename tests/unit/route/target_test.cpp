@@ -10,7 +10,7 @@ namespace {
 template <typename Kind, typename... Arguments>
 Route route_to(const char* settings, const Arguments&... arguments) {
     config::TomlText file{settings};
-    return {.target = std::make_shared<Kind>(file.root, arguments...)};
+    return Route{{}, std::make_shared<Kind>(file.root, arguments...)};
 }
 
 const routing::Template::HasCapture no_captures = [](std::string_view /*name*/) { return false; };
@@ -53,9 +53,11 @@ TEST_CASE(
     const auto make = [&](const char* name, filters::Filter::Role role) {
         return std::make_shared<NamedFilter>(name, file.root, role);
     };
-    const Route claim{.filters = {make("a", other)}};
-    const Route route{.filters = {make("g", guard), make("z", encoding), claim.filters[0], make("b", other),
-                                  make("o", cors)}};
+    const Route claim{{}, nullptr, {make("a", other)}};
+    const Route route{
+        {},
+        nullptr,
+        {make("g", guard), make("z", encoding), claim.filters[0], make("b", other), make("o", cors)}};
     std::string order;
     for (const auto* const filter : RouteMatch{&route, nullptr, &claim}.ordered_filters())
         order += filter->name;
