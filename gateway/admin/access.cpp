@@ -45,8 +45,10 @@ bool Access::admits(const Credentials& credentials) const {
 
 Access parse_access(config::Section& admin) {
     Access access;
-    if (const auto allow = admin.find("allow")) access.allow = net::parse_networks(*allow);
-    if (const auto password = admin.find("password")) access.password = password->parsed(parse_password);
+    if (const auto allow = admin.find({"allow", "The addresses and networks that may connect"}))
+        access.allow = net::parse_networks(*allow);
+    if (const auto password = admin.find({"password", "The password that is asked for, with any user name"}))
+        access.password = password->parsed(parse_password);
     return access;
 }
 

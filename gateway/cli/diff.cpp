@@ -36,7 +36,7 @@ std::vector<std::string> caveats_for(const review::Inspection& before, const rev
     for (const review::Inspection* const each : {&before, &after}) {
         if (each->plan.automatic)
             caveats.insert("the registry is taken to list every service that [auto_routes] admits");
-        each->context->snapshot.routes->for_each([&](const route::Route& route) {
+        each->dry_run_context->snapshot.routes->for_each([&](const route::Route& route) {
             if (!route.matcher.conditions.empty() || !route.matcher.listeners.empty())
                 caveats.insert(
                     "a log has no headers or listeners, and may lack query values, so routes that "

@@ -31,6 +31,8 @@ public:
     // The value that holds, written or not, in one spelling for each meaning. Nothing if the key is idle.
     virtual void on_effect(const std::string& name, std::optional<std::string> value) = 0;
 
+    virtual void on_description(const std::string& /*table*/, std::string_view /*key*/,
+                                std::string_view /*description*/) {}
     virtual void on_required(const std::string& /*table*/, std::string_view /*key*/) {}
     // The table's keys are names that the user chooses.
     virtual void on_names(const std::string& /*table*/, std::string_view /*example*/) {}

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace gatehouse::config {
 
@@ -14,41 +15,58 @@ Section::Section(std::shared_ptr<const Value> table, std::string name, Diagnosti
     owned_ = std::move(table);
 }
 
-std::optional<Setting> Section::find(std::string_view key) {
-    known_keys_.emplace_back(key);
-    const Value* const value = is_table() ? table_->find(key) : nullptr;
-    if (Observer* const observer = observer_of(*table_)) observer->on_key(name_, key, value);
+Section::Section(Section&& other) noexcept
+    : owned_{std::move(other.owned_)},
+      table_{other.table_},
+      name_{std::move(other.name_)},
+      diagnostics_{other.diagnostics_},
+      known_keys_{std::move(other.known_keys_)},
+      unknown_keys_{std::exchange(other.unknown_keys_, UnknownKeys::settled)} {}
+
+Section::~Section() {
+    if (unknown_keys_ == UnknownKeys::to_report) reject_unknown_keys();
+}
+
+std::optional<Setting> Section::find(Declaration key) {
+    known_keys_.emplace_back(key.name);
+    if (!key.description.empty() && unknown_keys_ == UnknownKeys::not_ours)
+        unknown_keys_ = UnknownKeys::to_report;
+    const Value* const value = is_table() ? table_->find(key.name) : nullptr;
+    if (Observer* const observer = observer_of(*table_)) {
+        observer->on_key(name_, key.name, value);
+        if (!key.description.empty()) observer->on_description(name_, key.name, key.description);
+    }
     if (value == nullptr) return std::nullopt;
     return Setting{*value, name_, value->key, *diagnostics_};
 }
 
-std::optional<Setting> Section::find_unless_false(std::string_view key) {
+std::optional<Setting> Section::find_unless_false(Declaration key) {
     auto setting = find(key);
-    if (!setting) note_default(key, false);
+    if (!setting) note_default(key.name, false);
     return setting && setting->is_false() ? std::nullopt : setting;
 }
 
-std::optional<Setting> Section::require(std::string_view key, std::string_view example) {
+std::optional<Setting> Section::require(Declaration key, std::string_view example) {
     auto setting = find(key);
-    if (Observer* const observer = observer_of(*table_)) observer->on_required(name_, key);
-    if (!setting) error(fmt::format(R"(needs "{0}", such as {0} = {1})", key, example));
+    if (Observer* const observer = observer_of(*table_)) observer->on_required(name_, key.name);
+    if (!setting) error(fmt::format(R"(needs "{0}", such as {0} = {1})", key.name, example));
     return setting;
 }
 
-Section Section::section(std::string_view key) {
+Section Section::section(Declaration key) {
     if (const auto setting = find(key)) return setting->section();
     const Value empty{.position = table_->position, .key_position = table_->key_position};
-    std::string name = dotted(name_, key);
+    std::string name = dotted(name_, key.name);
     if (Observer* const observer = observer_of(empty)) observer->on_read(name, empty, {Type::Kind::table});
     return {std::make_shared<const Value>(empty), std::move(name), *diagnostics_};
 }
 
-std::optional<Section> Section::section_unless_false(std::string_view key) {
+std::optional<Section> Section::section_unless_false(Declaration key) {
     const auto setting = find(key);
     return setting && setting->is_false() ? std::nullopt : std::optional{section(key)};
 }
 
-std::vector<Setting> Section::items(std::string_view key) {
+std::vector<Setting> Section::items(Declaration key) {
     const auto setting = find(key);
     return setting ? setting->items() : std::vector<Setting>{};
 }
@@ -64,9 +82,9 @@ std::vector<Setting> Section::entries(std::string_view example) const {
     return entries;
 }
 
-std::optional<Setting> Section::one_of(const std::vector<std::string>& keys) {
+std::optional<Setting> Section::one_of(const std::vector<Declaration>& keys) {
     std::optional<Setting> chosen;
-    for (const std::string& key : keys) {
+    for (const Declaration& key : keys) {
         auto setting = find(key);
         if (setting && chosen) setting->error(fmt::format(R"(cannot go with "{}"; keep one)", chosen->key()));
         if (!chosen) chosen = std::move(setting);
@@ -80,7 +98,8 @@ void Section::note_idle(const std::vector<std::string>& keys) const {
     for (const std::string& key : keys) observer->on_effect(dotted(name_, key), std::nullopt);
 }
 
-bool Section::reject_unknown_keys() const {
+bool Section::reject_unknown_keys() {
+    unknown_keys_ = UnknownKeys::settled;
     if (!is_table()) return false;
     bool found = false;
     for (const Value& entry : table_->children) {

@@ -16,19 +16,23 @@ const std::map<std::string, RegistryPlan (*)(const std::string&, config::Section
     };
 
 // Each is a key of [services.NAME]. A service with none of them is found in a registry.
-const std::map<std::string, void (*)(const config::Setting&, ServicePlan&)> source_keys{
-    {"servers",
+struct SourceKey {
+    config::Declaration key;
+    void (*read)(const config::Setting&, ServicePlan&);
+};
+const std::vector<SourceKey> source_keys{
+    {{"servers", "The servers, written out"},
      [](const config::Setting& servers, ServicePlan& plan) {
          plan.written_servers = parse_servers(servers);
          plan.source = plan_static_source(plan.written_servers);
          plan.is_fixed = true;
      }},
-    {"file",
+    {{"file", "A file that lists the servers, and is watched"},
      [](const config::Setting& file, ServicePlan& plan) {
          plan.source = plan_file_source(file);
          plan.source_name = file.path().value_or("");
      }},
-    {"dns",
+    {{"dns", "A DNS name with a port, or the name of SRV records"},
      [](const config::Setting& name, ServicePlan& plan) {
          plan.source = plan_dns_source(name);
          const auto server = net::HostPort::parse(name.text().value_or(""), 0);
@@ -44,14 +48,13 @@ Catalog::Catalog(config::Section& root, config::Section defaults, Dependencies d
       plugins_{dependencies.plugins},
       scope_{std::move(dependencies.scope)} {
     plan_.default_settings = upstream::parse_service_settings(defaults, lower_case(gateway_.zone), plugins_);
-    defaults.reject_unknown_keys();
     if (dependencies.main == nullptr) {
-        read_registries(root.section("discovery"));
+        read_registries(root.section({"discovery", "The registries, by name"}));
     } else {
         plan_.registries = dependencies.main->registries;
         plan_.default_registry = dependencies.main->default_registry;
     }
-    for (const config::Setting& entry : root.section("services").entries())
+    for (const config::Setting& entry : root.section({"services", "The services, by name"}).entries())
         read_service(entry, defaults.value());
 }
 
@@ -63,17 +66,21 @@ void Catalog::read_registries(const config::Section& registries) {
         RegistryPlan& plan = plan_.registries[entry.key()];
 
         bool is_default = entries.size() == 1;
-        if (section.find("default")) section.read("default", is_default);
+        if (section.find({"default", "Services that name no source are looked up here"}))
+            section.read("default", is_default);
         if (is_default && !plan_.default_registry.empty())
             section.error("cannot be the default as well as " + plan_.default_registry);
         if (is_default) plan_.default_registry = entry.key();
 
         const bool name_is_type = registry_types.contains(entry.key());
-        const auto type = name_is_type ? section.find("type") : section.require("type", R"("eureka")");
+        const config::Declaration type_key{"type", "The kind of registry, unless its name says it"};
+        const auto type = name_is_type ? section.find(type_key) : section.require(type_key, R"("eureka")");
         const auto index = type ? type->index_among(types) : std::nullopt;
-        if (!index && (type || !name_is_type)) continue;
+        if (!index && (type || !name_is_type)) {
+            section.ignore_other_keys();
+            continue;
+        }
         plan = registry_types.at(index ? types[*index] : entry.key())(entry.key(), section, gateway_);
-        section.reject_unknown_keys();
     }
 }
 
@@ -84,14 +91,17 @@ void Catalog::read_service(const config::Setting& entry, const config::Value& de
     if (const auto key = entry.section().find("hash_key"); key && !plan.settings.rule.needs_key)
         key->warning(R"(has no effect without balance = "hash")");
 
-    std::vector<std::string> keys = config::names_in(source_keys);
-    keys.emplace_back("discovery");
+    std::vector<config::Declaration> keys;
+    for (const SourceKey& each : source_keys) keys.push_back(each.key);
+    std::ranges::sort(keys, {}, &config::Declaration::name);
+    keys.emplace_back("discovery", "The registry or plugin that lists the servers");
     const auto source = section.one_of(keys);
-    const auto name_there = section.find("name");
-    section.reject_unknown_keys();
+    const auto name_there = section.find({"name", "The service's name in its registry"});
 
     if (source && source->key() != "discovery") {
-        source_keys.at(source->key())(*source, plan);
+        for (const auto& [key, read] : source_keys) {
+            if (key.name == source->key()) read(*source, plan);
+        }
         if (name_there) name_there->error("only a service from a registry has a name there; remove it");
         return;
     }
@@ -107,10 +117,9 @@ void Catalog::read_service(const config::Setting& entry, const config::Value& de
 }
 
 void Catalog::read_plugin_source(ServicePlan& plan, config::Section section, const std::string& service) {
-    const auto name = section.require("plugin", R"("my-list")");
+    const auto name = section.require({"plugin", "The plugin that lists the servers"}, R"("my-list")");
     Duration refresh = 5s;
-    section.read("refresh", refresh, 10ms);
-    section.reject_unknown_keys();
+    section.read({"refresh", "How often the plugin is asked"}, refresh, 10ms);
     if (name) plan.source = plugins_.source(*name, service, refresh);
 }
 
@@ -163,9 +172,10 @@ std::shared_ptr<upstream::ServerSet> Catalog::server_set_for(const http::Url& ur
 
 void Catalog::read_auto_routes(config::Section& section) {
     AutomaticPlan& plan = plan_.automatic.emplace();
-    if (const auto include = section.require("include", R"(["*"])"))
+    if (const auto include =
+            section.require({"include", "The services that get a route, with wildcards"}, R"(["*"])"))
         plan.include = Wildcards::parse(include->at_least_one_item());
-    plan.exclude = Wildcards::parse(section.items("exclude"));
+    plan.exclude = Wildcards::parse(section.items({"exclude", "The services that get none, with wildcards"}));
     plan.own_name = lower_case(gateway_.name);
     if (plan_.registries.empty()) section.error("needs a [discovery] registry to find services in");
 }

@@ -12,8 +12,7 @@ namespace {
 Listing parse_server_file(const config::Document& document) {
     if (!document.is_readable()) return {};
     config::Section root = document.root();
-    const auto servers = root.require("servers", R"(["10.0.0.1:8080"])");
-    root.reject_unknown_keys();
+    const auto servers = root.require({"servers", "The service's servers"}, R"(["10.0.0.1:8080"])");
     return servers ? parse_servers(*servers) : Listing{};
 }
 

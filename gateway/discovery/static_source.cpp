@@ -21,13 +21,14 @@ std::optional<upstream::ListedServer> parse_server(const config::Setting& item) 
     std::optional<config::Setting> address = item;
     if (item.is(config::Value::Kind::table)) {
         config::Section section = item.section();
-        address = section.require("address", R"("10.0.0.1:8080")");
-        section.read("weight", instance.weight, {1, upstream::ListedServer::max_weight});
-        instance.metadata = upstream::parse_metadata(section.section("metadata"));
+        address = section.require({"address", "The server's host and port"}, R"("10.0.0.1:8080")");
+        section.read({"weight", "The server's share of the requests"}, instance.weight,
+                     {1, upstream::ListedServer::max_weight});
+        instance.metadata = upstream::parse_metadata(
+            section.section({"metadata", "What subsets and splits select servers by"}));
         if (instance.metadata.contains("zone")) instance.zone = instance.metadata["zone"];
-        section.read("zone", instance.zone);
+        section.read({"zone", "The zone that the server is in"}, instance.zone);
         instance.zone = lower_case(instance.zone);
-        section.reject_unknown_keys();
     }
     const auto endpoint = address ? address->parsed_quoting(upstream::parse_server_address) : std::nullopt;
     if (!endpoint) return std::nullopt;

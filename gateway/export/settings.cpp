@@ -5,12 +5,14 @@
 namespace gatehouse::exporting {
 
 std::optional<Settings> parse_export(config::Section& tracing) {
-    const auto setting = tracing.find_unless_false("export");
+    const auto setting = tracing.find_unless_false({"export", "Sends spans to a collector"});
     if (!setting) return std::nullopt;
     config::Section section = setting->section();
     Settings settings;
-    const auto collector = section.one_of({"otlp", "zipkin"});
-    for (const config::Setting& entry : section.section("headers").entries()) {
+    const auto collector = section.one_of(
+        {{"otlp", "The URL of an OTLP/HTTP collector"}, {"zipkin", "The URL of a Zipkin collector"}});
+    for (const config::Setting& entry :
+         section.section({"headers", "Headers for the collector, such as a token"}).entries()) {
         const auto name = entry.accept(http::parse_editable_name(entry.key()));
         const auto value = entry.parsed(http::parse_field_value);
         if (name && value && !value->empty()) settings.headers.emplace_back(*name, *value);

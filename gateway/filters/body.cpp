@@ -14,7 +14,7 @@ std::string Body::let_pass() {
     ++message_;
     slots_.clear();
     trailers_ = {};
-    is_held_ = is_sink_paused_ = has_source_ended_ = has_ended_ = is_replaced_ = false;
+    is_held_ = is_sink_paused_ = has_source_ended_ = has_ended_ = is_replaced_ = is_broken_ = false;
     return std::exchange(held_, {});
 }
 
@@ -27,13 +27,13 @@ void Body::release(Flow flow) {
 }
 
 void Body::take(const Chunk& chunk) {
-    if (has_source_ended_) return;
+    if (has_source_ended_ || is_broken_) return;
     if (slots_.empty()) return pass_on(chunk, false);
     if (!run_filters(0, chunk, false)) on_filter_failed_();
 }
 
 void Body::end(const http::Headers& trailers) {
-    if (std::exchange(has_source_ended_, true)) return;
+    if (std::exchange(has_source_ended_, true) || is_broken_) return;
     if (!trailers.empty()) trailers_ = trailers.deep_copy();
     if (!run_filters(0, {}, true)) on_filter_failed_();
 }
@@ -45,7 +45,7 @@ void Body::resume() {
 
 // A body that has been replaced is read and dropped, so that its connection can be used again.
 bool Body::wants_more() const {
-    if (is_replaced_) return true;
+    if (is_replaced_ || is_broken_) return is_replaced_;
     if (std::ranges::any_of(slots_, &Slot::is_paused)) return false;
     return is_held_ ? on_collected_ || kind_ == Kind::local : sink_.is_open() && !is_sink_paused_;
 }
@@ -97,12 +97,18 @@ bool Body::run_filters(std::size_t first, std::string_view input, bool is_last) 
     for (std::size_t index = first; index < slots_.size(); ++index) {
         std::string& out = scratch_.at(index % 2);
         out.clear();
-        if (!run(slots_[index], input, is_last, out)) return false;
+        if (!run(slots_[index], input, is_last, out)) return break_off();
         input = out;
         is_last = slots_[index].has_ended;
     }
     pass_on(input, is_last);
     return true;
+}
+
+bool Body::break_off() {
+    slots_.clear();
+    is_broken_ = true;
+    return false;
 }
 
 bool Body::run(Slot& slot, std::string_view input, bool is_last, std::string& out) {

@@ -83,6 +83,8 @@ public:
     bool has_trailers() const { return !trailers_.empty(); }
     // Even if there is nothing for it to filter.
     bool was_offered_a_filter() const { return was_offered_a_filter_; }
+    // A body filter has failed, so no more of it passes, and it does not end.
+    bool is_broken() const { return is_broken_; }
     bool is_replaced() const { return is_replaced_; }
     // Its length is no longer the one that was declared.
     bool is_changed() const { return is_replaced_ || !slots_.empty(); }
@@ -99,6 +101,7 @@ private:
     void resume_source();
     [[nodiscard]] bool run_filters(std::size_t first, std::string_view input, bool is_last);
     [[nodiscard]] bool run(Slot& slot, std::string_view input, bool is_last, std::string& out);
+    bool break_off();
     void pass_on(const Chunk& chunk, bool is_last);
     std::optional<Collected> collected() const;
 
@@ -119,6 +122,7 @@ private:
     bool has_source_ended_ = false;
     bool has_ended_ = false;
     bool is_replaced_ = false;
+    bool is_broken_ = false;
     bool was_offered_a_filter_ = false;
 };
 

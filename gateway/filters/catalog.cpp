@@ -5,7 +5,7 @@
 namespace gatehouse::filters {
 
 Catalog::Catalog(config::Section& root, Dependencies dependencies) : dependencies_{std::move(dependencies)} {
-    for (const config::Setting& entry : root.section("filters").entries())
+    for (const config::Setting& entry : root.section({"filters", "The filters, by name"}).entries())
         filters_[entry.key()] = read(entry);
 }
 
@@ -14,9 +14,12 @@ std::shared_ptr<const Filter> Catalog::read(const config::Setting& entry) const 
     if (std::ranges::count(dependencies_.plugin_names, entry.key()) > 0)
         section.error("has the name of a plugin; routes could not tell them apart");
     const std::vector<std::string> types = config::names_in(filter_types());
-    const auto type = section.require("type", R"("jwt")");
+    const auto type = section.require({"type", "Which filter this is"}, R"("jwt")");
     const auto index = type ? type->index_among(types) : std::nullopt;
-    if (!index) return nullptr;
+    if (!index) {
+        section.ignore_other_keys();
+        return nullptr;
+    }
 
     auto filter = filter_types()
                       .at(types[*index])
@@ -27,7 +30,6 @@ std::shared_ptr<const Filter> Catalog::read(const config::Setting& entry) const 
                              .services = dependencies_.services,
                              .gateway_name = dependencies_.gateway_name,
                              .workers = dependencies_.workers});
-    section.reject_unknown_keys();
     return filter;
 }
 

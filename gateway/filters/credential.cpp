@@ -6,7 +6,7 @@ namespace gatehouse::filters {
 
 CredentialPlace::CredentialPlace(config::Section& section, std::string default_header)
     : key_{http::Key::Kind::header, std::move(default_header)} {
-    const auto from = section.find("from");
+    const auto from = section.find({"from", "The header, cookie or query parameter with the credential"});
     if (!from) {
         section.note_effect("from", [this] { return key_.text(); });
         return;

@@ -6,7 +6,8 @@ namespace gatehouse::filters {
 
 Filter::Filter(std::string own_name, config::Section& section, Role own_role)
     : name{std::move(own_name)}, role{own_role} {
-    for (const config::Setting& item : section.items("except_paths")) {
+    for (const config::Setting& item :
+         section.items({"except_paths", "Patterns of the paths that skip the filter"})) {
         if (auto pattern = item.parsed_literally(routing::Pattern::parse))
             except_paths_.push_back(std::move(*pattern));
     }

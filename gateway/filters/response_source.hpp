@@ -10,15 +10,15 @@ namespace gatehouse::filters {
 class ResponseSource {
 public:
     struct Piece {
-        enum class Kind : std::uint8_t { bytes, end, pending, broken };
+        enum class Kind : std::uint8_t { bytes, last, pending, broken };
         Kind kind;
-        std::string_view bytes;  // Not empty. Valid until the next call.
+        std::string_view bytes;  // Only the last may be empty. Valid until the next call.
 
         // From the front of a body that is in memory.
         static Piece take_from(std::string_view& unsent) {
             const std::string_view front = unsent.substr(0, 32768);
             unsent.remove_prefix(front.size());
-            return {front.empty() ? Kind::end : Kind::bytes, front};
+            return {unsent.empty() ? Kind::last : Kind::bytes, front};
         }
     };
 

@@ -121,7 +121,8 @@ bool FilterChain::conclude_request_step(Step step) {
 
 void FilterChain::on_request_failed(Failure why, bool is_from_handler) {
     messages.response = {};
-    const bool is_refusal = traits_of(why).blame == Blame::client || why == Failure::auth_unavailable;
+    const bool is_refusal = traits_of(why).blame == Blame::client || why == Failure::auth_unavailable ||
+                            request_body_.is_broken();
     if (is_refusal || (why == Failure::plugin_failed && !is_from_handler && !info_.is_falling_back()))
         return refuse(why);
     if (is_from_handler && !messages.head.is_idempotent()) info_.forbids_resending = true;

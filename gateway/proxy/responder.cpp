@@ -19,10 +19,14 @@ void Responder::send_more() {
     for (int pieces = 0; downstream_.is_open(); ++pieces) {
         if (pieces == most_pieces_in_a_turn) return loop_.yield(send_more_);
         const auto [kind, bytes] = source_.next(send_more_);
-        if (kind == Kind::pending || (kind == Kind::bytes && downstream_.body(bytes) == Flow::pause)) return;
-        if (kind == Kind::end) downstream_.end();
-        if (kind != Kind::bytes)
-            downstream_.abort(kind == Kind::end ? Failure::client_closed : Failure::file_unreadable);
+        if (kind == Kind::pending) return;
+        if (kind == Kind::broken) return downstream_.abort(Failure::file_unreadable);
+        const Flow flow = bytes.empty() ? Flow::go : downstream_.body(bytes);
+        if (kind == Kind::last) {
+            downstream_.end();
+            downstream_.abort(Failure::client_closed);
+        }
+        if (flow == Flow::pause) return;
     }
 }
 

@@ -23,12 +23,13 @@ TimePoint start_of(std::uint64_t phase) {
 
 BreakerSettings parse_breaker(config::Section section) {
     BreakerSettings breaker;
-    section.read("min_requests", breaker.min_requests, {1, 1'000'000});
-    section.read("error_percent", breaker.error_percent, {1, 100});
-    section.read("window", breaker.window, 100ms);
-    section.read("open_for", breaker.open_for);
-    section.read("count_rejections", breaker.count_rejections);
-    section.reject_unknown_keys();
+    section.read({"min_requests", "With fewer requests in the window, it stays closed"}, breaker.min_requests,
+                 {1, 1'000'000});
+    section.read({"error_percent", "The share of failures that opens it"}, breaker.error_percent, {1, 100});
+    section.read({"window", "The time over which requests are counted"}, breaker.window, 100ms);
+    section.read({"open_for", "How long it stays open before one request may try"}, breaker.open_for);
+    section.read({"count_rejections", "Counts a full pool or bulkhead as a failure"},
+                 breaker.count_rejections);
     return breaker;
 }
 

@@ -6,9 +6,9 @@ namespace gatehouse::resilience {
 
 BulkheadSettings parse_bulkhead(config::Section section) {
     BulkheadSettings bulkhead;
-    section.read("max_concurrent", bulkhead.max_concurrent, {1, 1'000'000});
-    section.read("queue", bulkhead.queue, {0, 1'000'000});
-    section.reject_unknown_keys();
+    section.read({"max_concurrent", "The most requests that await a response at once"},
+                 bulkhead.max_concurrent, {1, 1'000'000});
+    section.read({"queue", "The most requests that wait for a place"}, bulkhead.queue, {0, 1'000'000});
     return bulkhead;
 }
 

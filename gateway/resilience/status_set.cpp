@@ -2,9 +2,9 @@
 
 namespace gatehouse::resilience {
 
-void StatusSet::read(config::Section& section, std::string_view key) {
+void StatusSet::read(config::Section& section, config::Declaration key) {
     if (const auto setting = section.find(key)) *this = parse(*setting);
-    section.note_effect(key, [this] {
+    section.note_effect(key.name, [this] {
         std::vector<config::RawToml> all;
         for (int hundred = first; hundred < last; hundred += 100) {
             std::vector<config::RawToml> some;

@@ -16,7 +16,7 @@ public:
     // A list of error statuses and classes of them: [429, "5xx"].
     static StatusSet parse(const config::Setting& setting);
     // Replaces it if the key is there.
-    void read(config::Section& section, std::string_view key);
+    void read(config::Section& section, config::Declaration key);
 
     bool has(int status) const { return status >= first && status <= last && members_[index_of(status)]; }
 

@@ -18,21 +18,21 @@ std::optional<std::string> read_body(const config::Setting& source) {
 }  // namespace
 
 Respond::Respond(config::Section section) {
-    section.read("status", status_, {200, 599});
-    if (const auto source = section.one_of({"body", "file"})) {
+    section.read({"status", "The response's status"}, status_, {200, 599});
+    if (const auto source =
+            section.one_of({{"body", "The response's body"}, {"file", "A file with the body"}})) {
         body_ = read_body(*source).value_or("");
         if (!body_.empty() && !http::status_allows_body(status_))
             source->error("a response with this status has no body");
     }
 
-    for (const config::Setting& entry : section.section("headers").entries()) {
+    for (const config::Setting& entry : section.section({"headers", "The response's headers"}).entries()) {
         const auto name = entry.accept(http::parse_editable_name(entry.key()));
         for (const config::Setting& item : entry.items()) {
             if (const auto value = item.parsed(http::parse_field_value); name && value)
                 headers_.emplace_back(*name, *value);
         }
     }
-    section.reject_unknown_keys();
 }
 
 Action Respond::serve(const Serving& serving) const {
@@ -49,17 +49,17 @@ bool Respond::can_stand_in(std::string_view method, bool is_listed, Resending /*
 }
 
 Redirect::Redirect(config::Section section, const routing::Template::HasCapture& has_capture) {
-    if (const auto to = section.require("to", R"("/v2/{**}")")) {
+    if (const auto to =
+            section.require({"to", "The address to redirect to, as a template"}, R"("/v2/{**}")")) {
         if (to->text() == "") to->error("the target is empty");
         auto target = routing::Template::read(*to, routing::Template::Use::url, has_capture);
         if (target) to_ = std::move(*target);
     }
-    if (const auto status = section.find("status")) {
+    if (const auto status = section.find({"status", "The redirect's status"})) {
         status_ = static_cast<int>(status->integer({301, 308}).value_or(status_));
         if (status_ >= 304 && status_ <= 306) status->error("a redirect is 301, 302, 303, 307 or 308");
     }
     section.note_effect("status", [&] { return status_; });
-    section.reject_unknown_keys();
 }
 
 Action Redirect::serve(const Serving& serving) const {

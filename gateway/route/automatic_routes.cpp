@@ -16,13 +16,13 @@ Result<std::string> parse_prefix(std::string_view text) {
 }  // namespace
 
 std::string parse_path_prefix(config::Section& section) {
-    const auto prefix = section.find("prefix");
+    const auto prefix = section.find({"prefix", "What every path here starts with"});
     return prefix ? prefix->parsed(parse_prefix).value_or("") : "";
 }
 
 std::shared_ptr<const std::vector<routing::Pattern>> parse_hidden_paths(config::Section& section) {
     auto patterns = std::make_shared<std::vector<routing::Pattern>>();
-    if (!section.find("hide")) {
+    if (!section.find({"hide", "Paths below each service's prefix that are not served"})) {
         patterns->push_back(*routing::Pattern::parse("/actuator/**"));
         section.note_effect("hide", [&] { return std::vector{patterns->front().text()}; });
     }

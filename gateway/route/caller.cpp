@@ -95,9 +95,9 @@ std::string_view forwarded_element(Arena& arena, std::string_view address, std::
 
 TrustedProxies TrustedProxies::parse(config::Section& gateway) {
     TrustedProxies trusted;
-    if (const auto proxies = gateway.find("trusted_proxies"))
+    if (const auto proxies = gateway.find({"trusted_proxies", "The proxies in front, by address or network"}))
         trusted.networks = net::parse_networks(*proxies);
-    const auto headers = gateway.find("trusted_headers");
+    const auto headers = gateway.find({"trusted_headers", "What those proxies are believed about"});
     if (!headers) {
         gateway.note_effect("trusted_headers", [] { return std::vector<std::string>{"for", "proto"}; });
         return trusted;

@@ -11,7 +11,8 @@ namespace {
 
 void read_upstream_host(Forward& forward, config::Section& route, const http::Url* url) {
     std::string host = url == nullptr ? "client" : "server";
-    if (const auto setting = route.find("upstream_host")) {
+    if (const auto setting =
+            route.find({"upstream_host", "The Host that is sent: client, server or a name"})) {
         host = setting->text().value_or(host);
         if (!http::parse_authority(host)) setting->error(R"(expected "client", "server" or a host name)");
     }
@@ -45,18 +46,21 @@ const Arm& Forward::likely_arm(const Request& request, std::size_t worker) const
 Forward::Forward(config::Section& route, const http::Url* url,
                  const routing::Template::HasCapture& has_capture)
     : base_path{url == nullptr ? "" : url->path} {
-    if (const auto key = route.find_unless_false("sticky")) sticky = key->parsed(http::Key::parse);
+    if (const auto key = route.find_unless_false({"sticky", "What keeps a caller on one arm of a split"}))
+        sticky = key->parsed(http::Key::parse);
     read_upstream_host(*this, route, url);
     path = PathEdits::parse(route, has_capture);
-    query = QueryEdits::parse(route.section("query"), has_capture);
-    request_headers = HeaderEdits::parse(route.section("request_headers"), has_capture);
-    route.read("rewrite_location", rewrite_location);
+    query = QueryEdits::parse(route.section({"query", "Edits of the query"}), has_capture);
+    request_headers =
+        HeaderEdits::parse(route.section({"request_headers", "Edits of the request's headers"}), has_capture);
+    route.read({"rewrite_location", "Makes the backend's Location public"}, rewrite_location);
 
-    route.read_timeout("response_timeout", response_timeout);
-    failure_statuses.read(route, "failure_statuses");
-    http::grpc::read_statuses(route, "failure_grpc_statuses", failure_grpc_statuses);
-    const auto retries = route.section_unless_false("retry");
-    retry = retries ? resilience::parse_retry(*retries) : resilience::RetrySettings{.attempts = 1};
+    route.read_timeout({"response_timeout", "The longest wait for a response's head"}, response_timeout);
+    failure_statuses.read(route, {"failure_statuses", "The statuses that count as failures"});
+    http::grpc::read_statuses(route, {"failure_grpc_statuses", "The gRPC statuses that count as failures"},
+                              failure_grpc_statuses);
+    auto retries = route.section_unless_false({"retry", "When a failed request is sent again"});
+    retry = retries ? resilience::parse_retry(std::move(*retries)) : resilience::RetrySettings{.attempts = 1};
 }
 
 Action Forward::serve(const Serving& serving) const {

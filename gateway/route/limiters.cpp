@@ -34,15 +34,18 @@ void find_state(Limiter<State, Settings>& guard, const std::string& route, Livin
 }  // namespace
 
 LimitersParser::LimitersParser(config::Section& root, const std::string& scope) {
-    read_shared(breakers_, root.section("breakers"), scope, resilience::parse_breaker);
-    read_shared(bulkheads_, root.section("bulkheads"), scope, resilience::parse_bulkhead);
+    read_shared(breakers_, root.section({"breakers", "Circuit breakers that routes share, by name"}), scope,
+                resilience::parse_breaker);
+    read_shared(bulkheads_, root.section({"bulkheads", "Bulkheads that routes share, by name"}), scope,
+                resilience::parse_bulkhead);
 }
 
 void LimitersParser::read(Forward& forward, config::Section& route) const {
-    const auto breaker = route.find("breaker");
+    const auto breaker = route.find({"breaker", "The route's circuit breaker, or a shared one's name"});
     forward.breaker = breaker ? read_guard(*breaker, breakers_, resilience::parse_breaker)
                               : RouteBreaker{resilience::parse_breaker(route.section("breaker"))};
-    if (const auto bulkhead = route.find_unless_false("bulkhead"))
+    if (const auto bulkhead =
+            route.find_unless_false({"bulkhead", "Limits the requests in progress, or names a shared limit"}))
         forward.bulkhead = read_guard(*bulkhead, bulkheads_, resilience::parse_bulkhead);
 }
 

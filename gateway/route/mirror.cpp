@@ -4,13 +4,13 @@ namespace gatehouse::route {
 
 Mirror Mirror::parse(config::Section section, discovery::Catalog& services) {
     Mirror mirror;
-    if (const auto service = section.require("service", R"("orders-next")"))
+    if (const auto service =
+            section.require({"service", "The service that gets the copies"}, R"("orders-next")"))
         mirror.server_set = services.server_set_of(*service);
-    section.read("percent", mirror.percent, {0, 100});
-    section.read_size("max_body", mirror.max_body, {0, 64_MiB});
-    section.read("max_concurrent", mirror.max_concurrent, {1, 100'000});
-    section.read("timeout", mirror.timeout);
-    section.reject_unknown_keys();
+    section.read({"percent", "The share of requests to copy"}, mirror.percent, {0, 100});
+    section.read_size({"max_body", "A larger request is not copied"}, mirror.max_body, {0, 64_MiB});
+    section.read({"max_concurrent", "The most copies in progress"}, mirror.max_concurrent, {1, 100'000});
+    section.read({"timeout", "How long a copy may take"}, mirror.timeout);
     return mirror;
 }
 

@@ -30,8 +30,10 @@ public:
     RoutesParser(Section& root, Section defaults, RouteParseContext context)
         : defaults_{std::move(defaults)},
           context_{std::move(context)},
-          entries_{root.section("routes").entries()},
-          automatic_{context_.scope.empty() ? root.find_unless_false("auto_routes") : std::nullopt},
+          entries_{root.section({"routes", "The routes, by name"}).entries()},
+          automatic_{context_.scope.empty()
+                         ? root.find_unless_false({"auto_routes", "Gives each service of a registry a route"})
+                         : std::nullopt},
           guards_{root, context_.scope} {
         for (const Setting& entry : entries_) {
             index_by_name_[entry.key()] = written_.size();
@@ -60,9 +62,9 @@ private:
         routes_.default_edits = std::make_shared<DefaultEdits>(
             DefaultEdits{forward.request_headers, forward.query, unused.response_headers});
         read_fallback(unused, defaults_);
-        routes_.default_filters =
-            filters::select_filters({}, {}, defaults_.items("filters"), context_.find_filter);
-        defaults_.reject_unknown_keys();
+        routes_.default_filters = filters::select_filters(
+            {}, {}, defaults_.items({"filters", "The filters and plugins of every route"}),
+            context_.find_filter);
     }
 
     void read_matcher_and_fallback(std::size_t index) {
@@ -79,7 +81,8 @@ private:
     }
 
     void read_fallback(Route& route, Section& section) {
-        const auto name = section.find_unless_false("fallback");
+        const auto name =
+            section.find_unless_false({"fallback", "The route that serves when this one fails"});
         const std::size_t* const index = name ? name->look_up(index_by_name_, "route") : nullptr;
         if (index != nullptr) route.fallback = written_[*index].get();
     }
@@ -91,7 +94,8 @@ private:
         Route& model = automatic.model;
         model.matcher = {
             .name = "[auto_routes]", .patterns = {*routing::Pattern::parse("/**")}, .priority = INT64_MIN};
-        if (section.find("priority")) routing::read_priority(section, model.matcher);
+        if (section.find({"priority", "Lets these routes win over written ones of a lower priority"}))
+            routing::read_priority(section, model.matcher);
         model.inherits_fallback = true;
         model.hidden = parse_hidden_paths(section);
         read_filters(model, section, automatic_->value());
@@ -103,7 +107,6 @@ private:
         }
         read_fallback(model, section);
         follow_fallbacks(model, section);
-        section.reject_unknown_keys();
     }
 
     void follow_fallbacks(const Route& first, Section& section) {
@@ -137,8 +140,13 @@ private:
             return has_path ? all_capture({&route}, name) : all_capture(callers_[index], name);
         };
 
-        const auto target =
-            section.one_of({"service", "url", "split", "respond", "redirect", "files", "handler"});
+        const auto target = section.one_of({{"service", "The service to forward to"},
+                                            {"url", "The one server to forward to"},
+                                            {"split", "Shares the requests between services"},
+                                            {"respond", "Answers with a fixed response"},
+                                            {"redirect", "Answers with a redirect"},
+                                            {"files", "Serves a folder"},
+                                            {"handler", "The plugin that answers"}});
         const std::string kind = target ? target->key() : "";
         const auto url = target && kind == "url" ? target->parsed(parse_backend_url) : std::nullopt;
         Forward& forward = read_settings(route, section, url ? &*url : nullptr, has_capture);
@@ -187,9 +195,10 @@ private:
 
     void read_filters(Route& route, Section& section, const config::Value& own) const {
         // Without filters of its own, the section has the defaults'.
-        const std::vector<Setting> named_filters = section.items("filters");
+        const std::vector<Setting> named_filters =
+            section.items({"filters", "The filters and plugins that run, in order"});
         route.filters = filters::select_filters(
-            routes_.default_filters, section.items("skip_filters"),
+            routes_.default_filters, section.items({"skip_filters", "Default filters that do not run here"}),
             own.find("filters") == nullptr ? std::vector<Setting>{} : named_filters, context_.find_filter);
         section.note_idle({"skip_filters"});
         section.note_effect("filters", [&] {
@@ -211,15 +220,17 @@ private:
 
     Forward& read_settings(Route& route, Section& section, const http::Url* url,
                            const HasCapture& has_capture) {
-        route.response_headers = HeaderEdits::parse(section.section("response_headers"), has_capture);
-        if (const auto limit = section.find_unless_false("max_body")) {
+        route.response_headers = HeaderEdits::parse(
+            section.section({"response_headers", "Edits of the response's headers"}), has_capture);
+        if (const auto limit = section.find_unless_false({"max_body", "A larger request body is refused"})) {
             route.max_body = limit->size({0, std::uint64_t{1} << 50U}).value_or(0);
         }
-        section.read_timeout("idle_timeout", route.idle_timeout);
+        section.read_timeout({"idle_timeout", "The longest silence in both directions"}, route.idle_timeout);
         route.target = std::make_shared<Forward>(section, url, has_capture);
         auto& forward = static_cast<Forward&>(*route.target);
-        section.read("public", route.is_public);
-        if (const auto mirror = section.find_unless_false("mirror")) {
+        section.read({"public", "The route is meant to lack its neighbours' guards"}, route.is_public);
+        if (const auto mirror =
+                section.find_unless_false({"mirror", "Sends a copy of each request to another service"})) {
             forward.mirror = Mirror::parse(mirror->section(), context_.services);
             forward.mirror->open_account(route.name(), context_.filter_host);
         }

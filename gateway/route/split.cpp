@@ -17,11 +17,11 @@ struct WrittenArm {
 };
 
 std::optional<WrittenArm> read_arm(config::Section section) {
-    const auto service = section.require("service", R"("orders")");
-    const auto weight = section.require("weight", "95");
-    const auto name = section.find("name");
-    const upstream::Metadata metadata = upstream::parse_metadata(section.section("metadata"));
-    section.reject_unknown_keys();
+    const auto service = section.require({"service", "The service of this arm"}, R"("orders")");
+    const auto weight = section.require({"weight", "The arm's share of the callers"}, "95");
+    const auto name = section.find({"name", "The arm's name in logs and metrics"});
+    const upstream::Metadata metadata = upstream::parse_metadata(
+        section.section({"metadata", "Uses only servers with all of this metadata"}));
 
     const auto service_name = service ? service->text() : std::nullopt;
     const auto share = weight ? weight->integer({0, 10'000}) : std::nullopt;

@@ -21,14 +21,14 @@ std::optional<Condition> Condition::parse(const config::Setting& entry) {
         condition.wanted_ = entry.is_true();
     } else if (entry.is(table)) {
         config::Section section = entry.section();
-        if (const auto regex = section.require("regex", R"("2|3")"))
+        if (const auto regex =
+                section.require({"regex", "The expression that the whole value must match"}, R"("2|3")"))
             condition.regex_ = regex->parsed_literally([&](const std::string& source) {
                 // RE2's messages quote the expression.
                 auto compiled = Regex::compile(source);
                 return compiled || !is_secret_name(condition.key_.name) ? compiled
                                                                         : Error{"bad regular expression"};
             });
-        section.reject_unknown_keys();
     } else {
         for (const config::Setting& item : entry.at_least_one_item())
             condition.texts_.push_back(item.text().value_or(""));

@@ -20,7 +20,7 @@ Result<std::string> parse_host(std::string_view text) {
 
 // Sorted, without repeats and without the items that are wrong.
 template <typename T, typename Parse>
-std::vector<T> read_set(config::Section& section, std::string_view key, Parse parse) {
+std::vector<T> read_set(config::Section& section, config::Declaration key, Parse parse) {
     std::vector<T> values;
     const auto setting = section.find(key);
     for (const config::Setting& item :
@@ -79,18 +79,19 @@ bool may_share_a_host(const std::vector<std::string>& some, const std::vector<st
 }
 
 std::vector<std::string> parse_hosts(config::Section& section) {
-    return read_set<std::string>(section, "hosts",
+    return read_set<std::string>(section, {"hosts", "The host names, each of which may start with \"*.\""},
                                  [](const config::Setting& item) { return item.parsed_quoting(parse_host); });
 }
 
 void read_priority(config::Section& section, Matcher& matcher) {
-    section.read("priority", matcher.priority, {-1'000'000'000, 1'000'000'000});
+    section.read({"priority", "Of the routes that match, the one with the highest wins"}, matcher.priority,
+                 {-1'000'000'000, 1'000'000'000});
 }
 
 Matcher parse_matcher(std::string name, config::Section& section, const ListenerIds& listeners) {
     using config::Setting;
     Matcher matcher{std::move(name)};
-    if (const auto path = section.find("path")) {
+    if (const auto path = section.find({"path", "The patterns of the paths that the route takes"})) {
         for (const Setting& item : path->at_least_one_item()) {
             if (auto pattern = item.parsed_literally(Pattern::parse))
                 matcher.patterns.push_back(std::move(*pattern));
@@ -98,15 +99,18 @@ Matcher parse_matcher(std::string name, config::Section& section, const Listener
     }
     matcher.hosts = parse_hosts(section);
 
-    if (const auto methods = section.find("methods"))
+    if (const auto methods = section.find({"methods", "The methods that the route takes"}))
         matcher.methods = http::parse_methods(methods->at_least_one_item());
-    for (const Setting& entry : section.section("when").entries("header:name")) {
+    for (const Setting& entry :
+         section.section({"when", "Conditions on headers, the query, cookies or the client's address"})
+             .entries("header:name")) {
         if (auto condition = Condition::parse(entry)) matcher.conditions.push_back(std::move(*condition));
     }
-    matcher.listeners = read_set<http::ListenerId>(section, "listeners", [&](const Setting& item) {
-        const http::ListenerId* const id = item.look_up(listeners, "listener");
-        return id == nullptr ? std::nullopt : std::optional{*id};
-    });
+    matcher.listeners = read_set<http::ListenerId>(
+        section, {"listeners", "The listeners that the route is on"}, [&](const Setting& item) {
+            const http::ListenerId* const id = item.look_up(listeners, "listener");
+            return id == nullptr ? std::nullopt : std::optional{*id};
+        });
     read_priority(section, matcher);
     section.note_effect("hosts", [&] { return matcher.hosts; });
     section.note_effect("methods", [&] { return matcher.methods; });

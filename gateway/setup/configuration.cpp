@@ -23,18 +23,20 @@ std::optional<Configuration> load_configuration(std::unique_ptr<config::Document
     }
 
     route::Snapshot& snapshot = configuration.snapshot;
-    configuration.gateway = parse_gateway(root.section("gateway"), snapshot);
-    snapshot.limits = http::parse_limits(root.section("limits"));
-    snapshot.log = telemetry::parse_log(root.section("log"));
+    configuration.gateway = parse_gateway(root.section({"gateway", "The process as a whole"}), snapshot);
+    snapshot.limits = http::parse_limits(root.section({"limits", "Limits on clients"}));
+    snapshot.log = telemetry::parse_log(root.section({"log", "The event log and the access log"}));
     snapshot.unrouted = living.guards.meter_for({});
-    config::Section tracing = root.section("tracing");
+    config::Section tracing = root.section({"tracing", "Trace IDs and spans"});
     snapshot.span_export = exporting::parse_export(tracing);
     snapshot.tracing = http::parse_tracing(tracing, snapshot.span_export.has_value());
     tracing.reject_unknown_keys();
 
-    configuration.listeners = parse_listeners(
-        root.section("listeners"), !snapshot.trusted_proxies.networks.empty(), living.listener_ids);
-    if (const auto admin = root.find_unless_false("admin"))
+    configuration.listeners =
+        parse_listeners(root.section({"listeners", "The addresses to serve on, by name"}),
+                        !snapshot.trusted_proxies.networks.empty(), living.listener_ids);
+    if (const auto admin =
+            root.find_unless_false({"admin", "The listener for health, metrics and the dashboard"}))
         configuration.admin = parse_admin(admin->section(), configuration.listeners, living.listener_ids);
     GatewayContext& gateway_context = configuration.gateway_context;
     gateway_context = {.identity = {snapshot.name, configuration.gateway.zone},

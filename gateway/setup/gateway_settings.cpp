@@ -80,32 +80,34 @@ GatewaySettings parse_gateway(config::Section section, route::Snapshot& snapshot
     GatewaySettings gateway{.workers = usable_cores(),
                             .workers_position = place,
                             .state_dir = default_state_dir(place.file->path)};
-    section.read_with("name", snapshot.name,
+    section.read_with({"name", "The gateway's name in logs, spans and Via"}, snapshot.name,
                       [](const config::Setting& name) { return name.parsed(parse_name); });
     // The defaults of these two depend on the host, so nobody is told of them.
-    if (const auto workers = section.find("workers")) {
+    if (const auto workers = section.find({"workers", "The threads that serve requests"})) {
         section.read("workers", gateway.workers, {1, 1024});
         gateway.workers_position = workers->value().position;
     }
-    if (const auto folder = section.find("state_dir")) gateway.state_dir = folder->path().value_or("");
-    section.read_with("control_socket", gateway.control_socket, &config::Setting::path);
+    if (const auto folder = section.find({"state_dir", "The folder for saved lists and deployed apps"}))
+        gateway.state_dir = folder->path().value_or("");
+    section.read_with({"control_socket", "The socket that commands connect to"}, gateway.control_socket,
+                      &config::Setting::path);
     const config::Value* const control_socket = section.value().find("control_socket");
     gateway.control_socket_position = control_socket == nullptr ? place : control_socket->position;
-    section.read_with("apps", gateway.apps, read_folder);
-    section.read("zone", gateway.zone);
-    if (const auto nameservers = section.find("nameservers"))
+    section.read_with({"apps", "The folder with the apps' files"}, gateway.apps, read_folder);
+    section.read({"zone", "The zone that the gateway is in"}, gateway.zone);
+    if (const auto nameservers = section.find({"nameservers", "DNS servers, instead of the system's"}))
         gateway.nameservers = net::parse_nameservers(*nameservers);
     snapshot.trusted_proxies = route::TrustedProxies::parse(section);
-    for (const config::Setting& item : section.items("client_headers")) {
+    for (const config::Setting& item :
+         section.items({"client_headers", "Reserved headers that clients may send after all"})) {
         const auto name = item.parsed(http::parse_editable_name);
         if (name && (http::looks_like_forwarding(*name) || http::is_about_forwarding(http::token_of(*name))))
             item.error(R"(only a proxy may send it; see "trusted_headers")");
         if (name) gateway.client_headers.add(*name);
     }
-    section.read_with("drain_timeout", gateway.drain_timeout, [](const config::Setting& timeout) {
-        return timeout.is_false() ? forever : timeout.duration(0s);
-    });
-    section.reject_unknown_keys();
+    section.read_with(
+        {"drain_timeout", "How long a stop waits for requests"}, gateway.drain_timeout,
+        [](const config::Setting& timeout) { return timeout.is_false() ? forever : timeout.duration(0s); });
     return gateway;
 }
 

@@ -33,7 +33,6 @@ std::shared_ptr<const net::TlsServer> parse_certificates(const config::Setting& 
         config::Section section = item.section();
         if (auto certificate = net::parse_certificate(section))
             certificates.push_back(std::move(*certificate));
-        section.reject_unknown_keys();
     }
     return certificates.empty() ? nullptr
                                 : setting.accept(net::TlsServer::make(std::move(tls))).value_or(nullptr);
@@ -41,16 +40,18 @@ std::shared_ptr<const net::TlsServer> parse_certificates(const config::Setting& 
 
 net::TlsServer::Settings parse_client_policy(config::Section section) {
     net::TlsServer::Settings policy{.requires_client_certificate = true};
-    if (const auto ca = section.require("ca", R"("clients.pem")"))
+    if (const auto ca =
+            section.require({"ca", "A PEM file of the authorities for clients"}, R"("clients.pem")"))
         policy.client_authorities = net::Authorities::parse(*ca);
-    section.read("required", policy.requires_client_certificate);
-    section.reject_unknown_keys();
+    section.read({"required", "Refuses a client that shows no certificate"},
+                 policy.requires_client_certificate);
     return policy;
 }
 
 // Zero until all the listeners are known.
 void read_redirect(ListenerSettings& listener, config::Section& section) {
-    const auto redirect = section.find_unless_false("redirect_to_https");
+    const auto redirect =
+        section.find_unless_false({"redirect_to_https", "Redirects every request: true, or the port"});
     if (!redirect) return;
     if (listener.is_secure()) redirect->error("this listener is HTTPS already; put the key on a plain one");
     listener.redirects_to_port =
@@ -58,7 +59,7 @@ void read_redirect(ListenerSettings& listener, config::Section& section) {
 }
 
 void read_proxy_protocol(ListenerSettings& listener, config::Section& section, bool has_trusted_proxies) {
-    section.read("proxy_protocol", listener.proxy_protocol);
+    section.read({"proxy_protocol", "Expects a PROXY header on every connection"}, listener.proxy_protocol);
     if (!listener.proxy_protocol || has_trusted_proxies) return;
     if (const auto setting = section.find("proxy_protocol")) {
         setting->error(
@@ -77,8 +78,9 @@ std::uint16_t https_port_among(const std::vector<ListenerSettings>& listeners) {
 }
 
 void read_tls(ListenerSettings& listener, config::Section& section) {
-    const auto source = section.one_of({"certificates", "self_signed"});
-    if (const auto clients = section.find("client_certificates")) {
+    const auto source = section.one_of({{"certificates", "The certificates for TLS, chosen by name"},
+                                        {"self_signed", "Makes a certificate, for trying TLS"}});
+    if (const auto clients = section.find({"client_certificates", "Asks clients for a certificate"})) {
         listener.client_policy = parse_client_policy(clients->section());
         if (!source) clients->error(R"(only a listener with "certificates" can ask for them)");
     }
@@ -95,7 +97,7 @@ void read_tls(ListenerSettings& listener, config::Section& section) {
 
 void read_address(ListenerSettings& listener, config::Section& section, std::string_view example,
                   const std::vector<ListenerSettings>& all, ListenerIdAllocator& ids) {
-    const auto setting = section.require("address", example);
+    const auto setting = section.require({"address", "The address and port to listen on"}, example);
     if (setting) {
         listener.address = setting->parsed_quoting(parse_address).value_or(net::SocketAddress{});
         listener.position = setting->value().position;
@@ -121,7 +123,6 @@ std::vector<ListenerSettings> parse_listeners(const config::Section& listeners, 
         read_tls(listener, section);
         read_proxy_protocol(listener, section, has_trusted_proxies);
         read_redirect(listener, section);
-        section.reject_unknown_keys();
         all.push_back(std::move(listener));
     }
     for (ListenerSettings& listener : all) {
@@ -134,9 +135,9 @@ AdminSettings parse_admin(config::Section section, const std::vector<ListenerSet
                           ListenerIdAllocator& ids) {
     AdminSettings admin{{.name = "[admin]"}};
     read_address(admin.listener, section, R"("127.0.0.1:9901")", others, ids);
-    if (!section.items("hosts").empty()) admin.hosts = routing::parse_hosts(section);
+    if (!section.items({"hosts", "Further names by which it may be reached"}).empty())
+        admin.hosts = routing::parse_hosts(section);
     admin.access = admin::parse_access(section);
-    section.reject_unknown_keys();
     return admin;
 }
 

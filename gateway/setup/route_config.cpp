@@ -6,10 +6,10 @@ RouteConfig parse_route_config(config::Section& root, const GatewayContext& gate
                                LivingState& living, plugin::FileReader& files, const AppScope& app_scope) {
     plugin::Plugins plugins{
         root, {living.plugins, files, gateway_context.workers, app_scope.scope, app_scope.instances}};
-    config::Section defaults = root.section("defaults");
+    config::Section defaults = root.section({"defaults", "Settings for all routes and services"});
     discovery::Catalog catalog{
         root,
-        defaults.section("services"),
+        defaults.section({"services", "Settings for all services"}),
         {gateway_context.identity, living.server_sets, plugins,
          app_scope.main == nullptr ? nullptr : &app_scope.main->plan, app_scope.scope}};
     static const filters::Catalog::ByName none;
@@ -22,7 +22,7 @@ RouteConfig parse_route_config(config::Section& root, const GatewayContext& gate
                               .plugin_names = plugins.names(),
                               .find_plugin = std::bind_front(&plugin::Plugins::filter, &plugins),
                               .of_main_file = app_scope.main == nullptr ? none : app_scope.main->filters}};
-    auto routes = route::parse_routes(root, defaults.section("routes"),
+    auto routes = route::parse_routes(root, defaults.section({"routes", "Settings for all routes"}),
                                       {.listeners = gateway_context.listeners,
                                        .services = catalog,
                                        .guards = living.guards,
@@ -31,7 +31,6 @@ RouteConfig parse_route_config(config::Section& root, const GatewayContext& gate
                                        .find_filter = std::bind_front(&filters::Catalog::find, &filters),
                                        .find_handler = std::bind_front(&plugin::Plugins::handler, &plugins),
                                        .scope = app_scope.scope});
-    defaults.reject_unknown_keys();
 
     RouteConfig route_config{std::make_shared<route::Routes>(std::move(routes)),
                              catalog.take_plan(),

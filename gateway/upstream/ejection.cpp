@@ -26,8 +26,8 @@ EjectSettings parse_eject(config::Section section) {
     const std::initializer_list<config::EnumValue<Fault>> faults{
         {"connect", connect}, {"reset", reset}, {"timeout", timeout}};
     EjectSettings eject;
-    section.read("after", eject.after, {1, 1'000'000});
-    if (const auto on = section.find("on")) {
+    section.read({"after", "Failures in a row that take a server out"}, eject.after, {1, 1'000'000});
+    if (const auto on = section.find({"on", "The kinds of failure that count"})) {
         eject.faults = 0;
         for (const config::Setting& item : on->items()) {
             if (const auto fault = item.choice(faults)) eject.faults |= static_cast<unsigned>(*fault);
@@ -35,11 +35,11 @@ EjectSettings parse_eject(config::Section section) {
     }
     section.note_effect(
         "on", [&] { return config::names_of(faults, [&](Fault each) { return eject.counts(each); }); });
-    section.read("base", eject.base);
+    section.read({"base", "How long a server is out the first time"}, eject.base);
     eject.max = std::max(eject.max, eject.base);
-    section.read("max", eject.max);
-    section.read("max_percent", eject.max_percent, {0, 100});
-    section.reject_unknown_keys();
+    section.read({"max", "The longest that a server is out"}, eject.max);
+    section.read({"max_percent", "The largest share of the servers that may be out"}, eject.max_percent,
+                 {0, 100});
     return eject;
 }
 

@@ -11,8 +11,7 @@ namespace gatehouse::upstream {
 std::optional<RuleType> parse_rule(const config::Setting& setting, Extensions& plugins) {
     if (setting.is(config::Value::Kind::table)) {
         config::Section section = setting.section();
-        const auto name = section.require("plugin", R"("my-rule")");
-        section.reject_unknown_keys();
+        const auto name = section.require({"plugin", "The plugin that chooses a server"}, R"("my-rule")");
         return RuleType{
             .prepare = prepare_random, .needs_key = true, .custom = name ? plugins.rule(*name) : nullptr};
     }

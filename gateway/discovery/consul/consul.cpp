@@ -74,10 +74,10 @@ private:
 RegistryPlan plan_registry(const std::string& name, config::Section& section, const Identity& /*gateway*/) {
     Settings settings{.access = parse_registry_access(section, R"(["http://127.0.0.1:8500"])")};
     std::string token;
-    section.read_with("token", token,
+    section.read_with({"token", "The ACL token"}, token,
                       [](const config::Setting& setting) { return setting.parsed(http::parse_field_value); });
     if (!token.empty()) settings.access.headers.emplace_back("x-consul-token", token);
-    section.read("datacenter", settings.datacenter);
+    section.read({"datacenter", "The datacenter to ask, instead of the agent's own"}, settings.datacenter);
     const auto saving = SavedList::Settings::parse(section, settings.access, settings.datacenter);
     return {make_starter<Follower>(name, saving, settings)};
 }

@@ -113,15 +113,15 @@ private:
 RegistryPlan plan_registry(const std::string& name, config::Section& section, const Identity& gateway) {
     Settings settings{.access = parse_registry_access(section, R"(["http://eureka:8761/eureka/"])"),
                       .own_name = lower_case(gateway.name)};
-    section.read("refresh", settings.refresh, 10ms);
-    section.read_with("grace", settings.grace, [](const config::Setting& grace) {
-        return grace.is_false() ? 0s : grace.duration(0s);
-    });
-    section.read("prefer_ip", settings.prefer_ip);
+    section.read({"refresh", "How often the registry is asked"}, settings.refresh, 10ms);
+    section.read_with(
+        {"grace", "How long a server that the registry has lost may go on serving"}, settings.grace,
+        [](const config::Setting& grace) { return grace.is_false() ? 0s : grace.duration(0s); });
+    section.read({"prefer_ip", "Connects to instances' addresses, not their host names"}, settings.prefer_ip);
 
     RegistryPlan plan{
         make_starter<Poller>(name, SavedList::Settings::parse(section, settings.access), settings)};
-    if (const auto setting = section.find_unless_false("register")) {
+    if (const auto setting = section.find_unless_false({"register", "Registers the gateway itself"})) {
         plan.registration = parse_registration(*setting, gateway);
         plan.registration->access = settings.access;
         plan.registration->heartbeat = std::min<Duration>(settings.refresh, 30s);

@@ -41,8 +41,9 @@ Registration::Settings parse_registration(const config::Setting& setting, const 
     std::optional<config::Setting> listener;
     if (!setting.is_true()) {
         config::Section section = setting.section();
-        listener = section.find("listener");
-        if (const auto host = section.find("host"))
+        listener = section.find({"listener", "The listener whose port is registered"});
+        if (const auto host =
+                section.find({"host", "The host that is registered, instead of this machine's name"}))
             settings.host = host->parsed_quoting(parse_own_host).value_or("");
         if (section.reject_unknown_keys()) return settings;
     }

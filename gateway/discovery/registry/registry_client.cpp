@@ -27,13 +27,14 @@ std::optional<Error> unpack(RegistryClient::Response& response) {
 
 RegistryAccess parse_registry_access(config::Section& section, std::string_view example_urls) {
     RegistryAccess access;
-    if (const auto urls = section.require("urls", example_urls)) {
+    if (const auto urls = section.require({"urls", "The registry's nodes"}, example_urls)) {
         for (const config::Setting& item : urls->at_least_one_item()) {
             if (auto url = item.parsed(http::Url::parse)) access.urls.push_back(std::move(*url));
         }
     }
     const bool has_https = std::ranges::any_of(access.urls, &http::Url::is_secure);
-    if (const auto tls = section.find_unless_false("tls")) {
+    if (const auto tls = section.find_unless_false(
+            {"tls", "How the nodes' certificates are verified, and which one is shown"})) {
         access.tls = net::parse_tls_client(*tls);
         if (!has_https) tls->warning("has no effect, since no URL is https");
     }

@@ -32,7 +32,8 @@ SavedList::Settings SavedList::Settings::parse(config::Section& section, const R
                                                std::string scope) {
     Settings settings{{.scope = std::move(scope)}};
     for (const http::Url& url : access.urls) settings.address.urls.insert(url.text());
-    section.read_timeout("saved_list_max_age", settings.max_age);
+    section.read_timeout({"saved_list_max_age", "A saved list that is older is not used at a start"},
+                         settings.max_age);
     return settings;
 }
 

@@ -28,7 +28,9 @@ public:
     explicit ApiKey(const FilterFactoryContext& context)
         : Builtin{context, Role::guard}, place_{context.section, "x-api-key"} {
         declare({.credentials = {place_.key()}, .withholds_credentials = true});
-        const auto source = context.section.one_of({"keys", "keys_file"});
+        const auto source =
+            context.section.one_of({{"keys", "The keys, by their holders' names"},
+                                    {"keys_file", "A TOML file of keys, by their holders' names"}});
         if (!source) {
             context.section.error(R"(needs "keys" or "keys_file", such as keys = { acme = "sha256:..." })");
         } else if (source->key() == "keys") {

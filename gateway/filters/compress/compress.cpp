@@ -56,7 +56,7 @@ public:
             names.emplace_back(coding.word.name);
             codings_.push_back(&coding);
         }
-        if (const auto chosen = section.find("encodings")) {
+        if (const auto chosen = section.find({"encodings", "The codings to offer, the preferred first"})) {
             codings_.clear();
             for (const config::Setting& item : chosen->at_least_one_item()) {
                 if (const auto index = item.index_among(names))
@@ -64,8 +64,8 @@ public:
             }
         }
         if (!section.find("encodings")) section.note_effect("encodings", [&] { return names; });
-        section.read_size("min_size", min_size_, {0, 1024_MiB});
-        if (const auto types = section.find("types")) {
+        section.read_size({"min_size", "A smaller response is not compressed"}, min_size_, {0, 1024_MiB});
+        if (const auto types = section.find({"types", "The media types that are compressed"})) {
             types_.clear();
             for (const config::Setting& item : types->at_least_one_item())
                 types_.push_back(item.parsed_quoting(parse_type_pattern).value_or(""));

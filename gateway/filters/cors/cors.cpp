@@ -44,21 +44,24 @@ class Cors final : public Builtin {
 public:
     explicit Cors(const FilterFactoryContext& context) : Builtin{context, Role::cors} {
         config::Section& section = context.section;
-        section.read("credentials", allows_credentials_);
-        const auto origins = section.require("origins", R"(["https://app.example.com"])");
+        section.read({"credentials", "Lets pages send cookies and credentials"}, allows_credentials_);
+        const auto origins = section.require({"origins", "The origins whose pages may call"},
+                                             R"(["https://app.example.com"])");
         if (origins && !says_any(*origins)) {
             for (const config::Setting& item : origins->at_least_one_item()) {
                 if (auto origin = item.parsed_quoting(OriginPattern::parse))
                     origins_.push_back(std::move(*origin));
             }
         }
-        if (const auto methods = section.find("methods"); methods && !says_any(*methods))
+        if (const auto methods = section.find({"methods", "The methods that they may use"});
+            methods && !says_any(*methods))
             methods_ = http::parse_methods(methods->at_least_one_item());
-        if (const auto headers = section.find("headers"); headers && !says_any(*headers))
+        if (const auto headers = section.find({"headers", "The request headers that they may send"});
+            headers && !says_any(*headers))
             headers_ = read_names(*headers);
-        if (const auto expose = section.find("expose"))
+        if (const auto expose = section.find({"expose", "The response headers that they may read"}))
             exposed_ = says_any(*expose) ? "*" : read_names(*expose);
-        if (const auto time = section.find("max_age"))
+        if (const auto time = section.find({"max_age", "How long a browser may keep a preflight's answer"}))
             max_age_ = std::to_string(time->duration(0s).value_or(0s) / 1s);
     }
 

@@ -52,7 +52,8 @@ class ForwardAuth final : public Builtin {
 public:
     explicit ForwardAuth(const FilterFactoryContext& context) : Builtin{context, Role::guard} {
         config::Section& section = context.section;
-        const auto where = section.one_of({"service", "url"});
+        const auto where =
+            section.one_of({{"service", "The service that decides"}, {"url", "The URL that decides"}});
         if (!where) section.error(R"(needs "service" or "url", such as url = "http://127.0.0.1:4180")");
         if (where && where->key() == "service") server_set_ = context.services.server_set_of(*where);
         if (const auto url =
@@ -62,12 +63,16 @@ public:
             authority_ = url->authority;
             target_ = url->path;
         }
-        if (const auto path = section.find("path"))
+        if (const auto path = section.find({"path", "The path that is asked"}))
             target_ += path->parsed(http::parse_origin_target).value_or("");
         if (target_.empty()) target_ = "/";
-        if (const auto names = section.find("send_headers")) sent_ = read_passed_names(*names);
-        if (const auto names = section.find("copy_headers")) copied_ = read_passed_names(*names);
-        section.read("timeout", timeout_);
+        if (const auto names =
+                section.find({"send_headers", "The request's headers that the auth service sees"}))
+            sent_ = read_passed_names(*names);
+        if (const auto names =
+                section.find({"copy_headers", "The auth service's headers that the backend gets"}))
+            copied_ = read_passed_names(*names);
+        section.read({"timeout", "How long the auth service may take"}, timeout_);
 
         Authentication authentication{.asserted_headers = copied_};
         for (const std::string& sent : sent_)

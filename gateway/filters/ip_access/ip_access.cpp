@@ -31,8 +31,8 @@ private:
 class IpAccess final : public Builtin {
 public:
     explicit IpAccess(const FilterFactoryContext& context) : Builtin{context, Role::guard} {
-        const auto allow = context.section.find("allow");
-        const auto deny = context.section.find("deny");
+        const auto allow = context.section.find({"allow", "Only these addresses and networks pass"});
+        const auto deny = context.section.find({"deny", "These addresses and networks do not pass"});
         if (!allow && !deny)
             context.section.error(R"(needs "allow" or "deny", such as allow = ["10.0.0.0/8"])");
         if (allow && !allow->at_least_one_item().empty()) allowed_ = AddressSet{net::parse_networks(*allow)};

@@ -21,15 +21,22 @@ public:
           caches_(context.workers) {
         declare({.credentials = {place_.key()}});
         config::Section& section = context.section;
-        const auto source = section.one_of({"jwks_url", "jwks_file", "public_key", "secret"});
+        const auto source = section.one_of({{"jwks_url", "The URL of the provider's key set"},
+                                            {"jwks_file", "A file with a key set"},
+                                            {"public_key", "A PEM file with a public key"},
+                                            {"secret", "The secret of HMAC signatures"}});
         if (!source) section.error(R"(needs its keys: "jwks_url", "jwks_file", "public_key" or "secret")");
         if (source) demand_issuer_and_audience(section);
+        const std::array about_the_provider{
+            section.find({"jwks_refresh", "How often the keys are fetched"}),
+            section.find({"allow_plain_http", "Allows fetching the keys without TLS"}),
+            section.find({"tls", "How the provider's certificate is verified, and which one is shown"})};
         if (source && source->key() == "jwks_url") {
             use_provider(context, *source);
             return;
         }
-        for (const char* const key : {"jwks_refresh", "allow_plain_http", "tls"}) {
-            if (const auto idle = section.find(key)) idle->error(R"(goes only with "jwks_url")");
+        for (const auto& idle : about_the_provider) {
+            if (idle) idle->error(R"(goes only with "jwks_url")");
         }
         auto keys = source ? read_fixed_keys(*source) : std::nullopt;
         if (!keys) return;

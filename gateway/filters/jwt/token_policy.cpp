@@ -3,7 +3,7 @@
 namespace gatehouse::filters {
 namespace {
 
-std::vector<std::string> read_accepted_texts(config::Section& section, std::string_view key) {
+std::vector<std::string> read_accepted_texts(config::Section& section, config::Declaration key) {
     std::vector<std::string> texts;
     const auto setting = section.find(key);
     if (setting && setting->is_false()) return texts;
@@ -32,11 +32,14 @@ void demand_issuer_and_audience(config::Section& section) {
 }
 
 TokenPolicy::TokenPolicy(config::Section& section)
-    : issuers_{read_accepted_texts(section, "issuer")}, audiences_{read_accepted_texts(section, "audience")} {
-    read_requirements(section.section("require"), "");
-    section.read("require_expiry", requires_expiry_);
-    section.read("leeway", leeway_, 0s);
-    if (const auto chosen = section.find("algorithms")) {
+    : issuers_{read_accepted_texts(section,
+                                   {"issuer", "The \"iss\" that tokens must have, or false for any"})},
+      audiences_{
+          read_accepted_texts(section, {"audience", "The \"aud\" that tokens must have, or false for any"})} {
+    read_requirements(section.section({"require", "Claims that a token must have, with their values"}), "");
+    section.read({"require_expiry", "Refuses a token without \"exp\""}, requires_expiry_);
+    section.read({"leeway", "How far the clocks may differ"}, leeway_, 0s);
+    if (const auto chosen = section.find({"algorithms", "The signature algorithms that are accepted"})) {
         const std::vector<std::string> all = std::exchange(algorithms_, {});
         for (const config::Setting& item : chosen->at_least_one_item()) {
             if (const auto index = item.index_among(all)) algorithms_.push_back(all[*index]);

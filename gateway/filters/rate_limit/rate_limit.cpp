@@ -32,22 +32,22 @@ class RateLimit final : public Builtin {
 public:
     explicit RateLimit(const FilterFactoryContext& context) : Builtin{context}, shared_{context.shared} {
         config::Section& section = context.section;
-        const auto rate = section.require("rate", R"("100/s")");
+        const auto rate = section.require({"rate", "The requests allowed, such as \"100/s\""}, R"("100/s")");
         const bool is_bare = rate && rate->is(config::Value::Kind::integer);
         if (is_bare)
             rate->error(fmt::format(R"(a bare number has no period; write "{0}/s" or "{0}/m")",
                                     rate->value().number));
         if (rate && !is_bare) rate_ = rate->parsed_quoting(Rate::parse).value_or(rate_);
-        if (const auto burst = section.find("burst"))
+        if (const auto burst = section.find({"burst", "How many requests may come at once"}))
             rate_.burst = burst
                               ->integer({1, std::min<std::int64_t>(1'000'000'000,
                                                                    std::chrono::years{10} / rate_.interval)})
                               .value_or(1);
         if (rate) section.note_effect("burst", [&] { return rate_.burst; });
-        if (const auto key = section.find("key"))
+        if (const auto key = section.find({"key", "What tells callers apart"}))
             key_ = key->is_false() ? std::nullopt : key->parsed(http::Key::parse);
         std::size_t max_keys = 100'000;
-        section.read("max_keys", max_keys, {1, 100'000'000});
+        section.read({"max_keys", "The most callers that are remembered"}, max_keys, {1, 100'000'000});
         buckets_ = context.shared.modules.get<Living<Buckets>>().find_or_make(
             fmt::format("{} {}", max_keys, name), max_keys, std::chrono::steady_clock::now);
         read_redis(context);
@@ -135,10 +135,15 @@ private:
 
     void read_redis(const FilterFactoryContext& context) {
         config::Section& section = context.section;
-        const auto setting = section.find_unless_false("redis");
+        const auto setting =
+            section.find_unless_false({"redis", "The URL of a Redis through which gateways share the limit"});
+        const std::array about_redis{
+            section.find(
+                {"redis_timeout", "After this long without Redis's answer, the gateway limits alone"}),
+            section.find({"tls", "How the certificate of Redis is verified, and which one is shown"})};
         if (!setting) {
-            for (const char* const key : {"redis_timeout", "tls"}) {
-                if (const auto idle = section.find(key)) idle->error(R"(goes only with "redis")");
+            for (const auto& idle : about_redis) {
+                if (idle) idle->error(R"(goes only with "redis")");
             }
             return;
         }

@@ -58,14 +58,14 @@ void set_timeout(Headers& request, Duration left) {
                                                      {&unit->letter, 1}}));
 }
 
-void read_statuses(config::Section& section, std::string_view key, StatusSet& statuses) {
+void read_statuses(config::Section& section, config::Declaration key, StatusSet& statuses) {
     if (section.find(key)) statuses.reset();
     for (const config::Setting& item : section.items(key)) {
         const auto code = item.index_among(status_names);
         if (code == 0U) item.error(R"("ok" is not a failure)");
         if (code) statuses.set(*code);
     }
-    section.note_effect(key, [&] {
+    section.note_effect(key.name, [&] {
         std::vector<std::string> names;
         for (std::size_t code = 0; code < statuses.size(); ++code) {
             if (statuses[code]) names.push_back(status_names[code]);

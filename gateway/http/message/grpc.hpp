@@ -24,6 +24,6 @@ void set_timeout(Headers& request, Duration left);
 
 using StatusSet = std::bitset<17>;
 // A list of names, such as "unavailable".
-void read_statuses(config::Section& section, std::string_view key, StatusSet& statuses);
+void read_statuses(config::Section& section, config::Declaration key, StatusSet& statuses);
 
 }  // namespace gatehouse::http::grpc

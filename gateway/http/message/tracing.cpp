@@ -52,7 +52,8 @@ TracingSettings parse_tracing(config::Section& section, bool exports) {
     TracingSettings tracing;
     const std::initializer_list<config::EnumValue<bool*>> families{
         {"w3c", &tracing.w3c}, {"b3", &tracing.b3}, {"b3-single", &tracing.b3_single}};
-    if (const auto propagate = section.find("propagate")) {
+    if (const auto propagate =
+            section.find({"propagate", "The formats in which the trace is passed to backends"})) {
         tracing.w3c = tracing.b3 = false;
         for (const config::Setting& item :
              propagate->is_false() ? std::vector<config::Setting>{} : propagate->items()) {
@@ -61,10 +62,12 @@ TracingSettings parse_tracing(config::Section& section, bool exports) {
     }
     section.note_effect("propagate",
                         [&] { return config::names_of(families, [](const bool* is_on) { return *is_on; }); });
-    section.read_with("response_header", tracing.response_header, parse_response_header);
-    section.read_choice("trust", tracing.trusts_everyone, {{"all", true}, {"trusted_proxies", false}});
+    section.read_with({"response_header", "The header that gives clients the trace ID"},
+                      tracing.response_header, parse_response_header);
+    section.read_choice({"trust", "Whose trace headers are continued"}, tracing.trusts_everyone,
+                        {{"all", true}, {"trusted_proxies", false}});
     if (exports) tracing.sample_percent = 10;
-    if (const auto percent = section.find("sample_percent"))
+    if (const auto percent = section.find({"sample_percent", "The share of new traces that are sampled"}))
         tracing.sample_percent = static_cast<unsigned>(percent->integer({0, 100}).value_or(0));
     if (exports) section.note_effect("sample_percent", [&] { return tracing.sample_percent; });
     return tracing;

@@ -94,9 +94,13 @@ Result<Url> Url::parse_any_scheme(std::string_view text, std::uint16_t default_p
 
     const std::string escaped = escaped_for_boost(url.scheme, text);
     const auto parts = boost::urls::parse_uri(escaped);
-    if (!parts) return explain_syntax_error(text);
+    // Boost 1.81 takes whatever follows a port's digits for the path.
+    if (!parts || (!parts->encoded_path().empty() && !parts->is_path_absolute()))
+        return explain_syntax_error(text);
 
-    url.authority = parts->encoded_authority().decode();
+    // Boost 1.81 leaves the port out when it decodes a whole authority.
+    url.authority = parts->host();
+    if (parts->has_port()) url.authority += ':' + std::string{parts->port()};
     const auto endpoint = net::HostPort::parse(url.authority, default_port);
     if (!endpoint) return endpoint.error();
     url.endpoint = *endpoint;

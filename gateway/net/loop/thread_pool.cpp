@@ -27,10 +27,9 @@ void leave_signals_to_others() {
 
 ThreadPoolSettings parse_thread_pool(config::Section section) {
     ThreadPoolSettings pool;
-    section.read("threads", pool.threads, {1, 10'000});
-    section.read("queue", pool.queue, {0, 1'000'000});
-    section.read("idle_timeout", pool.idle_timeout);
-    section.reject_unknown_keys();
+    section.read({"threads", "The most threads at once"}, pool.threads, {1, 10'000});
+    section.read({"queue", "The most calls that wait for a thread"}, pool.queue, {0, 1'000'000});
+    section.read({"idle_timeout", "A thread ends after this long without work"}, pool.idle_timeout);
     return pool;
 }
 

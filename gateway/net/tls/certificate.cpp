@@ -92,8 +92,9 @@ bool Certificate::offer_in(ssl_st* handshake) const {
 }
 
 std::optional<Certificate> parse_certificate(config::Section& section) {
-    const auto chain = section.require("cert", R"("api.pem")");
-    const auto key = section.require("key", R"("api.key")");
+    const auto chain =
+        section.require({"cert", "A PEM file with the certificate and its chain"}, R"("api.pem")");
+    const auto key = section.require({"key", "A PEM file with its private key"}, R"("api.key")");
     const auto chain_path = chain ? chain->path() : std::nullopt;
     const auto key_path = key ? key->path() : std::nullopt;
     if (!chain_path || !key_path) return std::nullopt;

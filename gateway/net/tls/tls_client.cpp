@@ -80,16 +80,19 @@ std::shared_ptr<const TlsClient> parse_tls_client(const config::Setting& setting
     if (setting.is_true()) return TlsClient::with(settings);
 
     config::Section section = setting.section();
-    section.read("verify", settings.verify);
-    if (const auto ca = section.find("ca")) {
+    section.read({"verify", "Checks the server's certificate"}, settings.verify);
+    if (const auto ca =
+            section.find({"ca", "A PEM file of the authorities to trust, instead of the system's"})) {
         settings.authorities = Authorities::parse(*ca);
         if (!settings.verify) ca->warning("has no effect with verify = false");
     }
-    section.read_with("server_name", settings.server_name,
+    section.read_with({"server_name", "The name to ask for and to verify, instead of the host's"},
+                      settings.server_name,
                       [](const config::Setting& name) { return name.parsed_quoting(parse_server_name); });
-    const bool has_cert = section.find("cert").has_value();
-    if (section.find("key") || has_cert) settings.certificate = parse_certificate(section);
-    section.reject_unknown_keys();
+    const bool has_cert =
+        section.find({"cert", "A PEM file with the client certificate to show"}).has_value();
+    if (section.find({"key", "A PEM file with that certificate's private key"}) || has_cert)
+        settings.certificate = parse_certificate(section);
     return TlsClient::with(settings);
 }
 

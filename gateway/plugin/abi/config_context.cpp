@@ -136,9 +136,8 @@ std::optional<Setting> ConfigContext::find_item(std::string_view path, std::size
 Text ConfigContext::key_in(std::string_view table, std::size_t index) {
     const auto setting = table.empty() ? std::nullopt : find(table);
     if (!table.empty() && !setting) return absent;
-    const config::Section section = setting ? setting->section() : config_;
-    if (section.value().kind != Kind::table) return note_mistake();
-    const auto& entries = section.value().children;
+    if (setting && setting->section().value().kind != Kind::table) return note_mistake();
+    const auto& entries = (setting ? setting->value() : config_.value()).children;
     return index < entries.size() ? Text{given_out_.emplace_back(entries[index].key)} : absent;
 }
 

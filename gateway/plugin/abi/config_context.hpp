@@ -13,13 +13,13 @@ namespace gatehouse::plugin {
 class ConfigContext final : public HookContext {
 public:
     // `config` is a table. All outlive it.
-    ConfigContext(config::Section config, const Plugin& plugin, FileReader& files)
-        : config_{std::move(config)}, plugin_{plugin}, files_{files} {}
+    ConfigContext(config::Section& config, const Plugin& plugin, FileReader& files)
+        : config_{config}, plugin_{plugin}, files_{files} {}
 
     // Nothing if the plugin refuses, which is reported.
     std::optional<void*> create(std::size_t index);
     // False if there are any.
-    bool reject_unknown_keys() const { return !config_.reject_unknown_keys(); }
+    bool reject_unknown_keys() { return !config_.reject_unknown_keys(); }
 
 private:
     Text get(gh_part part, std::string_view name, std::size_t index) override;
@@ -35,7 +35,7 @@ private:
     std::optional<std::string> read_text(gh_part part, const config::Setting& setting);
     Refusal note_mistake();
 
-    config::Section config_;
+    config::Section& config_;
     const Plugin& plugin_;
     FileReader& files_;
     std::size_t index_ = 0;

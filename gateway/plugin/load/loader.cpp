@@ -46,8 +46,7 @@ bool are_unchanged(const Instances& instances, FileReader& files) {
     });
 }
 
-bool create_instances(const Plugin& plugin, const config::Section& config, std::size_t count,
-                      FileReader& files) {
+bool create_instances(const Plugin& plugin, config::Section& config, std::size_t count, FileReader& files) {
     using namespace hooks;
     ConfigContext context{config, plugin, files};
     if (!has_any(plugin, {on_request, on_response, on_end, choose_server})) count = 0;
@@ -62,7 +61,7 @@ bool create_instances(const Plugin& plugin, const config::Section& config, std::
 }
 
 // The ABI promises that create runs on the control thread, so a load on another one waits for it there.
-bool create_on_control_thread(const Plugin& plugin, const config::Section& config, std::size_t count,
+bool create_on_control_thread(const Plugin& plugin, config::Section& config, std::size_t count,
                               FileReader& files) {
     const auto create = [&] { return create_instances(plugin, config, count, files); };
     if (std::this_thread::get_id() == plugin.runtime.control_thread) return create();
@@ -78,7 +77,8 @@ bool create_on_control_thread(const Plugin& plugin, const config::Section& confi
 }
 
 std::size_t read_instance_count(Plugin& plugin, config::Section& section, const Loading& loading) {
-    const auto setting = section.find("instances");
+    const auto setting =
+        section.find({"instances", "How many instances are made, instead of one for each worker"});
     const auto written = setting ? setting->integer({1, 1024}) : std::nullopt;
     if (!written && !loading.instances) return loading.workers;
     const std::size_t wanted = loading.instances.value_or(static_cast<std::size_t>(written.value_or(0)));
@@ -106,17 +106,18 @@ std::size_t read_instance_count(Plugin& plugin, config::Section& section, const 
 std::shared_ptr<const Plugin> load_plugin(const std::string& name, config::Section& section,
                                           const Loading& loading, std::shared_ptr<const PluginScope> scope) {
     static constexpr gh_plugin no_table{};
-    const auto file = section.require("file", R"("libaudit.so")");
+    const auto file = section.require({"file", "The plugin's shared object"}, R"("libaudit.so")");
     const gh_plugin* const table = file ? load_table(*file, loading) : nullptr;
     Plugin plugin{.runtime = loading.runtime,
                   .stats = PluginStats::of(loading.name_prefix + name),
                   .file = file ? file->value().text : "",
                   .table = table == nullptr ? no_table : *table,
                   .scope = std::move(scope)};
-    section.read_timeout("timeout", plugin.timeout);
-    section.read_choice("on_failure", plugin.is_skipped_on_failure, {{"deny", false}, {"continue", true}});
+    section.read_timeout({"timeout", "How long a hook may take"}, plugin.timeout);
+    section.read_choice({"on_failure", "What becomes of a request whose hook fails"},
+                        plugin.is_skipped_on_failure, {{"deny", false}, {"continue", true}});
     const std::size_t count = read_instance_count(plugin, section, loading);
-    const config::Section config = section.section("config");
+    config::Section config = section.section({"config", "The plugin's own settings"});
     if (section.reject_unknown_keys() || table == nullptr ||
         config.value().kind != config::Value::Kind::table)
         return nullptr;

@@ -7,8 +7,8 @@
 namespace gatehouse::plugin {
 
 Plugins::Plugins(config::Section& root, const Loading& loading) {
-    read_thread_pools(root.section("thread_pools"), loading);
-    for (const config::Setting& setting : root.section("plugins").entries()) {
+    read_thread_pools(root.section({"thread_pools", "Threads for plugins' blocking work, by name"}), loading);
+    for (const config::Setting& setting : root.section({"plugins", "The plugins, by name"}).entries()) {
         config::Section section = setting.section();
         Entry& entry = entries_[setting.key()];
         entry.as_filter = std::make_shared<PluginFilter>(loading.name_prefix + setting.key(), section,

@@ -212,9 +212,11 @@ private:
 
 PluginFilter::PluginFilter(std::string own_name, config::Section& section, Kind kind)
     : Filter{std::move(own_name), section}, kind_{kind} {
-    if (const auto guard = section.find("guard")) is_guard_ = guard->boolean();
+    if (const auto guard = section.find({"guard", "Whether the plugin decides who may pass"}))
+        is_guard_ = guard->boolean();
     filters::Authentication written;
-    for (const config::Setting& item : section.items("reserved_headers")) {
+    for (const config::Setting& item :
+         section.items({"reserved_headers", "Headers that it fills, and that no client may send"})) {
         if (auto header = item.parsed(http::parse_editable_name))
             written.asserted_headers.push_back(std::move(*header));
     }

@@ -24,6 +24,10 @@ void Probe::on_effect(const std::string& name, std::optional<std::string> value)
     if (value && name.starts_with(name_ + '.')) defaults[name.substr(name_.size() + 1)] = *value;
 }
 
+void Probe::on_description(const std::string& table, std::string_view key, std::string_view description) {
+    if (table == name_) descriptions.emplace(key, description);
+}
+
 void Probe::on_required(const std::string& table, std::string_view key) {
     if (table == name_) required.emplace(key);
 }

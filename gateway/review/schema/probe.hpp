@@ -29,12 +29,15 @@ public:
     std::vector<std::string> keys;
     std::set<std::string> required;
     std::map<std::string, std::string> defaults;
+    std::map<std::string, std::string> descriptions;
     std::optional<std::string> example_name;
 
 private:
     void on_key(const std::string& table, std::string_view key, const config::Value* written) override;
     void on_read(const std::string& name, const config::Value& value, const config::Type& type) override;
     void on_effect(const std::string& name, std::optional<std::string> value) override;
+    void on_description(const std::string& table, std::string_view key,
+                        std::string_view description) override;
     void on_required(const std::string& table, std::string_view key) override;
     void on_names(const std::string& table, std::string_view example) override;
 

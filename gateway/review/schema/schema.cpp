@@ -53,6 +53,19 @@ Schema one_of_words(const std::vector<std::string>& words) {
                    Schema{{"type", "string"}, {"pattern", pattern + R"re()$|\$\{)re"}}});
 }
 
+// Draft 7 has whatever stands beside a "$ref" ignored.
+Schema with_description(Schema property, const Probe& table, const std::string& key) {
+    const auto description = table.descriptions.find(key);
+    if (description == table.descriptions.end()) return property;
+    if (const auto* const reference = property.if_contains("$ref")) {
+        boost::json::array parts{Schema{{"$ref", *reference}}};
+        property.erase("$ref");
+        property["allOf"] = std::move(parts);
+    }
+    property["description"] = description->second;
+    return property;
+}
+
 class SchemaBuilder {
 public:
     explicit SchemaBuilder(Probe::Load load) : load_{std::move(load)} {}
@@ -133,7 +146,8 @@ private:
             // A registry's name may say it.
             variant.required.erase("type");
             Schema schema = describe_keys(typed, variant);
-            schema["properties"].as_object()["type"] = one_of_words({type});
+            schema["properties"].as_object()["type"] =
+                with_description(one_of_words({type}), variant, "type");
             variants.emplace_back(std::move(schema));
         }
         return any_of(std::move(variants));
@@ -150,7 +164,7 @@ private:
             const auto usual = table.defaults.find(key);
             if (usual != table.defaults.end() && usual->second != "[]")
                 property["default"] = boost::json::parse(usual->second);
-            properties[key] = std::move(property);
+            properties[key] = with_description(std::move(property), table, key);
         }
         Schema schema{
             {"type", "object"}, {"properties", std::move(properties)}, {"additionalProperties", false}};

@@ -37,13 +37,14 @@ std::optional<std::string_view> expand(const NamedTemplate& field, const Scope& 
 
 HeaderEdits HeaderEdits::parse(config::Section section, const Template::HasCapture& has_capture) {
     HeaderEdits edits;
-    for (const config::Setting& item : section.items("remove")) {
+    for (const config::Setting& item : section.items({"remove", "Headers to remove"})) {
         if (auto name = item.parsed(http::parse_editable_name)) edits.remove_.push_back(std::move(*name));
     }
-    edits.set_ = parse_fields(section.section("set"), Values::one, has_capture);
-    edits.set_if_absent_ = parse_fields(section.section("set_if_absent"), Values::one, has_capture);
-    edits.add_ = parse_fields(section.section("add"), Values::several, has_capture);
-    section.reject_unknown_keys();
+    edits.set_ = parse_fields(section.section({"set", "Headers that replace any of their name"}), Values::one,
+                              has_capture);
+    edits.set_if_absent_ = parse_fields(
+        section.section({"set_if_absent", "Headers to set where there is none"}), Values::one, has_capture);
+    edits.add_ = parse_fields(section.section({"add", "Headers to append"}), Values::several, has_capture);
     return edits;
 }
 

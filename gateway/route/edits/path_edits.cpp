@@ -26,7 +26,8 @@ std::string_view without_host_form(std::string_view path, Arena& arena) {
 
 PathEdits PathEdits::parse(config::Section& route, const Template::HasCapture& has_capture) {
     PathEdits edits;
-    if (const auto strip = route.find_unless_false("strip_prefix")) {
+    if (const auto strip = route.find_unless_false(
+            {"strip_prefix", "Removes the path's start: true, or a number of segments"})) {
         if (strip->is(config::Value::Kind::integer)) {
             edits.stripped_segments_ =
                 static_cast<std::size_t>(strip->integer({0, routing::Pattern::max_parts}).value_or(0));
@@ -36,7 +37,8 @@ PathEdits PathEdits::parse(config::Section& route, const Template::HasCapture& h
             strip->error("expected true, false or a number of segments, without quotes");
         }
     }
-    if (const auto rewrite = route.find_unless_false("rewrite")) edits.parse_rewrite(*rewrite, has_capture);
+    if (const auto rewrite = route.find_unless_false({"rewrite", "The path that is sent on, as a template"}))
+        edits.parse_rewrite(*rewrite, has_capture);
     return edits;
 }
 
@@ -51,9 +53,9 @@ void PathEdits::parse_rewrite(const config::Setting& setting, const Template::Ha
     if (!setting.is(config::Value::Kind::table)) return read_new_path(setting);
 
     config::Section section = setting.section();
-    const auto regex = section.require("regex", R"re("/old/(?P<rest>.*)")re");
-    const auto to = section.require("to", R"("/new/{rest}")");
-    section.reject_unknown_keys();
+    const auto regex =
+        section.require({"regex", "The expression that the path must match"}, R"re("/old/(?P<rest>.*)")re");
+    const auto to = section.require({"to", "The new path, with the expression's groups"}, R"("/new/{rest}")");
     if (regex) regex_ = regex->parsed_literally(routing::Regex::compile);
     if (regex_ && to) read_new_path(*to);
 }

@@ -99,7 +99,7 @@ private:
 
     Piece next(net::Task& try_again) override {
         if (work_->on_return) return {Piece::Kind::pending};
-        if (unsent_.size == 0) return {Piece::Kind::end};
+        if (unsent_.size == 0) return {Piece::Kind::last};
         if (!work_->file) return {Piece::Kind::broken};
         if (const std::uint64_t skipped = unsent_.offset - work_->piece_offset;
             skipped < work_->piece.size()) {
@@ -135,7 +135,7 @@ private:
 
 FileServer::FileServer(config::Section section, PathEdits edits, filters::SharedState& shared)
     : Filter{"files"}, edits_{std::move(edits)}, readers_{shared.modules.get<Readers>().pool} {
-    const auto root = section.require("root", R"("www")");
+    const auto root = section.require({"root", "The folder to serve"}, R"("www")");
     if (const auto path = root ? root->path() : std::nullopt) {
         std::error_code ignored;
         settings_->root = std::filesystem::absolute(*path, ignored);
@@ -147,14 +147,14 @@ FileServer::FileServer(config::Section section, PathEdits edits, filters::Shared
                 "it holds this configuration, which would be served with any keys beside it; give the files "
                 "a folder of their own");
     }
-    section.read_with("index", settings_->index,
+    section.read_with({"index", "The file that stands for a folder"}, settings_->index,
                       [](const config::Setting& index) { return index.parsed(parse_file_in_root); });
     section.note_effect("index", [this] {
         return std::string_view{settings_->index}.substr(settings_->index.empty() ? 0 : 1);
     });
-    if (const auto fallback = section.find_unless_false("fallback"))
+    if (const auto fallback =
+            section.find_unless_false({"fallback", "The file that is served for a missing one"}))
         settings_->fallback = fallback->parsed(parse_file_in_root);
-    section.reject_unknown_keys();
 }
 
 std::unique_ptr<filters::StreamFilter> FileServer::create_stream(filters::FilterContext& context) const {

@@ -21,13 +21,13 @@ void reject_routes_outside(const LoadedApp& app, config::Section& root) {
 // Whether the claim is known, which it is unless the table has a mistake.
 bool read_claim(LoadedApp& app, config::Section& root, const AppSource& source,
                 config::Diagnostics& diagnostics) {
-    const config::Section written = root.section("app");
+    const config::Section written = root.section({"app", "What the app claims, and its limits"});
     const config::Value& table = written.value();
     config::Diagnostics of_claim;
     config::Section section{table, "app", of_claim};
     app.position = table.position;
     app.match = AppMatch::parse(section);
-    section.find("max_concurrent");
+    section.find({"max_concurrent", "The most requests in progress"});
     const bool is_written = !app.match.hosts.empty() || section.find("prefix");
     if (!section.reject_unknown_keys() && !is_written && !source.is_stored)
         section.error(

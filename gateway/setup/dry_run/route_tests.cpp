@@ -16,18 +16,19 @@ Result<TestRequest> parse_request_line(std::string_view text) {
 }
 
 TestRequest read_test_request(config::Section& section, const std::vector<ListenerSettings>& listeners) {
-    const auto request = section.require("request", R"("GET https://api.example.com/orders/7")");
+    const auto request =
+        section.require({"request", "A method and a URL"}, R"("GET https://api.example.com/orders/7")");
     TestRequest test_request =
         (request ? request->parsed(parse_request_line) : std::nullopt).value_or(TestRequest{});
-    for (const Setting& header : section.section("headers").entries()) {
+    for (const Setting& header : section.section({"headers", "The request's headers"}).entries()) {
         for (const Setting& value : header.items()) {
             if (const auto error = test_request.add_field(header.key(), value.text().value_or("")))
                 value.error(error->message);
         }
     }
-    if (const auto client = section.find("client"))
+    if (const auto client = section.find({"client", "The client's address"}))
         test_request.client = client->parsed(parse_client).value_or(test_request.client);
-    if (const auto name = section.find("listener")) {
+    if (const auto name = section.find({"listener", "The listener that it comes through"})) {
         std::map<std::string, std::string> names;
         for (const ListenerSettings& each : listeners) names[each.name] = each.name;
         if (const std::string* const known = name->look_up(names, "listener")) test_request.listener = *known;
@@ -99,8 +100,11 @@ struct Finding {
 RouteTests::RouteTests(config::Section& root, const std::vector<ListenerSettings>& listeners) {
     for (const Setting& item : root.items("tests")) {
         config::Section section = item.section();
-        Test test{read_test_request(section, listeners), section.find("route"), section.find("service"),
-                  section.find("forwards"), section.items("filters")};
+        Test test{read_test_request(section, listeners),
+                  section.find({"route", "The route that must take it, or false"}),
+                  section.find({"service", "The service that it must go to"}),
+                  section.find({"forwards", "The target that must be sent on"}),
+                  section.items({"filters", "Filters that must run"})};
         for (const Setting& filter : test.filters) filter.text();
         if (test.route && !test.route->is_false()) test.route->text();
         if (test.service) test.service->text();

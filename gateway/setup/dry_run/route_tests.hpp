@@ -12,6 +12,7 @@ public:
 
     RouteTests(config::Section& root, const std::vector<ListenerSettings>& listeners);
     static void check_form(config::Section& root, const std::vector<ListenerSettings>& listeners) {
+        root.find({"tests", "Requests, and what must become of them"});
         const RouteTests unused{root, listeners};
     }
 

@@ -36,6 +36,12 @@ def mistakes(schema, text):
     return [error.message for error in jsonschema.Draft7Validator(schema).iter_errors(tomllib.loads(text))]
 
 
+def assert_every_key_is_described(schema):
+    keys = [(f"{name}.{key}", inner) for name, table in tables_in(schema) for key, inner in table.items()]
+    assert [name for name, inner in keys if not set(inner) - {"default", "description"}] == []
+    assert [name for name, inner in keys if "description" not in inner] == []
+
+
 def test_the_schema_of_the_main_file(tmp_path):
     schema = printed_schema()
     examples = {path.name: path.read_text() for path in example_files()} | documented_blocks()
@@ -47,14 +53,14 @@ def test_the_schema_of_the_main_file(tmp_path):
         assert (check_config(tmp_path, text).returncode == 0) == is_accepted, text
         assert (mistakes(schema, text) == []) == is_accepted, text
 
-    for name, keys in tables_in(schema):
-        assert [key for key, inner in keys.items() if not set(inner) - {"default"}] == [], name
+    assert_every_key_is_described(schema)
     table = key_table(schema)
     assert table in (REPOSITORY / "docs" / "configuration.md").read_text(), f"it should have:\n{table}"
 
 
 def test_the_schema_of_an_app():
     schema = printed_schema("--app")
+    assert_every_key_is_described(schema)
     apps = [text for text in documented_blocks().values() if "[app]" in text]
     assert apps and all(mistakes(schema, text) == [] for text in apps)
     assert mistakes(schema, '[listeners.http]\naddress = "127.0.0.1:80"')

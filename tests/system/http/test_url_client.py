@@ -52,7 +52,7 @@ def test_a_name_is_followed_from_no_address_to_a_wrong_one_to_the_right_one(gate
     assert provider.fetches == 0
     dns.publish(NAME, address("127.0.0.1"))
     gateway.events.wait_for("INFO", "answers again")
-    assert provider.origin.calls[0].request.headers["host"].startswith(f"{NAME}:")
+    assert provider.stream_backend.calls[0].request.headers["host"].startswith(f"{NAME}:")
 
 
 @pytest.mark.parametrize("keys, expected", [

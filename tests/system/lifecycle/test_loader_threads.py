@@ -14,7 +14,7 @@ from support.guards import filter_table
 from support.clients.load import repeating
 from support.servers.mock_eureka import instance
 from support.puppet import HANDLED, puppet, script
-from support.waiting import PATIENCE, in_background, wait_until
+from support.waiting import TIMEOUT, in_background, wait_until
 
 AUTOMATIC = '[auto_routes]\ninclude = ["*"]\n'
 SERVERS = 'servers = ["127.0.0.1:1"]\n'
@@ -85,7 +85,7 @@ def test_the_admin_listener_and_health_checks_go_on(gateway, control, admin, bac
     assert gateway.get("/new").text == "backend" and not changing.done()
 
     slow.finish()
-    assert changing.result(PATIENCE).returncode == 0
+    assert changing.result(TIMEOUT).returncode == 0
     assert gateway.get("/new").text == "new"
 
 
@@ -100,7 +100,7 @@ def test_automatic_routes_come_and_go_meanwhile(gateway, eureka, backend, slow, 
     gateway.wait_until_serving("/comes/x")
     wait_until(lambda: not gateway.is_serving("/leaves/x"), "the service to leave")
     slow.finish(SERVERS if is_accepted else "mistake = 1")
-    assert (changing.result(PATIENCE).returncode == 0) == is_accepted
+    assert (changing.result(TIMEOUT).returncode == 0) == is_accepted
     assert [gateway.is_serving(path) for path in ("/comes/x", "/leaves/x", "/new")] == [True, False,
                                                                                         is_accepted]
 
@@ -116,7 +116,7 @@ def test_later_changes_wait_their_turn(gateway, control, slow):
     assert list(control.routes()) == ["hello"]
 
     slow.finish()
-    overriding.result(PATIENCE)
+    overriding.result(TIMEOUT)
     assert len(gateway.events.matching("configuration reloaded")) == 2
     assert list(control.routes()) == ["second"]
 
@@ -130,7 +130,7 @@ def test_an_upgrade_waits_for_it_and_hands_on_what_it_stored(gateway, control, i
     assert not gateway.events.matching("starting a new process")
 
     slow.finish()
-    deploying.result(PATIENCE)
+    deploying.result(TIMEOUT)
     assert gateway.wait_for_exit() == 0
     assert gateway.get("/new").text == "new"
 
@@ -140,7 +140,7 @@ def test_a_stop_does_not_wait_for_it_for_ever(gateway, begin_change):
     changing = begin_change(HELLO)
     response = gateway.get("/hello")
     gateway.signal(signal.SIGTERM)
-    assert "is stopping" in changing.result(PATIENCE).stderr
+    assert "is stopping" in changing.result(TIMEOUT).stderr
     gateway.events.wait_for("draining")
     with pytest.raises(ConnectionRefusedError):
         gateway.get("/hello")
@@ -155,7 +155,7 @@ def test_a_load_that_ends_during_a_stop_leaves_nothing(gateway, control, latch, 
     parked = gateway.http1().begin("GET", "/", script("park latch; respond 200"))
     latch.wait_for()
     gateway.signal(signal.SIGTERM)
-    assert "is stopping" in changing.result(PATIENCE).stderr
+    assert "is stopping" in changing.result(TIMEOUT).stderr
 
     slow.finish()
     gateway.events.wait_for("destroyed other")

@@ -113,6 +113,7 @@ TEST_CASE("a bad URL's message names the part that is wrong") {
                           {"http://a:", "the port must be"},
                           {"http://a:65536/", "the port must be"},
                           {"http://a:x", "the port must be"},
+                          {"http://a:80x/", "the port must be"},
                           {"http://::1/", "needs brackets"},
                           {"http://[v1.a]", "do not hold an IPv6"},
                           {"http://[::1", "do not hold an IPv6"},

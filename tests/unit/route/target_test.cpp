@@ -10,7 +10,11 @@ namespace {
 template <typename Kind, typename... Arguments>
 Route route_to(const char* settings, const Arguments&... arguments) {
     config::TomlText file{settings};
-    return Route{{}, std::make_shared<Kind>(file.root, arguments...)};
+    if constexpr (std::same_as<Kind, Forward>) {
+        return Route{{}, std::make_shared<Kind>(file.root, arguments...)};
+    } else {
+        return Route{{}, std::make_shared<Kind>(std::move(file.root), arguments...)};
+    }
 }
 
 const routing::Template::HasCapture no_captures = [](std::string_view /*name*/) { return false; };
