@@ -48,7 +48,7 @@ std::shared_ptr<Route> automatic_route(const AutomaticRoutes& automatic, const s
 
 std::shared_ptr<const Snapshot> with_automatic_routes(std::shared_ptr<const Snapshot> written,
                                                       const discovery::AutomaticServerSets& services,
-                                                      LivingLimiters& guards, std::size_t workers) {
+                                                      LivingLimiters& limiters, std::size_t workers) {
     const std::optional<AutomaticRoutes>& automatic = written->routes->automatic;
     if (!automatic) return written;
 
@@ -56,7 +56,7 @@ std::shared_ptr<const Snapshot> with_automatic_routes(std::shared_ptr<const Snap
     for (const auto& [service, server_set] : services) {
         auto route = automatic_route(*automatic, service, server_set);
         if (!route) continue;
-        guards.equip(*route, workers);
+        limiters.equip(*route, workers);
         routes->all.push_back(std::move(route));
     }
     routes->build_table();

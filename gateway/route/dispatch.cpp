@@ -19,20 +19,20 @@ Dispatch dispatch(const Request& request, const Routes& routes) {
         return redirect_to_https(request, https_port->second);
     }
 
-    const auto choice = routes.find(request.for_routing);
-    if (!choice) return choice.error();
-    if (const auto objection = objection_to(*choice, request, routes)) return *objection;
-    return *choice;
+    const auto match = routes.find(request.for_routing);
+    if (!match) return match.error();
+    if (const auto objection = objection_to(*match, request, routes)) return *objection;
+    return *match;
 }
 
-std::optional<Failure> objection_to(const RouteMatch& choice, const Request& request, const Routes& routes) {
+std::optional<Failure> objection_to(const RouteMatch& match, const Request& request, const Routes& routes) {
     // Its answer is the request as the backend got it, with all that the route has added.
     const std::string_view method = request.head.method;
-    if (choice.route->matcher.methods.empty() &&
+    if (match.route->matcher.methods.empty() &&
         (equal_ignoring_case(method, "TRACE") || equal_ignoring_case(method, "TRACK")))
         return Failure::method_not_allowed;
-    if (is_hidden(request.for_routing, choice)) return Failure::no_route;
-    if (may_slip_past_a_guard(routes, request.for_routing, choice)) return Failure::ambiguous_path;
+    if (is_hidden(request.for_routing, match)) return Failure::no_route;
+    if (may_slip_past_a_guard(routes, request.for_routing, match)) return Failure::ambiguous_path;
     return std::nullopt;
 }
 

@@ -7,28 +7,29 @@
 namespace gatehouse::route {
 namespace {
 
-template <typename AnyGuard, typename Parser>
-void read_shared(std::map<std::string, AnyGuard>& guards, const config::Section& section,
+template <typename AnyLimiter, typename Parser>
+void read_shared(std::map<std::string, AnyLimiter>& limiters, const config::Section& section,
                  const std::string& scope, Parser parse) {
     for (const config::Setting& entry : section.entries())
-        guards[entry.key()] = {parse(entry.section()), scope + entry.key(), true};
+        limiters[entry.key()] = {parse(entry.section()), scope + entry.key(), true};
 }
 
-template <typename AnyGuard, typename Parser>
-std::optional<AnyGuard> read_guard(const config::Setting& setting,
-                                   const std::map<std::string, AnyGuard>& shared, Parser parse) {
+template <typename AnyLimiter, typename Parser>
+std::optional<AnyLimiter> read_limiter(const config::Setting& setting,
+                                       const std::map<std::string, AnyLimiter>& shared, Parser parse) {
     if (setting.is_false()) return std::nullopt;
-    if (setting.is_true()) return AnyGuard{};
-    if (!setting.is(config::Value::Kind::string)) return AnyGuard{parse(setting.section())};
-    const AnyGuard* const named = setting.look_up(shared, setting.key());
+    if (setting.is_true()) return AnyLimiter{};
+    if (!setting.is(config::Value::Kind::string)) return AnyLimiter{parse(setting.section())};
+    const AnyLimiter* const named = setting.look_up(shared, setting.key());
     return named == nullptr ? std::nullopt : std::optional{*named};
 }
 
 template <typename State, typename Settings, typename... Arguments>
-void find_state(Limiter<State, Settings>& guard, const std::string& route, Living<State>& living,
+void find_state(Limiter<State, Settings>& limiter, const std::string& route, Living<State>& living,
                 Arguments... arguments) {
-    if (!guard.is_shared) guard.name = route;
-    guard.state = living.find_or_make((guard.is_shared ? "shared:" : "route:") + guard.name, arguments...);
+    if (!limiter.is_shared) limiter.name = route;
+    limiter.state =
+        living.find_or_make((limiter.is_shared ? "shared:" : "route:") + limiter.name, arguments...);
 }
 
 }  // namespace
@@ -42,11 +43,11 @@ LimitersParser::LimitersParser(config::Section& root, const std::string& scope) 
 
 void LimitersParser::read(Forward& forward, config::Section& route) const {
     const auto breaker = route.find({"breaker", "The route's circuit breaker, or a shared one's name"});
-    forward.breaker = breaker ? read_guard(*breaker, breakers_, resilience::parse_breaker)
+    forward.breaker = breaker ? read_limiter(*breaker, breakers_, resilience::parse_breaker)
                               : RouteBreaker{resilience::parse_breaker(route.section("breaker"))};
     if (const auto bulkhead =
             route.find_unless_false({"bulkhead", "Limits the requests in progress, or names a shared limit"}))
-        forward.bulkhead = read_guard(*bulkhead, bulkheads_, resilience::parse_bulkhead);
+        forward.bulkhead = read_limiter(*bulkhead, bulkheads_, resilience::parse_bulkhead);
 }
 
 void LivingLimiters::equip(Route& route, std::size_t workers) {

@@ -29,7 +29,7 @@ struct Limiter {
 using RouteBreaker = Limiter<resilience::Breaker, resilience::BreakerSettings>;
 using RouteBulkhead = Limiter<resilience::Bulkhead, resilience::BulkheadSettings>;
 
-// Reads [breakers] and [bulkheads], and then each route's choice. The guards have no state yet.
+// Reads [breakers] and [bulkheads], and then each route's choice. The limiters have no state yet.
 class LimitersParser {
 public:
     // `scope` goes before each name.
@@ -44,7 +44,7 @@ private:
 // For the loader thread, and for the control thread, which makes the automatic routes.
 class LivingLimiters {
 public:
-    // Gives a route, its guards and the arms of its split their state and meters.
+    // Gives a route, its limiters and the arms of its split their state and meters.
     void equip(Route& route, std::size_t workers);
     std::shared_ptr<telemetry::Meter> meter_for(const telemetry::Meter::Labels& labels);
 

@@ -45,13 +45,13 @@ Result<RouteMatch, Failure> Routes::find(const routing::Request& request) const 
     coming.method = *method;
     routing::Request as_coming = request;
     as_coming.head = &coming;
-    auto choice = find_by_own_method(as_coming);
+    auto found = find_by_own_method(as_coming);
     const auto answers_it = [&](const filters::Filter& filter) {
         return filter.role == filters::Filter::Role::cors && filter.applies_to(request);
     };
-    if (!choice || !choice->any_filter(answers_it)) return find_by_own_method(request);
-    choice->is_for_preflighted_method = true;
-    return choice;
+    if (!found || !found->any_filter(answers_it)) return find_by_own_method(request);
+    found->is_for_preflighted_method = true;
+    return found;
 }
 
 Result<routing::Table::Match, Failure> Routes::match(const routing::Request& request) const {
@@ -69,9 +69,9 @@ Result<RouteMatch, Failure> Routes::find_by_own_method(const routing::Request& r
     const Route& route = *all[best->route];
     const Routes* const app = app_routes_of(route);
     if (app == nullptr) return RouteMatch{&route, best->pattern};
-    auto choice = app->find_by_own_method(request);
-    if (choice) choice->claim = &route;
-    return choice;
+    auto found = app->find_by_own_method(request);
+    if (found) found->claim = &route;
+    return found;
 }
 
 std::string_view Routes::allowed_methods(const routing::Request& request) const {

@@ -34,7 +34,7 @@ public:
           automatic_{context_.scope.empty()
                          ? root.find_unless_false({"auto_routes", "Gives each service of a registry a route"})
                          : std::nullopt},
-          guards_{root, context_.scope} {
+          limiters_{root, context_.scope} {
         for (const Setting& entry : entries_) {
             index_by_name_[entry.key()] = written_.size();
             written_.push_back(std::make_shared<Route>());
@@ -184,7 +184,7 @@ private:
         if (kind == "redirect") route.target = std::make_shared<Redirect>(target->section(), has_capture);
         if (kind == "handler") route.target = std::make_shared<Handler>(context_.find_handler(*target));
         if (kind == "files") serve_files(route, *target, section, forward.path);
-        context_.guards.equip(route, context_.workers);
+        context_.limiters.equip(route, context_.workers);
         if (route.target->forward() == nullptr && kind != "files")
             warn_of_idle_keys(section, own, keys_that_edit_the_path, "on a route that answers by itself");
         if (route.target->forward() == nullptr)
@@ -215,7 +215,7 @@ private:
             section.find("methods")->error(R"("files" serves only GET and HEAD)");
         if (methods.empty()) methods = reading;
         route.target = std::make_shared<Handler>(
-            std::make_shared<FileServer>(target.section(), std::move(edits), context_.filter_host));
+            std::make_shared<FileServer>(target.section(), std::move(edits), context_.shared_state));
     }
 
     Forward& read_settings(Route& route, Section& section, const http::Url* url,
@@ -232,9 +232,9 @@ private:
         if (const auto mirror =
                 section.find_unless_false({"mirror", "Sends a copy of each request to another service"})) {
             forward.mirror = Mirror::parse(mirror->section(), context_.services);
-            forward.mirror->open_account(route.name(), context_.filter_host);
+            forward.mirror->open_account(route.name(), context_.shared_state);
         }
-        guards_.read(forward, section);
+        limiters_.read(forward, section);
         return forward;
     }
 
@@ -276,7 +276,7 @@ private:
     RouteParseContext context_;
     std::vector<Setting> entries_;
     std::optional<Setting> automatic_;
-    LimitersParser guards_;
+    LimitersParser limiters_;
     Routes routes_;
     std::map<std::string, std::size_t> index_by_name_;
 

@@ -10,8 +10,8 @@ namespace gatehouse::route {
 struct RouteParseContext {
     const routing::ListenerIds& listeners;
     discovery::Catalog& services;
-    LivingLimiters& guards;
-    filters::SharedState& filter_host;
+    LivingLimiters& limiters;
+    filters::SharedState& shared_state;
     std::size_t workers;
     filters::FilterFinder find_filter;
     filters::FilterFinder find_handler;

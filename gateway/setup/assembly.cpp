@@ -10,15 +10,16 @@ namespace gatehouse::setup {
 namespace {
 
 // Behind a filter, also as a fallback, a template may mean what that filter has filled in.
-std::vector<http::Key> keys_read_from_clients(const route::RouteMatch& choice) {
+std::vector<http::Key> keys_read_from_clients(const route::RouteMatch& route_match) {
     std::vector<http::Key> keys;
-    for (const routing::Condition& condition : choice.route->matcher.conditions)
+    for (const routing::Condition& condition : route_match.route->matcher.conditions)
         keys.push_back(condition.key());
-    const auto* const forward = choice.route->target->forward();
+    const auto* const forward = route_match.route->target->forward();
     const auto fills_headers = [](const filters::Filter& each) {
         return !each.authentication().asserted_headers.empty();
     };
-    if (forward != nullptr && !choice.route->matcher.patterns.empty() && !choice.any_filter(fills_headers))
+    if (forward != nullptr && !route_match.route->matcher.patterns.empty() &&
+        !route_match.any_filter(fills_headers))
         forward->request_headers.for_each_filled([&](const route::NamedTemplate& field) {
             std::ranges::copy(field.keys, std::back_inserter(keys));
         });
@@ -41,7 +42,7 @@ public:
         snapshot->guarded_paths = report.guarded_paths;
         keep_automatic_routes_from(report.closed_to_automatic_routes);
         if (main_.check_options.checks_routes) {
-            for (const route::WayRound& way : report.ways_round) {
+            for (const route::Bypass& way : report.bypasses) {
                 const config::Section table = table_of(way.open);
                 way.may_be_meant ? table.warning(way.complaint) : table.error(way.complaint);
             }
@@ -110,11 +111,11 @@ private:
         return {document.root().value(), "", assembly_.findings[app]};
     }
 
-    config::Section table_of(const route::RouteMatch& choice) {
-        const std::string& app = app_by_claim_[choice.claim];
+    config::Section table_of(const route::RouteMatch& route_match) {
+        const std::string& app = app_by_claim_[route_match.claim];
         config::Section root = root_of(app);
         const auto written =
-            root.section("routes").find(choice.route->name().substr(app.empty() ? 0 : app.size() + 1));
+            root.section("routes").find(route_match.route->name().substr(app.empty() ? 0 : app.size() + 1));
         return written ? written->section() : root.section("auto_routes");
     }
 
@@ -123,8 +124,8 @@ private:
         const auto run_those_of = [&](const std::string& app) {
             config::Section root = root_of(app);
             // An app must not break the main file's tests.
-            const auto blame = [&](const route::RouteMatch& choice) -> config::Diagnostics& {
-                return assembly_.findings[app.empty() ? app_by_claim_[choice.claim] : app];
+            const auto blame = [&](const route::RouteMatch& route_match) -> config::Diagnostics& {
+                return assembly_.findings[app.empty() ? app_by_claim_[route_match.claim] : app];
             };
             RouteTests{root, main_.listeners}.run(context, app.empty() ? "" : app + '/', blame);
         };
@@ -202,13 +203,14 @@ private:
 
     void warn_of_reserved_inputs() {
         const route::ReservedHeaders& reserved = *assembly_.snapshot->reserved_headers;
-        const auto look_at = [&](const route::RouteMatch& choice, const route::Route& outermost) {
-            for (const http::Key& key : keys_read_from_clients(choice)) {
+        const auto look_at = [&](const route::RouteMatch& route_match, const route::Route& outermost) {
+            for (const http::Key& key : keys_read_from_clients(route_match)) {
                 if (key.kind == http::Key::Kind::header &&
                     (reserved.everywhere().has(key.name) || reserved.on(outermost).has(key.name)))
-                    table_of(choice).warning(fmt::format(
-                        R"(never sees a client's {}, since that name is reserved; "client_headers" in [gateway] would let it in)",
-                        key.name));
+                    table_of(route_match)
+                        .warning(fmt::format(
+                            R"(never sees a client's {}, since that name is reserved; "client_headers" in [gateway] would let it in)",
+                            key.name));
             }
         };
         for (const auto& route : assembly_.snapshot->routes->all) {

@@ -26,7 +26,7 @@ std::optional<Configuration> load_configuration(std::unique_ptr<config::Document
     configuration.gateway = parse_gateway(root.section({"gateway", "The process as a whole"}), snapshot);
     snapshot.limits = http::parse_limits(root.section({"limits", "Limits on clients"}));
     snapshot.log = telemetry::parse_log(root.section({"log", "The event log and the access log"}));
-    snapshot.unrouted = living.guards.meter_for({});
+    snapshot.unrouted = living.limiters.meter_for({});
     config::Section tracing = root.section({"tracing", "Trace IDs and spans"});
     snapshot.span_export = exporting::parse_export(tracing);
     snapshot.tracing = http::parse_tracing(tracing, snapshot.span_export.has_value());

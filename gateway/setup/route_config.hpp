@@ -12,7 +12,7 @@ struct LivingState {
     plugin::Runtime plugins;
     filters::SharedState filters{*plugins.to_control_thread};
     Living<upstream::ServerSet> server_sets;
-    route::LivingLimiters guards;
+    route::LivingLimiters limiters;
     Living<route::AppLoad> app_loads;
     ListenerIdAllocator listener_ids;
 };

@@ -37,7 +37,7 @@ RandomConfig::RandomConfig(Scheduler& scheduler, setup::LivingState& living) : s
         route::parse_routes(root, defaults.section("routes"),
                             {{},
                              services,
-                             living.guards,
+                             living.limiters,
                              living.filters,
                              1,
                              std::bind_front(&filters::Catalog::find, &filters),
@@ -50,7 +50,7 @@ RandomConfig::RandomConfig(Scheduler& scheduler, setup::LivingState& living) : s
     wanted->reserved_headers =
         std::make_shared<route::ReservedHeaders>(*wanted->routes, plan.locations(), http::HeaderNames{});
     wanted->guarded_paths = std::make_shared<route::GuardedPaths>();
-    wanted->unrouted = living.guards.meter_for({});
+    wanted->unrouted = living.limiters.meter_for({});
     wanted->log.access = "stdout";
     wanted->limits.body_timeout = scheduler_.is_patient ? 1h : 150ms;
     snapshot = std::move(wanted);

@@ -41,7 +41,7 @@ public:
     }
 
     std::unique_ptr<StreamFilter> create_stream(FilterContext& context) const override {
-        return std::make_unique<Check>(*this, context);
+        return std::make_unique<ApiKeyStream>(*this, context);
     }
 
 private:
@@ -50,7 +50,7 @@ private:
         net::Variable name;
     };
 
-    struct Check final : StreamFilterOf<ApiKey>, Recycled<Check> {
+    struct ApiKeyStream final : StreamFilterOf<ApiKey>, Recycled<ApiKeyStream> {
         using StreamFilterOf::StreamFilterOf;
 
         Step on_request() override {

@@ -40,12 +40,12 @@ public:
     }
 
     std::unique_ptr<StreamFilter> create_stream(FilterContext& context) const override {
-        return std::make_unique<Check>(*this, context);
+        return std::make_unique<IpAccessStream>(*this, context);
     }
     bool is_block_list() const override { return allowed_.empty(); }
 
 private:
-    struct Check final : StreamFilterOf<IpAccess>, Recycled<Check> {
+    struct IpAccessStream final : StreamFilterOf<IpAccess>, Recycled<IpAccessStream> {
         using StreamFilterOf::StreamFilterOf;
 
         Step on_request() override {

@@ -47,7 +47,7 @@ public:
     }
 
     std::unique_ptr<StreamFilter> create_stream(FilterContext& context) const override {
-        return std::make_unique<Check>(*this, context);
+        return std::make_unique<JwtStream>(*this, context);
     }
 
     std::vector<Gauge> gauges() const override {
@@ -61,7 +61,7 @@ public:
 private:
     using Verdict = Result<std::shared_ptr<const VerifiedToken>, Outcome>;
 
-    struct Check final : StreamFilterOf<Jwt>, Recycled<Check> {
+    struct JwtStream final : StreamFilterOf<Jwt>, Recycled<JwtStream> {
         using StreamFilterOf::StreamFilterOf;
 
         Step on_request() override {

@@ -54,7 +54,7 @@ public:
     }
 
     std::unique_ptr<StreamFilter> create_stream(FilterContext& context) const override {
-        return std::make_unique<Draw>(*this, context);
+        return std::make_unique<RateLimitStream>(*this, context);
     }
 
     std::optional<http::Key> key() const override { return key_; }
@@ -66,7 +66,9 @@ public:
     }
 
 private:
-    struct Draw final : StreamFilterOf<RateLimit>, redis::Client::Waiter, Recycled<Draw> {
+    struct RateLimitStream final : StreamFilterOf<RateLimit>,
+                                   redis::Client::Waiter,
+                                   Recycled<RateLimitStream> {
         using StreamFilterOf::StreamFilterOf;
 
         Step on_request() override {

@@ -1,6 +1,6 @@
 #include "migrate/draft/overlap.hpp"
 
-#include "route/audit/imagined_request.hpp"
+#include "route/audit/example_request.hpp"
 #include "routing/examples.hpp"
 
 namespace gatehouse::migrate {
@@ -55,7 +55,7 @@ bool wins_unaided(const routing::Matcher& earlier, const routing::Matcher& later
     const auto path = routing::example_path(earlier.patterns[0], later.patterns[0]);
     if (!path) return false;
     const routing::Matcher& narrower = has_all_hosts_of(earlier, later) ? later : earlier;
-    const route::ImaginedRequest request{*path, "GET", narrower.hosts.empty() ? "" : narrower.hosts[0]};
+    const route::ExampleRequest request{*path, "GET", narrower.hosts.empty() ? "" : narrower.hosts[0]};
     const routing::Table table{{&later, &earlier}};
     const std::vector<routing::Table::Match> ranking = table.candidates(request.get());
     return ranking.size() == 2 && ranking.front().route == 1;

@@ -27,18 +27,6 @@ constexpr auto headings = std::to_array<Heading>({{"gateway", false},
                                                   {"routes", true},
                                                   {"auto_routes", false}});
 
-// JSON's escapes are TOML's too. A regular expression reads better without them.
-std::string in_quotes(std::string_view text) {
-    if (text.find('\\') != std::string_view::npos && text.find('\'') == std::string_view::npos &&
-        std::ranges::none_of(text, is_control))
-        return fmt::format("'{}'", text);
-    return config::to_toml(text);
-}
-
-std::string key_text(std::string_view key) {
-    return !key.empty() && (alphanumerics + "-_").has_all(key) ? std::string{key} : in_quotes(key);
-}
-
 std::string on_one_line(std::string_view text) {
     TextBuffer out;
     append_on_one_line(out, text);
@@ -113,17 +101,6 @@ private:
 };
 
 }  // namespace
-
-std::string Toml::inline_text() const {
-    if (kind == Kind::bare) return content;
-    if (kind == Kind::string) return in_quotes(content);
-    std::string all;
-    for (const Toml& child : children) {
-        all += all.empty() ? "" : ", ";
-        all += kind == Kind::table ? key_text(child.key) + " = " + child.inline_text() : child.inline_text();
-    }
-    return kind == Kind::list ? '[' + all + ']' : all.empty() ? "{}" : "{ " + all + " }";
-}
 
 std::string render(const Toml& root) {
     return Renderer{}.file(root);

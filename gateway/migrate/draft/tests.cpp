@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "migrate/draft/finish.hpp"
-#include "route/audit/imagined_request.hpp"
+#include "route/audit/example_request.hpp"
 #include "routing/examples.hpp"
 #include "setup/assembly.hpp"
 #include "setup/dry_run/dry_run.hpp"
@@ -45,7 +45,7 @@ std::optional<Toml> test_of(const DraftRoute& route, const routing::Request& req
         test.set("client", Toml::text(example.client));
     }
     const setup::DryRun dry_run{context, *test_request};
-    if (dry_run.choice().route == nullptr || dry_run.choice().route->name() != route.name)
+    if (dry_run.route_match().route == nullptr || dry_run.route_match().route->name() != route.name)
         return std::nullopt;
 
     test.set("route", Toml::text(route.name));
@@ -70,7 +70,7 @@ void write_tests(Draft& draft, const setup::Configuration& loaded) {
     for (DraftRoute& route : draft.routes) {
         if (route.role != DraftRoute::Role::written) continue;
         const route::Route& as_loaded = *by_name.at(route.name);
-        const auto becomes_a_test = [&](const route::ImaginedRequest& request) {
+        const auto becomes_a_test = [&](const route::ExampleRequest& request) {
             const auto test = test_of(route, request.get(), context);
             if (test) draft.root.items("tests").add(*test);
             return test.has_value();

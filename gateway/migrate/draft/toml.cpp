@@ -1,11 +1,25 @@
 #include "migrate/draft/toml.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
+#include "base/text/text.hpp"
+#include "config/to_toml.hpp"
 #include "config/units.hpp"
 #include "migrate/spring/live_text.hpp"
 
 namespace gatehouse::migrate {
+namespace {
+
+// JSON's escapes are TOML's too. A regular expression reads better without them.
+std::string in_quotes(std::string_view text) {
+    if (text.find('\\') != std::string_view::npos && text.find('\'') == std::string_view::npos &&
+        std::ranges::none_of(text, is_control))
+        return fmt::format("'{}'", text);
+    return config::to_toml(text);
+}
+
+}  // namespace
 
 Toml Toml::text(std::string_view text) {
     return live(with_dollars_doubled(text));
@@ -79,6 +93,21 @@ Toml& Toml::add(Toml item, Property from) {
 
 void Toml::erase(std::string_view name) {
     children.remove_if([&](const Toml& child) { return child.key == name; });
+}
+
+std::string key_text(std::string_view key) {
+    return !key.empty() && (alphanumerics + "-_").has_all(key) ? std::string{key} : in_quotes(key);
+}
+
+std::string Toml::inline_text() const {
+    if (kind == Kind::bare) return content;
+    if (kind == Kind::string) return in_quotes(content);
+    std::string all;
+    for (const Toml& child : children) {
+        all += all.empty() ? "" : ", ";
+        all += kind == Kind::table ? key_text(child.key) + " = " + child.inline_text() : child.inline_text();
+    }
+    return kind == Kind::list ? '[' + all + ']' : all.empty() ? "{}" : "{ " + all + " }";
 }
 
 }  // namespace gatehouse::migrate

@@ -56,4 +56,7 @@ struct Toml {
 // The whole file, from a table of its sections.
 std::string render(const Toml& root);
 
+// Bare if it can be.
+std::string key_text(std::string_view key);
+
 }  // namespace gatehouse::migrate

@@ -15,6 +15,9 @@ struct Unseen {
     std::string why;
 };
 
+// Turns every value below `root` into live text.
+void follow_placeholders(PropertyNode& root, Mistakes& mistakes);
+
 // All settings as one tree, laid over each other as Spring does: a later document wins, maps merge, and a
 // list is replaced whole. Properties point into it.
 class Environment : Pinned {
@@ -23,8 +26,8 @@ public:
     // These win, and change a list's items in place.
     void add(const Overrides& overrides, Mistakes& mistakes);
     void pass_over(Unseen unseen) { unseen_.push_back(std::move(unseen)); }
-    // Turns every value into live text. Once, after all has been added.
-    void follow_placeholders(Mistakes& mistakes);
+    // Once, after all has been added.
+    void follow_placeholders(Mistakes& mistakes) { migrate::follow_placeholders(root_, mistakes); }
 
     Property root() { return Property{&root_}; }
     const PropertyNode& tree() const { return root_; }

@@ -98,8 +98,8 @@ private:
 
 }  // namespace
 
-void Environment::follow_placeholders(Mistakes& mistakes) {
-    if (auto mistake = PlaceholderFollower{root_}.follow_all()) mistakes.push_back(std::move(*mistake));
+void follow_placeholders(PropertyNode& root, Mistakes& mistakes) {
+    if (auto mistake = PlaceholderFollower{root}.follow_all()) mistakes.push_back(std::move(*mistake));
 }
 
 }  // namespace gatehouse::migrate

@@ -7,26 +7,26 @@
 
 namespace gatehouse::proxy {
 
-// An upstream request's `response_timeout`, which is used up by all of its stages, and `attempt_timeout`.
+// An upstream request's `response_timeout`, which is used up by all of its phases, and `attempt_timeout`.
 class Timeouts : Pinned {
 public:
-    enum class Stage : bool { waiting_for_a_turn, attempt };
+    enum class Phase : bool { waiting_for_a_turn, attempt };
 
     Timeouts(net::TimerWheel& wheel, Duration for_response, Duration for_attempt,
              std::function<void(Failure)> on_expiry)
         : wheel_{wheel}, left_{for_response}, for_attempt_{for_attempt}, on_expiry_{std::move(on_expiry)} {}
 
-    // Ends the stage before, and runs.
-    void begin(Stage stage) {
-        end_stage();
-        stage_ = stage;
+    // Ends the phase before, and runs.
+    void begin(Phase phase) {
+        end_phase();
+        phase_ = phase;
         run();
     }
-    void end_stage() {
+    void end_phase() {
         if (timer_.is_running()) left_ -= wheel_.now() - running_since_;
         timer_.stop();
     }
-    // The stage's time starts over at the next run().
+    // The phase's time starts over at the next run().
     void pause() { timer_.stop(); }
     void run() {
         if (timer_.is_running()) return;
@@ -34,11 +34,11 @@ public:
         timer_.start(is_attempt_shorter() ? for_attempt_ : left_);
     }
 
-    // As of the end of the last stage.
+    // As of the end of the last phase.
     Duration left() const { return left_; }
 
 private:
-    bool is_attempt_shorter() const { return stage_ == Stage::attempt && for_attempt_ < left_; }
+    bool is_attempt_shorter() const { return phase_ == Phase::attempt && for_attempt_ < left_; }
     void expire() {
         const Failure why = is_attempt_shorter() ? Failure::attempt_timeout : Failure::response_timeout;
         left_ -= wheel_.now() - running_since_;
@@ -49,7 +49,7 @@ private:
     Duration left_;
     Duration for_attempt_;
     std::function<void(Failure)> on_expiry_;
-    Stage stage_ = Stage::attempt;
+    Phase phase_ = Phase::attempt;
     TimePoint running_since_;
     net::Timer timer_{wheel_, [this] { expire(); }};
 };

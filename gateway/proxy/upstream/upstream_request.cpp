@@ -32,7 +32,7 @@ Flow UpstreamRequest::head(http::RequestHead& /*head*/) {
     if (state_ == State::queued) {
         start();
     } else if (backoff_) {
-        timeouts_.begin(Timeouts::Stage::waiting_for_a_turn);
+        timeouts_.begin(Timeouts::Phase::waiting_for_a_turn);
         timer_.start(*backoff_);
     } else {
         attempt();
@@ -53,11 +53,11 @@ void UpstreamRequest::start() {
     const auto entry = place_.enter(*forward_.bulkhead->state, info_.worker.index, info_.worker.post);
     if (entry == refused) return fail(Failure::bulkhead_full);
     if (entry == admitted) return attempt();
-    timeouts_.begin(Timeouts::Stage::waiting_for_a_turn);
+    timeouts_.begin(Timeouts::Phase::waiting_for_a_turn);
 }
 
 void UpstreamRequest::go_on_after_waiting() {
-    timeouts_.end_stage();
+    timeouts_.end_phase();
     if (state_ == State::queued) was_queued_long_ = timeouts_.left() < forward_.response_timeout / 2;
     if (timeouts_.left() <= 0s) return reject(Failure::response_timeout);
     upstream_.abort(Failure::client_closed);
@@ -72,7 +72,7 @@ void UpstreamRequest::attempt() {
     if (has_server) selector_.go_to(std::move(selection));
     note_arm();
     if (!has_server) return fail(Failure::no_servers);
-    timeouts_.begin(Timeouts::Stage::attempt);
+    timeouts_.begin(Timeouts::Phase::attempt);
     if (permits_.is_probe()) timer_.start(probe_upload_time);
 
     const upstream::Server& server = selector_.server();
@@ -153,7 +153,7 @@ Flow UpstreamRequest::on_response_head(http::ResponseHead& head) {
         reject(Failure::upstream_protocol);
         return Flow::go;
     }
-    timeouts_.end_stage();
+    timeouts_.end_phase();
     head.is_failure = forward_.failure_statuses.has(head.status) || has_failure_grpc_status(head.headers);
     const bool asks_for_retry = forward_.retry.statuses.has(head.status);
     selector_.note_answer(head.is_failure || asks_for_retry);
@@ -228,7 +228,7 @@ void UpstreamRequest::on_upstream_abort(Failure why) {
 }
 
 void UpstreamRequest::retry_or_fail(Failure why) {
-    timeouts_.end_stage();
+    timeouts_.end_phase();
     last_failure_ = why;
     // A connection that was found dead, closing or full before it was used is no attempt, up to a point.
     if (why == Failure::never_sent && body_.is_whole() && free_redos_-- > 0) {
@@ -324,7 +324,7 @@ void UpstreamRequest::cancel(Failure why) {
 }
 
 void UpstreamRequest::let_go() {
-    timeouts_.end_stage();
+    timeouts_.end_phase();
     timer_.stop();
     permits_.give_back();
     place_.leave();

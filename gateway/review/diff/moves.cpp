@@ -1,12 +1,12 @@
 #include "review/diff/moves.hpp"
 
-#include "route/audit/imagined_request.hpp"
+#include "route/audit/example_request.hpp"
 #include "routing/examples.hpp"
 
 namespace gatehouse::review {
 namespace {
 
-using route::ImaginedRequest;
+using route::ExampleRequest;
 using route::Route;
 
 constexpr Duration longest_search = 5s;
@@ -18,7 +18,7 @@ std::string conditions_of(const routing::Matcher& matcher) {
     return all;
 }
 
-std::string name_of_winner(const ImaginedRequest& request, const Route& aim,
+std::string name_of_winner(const ExampleRequest& request, const Route& aim,
                            const setup::DryRunContext& context) {
     const Route* route = request.winner(*context.snapshot.routes, aim.matcher);
     if (const auto automatic = context.automatic_rival(request.get(), route))
@@ -71,7 +71,7 @@ private:
     }
 
     void try_path(const std::string& path, const Route& aim) {
-        any_request_to(aim, path, [&](const ImaginedRequest& request) {
+        any_request_to(aim, path, [&](const ExampleRequest& request) {
             std::pair routes{name_of_winner(request, aim, before_), name_of_winner(request, aim, after_)};
             const bool has_conditions = !aim.matcher.conditions.empty() || !aim.matcher.listeners.empty();
             if (routes.first != routes.second)

@@ -25,7 +25,7 @@ std::optional<std::string_view> next_line(std::istream& log, std::vector<char>& 
 }
 
 Replay::Outcome outcome_in(const setup::DryRun& dry_run) {
-    const route::Route* const route = dry_run.choice().route;
+    const route::Route* const route = dry_run.route_match().route;
     return {route == nullptr ? "" : route->name(), dry_run.target(), dry_run.filter_names()};
 }
 

@@ -20,7 +20,7 @@ public:
     Explainer(Inspection& configuration, const setup::TestRequest& test_request)
         : configuration_{configuration},
           dry_run_{*configuration.dry_run_context, test_request},
-          route_{dry_run_.choice().route} {
+          route_{dry_run_.route_match().route} {
         if (route_ == nullptr) return;
         table_ = dry_run_.is_automatic()
                      ? Inspection::Table{&configuration.effective_settings[""], "auto_routes"}
@@ -67,14 +67,14 @@ private:
     json::value route() {
         if (route_ == nullptr) return nullptr;
         return {{"name", route_->name()},
-                {"pattern", dry_run_.choice().pattern->text()},
+                {"pattern", dry_run_.route_match().pattern->text()},
                 {"automatic", dry_run_.is_automatic()},
                 {"place", place_of_route(*route_)}};
     }
 
     json::array filters() const {
         json::array all;
-        for (const auto& filter : dry_run_.choice().ordered_filters())
+        for (const auto& filter : dry_run_.route_match().ordered_filters())
             all.emplace_back(json::object{{"name", filter->name},
                                           {"applies", filter->applies_to(dry_run_.request().for_routing)}});
         return all;
@@ -125,7 +125,7 @@ private:
             if (forward->bulkhead && forward->bulkhead->is_shared)
                 add_settings(all, configuration_.table_of("bulkheads", forward->bulkhead->name));
         }
-        auto chain = dry_run_.choice().ordered_filters();
+        auto chain = dry_run_.route_match().ordered_filters();
         if (const filters::Filter* const handler = route_->target->handler()) chain.push_back(handler);
         for (const auto& filter : chain) {
             add_settings(all, configuration_.table_of("filters", filter->name));

@@ -42,7 +42,7 @@ class MissFinder {
 public:
     explicit MissFinder(const setup::DryRun& dry_run)
         : request_{dry_run.request().for_routing},
-          choice_{dry_run.choice()},
+          route_match_{dry_run.route_match()},
           is_automatic_{dry_run.is_automatic()} {}
 
     void look_through(const route::Routes& routes) {
@@ -52,7 +52,7 @@ public:
             const auto* const claim = route.target->claim();
             if (claim != nullptr && claim->routes && match && match->route == index)
                 look_through(*claim->routes);
-            if (claim != nullptr || &route == choice_.route) continue;
+            if (claim != nullptr || &route == route_match_.route) continue;
 
             const auto fits = [&](const Pattern& pattern) { return pattern.matches(request_.path); };
             std::vector<std::string> objections = objections_beside_the_path(route.matcher, request_);
@@ -79,11 +79,12 @@ private:
     std::string why_another_wins(const route::Routes& routes,
                                  const Result<routing::Table::Match, Failure>& match,
                                  std::size_t index) const {
-        if (choice_.is_for_preflighted_method) return "a preflight goes by the method that it asks about";
+        if (route_match_.is_for_preflighted_method)
+            return "a preflight goes by the method that it asks about";
         if (is_automatic_) return "the automatic route outranks it";
         if (!match) return "a backend could read the path as another route's";
         const std::string& winner = routes.all[match->route]->name();
-        if (choice_.route == nullptr && !winner.empty()) return "the request is answered before routing";
+        if (route_match_.route == nullptr && !winner.empty()) return "the request is answered before routing";
         return fmt::format("{} has {}", winner.empty() ? "an app's claim" : winner,
                            routes.table.advantage(request_, match->route, index));
     }
@@ -97,7 +98,7 @@ private:
         const auto shared = [&](const Pattern& pattern) { return shared_beginning(pattern, request_.path); };
         const auto best = std::ranges::max_element(route.matcher.patterns, {}, shared);
         const std::size_t least =
-            choice_.route == nullptr ? 1 : std::max<std::size_t>(1, shared(*choice_.pattern));
+            route_match_.route == nullptr ? 1 : std::max<std::size_t>(1, shared(*route_match_.pattern));
         if (best != route.matcher.patterns.end() && shared(*best) >= least)
             add(far - shared(*best), route, fmt::format("{} does not match", best->text()));
     }
@@ -107,7 +108,7 @@ private:
     }
 
     const routing::Request& request_;
-    const route::RouteMatch& choice_;
+    const route::RouteMatch& route_match_;
     bool is_automatic_;
     std::multimap<std::size_t, NearMiss> by_distance_;
 };

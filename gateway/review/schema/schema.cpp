@@ -16,22 +16,22 @@ using ReadAs = config::Type::Kind;
 using Schema = boost::json::object;
 
 // Where a value is tried, and what else the file says.
-struct Spot {
+struct KeyPath {
     std::string name;
     std::string as_toml;
     std::string rest_of_file;
     int depth = 0;
     int names_in_a_row = 0;
 
-    Spot at(const std::string& key, bool is_name = false) const {
+    KeyPath at(const std::string& key, bool is_name = false) const {
         return {config::dotted(name, key), as_toml + (depth == 0 ? "" : ".") + config::to_toml(key),
                 rest_of_file, depth + 1, is_name ? names_in_a_row + 1 : 0};
     }
     std::string saying(std::string_view value) const { return fmt::format("{} = {}\n", as_toml, value); }
-    Spot beside(const Spot& other, std::string_view value) const {
-        Spot spot = *this;
-        spot.rest_of_file += other.saying(value);
-        return spot;
+    KeyPath beside(const KeyPath& other, std::string_view value) const {
+        KeyPath path = *this;
+        path.rest_of_file += other.saying(value);
+        return path;
     }
 };
 
@@ -85,19 +85,19 @@ public:
     }
 
 private:
-    Probe try_value(const Spot& spot, std::string_view value) const {
-        return {spot.name, spot.saying(value) + spot.rest_of_file, load_};
+    Probe try_value(const KeyPath& path, std::string_view value) const {
+        return {path.name, path.saying(value) + path.rest_of_file, load_};
     }
-    Probe try_table(const Spot& spot) const {
+    Probe try_table(const KeyPath& path) const {
         const bool is_there =
-            spot.depth == 0 || spot.rest_of_file.find(spot.as_toml + '.') != std::string::npos;
-        return is_there ? Probe{spot.name, spot.rest_of_file, load_} : try_value(spot, "{}");
+            path.depth == 0 || path.rest_of_file.find(path.as_toml + '.') != std::string::npos;
+        return is_there ? Probe{path.name, path.rest_of_file, load_} : try_value(path, "{}");
     }
 
     // Empty if nobody reads it.
-    Schema describe_value(const Spot& spot) const {
+    Schema describe_value(const KeyPath& path) const {
         boost::json::array options;
-        const Probe text = try_value(spot, R"("x")");
+        const Probe text = try_value(path, R"("x")");
         if (text.was_read_as(ReadAs::choice)) {
             options.emplace_back(one_of_words(text.choices));
         } else if (text.was_read_as(ReadAs::duration) || text.was_read_as(ReadAs::size)) {
@@ -106,16 +106,16 @@ private:
         } else if (text.was_read_as(ReadAs::text)) {
             options.emplace_back(Schema{{"type", "string"}});
         }
-        if (const Probe number = try_value(spot, "1"); number.was_read_as(ReadAs::integer))
+        if (const Probe number = try_value(path, "1"); number.was_read_as(ReadAs::integer))
             options.emplace_back(
                 Schema{{"type", "integer"}, {"minimum", number.least}, {"maximum", number.most}});
-        if (try_value(spot, "{}").was_read_as(ReadAs::table)) options.emplace_back(describe_table(spot));
+        if (try_value(path, "{}").was_read_as(ReadAs::table)) options.emplace_back(describe_table(path));
         if (options.empty() && text.kinds.empty()) return {};
 
-        const bool is_list = try_value(spot, "[]").was_read_as(ReadAs::list);
-        if (takes(spot, "true")) {
+        const bool is_list = try_value(path, "[]").was_read_as(ReadAs::list);
+        if (takes(path, "true")) {
             options.emplace_back(Schema{{"type", "boolean"}});
-        } else if (takes(spot, "false")) {
+        } else if (takes(path, "false")) {
             options.emplace_back(Schema{{"const", false}});
         }
         if (is_list) options.emplace_back(Schema{{"type", "array"}, {"items", any_of(options)}});
@@ -123,24 +123,24 @@ private:
     }
 
     // A boolean is often only tested, and not read.
-    bool takes(const Spot& spot, std::string_view boolean) const {
-        return std::ranges::all_of(try_value(spot, boolean).kinds, [](ReadAs kind) {
+    bool takes(const KeyPath& path, std::string_view boolean) const {
+        return std::ranges::all_of(try_value(path, boolean).kinds, [](ReadAs kind) {
             return kind == ReadAs::boolean || kind == ReadAs::list;
         });
     }
 
-    Schema describe_table(const Spot& spot) const {
-        const Probe table = try_table(spot);
+    Schema describe_table(const KeyPath& path) const {
+        const Probe table = try_table(path);
         // Claims nest without end.
-        if (table.example_name && spot.names_in_a_row == 0)
+        if (table.example_name && path.names_in_a_row == 0)
             return {{"type", "object"},
-                    {"additionalProperties", describe_value(spot.at(*table.example_name, true))}};
+                    {"additionalProperties", describe_value(path.at(*table.example_name, true))}};
         if (table.example_name || table.keys.empty()) return {{"type", "object"}};
-        if (std::ranges::count(table.keys, "type") == 0) return describe_keys(spot, table);
+        if (std::ranges::count(table.keys, "type") == 0) return describe_keys(path, table);
 
         boost::json::array variants;
-        for (const std::string& type : try_value(spot.at("type"), R"("x")").choices) {
-            const Spot typed = spot.beside(spot.at("type"), config::to_toml(type));
+        for (const std::string& type : try_value(path.at("type"), R"("x")").choices) {
+            const KeyPath typed = path.beside(path.at("type"), config::to_toml(type));
             Probe variant = try_table(typed);
             std::erase(variant.keys, "type");
             // A registry's name may say it.
@@ -153,13 +153,13 @@ private:
         return any_of(std::move(variants));
     }
 
-    Schema describe_keys(const Spot& spot, const Probe& table) const {
+    Schema describe_keys(const KeyPath& path, const Probe& table) const {
         Schema properties;
         for (const std::string& key : table.keys) {
-            Schema property = describe_value(spot.at(key));
+            Schema property = describe_value(path.at(key));
             // Some keys are read only beside another.
             for (auto other = table.keys.begin(); property.empty() && other != table.keys.end(); ++other) {
-                if (*other != key) property = describe_value(spot.at(key).beside(spot.at(*other), R"("x")"));
+                if (*other != key) property = describe_value(path.at(key).beside(path.at(*other), R"("x")"));
             }
             const auto usual = table.defaults.find(key);
             if (usual != table.defaults.end() && usual->second != "[]")
@@ -169,7 +169,7 @@ private:
         Schema schema{
             {"type", "object"}, {"properties", std::move(properties)}, {"additionalProperties", false}};
         // Deeper tables may get their keys from [defaults].
-        if (!table.required.empty() && spot.depth - spot.names_in_a_row == 1)
+        if (!table.required.empty() && path.depth - path.names_in_a_row == 1)
             schema["required"] = boost::json::array(table.required.begin(), table.required.end());
         return schema;
     }

@@ -7,9 +7,9 @@
 namespace gatehouse::route {
 namespace {
 
-const std::vector<std::string>& hosts_of(const RouteMatch& choice) {
-    const std::vector<std::string>& own = choice.route->matcher.hosts;
-    return own.empty() && choice.claim != nullptr ? choice.claim->matcher.hosts : own;
+const std::vector<std::string>& hosts_of(const RouteMatch& match) {
+    const std::vector<std::string>& own = match.route->matcher.hosts;
+    return own.empty() && match.claim != nullptr ? match.claim->matcher.hosts : own;
 }
 
 // Empty stands for a host that no route names.
@@ -59,7 +59,7 @@ bool RequestSearch::wins_any(const RouteMatch& winner, const RouteMatch& other, 
                 const auto best = std::ranges::find_if(
                     contenders, [&](const Route* each) { return each->matcher.takes_method(method); });
                 if (best != contenders.end() && *best == winner.route && also.takes_method(method) &&
-                    (!test || test(ImaginedRequest{path, method, host}, listener)))
+                    (!test || test(ExampleRequest{path, method, host}, listener)))
                     return true;
             }
         }
@@ -73,7 +73,7 @@ void RequestSearch::add_contenders(std::vector<const Route*>& all, const Routes&
     constexpr std::size_t most_remembered = 10'000;
     if (candidates_.size() >= most_remembered && &routes == &routes_) candidates_.clear();
     const auto [known, is_new] = candidates_.try_emplace({&routes, host, path});
-    if (is_new) known->second = routes.table.candidates(ImaginedRequest{path, "GET", host}.get());
+    if (is_new) known->second = routes.table.candidates(ExampleRequest{path, "GET", host}.get());
     for (const routing::Table::Match& match : known->second) {
         const Route& route = *routes.all[match.route];
         if (!route.matcher.is_satisfied_whenever(aim)) continue;

@@ -2,15 +2,15 @@
 
 #include <map>
 
+#include "route/audit/example_request.hpp"
 #include "route/audit/guard.hpp"
-#include "route/audit/imagined_request.hpp"
 
 namespace gatehouse::route {
 
 // Finds the requests that a route wins in a whole served table.
 class RequestSearch {
 public:
-    using Test = std::function<bool(const ImaginedRequest&, const AuditedListener&)>;
+    using Test = std::function<bool(const ExampleRequest&, const AuditedListener&)>;
 
     // Both outlive it.
     RequestSearch(const Routes& routes, const std::vector<AuditedListener>& listeners)

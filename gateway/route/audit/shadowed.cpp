@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "route/audit/imagined_request.hpp"
+#include "route/audit/example_request.hpp"
 #include "routing/examples.hpp"
 
 namespace gatehouse::route {
@@ -53,7 +53,7 @@ private:
         const auto path = routing::example_path(share.pattern);
         if (!path) return nullptr;
         const auto [known, is_new] = candidates_.try_emplace(std::string{share.host} + *path);
-        if (is_new) known->second = routes_.table.candidates(ImaginedRequest{*path, "GET", share.host}.get());
+        if (is_new) known->second = routes_.table.candidates(ExampleRequest{*path, "GET", share.host}.get());
         for (const routing::Table::Match& match : known->second) {
             const Route& rival = *routes_.all[match.route];
             if (match.pattern == &share.pattern) break;

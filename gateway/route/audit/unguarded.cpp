@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "route/audit/access_path.hpp"
 #include "route/audit/request_search.hpp"
-#include "route/audit/way_in.hpp"
 #include "routing/examples.hpp"
 
 namespace gatehouse::route {
@@ -16,7 +16,7 @@ constexpr std::size_t most_complaints = 100;
 
 // Adds paths at the backend that a rewrite makes, since its outline has lost what the route asks of each
 // part.
-void add_rewritten_examples(std::vector<std::string>& all, const WayIn& way) {
+void add_rewritten_examples(std::vector<std::string>& all, const AccessPath& way) {
     if (!way.is_rewritten) return;
     std::vector<std::string> own = routing::example_paths(way.paths, way.paths);
     if (way.edits->regex()) std::ranges::copy(way.edits->regex()->samples(), std::back_inserter(own));
@@ -26,13 +26,13 @@ void add_rewritten_examples(std::vector<std::string>& all, const WayIn& way) {
 }
 
 // A fallback that has a path, or rewrites to a page of its own, is not where the guarded requests go.
-bool serves_what_is_guarded(const WayIn& way) {
-    return way.through != WayIn::Through::fallback ||
+bool serves_what_is_guarded(const AccessPath& way) {
+    return way.through != AccessPath::Through::fallback ||
            (!way.serving->is_public && way.serving->matcher.patterns.empty() && !way.edits->new_path());
 }
 
 // A fallback's `public` is about its own paths, if it has any.
-bool is_public(const WayIn& way) {
+bool is_public(const AccessPath& way) {
     const auto& own = way.serving->matcher.patterns;
     return way.matched.route->is_public ||
            (way.serving->is_public &&
@@ -55,7 +55,7 @@ public:
 
     GuardReport take_report() {
         for (const auto& route : routes_.all) add(*route);
-        for (const WayIn& way : ways_) note_guards_of(way);
+        for (const AccessPath& way : ways_) note_guards_of(way);
         report_.guarded_paths->add_server_sets(locations_);
 
         std::array<std::size_t, 2> counts{};
@@ -63,16 +63,16 @@ public:
             found_.reset();
             for (const Route* const route = next->matched.route;
                  next != ways_.end() && next->matched.route == route; ++next)
-                look_for_a_way_round(*next);
+                look_for_a_bypass(*next);
             if (found_ && counts.at(found_->may_be_meant ? 1 : 0)++ < most_complaints)
-                report_.ways_round.push_back(*found_);
+                report_.bypasses.push_back(*found_);
         }
         return std::move(report_);
     }
 
 private:
     struct Guarded {
-        WayIn way;
+        AccessPath way;
         AccessGuard guard;
         bool is_served = true;  // Not if its app is refused.
     };
@@ -92,14 +92,14 @@ private:
                 app->remains->for_each([&](const Route& inner) { note_remains(inner, route, *app); });
             return;
         }
-        std::ranges::move(WayIn::of(route, claim, locations_), std::back_inserter(ways_));
+        std::ranges::move(AccessPath::of(route, claim, locations_), std::back_inserter(ways_));
         if (!route.refuses_all()) return;
         for (const routing::Pattern& pattern : route.matcher.patterns)
             refusals_[pattern].push_back(AccessGuard::of_refusal({&route, &pattern, claim}));
     }
 
     void note_remains(const Route& route, const Route& claim, const Claim& app) {
-        for (const WayIn& way : WayIn::of(route, &claim, locations_)) {
+        for (const AccessPath& way : AccessPath::of(route, &claim, locations_)) {
             AccessGuards guards = guards_of(way.matched, *way.serving, listeners_);
             if (guards.empty() && app.may_have_lost_guards && !route.is_public)
                 guards.push_back(AccessGuard::of_refused_app());
@@ -108,7 +108,7 @@ private:
         }
     }
 
-    void note_guards_of(const WayIn& way) {
+    void note_guards_of(const AccessPath& way) {
         if (!serves_what_is_guarded(way)) return;
         for (const AccessGuard& guard : guards_of(way.matched, *way.serving, listeners_)) note({way, guard});
         any_refusal_beside(way, [&](const AccessGuard& guard) {
@@ -127,7 +127,7 @@ private:
     // Of many routes that guard the same paths alike, a few say it all.
     void note(const Guarded& guarded) {
         constexpr std::size_t most_alike = 4;
-        const WayIn& way = guarded.way;
+        const AccessPath& way = guarded.way;
         const auto is_it = [&](const auto& filter) { return filter.get() == guarded.guard.filter; };
         if (routes_.automatic && std::ranges::none_of(routes_.automatic->model.filters, is_it))
             report_.closed_to_automatic_routes.insert(way.server_set.get());
@@ -142,7 +142,7 @@ private:
 
     // An app's refusals are about its own routes.
     template <typename Visit>
-    bool any_refusal_beside(const WayIn& way, Visit visit) const {
+    bool any_refusal_beside(const AccessPath& way, Visit visit) const {
         return refusals_.any_beside(way.paths, [&](const AccessGuards& some) {
             return std::ranges::any_of(some, [&](const AccessGuard& each) {
                 const RouteMatch& refusal = each.refusal;
@@ -152,7 +152,7 @@ private:
         });
     }
 
-    void look_for_a_way_round(const WayIn& open) {
+    void look_for_a_bypass(const AccessPath& open) {
         if (is_public(open) || (found_ && !found_->may_be_meant)) return;
         own_guards_ = guards_of(open.matched, *open.serving, listeners_);
         if (any_refusal_beside(open, [&](const AccessGuard& refusal) { return outranks(open, refusal); }) ||
@@ -169,10 +169,11 @@ private:
 
     // Each of the following returns whether the search for this route can end.
 
-    bool outranks(const WayIn& open, const AccessGuard& guard) {
+    bool outranks(const AccessPath& open, const AccessGuard& guard) {
         const RouteMatch& refusal = guard.refusal;
         // A guarded route within a refusal is the usual way to let only some in.
-        if (open.through != WayIn::Through::target || is_catch_all_for(refusal, open.matched, open.paths) ||
+        if (open.through != AccessPath::Through::target ||
+            is_catch_all_for(refusal, open.matched, open.paths) ||
             (std::ranges::any_of(own_guards_, &AccessGuard::stands_in_for_others) &&
              covers(*refusal.pattern, open.paths)))
             return false;
@@ -186,7 +187,7 @@ private:
 
     // `excepted` is a guard of its own that does not apply to these paths. That is as good as `public`,
     // unless it opens all that another route guards.
-    bool reaches_what_is_guarded(const WayIn& open, const AccessGuard* excepted) {
+    bool reaches_what_is_guarded(const AccessPath& open, const AccessGuard* excepted) {
         const auto is_lacking = [&](const Alike::value_type& each) {
             if (excepted == nullptr)
                 return std::ranges::count(own_guards_, each.first, &AccessGuard::identity) == 0;
@@ -195,7 +196,7 @@ private:
         };
         const auto reaches_any = [&](const ByShape::value_type& shape) {
             const Alike& alike = shape.second;
-            const WayIn& first = alike.begin()->second.front().way;
+            const AccessPath& first = alike.begin()->second.front().way;
             if (std::ranges::none_of(alike, is_lacking)) return false;
             std::vector<std::string> shared = routing::example_paths(open.backend_paths, first.backend_paths);
             if (shared.empty()) return false;
@@ -218,7 +219,7 @@ private:
     }
 
     // Only those that the route wins.
-    std::vector<Arrival> arrivals_of(const WayIn& open, const std::vector<std::string>& backend_paths) {
+    std::vector<Arrival> arrivals_of(const AccessPath& open, const std::vector<std::string>& backend_paths) {
         std::vector<Arrival> arrivals;
         for (const std::string& there : backend_paths) {
             for (std::string& path : open.paths_to(there)) {
@@ -234,10 +235,10 @@ private:
         bool may_be_meant = false;
     };
 
-    static Complaint complaint_about(const WayIn& open, const Guarded& guarded) {
-        const std::string_view subject = open.through == WayIn::Through::target     ? ""
-                                         : open.through == WayIn::Through::fallback ? "its fallback "
-                                                                                    : "its mirror ";
+    static Complaint complaint_about(const AccessPath& open, const Guarded& guarded) {
+        const std::string_view subject = open.through == AccessPath::Through::target     ? ""
+                                         : open.through == AccessPath::Through::fallback ? "its fallback "
+                                                                                         : "its mirror ";
         const std::string& guard = guarded.guard.description;
         const bool is_for_another_host =
             !open.host.empty() && !guarded.way.host.empty() && open.host != guarded.way.host;
@@ -250,14 +251,14 @@ private:
                 "give it that guard", is_for_another_host};
     }
 
-    bool reaches(const WayIn& open, const std::vector<Arrival>& arrivals, const Guarded& guarded) {
+    bool reaches(const AccessPath& open, const std::vector<Arrival>& arrivals, const Guarded& guarded) {
         const RouteMatch& refusal = guarded.guard.refusal;
         // Fallbacks are often shared.
-        if (guarded.way.through != WayIn::Through::target && open.through != WayIn::Through::target)
+        if (guarded.way.through != AccessPath::Through::target && open.through != AccessPath::Through::target)
             return false;
         return std::ranges::any_of(arrivals, [&](const Arrival& arrival) {
             if (refusal.route != nullptr && (!may_share_a_host(refusal, open.matched) ||
-                                             ImaginedRequest{arrival.path}.is_for(*refusal.pattern)))
+                                             ExampleRequest{arrival.path}.is_for(*refusal.pattern)))
                 return false;
             const auto is_guarded = [&](const std::string& path) {
                 return is_meant_to_be_guarded(guarded, path, open);
@@ -268,15 +269,15 @@ private:
     }
 
     // The open route may outrank the guarded one for that path.
-    bool is_meant_to_be_guarded(const Guarded& guarded, const std::string& path, const WayIn& open) {
+    bool is_meant_to_be_guarded(const Guarded& guarded, const std::string& path, const AccessPath& open) {
         const AccessGuard& guard = guarded.guard;
-        if (guard.filter != nullptr && !guard.filter->applies_to(ImaginedRequest{path}.get())) return false;
+        if (guard.filter != nullptr && !guard.filter->applies_to(ExampleRequest{path}.get())) return false;
         if (guard.refusal.route != nullptr) return search_.wins_any(guard.refusal, {}, path);
         return !guarded.is_served || search_.wins_any(guarded.way.matched, {}, path) ||
                search_.wins_any(open.matched, {}, path);
     }
 
-    bool gets_round(const WayIn& open, const AccessGuard& guard, const std::string& path,
+    bool gets_round(const AccessPath& open, const AccessGuard& guard, const std::string& path,
                     const Complaint& complaint) {
         const auto is_always_there = [](const AccessGuard& own) {
             return own.stands_in_for_others() &&
@@ -284,7 +285,7 @@ private:
         };
         return search_.wins_any(
             open.matched, guard.refusal, path,
-            [&](const ImaginedRequest& request, const AuditedListener& listener) {
+            [&](const ExampleRequest& request, const AuditedListener& listener) {
                 AccessGuards passed = own_guards_;
                 std::erase_if(passed, [&](const AccessGuard& own) {
                     return own.filter != nullptr && !own.filter->applies_to(request.get());
@@ -312,14 +313,14 @@ private:
     const std::vector<AuditedListener>& listeners_;
     const discovery::Locations& locations_;
     RequestSearch search_{routes_, listeners_};
-    std::deque<WayIn> ways_;  // A route's are together.
+    std::deque<AccessPath> ways_;  // A route's are together.
     PatternIndex<AccessGuards> refusals_;
     std::map<std::string, PatternIndex<ByShape>> guarded_;  // By location.
     GuardReport report_;
 
     // About the route that is being looked at.
     AccessGuards own_guards_;
-    std::optional<WayRound> found_;
+    std::optional<Bypass> found_;
 };
 
 }  // namespace

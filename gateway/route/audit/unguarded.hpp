@@ -8,7 +8,7 @@
 
 namespace gatehouse::route {
 
-struct WayRound {
+struct Bypass {
     RouteMatch open;
     bool may_be_meant;      // It has other guards, or names another host to the server.
     std::string complaint;  // About the open route, with a request that gets round.
@@ -16,7 +16,7 @@ struct WayRound {
 
 struct GuardReport {
     std::shared_ptr<const Routes> audited;  // Which the next points into.
-    std::vector<WayRound> ways_round;       // One for a route, and at most 100 of either kind.
+    std::vector<Bypass> bypasses;           // One for a route, and at most 100 of either kind.
     std::shared_ptr<GuardedPaths> guarded_paths;
     std::set<const upstream::ServerSet*> closed_to_automatic_routes;  // They have a guard that those lack.
 };

@@ -42,7 +42,7 @@ Result<std::string> parse_file_in_root(std::string_view text) {
 
 }  // namespace
 
-class FileServer::Download final : public filters::StreamFilterOf<FileServer>, filters::ResponseSource {
+class FileServer::FileStream final : public filters::StreamFilterOf<FileServer>, filters::ResponseSource {
 public:
     using StreamFilterOf::StreamFilterOf;
 
@@ -158,7 +158,7 @@ FileServer::FileServer(config::Section section, PathEdits edits, filters::Shared
 }
 
 std::unique_ptr<filters::StreamFilter> FileServer::create_stream(filters::FilterContext& context) const {
-    return std::make_unique<Download>(*this, context);
+    return std::make_unique<FileStream>(*this, context);
 }
 
 }  // namespace gatehouse::route

@@ -22,7 +22,7 @@ public:
     const PathEdits& edits() const { return edits_; }
 
 private:
-    class Download;
+    class FileStream;
 
     // Threads that read may outlive the filter.
     std::shared_ptr<FileSettings> settings_ = std::make_shared<FileSettings>();

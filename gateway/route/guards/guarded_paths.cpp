@@ -6,10 +6,10 @@
 namespace gatehouse::route {
 namespace {
 
-bool keeps_suffix(const RouteMatch& choice, const routing::Path& path, const routing::Reading& reading) {
+bool keeps_suffix(const RouteMatch& match, const routing::Path& path, const routing::Reading& reading) {
     const bool is_of_the_last_segment = reading.path.segments.size() == path.segments.size();
-    return choice.pattern->ends_in_a_name() ||
-           (choice.route->is_public && is_of_the_last_segment && choice.pattern->ends_in_a_suffix());
+    return match.pattern->ends_in_a_name() ||
+           (match.route->is_public && is_of_the_last_segment && match.pattern->ends_in_a_suffix());
 }
 
 }  // namespace

@@ -28,9 +28,9 @@ bool has_backend(const Route& route) {
 }
 
 // Puts the request's readings to the routes.
-class Rereading {
+class LenientMatcher {
 public:
-    Rereading(const Routes& routes, const routing::Request& request, const RouteMatch& chosen)
+    LenientMatcher(const Routes& routes, const routing::Request& request, const RouteMatch& chosen)
         : routes_{routes}, request_{request}, chosen_{chosen} {}
 
     bool meets_a_guard_as(std::string_view method) {
@@ -82,9 +82,9 @@ private:
 bool may_slip_past_a_guard(const Routes& routes, const routing::Request& request, const RouteMatch& chosen) {
     if (!routes.guarded.exist || !has_backend(*chosen.route) || chosen.is_for_preflighted_method)
         return false;
-    Rereading rereading{routes, request, chosen};
+    LenientMatcher matcher{routes, request, chosen};
     const std::string_view own = request.head->method;
-    if (rereading.meets_a_guard_as(own)) return true;
+    if (matcher.meets_a_guard_as(own)) return true;
     if (!routes.guarded.have_methods) return false;
 
     // Frameworks put a method into capitals, and many take another from a header or the query.
@@ -93,7 +93,7 @@ bool may_slip_past_a_guard(const Routes& routes, const routing::Request& request
     const auto meets_a_guard_as = [&](std::string_view method) {
         constexpr int most_overrides = 3;
         method = in_capitals(trim(take_until(method, ',')), *request.arena);
-        return method != own && (++overrides > most_overrides || rereading.meets_a_guard_as(method));
+        return method != own && (++overrides > most_overrides || matcher.meets_a_guard_as(method));
     };
     const auto overrides_into_a_guard = [&](const http::Field& field) {
         return http::is_method_override(field.name) && meets_a_guard_as(field.value);

@@ -170,7 +170,7 @@ void ConfigManager::use_automatic_routes(discovery::AutomaticServerSets server_s
 
 // Each worker lets go of `latch` once it has switched.
 void ConfigManager::send_snapshot(const std::shared_ptr<void>& latch) {
-    served_ = route::with_automatic_routes(assembly_.snapshot, automatic_, parts_.living->guards,
+    served_ = route::with_automatic_routes(assembly_.snapshot, automatic_, parts_.living->limiters,
                                            parts_.workers.size());
     served_->routes->configure_bulkheads();
     overrides_.apply_to(*served_->routes);

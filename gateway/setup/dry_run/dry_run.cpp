@@ -60,28 +60,30 @@ DryRun::DryRun(const DryRunContext& context, const TestRequest& test_request)
     accept(test_request);
     route::Dispatch decision = dispatch(request_, routes_);
     if (auto* const response = std::get_if<route::LocalReply>(&decision)) action_ = std::move(*response);
-    if (const auto* const choice = std::get_if<route::RouteMatch>(&decision)) choice_ = *choice;
+    if (const auto* const route_match = std::get_if<route::RouteMatch>(&decision))
+        route_match_ = *route_match;
     if (const auto* const failure = std::get_if<Failure>(&decision)) action_ = *failure;
 
     if (routes_.automatic) consider_automatic_route(context);
-    if (choice_.route != nullptr) serve();
+    if (route_match_.route != nullptr) serve();
 }
 
 void DryRun::consider_automatic_route(const DryRunContext& context) {
     const bool lacks_route = failure() == Failure::no_route || failure() == Failure::method_not_allowed;
-    if (choice_.route == nullptr && !lacks_route) return;
+    if (route_match_.route == nullptr && !lacks_route) return;
     const routing::Request& request = request_.for_routing;
     // An app's claim holds even where the app has no route.
     const auto match = routes_.table.find(request);
-    const route::Route* const chosen = choice_.claim == nullptr ? choice_.route : choice_.claim;
+    const route::Route* const chosen =
+        route_match_.claim == nullptr ? route_match_.route : route_match_.claim;
     automatic_ =
         context.automatic_rival(request, lacks_route && match ? routes_.all[match->route].get() : chosen);
     if (!automatic_) return;
-    choice_ = *automatic_->find(request);
-    const auto objection = objection_to(choice_, request_, routes_);
+    route_match_ = *automatic_->find(request);
+    const auto objection = objection_to(route_match_, request_, routes_);
     if (!objection) return;
     action_ = *objection;
-    choice_ = {};
+    route_match_ = {};
     automatic_ = nullptr;
 }
 
@@ -103,10 +105,10 @@ void DryRun::accept(const TestRequest& test_request) {
 
 void DryRun::serve() {
     filters::Keys withheld;
-    for (const filters::Filter* const filter : choice_.ordered_filters()) {
+    for (const filters::Filter* const filter : route_match_.ordered_filters()) {
         if (filter->applies_to(request_.for_routing)) add_withheld_credentials(withheld, *filter);
     }
-    action_ = route::serve({request_, choice_, choice_, {withheld.data(), withheld.size()}}, 0);
+    action_ = route::serve({request_, route_match_, route_match_, {withheld.data(), withheld.size()}}, 0);
     if (auto* const to_backend = std::get_if<route::BackendRequest>(&action_))
         forwarded_ = &to_backend->head_for("(the server's)", request_.arrival);
 }
@@ -118,16 +120,17 @@ std::optional<Failure> DryRun::failure() const {
 
 std::vector<std::string> DryRun::filter_names() const {
     std::vector<std::string> names;
-    for (const filters::Filter* const filter : choice_.ordered_filters()) {
+    for (const filters::Filter* const filter : route_match_.ordered_filters()) {
         if (filter->applies_to(request_.for_routing)) names.push_back(filter->name);
     }
     return names;
 }
 
 std::vector<std::string> DryRun::services() const {
-    const auto* const forward = choice_.route == nullptr ? nullptr : choice_.route->target->forward();
+    const auto* const forward =
+        route_match_.route == nullptr ? nullptr : route_match_.route->target->forward();
     if (forward == nullptr) return {};
-    if (is_automatic()) return {std::string{choice_.pattern->parts().rbegin()[1].text}};
+    if (is_automatic()) return {std::string{route_match_.pattern->parts().rbegin()[1].text}};
     std::vector<std::string> names;
     names.reserve(forward->arms.size());
     for (const route::Arm& arm : forward->arms) names.push_back(arm.server_set->service());
@@ -135,7 +138,7 @@ std::vector<std::string> DryRun::services() const {
 }
 
 std::string DryRun::printable_path() const {
-    const auto& forward = *choice_.route->target->forward();
+    const auto& forward = *route_match_.route->target->forward();
     if (!forward.has_secret_base) return std::string{forwarded_->path};
     return std::string{"/***"}.append(forwarded_->path.substr(forward.base_path.size()));
 }
@@ -146,7 +149,7 @@ std::string DryRun::target() const {
     if (const route::LocalReply* const reply = answer())
         return fmt::format("{} {}", reply->head.status / 100 == 3 ? "redirect" : "respond",
                            reply->head.status);
-    return is_automatic() ? "service " + services().front() : choice_.route->target->describe();
+    return is_automatic() ? "service " + services().front() : route_match_.route->target->describe();
 }
 
 }  // namespace gatehouse::setup

@@ -39,7 +39,7 @@ public:
     const route::Routes& routes() const { return routes_; }
     const ListenerSettings* listener() const { return listener_; }
     // Its route is null if none was chosen.
-    const route::RouteMatch& choice() const { return choice_; }
+    const route::RouteMatch& route_match() const { return route_match_; }
     bool is_automatic() const { return automatic_ != nullptr; }
     // Of those that apply, in the order in which they run.
     std::vector<std::string> filter_names() const;
@@ -64,7 +64,7 @@ private:
     http::Peer peer_;
     route::Request request_;
     std::shared_ptr<const route::Routes> automatic_;
-    route::RouteMatch choice_;
+    route::RouteMatch route_match_;
     route::Action action_;
     const http::RequestHead* forwarded_ = nullptr;
 };

@@ -44,11 +44,11 @@ struct Finding {
 
     void fail(const Setting& expected, std::string_view what_happens) const {
         const route::Request::Line& line = dry_run.request().line_as_sent;
-        Setting{expected.value(), "tests", expected.key(), blame(dry_run.choice())}.error(
+        Setting{expected.value(), "tests", expected.key(), blame(dry_run.route_match())}.error(
             fmt::format("the test fails: {} {} {}", line.method, line.path, what_happens));
     }
     std::string outcome() const {
-        const route::Route* const route = dry_run.choice().route;
+        const route::Route* const route = dry_run.route_match().route;
         if (route == nullptr) return fmt::format("gets no route ({})", dry_run.target());
         return fmt::format(R"(goes to the route "{}" ({}){})",
                            route->name().substr(route->name().starts_with(scope) ? scope.size() : 0),
@@ -57,7 +57,7 @@ struct Finding {
     }
 
     bool check_route(const Setting& expected) const {
-        const route::Route* const route = dry_run.choice().route;
+        const route::Route* const route = dry_run.route_match().route;
         const bool is_met = expected.is_false()
                                 ? route == nullptr
                                 : route != nullptr && route->name() == scope + expected.text().value_or("");

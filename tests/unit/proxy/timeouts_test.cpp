@@ -17,22 +17,22 @@ struct WithTimeouts {
 };
 
 TEST_CASE_METHOD(WithTimeouts, "the queue and all attempts share the response timeout") {
-    timeouts.begin(Timeouts::Stage::waiting_for_a_turn);
+    timeouts.begin(Timeouts::Phase::waiting_for_a_turn);
     pass(5s);
     for (int attempt = 0; attempt < 2; ++attempt) {
-        timeouts.begin(Timeouts::Stage::attempt);
+        timeouts.begin(Timeouts::Phase::attempt);
         pass(4100ms);
     }
     CHECK(expired == std::vector{Failure::attempt_timeout, Failure::response_timeout});
 }
 
 TEST_CASE_METHOD(WithTimeouts, "no timeout runs during a pause") {
-    timeouts.begin(Timeouts::Stage::attempt);
+    timeouts.begin(Timeouts::Phase::attempt);
     timeouts.pause();
     pass(1min);
     timeouts.run();
     pass(3s);
-    timeouts.end_stage();
+    timeouts.end_phase();
     CHECK(expired.empty());
     CHECK(timeouts.left() == 7s);
 }

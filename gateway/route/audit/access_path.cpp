@@ -1,10 +1,10 @@
-#include "route/audit/way_in.hpp"
+#include "route/audit/access_path.hpp"
 
 #include <algorithm>
 #include <filesystem>
 
 #include "base/sort_unique.hpp"
-#include "route/audit/imagined_request.hpp"
+#include "route/audit/example_request.hpp"
 #include "route/files/file_server.hpp"
 #include "routing/examples.hpp"
 
@@ -23,24 +23,26 @@ std::vector<std::string> segments_of(std::string_view path) {
 }
 
 // Each has only what describes its target.
-std::vector<WayIn> targets_of(const Route& route, bool is_fallback, const discovery::Locations& locations) {
+std::vector<AccessPath> targets_of(const Route& route, bool is_fallback,
+                                   const discovery::Locations& locations) {
     static const PathEdits no_edits;
     if (const filters::Filter* const handler = route.target->handler()) {
         const auto* const files = dynamic_cast<const FileServer*>(handler);
         const std::string target = files == nullptr ? "the handler " + handler->name : "the files";
         std::error_code ignored;
-        std::vector<WayIn> ways{
+        std::vector<AccessPath> ways{
             {.target = target,
              .locations = {target},
              .base_path = files == nullptr ? "" : std::filesystem::canonical(files->root(), ignored),
              .edits = files == nullptr ? &no_edits : &files->edits()}};
-        if (files != nullptr) ways.emplace_back(WayIn{ways.front()}).index = files->index();
+        if (files != nullptr) ways.emplace_back(AccessPath{ways.front()}).index = files->index();
         return ways;
     }
     const auto* const forward = route.target->forward();
     if (forward == nullptr) return {};
-    std::vector<WayIn> ways;
-    const auto add = [&](const std::shared_ptr<upstream::ServerSet>& server_set, WayIn::Through through) {
+    std::vector<AccessPath> ways;
+    const auto add = [&](const std::shared_ptr<upstream::ServerSet>& server_set,
+                         AccessPath::Through through) {
         if (!server_set) return;  // A refused app's may be missing.
         const bool names_a_host = forward->host == Forward::HostPolicy::fixed &&
                                   !server_set->service().ends_with(forward->fixed_host);
@@ -54,12 +56,12 @@ std::vector<WayIn> targets_of(const Route& route, bool is_fallback, const discov
              .host = names_a_host ? lower_case(forward->fixed_host) : "",
              .edits = &forward->path});
     };
-    for (const Arm& arm : forward->arms) add(arm.server_set, WayIn::Through::target);
-    if (forward->mirror && !is_fallback) add(forward->mirror->server_set, WayIn::Through::mirror);
+    for (const Arm& arm : forward->arms) add(arm.server_set, AccessPath::Through::target);
+    if (forward->mirror && !is_fallback) add(forward->mirror->server_set, AccessPath::Through::mirror);
     return ways;
 }
 
-Pattern outline_at_backend(const WayIn& way) {
+Pattern outline_at_backend(const AccessPath& way) {
     std::vector<Pattern::Part> parts;
     Arena arena;
     for (const routing::Segment& segment :
@@ -131,13 +133,14 @@ Pattern with_wildcards(const std::string& sample) {
 
 }  // namespace
 
-std::vector<WayIn> WayIn::of(const Route& route, const Route* claim, const discovery::Locations& locations) {
-    std::vector<WayIn> ways;
+std::vector<AccessPath> AccessPath::of(const Route& route, const Route* claim,
+                                       const discovery::Locations& locations) {
+    std::vector<AccessPath> ways;
     for (const Pattern& pattern : route.matcher.patterns) {
         const auto paths = claim == nullptr ? pattern : narrowed_to(claim->matcher.patterns.front(), pattern);
         for (const Route* serving = &route; paths && serving != nullptr;
              serving = serving->next_after(route)) {
-            for (WayIn& way : targets_of(*serving, serving != &route, locations)) {
+            for (AccessPath& way : targets_of(*serving, serving != &route, locations)) {
                 way.matched = {&route, &pattern, claim};
                 way.serving = serving;
                 if (serving != &route) way.through = Through::fallback;
@@ -154,18 +157,19 @@ std::vector<WayIn> WayIn::of(const Route& route, const Route* claim, const disco
     return ways;
 }
 
-std::optional<WayIn> WayIn::within(const Pattern& pattern) const {
+std::optional<AccessPath> AccessPath::within(const Pattern& pattern) const {
     const auto narrowed = covers(pattern, paths) ? paths : narrowed_to(paths, pattern);
     if (!narrowed || !routing::example_path(paths, pattern)) return std::nullopt;
-    WayIn way = *this;
+    AccessPath way = *this;
     way.known_paths_to.clear();
     way.paths = *narrowed;
     way.backend_paths = outline_at_backend(way);
     return way;
 }
 
-std::optional<std::string> WayIn::backend_path(const std::string& path, std::string_view key_value) const {
-    ImaginedRequest request{path};
+std::optional<std::string> AccessPath::backend_path(const std::string& path,
+                                                    std::string_view key_value) const {
+    ExampleRequest request{path};
     if (!request.is_for(*matched.pattern)) return std::nullopt;
     const std::vector<http::Key> keys =
         edits->new_path() ? edits->new_path()->keys() : std::vector<http::Key>{};
@@ -180,7 +184,7 @@ std::optional<std::string> WayIn::backend_path(const std::string& path, std::str
     return *there + index;
 }
 
-std::vector<std::string> WayIn::paths_to(const std::string& backend) const {
+std::vector<std::string> AccessPath::paths_to(const std::string& backend) const {
     constexpr std::size_t most_remembered = 256;
     if (known_paths_to.size() >= most_remembered) known_paths_to.clear();
     const auto [known, is_new] = known_paths_to.try_emplace(backend);
@@ -188,8 +192,8 @@ std::vector<std::string> WayIn::paths_to(const std::string& backend) const {
     return known->second;
 }
 
-std::vector<std::string> WayIn::search_paths_to(const std::string& backend) const {
-    if (!backend.ends_with(index) || !ImaginedRequest{backend}.is_for(backend_paths)) return {};
+std::vector<std::string> AccessPath::search_paths_to(const std::string& backend) const {
+    if (!backend.ends_with(index) || !ExampleRequest{backend}.is_for(backend_paths)) return {};
     const std::string wanted = backend.substr(0, backend.size() - index.size());
     const std::vector<std::string> segments = segments_of(wanted);
     std::vector<std::string> candidates;

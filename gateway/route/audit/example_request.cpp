@@ -1,10 +1,10 @@
-#include "route/audit/imagined_request.hpp"
+#include "route/audit/example_request.hpp"
 
 #include <filesystem>
 
 namespace gatehouse::route {
 
-ImaginedRequest::ImaginedRequest(std::string_view path, std::string_view method, std::string_view host) {
+ExampleRequest::ExampleRequest(std::string_view path, std::string_view method, std::string_view host) {
     head_.method = arena_.copy(method);
     head_.path = arena_.copy(path);
     request_.host = head_.authority =
@@ -14,7 +14,7 @@ ImaginedRequest::ImaginedRequest(std::string_view path, std::string_view method,
     request_.path = parsed.value_or(routing::Path{});
 }
 
-void ImaginedRequest::supply(const std::vector<http::Key>& keys, std::string_view value) {
+void ExampleRequest::supply(const std::vector<http::Key>& keys, std::string_view value) {
     using enum http::Key::Kind;
     value = request_.client_text = arena_.copy(value);
     head_.headers = {};
@@ -31,8 +31,8 @@ void ImaginedRequest::supply(const std::vector<http::Key>& keys, std::string_vie
     request_.variables = variables_;
 }
 
-std::optional<std::string> ImaginedRequest::backend_path(std::string_view base_path, const PathEdits& edits,
-                                                         const routing::Pattern& pattern) const {
+std::optional<std::string> ExampleRequest::backend_path(std::string_view base_path, const PathEdits& edits,
+                                                        const routing::Pattern& pattern) const {
     const auto edited = is_for(pattern) ? edits.apply({request_, pattern}, arena_) : std::nullopt;
     const auto parsed =
         edited ? routing::Path::parse(arena_.join({base_path, edited->path, "/"}), arena_) : std::nullopt;
@@ -42,7 +42,7 @@ std::optional<std::string> ImaginedRequest::backend_path(std::string_view base_p
     return path;
 }
 
-const Route* ImaginedRequest::winner(const Routes& routes, const routing::Matcher& aim) const {
+const Route* ExampleRequest::winner(const Routes& routes, const routing::Matcher& aim) const {
     for (const routing::Table::Match& match : routes.table.candidates(request_)) {
         const Route& route = *routes.all[match.route];
         if (route.matcher.takes_method(head_.method) && route.matcher.is_satisfied_whenever(aim))
@@ -51,19 +51,19 @@ const Route* ImaginedRequest::winner(const Routes& routes, const routing::Matche
     return nullptr;
 }
 
-std::string ImaginedRequest::text() const {
+std::string ExampleRequest::text() const {
     return std::string{arena_.join({head_.method, " ", request_.host, head_.path})};
 }
 
 bool any_request_to(const Route& route, std::string_view path,
-                    const std::function<bool(const ImaginedRequest&)>& visit) {
+                    const std::function<bool(const ExampleRequest&)>& visit) {
     static const std::vector<std::string> any_host{""};
     static const std::vector<std::string> any_method{"GET",    "POST",    "PUT",     "PATCH",
                                                      "DELETE", "OPTIONS", "PROPFIND"};
     const routing::Matcher& matcher = route.matcher;
     for (const std::string& host : matcher.hosts.empty() ? any_host : matcher.hosts) {
         for (const std::string& method : matcher.methods.empty() ? any_method : matcher.methods) {
-            if (visit(ImaginedRequest{path, method, host})) return true;
+            if (visit(ExampleRequest{path, method, host})) return true;
         }
     }
     return false;

@@ -7,15 +7,15 @@ namespace gatehouse::route {
 
 // One way by which requests get to a service, to files or to a handler: under one pattern of a route, to that
 // route's target, its fallback's or its mirror.
-struct WayIn {
+struct AccessPath {
     enum class Through : std::uint8_t { target, fallback, mirror };
 
     // All of them, for a route that is in the app of `claim`, if that is not null.
-    static std::vector<WayIn> of(const Route& route, const Route* claim,
-                                 const discovery::Locations& locations);
+    static std::vector<AccessPath> of(const Route& route, const Route* claim,
+                                      const discovery::Locations& locations);
 
     // The same, for only those of its paths that `pattern` may match. Nothing if there are none.
-    std::optional<WayIn> within(const routing::Pattern& pattern) const;
+    std::optional<AccessPath> within(const routing::Pattern& pattern) const;
     // Where a request for `path` arrives, in matching form. The keys of a rewrite all have `key_value`.
     std::optional<std::string> backend_path(const std::string& path, std::string_view key_value = "x") const;
     // Paths that arrive there.

@@ -5,11 +5,11 @@
 namespace gatehouse::route {
 
 // A request that is no more than a method, a host and a path, for asking what routes would do with it.
-class ImaginedRequest : Pinned {
+class ExampleRequest : Pinned {
 public:
     // A wildcard host stands for a name below it.
-    explicit ImaginedRequest(std::string_view path, std::string_view method = "GET",
-                             std::string_view host = "");
+    explicit ExampleRequest(std::string_view path, std::string_view method = "GET",
+                            std::string_view host = "");
 
     const routing::Request& get() const { return request_; }
     bool is_for(const routing::Pattern& pattern) const { return is_valid_ && pattern.matches(request_.path); }
@@ -33,6 +33,6 @@ private:
 
 // Calls `visit` with a request for `path` for each host and method of the route, until it returns true.
 bool any_request_to(const Route& route, std::string_view path,
-                    const std::function<bool(const ImaginedRequest&)>& visit);
+                    const std::function<bool(const ExampleRequest&)>& visit);
 
 }  // namespace gatehouse::route
