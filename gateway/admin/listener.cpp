@@ -7,8 +7,8 @@ namespace {
 
 using http::Flow;
 
-constexpr std::size_t most_connections = 64;
-constexpr std::size_t most_readers = 5;
+constexpr std::size_t max_connections = 64;
+constexpr std::size_t max_readers = 5;
 constexpr Duration timeout_with_reader = 30s;
 constexpr Duration event_period = 500ms;
 
@@ -42,7 +42,7 @@ private:
     Flow head(http::RequestHead& request) override {
         credentials_ = Credentials::of(request, peer_);
         page_ = listener_.pages_.answer(request, credentials_);
-        if (page_.is_event_stream && listener_.readers_.size() >= most_readers)
+        if (page_.is_event_stream && listener_.readers_.size() >= max_readers)
             page_ = {.status = 503, .body = "The stream has too many readers\n"};
         http::ResponseHead response = head_for(request.method == "HEAD");
         std::ignore = client_.head(response);
@@ -158,7 +158,7 @@ void Listener::leave_to_successor() {
 }
 
 bool Listener::has_room() {
-    return connections_ < most_connections;
+    return connections_ < max_connections;
 }
 
 void Listener::make_room() {

@@ -5,7 +5,7 @@
 namespace gatehouse::discovery {
 namespace {
 
-constexpr std::size_t most_automatic_routes = 10'000;
+constexpr std::size_t max_automatic_routes = 10'000;
 
 }  // namespace
 
@@ -38,13 +38,13 @@ bool AutomaticServices::is_ready() const {
 
 void AutomaticServices::update() {
     std::map<std::string, std::string> services = registry_by_service();
-    const bool is_over_limit = services.size() > most_automatic_routes;
+    const bool is_over_limit = services.size() > max_automatic_routes;
     if (is_over_limit && !has_too_many_)
         log::warn("{} services are too many for automatic routes; only {} get one", services.size(),
-                  most_automatic_routes);
+                  max_automatic_routes);
     has_too_many_ = is_over_limit;
     // Those that have a route keep it.
-    for (auto next = services.begin(); services.size() > most_automatic_routes;)
+    for (auto next = services.begin(); services.size() > max_automatic_routes;)
         next = server_sets_.contains(next->first) ? std::next(next) : services.erase(next);
 
     AutomaticServerSets server_sets;

@@ -7,7 +7,7 @@
 namespace gatehouse::exporting {
 namespace {
 
-constexpr std::size_t most_waiting = 8_MiB;
+constexpr std::size_t max_waiting = 8_MiB;
 constexpr std::size_t message_size = 1_MiB;
 constexpr std::size_t batch_size = 64_KiB;
 constexpr Duration batch_delay = 250ms;
@@ -22,7 +22,7 @@ void Exporter::configure(std::optional<Settings> settings, std::string service) 
 }
 
 void Exporter::offer(Batch batch) {
-    if ((unsettled_bytes_ += batch.bytes.size()) > most_waiting) return settle(batch, dropped_);
+    if ((unsettled_bytes_ += batch.bytes.size()) > max_waiting) return settle(batch, dropped_);
     loop_.post([this, batch = std::move(batch)]() mutable {
         queue_.push_back(std::move(batch));
         send_if_due();

@@ -55,7 +55,7 @@ void Body::resume_source() {
 }
 
 std::optional<Body::Collected> Body::collect(std::size_t limit, std::function<void(Collected)> on_collected) {
-    limit_ = std::min(limit, most_collected);
+    limit_ = std::min(limit, max_collected);
     if (const auto result = collected()) return result;
     on_collected_ = std::move(on_collected);
     resume_source();
@@ -121,7 +121,7 @@ bool Body::run(Slot& slot, std::string_view input, bool is_last, std::string& ou
         if (status == BodyFilter::Status::failed || (slot.has_ended && !input.empty())) return false;
     }
     has_waited ? slot.waiting.erase(0, slot.waiting.size() - input.size()) : slot.waiting = input;
-    return slot.waiting.size() <= most_collected;
+    return slot.waiting.size() <= max_collected;
 }
 
 void Body::pass_on(const Chunk& chunk, bool is_last) {

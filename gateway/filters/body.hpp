@@ -30,8 +30,9 @@ protected:
 // head, and may then be collected, replaced or given body filters. After release() it streams through those.
 class Body : Pinned {
 public:
-    static constexpr std::size_t most_collected = 64_MiB;
+    static constexpr std::size_t max_collected = 64_MiB;
 
+    // Those after `local` have nothing for filters to read.
     enum class Kind : std::uint8_t {
         ordinary,
         local,  // The gateway has all of it, so holding it does not pause the source.
@@ -76,7 +77,6 @@ public:
     // Not from within a call to the filter.
     void resume_filter(const BodyFilter& filter);
 
-    bool is_held() const { return is_held_; }
     // Whether all of it has come through the body filters, and whether it has reached them.
     bool has_ended() const { return has_ended_; }
     bool has_source_ended() const { return has_source_ended_; }

@@ -37,11 +37,11 @@ public:
         count(outcome);
         return {};
     }
-    [[nodiscard]] Failure refuse(FilterContext& context, Failure why, Outcome outcome) const {
+    [[nodiscard]] Refusal refuse(FilterContext& context, Failure why, Outcome outcome) const {
         context.notes.filter = name;
         context.notes.reason = outcome.name;
         count(outcome);
-        return why;
+        return {why};
     }
 
 private:

@@ -25,13 +25,18 @@ struct Pass {
 };
 // The step ends later, with FilterContext::go_on().
 struct Wait {};
-// The body for `messages.response`, which the client gets in the place of a backend's.
+// The client gets the problem for this cause, and no fallback is tried.
+struct Refusal {
+    Failure cause;
+};
+// The client gets this body, with the status and headers that the filter has put in `messages.response`.
 struct Answer {
     std::string body;
     std::optional<Failure> cause;
 };
-// What a filter's step comes to. A response's step has only the first three.
-using Step = std::variant<Pass, Wait, Failure, Answer, ResponseSource*>;
+// What a filter's step comes to. A Failure says that the filter could not do its work, and may lead to a
+// fallback. A response's step has only the first three.
+using Step = std::variant<Pass, Wait, Failure, Refusal, Answer, ResponseSource*>;
 
 // What a request's filters work on.
 class FilterContext : Pinned {
@@ -115,7 +120,8 @@ struct Authentication {
 // Immutable, and shared by the workers.
 class Filter : Pinned {
 public:
-    // The first two come before the rest of a route's filters, in this order.
+    // The first two come before the rest of a route's filters, in this order. A `guard` decides who may
+    // pass, so the audit looks for ways round it.
     enum class Role : std::uint8_t { cors, encoding, guard, cache, other };
 
     // Reads `except_paths`.

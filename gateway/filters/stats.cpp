@@ -4,7 +4,7 @@ namespace gatehouse::filters {
 
 // An outcome takes the first free place when it first happens.
 void FilterStats::count(Outcome outcome) {
-    for (std::size_t place = 0; place < most_outcomes; ++place) {
+    for (std::size_t place = 0; place < max_outcomes; ++place) {
         const char* name = names_[place];
         const bool has_taken_it =
             name == nullptr && names_[place].compare_exchange_strong(name, outcome.name);
@@ -16,7 +16,7 @@ void FilterStats::count(Outcome outcome) {
 }
 
 void FilterStats::for_each_count(const std::function<void(std::string_view, std::uint64_t)>& visit) {
-    for (std::size_t place = 0; place < most_outcomes && names_[place] != nullptr; ++place) {
+    for (std::size_t place = 0; place < max_outcomes && names_[place] != nullptr; ++place) {
         std::uint64_t sum = 0;
         counts_.for_each([&](const auto& shard) { sum += shard[place]; });
         visit(names_[place].load(), sum);

@@ -33,10 +33,10 @@ public:
     const std::string type;
 
 private:
-    static constexpr std::size_t most_outcomes = 24;
+    static constexpr std::size_t max_outcomes = 24;
 
-    std::array<std::atomic<const char*>, most_outcomes> names_{};
-    Sharded<std::array<std::atomic<std::uint64_t>, most_outcomes>> counts_;
+    std::array<std::atomic<const char*>, max_outcomes> names_{};
+    Sharded<std::array<std::atomic<std::uint64_t>, max_outcomes>> counts_;
 };
 
 }  // namespace gatehouse::filters

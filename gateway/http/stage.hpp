@@ -29,7 +29,7 @@ public:
 protected:
     // Opens a stream to `next`, in the place of any earlier one, which is aborted.
     void open_stream(Stage& next) {
-        upstream_.abort(Failure::client_closed);
+        upstream_.cancel();
         next_ = &next;
         upstream_.attach(next);
         next.downstream_.attach(response_sink_);

@@ -103,6 +103,9 @@ public:
         if (is_open()) std::exchange(other_, nullptr)->abort(why);
     }
 
+    // The owner has no use for the rest of the other side's message.
+    void cancel() { abort(Failure::client_closed); }
+
     // What the owner answers to the message that it is being sent, and its taking that back.
     [[nodiscard]] Flow pause_if(bool is_full) {
         has_paused_other_ = has_paused_other_ || is_full;

@@ -32,7 +32,7 @@ Flow Exchange::head(http::RequestHead& head) {
     if (request.head.has_body && request.head.headers.lists(Token::expect, "100-continue"))
         continue_timer_.start(wait_for_backends_continue);
     if (request.deadline) deadline_timer_.start(*request.deadline - request.arrival);
-    return follow(route(routes));
+    return apply_backpressure(route(routes));
 }
 
 Flow Exchange::route(const route::Routes& routes) {
@@ -81,7 +81,7 @@ Flow Exchange::body(const Chunk& chunk) {
         return Flow::go;
     }
     info_.bytes_in += chunk.size();
-    return follow(upstream_.body(chunk));
+    return apply_backpressure(upstream_.body(chunk));
 }
 
 void Exchange::end(const http::Headers& trailers) {
@@ -108,11 +108,11 @@ http::Headers Exchange::permitted_trailers(const http::Headers& trailers) const 
 }
 
 void Exchange::on_upstream_resume() {
-    std::ignore = follow(Flow::go);
+    std::ignore = apply_backpressure(Flow::go);
     downstream_.resume();
 }
 
-Flow Exchange::follow(Flow flow) {
+Flow Exchange::apply_backpressure(Flow flow) {
     is_request_paused_ = flow == Flow::pause;
     // No backend will tell the client to go on while it is a filter that wants the body.
     if (continue_timer_.is_running() && flow == Flow::go && info_.is_waiting_for_a_filter()) send_continue();
@@ -146,7 +146,7 @@ Flow Exchange::on_response_head(http::ResponseHead& head) {
     }
     std::ignore = downstream_.head(head);
     if (omits_body) {
-        upstream_.abort(Failure::client_closed);
+        upstream_.cancel();
         downstream_.end();
     }
     finish_if_over();
@@ -224,15 +224,16 @@ void Exchange::on_idle() {
 // A backend may answer well and go on reading. After any other answer the rest of the body is declined.
 void Exchange::finish_if_over() {
     if (!downstream_.has_sent_end()) return restart_idle_timer();
-    const bool is_welcome =
+    const bool accepts_more_body =
         info_.request.head.is_websocket ? response_.status == 101 : response_.status < 300;
-    is_welcome&& downstream_.is_open() && upstream_.is_open() ? restart_idle_timer() : finish();
+    if (accepts_more_body && downstream_.is_open() && upstream_.is_open()) return restart_idle_timer();
+    finish();
 }
 
 void Exchange::finish() {
     if (std::exchange(is_finished_, true)) return;
     const std::optional<Failure> failure = info_.failure;
-    upstream_.abort(Failure::client_closed);
+    upstream_.cancel();
     // A gRPC response that has begun can still say why it ends. Any other is cut off.
     if (failure && failure != Failure::client_timeout && can_end_with_grpc_status_ &&
         !downstream_.has_sent_end() && downstream_.is_open()) {

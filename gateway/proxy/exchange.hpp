@@ -28,7 +28,7 @@ private:
 
     http::Flow route(const route::Routes& routes);
     http::Flow serve(const route::RouteMatch& match);
-    http::Flow follow(http::Flow flow);
+    http::Flow apply_backpressure(http::Flow flow);
     http::Headers permitted_trailers(const http::Headers& trailers) const;
     void send_continue();
     void add_own_fields(http::Headers& response) const;

@@ -30,13 +30,13 @@ bool FilterChain::is_needed(const StreamInfo& info) {
            });
 }
 
-FilterChain::FilterChain(StreamInfo& info, http::Stage& next, bool has_whole_body)
+FilterChain::FilterChain(StreamInfo& info, http::Stage& next, BodyState body_state)
     : FilterContext{state_of(info).messages, state_of(info).notes, request_body_, response_body_,
                     info.worker.for_filters},
       info_{info},
       state_{*info.filters},
       next_{next},
-      has_whole_body_{has_whole_body} {
+      body_state_{body_state} {
     const route::RouteMatch& match = info.serving;
     public_authority = info.request.caller.authority;
     pattern = match.pattern;
@@ -55,11 +55,13 @@ FilterChain::FilterChain(StreamInfo& info, http::Stage& next, bool has_whole_bod
 // The request.
 
 Flow FilterChain::head(http::RequestHead& head) {
-    request_body_.hold(!has_whole_body_    ? Body::Kind::lost
-                       : head.is_websocket ? Body::Kind::tunnel
-                       : head.has_body     ? Body::Kind::ordinary
-                                           : Body::Kind::absent);
-    run_request();
+    request_body_.hold(body_state_ == BodyState::lost ? Body::Kind::lost
+                       : head.is_websocket            ? Body::Kind::tunnel
+                       : head.has_body                ? Body::Kind::ordinary
+                                                      : Body::Kind::absent);
+    const auto on_collected = [this](Body::Collected /*whole*/) { run_request(); };
+    if (body_state_ != BodyState::received || request_body_.collect(Body::max_collected, on_collected))
+        run_request();
     return request_body_.flow();
 }
 
@@ -103,6 +105,9 @@ bool FilterChain::conclude_request_step(Step step) {
     Entry& entry = state_.entries[position_];
     if (auto* const answer = std::get_if<filters::Answer>(&step)) {
         answer_with(std::move(*answer));
+    } else if (const auto* const refusal = std::get_if<filters::Refusal>(&step)) {
+        messages.response = {};
+        refuse(refusal->cause);
     } else if (auto* const* const source = std::get_if<filters::ResponseSource*>(&step)) {
         messages.head.would_mistake_for_tunnel(200) ? refuse(Failure::not_implemented)
                                                     : answer_from(info_.make<Responder>(**source));
@@ -121,8 +126,7 @@ bool FilterChain::conclude_request_step(Step step) {
 
 void FilterChain::on_request_failed(Failure why, bool is_from_handler) {
     messages.response = {};
-    const bool is_refusal = traits_of(why).blame == Blame::client || why == Failure::auth_unavailable ||
-                            request_body_.is_broken();
+    const bool is_refusal = traits_of(why).blame == Blame::client || request_body_.is_broken();
     if (is_refusal || (why == Failure::plugin_failed && !is_from_handler && !info_.is_falling_back()))
         return refuse(why);
     if (is_from_handler && !messages.head.is_idempotent()) info_.forbids_resending = true;
@@ -168,6 +172,7 @@ Flow FilterChain::on_response_head(http::ResponseHead& head) {
     }
 
     phase_ = Phase::response;
+    info_.note_progress();
     is_local_response_ = head.is_local;
     unfiltered_status_ = head.status;
     response_body_.hold(head.is_local        ? Body::Kind::local
@@ -180,7 +185,9 @@ Flow FilterChain::on_response_head(http::ResponseHead& head) {
     return Flow::go;
 }
 
+// The filters may hold or drop it, and the stream is not idle for that.
 Flow FilterChain::on_response_body(const Chunk& chunk) {
+    info_.note_progress();
     response_body_.take(chunk);
     return response_body_.flow();
 }
@@ -246,9 +253,9 @@ void FilterChain::pass_response_on() {
 }
 
 void FilterChain::end_response(const http::Headers& trailers) {
-    if (!upstream_.has_received_end()) upstream_.abort(Failure::client_closed);
+    if (!upstream_.has_received_end()) upstream_.cancel();
     downstream_.end(trailers);
-    if (!upstream_.is_open()) downstream_.abort(Failure::client_closed);
+    if (!upstream_.is_open()) downstream_.cancel();
 }
 
 // Both ways.

@@ -9,9 +9,13 @@ namespace gatehouse::proxy {
 // answered here. If a filter fails, the request goes on to `next` with that failure, for a fallback.
 class FilterChain final : public http::Stage, filters::FilterContext, public Recycled<FilterChain> {
 public:
+    // A request's body that has been received already is taken before the filters run, so its length is
+    // known.
+    enum class BodyState : std::uint8_t { arriving, received, lost };
+
     static bool is_needed(const StreamInfo& info);
 
-    FilterChain(StreamInfo& info, http::Stage& next, bool has_whole_body = true);
+    FilterChain(StreamInfo& info, http::Stage& next, BodyState body_state = BodyState::arriving);
 
 private:
     enum class Phase : std::uint8_t {
@@ -70,7 +74,7 @@ private:
     std::string answer_body_;
     int unfiltered_status_ = 0;
     Phase phase_ = Phase::request;
-    bool has_whole_body_;
+    BodyState body_state_;
     bool is_local_response_ = false;
     bool is_in_a_step_ = false;
 };

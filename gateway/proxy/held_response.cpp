@@ -17,7 +17,7 @@ void HeldResponse::abort(Failure why) {
 }
 
 void HeldResponse::discard() {
-    if (std::exchange(held_, nullptr)) upstream_.abort(Failure::client_closed);
+    if (std::exchange(held_, nullptr)) upstream_.cancel();
 }
 
 Flow HeldResponse::on_response_body(const Chunk& chunk) {
@@ -33,7 +33,7 @@ void HeldResponse::on_response_end(const http::Headers& trailers) {
     }
     downstream_.end(trailers);
     // The rest of the request went to the fallbacks.
-    if (was_released_) downstream_.abort(Failure::client_closed);
+    if (was_released_) downstream_.cancel();
 }
 
 void HeldResponse::on_upstream_abort(Failure why) {

@@ -20,10 +20,10 @@ void ReplayBuffer::end(const http::Headers& trailers) {
     if (state_ >= State::flowing) reader_->end(trailers_);
 }
 
-ReplayBuffer::Attachment ReplayBuffer::attach(http::StreamLink& reader, std::size_t most_kept) {
+ReplayBuffer::Attachment ReplayBuffer::attach(http::StreamLink& reader, std::size_t max_kept) {
     if (!is_whole_ || state_ != State::detached || is_sending_) return nullptr;
     reader_ = &reader;
-    most_kept_ = most_kept;
+    max_kept_ = max_kept;
     state_ = State::attached;
     return Attachment{this};
 }
@@ -49,13 +49,13 @@ void ReplayBuffer::replay() {
 }
 
 void ReplayBuffer::stop_keeping() {
-    most_kept_ = 0;
+    max_kept_ = 0;
     drop_if_too_large();
 }
 
 // What a reader has yet to be sent stays, whatever its size.
 void ReplayBuffer::drop_if_too_large() {
-    if (size_ <= most_kept_ || state_ < State::flowing || is_sending_) return;
+    if (size_ <= max_kept_ || state_ < State::flowing || is_sending_) return;
     is_whole_ = false;
     kept_.clear();
 }

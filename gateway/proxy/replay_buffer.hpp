@@ -25,7 +25,7 @@ public:
     void end(const http::Headers& trailers);
 
     // Nothing is sent until resume(). Null if the body is not whole, or is still another's.
-    [[nodiscard]] Attachment attach(http::StreamLink& reader, std::size_t most_kept);
+    [[nodiscard]] Attachment attach(http::StreamLink& reader, std::size_t max_kept);
     // The reader is ready, or has room again.
     void resume();
     // There will be no other reader.
@@ -38,6 +38,7 @@ public:
     std::uint64_t size() const { return size_; }
 
 private:
+    // From `flowing` on, the reader has all that has come.
     enum class State : std::uint8_t { detached, attached, replaying, flowing, paused };
 
     void replay();
@@ -46,7 +47,7 @@ private:
     ByteQueue kept_;
     http::StreamLink* reader_ = nullptr;
     http::Headers trailers_;
-    std::size_t most_kept_ = 0;
+    std::size_t max_kept_ = 0;
     std::uint64_t size_ = 0;
     State state_ = State::detached;
     bool is_whole_;

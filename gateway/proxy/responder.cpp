@@ -13,18 +13,18 @@ Flow Responder::head(http::RequestHead& /*head*/) {
 
 void Responder::send_more() {
     // A filter that holds or drops the body may never say `pause`.
-    constexpr int most_pieces_in_a_turn = 4;
+    constexpr int max_pieces_in_a_turn = 4;
     using Kind = filters::ResponseSource::Piece::Kind;
     send_more_.unlink();
     for (int pieces = 0; downstream_.is_open(); ++pieces) {
-        if (pieces == most_pieces_in_a_turn) return loop_.yield(send_more_);
+        if (pieces == max_pieces_in_a_turn) return loop_.yield(send_more_);
         const auto [kind, bytes] = source_.next(send_more_);
         if (kind == Kind::pending) return;
         if (kind == Kind::broken) return downstream_.abort(Failure::file_unreadable);
         const Flow flow = bytes.empty() ? Flow::go : downstream_.body(bytes);
         if (kind == Kind::last) {
             downstream_.end();
-            downstream_.abort(Failure::client_closed);
+            downstream_.cancel();
         }
         if (flow == Flow::pause) return;
     }

@@ -84,7 +84,7 @@ void Router::on_response_end(const http::Headers& trailers) {
 
 // A filter that asks for the body must not be sent it from within its own step.
 void Router::on_upstream_resume() {
-    phase_ == Phase::delegating ? info_.worker.loop.defer(go_on_) : let_body_flow();
+    phase_ == Phase::delegating ? info_.worker.loop.defer(next_step_) : let_body_flow();
 }
 
 void Router::on_upstream_abort(Failure why) {
@@ -92,7 +92,7 @@ void Router::on_upstream_abort(Failure why) {
     if (phase_ != Phase::forwarding) return downstream_.abort(why);
     if (why != Failure::retrying) return is_clients_fault(why) ? reject(why) : fail(why);
     phase_ = Phase::retrying;
-    info_.worker.loop.defer(go_on_);
+    info_.worker.loop.defer(next_step_);
 }
 
 void Router::serve() {
@@ -119,8 +119,8 @@ void Router::forward(route::BackendRequest& request) {
     send_to(*target_, upstream_request_->request_head(), upstream_request_->replay_limit());
 }
 
-void Router::send_to(http::Stage& next, http::RequestHead& head, std::size_t most_kept) {
-    attachment_ = body_.attach(upstream_, most_kept);
+void Router::send_to(http::Stage& next, http::RequestHead& head, std::size_t max_kept) {
+    attachment_ = body_.attach(upstream_, max_kept);
     if (!attachment_) return reject(Failure::internal_error);
     if (open_stream(next, head) == Flow::go) let_body_flow();
 }
@@ -138,7 +138,7 @@ void Router::answer_from(http::Stage& responder) {
 
 void Router::fail(Failure why) {
     attachment_ = nullptr;
-    upstream_.abort(Failure::client_closed);
+    upstream_.cancel();
     if (!info_.is_falling_back() && is_clients_fault(why)) return reject(why);
     if (!info_.is_falling_back()) first_.upstream = info_.upstream;
     info_.note_failure(why);
@@ -150,8 +150,14 @@ void Router::fail(Failure why) {
                    traits_of(why).cause, fallback->route->name());
         info_.serving = *fallback;
         phase_ = Phase::falling_back;
-        return info_.worker.loop.defer(go_on_);
+        return info_.worker.loop.defer(next_step_);
     }
+    // The mirror's copy needs the request's end, which may come in this turn.
+    phase_ = Phase::failing;
+    mirror_ ? info_.worker.loop.defer(next_step_) : answer_with_failure();
+}
+
+void Router::answer_with_failure() {
     info_.serving = info_.matched;
     const bool has_response = first_.response != nullptr && first_.response->is_holding();
     has_response ? answer_from(*first_.response) : answer_from(info_.make<LocalResponder>(*info_.failure));
@@ -175,19 +181,26 @@ std::optional<route::RouteMatch> Router::next_fallback() const {
     return route::RouteMatch{route, own == patterns.end() ? matched.pattern : &*own, matched.claim};
 }
 
-void Router::go_on() {
+void Router::take_next_step() {
     if (phase_ == Phase::delegating) return let_body_flow();
+    if (phase_ == Phase::failing) return answer_with_failure();
     if (phase_ != Phase::retrying && phase_ != Phase::falling_back) return;
     info_.note_progress();
     if (phase_ == Phase::retrying && upstream_request_->awaits_retry()) {
         phase_ = Phase::forwarding;
         return send_to(*target_, upstream_request_->request_head(), upstream_request_->replay_limit());
     }
-    if (phase_ == Phase::retrying || !FilterChain::is_needed(info_)) return serve();
+    phase_ == Phase::falling_back&& FilterChain::is_needed(info_) ? delegate_to_filters() : serve();
+}
 
+void Router::delegate_to_filters() {
+    using enum FilterChain::BodyState;
     phase_ = Phase::delegating;
     const bool is_whole = body_.is_whole();
-    auto& chain = info_.make<FilterChain>(info_.make<Router>(first_, is_whole), is_whole);
+    auto& chain =
+        info_.make<FilterChain>(info_.make<Router>(first_, is_whole), !is_whole           ? lost
+                                                                      : body_.has_ended() ? received
+                                                                                          : arriving);
     if (is_whole) return send_to(chain, info_.request.head, 0);
     std::ignore = open_stream(chain, info_.request.head);
 }

@@ -29,6 +29,7 @@ private:
         forwarding,    // The target has the request, and has not answered.
         retrying,      // Between two streams to one target.
         falling_back,  // Between two routes.
+        failing,       // No fallback is left.
         answering,     // The response is settled.
         delegating,    // To a fallback's filters.
         over,
@@ -46,12 +47,14 @@ private:
 
     void serve();
     void forward(route::BackendRequest& request);
-    void send_to(http::Stage& next, http::RequestHead& head, std::size_t most_kept);
+    void send_to(http::Stage& next, http::RequestHead& head, std::size_t max_kept);
     void let_body_flow();
     void answer_from(http::Stage& responder);
     void fail(Failure why);
     std::optional<route::RouteMatch> next_fallback() const;
-    void go_on();
+    void answer_with_failure();
+    void take_next_step();
+    void delegate_to_filters();
     void discard_held_response();
     void start_mirror();
     void send_mirror_if_due();
@@ -65,7 +68,7 @@ private:
     bool has_started_mirror_ = false;
     FirstFailure first_;
     std::unique_ptr<MirrorRequest> mirror_;
-    net::Task go_on_{[this] { go_on(); }};
+    net::Task next_step_{[this] { take_next_step(); }};
 };
 
 }  // namespace gatehouse::proxy

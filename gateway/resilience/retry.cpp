@@ -27,7 +27,7 @@ Duration RetrySettings::backoff(int retry, double chance) const {
 RetrySettings parse_retry(config::Section section) {
     RetrySettings retry;
     section.read({"attempts", "The most attempts, counting the first"}, retry.attempts,
-                 {1, RetrySettings::most_attempts});
+                 {1, RetrySettings::max_attempts});
     retry.statuses.read(section, {"statuses", "The statuses that are retried"});
     section.read({"non_idempotent", "Also repeats a POST or PATCH that may have been processed"},
                  retry.non_idempotent);

@@ -13,7 +13,7 @@
 namespace gatehouse::resilience {
 
 struct RetrySettings {
-    static constexpr int most_attempts = 10;
+    static constexpr int max_attempts = 10;
 
     int attempts = 3;  // Counts the first.
     StatusSet statuses;

@@ -45,7 +45,7 @@ upstream::Selector selector_for(const WrittenArm& arm, const std::vector<Written
 
 std::vector<Arm> parse_split(const config::Setting& split, const ServerSetFinder& find_server_set) {
     const std::vector<config::Setting> items = split.at_least_one_item();
-    if (items.size() > most_arms) split.error(fmt::format("a split has at most {} arms", most_arms));
+    if (items.size() > max_arms) split.error(fmt::format("a split has at most {} arms", max_arms));
     std::vector<WrittenArm> written;
     for (const config::Setting& item : items) {
         if (auto arm = read_arm(item.section())) written.push_back(std::move(*arm));
@@ -67,7 +67,7 @@ std::vector<Arm> parse_split(const config::Setting& split, const ServerSetFinder
 std::optional<std::size_t> place_among(std::span<const Arm> arms, ArmSet passed_over, std::uint64_t caller) {
     std::optional<std::size_t> best;
     double shortest = 0;
-    for (std::size_t index = 0; index < std::min(arms.size(), most_arms); ++index) {
+    for (std::size_t index = 0; index < std::min(arms.size(), max_arms); ++index) {
         const Arm& arm = arms[index];
         if (passed_over[index] || arm.weight == 0) continue;
         const double time = -std::log(fraction_from(stable_mix(caller, stable_hash(arm.name)))) /

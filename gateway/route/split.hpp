@@ -23,8 +23,8 @@ struct Arm {
     }
 };
 
-inline constexpr std::size_t most_arms = 32;
-using ArmSet = std::bitset<most_arms>;
+inline constexpr std::size_t max_arms = 32;
+using ArmSet = std::bitset<max_arms>;
 
 using ServerSetFinder = std::function<std::shared_ptr<upstream::ServerSet>(const config::Setting& service,
                                                                            const upstream::Selector&)>;

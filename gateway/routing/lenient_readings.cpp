@@ -107,8 +107,8 @@ std::span<const Reading> lenient_readings(const Path& path, Arena& arena) {
     const auto is_odd = [](auto c) { return (c == '%') | (c == '\\') | (c == '.'); };
     if (!has_host && bytes::find_first(path.sent, is_odd) == path.sent.size()) return {};
 
-    constexpr std::size_t most_readings = 16;
-    const std::span<Reading> readings = arena.array<Reading>(most_readings);
+    constexpr std::size_t max_readings = 16;
+    const std::span<Reading> readings = arena.array<Reading>(max_readings);
     std::size_t count = 0;
     const auto add = [&](const Reading& reading) {
         if (!std::ranges::equal(reading.path.segments, path.segments, {}, &Segment::text, &Segment::text))

@@ -10,13 +10,13 @@ namespace {
 
 using Samples = std::vector<std::string>;
 
-constexpr std::size_t most_samples = 64;
+constexpr std::size_t max_samples = 64;
 
 // Where all pairs would be too many, each of either still comes once.
 Samples one_after_the_other(const Samples& starts, const Samples& ends) {
     if (starts.empty() || ends.empty()) return {};
     const std::size_t pairs = starts.size() * ends.size();
-    const bool has_room = pairs <= most_samples;
+    const bool has_room = pairs <= max_samples;
     Samples both;
     for (std::size_t index = 0; index < (has_room ? pairs : std::max(starts.size(), ends.size())); ++index)
         both.push_back(starts[(has_room ? index / ends.size() : index) % starts.size()] +

@@ -29,11 +29,11 @@ void Drainer::close_listeners() {
 void Drainer::finish_if_drained() {
     const TimePoint now = parts_.loop.now();
     const std::size_t open = parts_.workers.connection_count();
-    const bool is_idle = open == 0 && parts_.plugins.unfinished_endings == 0;
+    const bool is_idle = open == 0 && parts_.plugins.unfinished_endings == 0 && !parts_.config.is_loading();
     if (!is_idle && now < deadline_) return timer_.start(10ms);
     close_grace_deadline_ = std::min(close_grace_deadline_, now + 2s);
     const bool is_finishing =
-        parts_.admin.is_still_answering() || parts_.config.is_loading() ||
+        parts_.admin.is_still_answering() ||
         std::ranges::any_of(parts_.background, [](const auto& each) { return !each.service->is_idle(); });
     if (is_finishing && now < close_grace_deadline_) return timer_.start(10ms);
     on_drained_(open);

@@ -4,8 +4,9 @@
 
 namespace gatehouse::server {
 
-// The phases of a stop: it tells the background services, closes the listeners, waits for the open requests,
-// and last gives those services, admin responses and a load a moment to finish.
+// The phases of a stop: it tells the background services, closes the listeners, waits for the open requests
+// and for any load, which holds plugins, and last gives those services and admin responses a moment to
+// finish.
 class Drainer : Pinned {
 public:
     struct Parts {

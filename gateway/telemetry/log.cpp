@@ -115,11 +115,15 @@ void append_text_prefix(TextBuffer& out, WallTime time, Level level, const Trace
         << "] ";
 }
 
+bool is_logged(Level level, const Trace& trace) {
+    if (const auto own = trace.log_level()) return level >= *own;
+    const auto overriding = overriding_level.load(std::memory_order_relaxed);
+    return level >= (overriding ? *overriding : least_level.load(std::memory_order_relaxed));
+}
+
 void write_event(Level level, const Trace& trace, fmt::string_view format, fmt::format_args arguments) {
     LogWriter* const writer = event_writer;
-    if (writer == nullptr ||
-        level < trace.log_level().value_or(overriding_level.load().value_or(least_level)))
-        return;
+    if (writer == nullptr || !is_logged(level, trace)) return;
 
     fmt::memory_buffer formatted;
     fmt::vformat_to(std::back_inserter(formatted), format, arguments);

@@ -32,6 +32,7 @@ void append_timestamp(TextBuffer& out, WallTime time);
 // "2026-01-05 09:44:30.953  INFO [name,trace,span] [pid] [thread] "
 void append_text_prefix(TextBuffer& out, WallTime time, Level level, const Trace& trace);
 
+bool is_logged(Level level, const Trace& trace);
 void write_event(Level level, const Trace& trace, fmt::string_view format, fmt::format_args arguments);
 
 // log::warn("..."), or log::warn(trace, "...") for a line that belongs to a request.
@@ -40,7 +41,7 @@ struct EventLogger {
     template <typename... Arguments>
     void operator()(const Trace& trace, fmt::format_string<Arguments...> format,
                     Arguments&&... arguments) const {
-        write_event(level, trace, format, fmt::make_format_args(arguments...));
+        if (is_logged(level, trace)) write_event(level, trace, format, fmt::make_format_args(arguments...));
     }
     template <typename... Arguments>
     void operator()(fmt::format_string<Arguments...> format, Arguments&&... arguments) const {

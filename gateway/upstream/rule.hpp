@@ -53,8 +53,8 @@ std::shared_ptr<const Rotation> make_rotation(Candidates servers);
 // A server that `is_wanted`: one of `entries` as `next_number` leads, or if that keeps missing, any.
 template <typename Test, typename Numbers>
 const Server* draw(Candidates entries, Candidates servers, Test is_wanted, Numbers next_number) {
-    constexpr int most_draws = 32;
-    for (int draws = 0; draws < most_draws; ++draws) {
+    constexpr int max_draws = 32;
+    for (int draws = 0; draws < max_draws; ++draws) {
         const Server* const server = entries[((next_number() >> 32U) * entries.size()) >> 32U];
         if (is_wanted(*server)) return server;
     }

@@ -6,12 +6,12 @@ namespace gatehouse::simulation {
 namespace {
 
 constexpr std::string_view payload_header = "x-payload";
-constexpr std::size_t most_offset = 64_KiB;
+constexpr std::size_t max_offset = 64_KiB;
 
 const std::string& random_bytes() {
     static const std::string bytes = [] {
         std::minstd_rand engine;
-        std::string all(Payload::huge + 2 * most_offset, '\0');
+        std::string all(Payload::huge + 2 * max_offset, '\0');
         for (char& byte : all) byte = static_cast<char>(engine() >> 8);
         return all;
     }();
@@ -23,7 +23,7 @@ const std::string& random_bytes() {
 Payload Payload::draw(Scheduler& scheduler) {
     const std::size_t kind = scheduler.below(200);
     const std::size_t most = kind < 10 ? 1 : kind < 150 ? 300 : kind < 180 ? 20_KiB : 200_KiB;
-    return {scheduler.below(most_offset), kind == 199 ? huge : scheduler.below(most)};
+    return {scheduler.below(max_offset), kind == 199 ? huge : scheduler.below(most)};
 }
 
 std::optional<Payload> Payload::of(const http::Headers& headers) {

@@ -13,7 +13,7 @@ namespace gatehouse::simulation {
 namespace {
 
 // Far below a huge payload, and above all that one exchange may hold.
-constexpr std::size_t most_buffered_by_an_exchange = 1_MiB;
+constexpr std::size_t max_buffered_by_an_exchange = 1_MiB;
 
 struct KeptLog final : telemetry::LogWriter {
     KeptLog() : LogWriter{FileDescriptor{}} {}
@@ -77,8 +77,8 @@ private:
         }
         check(scheduler_.elapsed() < 30min, "every exchange ends");
         const auto queued = static_cast<std::size_t>(ByteQueue::blocks_in_use()) * ByteQueue::block_size;
-        check(queued <= worker_.open_exchanges * most_buffered_by_an_exchange &&
-                  largest_allocation <= most_buffered_by_an_exchange,
+        check(queued <= worker_.open_exchanges * max_buffered_by_an_exchange &&
+                  largest_allocation <= max_buffered_by_an_exchange,
               "buffered bytes stay bounded");
     }
 

@@ -118,7 +118,8 @@ private:
     Step act(Side& side) {
         const std::size_t action = scheduler_.below(100);
         if (action < 3) return scheduler_.one_of({Failure::plugin_failed, Failure::threads_full});
-        if (action < 5 && &side == &request_) return Failure::forbidden;
+        if (action < 5 && &side == &request_)
+            return filters::Refusal{scheduler_.one_of({Failure::forbidden, Failure::auth_unavailable})};
         if (action < 35) return read(side);
         if (action < 60 && !filter.is_handler_ && has_payload(side)) return transform(side);
         return finish(side);

@@ -17,15 +17,6 @@ struct Arena::Page final : Block, Recycled<Page> {
     alignas(alignment) std::array<std::byte, capacity> bytes;
 };
 
-std::string_view Arena::join(std::initializer_list<std::string_view> parts) {
-    std::size_t size = 0;
-    for (const std::string_view part : parts) size += part.size();
-    char* const start = array<char>(size).data();
-    char* next = start;
-    for (const std::string_view part : parts) next = bytes::copy(part, next);
-    return {start, size};
-}
-
 void* Arena::allocate_in_new_block(std::size_t size) {
     if (size > Page::capacity) {
         blocks_ = new (::operator new(sizeof(Block) + size)) Block{blocks_, false};

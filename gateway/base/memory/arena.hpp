@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <initializer_list>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -36,7 +35,18 @@ public:
         char* const start = array<char>(text.size()).data();
         return {start, bytes::copy(text, start)};
     }
-    std::string_view join(std::initializer_list<std::string_view> parts);
+    // Inlined and unrolled, so that a literal is copied without a look at its size.
+    template <std::size_t count>
+    [[gnu::always_inline]] std::string_view join(const std::string_view (&parts)[count]) {
+        std::size_t size = 0;
+#pragma GCC unroll 16
+        for (const std::string_view part : parts) size += part.size();
+        char* const start = array<char>(size).data();
+        char* next = start;
+#pragma GCC unroll 16
+        for (const std::string_view part : parts) next = bytes::copy(part, next);
+        return {start, size};
+    }
 
 private:
     static constexpr std::size_t alignment = 8;

@@ -12,12 +12,14 @@ std::ptrdiff_t ByteQueue::blocks_in_use() {
     return block_count;
 }
 
+void ByteQueue::add_block() {
+    auto* const block = new Block;
+    link(*block, block->bytes.data(), 0, block_size);
+}
+
 void ByteQueue::append_across_blocks(std::string_view bytes) {
     while (!bytes.empty()) {
-        if (last_ == nullptr || last_->room() == 0) {
-            auto* const block = new Block;
-            link(*block, block->bytes.data(), 0, block_size);
-        }
+        if (last_->room() == 0) add_block();
         const std::size_t part = bytes.copy(last_->end, last_->room());
         last_->end += part;
         size_ += part;

@@ -28,7 +28,9 @@ public:
     template <typename... Texts>
     [[gnu::always_inline]] void append(const Texts&... texts) {
         const std::size_t size = (std::string_view{texts}.size() + ...);
-        if (last_ == nullptr || size > last_->room()) return (append_across_blocks(texts), ...);
+        if (size == 0) return;
+        if (last_ == nullptr) add_block();
+        if (size > last_->room()) return (append_across_blocks(texts), ...);
         char* next = last_->end;
         last_->end += size;
         size_ += size;
@@ -36,7 +38,8 @@ public:
     }
     // Without a copy, if it is large enough to be worth the buffer that it keeps in use.
     void keep(const Chunk& chunk) {
-        chunk.buffer != nullptr&& chunk.size() >= 2 * block_size ? append_slice(chunk) : append(chunk);
+        if (chunk.buffer == nullptr || chunk.size() < 2 * block_size) return append(chunk);
+        append_slice(chunk);
     }
 
     // The oldest run of adjacent bytes. The queue must not be empty.
@@ -69,6 +72,7 @@ private:
     };
     struct Slice final : Run, Recycled<Slice> {};
 
+    void add_block();
     void append_across_blocks(std::string_view bytes);
     void append_slice(const Chunk& chunk);
     void link(Run& run, char* begin, std::size_t size, std::size_t room);

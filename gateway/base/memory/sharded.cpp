@@ -13,10 +13,9 @@ std::size_t count() {
     return shards;
 }
 
-std::size_t of_this_thread() {
+std::size_t take_next() {
     static std::atomic<std::size_t> next{0};
-    thread_local const std::size_t shard = next++ % count();
-    return shard;
+    return next++ % count();
 }
 
 }  // namespace gatehouse::shards

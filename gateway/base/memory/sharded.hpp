@@ -8,7 +8,11 @@ namespace gatehouse {
 namespace shards {
 std::size_t count();
 // Threads take shards in turn as they first ask, so up to count() busy threads share none.
-std::size_t of_this_thread();
+std::size_t take_next();
+inline std::size_t of_this_thread() {
+    thread_local const std::size_t shard = take_next();
+    return shard;
+}
 }  // namespace shards
 
 // A process-wide value that every request writes, split so that workers do not fight over a cache line.

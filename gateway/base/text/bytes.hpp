@@ -9,6 +9,10 @@
 #include <cstring>
 #include <string_view>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 namespace gatehouse::bytes {
 
 // The compiler makes this SSE2, NEON, or plain words where there is neither.
@@ -46,20 +50,34 @@ template <typename Word>
     return to + text.size();
 }
 
+// A bit for each byte of a comparison's result, the first byte's lowest.
+template <typename Truths>
+[[gnu::always_inline]] inline unsigned bits_of(Truths truths) {
+#ifdef __SSE2__
+    return static_cast<unsigned>(_mm_movemask_epi8(std::bit_cast<__m128i>(truths)));
+#else
+    const auto gather = [](std::uint64_t word) {
+        if (std::endian::native == std::endian::big) word = __builtin_bswap64(word);
+        return static_cast<unsigned>((word & 0x8080808080808080) * 0x0002040810204081 >> 56U);
+    };
+    const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(truths);
+    return gather(halves[0]) | gather(halves[1]) << 8U;
+#endif
+}
+
 // The place of the first byte for which `test` holds, or else the size. `test` is written once, for one byte
 // and for Sixteen alike, so it joins comparisons with & and |.
 template <typename Test>
 [[gnu::always_inline]] inline std::size_t find_first(std::string_view text, Test test) {
-    if (std::endian::native != std::endian::little || text.size() < sizeof(Sixteen)) {
+    if (text.size() < sizeof(Sixteen)) {
         std::size_t at = 0;
         while (at < text.size() && !test(static_cast<unsigned char>(text[at]))) ++at;
         return at;
     }
     const std::size_t last = text.size() - sizeof(Sixteen);
     for (std::size_t at = 0;; at = std::min(at + sizeof(Sixteen), last)) {
-        const auto found = std::bit_cast<std::array<std::uint64_t, 2>>(test(load<Sixteen>(text.data() + at)));
-        if (found[0] != 0) return at + static_cast<std::size_t>(std::countr_zero(found[0])) / 8;
-        if (found[1] != 0) return at + 8 + static_cast<std::size_t>(std::countr_zero(found[1])) / 8;
+        const unsigned found = bits_of(test(load<Sixteen>(text.data() + at)));
+        if (found != 0) return at + static_cast<std::size_t>(std::countr_zero(found));
         if (at == last) return text.size();
     }
 }
@@ -73,11 +91,19 @@ constexpr std::uint64_t to_lower(std::uint64_t word) {
     return word | (capitals & (0x80 * ones)) >> 2U;
 }
 
-// Both have `size` bytes, at least four.
+// Both have `size` bytes.
 inline bool equal_ignoring_case(const char* a, const char* b, std::size_t size) {
     const auto are_alike = [](std::uint64_t x, std::uint64_t y) {
         return x == y || to_lower(x) == to_lower(y);
     };
+    if (size < 4) {
+        const auto all_of = [size](const char* text) {
+            return std::uint64_t{load<std::uint8_t>(text)} << 16U |
+                   std::uint64_t{load<std::uint8_t>(text + size / 2)} << 8U |
+                   load<std::uint8_t>(text + size - 1);
+        };
+        return size == 0 || are_alike(all_of(a), all_of(b));
+    }
     if (size < 8) {
         const auto ends_of = [size](const char* text) {
             return std::uint64_t{load<std::uint32_t>(text)} << 32U | load<std::uint32_t>(text + size - 4);

@@ -24,11 +24,9 @@ std::string upper_case(std::string_view text);
 // "1 route", "2 routes"
 std::string counted(std::size_t count, std::string_view noun);
 
-constexpr bool equal_ignoring_case(std::string_view a, std::string_view b) {
-    if (a.size() != b.size()) return false;
-    if (!std::is_constant_evaluated() && a.size() >= 4)
-        return bytes::equal_ignoring_case(a.data(), b.data(), a.size());
-    return std::ranges::equal(a, b, {}, to_lower, to_lower);
+[[gnu::always_inline]] constexpr bool equal_ignoring_case(std::string_view a, std::string_view b) {
+    if (std::is_constant_evaluated()) return std::ranges::equal(a, b, {}, to_lower, to_lower);
+    return a.size() == b.size() && bytes::equal_ignoring_case(a.data(), b.data(), a.size());
 }
 
 constexpr bool starts_ignoring_case(std::string_view text, std::string_view prefix) {
@@ -43,7 +41,7 @@ constexpr bool is_blank(char c) {
     return c == ' ' || c == '\t';
 }
 
-constexpr std::string_view trim(std::string_view text) {
+[[gnu::always_inline]] constexpr std::string_view trim(std::string_view text) {
     while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
     while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
     return text;

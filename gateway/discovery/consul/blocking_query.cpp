@@ -25,14 +25,14 @@ void Queries::restart_all() {
 }
 
 void Queries::give_turns() {
-    while (running_ < most_at_once && !waiting_.empty()) take_first(waiting_).take_turn();
+    while (running_ < max_at_once && !waiting_.empty()) take_first(waiting_).take_turn();
 }
 
 BlockingQuery::BlockingQuery(Queries& queries, std::string path, Handler handler)
     : queries_{queries}, path_{std::move(path)}, handler_{std::move(handler)} {
     restart();
     // The others would hold their turns for the long wait.
-    if (queries_.all_.size() == Queries::most_at_once) queries_.restart_all();
+    if (queries_.all_.size() == Queries::max_at_once) queries_.restart_all();
     queries_.all_.insert(this);
 }
 
@@ -66,7 +66,7 @@ void BlockingQuery::take_turn() {
         .accept = [this](const RegistryClient::Response& response) { return take(response); },
         .on_done = [this, blocks](bool succeeded) { on_done(succeeded, blocks); }};
     if (blocks) {
-        const std::chrono::seconds wait = queries_.all_.size() > Queries::most_at_once ? 1s : 30s;
+        const std::chrono::seconds wait = queries_.all_.size() > Queries::max_at_once ? 1s : 30s;
         question.path = with_parameter(question.path, fmt::format("index={}&wait={}s", index_, wait.count()));
         question.timeout += wait + wait / 16;  // Consul adds up to a sixteenth at random.
     }

@@ -17,7 +17,7 @@ public:
 
 private:
     friend class BlockingQuery;
-    static constexpr std::size_t most_at_once = 128;
+    static constexpr std::size_t max_at_once = 128;
 
     void restart_all();
     void give_turns();

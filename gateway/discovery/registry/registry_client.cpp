@@ -74,10 +74,10 @@ http::Fetch::Request RegistryClient::request_for(const Question& question, const
 
 void RegistryClient::note_result(Node& node, const Requester& caller,
                                  const std::optional<Error>& error) const {
-    constexpr std::size_t most_problems = 16;
+    constexpr std::size_t max_problems = 16;
     if (error) {
         node.failing_callers.insert(&caller);
-        if (node.logged_problems.size() < most_problems && node.logged_problems.insert(error->message).second)
+        if (node.logged_problems.size() < max_problems && node.logged_problems.insert(error->message).second)
             log::warn("{}: {} failed: {}", label_, node.url.text(), error->message);
         return;
     }

@@ -3,9 +3,9 @@
 namespace gatehouse::filters {
 namespace {
 
-constexpr std::size_t most_variants = 256;
-constexpr std::size_t most_variants_of_an_audience = 16;
-constexpr std::size_t most_waiting = 10'000;
+constexpr std::size_t max_variants = 256;
+constexpr std::size_t max_variants_of_an_audience = 16;
+constexpr std::size_t max_waiting = 10'000;
 constexpr std::size_t local_copies_per_worker = 4096;
 constexpr std::size_t stamp_count = 16384;
 
@@ -40,7 +40,7 @@ void Store::answer(const Key& key, const Question& question, Waiter waiter) {
     const auto [place, is_first] = part_of(key).calls.try_emplace(key, Call{question.now});
     Call& call = place->second;
     if (is_first) return reply(key, std::move(waiter), leads);
-    if (question.now - call.since >= settings_.collapse_timeout || call.waiting.size() >= most_waiting)
+    if (question.now - call.since >= settings_.collapse_timeout || call.waiting.size() >= max_waiting)
         return reply(key, std::move(waiter), goes_alone);
     call.waiting.push_back(std::move(waiter));
 }
@@ -93,9 +93,9 @@ void Store::update(const Key& key, const Conclusion& conclusion) {
         for (const auto& variant : earlier->variants) {
             const bool is_replaced = variant == conclusion.outdated ||
                                      (conclusion.added && conclusion.added->is_same_variant_as(*variant));
-            if (is_replaced || next->variants.size() == most_variants) continue;
+            if (is_replaced || next->variants.size() == max_variants) continue;
             const bool is_alike = conclusion.added && conclusion.added->audience == variant->audience;
-            if (!is_alike || ++of_its_audience <= most_variants_of_an_audience)
+            if (!is_alike || ++of_its_audience <= max_variants_of_an_audience)
                 next->variants.push_back(variant);
         }
     }

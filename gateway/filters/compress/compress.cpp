@@ -146,7 +146,7 @@ private:
 
     bool suits(const http::ResponseHead& response, const Body& body) const {
         // A body that is here whole would be compressed in one step, which others would wait for.
-        constexpr std::size_t most_at_once = 256_KiB;
+        constexpr std::size_t max_at_once = 256_KiB;
         const http::Headers& headers = response.headers;
         std::string_view type = headers.value(http::Token::content_type);
         type = trim(take_until(type, ';'));
@@ -157,7 +157,7 @@ private:
                            .value_or(body.has_ended() ? 0 : UINT64_MAX);
         return http::status_allows_body(response.status) &&
                (response.status == 206 || size >= std::max<std::uint64_t>(min_size_, 1)) &&
-               body.held().size() <= most_at_once && !headers.has(http::Token::content_encoding) &&
+               body.held().size() <= max_at_once && !headers.has(http::Token::content_encoding) &&
                !starts_ignoring_case(type, "application/grpc") &&
                std::ranges::any_of(types_,
                                    [&](const std::string& pattern) { return is_of_type(type, pattern); }) &&

@@ -119,8 +119,8 @@ std::span<const Encoder::Coding> Encoder::codings() {
 }
 
 Encoder::Lease Encoder::lease(const Coding& coding) {
-    constexpr std::size_t most_leased = 128;
-    if (leased_encoders == most_leased) return nullptr;
+    constexpr std::size_t max_leased = 128;
+    if (leased_encoders == max_leased) return nullptr;
     ++leased_encoders;
     const auto idle =
         std::ranges::find_if(idle_encoders, [&](const auto& each) { return each->coding_ == &coding; });
@@ -131,11 +131,11 @@ Encoder::Lease Encoder::lease(const Coding& coding) {
 }
 
 void Encoder::GiveBack::operator()(Encoder* encoder) const {
-    constexpr std::size_t most_idle = 8;
+    constexpr std::size_t max_idle = 8;
     std::unique_ptr<Encoder> owned{encoder};
     --leased_encoders;
     if (!owned->reset()) return;
-    if (idle_encoders.size() == most_idle) idle_encoders.erase(idle_encoders.begin());
+    if (idle_encoders.size() == max_idle) idle_encoders.erase(idle_encoders.begin());
     idle_encoders.push_back(std::move(owned));
 }
 

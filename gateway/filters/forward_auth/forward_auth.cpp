@@ -129,7 +129,7 @@ private:
 
         Answer relay(Fetch::Response& refusal) {
             const int status = refusal.head.status;
-            const Failure cause =
+            const auto [cause] =
                 status >= 500
                     ? filter.refuse(context, Failure::auth_unavailable, "unavailable")
                     : filter.refuse(context, status <= 401 ? Failure::unauthenticated : Failure::forbidden,

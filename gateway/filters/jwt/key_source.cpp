@@ -5,19 +5,6 @@
 namespace gatehouse::filters {
 namespace {
 
-// Unlike a base URL, it keeps its query and its final slash.
-Result<http::Url> parse_jwks_url(std::string_view text) {
-    const std::string_view before_query = text.substr(0, text.find('?'));
-    auto url = http::Url::parse(before_query);
-    if (!url) return url;
-    const auto target =
-        http::parse_origin_target(url->path + (url->path.empty() || before_query.ends_with('/') ? "/" : "") +
-                                  std::string{text.substr(before_query.size())});
-    if (!target) return target.error();
-    url->path = *target;
-    return url;
-}
-
 // An empty set withdraws every key. One that only has unusable keys is more likely a mistake.
 std::optional<KeySet> read_key_set(const config::Setting& source, std::string_view text) {
     auto parsed = source.accept(parse_key_set(text, Secrets::allowed));
@@ -43,7 +30,7 @@ bool is_plain_http_off_loopback(const http::Url& url) {
 std::optional<http::Url> read_jwks_url(config::Section& section, const config::Setting& source) {
     bool allows_plain_http = false;
     section.read("allow_plain_http", allows_plain_http);
-    auto url = source.parsed(parse_jwks_url);
+    auto url = source.parsed(http::Url::parse_exact);
     if (url && !allows_plain_http && is_plain_http_off_loopback(*url)) {
         source.error(
             "over plain HTTP, anyone on the way can put in keys of their own; use https, or write "

@@ -67,14 +67,14 @@ void TokenPolicy::read_requirements(const config::Section& table, const std::str
 
 std::optional<Outcome> TokenPolicy::check_signature(const SignedToken& token, const KeySet& keys) const {
     // A token that names no key must not cost a try of each of very many.
-    constexpr int most_tries = 8;
+    constexpr int max_tries = 8;
     if (std::ranges::count(algorithms_, token.algorithm) == 0) return Outcome{"wrong_algorithm"};
     bool is_known = false;
     int tries = 0;
     for (const VerifyingKey& key : keys) {
         if (!token.key_id.empty() && !key.id().empty() && token.key_id != key.id()) continue;
         is_known = true;
-        if (key.takes(token.algorithm) && tries++ < most_tries &&
+        if (key.takes(token.algorithm) && tries++ < max_tries &&
             key.verifies(token.algorithm, token.signed_part, token.signature))
             return std::nullopt;
     }

@@ -194,13 +194,13 @@ bool VerifyingKey::verifies(std::string_view algorithm, std::string_view signed_
 }
 
 Result<ParsedKeySet> parse_key_set(std::string_view text, Secrets secrets) {
-    constexpr std::size_t most_keys = 1000;
+    constexpr std::size_t max_keys = 1000;
     const auto document = parse_json(without_byte_order_mark(text));
     if (!document) return document.error();
     const bool is_one_key = !member(*document, "kty").is_null();
     if (!is_one_key && !member(*document, "keys").is_array()) return Error{R"(it has no list of "keys")"};
     const auto jwks = items_of(is_one_key ? *document : member(*document, "keys"));
-    if (jwks.size() > most_keys) return Error{"it has more than 1000 keys"};
+    if (jwks.size() > max_keys) return Error{"it has more than 1000 keys"};
 
     ParsedKeySet parsed;
     for (const boost::json::value& jwk : jwks) {

@@ -87,7 +87,7 @@ void BackendConnection::wait_for_its_client() {
     }
     pool().idle_private.push_back(*this);
     close_when_idle_too_long();
-    login_->trim(Login::most_idle_connections);
+    login_->trim(Login::max_idle_connections);
 }
 
 }  // namespace gatehouse::http

@@ -34,7 +34,7 @@ Fetch::Fetch(net::Loop& loop, Pools& pools, std::shared_ptr<Origin> origin, Requ
 }
 
 Fetch::~Fetch() {
-    link_.abort(Failure::client_closed);
+    link_.cancel();
 }
 
 void Fetch::send(Pools::Reuse reuse) {
@@ -74,10 +74,10 @@ Flow Fetch::body(const Chunk& chunk) {
 
 Result<Flow> Fetch::take(std::string_view chunk) {
     body_size_ += chunk.size();
-    if (bounds_.max_body != 0 && body_size_ > bounds_.max_body)
+    if (bounds_.max_body != Bounds::keeps_no_body && body_size_ > bounds_.max_body)
         return Error{"its answer is larger than " + config::format_size(bounds_.max_body)};
     if (reader_ != nullptr) return reader_->on_body(chunk);
-    if (bounds_.max_body != 0) response_.body += chunk;
+    if (bounds_.max_body != Bounds::keeps_no_body) response_.body += chunk;
     return Flow::go;
 }
 
@@ -111,7 +111,7 @@ void Fetch::abort(Failure why) {
 
 void Fetch::fail(std::string why) {
     error_ = Error{std::move(why)};
-    link_.abort(Failure::client_closed);
+    link_.cancel();
     timer_.stop();
     loop_.yield(report_);
 }

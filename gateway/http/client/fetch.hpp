@@ -39,8 +39,11 @@ public:
     };
 
     struct Bounds {
+        // As `max_body`: a body may be of any size, and is dropped unless there is a reader.
+        static constexpr std::size_t keeps_no_body = 0;
+
         Duration timeout;
-        std::size_t max_body;  // With 0, a body may be of any size, and is dropped unless there is a reader.
+        std::size_t max_body;
         PoolSettings pool;
         Duration read_timeout = forever;  // The longest silence, except while the reader pauses.
     };

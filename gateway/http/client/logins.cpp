@@ -56,7 +56,7 @@ std::shared_ptr<Login> Logins::find(const Origin& origin) {
 
 std::shared_ptr<Login> Logins::find_or_begin(const Origin& origin) {
     if (auto login = find(origin)) return login;
-    if (logins_.size() == most_servers) end_last();
+    if (logins_.size() == max_servers) end_last();
     logins_.insert(logins_.begin(), std::make_shared<Login>());
     logins_.front()->server = origin.load;
     return logins_.front();

@@ -24,7 +24,7 @@ bool continues_connection_login(const ResponseHead& head);
 // One client connection's private connections to one server. They keep it alive.
 struct Login : Pinned {
     // Only a client that speaks HTTP/2 can come to have more than one.
-    static constexpr std::size_t most_idle_connections = 4;
+    static constexpr std::size_t max_idle_connections = 4;
 
     bool is_at(const Origin& origin) const { return server == origin.load; }
     // Closes the idle connections beyond the `kept` that were used last.
@@ -38,7 +38,7 @@ struct Login : Pinned {
 // The logins of one client connection, which end with it.
 class Logins : Pinned {
 public:
-    static constexpr std::size_t most_servers = 8;
+    static constexpr std::size_t max_servers = 8;
 
     ~Logins();
 
@@ -46,7 +46,7 @@ public:
     const std::vector<std::shared_ptr<Login>>& all() const { return logins_; }
     // Null if there is none. Counts as a use.
     std::shared_ptr<Login> find(const Origin& origin);
-    // Beyond `most_servers`, it ends the login that was used least recently.
+    // Beyond `max_servers`, it ends the login that was used least recently.
     std::shared_ptr<Login> find_or_begin(const Origin& origin);
     // For random choices that must come out the same for all of the client connection's requests.
     std::uint64_t seed() const { return seed_; }

@@ -15,6 +15,7 @@ UrlFetch::UrlFetch(UrlClient& client, const Url& url, Fetch::Request request, Fe
       reader_{reader} {
     RequestHead& head = request_.head;
     Arena& arena = head.headers.arena();
+    if (head.path.empty()) head.path = "/";
     if (head.authority.empty()) head.authority = arena.copy(url.authority);
     if (!url.credentials.empty() && head.headers.find("authorization") == nullptr)
         head.headers.add("authorization", arena.join({"Basic ", base64(url.credentials)}));

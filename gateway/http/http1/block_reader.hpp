@@ -23,7 +23,6 @@ public:
 
 private:
     std::string partial_;
-    std::size_t line_start_ = 0;  // From the start of the block.
 };
 
 // Of a request whose head was read with that result.

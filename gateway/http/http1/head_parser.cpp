@@ -52,8 +52,19 @@ Result<Envelope, Failure> parse_envelope(Headers& headers, Version version, Kind
     // Each name is compared with every field, so their number is bounded.
     constexpr std::ptrdiff_t max_connection_fields = 32;
     Envelope envelope{.framing = {undeclared}, .connection_fields = headers.joined(Token::connection)};
-    if (std::ranges::count(envelope.connection_fields, ',') >= max_connection_fields)
-        return Failure::bad_request;
+    bool closes = false;
+    bool keeps_alive = version == Version::http1_1;
+    bool upgrades = false;
+    std::ptrdiff_t commas = 0;
+    for (std::string_view rest = envelope.connection_fields; !rest.empty();) {
+        const std::size_t size = rest.size();
+        const std::string_view member = take_until(rest, ',');
+        if (member.size() < size && ++commas >= max_connection_fields) return Failure::bad_request;
+        const std::string_view option = trim(member);
+        closes = closes || equal_ignoring_case(option, "close");
+        keeps_alive = keeps_alive || equal_ignoring_case(option, "keep-alive");
+        upgrades = upgrades || equal_ignoring_case(option, "upgrade");
+    }
     if (headers.has(Token::transfer_encoding)) {
         const auto framing = parse_transfer_coding(headers, version);
         if (!framing) return framing.error();
@@ -64,11 +75,9 @@ Result<Envelope, Failure> parse_envelope(Headers& headers, Version version, Kind
             return Failure::bad_request;
         envelope.framing = {Kind::by_length, *length};
     }
-    envelope.keep_alive = !lists(envelope.connection_fields, "close") &&
-                          (version == Version::http1_1 || lists(envelope.connection_fields, "keep-alive"));
-    envelope.upgrades_to_websocket = version == Version::http1_1 &&
-                                     lists(envelope.connection_fields, "upgrade") &&
-                                     headers.lists(Token::upgrade, "websocket");
+    envelope.keep_alive = keeps_alive && !closes;
+    envelope.upgrades_to_websocket =
+        upgrades && version == Version::http1_1 && headers.lists(Token::upgrade, "websocket");
     return envelope;
 }
 

@@ -49,14 +49,14 @@ void note_directive(CacheControl& control, std::string_view name, std::string_vi
 }  // namespace
 
 CacheControl CacheControl::of(const Headers& headers) {
-    constexpr int most_directives = 64;
+    constexpr int max_directives = 64;
     CacheControl control;
     int count = 0;
     for (const Field& field : headers) {
         if (field.token != Token::cache_control) continue;
         for (std::string_view rest = field.value; !rest.empty();) {
             // What is left unread might forbid anything.
-            if (++count > most_directives) return {.no_store = true, .no_transform = true};
+            if (++count > max_directives) return {.no_store = true, .no_transform = true};
             std::string_view directive = trim(take_directive(rest));
             const std::string_view name = trim(take_until(directive, '='));
             note_directive(control, name, directive);

@@ -31,9 +31,9 @@ std::string_view Headers::joined(Token token, std::string_view separator) {
 }
 
 bool Headers::lists(Token token, std::string_view member) const {
-    return std::ranges::any_of(*this, [&](const Field& field) {
-        return field.token == token && gatehouse::lists(field.value, member);
-    });
+    return may_have(token) && std::ranges::any_of(*this, [&](const Field& field) {
+               return field.token == token && gatehouse::lists(field.value, member);
+           });
 }
 
 void Headers::grow() {

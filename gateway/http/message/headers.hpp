@@ -32,6 +32,7 @@ public:
         arena_ = std::move(other.arena_);
         room_ = std::exchange(other.room_, {});
         size_ = std::exchange(other.size_, 0);
+        tokens_ = std::exchange(other.tokens_, 0);
         return *this;
     }
     ~Headers() = default;
@@ -47,12 +48,15 @@ public:
     std::size_t size() const { return size_; }
     bool empty() const { return size_ == 0; }
 
-    void add(const Field& field) {
+    [[gnu::always_inline]] void add(const Field& field) {
         if (size_ == room_.size()) grow();
         room_[size_++] = field;
+        tokens_ |= bit_of(field.token);
     }
     void add(std::string_view name, std::string_view value) { add({name, value, token_of(name)}); }
-    void add(Token token, std::string_view value) { add({name_of(token), value, token}); }
+    [[gnu::always_inline]] void add(Token token, std::string_view value) {
+        add({name_of(token), value, token});
+    }
     // With its text copied into the arena.
     void add_copy(const Field& field) {
         add({arena_.copy(field.name), arena_.copy(field.value), field.token, field.is_one_off});
@@ -64,13 +68,20 @@ public:
     // To the comma-separated list in such fields, unless it has that or "*".
     void add_to_list(Token token, std::string_view member);
 
-    const Field* find(Token token) const { return or_null(std::ranges::find(*this, token, &Field::token)); }
+    // False only if no field has a token from `first` to `last`. It looks at none.
+    bool may_have(Token first, Token last) const {
+        return (tokens_ & (2 * bit_of(last) - bit_of(first))) != 0;
+    }
+    const Field* find(Token token) const {
+        return may_have(token) ? or_null(std::ranges::find(*this, token, &Field::token)) : nullptr;
+    }
     const Field* find(std::string_view name) const {
         return or_null(std::ranges::find_if(*this, [&](const Field& field) { return field.is_named(name); }));
     }
     bool has(Token token) const { return find(token) != nullptr; }
     std::size_t count(Token token) const {
-        return static_cast<std::size_t>(std::ranges::count(*this, token, &Field::token));
+        return may_have(token) ? static_cast<std::size_t>(std::ranges::count(*this, token, &Field::token))
+                               : 0;
     }
     // Of the first such field; empty if there is none.
     std::string_view value(Token token) const {
@@ -87,19 +98,25 @@ public:
         size_ = static_cast<std::size_t>(std::remove_if(begin(), end(), unwanted) - begin());
     }
     void remove(Token token) {
-        remove_if([token](const Field& field) { return field.token == token; });
+        if (may_have(token)) remove_if([token](const Field& field) { return field.token == token; });
     }
     void remove(std::string_view name) {
         remove_if([name](const Field& field) { return field.is_named(name); });
     }
 
 private:
+    static constexpr std::uint64_t bit_of(Token token) {
+        return std::uint64_t{1} << static_cast<unsigned>(token);
+    }
+    bool may_have(Token token) const { return (tokens_ & bit_of(token)) != 0; }
     const Field* or_null(const Field* field) const { return field == end() ? nullptr : field; }
     void grow();
 
     Arena arena_;
     std::span<Field> room_;
     std::size_t size_ = 0;
+    std::uint64_t tokens_ =
+        0;  // Those that have been added, so a field's token must not be changed in place.
 };
 
 }  // namespace gatehouse::http

@@ -11,6 +11,11 @@ constexpr CharSet host_characters = alphanumerics + "-._~";
 
 }  // namespace
 
+bool is_alias_of_a_forwarding_field(std::string_view name) {
+    constexpr std::string_view family = "x-forwarded-";
+    return is_alias_of(name.substr(0, family.size()), family) || is_alias_of(name, "x-real-ip");
+}
+
 bool is_target(std::string_view text) {
     return bytes::find_first(text, [](auto c) { return (c <= ' ') | (c >= 0x7f) | (c == '#'); }) ==
            text.size();
@@ -46,16 +51,10 @@ std::optional<Failure> set_request_line(RequestHead& head, std::string_view meth
 }
 
 void remove_connection_fields(Headers& headers) {
-    // Nominated fields are marked first, because the nominations are themselves about to go.
-    for (const Field& nomination : headers) {
-        if (nomination.token != Token::connection) continue;
-        for (std::string_view rest = nomination.value; !rest.empty();) {
-            const std::string_view name = trim(take_until(rest, ','));
-            if (name.empty() || is_structural(token_of(name))) continue;
-            for (Field& field : headers) {
-                if (field.is_named(name)) field.token = Token::keep_alive;
-            }
-        }
+    if (!headers.may_have(Token::connection, Token::upgrade)) return;
+    for (std::string_view rest = headers.joined(Token::connection); !rest.empty();) {
+        const std::string_view name = trim(take_until(rest, ','));
+        if (!name.empty() && !is_structural(token_of(name))) headers.remove(name);
     }
     headers.remove_if([](const Field& field) { return is_hop_by_hop(field.token); });
 }

@@ -28,10 +28,9 @@ constexpr bool is_alias_of(std::string_view a, std::string_view b) {
     return std::ranges::equal(a, b, {}, fold_name_character, fold_name_character);
 }
 
-constexpr bool looks_like_forwarding(std::string_view name) {
-    constexpr std::string_view family = "x-forwarded-";
-    return !name.empty() && to_lower(name.front()) == 'x' &&
-           (is_alias_of(name.substr(0, family.size()), family) || is_alias_of(name, "x-real-ip"));
+bool is_alias_of_a_forwarding_field(std::string_view name);
+[[gnu::always_inline]] inline bool looks_like_forwarding(std::string_view name) {
+    return !name.empty() && (name.front() | 0x20) == 'x' && is_alias_of_a_forwarding_field(name);
 }
 
 // How far `text` goes without a control character other than the tab.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -67,9 +68,68 @@ enum class Token : std::uint8_t {
     via,
 };
 
+// In the order of Token.
+inline constexpr auto token_names = std::to_array<std::string_view>({
+    "",
+    "connection",
+    "http2-settings",
+    "keep-alive",
+    "proxy-authenticate",
+    "proxy-authorization",
+    "proxy-connection",
+    "te",
+    "transfer-encoding",
+    "upgrade",
+    "forwarded",
+    "x-forwarded-for",
+    "x-forwarded-host",
+    "x-forwarded-port",
+    "x-forwarded-prefix",
+    "x-forwarded-proto",
+    "traceparent",
+    "tracestate",
+    "b3",
+    "x-b3-flags",
+    "x-b3-parentspanid",
+    "x-b3-sampled",
+    "x-b3-spanid",
+    "x-b3-traceid",
+    "accept-encoding",
+    "access-control-request-headers",
+    "access-control-request-method",
+    "authorization",
+    "cache-control",
+    "content-encoding",
+    "content-length",
+    "content-type",
+    "cookie",
+    "date",
+    "etag",
+    "expect",
+    "host",
+    "if-match",
+    "if-modified-since",
+    "if-none-match",
+    "if-range",
+    "if-unmodified-since",
+    "last-modified",
+    "location",
+    "max-forwards",
+    "origin",
+    "proxy-status",
+    "range",
+    "trailer",
+    "vary",
+    "via",
+});
+static_assert(token_names.size() == static_cast<std::size_t>(Token::via) + 1);
+static_assert(token_names.size() < 64, "Headers has a bit for each");
+
 Token token_of(std::string_view name);
 // In lower case.
-std::string_view name_of(Token token);
+constexpr std::string_view name_of(Token token) {
+    return token_names[static_cast<std::size_t>(token)];
+}
 
 constexpr bool is_hop_by_hop(Token token) {
     return token >= Token::connection && token <= Token::upgrade;

@@ -74,8 +74,7 @@ TracingSettings parse_tracing(config::Section& section, bool exports) {
 }
 
 Trace take_trace(Headers& headers, const TracingSettings& settings, bool from_trusted_proxy) {
-    if (std::ranges::none_of(headers, is_trace_context, &http::Field::token))
-        return Trace{telemetry::TraceFields{}};
+    if (!headers.may_have(Token::traceparent, Token::x_b3_traceid)) return Trace{telemetry::TraceFields{}};
 
     const bool is_believed = settings.trusts_everyone || from_trusted_proxy;
     const Trace trace{is_believed ? fields_in(headers) : telemetry::TraceFields{}};

@@ -70,6 +70,18 @@ Result<Url> Url::parse(std::string_view text) {
     return parse_any_scheme(text, start.is_secure() ? 443 : 80);
 }
 
+Result<Url> Url::parse_exact(std::string_view text) {
+    const std::string_view before_query = text.substr(0, text.find('?'));
+    auto url = parse(before_query);
+    if (!url) return url;
+    const auto target =
+        parse_origin_target(url->path + (url->path.empty() || before_query.ends_with('/') ? "/" : "") +
+                            std::string{text.substr(before_query.size())});
+    if (!target) return target.error();
+    url->path = *target;
+    return url;
+}
+
 Result<Url> Url::parse_any_scheme(std::string_view text, std::uint16_t default_port) {
     Url url{.scheme = lower_case(take_until(text, ':'))};
     if (!text.starts_with("//")) return Error{bad_scheme};

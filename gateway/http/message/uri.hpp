@@ -36,6 +36,9 @@ struct Url {
 
     // Of HTTP or WebSocket. The password and the path need no escaping. Errors never quote the text.
     static Result<Url> parse(std::string_view text);
+    // For one that is called as it stands, and is no base for others. Its `path` keeps its query and any
+    // final slash.
+    static Result<Url> parse_exact(std::string_view text);
     static Result<Url> parse_any_scheme(std::string_view text, std::uint16_t default_port);
     bool is_secure() const { return scheme == "https" || scheme == "wss"; }
     bool operator==(const Url&) const = default;

@@ -106,8 +106,8 @@ void retry(RouteWork& work, const Call& filter) {
     Toml& retry = work.route.keys.set("retry", {}, filter.head());
     const std::int64_t attempts = number_in(filter, "retries", 3) + 1;
     retry.set("attempts",
-              Toml::number(std::clamp<std::int64_t>(attempts, 1, resilience::RetrySettings::most_attempts)));
-    if (attempts > resilience::RetrySettings::most_attempts)
+              Toml::number(std::clamp<std::int64_t>(attempts, 1, resilience::RetrySettings::max_attempts)));
+    if (attempts > resilience::RetrySettings::max_attempts)
         filter.definition().changed("there are at most 10 attempts");
 
     Toml& statuses = retry.items("statuses");

@@ -10,7 +10,7 @@
 namespace gatehouse::migrate {
 namespace {
 
-constexpr int most_repair_rounds = 64;
+constexpr int max_repair_rounds = 64;
 
 // The way from the root to a value: a key for each table, and for each list an index.
 struct Step {
@@ -148,7 +148,7 @@ public:
             load(draft.assemble(), check_options);
             if (loaded_ && setup::assemble(*loaded_, {}).report_findings(diagnostics_)) return std::nullopt;
             // The audit reports only so many routes at a time, and none of them twice.
-            if ((round > 0 && text_ == before) || (!loaded_ && round >= most_repair_rounds))
+            if ((round > 0 && text_ == before) || (!loaded_ && round >= max_repair_rounds))
                 return Error{"the translation does not pass check, which is a fault in gatehouse:\n" +
                              diagnostics_.full_text()};
             repair(draft);

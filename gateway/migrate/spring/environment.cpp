@@ -7,9 +7,9 @@
 namespace gatehouse::migrate {
 namespace {
 
-constexpr std::size_t most_names_in_a_key = 64;
+constexpr std::size_t max_names_in_a_key = 64;
 constexpr std::size_t longest_key = 2048;
-constexpr std::size_t most_names = 200'000;
+constexpr std::size_t max_names = 200'000;
 
 struct KeyPart {
     std::string name;
@@ -52,10 +52,10 @@ void Environment::add(const Overrides& overrides, Mistakes& mistakes) {
 
 void Environment::add(const Entry& entry, Lists lists, Mistakes& mistakes) {
     const std::vector<KeyPart> parts = split_key(entry.key);
-    if (parts.size() > most_names_in_a_key || entry.key.size() > longest_key)
+    if (parts.size() > max_names_in_a_key || entry.key.size() > longest_key)
         return mistakes.push_back(
             {entry.place, 1, "the key nests more than 64 deep, or is over 2,048 bytes long"});
-    if (arrivals_ > most_names) {
+    if (arrivals_ > max_names) {
         if (mistakes.empty()) mistakes.push_back({entry.place, 1, "there are more than 200,000 names"});
         return;
     }

@@ -9,7 +9,7 @@ namespace gatehouse::migrate {
 namespace {
 
 constexpr std::size_t deepest_placeholder = 32;
-constexpr std::size_t most_expanded_bytes = std::size_t{32} << 20U;
+constexpr std::size_t max_expanded_bytes = std::size_t{32} << 20U;
 
 // Of the "${...}" that `text` starts with, which may hold braces of its own.
 std::optional<std::size_t> placeholder_length(std::string_view text) {
@@ -58,7 +58,7 @@ private:
             text.remove_prefix(taken);
             live += piece;
             bytes_ += piece.size();
-            if (depth > deepest_placeholder || bytes_ > most_expanded_bytes)
+            if (depth > deepest_placeholder || bytes_ > max_expanded_bytes)
                 mistake_ = {owner.place, 1,
                             "placeholders nest more than 32 deep, or expand to more than 32 MiB"};
         }

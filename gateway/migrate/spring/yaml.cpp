@@ -16,8 +16,8 @@ namespace gatehouse::migrate {
 namespace {
 
 constexpr std::size_t deepest_yaml = 64;
-constexpr std::size_t most_yaml_nodes = 200'000;
-constexpr std::size_t most_yaml_bytes = std::size_t{16} << 20U;
+constexpr std::size_t max_yaml_nodes = 200'000;
+constexpr std::size_t max_yaml_bytes = std::size_t{16} << 20U;
 constexpr const char* yaml_too_deep = "the settings nest more than 64 deep, or an alias refers to itself";
 constexpr const char* yaml_too_large = "the file expands to more than 200,000 nodes or 16 MiB";
 
@@ -76,7 +76,7 @@ public:
 private:
     YamlNode* add(YamlNode node, YAML::anchor_t anchor) {
         if (open_.size() > deepest_yaml) throw YAML::ParserException{node.mark, yaml_too_deep};
-        if (nodes_.size() > most_yaml_nodes) throw YAML::ParserException{node.mark, yaml_too_large};
+        if (nodes_.size() > max_yaml_nodes) throw YAML::ParserException{node.mark, yaml_too_large};
         YamlNode* const added = &nodes_.emplace_back(std::move(node));
         open_.back()->children.push_back(added);
         if (anchor != YAML::NullAnchor) anchors_[anchor] = added;
@@ -86,7 +86,7 @@ private:
     void count(const YAML::Mark& mark, std::size_t depth, std::size_t bytes) {
         if (depth > deepest_yaml) throw YAML::ParserException{mark, yaml_too_deep};
         bytes_ += bytes;
-        if (++visits_ > most_yaml_nodes || bytes_ > most_yaml_bytes)
+        if (++visits_ > max_yaml_nodes || bytes_ > max_yaml_bytes)
             throw YAML::ParserException{mark, yaml_too_large};
     }
 

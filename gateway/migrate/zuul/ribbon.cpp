@@ -160,8 +160,8 @@ void RibbonClient::write_route(DraftRoute& route, bool is_retryable) const {
     if (retries) {
         Toml& retry = route.keys.table("retry");
         retry.set("attempts",
-                  Toml::number(std::min<std::int64_t>(attempts, resilience::RetrySettings::most_attempts)));
-        if (attempts > resilience::RetrySettings::most_attempts)
+                  Toml::number(std::min<std::int64_t>(attempts, resilience::RetrySettings::max_attempts)));
+        if (attempts > resilience::RetrySettings::max_attempts)
             ribbon["MaxAutoRetriesNextServer"]
                 .or_else(ribbon["MaxAutoRetries"])
                 .changed("there are at most 10 attempts");

@@ -28,7 +28,7 @@ namespace asio = boost::asio;
 // costs three more system calls. A post then rings a bell in the set.
 class Loop::Driver {
 public:
-    static constexpr std::size_t most_events = 128;
+    static constexpr std::size_t max_events = 128;
 
     explicit Driver(Loop& loop) : loop_{loop} {
         epoll_event woken{EPOLLIN | EPOLLET, {.ptr = nullptr}};
@@ -135,7 +135,7 @@ private:
     std::atomic<std::size_t> unrun_posts_{0};
     std::atomic<bool> is_lingering_{false};
     bool may_linger_ = false;
-    std::array<epoll_event, most_events> events_{};
+    std::array<epoll_event, max_events> events_{};
     std::span<epoll_event> ready_;
     asio::steady_timer alarm_{io_};
     TimePoint alarm_time_ = TimePoint::max();
@@ -181,7 +181,7 @@ bool Loop::turn() {
                           .failed = has(EPOLLERR)});
     }
     run_tasks_and_timers(continued);
-    if (ready.size() < Driver::most_events) caught_up_at_ = began;
+    if (ready.size() < Driver::max_events) caught_up_at_ = began;
     return !ready.empty() || !yielded_.empty();
 }
 

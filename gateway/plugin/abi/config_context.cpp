@@ -106,12 +106,12 @@ Refused ConfigContext::set_number(gh_part part, std::int64_t value) {
 }
 
 Result<gh_counter*, Refusal> ConfigContext::counter(std::string_view name) {
-    constexpr std::size_t most_counters = 256;
+    constexpr std::size_t max_counters = 256;
     constexpr CharSet allowed = alphanumerics + "_";
     if (name.empty() || name.size() > 64 || !allowed.has_all(name))
         return Refusal{GH_INVALID, R"(a counter's name has up to 64 letters, digits and "_")"};
     auto& counters = plugin_.stats.counters;
-    if (counters.size() >= most_counters && !counters.contains(name))
+    if (counters.size() >= max_counters && !counters.contains(name))
         return Refusal{GH_INVALID, "a plugin has at most 256 counters"};
     return &counters[std::string{name}];
 }

@@ -14,7 +14,7 @@ namespace {
 
 using http::Fetch;
 
-constexpr std::size_t most_fetches_at_once = 64;
+constexpr std::size_t max_fetches_at_once = 64;
 
 // One fetch, checked and copied.
 struct FetchSpec {
@@ -76,7 +76,7 @@ Result<FetchSpec, Refusal> read_spec(const gh_fetch& fetch, const Job& job) {
     if (fetch.size < size_in_version_1) return Refusal{GH_INVALID, "a gh_fetch needs its size"};
     FetchSpec spec{
         .bounds = {fetch.timeout_ms > 0 ? duration_of(fetch.timeout_ms) : forever,
-                   fetch.max_body == 0 ? 1_MiB : std::min(fetch.max_body, filters::Body::most_collected)}};
+                   fetch.max_body == 0 ? 1_MiB : std::min(fetch.max_body, filters::Body::max_collected)}};
     if (const Refused refused = read_destination(fetch, job.order().plugin, spec)) return *refused;
     if (const Refused refused = read_headers(fetch, job.order().context.messages(), spec)) return *refused;
     spec.request.body = view_of(fetch.body);
@@ -154,7 +154,7 @@ private:
 }  // namespace
 
 Refused fetch_all(Job& job, std::span<gh_fetch* const> fetches) {
-    if (fetches.size() > most_fetches_at_once)
+    if (fetches.size() > max_fetches_at_once)
         return Refusal{GH_INVALID, "at most 64 fetches can be made at once"};
     if (fetches.empty()) return std::nullopt;
     std::size_t unfinished = fetches.size();

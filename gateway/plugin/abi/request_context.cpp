@@ -29,7 +29,7 @@ Number RequestContext::get_number(gh_part part, std::string_view /*name*/, std::
 
 Refused RequestContext::edit(Edit how, gh_part part, std::string_view name, std::string_view value) {
     if (part == GH_BODY && how == Edit::set) {
-        if (value.size() > Body::most_collected) return replacement_too_large;
+        if (value.size() > Body::max_collected) return replacement_too_large;
         if (!effects_.answer && (is_request_ ? heads().head.is_websocket : heads().response.status == 101))
             return is_a_websocket;
         (effects_.answer && !is_request_ ? effects_.answer : effects_.body) = std::string{value};
@@ -54,7 +54,7 @@ Refused RequestContext::edit(Edit how, gh_part part, std::string_view name, std:
 // Aliases go too, or a client could pass "x_user" off as the "x-user" that a plugin vouches for.
 Refused RequestContext::edit_header(http::Headers& headers, Edit how, std::string_view name,
                                     std::string_view value) {
-    constexpr std::size_t most_fields = 2048;
+    constexpr std::size_t max_fields = 2048;
     if (const Refused refused = check_header(name, value)) return refused;
     if (how != Edit::add) {
         headers.remove_if([&](const http::Field& field) {
@@ -66,7 +66,7 @@ Refused RequestContext::edit_header(http::Headers& headers, Edit how, std::strin
             heads().removed_headers.push_back(headers.arena().copy(name));
         return std::nullopt;
     }
-    if (headers.size() >= most_fields) return Refusal{GH_INVALID, "the message has too many headers"};
+    if (headers.size() >= max_fields) return Refusal{GH_INVALID, "the message has too many headers"};
     name = headers.arena().copy(name);
     value = headers.arena().copy(trim(value));
     if (&headers == &heads().head.headers) heads().note_set_header(name);
@@ -127,7 +127,7 @@ Refused RequestContext::set_status(std::int64_t status) {
 }
 
 Refused RequestContext::respond(int status, std::string_view body) {
-    if (body.size() > Body::most_collected) return replacement_too_large;
+    if (body.size() > Body::max_collected) return replacement_too_large;
     if (const Refused refused = set_status(status)) return refused;
     heads().response.headers.remove_if([](const http::Field& /*field*/) { return true; });
     effects_.answer = std::string{body};

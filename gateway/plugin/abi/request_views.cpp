@@ -73,7 +73,7 @@ Number ChunkContext::get_number(gh_part part, std::string_view /*name*/, std::si
 
 Refused ChunkContext::edit(Edit how, gh_part part, std::string_view /*name*/, std::string_view value) {
     if (how != Edit::add || part != GH_CHUNK) return not_here;
-    if (out_.size() + value.size() > filters::Body::most_collected)
+    if (out_.size() + value.size() > filters::Body::max_collected)
         return Refusal{GH_TOO_LARGE, "one chunk may become up to 64 MiB"};
     out_ += value;
     return std::nullopt;

@@ -49,11 +49,11 @@ Text ListingContext::get(gh_part part, std::string_view /*name*/, std::size_t /*
 }
 
 Refused ListingContext::edit(Edit how, gh_part part, std::string_view name, std::string_view value) {
-    constexpr std::size_t most_servers = 100'000;
+    constexpr std::size_t max_servers = 100'000;
     if (how == Edit::add && part == GH_SERVER_ADDRESS) {
         const auto endpoint = upstream::parse_server_address(value);
         if (!endpoint) return Refusal{GH_INVALID, R"(a server's address is "host:port")"};
-        if (listing_.size() >= most_servers) return Refusal{GH_INVALID, "a list has at most 100,000 servers"};
+        if (listing_.size() >= max_servers) return Refusal{GH_INVALID, "a list has at most 100,000 servers"};
         listing_.push_back({*endpoint});
         return std::nullopt;
     }

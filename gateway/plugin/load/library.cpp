@@ -14,7 +14,7 @@
 namespace gatehouse::plugin {
 namespace {
 
-constexpr std::size_t most_copies = 1000;
+constexpr std::size_t max_copies = 1000;
 
 template <typename T>
 std::optional<T> read_at(const std::string& content, std::uint64_t offset) {
@@ -86,8 +86,8 @@ Result<const gh_plugin*> Libraries::load(const std::string& owner, std::string c
     const std::string key = sha256(content) + owner;
     auto copy = copies_.find(key);
     if (copy == copies_.end()) {
-        if (copies_.size() >= most_copies)
-            return Error{fmt::format("{} plugin files are loaded; another needs a restart", most_copies)};
+        if (copies_.size() >= max_copies)
+            return Error{fmt::format("{} plugin files are loaded; another needs a restart", max_copies)};
         if (const auto error = prepare_copy(content)) return *error;
         const auto handle = open_copy(content);
         if (!handle) return handle.error();

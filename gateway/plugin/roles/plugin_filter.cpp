@@ -75,8 +75,8 @@ private:
 
     // Nothing else slows down requests whose on_end cannot keep up with them.
     Step on_request() override {
-        constexpr std::size_t most_unfinished_endings = 2048;
-        if (plugin_->instances->unfinished_endings.load(std::memory_order_relaxed) < most_unfinished_endings)
+        constexpr std::size_t max_unfinished_endings = 2048;
+        if (plugin_->instances->unfinished_endings.load(std::memory_order_relaxed) < max_unfinished_endings)
             return begin(hooks::on_request);
         hook_ = &hooks::on_request;
         is_turned_away_ = true;
@@ -177,7 +177,7 @@ private:
         const bool is_as_declared =
             !body().is_changed() && (is_about_request() || messages.response.has_body);
         if (is_as_declared && parse_digits<std::uint64_t>(headers.value(http::Token::content_length)) >
-                                  std::min(limit, Body::most_collected))
+                                  std::min(limit, Body::max_collected))
             return deliver(Body::Collected::too_large);
         if (const auto collected = body().collect(limit, deliver)) deliver(*collected);
     }

@@ -35,7 +35,7 @@ std::atomic<std::size_t> fibers_in_process{0};
 }  // namespace
 
 std::unique_ptr<Fiber> Fiber::make() {
-    void* const memory = ++fibers_in_process > most_in_process
+    void* const memory = ++fibers_in_process > max_in_process
                              ? MAP_FAILED
                              : ::mmap(nullptr, guard_size + stack_size, PROT_READ | PROT_WRITE,
                                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);

@@ -15,7 +15,7 @@ namespace gatehouse::plugin {
 // piece of work after another. It must not be destroyed in the middle of one.
 class Fiber : Pinned {
 public:
-    static constexpr std::size_t most_in_process = 8192;
+    static constexpr std::size_t max_in_process = 8192;
     using Work = void (*)(void* argument);
 
     // Null if there are too many, or memory has run out.

@@ -140,7 +140,7 @@ Refused Job::park(Clock clock) {
 
 // Clients decide how long these wait, so they must not be able to take every fiber.
 void Job::make_room_among_those_awaiting_bodies() {
-    const std::size_t most = Fiber::most_in_process / 2 / worker_.runtime.workers.size();
+    const std::size_t most = Fiber::max_in_process / 2 / worker_.runtime.workers.size();
     if (worker_.count_awaiting_bodies_ < most || worker_.awaiting_bodies_.empty()) return;
     Job& oldest = take_first(worker_.awaiting_bodies_);
     oldest.is_crowded_out_ = true;

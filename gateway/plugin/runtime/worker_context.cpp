@@ -40,7 +40,7 @@ std::unique_ptr<Fiber> WorkerContext::take_fiber() {
 
 // Idle ones count towards the limit of the process, so all worker contexts together keep an eighth of that.
 void WorkerContext::give_back(std::unique_ptr<Fiber> fiber) {
-    if (!is_stopping_ && idle_fibers_.size() <= Fiber::most_in_process / 8 / (runtime.workers.size() + 1))
+    if (!is_stopping_ && idle_fibers_.size() <= Fiber::max_in_process / 8 / (runtime.workers.size() + 1))
         idle_fibers_.push_back(std::move(fiber));
 }
 

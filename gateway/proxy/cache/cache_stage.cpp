@@ -56,7 +56,7 @@ Flow CacheStage::on_response_head(http::ResponseHead& head) {
         cache_.forbid_storing();
     const Verdict verdict = cache_.on_backend_response(head, *to_backend_);
     if (verdict == Verdict::ask_again) {
-        upstream_.abort(Failure::client_closed);
+        upstream_.cancel();
         downstream_.abort(Failure::retrying);
         return Flow::go;
     }

@@ -12,6 +12,7 @@ public:
         : info_{info}, cache_{*info.from_filters.cache}, next_{next}, on_miss_{std::move(on_miss)} {}
 
 private:
+    // In the first two, nothing has been answered.
     enum class Phase : std::uint8_t {
         looking_up,
         forwarding,

@@ -17,12 +17,12 @@ void Reporter::report(const telemetry::AccessRecord& record, const route::Global
 }
 
 bool Reporter::has_room_for_a_failure() {
-    constexpr int most_in_a_second = 20;
+    constexpr int max_in_a_second = 20;
     if (loop_.now() - second_began_ >= 1s) {
         second_began_ = loop_.now();
         failures_in_this_second_ = 0;
     }
-    return ++failures_in_this_second_ <= most_in_a_second;
+    return ++failures_in_this_second_ <= max_in_a_second;
 }
 
 }  // namespace gatehouse::proxy

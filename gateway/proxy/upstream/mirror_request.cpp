@@ -37,13 +37,14 @@ void MirrorRequest::send(std::unique_ptr<MirrorRequest> whole) {
     MirrorRequest& self = *whole.release();
     const Context& context = self.context_;
     context.under_way.push_back(self);
-    self.fetch_.emplace(context.loop, context.pools, self.mirror_.server_set->balancer(context.worker),
-                        std::move(self.request_), upstream::ServiceFetch::Bounds{self.mirror_.timeout, 0},
-                        random_number(), [&self](const Result<http::Fetch::Response>& answer) {
-                            self.outcome_ =
-                                answer ? filters::Outcome{"answered"} : filters::Outcome{"failed"};
-                            self.context_.loop.dispose(self);
-                        });
+    self.fetch_.emplace(
+        context.loop, context.pools, self.mirror_.server_set->balancer(context.worker),
+        std::move(self.request_),
+        upstream::ServiceFetch::Bounds{self.mirror_.timeout, http::Fetch::Bounds::keeps_no_body},
+        random_number(), [&self](const Result<http::Fetch::Response>& answer) {
+            self.outcome_ = answer ? filters::Outcome{"answered"} : filters::Outcome{"failed"};
+            self.context_.loop.dispose(self);
+        });
 }
 
 }  // namespace gatehouse::proxy

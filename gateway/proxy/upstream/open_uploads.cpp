@@ -21,8 +21,8 @@ void OpenUploads::add(Entry& entry, const http::Origin& origin, TimePoint now) {
 
 // Each search goes on where the last one stopped.
 bool OpenUploads::evict_a_slow_one(const http::Origin& origin, TimePoint now) {
-    constexpr int most_looks = 64;
-    for (int looks = 0; looks < most_looks && !entries_.empty(); ++looks) {
+    constexpr int max_looks = 64;
+    for (int looks = 0; looks < max_looks && !entries_.empty(); ++looks) {
         Entry& entry = take_first(entries_);
         if (entry.origin == &origin && is_slow(entry, now)) {
             entry.evict();

@@ -54,7 +54,7 @@ private:
     upstream::RequestInFlight in_flight_;
     TimePoint since_;
     // Only ever compared.
-    boost::container::static_vector<const upstream::ServerState*, resilience::RetrySettings::most_attempts>
+    boost::container::static_vector<const upstream::ServerState*, resilience::RetrySettings::max_attempts>
         tried_;
 };
 

@@ -10,7 +10,7 @@ namespace gatehouse::proxy {
 // An upstream request's `response_timeout`, which is used up by all of its phases, and `attempt_timeout`.
 class Timeouts : Pinned {
 public:
-    enum class Phase : bool { waiting_for_a_turn, attempt };
+    enum class Phase : bool { queued, attempt };
 
     Timeouts(net::TimerWheel& wheel, Duration for_response, Duration for_attempt,
              std::function<void(Failure)> on_expiry)

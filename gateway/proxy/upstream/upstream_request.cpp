@@ -32,7 +32,7 @@ Flow UpstreamRequest::head(http::RequestHead& /*head*/) {
     if (state_ == State::queued) {
         start();
     } else if (backoff_) {
-        timeouts_.begin(Timeouts::Phase::waiting_for_a_turn);
+        timeouts_.begin(Timeouts::Phase::queued);
         timer_.start(*backoff_);
     } else {
         attempt();
@@ -53,14 +53,14 @@ void UpstreamRequest::start() {
     const auto entry = place_.enter(*forward_.bulkhead->state, info_.worker.index, info_.worker.post);
     if (entry == refused) return fail(Failure::bulkhead_full);
     if (entry == admitted) return attempt();
-    timeouts_.begin(Timeouts::Phase::waiting_for_a_turn);
+    timeouts_.begin(Timeouts::Phase::queued);
 }
 
-void UpstreamRequest::go_on_after_waiting() {
+void UpstreamRequest::attempt_after_waiting() {
     timeouts_.end_phase();
     if (state_ == State::queued) was_queued_long_ = timeouts_.left() < forward_.response_timeout / 2;
     if (timeouts_.left() <= 0s) return reject(Failure::response_timeout);
-    upstream_.abort(Failure::client_closed);
+    upstream_.cancel();
     info_.note_progress();
     attempt();
 }
@@ -231,7 +231,7 @@ void UpstreamRequest::retry_or_fail(Failure why) {
     timeouts_.end_phase();
     last_failure_ = why;
     // A connection that was found dead, closing or full before it was used is no attempt, up to a point.
-    if (why == Failure::never_sent && body_.is_whole() && free_redos_-- > 0) {
+    if (why == Failure::never_sent && body_.is_whole() && transparent_retries_left_-- > 0) {
         selector_.forget_attempt();
         return ask_for_retry(std::nullopt);
     }
@@ -300,7 +300,7 @@ bool UpstreamRequest::counts_against_breaker(Failure why) const {
 
 void UpstreamRequest::count_failure(Failure why) {
     if (counts_against_breaker(why)) permits_.report(Outcome::failure);
-    let_go();
+    release_permits();
     info_.note_failure(why);
 }
 
@@ -316,14 +316,14 @@ void UpstreamRequest::abort(Failure why) {
 
 void UpstreamRequest::cancel(Failure why) {
     state_ = State::over;
-    let_go();
+    release_permits();
     selector_.leave();
     open_upload_.unlink();
-    upstream_.abort(Failure::client_closed);
+    upstream_.cancel();
     downstream_.abort(why);
 }
 
-void UpstreamRequest::let_go() {
+void UpstreamRequest::release_permits() {
     timeouts_.end_phase();
     timer_.stop();
     permits_.give_back();

@@ -16,7 +16,7 @@ public:
     // It only looks at `body`.
     UpstreamRequest(StreamInfo& info, route::BackendRequest&& request, const ReplayBuffer& body)
         : info_{info}, body_{body}, request_{std::move(request)} {}
-    ~UpstreamRequest() override { upstream_.abort(Failure::client_closed); }
+    ~UpstreamRequest() override { upstream_.cancel(); }
 
     // What it is to be sent, and how much of the body is worth keeping for it.
     http::RequestHead& request_head() { return request_.head(); }
@@ -42,7 +42,7 @@ private:
     void on_upstream_abort(Failure why) override;
 
     void start();
-    void go_on_after_waiting();
+    void attempt_after_waiting();
     void attempt();
     ServerSelector::Selection select_server();
     Result<http::RequestSink*, Failure> connect(const http::RequestHead& head);
@@ -59,7 +59,7 @@ private:
     void count_failure(Failure why);
     void fail(Failure why);
     void cancel(Failure why);
-    void let_go();
+    void release_permits();
     void on_slow_probe();
 
     bool has_failure_grpc_status(const http::Headers& fields) const;
@@ -78,7 +78,7 @@ private:
     State state_ = State::queued;
     Upload upload_ = Upload::not_begun;
     std::optional<Failure> last_failure_;
-    std::int8_t free_redos_ = 3;
+    std::int8_t transparent_retries_left_ = 3;
     bool was_queued_long_ = false;
     bool is_excused_ = false;  // The last failure says nothing about the backend.
     std::optional<Duration> backoff_;
@@ -86,9 +86,9 @@ private:
     ServerSelector selector_{info_.request, info_.worker};
     Timeouts timeouts_{timers(), forward_.response_timeout, forward_.retry.attempt_timeout,
                        [this](Failure why) { reject(why); }};
-    resilience::Bulkhead::Place place_{[this] { go_on_after_waiting(); }};
+    resilience::Bulkhead::Place place_{[this] { attempt_after_waiting(); }};
     // It runs during a backoff, and while a breaker's probe is under way.
-    net::Timer timer_{timers(), [this] { awaits_retry() ? go_on_after_waiting() : on_slow_probe(); }};
+    net::Timer timer_{timers(), [this] { awaits_retry() ? attempt_after_waiting() : on_slow_probe(); }};
     OpenUploads::Entry open_upload_{body_, [this] { cancel(Failure::client_timeout); }};
 };
 

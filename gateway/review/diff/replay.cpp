@@ -62,7 +62,7 @@ public:
         const std::tuple key{outcome_in(before), outcome_in(after), changes_path};
         if (std::get<0>(key) == std::get<1>(key) && !changes_path) return;
         ++replay.changed;
-        if (groups_.size() == Replay::most_groups && !groups_.contains(key)) return;
+        if (groups_.size() == Replay::max_groups && !groups_.contains(key)) return;
 
         Replay::Group& group = groups_[key];
         if (group.count++ == 0) std::tie(group.before, group.after, group.changes_path) = key;

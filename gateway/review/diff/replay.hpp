@@ -29,7 +29,7 @@ struct Replay {
         std::vector<Example> examples;
     };
 
-    static constexpr std::size_t most_groups = 1000;
+    static constexpr std::size_t max_groups = 1000;
 
     std::vector<Group> groups;  // The largest first.
     std::size_t requests = 0;

@@ -9,16 +9,15 @@ using Lines = std::vector<std::string>;
 
 // "routes.{carts, orders}."
 std::string owners_of(const std::vector<const Change*>& alike) {
-    constexpr std::size_t most_named = 6;
+    constexpr std::size_t max_named = 6;
     const std::string& first = alike.front()->owner;
     if (alike.size() == 1) return first.empty() ? "" : first + '.';
     const std::size_t start = first.find('.') + 1;
     std::vector<std::string> names;
-    for (const Change* const change : std::span{alike}.first(std::min(alike.size(), most_named)))
+    for (const Change* const change : std::span{alike}.first(std::min(alike.size(), max_named)))
         names.push_back(change->owner.substr(start));
-    return fmt::format(
-        "{}{{{}{}}}.", first.substr(0, start), fmt::join(names, ", "),
-        alike.size() > most_named ? fmt::format(" and {} more", alike.size() - most_named) : "");
+    return fmt::format("{}{{{}{}}}.", first.substr(0, start), fmt::join(names, ", "),
+                       alike.size() > max_named ? fmt::format(" and {} more", alike.size() - max_named) : "");
 }
 
 std::string line_for(const std::vector<const Change*>& alike) {

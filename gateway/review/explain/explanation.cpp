@@ -9,7 +9,7 @@
 namespace gatehouse::review {
 namespace {
 
-constexpr std::size_t most_near_misses = 20;
+constexpr std::size_t max_near_misses = 20;
 
 json::value place_of(const config::EffectiveSettings::Entry* entry) {
     return entry == nullptr || entry->is_default() ? json::value{} : json::value(entry->position.text());
@@ -31,7 +31,7 @@ public:
     json::object explain() {
         const std::vector<NearMiss> misses = near_misses(dry_run_);
         json::array passed_over;
-        for (const NearMiss& miss : std::span{misses}.first(std::min(misses.size(), most_near_misses)))
+        for (const NearMiss& miss : std::span{misses}.first(std::min(misses.size(), max_near_misses)))
             passed_over.emplace_back(json::object{{"route", miss.route->name()},
                                                   {"reason", miss.reason},
                                                   {"place", place_of_route(*miss.route)}});
@@ -44,7 +44,7 @@ public:
                 {"answers", answers()},
                 {"fallbacks", fallbacks()},
                 {"passed_over", std::move(passed_over)},
-                {"more_passed_over", misses.size() - std::min(misses.size(), most_near_misses)},
+                {"more_passed_over", misses.size() - std::min(misses.size(), max_near_misses)},
                 {"settings", settings()}};
     }
 

@@ -94,7 +94,7 @@ void add_splices(std::vector<std::string>& paths, const std::string& own, const 
 // them.
 void add_fillings(std::vector<std::string>& paths, const Pattern& pattern,
                   const std::vector<std::string>& wanted) {
-    constexpr std::size_t most_fillings = 2000;
+    constexpr std::size_t max_fillings = 2000;
     std::vector<std::string> so_far{""};
     for (const Pattern::Part& part : pattern.parts()) {
         const std::string own = routing::example_path(Pattern::of({part})).value_or("");
@@ -111,7 +111,7 @@ void add_fillings(std::vector<std::string>& paths, const Pattern& pattern,
         if (part.kind == Pattern::Kind::any_segments) fillings.emplace_back();
         for (const std::string& beginning : std::exchange(so_far, {})) {
             for (const std::string& filling : fillings) {
-                if (so_far.size() < most_fillings) so_far.push_back(beginning + filling);
+                if (so_far.size() < max_fillings) so_far.push_back(beginning + filling);
             }
         }
     }
@@ -185,8 +185,8 @@ std::optional<std::string> AccessPath::backend_path(const std::string& path,
 }
 
 std::vector<std::string> AccessPath::paths_to(const std::string& backend) const {
-    constexpr std::size_t most_remembered = 256;
-    if (known_paths_to.size() >= most_remembered) known_paths_to.clear();
+    constexpr std::size_t max_remembered = 256;
+    if (known_paths_to.size() >= max_remembered) known_paths_to.clear();
     const auto [known, is_new] = known_paths_to.try_emplace(backend);
     if (is_new) known->second = search_paths_to(backend);
     return known->second;

@@ -70,8 +70,8 @@ bool RequestSearch::wins_any(const RouteMatch& winner, const RouteMatch& other, 
 void RequestSearch::add_contenders(std::vector<const Route*>& all, const Routes& routes,
                                    const std::string& host, const std::string& path,
                                    const routing::Matcher& aim) {
-    constexpr std::size_t most_remembered = 10'000;
-    if (candidates_.size() >= most_remembered && &routes == &routes_) candidates_.clear();
+    constexpr std::size_t max_remembered = 10'000;
+    if (candidates_.size() >= max_remembered && &routes == &routes_) candidates_.clear();
     const auto [known, is_new] = candidates_.try_emplace({&routes, host, path});
     if (is_new) known->second = routes.table.candidates(ExampleRequest{path, "GET", host}.get());
     for (const routing::Table::Match& match : known->second) {

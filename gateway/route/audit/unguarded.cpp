@@ -12,7 +12,7 @@
 namespace gatehouse::route {
 namespace {
 
-constexpr std::size_t most_complaints = 100;
+constexpr std::size_t max_complaints = 100;
 
 // Adds paths at the backend that a rewrite makes, since its outline has lost what the route asks of each
 // part.
@@ -59,12 +59,12 @@ public:
         report_.guarded_paths->add_server_sets(locations_);
 
         std::array<std::size_t, 2> counts{};
-        for (auto next = ways_.begin(); next != ways_.end() && counts[0] < most_complaints;) {
+        for (auto next = ways_.begin(); next != ways_.end() && counts[0] < max_complaints;) {
             found_.reset();
             for (const Route* const route = next->matched.route;
                  next != ways_.end() && next->matched.route == route; ++next)
                 look_for_a_bypass(*next);
-            if (found_ && counts.at(found_->may_be_meant ? 1 : 0)++ < most_complaints)
+            if (found_ && counts.at(found_->may_be_meant ? 1 : 0)++ < max_complaints)
                 report_.bypasses.push_back(*found_);
         }
         return std::move(report_);
@@ -126,7 +126,7 @@ private:
 
     // Of many routes that guard the same paths alike, a few say it all.
     void note(const Guarded& guarded) {
-        constexpr std::size_t most_alike = 4;
+        constexpr std::size_t max_alike = 4;
         const AccessPath& way = guarded.way;
         const auto is_it = [&](const auto& filter) { return filter.get() == guarded.guard.filter; };
         if (routes_.automatic && std::ranges::none_of(routes_.automatic->model.filters, is_it))
@@ -136,7 +136,7 @@ private:
                 guarded_[location][way.backend_paths][way.backend_paths.shape()][guarded.guard.identity];
             if (some.empty() && way.server_set)
                 report_.guarded_paths->add(location, way.backend_paths, guarded.guard);
-            if (some.size() < most_alike) some.push_back(guarded);
+            if (some.size() < max_alike) some.push_back(guarded);
         }
     }
 

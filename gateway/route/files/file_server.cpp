@@ -14,7 +14,7 @@ struct Readers {
     net::ThreadPool pool{"files", {.threads = 16, .queue = 10'000}};
 };
 
-constexpr int most_open_files = 4096;
+constexpr int max_open_files = 4096;
 
 // Nothing for a name that is hidden, or that no file has.
 std::optional<std::string> file_path_of(std::string_view path, Arena& arena) {
@@ -65,7 +65,7 @@ private:
     filters::Step on_found() {
         const auto& file = work_->file;
         is_counted_ = file && file->descriptor;
-        if (is_counted_ && ++filter.open_files_ > most_open_files) return Failure::threads_full;
+        if (is_counted_ && ++filter.open_files_ > max_open_files) return Failure::threads_full;
         if (!file) return file.error();
         if (work_->lacks_slash) return redirect_to_folder();
         return static_cast<ResponseSource*>(this);

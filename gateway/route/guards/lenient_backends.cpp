@@ -91,9 +91,9 @@ bool may_slip_past_a_guard(const Routes& routes, const routing::Request& request
     static const http::Key in_query{http::Key::Kind::query, "_method"};
     int overrides = 0;
     const auto meets_a_guard_as = [&](std::string_view method) {
-        constexpr int most_overrides = 3;
+        constexpr int max_overrides = 3;
         method = in_capitals(trim(take_until(method, ',')), *request.arena);
-        return method != own && (++overrides > most_overrides || matcher.meets_a_guard_as(method));
+        return method != own && (++overrides > max_overrides || matcher.meets_a_guard_as(method));
     };
     const auto overrides_into_a_guard = [&](const http::Field& field) {
         return http::is_method_override(field.name) && meets_a_guard_as(field.value);

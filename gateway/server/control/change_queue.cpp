@@ -7,7 +7,7 @@ namespace gatehouse::server {
 void ChangeQueue::submit(const std::string& name, Change change, const Command& command) {
     if (is_closed()) return reject_(command);
     if (command.is_signal() && has_waiting_signal(name)) return;
-    if (!command.is_signal() && waiting_.size() >= most_waiting)
+    if (!command.is_signal() && waiting_.size() >= max_waiting)
         return command.refuse("too many commands are waiting");
     waiting_.push_back({name, std::move(change), command});
     if (!is_busy_) finish();

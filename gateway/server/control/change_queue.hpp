@@ -11,7 +11,7 @@ namespace gatehouse::server {
 class ChangeQueue : Pinned {
 public:
     using Change = std::function<void(const Command&)>;
-    static constexpr std::size_t most_waiting = 100;
+    static constexpr std::size_t max_waiting = 100;
 
     // `reject` answers a command that comes too late.
     explicit ChangeQueue(Change reject) : reject_{std::move(reject)} {}

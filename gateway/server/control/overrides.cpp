@@ -6,9 +6,9 @@
 namespace gatehouse::server {
 
 bool Overrides::set(Override wanted) {
-    constexpr std::size_t most_overrides = 10'000;
+    constexpr std::size_t max_overrides = 10'000;
     const Override* const earlier = find(wanted);
-    if (earlier == nullptr && all_.size() >= most_overrides) return false;
+    if (earlier == nullptr && all_.size() >= max_overrides) return false;
     if (wanted.until) expiry_.start(0s);
     (earlier == nullptr ? all_.emplace_back() : all_[static_cast<std::size_t>(earlier - all_.data())]) =
         std::move(wanted);

@@ -11,7 +11,7 @@
 namespace gatehouse::server {
 namespace {
 
-constexpr std::size_t most_clients = 64;
+constexpr std::size_t max_clients = 64;
 constexpr std::size_t max_command_size = 64_MiB;
 constexpr Duration client_timeout = 30s;
 
@@ -121,7 +121,7 @@ void ControlSocket::own(std::string file) {
 }
 
 void ControlSocket::accept() {
-    FileDescriptor client{clients_.size() < most_clients
+    FileDescriptor client{clients_.size() < max_clients
                               ? ::accept4(socket_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)
                               : -1};
     if (client) return clients_.push_back(std::make_shared<Client>(*this, std::move(client)));

@@ -5,7 +5,7 @@
 namespace gatehouse::setup {
 namespace {
 
-constexpr std::size_t most_apps = 1000;
+constexpr std::size_t max_apps = 1000;
 
 }  // namespace
 
@@ -29,8 +29,8 @@ void Apps::put(App app) {
 
 std::optional<std::string> Apps::obstacle_to(const std::string& name, const LoadedApp& app,
                                              const Configuration& main) const {
-    if (all_.size() >= most_apps && !all_.contains(name))
-        return fmt::format("has no room, since there are {} apps", most_apps);
+    if (all_.size() >= max_apps && !all_.contains(name))
+        return fmt::format("has no room, since there are {} apps", max_apps);
     for (const auto& [other_name, other] : all_) {
         // Refused apps may overlap, and then whichever is mended first gets the requests.
         const bool is_in_the_way = other.serving || !all_.contains(name);

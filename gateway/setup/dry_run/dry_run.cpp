@@ -10,7 +10,7 @@
 namespace gatehouse::setup {
 namespace {
 
-constexpr std::size_t most_recent_automatic_routes = 2000;
+constexpr std::size_t max_recent_automatic_routes = 2000;
 
 }  // namespace
 
@@ -37,7 +37,7 @@ std::shared_ptr<const route::Routes> DryRunContext::automatic_route_for(const ro
         routing::Path::parse(automatic->prefix, arena).value_or(routing::Path{}).segments.size();
     if (path.segments.size() <= place) return nullptr;
 
-    if (recent_automatic_routes_.size() >= most_recent_automatic_routes) recent_automatic_routes_.clear();
+    if (recent_automatic_routes_.size() >= max_recent_automatic_routes) recent_automatic_routes_.clear();
     const auto [entry, is_new] = recent_automatic_routes_.try_emplace(lower_case(path.segments[place].text));
     const auto route =
         is_new && automatic_->admits(entry->first) ? automatic_route(*automatic, entry->first) : nullptr;

@@ -15,9 +15,9 @@ public:
 
     // The keys of a server that is out spread over the others, each always to the same.
     const Server* choose(const Pick& pick) override {
-        constexpr std::uint64_t most_draws = 32;
+        constexpr std::uint64_t max_draws = 32;
         if (seeds_.empty()) prepare();
-        for (std::uint64_t draws = 0; draws < most_draws; ++draws) {
+        for (std::uint64_t draws = 0; draws < max_draws; ++draws) {
             const Server* const server = owner_of(stable_mix(pick.key, draws) % slot_count);
             if (pick.accepts(*server)) return server;
         }
@@ -26,12 +26,12 @@ public:
 
 private:
     static constexpr std::size_t slot_count = 32768;
-    static constexpr std::size_t most_without_memory = 16;
+    static constexpr std::size_t max_without_memory = 16;
 
     // Not before the first request, since most services of a large registry get none.
     void prepare() {
         for (const Server* const server : servers_) seeds_.push_back(stable_hash(server->name));
-        if (servers_.size() > most_without_memory) owners_.resize(slot_count);
+        if (servers_.size() > max_without_memory) owners_.resize(slot_count);
     }
 
     const Server* owner_of(std::size_t slot) {

@@ -14,7 +14,7 @@ from support.guards import filter_table
 from support.clients.load import repeating
 from support.servers.mock_eureka import instance
 from support.puppet import HANDLED, puppet, script
-from support.waiting import TIMEOUT, in_background, wait_until
+from support.waiting import TIMEOUT, in_background, let_time_pass, wait_until
 
 AUTOMATIC = '[auto_routes]\ninclude = ["*"]\n'
 SERVERS = 'servers = ["127.0.0.1:1"]\n'
@@ -136,7 +136,7 @@ def test_an_upgrade_waits_for_it_and_hands_on_what_it_stored(gateway, control, i
 
 
 def test_a_stop_does_not_wait_for_it_for_ever(gateway, begin_change):
-    gateway.start(HELLO)
+    gateway.start(HELLO + '[gateway]\ndrain_timeout = "100ms"\n')
     changing = begin_change(HELLO)
     response = gateway.get("/hello")
     gateway.signal(signal.SIGTERM)
@@ -166,6 +166,16 @@ def test_a_load_that_ends_during_a_stop_leaves_nothing(gateway, control, latch, 
     assert [event.thread for event in gateway.events.matching("created ")] == ["control"] * 2
     assert [event.thread for event in gateway.events.matching("destroyed ")] == ["control"] * 2
     assert not list(gateway.state_dir.glob("apps/*"))
+
+
+def test_a_stop_during_a_long_load_still_destroys_the_plugins(gateway, slow, begin_change):
+    gateway.start(puppet() + HANDLED)
+    begin_change(puppet() + HANDLED)
+    gateway.signal(signal.SIGTERM)
+    let_time_pass(3.5)
+    slow.finish()
+    assert gateway.wait_for_exit() == 0
+    assert gateway.events.matching("destroyed puppet")
 
 
 def test_loads_share_living_state_with_scrapes_and_automatic_routes(gateway, control, admin, eureka, backend):

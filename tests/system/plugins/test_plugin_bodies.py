@@ -234,3 +234,30 @@ def test_a_websocket_passes_filters_and_has_no_body(gateway, control, stream_bac
     assert tunnel.read_exactly(5) == b"down!"
     tunnel.cancel()
     control.wait_until_all_ended(1)
+
+
+@pytest.mark.parametrize("steps, expected", [("body 99", b"------z"), ("stream_body", b"Z[7]")])
+def test_a_response_that_a_hook_holds_or_drops_is_not_idle(gateway, stream_backend, steps, expected):
+    gateway.start(STREAMING + stream_backend.config(route=FILTERED + 'idle_timeout = "1500ms"'))
+    exchange = gateway.http1().begin("GET", "/", script(response=steps))
+    call = stream_backend.next_call()
+    call.send_head()
+    for _ in range(6):
+        call.send(b"-")
+        let_time_pass(0.3)
+    call.send(b"z")
+    call.finish()
+    assert exchange.read_response().body == expected
+
+
+def test_a_fallbacks_hook_streams_a_body_that_has_all_come_and_its_length_is_sent(gateway, backend, scripted):
+    gateway.start(STREAMING + proxy_to(scripted, route='fallback = "spare"')
+                  + f'[routes.spare]\nurl = "{backend.url}"\n{FILTERED}')
+    exchange = gateway.http1().begin("PUT", "/", script("stream_body") | {"Expect": "100-continue"}, b"hello")
+    failing = scripted.accept()
+    assert failing.read_request().body == b"hello"
+    failing.respond(503)
+    assert exchange.read_response().status == 200
+    assert backend.last_request.body == b"HELLO[5]"
+    assert backend.last_request.headers["content-length"] == "8"
+    assert "expect" not in backend.last_request.headers

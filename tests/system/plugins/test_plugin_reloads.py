@@ -163,3 +163,16 @@ def test_after_1000_copies_a_restart_is_needed(gateway):
     assert not gateway.try_reload(copies([MOST_COPIES]))
     assert gateway.events.matching("restart")
     assert gateway.get("/hello").text == "hello"
+
+
+def test_an_open_stream_keeps_only_its_own_route(gateway, stream_backend):
+    streaming = stream_backend.config()
+    gateway.start(streaming + puppet() + '[routes.other]\npath = "/other"\nhandler = "puppet"\n')
+    exchange = gateway.http1().begin("GET", "/")
+    call = stream_backend.next_call()
+    call.send_head()
+    gateway.reload(streaming)
+    gateway.events.wait_for("destroyed puppet")
+    call.send(b"still there")
+    call.finish()
+    assert exchange.read_response().text == "still there"

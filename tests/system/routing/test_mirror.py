@@ -184,3 +184,22 @@ def test_a_copy_outlives_its_client_and_a_reload_and_holds_up_no_exit(gateway, b
     answered.respond(200, b"late")
     assert gateway.get("/").text == "backend"
     gateway.stop()
+
+
+def test_a_request_that_fails_at_once_behind_a_waiting_filter_is_still_copied(gateway, control, backend,
+                                                                              shadow):
+    gateway.start(puppet() + mirrored(backend, shadow, route='filters = ["puppet"]'))
+    control.must("breaker", "all", "open")
+    assert gateway.request("POST", "/read", script("body 99"), b"whole").status == 503
+    assert gateway.get("/slept", script("sleep 1")).status == 503
+    shadow.wait_for_requests(2)
+    assert {request.target: request.body for request in shadow.requests} == {"/read": b"whole", "/slept": b""}
+
+
+def test_a_service_that_is_mirror_and_fallback_gets_a_request_once(gateway, backend, shadow):
+    gateway.start(mirrored(backend, shadow, route='fallback = "spare"') + '[routes.spare]\nservice = "next"\n')
+    backend.behaviour = answer(503)
+    assert gateway.get("/failed").text == "shadow"
+    backend.recover()
+    assert copies_so_far(gateway, shadow) == ["/failed"]
+    assert ["x-mirror" in request.headers for request in shadow.requests] == [False, True]

@@ -11,9 +11,9 @@ struct WithReplayBuffer {
         first.after_head();
         second.after_head();
     }
-    void begin(http::RecordedLink& reader, std::size_t most_kept) {
+    void begin(http::RecordedLink& reader, std::size_t max_kept) {
         attachment = nullptr;
-        attachment = buffer.attach(reader, most_kept);
+        attachment = buffer.attach(reader, max_kept);
         buffer.resume();
     }
 

@@ -17,7 +17,7 @@ struct WithTimeouts {
 };
 
 TEST_CASE_METHOD(WithTimeouts, "the queue and all attempts share the response timeout") {
-    timeouts.begin(Timeouts::Phase::waiting_for_a_turn);
+    timeouts.begin(Timeouts::Phase::queued);
     pass(5s);
     for (int attempt = 0; attempt < 2; ++attempt) {
         timeouts.begin(Timeouts::Phase::attempt);

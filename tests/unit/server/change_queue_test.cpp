@@ -45,16 +45,15 @@ TEST_CASE_METHOD(WithChangeQueue, "changes wait for the start and for each other
 
 TEST_CASE_METHOD(WithChangeQueue,
                  "one signal of a kind waits, even when commands are refused for being too many") {
-    for (std::size_t count = 0; count <= ChangeQueue::most_waiting; ++count)
-        submit("reload", asked("reload"));
+    for (std::size_t count = 0; count <= ChangeQueue::max_waiting; ++count) submit("reload", asked("reload"));
     REQUIRE(answers.size() == 1);
     CHECK(answers.front().find("too many") != std::string::npos);
     CHECK(!queue.has_waiting_signal("reload"));
 
     for (const char* const name : {"reload", "upgrade", "reload"}) submit(name, {});
     CHECK(queue.has_waiting_signal("reload"));
-    for (std::size_t count = 0; count < 2 * ChangeQueue::most_waiting; ++count) queue.finish();
-    CHECK(made.size() == ChangeQueue::most_waiting + 2);
+    for (std::size_t count = 0; count < 2 * ChangeQueue::max_waiting; ++count) queue.finish();
+    CHECK(made.size() == ChangeQueue::max_waiting + 2);
 }
 
 TEST_CASE_METHOD(WithChangeQueue, "closing rejects each command that nobody else will answer") {
