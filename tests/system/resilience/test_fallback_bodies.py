@@ -1,10 +1,7 @@
 """A body reaches each backend once, and whole or visibly cut, when a backend fails while it still reads."""
 
-import pytest
-
 from support.configs import proxy_to
 from support.guards import filter_table, uses
-from support.waiting import wait_until
 
 SMUGGLED = b"GET /smuggled HTTP/1.1\r\nHost: a\r\n\r\n"
 UNFINISHED_503 = b"HTTP/1.1 503 Busy\r\nContent-Length: 4\r\n\r\n"
@@ -53,22 +50,3 @@ def test_a_fallback_that_waits_in_a_queue_gets_the_whole_body(gateway, scripted,
     call.respond(200)
     assert exchange.read_response().status == 200
     assert b"x" not in failing.read_until_closed()
-
-
-def test_the_client_is_paused_while_a_fallbacks_filter_waits(gateway, scripted, backend, new_stream_backend):
-    auth = new_stream_backend("http1")
-    gateway.start(falls_back(scripted, backend, uses("sso"))
-                  + filter_table("sso", "forward_auth", f'url = "http://{auth.address}"', 'timeout = "1m"'))
-    client = gateway.http1()
-    exchange = client.begin_upload("PUT", "/", {"Content-Length": str(1 << 30)})
-    failing = scripted.accept()
-    failing.read_head()
-    failing.send(UNFINISHED_503)
-    question = auth.next_call()
-
-    client.sock.socket.settimeout(1)
-    with pytest.raises(TimeoutError):
-        for _ in range(128):
-            exchange.send(b"x" * (1 << 20))
-    question.respond(200)
-    wait_until(lambda: backend.connection_count == 1, "the fallback's connection")

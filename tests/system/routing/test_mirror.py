@@ -197,7 +197,8 @@ def test_a_request_that_fails_at_once_behind_a_waiting_filter_is_still_copied(ga
 
 
 def test_a_service_that_is_mirror_and_fallback_gets_a_request_once(gateway, backend, shadow):
-    gateway.start(mirrored(backend, shadow, route='fallback = "spare"') + '[routes.spare]\nservice = "next"\n')
+    gateway.start(mirrored(backend, shadow, route='fallback = "spare"')
+                  + '[routes.spare]\nservice = "next"\n')
     backend.behaviour = answer(503)
     assert gateway.get("/failed").text == "shadow"
     backend.recover()
