@@ -92,6 +92,7 @@ void Catalog::read_service(const config::Setting& entry, const config::Value& de
         key->warning(R"(has no effect without balance = "hash")");
 
     std::vector<config::Declaration> keys;
+    keys.reserve(source_keys.size() + 1);
     for (const SourceKey& each : source_keys) keys.push_back(each.key);
     std::ranges::sort(keys, {}, &config::Declaration::name);
     keys.emplace_back("discovery", "The registry or plugin that lists the servers");

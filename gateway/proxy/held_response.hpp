@@ -12,13 +12,15 @@ public:
     HeldResponse(StreamInfo& /*info*/, http::Stage& next) : next_{next} {}
 
     // From within the call that has passed `head` on.
-    void hold(http::ResponseHead& head) { held_ = std::make_unique<Held>(std::move(head)); }
+    void hold(http::ResponseHead& head) { held_ = std::make_unique<Held>(head); }
     bool is_holding() const { return held_ != nullptr; }
     // If it is holding one.
     void discard();
 
 private:
     struct Held {
+        explicit Held(http::ResponseHead& taken) : head{std::move(taken)} {}
+
         http::ResponseHead head;
         ByteQueue body;
         std::optional<http::Headers> trailers;  // Once it has ended.

@@ -33,10 +33,9 @@ LogSettings parse_log(config::Section section) {
     section.read_choice({"level", "The least severe events that are logged"}, log.level,
                         {{"debug", debug}, {"info", info}, {"warn", warn}, {"error", error}});
     section.read_choice({"format", "The form of the event log"}, log.format, log_formats);
-    section.read_with({"output", "Where events go: \"stdout\", \"stderr\" or a file"}, log.output,
-                      parse_output);
-    section.read_with({"access", "Where access records go: \"stdout\", \"stderr\", a file, or false"},
-                      log.access, parse_access_output);
+    section.read_with({"output", "Where events go: stdout, stderr or a file"}, log.output, parse_output);
+    section.read_with({"access", "Where access records go: stdout, stderr, a file, or false"}, log.access,
+                      parse_access_output);
     section.read_choice({"access_format", "The form of the access log"}, log.access_format, log_formats);
     section.read({"access_query_values", "Logs the values in queries, which may be secrets"},
                  log.access_query_values);

@@ -81,8 +81,8 @@ void run(std::size_t exchanges, std::uint64_t first_seed) {
 }  // namespace gatehouse::simulation
 
 // The sanitizers call this before they end the process.
-extern "C" void __sanitizer_report_error_summary(
-    const char* summary) {  // NOLINT(*-reserved-identifier,cert-dcl*,*-identifier-naming)
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" void __sanitizer_report_error_summary(const char* summary) {
     fmt::print(stderr, "{}\n", summary);
     gatehouse::simulation::print_how_to_repeat();
 }

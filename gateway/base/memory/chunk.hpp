@@ -20,9 +20,15 @@ struct ReadBuffer final : boost::intrusive_ref_counter<ReadBuffer, boost::thread
 
 // Some bytes of a body. They are valid during the call that is given them, and afterwards for whoever holds
 // their buffer, as a ByteQueue does.
-struct Chunk : std::string_view {
-    Chunk(std::string_view bytes, ReadBuffer* within = nullptr) : std::string_view{bytes}, buffer{within} {}
+struct Chunk {
+    Chunk(std::string_view own_bytes, ReadBuffer* within = nullptr) : bytes{own_bytes}, buffer{within} {}
 
+    operator std::string_view() const { return bytes; }
+    const char* data() const { return bytes.data(); }
+    std::size_t size() const { return bytes.size(); }
+    bool empty() const { return bytes.empty(); }
+
+    std::string_view bytes;
     ReadBuffer* buffer;  // Null if they can only be copied.
 };
 
