@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <new>
 
 thread_local std::size_t gatehouse::simulation::largest_allocation = 0;
 
@@ -11,6 +12,10 @@ thread_local std::size_t gatehouse::simulation::largest_allocation = 0;
     void* const memory = std::malloc(size);
     if (memory == nullptr) std::abort();
     return memory;
+}
+
+[[gnu::noinline]] void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
+    return operator new(size);
 }
 
 [[gnu::noinline]] void operator delete(void* memory) noexcept {
