@@ -141,6 +141,10 @@ Caller take_caller(http::RequestHead& head, const http::Peer& peer, const Truste
     // Not every proxy writes X-Real-IP, so it may be the client's own.
     const bool renews_real_ip =
         caller.is_behind_trusted_proxy && trusted.about_address && head.headers.find("x-real-ip") != nullptr;
+    if (!head.headers.has(Token::forwarded) &&
+        std::ranges::none_of(
+            head.headers, [](const http::Field& field) { return http::looks_like_forwarding(field.name); }))
+        return caller;
     head.headers.remove_if([&](const http::Field& field) {
         if (http::is_about_forwarding(field.token)) return true;
         if (!http::looks_like_forwarding(field.name)) return false;

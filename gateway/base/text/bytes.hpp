@@ -74,12 +74,12 @@ template <typename Test>
         while (at < text.size() && !test(static_cast<unsigned char>(text[at]))) ++at;
         return at;
     }
-    const std::size_t last = text.size() - sizeof(Sixteen);
-    for (std::size_t at = 0;; at = std::min(at + sizeof(Sixteen), last)) {
-        const unsigned found = bits_of(test(load<Sixteen>(text.data() + at)));
-        if (found != 0) return at + static_cast<std::size_t>(std::countr_zero(found));
-        if (at == last) return text.size();
-    }
+    const char* const last = text.end() - sizeof(Sixteen);
+    const char* at = text.data();
+    unsigned found = 0;
+    while (at < last && (found = bits_of(test(load<Sixteen>(at)))) == 0) at += sizeof(Sixteen);
+    if (found == 0) found = bits_of(test(load<Sixteen>(at = last))) | 1U << sizeof(Sixteen);
+    return static_cast<std::size_t>(at - text.data() + std::countr_zero(found));
 }
 
 // ASCII letters only.

@@ -54,7 +54,7 @@ constexpr std::string_view without_byte_order_mark(std::string_view text) {
 // Removes everything up to and including the first `separator` from `text`, and returns what stood
 // before it. Without a separator that is all of `text`.
 constexpr std::string_view take_until(std::string_view& text, char separator) {
-    const std::string_view taken = text.substr(0, text.find(separator));
+    const std::string_view taken{text.data(), std::min(text.find(separator), text.size())};
     text.remove_prefix(std::min(taken.size() + 1, text.size()));
     return taken;
 }

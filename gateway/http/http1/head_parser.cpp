@@ -101,16 +101,22 @@ std::optional<Failure> set_target(RequestHead& head, std::string_view method, st
 
 }  // namespace
 
-std::optional<Failure> parse_fields(std::string_view block, std::size_t max_fields, Headers& fields) {
+[[gnu::flatten]] std::optional<Failure> parse_fields(std::string_view block, std::size_t max_fields,
+                                                     Headers& fields) {
     while (!block.empty()) {
-        const std::string_view line{block.data(), field_value_length(block)};
-        block.remove_prefix(line.size());
+        const std::string_view name{block.data(), name_length(block)};
+        block.remove_prefix(name.size());
+        if (name.empty() || block.empty() || block[0] != ':') return Failure::bad_request;
+        const bool has_space = block.size() > 1 && block[1] == ' ';
+        block.remove_prefix(has_space ? 2 : 1);
+
+        const std::string_view value{block.data(), field_value_length(block)};
+        block.remove_prefix(value.size());
         if (block.size() < 2 || block[0] != '\r' || block[1] != '\n') return Failure::bad_request;
         block.remove_prefix(2);
-        const std::size_t name_size = name_length({line.begin(), block.end()});
-        if (name_size == 0 || name_size == line.size() || line[name_size] != ':') return Failure::bad_request;
+
         if (fields.size() == max_fields) return Failure::head_too_large;
-        fields.add({line.data(), name_size}, trim({line.begin() + name_size + 1, line.end()}));
+        fields.add({.name = name, .value = trim(value), .token = token_of(name), .starts_a_line = has_space});
     }
     return std::nullopt;
 }

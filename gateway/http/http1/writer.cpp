@@ -14,6 +14,40 @@ constexpr std::string_view chunked_field = "transfer-encoding: chunked\r\n";
     out.append(name, ": ", value, "\r\n");
 }
 
+// The two may point into different texts, which pointers must not be subtracted across.
+bool is_two_bytes_after(const char* end, const char* start) {
+    return std::bit_cast<std::uintptr_t>(start) - std::bit_cast<std::uintptr_t>(end) == 2;
+}
+
+// Whether the text from its name to the end of its value is still what is to be written.
+bool is_intact(const Field& field) {
+    return field.starts_a_line && is_two_bytes_after(field.name.end(), field.value.data());
+}
+
+// Lines that arrived one after the other, and have not been changed, are copied as one. A Content-Length is
+// left out unless `framing` goes by it, and a Host gets `authority`, if that is not null.
+void write_fields(ByteQueue& out, const Headers& fields, Kind framing, const std::string_view* authority) {
+    const auto is_as_it_stands = [&](const Field& field) {
+        return field.token == Token::content_length
+                   ? framing == Kind::by_length
+                   : field.token != Token::host || authority == nullptr || field.value == *authority;
+    };
+    for (const Field* field = fields.begin(); field != fields.end();) {
+        const Field& first = *field++;
+        if (!is_as_it_stands(first)) {
+            if (first.token == Token::host) write_field(out, first.name, *authority);
+        } else if (!is_intact(first)) {
+            write_field(out, first.name, first.value);
+        } else {
+            const char* end = first.value.end();
+            while (field != fields.end() && is_two_bytes_after(end, field->name.data()) &&
+                   is_intact(*field) && is_as_it_stands(*field))
+                end = field++->value.end();
+            out.append(std::string_view{first.name.data(), end}, "\r\n");
+        }
+    }
+}
+
 // Trailers that are announced need chunks, even where HTTP/2 also gave a length.
 bool needs_chunks(bool has_body, const Headers& headers, Version version) {
     return has_body && version != Version::http1_0 &&
@@ -28,10 +62,7 @@ void Writer::request_head(ByteQueue& out, const RequestHead& head) {
     framing_ = head.is_websocket                                             ? Kind::until_close
                : needs_chunks(head.has_body, head.headers, Version::http1_1) ? Kind::chunked
                                                                              : Kind::by_length;
-    for (const Field& field : head.headers) {
-        if (field.token == Token::content_length && framing_ != Kind::by_length) continue;
-        write_field(out, field.name, field.token == Token::host ? head.authority : field.value);
-    }
+    write_fields(out, head.headers, framing_, &head.authority);
     out.append(head.is_websocket ? upgrade_fields : framing_ == Kind::chunked ? chunked_field : "", "\r\n");
 }
 
@@ -43,10 +74,7 @@ bool Writer::response_head(ByteQueue& out, const ResponseHead& head, Request req
     framing_ = !is_tunnel && needs_chunks(head.has_body, head.headers, request.version) ? Kind::chunked
                : head.has_body && !head.headers.has(Token::content_length)              ? Kind::until_close
                                                                                         : Kind::by_length;
-    for (const Field& field : head.headers) {
-        if (field.token != Token::content_length || framing_ == Kind::by_length)
-            write_field(out, field.name, field.value);
-    }
+    write_fields(out, head.headers, framing_, nullptr);
     if (head.status < 200) {
         out.append(is_tunnel ? upgrade_fields : "", "\r\n");
         return keep_alive && !is_tunnel;

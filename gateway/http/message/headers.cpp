@@ -10,6 +10,14 @@ Headers Headers::deep_copy() const {
     return copy;
 }
 
+void Headers::add_all(const Headers& others) {
+    if (others.size_ > room_.size() - size_) grow(others.size_);
+    std::ranges::copy(others, end());
+    size_ += others.size_;
+    repeated_tokens_ |= others.repeated_tokens_ | (tokens_ & others.tokens_);
+    tokens_ |= others.tokens_;
+}
+
 void Headers::set(std::string_view name, std::string_view value) {
     const auto is_named = [name](const Field& field) { return field.is_named(name); };
     Field* const first = std::ranges::find_if(*this, is_named);
@@ -21,7 +29,7 @@ void Headers::set(std::string_view name, std::string_view value) {
 }
 
 std::string_view Headers::joined(Token token, std::string_view separator) {
-    if (count(token) < 2) return value(token);
+    if ((repeated_tokens_ & bit_of(token)) == 0 || count(token) < 2) return value(token);
     TextBuffer all;
     for (const Field& field : *this) {
         if (field.token == token && !field.value.empty())
@@ -36,9 +44,9 @@ bool Headers::lists(Token token, std::string_view member) const {
            });
 }
 
-void Headers::grow() {
+void Headers::grow(std::size_t more) {
     constexpr std::size_t usual_count = 32;
-    const std::span<Field> larger = arena_.array<Field>(std::max(usual_count, 2 * size_));
+    const std::span<Field> larger = arena_.array<Field>(std::max(usual_count, 2 * size_ + more));
     std::ranges::copy(*this, larger.begin());
     room_ = larger;
 }

@@ -18,6 +18,8 @@ struct Field {
     // HTTP/2 sends it as never indexed: it arrived so, or its value will not come again. A copy must keep
     // this.
     bool is_one_off = false;
+    // The name starts a line of an HTTP/1 head, and is followed there by ": ".
+    bool starts_a_line = false;
 
     bool is_named(std::string_view other) const { return equal_ignoring_case(name, other); }
 };
@@ -33,6 +35,7 @@ public:
         room_ = std::exchange(other.room_, {});
         size_ = std::exchange(other.size_, 0);
         tokens_ = std::exchange(other.tokens_, 0);
+        repeated_tokens_ = std::exchange(other.repeated_tokens_, 0);
         return *this;
     }
     ~Headers() = default;
@@ -51,12 +54,15 @@ public:
     [[gnu::always_inline]] void add(const Field& field) {
         if (size_ == room_.size()) grow();
         room_[size_++] = field;
+        repeated_tokens_ |= tokens_ & bit_of(field.token);
         tokens_ |= bit_of(field.token);
     }
     void add(std::string_view name, std::string_view value) { add({name, value, token_of(name)}); }
     [[gnu::always_inline]] void add(Token token, std::string_view value) {
         add({name_of(token), value, token});
     }
+    // Their text stays where it is.
+    void add_all(const Headers& others);
     // With its text copied into the arena.
     void add_copy(const Field& field) {
         add({arena_.copy(field.name), arena_.copy(field.value), field.token, field.is_one_off});
@@ -80,8 +86,8 @@ public:
     }
     bool has(Token token) const { return find(token) != nullptr; }
     std::size_t count(Token token) const {
-        return may_have(token) ? static_cast<std::size_t>(std::ranges::count(*this, token, &Field::token))
-                               : 0;
+        if ((repeated_tokens_ & bit_of(token)) == 0) return has(token) ? 1 : 0;
+        return static_cast<std::size_t>(std::ranges::count(*this, token, &Field::token));
     }
     // Of the first such field; empty if there is none.
     std::string_view value(Token token) const {
@@ -110,13 +116,14 @@ private:
     }
     bool may_have(Token token) const { return (tokens_ & bit_of(token)) != 0; }
     const Field* or_null(const Field* field) const { return field == end() ? nullptr : field; }
-    void grow();
+    void grow(std::size_t more = 1);
 
     Arena arena_;
     std::span<Field> room_;
     std::size_t size_ = 0;
-    std::uint64_t tokens_ =
-        0;  // Those that have been added, so a field's token must not be changed in place.
+    // Those that have been added, and added twice. So a field's token must not be changed in place.
+    std::uint64_t tokens_ = 0;
+    std::uint64_t repeated_tokens_ = 0;
 };
 
 }  // namespace gatehouse::http

@@ -42,7 +42,7 @@ std::optional<Failure> BackendRequest::fill(const RequestEdits& edits,
     head.query = request.head.query;
     prefix_ = arena.join({request.caller.prefix, edited->stripped_prefix});
 
-    for (const http::Field& field : request.head.headers) head.headers.add(field);
+    head.headers.add_all(request.head.headers);
     for (const http::Key* const key : withheld) routing::remove_from(head, *key);
     if (const auto hops = hops_left(request.head))
         head.headers.set("max-forwards", arena.copy(Digits{*hops - 1}));

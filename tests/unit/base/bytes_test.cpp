@@ -25,7 +25,7 @@ TEST_CASE("copying and searching are right at every size and place") {
 }
 
 TEST_CASE("words are compared without regard to the case of ASCII letters, and of nothing else") {
-    for (const std::size_t size : {3U, 4U, 7U, 8U, 19U}) {
+    for (const std::size_t size : {1U, 2U, 3U, 4U, 7U, 8U, 19U}) {
         int wrong = 0;
         for (std::size_t pair = 0; pair < 65536; ++pair) {
             std::string a(size, 'k');

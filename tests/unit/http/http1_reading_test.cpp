@@ -1,4 +1,5 @@
 #include "catch.hpp"
+#include "dice.hpp"
 #include "http/fields.hpp"
 #include "http/http1/body_reader.hpp"
 
@@ -79,6 +80,37 @@ TEST_CASE("a block may fill its limit exactly, and only CRLF ends its lines") {
     CHECK(read_block("\n", 100) == bare_line_feed);
     CHECK(read_block("a\nb\r\n\r\n", 100) == bare_line_feed);
     CHECK(read_block("a\r\n\n", 100) == bare_line_feed);
+}
+
+TEST_CASE(
+    "a block ends at its first empty line or bare line feed, wherever that is and however it is split") {
+    using enum BlockReader::Status;
+    Dice dice{1};
+    for (int round = 0; round < 3000; ++round) {
+        std::string text;
+        for (std::size_t lines = dice.below(6); lines > 0; --lines)
+            text += std::string(1 + dice.below(40), dice.one_in(5) ? '\r' : 'a') + "\r\n";
+        const std::string lines = text;
+        const bool is_sound = dice.one_in(2);
+        text += is_sound ? "\r\n" : std::string(dice.below(20), 'a') + '\n';
+        const std::size_t size = text.size();
+        text += std::string(dice.below(30), '\n');
+
+        BlockReader reader;
+        Arena arena;
+        std::string_view block;
+        BlockReader::Status status = incomplete;
+        std::size_t taken = 0;
+        for (std::string_view piece : dice.split(text, dice.one_in(2) ? 25 : 1000)) {
+            if (status != incomplete) break;
+            taken += piece.size();
+            status = reader.read(piece, 1000, arena, block);
+            taken -= piece.size();
+        }
+        CAPTURE(text);
+        REQUIRE(status == (is_sound ? complete : bare_line_feed));
+        if (is_sound) REQUIRE((block == lines && taken == size));
+    }
 }
 
 TEST_CASE("a request keeps its target and fields as they were sent") {

@@ -208,6 +208,38 @@ TEST_CASE("a request's authority is written as its Host, in that field's place")
     CHECK(take_all(out) == "GET / HTTP/1.1\r\nA: 1\r\nHOST: b\r\n\r\n");
 }
 
+TEST_CASE("fields that were parsed are written in one form, with every edit and nothing that was removed") {
+    Dice dice{1};
+    for (int round = 0; round < 3000; ++round) {
+        std::string block;
+        for (std::size_t lines = dice.below(8); lines > 0; --lines) {
+            for (const auto part :
+                 {dice.pick({"a", "B", "Host", "Content-Length"}),
+                  dice.pick({": ", ": ", ": ", ":", ":\t", ":  "}), dice.pick({"", "1", "one", "1234"}),
+                  dice.pick({"\r\n", "\r\n", "\r\n", " \r\n"})})
+                block += part;
+        }
+        RequestHead head{.method = "GET", .authority = "one", .path = "/", .is_websocket = dice.one_in(3)};
+        REQUIRE_FALSE(parse_fields(block, 10, head.headers));
+        head.headers.remove_if([&](const Field& /*field*/) { return dice.one_in(6); });
+        std::string expected = head.headers.has(Token::host) ? "" : "host: one\r\n";
+        for (Field& field : head.headers) {
+            if (dice.one_in(8)) field.value = "other";
+            if (dice.one_in(8)) field.value = field.value.substr(0, 2);
+            if (dice.one_in(8) && !field.value.empty()) field.value.remove_prefix(1);
+            if (field.token == Token::content_length && head.is_websocket) continue;
+            expected.append(field.name)
+                .append(": ")
+                .append(field.token == Token::host ? "one" : field.value) += "\r\n";
+        }
+        expected += head.is_websocket ? "connection: upgrade\r\nupgrade: websocket\r\n\r\n" : "\r\n";
+        ByteQueue out;
+        Writer{}.request_head(out, head);
+        CAPTURE(block);
+        REQUIRE(take_all(out) == "GET / HTTP/1.1\r\n" + expected);
+    }
+}
+
 TEST_CASE("a body of unknown length is chunked, or for HTTP/1.0 ended by closing") {
     const ResponseHead head{.status = 200, .has_body = true};
     CHECK(written(head, {}) ==

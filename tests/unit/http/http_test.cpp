@@ -73,6 +73,28 @@ TEST_CASE("setting a field keeps the first one's place and removes the others") 
     CHECK(text_of(headers) == "A: 4|B: 2|c: 5");
 }
 
+TEST_CASE("fields are found and counted by their tokens after any additions and removals") {
+    Dice dice{1};
+    for (int round = 0; round < 300; ++round) {
+        std::array<Headers, 2> both;
+        for (int step = 0; step < 12; ++step) {
+            Headers& headers = both.at(dice.below(2));
+            const std::string_view name = dice.pick({"Connection", "via", "Host", "other"});
+            switch (dice.below(6)) {
+            case 0: headers.remove(name); break;
+            case 1: headers.set(name, "1"); break;
+            case 2: both[0].add_all(both[1]); break;
+            default: headers.add(name, "1");
+            }
+            for (const Token token : {Token::connection, Token::via, Token::host, Token::other}) {
+                const auto count =
+                    static_cast<std::size_t>(std::ranges::count(both[0], token, &Field::token));
+                REQUIRE((both[0].count(token) == count && both[0].has(token) == (count > 0)));
+            }
+        }
+    }
+}
+
 TEST_CASE("any bytes survive escaping") {
     const std::string bytes = Dice{4}.bytes(2000);
     TextBuffer encoded;
