@@ -31,10 +31,11 @@ OF_GATEHOUSE_ALONE: dict[str, Measurement] = {
     "limit-keys": key_memory.measure_limit,
     "cache-keys": key_memory.measure_cache,
     "gateways": gateway_cost.measure,
+    "budget": instructions.hold_to_budgets,
 }
 
 # In no group, and so not in the default run.
-ON_REQUEST = ["gateways", "instructions"]
+ON_REQUEST = ["gateways", "instructions", "budget"]
 
 GROUPS = {
     "cpu": [*(workload.name for workload in REQUEST_WORKLOADS), "latency"],

@@ -1,9 +1,9 @@
-"""Instructions per request in user space, counted by callgrind. Unlike time, the count repeats."""
+"""Instructions and cache misses per request in user space, by callgrind. Unlike time, the counts repeat."""
 
 import dataclasses
-import re
 import shutil
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from .. import h2load, report
@@ -16,38 +16,65 @@ from ..workloads import REQUEST_WORKLOADS, RequestWorkload
 COUNTED = ("h1", "h1-tls", "h2-tls", "h2-h2")
 SHORT_RUN, LONG_RUN = 2048, 10240
 START_SECONDS = 120
+# The same on every host, whatever its own caches are.
+CACHES = ("--cache-sim=yes", "--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64")
+EVENTS = {"Instructions": ("Ir",), "Code misses": ("I1mr",), "Data misses": ("D1mr", "D1mw")}
+# With Debian 12's compiler and libraries on x86-64: 5% over what gatehouse takes.
+BUDGETS = {"h1": 21_200, "h2-tls": 46_050}
 
 
 def measure(bench: Bench) -> list[Finding]:
     install_packages("valgrind")
-    rows = [["Instructions per request", *(proxy.name for proxy in bench.proxies)]]
+    rows = [["Per request", "", *(proxy.name for proxy in bench.proxies)]]
     for workload in (each for each in REQUEST_WORKLOADS if each.name in COUNTED):
-        rows.append([workload.name, *(
-            f"{per_request(bench.testbed, proxy, workload):,.0f}" if proxy.can_run(workload) else ""
-            for proxy in bench.proxies)])
+        counts = [per_request(bench.testbed, proxy, workload, CACHES) if proxy.can_run(workload) else None
+                  for proxy in bench.proxies]
+        for title, events in EVENTS.items():
+            cells = (f"{sum(each[event] for event in events):,.0f}" if each else "" for each in counts)
+            rows.append([workload.name, title, *cells])
     report.print_table("In user space, by callgrind", rows)
     return []
 
 
-def per_request(testbed: Testbed, proxy: Proxy, workload: RequestWorkload) -> float:
-    """Starting, connecting and stopping cost the same in both runs, and so drop out."""
-    short, long = (_count(testbed, proxy, workload, requests) for requests in (SHORT_RUN, LONG_RUN))
-    return (long - short) / (LONG_RUN - SHORT_RUN)
+def hold_to_budgets(bench: Bench) -> list[Finding]:
+    """Fails if a plain route has grown dearer."""
+    install_packages("valgrind")
+    findings = []
+    for workload in (each for each in REQUEST_WORKLOADS if each.name in BUDGETS):
+        count, budget = per_request(bench.testbed, GATEHOUSE, workload)["Ir"], BUDGETS[workload.name]
+        figure = f"{workload.name} takes {count:,.0f} instructions per request"
+        require(count <= budget, f"{figure}, which is over its budget of {budget:,}")
+        findings.append(Finding(figure, f"{budget:,} at most", True))
+    return findings
 
 
-def _count(testbed: Testbed, proxy: Proxy, workload: RequestWorkload, requests: int) -> int:
+def per_request(testbed: Testbed, proxy: Proxy, workload: RequestWorkload,
+                options: tuple[str, ...] = ()) -> dict[str, float]:
+    """By callgrind's event. Starting, connecting and stopping cost the same in both runs, and so drop out."""
+    short, long = (_count(testbed, proxy, workload, requests, options) for requests in (SHORT_RUN, LONG_RUN))
+    return {event: (long[event] - short[event]) / (LONG_RUN - SHORT_RUN) for event in long}
+
+
+def _count(testbed: Testbed, proxy: Proxy, workload: RequestWorkload, requests: int,
+           options: tuple[str, ...]) -> Counter[str]:
     with tempfile.TemporaryDirectory(dir=testbed.folder) as name:
         folder = Path(name)
         folder.chmod(0o777)  # some proxies go on as nobody
-        valgrind = ("valgrind", "--tool=callgrind", f"--callgrind-out-file={folder}/%p.callgrind")
+        valgrind = ("valgrind", "--tool=callgrind", f"--callgrind-out-file={folder}/%p.callgrind", *options)
         counted = dataclasses.replace(proxy, command=valgrind + proxy.command, start_seconds=START_SECONDS,
                                       stop_seconds=START_SECONDS)
         with testbed.backend(workload.features) as port, \
                 testbed.proxy(counted, port, workload.features) as running:
             h2load.send(testbed, workload, running.url(workload.protocol, workload.target), requests)
         profiles = list(folder.iterdir())
-        totals = [re.search(r"^totals: (\d+)", each.read_text(), re.MULTILINE) for each in profiles]
+        totals = [_totals_in(each) for each in profiles]
         require(bool(totals) and all(totals), f"callgrind has no count for {proxy.name}")
         if proxy == GATEHOUSE and requests == LONG_RUN:
             shutil.copy(profiles[0], Path(proxy.command[0]).with_name(f"{workload.name}.callgrind"))
-        return sum(int(total[1]) for total in totals if total)
+        return sum(totals, Counter[str]())
+
+
+def _totals_in(profile: Path) -> Counter[str]:
+    lines = {line.partition(":")[0]: line.split()[1:] for line in profile.read_text().splitlines()
+             if line.startswith(("events:", "totals:"))}
+    return Counter(dict(zip(lines.get("events", []), map(int, lines.get("totals", [])))))
