@@ -190,17 +190,17 @@ void Router::take_next_step() {
         phase_ = Phase::forwarding;
         return send_to(*target_, upstream_request_->request_head(), upstream_request_->replay_limit());
     }
-    phase_ == Phase::falling_back&& FilterChain::is_needed(info_) ? delegate_to_filters() : serve();
+    if (phase_ == Phase::falling_back && FilterChain::is_needed(info_)) return delegate_to_filters();
+    serve();
 }
 
 void Router::delegate_to_filters() {
     using enum FilterChain::BodyState;
     phase_ = Phase::delegating;
     const bool is_whole = body_.is_whole();
+    const auto of_whole_body = body_.has_ended() ? received : arriving;
     auto& chain =
-        info_.make<FilterChain>(info_.make<Router>(first_, is_whole), !is_whole           ? lost
-                                                                      : body_.has_ended() ? received
-                                                                                          : arriving);
+        info_.make<FilterChain>(info_.make<Router>(first_, is_whole), is_whole ? of_whole_body : lost);
     if (is_whole) return send_to(chain, info_.request.head, 0);
     std::ignore = open_stream(chain, info_.request.head);
 }
