@@ -88,7 +88,9 @@ private:
         if (!is_sending_ || is_paused_ || std::exchange(is_scheduled_, true) || stalls()) return;
         scheduler_.within(pace_, [this] {
             is_scheduled_ = false;
-            if (!is_paused_) breaks_off_&& scheduler_.chance(30) ? break_off() : send_one_read();
+            if (is_paused_) return;
+            if (breaks_off_ && scheduler_.chance(30)) return break_off();
+            send_one_read();
         });
     }
 
