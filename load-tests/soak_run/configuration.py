@@ -89,7 +89,7 @@ def configuration(generation: int, services: Mapping[str, str], routed_services:
         office = {{ type = "ip_access", allow = ["10.0.0.0/8"], deny = ["10.9.0.0/16"] }}
         browsers = {{ type = "cors", origins = ["{ALLOWED_ORIGINS}"] }}
         roomy = {{ type = "rate_limit", rate = "{100_000 + generation}/s", key = false, {redis} }}
-        tight = {{ type = "rate_limit", rate = "1/5m", key = "header:x-user", {redis} }}
+        tight = {{ type = "rate_limit", rate = "1/5m", key = "header:x-caller", {redis} }}
         squeeze = {{ type = "compress", min_size = "{1 + generation % 2}KiB" }}
         recent = {{ type = "cache", max_size = "{2048 + generation // 10 % 2}KiB", max_entry = "256KiB" }}
 

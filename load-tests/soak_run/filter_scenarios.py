@@ -66,8 +66,8 @@ def cors(txn: Transaction) -> Steps:
 
 def rate_limit(txn: Transaction) -> Steps:
     """A new key has one request, whether Redis is there or not."""
-    spec, headers = txn.spec("limit"), {"x-user": txn.name}
-    yield from txn.send(spec, headers, txn.name)
+    spec, headers = txn.spec("limit"), {"x-caller": txn.name}
+    yield from txn.send(spec, headers)
     yield from txn.expect_refusal(spec, headers, 429)
 
 

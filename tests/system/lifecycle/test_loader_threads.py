@@ -117,6 +117,7 @@ def test_later_changes_wait_their_turn(gateway, control, slow):
 
     slow.finish()
     overriding.result(TIMEOUT)
+    gateway.events.wait_for("by command")
     assert len(gateway.events.matching("configuration reloaded")) == 2
     assert list(control.routes()) == ["second"]
 
@@ -200,4 +201,5 @@ def test_an_error_that_both_versions_of_an_app_have_is_reported_once(gateway, co
     gateway.start(folder)
     gateway.write_config(folder + '[routes.rival]\npath = "/shop/x"\nrespond = { body = "rival" }\n')
     assert control.refusal("reload").count("the test fails") == 1
+    gateway.events.wait_for("reload refused")
     assert len(gateway.events.matching("the test fails")) == 1
