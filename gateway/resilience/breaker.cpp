@@ -6,20 +6,16 @@ namespace {
 using State = Breaker::State;
 constexpr auto relaxed = std::memory_order_relaxed;
 
-constexpr std::uint64_t state_mask = 3;
+}  // namespace
 
-std::uint64_t make_phase(State state, TimePoint since) {
+std::uint64_t Breaker::make_phase(State state, TimePoint since) {
     return (static_cast<std::uint64_t>(since.time_since_epoch().count()) & ~state_mask) |
            static_cast<std::uint64_t>(state);
 }
-State state_of(std::uint64_t phase) {
-    return static_cast<State>(phase & state_mask);
-}
-TimePoint start_of(std::uint64_t phase) {
+
+TimePoint Breaker::start_of(std::uint64_t phase) {
     return TimePoint{Duration{static_cast<Duration::rep>(phase & ~state_mask)}};
 }
-
-}  // namespace
 
 BreakerSettings parse_breaker(config::Section section) {
     BreakerSettings breaker;
@@ -66,13 +62,6 @@ Breaker::Change Breaker::count(std::uint64_t phase, Outcome outcome, const Break
     return Change::opened;
 }
 
-Breaker::Permit& Breaker::Permit::operator=(Permit&& other) noexcept {
-    give_up_probe();
-    breaker_ = std::exchange(other.breaker_, nullptr);
-    issued_in_ = other.issued_in_;
-    return *this;
-}
-
 Breaker::Change Breaker::Permit::record(Outcome outcome, const BreakerSettings& settings, TimePoint now) {
     Breaker* const breaker = std::exchange(breaker_, nullptr);
     if (breaker == nullptr) return Change::none;
@@ -87,12 +76,7 @@ Breaker::Change Breaker::Permit::record(Outcome outcome, const BreakerSettings& 
     return recovered ? Change::closed : Change::opened;
 }
 
-bool Breaker::Permit::is_probe() const {
-    return breaker_ != nullptr && state_of(issued_in_) == State::half_open;
-}
-
-void Breaker::Permit::give_up_probe() {
-    if (!is_probe()) return;
+void Breaker::Permit::free_slot() {
     issued_in_ = make_phase(State::open, start_of(issued_in_));
     breaker_->phase_ = issued_in_;
 }

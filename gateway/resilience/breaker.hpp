@@ -39,19 +39,27 @@ public:
         Permit() = default;
         Permit(Permit&& other) noexcept
             : breaker_{std::exchange(other.breaker_, nullptr)}, issued_in_{other.issued_in_} {}
-        Permit& operator=(Permit&& other) noexcept;
+        Permit& operator=(Permit&& other) noexcept {
+            give_up_probe();
+            breaker_ = std::exchange(other.breaker_, nullptr);
+            issued_in_ = other.issued_in_;
+            return *this;
+        }
         ~Permit() { give_up_probe(); }
 
         explicit operator bool() const { return breaker_ != nullptr; }
-        bool is_probe() const;
+        bool is_probe() const { return breaker_ != nullptr && state_of(issued_in_) == State::half_open; }
         // Uses the permit up. One from before the breaker last changed decides nothing.
         Change record(Outcome outcome, const BreakerSettings& settings, TimePoint now);
         // Frees the probe's slot, if this holds it. Its outcome then counts only if the slot is still free.
-        void give_up_probe();
+        void give_up_probe() {
+            if (is_probe()) free_slot();
+        }
 
     private:
         friend class Breaker;
         Permit(Breaker& breaker, std::uint64_t issued_in) : breaker_{&breaker}, issued_in_{issued_in} {}
+        void free_slot();
 
         Breaker* breaker_ = nullptr;
         std::uint64_t issued_in_ = 0;
@@ -67,6 +75,11 @@ public:
     Hold hold() const { return hold_; }
 
 private:
+    static constexpr std::uint64_t state_mask = 3;
+    static State state_of(std::uint64_t phase) { return static_cast<State>(phase & state_mask); }
+    static std::uint64_t make_phase(State state, TimePoint since);
+    static TimePoint start_of(std::uint64_t phase);
+
     Change count(std::uint64_t phase, Outcome outcome, const BreakerSettings& settings, TimePoint now);
 
     // The state and the time at which it was entered, in one word.

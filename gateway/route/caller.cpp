@@ -6,6 +6,7 @@ namespace gatehouse::route {
 namespace {
 
 using http::Token;
+using namespace std::string_view_literals;
 
 std::string_view first_of(std::string_view list) {
     return trim(take_until(list, ','));
@@ -83,12 +84,19 @@ void believe_proxy(Caller& caller, http::Headers& headers, const TrustedProxies&
         caller.prefix = prefix.substr(0, prefix.find_last_not_of('/') + 1);
 }
 
-std::string_view forwarded_element(Arena& arena, std::string_view address, std::string_view authority,
-                                   std::string_view scheme) {
-    const bool is_v6 = address.find(':') != std::string_view::npos;
-    const std::string_view quote = http::is_token(authority) || authority.empty() ? "" : "\"";
-    return arena.join({is_v6 ? "for=\"[" : "for=", address, is_v6 ? "]\"" : "",
-                       authority.empty() ? "" : ";host=", quote, authority, quote, ";proto=", scheme});
+void add_forwarded(http::Headers& headers, const Caller& caller) {
+    const std::string_view node = caller.address.is_v4()
+                                      ? caller.address_text
+                                      : headers.arena().join({"\"[", caller.address_text, "]\""});
+    const std::string_view host = caller.authority;
+    if (host.empty()) {
+        headers.write_line(Token::forwarded, "for=", node, ";proto=", caller.scheme);
+    } else if (host.front() == '[' || http::split_authority(host).host.size() < host.size()) {
+        // Only a port or an IPv6 address makes an authority something other than a token.
+        headers.write_line(Token::forwarded, "for=", node, ";host=\"", host, "\";proto=", caller.scheme);
+    } else {
+        headers.write_line(Token::forwarded, "for=", node, ";host=", host, ";proto=", caller.scheme);
+    }
 }
 
 }  // namespace
@@ -132,22 +140,19 @@ Caller take_caller(http::RequestHead& head, const http::Peer& peer, const Truste
         .is_behind_trusted_proxy = !peer.is_unnamed && net::any_contains(trusted.networks, peer.address),
         .address = peer.address,
         .address_text = peer.address_text.view(),
-        .scheme = peer.is_secure ? "https" : "http",
+        .scheme = peer.is_secure ? "https"sv : "http"sv,
         .authority = head.authority,
         .port = http::split_authority(head.authority).port};
     if (caller.is_behind_trusted_proxy) believe_proxy(caller, head.headers, trusted);
-    if (caller.port.empty()) caller.port = caller.scheme == "https" ? "443" : "80";
+    if (caller.port.empty()) caller.port = caller.scheme == "https" ? "443"sv : "80"sv;
 
     // Not every proxy writes X-Real-IP, so it may be the client's own.
     const bool renews_real_ip =
         caller.is_behind_trusted_proxy && trusted.about_address && head.headers.find("x-real-ip") != nullptr;
-    if (!head.headers.has(Token::forwarded) &&
-        std::ranges::none_of(
-            head.headers, [](const http::Field& field) { return http::looks_like_forwarding(field.name); }))
-        return caller;
+    head.headers.remove(Token::forwarded);
     head.headers.remove_if([&](const http::Field& field) {
-        if (http::is_about_forwarding(field.token)) return true;
         if (!http::looks_like_forwarding(field.name)) return false;
+        if (http::is_about_forwarding(field.token)) return true;
         const auto names_it = [&](const std::string& name) { return field.is_named(name); };
         return !caller.is_behind_trusted_proxy || std::ranges::none_of(trusted.other_headers, names_it);
     });
@@ -158,19 +163,18 @@ Caller take_caller(http::RequestHead& head, const http::Peer& peer, const Truste
 
 void add_forwarding_fields(http::Headers& headers, const Caller& caller, const http::Peer& peer,
                            std::string_view prefix) {
-    Arena& arena = headers.arena();
     const std::string_view own_peer = peer.address_text.view();
-    headers.add(Token::x_forwarded_for, caller.earlier_addresses.empty()
-                                            ? own_peer
-                                            : arena.join({caller.earlier_addresses, ", ", own_peer}));
-    headers.add(Token::x_forwarded_proto, caller.scheme);
-    if (!caller.authority.empty()) headers.add(Token::x_forwarded_host, caller.authority);
-    headers.add(Token::x_forwarded_port, caller.port);
-    if (!prefix.empty()) headers.add(Token::x_forwarded_prefix, prefix);
+    headers.write_line(Token::x_forwarded_for,
+                       caller.earlier_addresses.empty()
+                           ? own_peer
+                           : headers.arena().join({caller.earlier_addresses, ", ", own_peer}));
+    headers.write_line(Token::x_forwarded_proto, caller.scheme);
+    if (!caller.authority.empty()) headers.write_line(Token::x_forwarded_host, caller.authority);
+    headers.write_line(Token::x_forwarded_port, caller.port);
+    if (!prefix.empty()) headers.write_line(Token::x_forwarded_prefix, prefix);
 
     // Backends go by its first element, so an earlier one could overrule the fields above.
-    headers.add(Token::forwarded,
-                forwarded_element(arena, caller.address_text, caller.authority, caller.scheme));
+    add_forwarded(headers, caller);
 }
 
 }  // namespace gatehouse::route

@@ -12,6 +12,7 @@ namespace {
 constexpr std::ptrdiff_t max_hops = 20;
 
 bool has_gone_round(const http::Headers& headers) {
+    if (!headers.has(http::Token::via)) return false;
     std::ptrdiff_t hops = 0;
     for (const http::Field& field : headers) {
         if (field.token == http::Token::via) hops += 1 + std::ranges::count(field.value, ',');

@@ -13,8 +13,8 @@ enum Irregularity : unsigned {
     all_irregularities = 15
 };
 
-bool is_plain(std::string_view sent) {
-    return bytes::find_first(sent, [](auto c) { return (c == '%') | (c == '\\'); }) == sent.size();
+[[gnu::always_inline]] inline bool is_plain(std::string_view sent) {
+    return bytes::all_of(sent, [](bytes::Sixteen c) { return (c != '%') & (c != '\\'); });
 }
 
 bool has_sound_escapes(std::string_view sent) {
@@ -61,17 +61,22 @@ std::string_view matching_form(std::string_view name, Arena& arena) {
     return arena.copy(text.view());
 }
 
-std::span<const Segment> split(std::string_view sent, Arena& arena) {
-    const std::span<Segment> segments =
-        arena.array<Segment>(static_cast<std::size_t>(std::ranges::count(sent, '/')) + 1);
-    const bool needs_decoding = !is_plain(sent);
-    std::size_t count = 0;
-    while (!sent.empty()) {
-        const std::string_view segment = take_until(sent, '/');
-        const std::string_view name = segment.substr(0, segment.find(';'));
-        if (!name.empty()) segments[count++] = {segment, needs_decoding ? matching_form(name, arena) : name};
+std::span<const Segment> split(std::string_view sent, Arena& arena, bool needs_decoding) {
+    static constexpr CharSet ends_name{"/;"};
+    // Only for a long path is it worth counting.
+    const auto most =
+        sent.size() <= 64 ? sent.size() / 2 : static_cast<std::size_t>(std::ranges::count(sent, '/'));
+    Segment* const segments = arena.array<Segment>(most + 1).data();
+    Segment* next = segments;
+    for (const char* at = sent.begin(); at != sent.end();) {
+        const char* const start = at;
+        while (at != sent.end() && !ends_name.has(*at)) ++at;
+        const std::string_view name{start, at};
+        while (at != sent.end() && *at != '/') ++at;
+        if (!name.empty()) *next++ = {{start, at}, needs_decoding ? matching_form(name, arena) : name};
+        if (at != sent.end()) ++at;
     }
-    return segments.first(count);
+    return {segments, next};
 }
 
 bool has_dot_segment(std::span<const Segment> segments) {
@@ -82,11 +87,12 @@ bool has_dot_segment(std::span<const Segment> segments) {
 }  // namespace
 
 std::optional<Path> Path::parse(std::string_view sent, Arena& arena) {
-    if (!has_sound_escapes(sent)) return std::nullopt;
-    const Path path{sent, split(sent, arena)};
-    if (has_dot_segment(is_plain(sent) ? path.segments : split(read_with(decodes_all, sent, arena), arena))) {
+    const bool needs_decoding = !is_plain(sent);
+    if (needs_decoding && !has_sound_escapes(sent)) return std::nullopt;
+    const Path path{sent, split(sent, arena, needs_decoding)};
+    if (has_dot_segment(needs_decoding ? split(read_with(decodes_all, sent, arena), arena, true)
+                                       : path.segments))
         return std::nullopt;
-    }
     return path;
 }
 

@@ -20,7 +20,7 @@ struct Request {
     std::span<const net::Variable> variables;
 };
 
-// Of a sound authority: in lower case, without a port or a final dot.
+// Of a sound authority, which outlives it: in lower case, without a port or a final dot.
 std::string_view host_for_matching(std::string_view authority, Arena& arena);
 
 }  // namespace gatehouse::routing

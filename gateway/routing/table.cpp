@@ -37,7 +37,6 @@ Table::Table(const std::vector<const Matcher*>& matchers, const OnTwins& on_twin
     std::unordered_map<std::string, std::size_t> route_by_shape;
     for (std::size_t route = 0; route < matchers.size(); ++route) {
         const Matcher& matcher = *matchers[route];
-        has_hosts_ = has_hosts_ || !matcher.hosts.empty();
         for (const std::string& host : matcher.hosts.empty() ? any_host : matcher.hosts) {
             for (const Pattern& pattern : matcher.patterns) {
                 candidates.push_back({{route, &pattern}, &matcher, host});
@@ -71,7 +70,8 @@ Table::Verdict Table::weigh(const Candidate& a, const Candidate& b) {
 }
 
 void Table::insert(const Candidate& candidate) {
-    Node* node = &made(by_host_[candidate.host.substr(candidate.host.starts_with('*') ? 1 : 0)]);
+    const std::string_view host = candidate.host.substr(candidate.host.starts_with('*') ? 1 : 0);
+    Node* node = host.empty() ? &any_host_ : &made(by_host_[host]);
     for (const Pattern::Part& part : candidate.match.pattern->parts()) {
         if (part.kind == Kind::any_segments) return node->with_stars_here.push_back(candidate);
         node = &made(part.kind == Kind::literal ? node->by_literal[part.text] : node->by_wildcard);
@@ -84,7 +84,8 @@ void Table::walk(const Node& node, std::span<const Segment> rest, Visit& visit) 
     if (rest.empty()) {
         visit(node.ending_here);
     } else {
-        const auto literal = node.by_literal.find(rest.front().text);
+        const auto literal =
+            node.by_literal.empty() ? node.by_literal.end() : node.by_literal.find(rest.front().text);
         if (literal != node.by_literal.end()) walk(*literal->second, rest.subspan(1), visit);
         if (node.by_wildcard) walk(*node.by_wildcard, rest.subspan(1), visit);
     }
@@ -93,13 +94,13 @@ void Table::walk(const Node& node, std::span<const Segment> rest, Visit& visit) 
 
 template <typename Visit>
 void Table::for_each_list(const Request& request, Visit visit) const {
-    // "a.b.c", ".b.c", ".c", and last the empty name.
-    for (std::string_view host = has_hosts_ ? request.host : "";;
+    // "a.b.c", ".b.c" and ".c".
+    for (std::string_view host = request.host; !by_host_.empty() && !host.empty();
          host.remove_prefix(std::min(host.find('.', 1), host.size()))) {
         if (const auto tree = by_host_.find(host); tree != by_host_.end())
             walk(*tree->second, request.path.segments, visit);
-        if (host.empty()) return;
     }
+    walk(any_host_, request.path.segments, visit);
 }
 
 const Table::Candidate* Table::best(const Request& request) const {

@@ -79,8 +79,8 @@ private:
     template <typename Visit>
     static void walk(const Node& node, std::span<const Segment> rest, Visit& visit);
 
-    Nodes by_host_;  // A wildcard goes by its suffix with the dot, and "any host" by the empty name.
-    bool has_hosts_ = false;
+    Nodes by_host_;  // A wildcard goes by its suffix with the dot.
+    Node any_host_;
 };
 
 }  // namespace gatehouse::routing

@@ -37,7 +37,9 @@ std::optional<Error> Daemon::start() {
         return Error{load.diagnostics.full_text()};
     }
     make_parts(load.main->gateway.workers);
+    const std::string io_in_use = workers_->choose_io(load.main->gateway.uses_io_uring);
     config_->commit(load, std::move(*prepared), {}, [this] { hot_restart_->finish_taking_over(); });
+    log::info("{}", io_in_use);
     if (!handover_.is_upgrade()) listeners_->open_admin(config_->configuration().admin);
     return std::nullopt;
 }

@@ -77,22 +77,26 @@ std::string folder_from_systemd(const char* variable) {
 
 GatewaySettings parse_gateway(config::Section section, route::Snapshot& snapshot) {
     const config::Position place = section.value().position;
+    const auto position_of = [&](std::string_view key) {
+        const config::Value* const value = section.value().find(key);
+        return value == nullptr ? place : value->position;
+    };
     GatewaySettings gateway{.workers = usable_cores(),
-                            .workers_position = place,
+                            .workers_position = position_of("workers"),
                             .state_dir = default_state_dir(place.file->path)};
     section.read_with({"name", "The gateway's name in logs, spans and Via"}, snapshot.name,
                       [](const config::Setting& name) { return name.parsed(parse_name); });
     // The defaults of these two depend on the host, so nobody is told of them.
-    if (const auto workers = section.find({"workers", "The threads that serve requests"})) {
+    if (section.find({"workers", "The threads that serve requests"}))
         section.read("workers", gateway.workers, {1, 1024});
-        gateway.workers_position = workers->value().position;
-    }
     if (const auto folder = section.find({"state_dir", "The folder for saved lists and deployed apps"}))
         gateway.state_dir = folder->path().value_or("");
+    section.read({"io_uring", "Lets workers use io_uring, where the kernel allows it"},
+                 gateway.uses_io_uring);
+    gateway.io_uring_position = position_of("io_uring");
     section.read_with({"control_socket", "The socket that commands connect to"}, gateway.control_socket,
                       &config::Setting::path);
-    const config::Value* const control_socket = section.value().find("control_socket");
-    gateway.control_socket_position = control_socket == nullptr ? place : control_socket->position;
+    gateway.control_socket_position = position_of("control_socket");
     section.read_with({"apps", "The folder with the apps' files"}, gateway.apps, read_folder);
     section.read({"zone", "The zone that the gateway is in"}, gateway.zone);
     if (const auto nameservers = section.find({"nameservers", "DNS servers, instead of the system's"}))

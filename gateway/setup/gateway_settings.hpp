@@ -12,6 +12,8 @@ namespace gatehouse::setup {
 struct GatewaySettings {
     std::size_t workers = 1;
     config::Position workers_position;
+    bool uses_io_uring = true;
+    config::Position io_uring_position;
     std::string state_dir;
     std::string control_socket;  // Empty for the usual place.
     config::Position control_socket_position;

@@ -31,7 +31,18 @@ Sampling b3_sampling(std::string_view text) {
 
 Trace::Trace(const TraceFields& caller) : caller_sent_b3_single_{!caller.b3.empty()} {
     fill_randomly(span_id_);
-    if (join_w3c(caller.traceparent) || join_b3_single(caller.b3) || join_b3_multi(caller)) return;
+    if (!join_w3c(caller.traceparent) && !join_b3_single(caller.b3) && !join_b3_multi(caller))
+        choose_trace_id();
+}
+
+[[gnu::flatten]] Trace Trace::start() {
+    Trace trace;
+    fill_randomly(trace.span_id_);
+    trace.choose_trace_id();
+    return trace;
+}
+
+void Trace::choose_trace_id() {
     fill_randomly(std::span{trace_id_}.first<16>());
     fill_randomly(std::span{trace_id_}.last<16>());
     id_size_ = 32;

@@ -27,6 +27,7 @@ public:
 
     // Joins the caller's trace, by W3C first, then single and multi-field B3, or else starts one.
     explicit Trace(const TraceFields& caller);
+    static Trace start();
     // No trace: every identifier is empty.
     Trace() = default;
 
@@ -50,6 +51,7 @@ public:
     bool caller_sent_b3_single() const { return caller_sent_b3_single_; }
 
 private:
+    void choose_trace_id();
     bool join_w3c(std::string_view traceparent);
     bool join_b3_single(std::string_view b3);
     bool join_b3_multi(const TraceFields& caller);

@@ -46,6 +46,7 @@ def parse_options() -> argparse.Namespace:
     add("-s", "--seconds", type=float, default=0.3, help="measured time per run (default: %(default)s)")
     add("--warm-up", type=float, default=80, metavar="SECONDS",
         help="load on each JVM before `gateways` measures it (default: %(default)s)")
+    add("--shared-core", action="store_true", help="run the proxy, the backend and the load on one core")
     add("--syscalls", action="store_true", help="also count system calls per request, with perf")
     add("--chart", type=Path, metavar="FILE", help="draw the comparisons with the peers, as SVG")
     options = parser.parse_args()
@@ -70,7 +71,7 @@ def run(options: argparse.Namespace) -> bool:
         install_packages("linux-perf")
     report.print_setting(proxies)
     started, summary, is_complete = time.monotonic(), [], True
-    with temporary_testbed() as testbed:
+    with temporary_testbed(options.shared_core) as testbed:
         bench = Bench(testbed, proxies, options.rounds, options.seconds, options.syscalls, options.warm_up)
         for name, measure in measurements(chosen).items():
             try:

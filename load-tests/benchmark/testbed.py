@@ -30,17 +30,17 @@ class RunningProxy:
 
 
 class Testbed:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, shares_core: bool) -> None:
         self.folder = folder
         self.certificate = folder / "certificate.pem"
         self._key = folder / "key.pem"
         self._certificate_and_key = folder / "certificate-and-key.pem"
         self._make_certificate()
 
-        # The proxy gets a core to itself, or its cost would include the others' evicting its caches.
+        # A core of its own spares the proxy's caches. A shared one spares it waking the others across cores.
         self._cores = sorted(os.sched_getaffinity(0))
         self.proxy_cores = self._cores[-1:]
-        self.load_cores = self._cores[:-2] or self._cores[:1]
+        self.load_cores = self.proxy_cores if shares_core else self._cores[:-2] or self._cores[:1]
 
     @contextmanager
     def backend(self, features: Collection[str] = ()) -> Iterator[int]:
@@ -138,9 +138,9 @@ def pinned(cores: Iterable[int], command: list[str]) -> list[str]:
 
 
 @contextmanager
-def temporary_testbed() -> Iterator[Testbed]:
+def temporary_testbed(shares_core: bool = False) -> Iterator[Testbed]:
     with _open_folder(None) as folder:
-        yield Testbed(folder)
+        yield Testbed(folder, shares_core)
 
 
 @contextmanager

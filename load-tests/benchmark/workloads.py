@@ -114,6 +114,8 @@ REQUEST_WORKLOADS = (
                     features=("large",), target="/large", response_bytes=LARGE_BYTES),
     RequestWorkload("large-up", HTTP1_TLS, connections=8, goal=0.8, detail="1 MiB uploads",
                     features=("large",), target="/upload", request_bytes=LARGE_BYTES, response_bytes=2),
+    RequestWorkload("h2-large", HTTP2_TLS, connections=8, goal=0.8, detail="1 MiB responses",
+                    features=("large",), target="/large", response_bytes=LARGE_BYTES),
     RequestWorkload("handshake", HTTP1_TLS, connections=16, goal=1.0, detail="a handshake per request",
                     reconnects=True),
     RequestWorkload("h2-log", HTTP2_TLS, connections=16, streams=16, goal=0.6, detail="JSON access log",

@@ -75,5 +75,6 @@ need_build_packages() {
     fi
     need_packages g++ cmake ninja-build ccache pkg-config "${boost[@]}" libnghttp2-dev libssl-dev \
         libtomlplusplus-dev libspdlog-dev libfmt-dev libcli11-dev libc-ares-dev libre2-dev zlib1g-dev \
-        libzstd-dev libbrotli-dev libhiredis-dev liblua5.4-dev libsqlite3-dev libsystemd-dev libyaml-cpp-dev "$@"
+        libzstd-dev libbrotli-dev libhiredis-dev liblua5.4-dev libsqlite3-dev libsystemd-dev libyaml-cpp-dev \
+        liburing-dev "$@"
 }

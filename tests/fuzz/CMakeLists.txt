@@ -8,13 +8,15 @@ set(parsers
     http/message/headers.cpp http/message/message.cpp http/message/syntax.cpp
     http/message/token.cpp http/message/tracing.cpp http/message/uri.cpp http/message/websocket.cpp
     http/http1/block_reader.cpp http/http1/body_reader.cpp http/http1/head_parser.cpp http/http1/writer.cpp
+    http/http2/message_checker.cpp
     net/tcp/address.cpp net/tcp/proxy_protocol.cpp
     routing/path.cpp routing/pattern.cpp routing/regex.cpp
     telemetry/trace.cpp)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/gateway/)
 add_library(fuzz_parsers STATIC ${parsers})
 target_include_directories(fuzz_parsers PUBLIC ${PROJECT_SOURCE_DIR}/gateway)
-target_link_libraries(fuzz_parsers PUBLIC fmt::fmt PRIVATE PkgConfig::re2 Boost::json Boost::url OpenSSL::Crypto)
+target_link_libraries(fuzz_parsers PUBLIC fmt::fmt PkgConfig::nghttp2
+    PRIVATE PkgConfig::re2 Boost::json Boost::url OpenSSL::Crypto)
 # The linker drops the functions that no target calls, and with them the need for the rest of the gateway.
 target_compile_options(fuzz_parsers PRIVATE -fsanitize=fuzzer-no-link -ffunction-sections -fdata-sections)
 target_link_options(fuzz_parsers INTERFACE LINKER:--gc-sections,-z,start-stop-gc)

@@ -33,7 +33,7 @@ Block read_block(Wire& wire, std::size_t max_size, Arena& arena) {
     }
     const std::size_t taken = unread_before - wire.unread();
     require(taken <= max_size, "no more of a head is held than its limit");
-    require(!block.is_complete() || taken == block.lines.size() + 2, "a head ends at its empty line");
+    require(!block.is_complete() || taken == block.lines.text().size() + 2, "a head ends at its empty line");
     return block;
 }
 

@@ -39,7 +39,7 @@ void require_alike_however_split(std::string_view input, const std::function<std
 
 struct Block {
     http::http1::BlockReader::Status status = http::http1::BlockReader::Status::incomplete;
-    std::string_view lines;
+    bytes::Padded lines;
 
     bool is_complete() const { return status == http::http1::BlockReader::Status::complete; }
 };

@@ -26,7 +26,8 @@ void* Arena::allocate_in_new_block(std::size_t size) {
     page->next = blocks_;
     page->is_page = true;
     blocks_ = page;
-    free_ = std::span{page->bytes}.subspan(size);
+    next_ = page->bytes.data() + size;
+    limit_ = page->bytes.end();
     return page->bytes.data();
 }
 

@@ -16,7 +16,7 @@ class Arena {
 public:
     Arena() = default;
     Arena(Arena&& other) noexcept { swap(other); }
-    Arena& operator=(Arena&& other) noexcept {
+    [[gnu::always_inline]] Arena& operator=(Arena&& other) noexcept {
         Arena{std::move(other)}.swap(*this);
         return *this;
     }
@@ -26,14 +26,20 @@ public:
 
     // Room for `count` objects, which the caller assigns before reading.
     template <typename T>
-    std::span<T> array(std::size_t count) {
+    [[gnu::always_inline]] std::span<T> array(std::size_t count) {
         static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= alignment);
+        if (alignof(T) > 1) next_ += -std::bit_cast<std::uintptr_t>(next_) % alignment;
         return {static_cast<T*>(allocate(count * sizeof(T))), count};
     }
 
-    std::string_view copy(std::string_view text) {
+    [[gnu::always_inline]] std::string_view copy(std::string_view text) {
         char* const start = array<char>(text.size()).data();
         return {start, bytes::copy(text, start)};
+    }
+    bytes::Padded copy_padded(std::string_view text) {
+        char* const start = array<char>(text.size() + bytes::Padded::padding).data();
+        std::memset(bytes::copy(text, start), 0, bytes::Padded::padding);
+        return bytes::Padded{{start, text.size()}};
     }
     // Inlined and unrolled, so that a literal is copied without a look at its size.
     template <std::size_t count>
@@ -53,22 +59,21 @@ private:
     struct Block;
     struct Page;
 
-    void* allocate(std::size_t size) {
-        size = (size + alignment - 1) & ~(alignment - 1);
-        if (size > free_.size()) return allocate_in_new_block(size);
-        void* memory = free_.data();
-        free_ = free_.subspan(size);
-        return memory;
+    [[gnu::always_inline]] void* allocate(std::size_t size) {
+        if (size > static_cast<std::size_t>(limit_ - next_)) return allocate_in_new_block(size);
+        return std::exchange(next_, next_ + size);
     }
     void* allocate_in_new_block(std::size_t size);
     void release();
     void swap(Arena& other) noexcept {
         std::swap(blocks_, other.blocks_);
-        std::swap(free_, other.free_);
+        std::swap(next_, other.next_);
+        std::swap(limit_, other.limit_);
     }
 
     Block* blocks_ = nullptr;
-    std::span<std::byte> free_;
+    std::byte* next_ = nullptr;
+    std::byte* limit_ = nullptr;  // Aligned.
 };
 
 }  // namespace gatehouse

@@ -30,6 +30,7 @@ void ByteQueue::append_across_blocks(std::string_view bytes) {
 void ByteQueue::append_slice(const Chunk& chunk) {
     auto* const slice = new Slice;
     slice->buffer = chunk.buffer;
+    last_slice_ = slice;
     char* const start = chunk.buffer->bytes.data();
     link(*slice, start + (chunk.data() - start), chunk.size(), 0);
 }
@@ -47,11 +48,14 @@ void ByteQueue::link(Run& run, char* begin, std::size_t size, std::size_t room) 
 void ByteQueue::drop(std::size_t count) {
     size_ -= count;
     while (count > 0) {
-        const std::size_t part = std::min(count, first_->view().size());
-        first_->begin += part;
-        count -= part;
-        if (first_->begin < first_->end) break;
+        const std::size_t size = first_->view().size();
+        if (count < size) {
+            first_->begin += count;
+            return;
+        }
+        count -= size;
         Run* const run = std::exchange(first_, first_->next);
+        if (run == last_slice_) last_slice_ = nullptr;
         run->buffer ? delete static_cast<Slice*>(run) : delete static_cast<Block*>(run);
         --block_count;
     }
@@ -61,7 +65,7 @@ void ByteQueue::drop(std::size_t count) {
 void ByteQueue::move_to(ByteQueue& other, std::size_t count) {
     while (count > 0) {
         const std::string_view part = front().substr(0, count);
-        other.append(part);
+        other.keep({part, first_->buffer.get()});
         drop(part.size());
         count -= part.size();
     }

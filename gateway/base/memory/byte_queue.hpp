@@ -36,11 +36,8 @@ public:
         size_ += size;
         ((next = bytes::copy(texts, next)), ...);
     }
-    // Without a copy, if it is large enough to be worth the buffer that it keeps in use.
-    void keep(const Chunk& chunk) {
-        if (chunk.buffer == nullptr || chunk.size() < 2 * block_size) return append(chunk);
-        append_slice(chunk);
-    }
+    // Without a copy, if that is worth the buffer that it keeps in use.
+    void keep(const Chunk& chunk) { is_worth_a_slice(chunk) ? append_slice(chunk) : append(chunk); }
 
     // The oldest run of adjacent bytes. The queue must not be empty.
     std::string_view front() const { return first_->view(); }
@@ -53,8 +50,11 @@ public:
     }
 
     void drop(std::size_t count);
+    // As keep() would take them.
     void move_to(ByteQueue& other, std::size_t count);
-    void clear() { drop(size_); }
+    void clear() {
+        if (size_ > 0) drop(size_);
+    }
 
 private:
     struct Run {
@@ -72,6 +72,13 @@ private:
     };
     struct Slice final : Run, Recycled<Slice> {};
 
+    // A part of a large read, such as a frame, may be smaller. Only one buffer is held for so little.
+    bool is_worth_a_slice(const Chunk& chunk) const {
+        if (chunk.buffer == nullptr || chunk.size() < block_size * 3 / 4) return false;
+        return chunk.size() >= 2 * block_size ||
+               (chunk.buffer->filled >= 2 * block_size &&
+                (last_slice_ == nullptr || last_slice_->buffer == chunk.buffer));
+    }
     void add_block();
     void append_across_blocks(std::string_view bytes);
     void append_slice(const Chunk& chunk);
@@ -80,6 +87,7 @@ private:
     Run* first_ = nullptr;
     Run* last_ = nullptr;
     std::size_t size_ = 0;
+    const Run* last_slice_ = nullptr;
 };
 
 }  // namespace gatehouse

@@ -15,6 +15,7 @@ struct ReadBuffer final : boost::intrusive_ref_counter<ReadBuffer, boost::thread
                           Recycled<ReadBuffer> {
     static constexpr std::size_t size = 81920;
 
+    std::size_t filled = 0;
     std::array<char, size> bytes;
 };
 

@@ -12,17 +12,17 @@ template <typename T>
 class Recycled {
 public:
     static void* operator new(std::size_t size) {
-        FreeList& list = free_list();
-        if (list.first == nullptr) return ::operator new(size);
-        --list.length;
-        return std::exchange(list.first, list.first->next);
+        if (free_list.first == nullptr) [[unlikely]]
+            return ::operator new(size);
+        ++free_list.room;
+        return std::exchange(free_list.first, free_list.first->next);
     }
 
     static void operator delete(void* memory) {
-        FreeList& list = free_list();
-        if (list.length * sizeof(T) >= max_kept_bytes) return ::operator delete(memory);
-        ++list.length;
-        list.first = ::new (memory) Link{list.first};
+        if (free_list.room == 0 && !has_room_after_all()) [[unlikely]]
+            return ::operator delete(memory);
+        --free_list.room;
+        free_list.first = ::new (memory) Link{free_list.first};
     }
 
 private:
@@ -36,18 +36,25 @@ private:
         Link* next;
     };
 
+    // Without a constructor or destructor, so that using it needs no check.
     struct FreeList {
-        Link* first = nullptr;
-        std::size_t length = 0;
-
-        ~FreeList() {
-            while (first != nullptr) ::operator delete(std::exchange(first, first->next));
-        }
+        Link* first;
+        std::size_t room;
     };
+    static constinit inline thread_local FreeList free_list{};
 
-    static FreeList& free_list() {
-        thread_local FreeList list;
-        return list;
+    // A list has no room until something will empty it when its thread ends.
+    [[gnu::noinline]] static bool has_room_after_all() {
+        struct Owner {
+            Owner() { free_list.room = (max_kept_bytes + sizeof(T) - 1) / sizeof(T); }
+            ~Owner() {
+                while (free_list.first != nullptr)
+                    ::operator delete(std::exchange(free_list.first, free_list.first->next));
+                free_list.room = 0;
+            }
+        };
+        thread_local const Owner owner;
+        return free_list.room > 0;
     }
 };
 

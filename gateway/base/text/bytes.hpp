@@ -1,7 +1,7 @@
 #pragma once
 
 // Short texts, many bytes at a time. A head has dozens of them, and a library call for each costs more than
-// its work. Nothing here reads beyond a text's end.
+// its work. Only skip() reads beyond a text's end.
 
 #include <array>
 #include <bit>
@@ -13,10 +13,15 @@
 #include <emmintrin.h>
 #endif
 
+namespace gatehouse {
+class Arena;
+}
+
 namespace gatehouse::bytes {
 
 // The compiler makes this SSE2, NEON, or plain words where there is neither.
 using Sixteen = unsigned char __attribute__((vector_size(16)));
+using SignedSixteen = signed char __attribute__((vector_size(16)));
 
 template <typename Word>
 [[gnu::always_inline]] inline Word load(const char* from) {
@@ -34,10 +39,12 @@ template <typename Word>
 
 // Returns the end of the copy.
 [[gnu::always_inline]] inline char* copy(std::string_view text, char* to) {
-    if (text.size() > 32) {
-        std::memcpy(to, text.data(), text.size());
-    } else if (text.size() >= 16) {
-        copy_ends<Sixteen>(text, to);
+    if (text.size() >= 16) {
+        if (text.size() > 32) {
+            std::memcpy(to, text.data(), text.size());
+        } else {
+            copy_ends<Sixteen>(text, to);
+        }
     } else if (text.size() >= 8) {
         copy_ends<std::uint64_t>(text, to);
     } else if (text.size() >= 4) {
@@ -82,6 +89,64 @@ template <typename Test>
     return static_cast<std::size_t>(at - text.data() + std::countr_zero(found));
 }
 
+// Which bytes are from `first` to `last`. Processors compare signed bytes in one step.
+template <unsigned char first, unsigned char last>
+[[gnu::always_inline]] inline SignedSixteen within(Sixteen all) {
+    constexpr auto shift = static_cast<unsigned char>(0x80 - first);
+    return std::bit_cast<SignedSixteen>(all + shift) < static_cast<signed char>(last + shift + 1);
+}
+
+// Whether `test`, which takes Sixteen, holds for every byte. A short text fills a vector by repeating itself.
+template <typename Test>
+[[gnu::always_inline]] inline bool all_of(std::string_view text, Test test) {
+    using Two = std::uint64_t __attribute__((vector_size(16)));
+    using Four = std::uint32_t __attribute__((vector_size(16)));
+    const auto holds_in = [&](auto vector) {
+        return bits_of(test(std::bit_cast<Sixteen>(vector))) == 0xffff;
+    };
+    const char* at = text.begin();
+    const char* const end = text.end();
+    if (text.size() >= 16) {
+        for (; at < end - 16; at += 16) {
+            if (!holds_in(load<Sixteen>(at))) return false;
+        }
+        return holds_in(load<Sixteen>(end - 16));
+    }
+    if (text.size() >= 8) return holds_in(Two{load<std::uint64_t>(at), load<std::uint64_t>(end - 8)});
+    if (text.size() >= 4) {
+        const auto first = load<std::uint32_t>(at);
+        return holds_in(Four{first, first, first, load<std::uint32_t>(end - 4)});
+    }
+    if (text.empty()) return true;
+    const std::uint32_t all = load<std::uint8_t>(at) * 0x01010000U |
+                              load<std::uint8_t>(at + text.size() / 2) << 8U | load<std::uint8_t>(end - 1);
+    return holds_in(Four{all, all, all, all});
+}
+
+// A text that is followed by a vector of zero bytes, as Arena::copy_padded makes it.
+class Padded {
+public:
+    static constexpr std::size_t padding = sizeof(Sixteen);
+
+    Padded() = default;
+    std::string_view text() const { return text_; }
+    Padded after(std::size_t count) const { return Padded{text_.substr(count)}; }
+
+private:
+    friend class gatehouse::Arena;
+    explicit Padded(std::string_view text) : text_{text} {}
+
+    std::string_view text_;
+};
+
+// The first byte from `at` on that fails `test`. `at` is within a padded text, and zero fails.
+template <typename Test>
+[[gnu::always_inline]] inline const char* skip(const char* at, Test test) {
+    unsigned failed = 0;
+    while ((failed = bits_of(test(load<Sixteen>(at))) ^ 0xffffU) == 0) at += sizeof(Sixteen);
+    return at + std::countr_zero(std::uint64_t{failed});
+}
+
 // ASCII letters only.
 constexpr std::uint64_t to_lower(std::uint64_t word) {
     constexpr std::uint64_t ones = 0x0101010101010101;
@@ -91,18 +156,17 @@ constexpr std::uint64_t to_lower(std::uint64_t word) {
     return word | (capitals & (0x80 * ones)) >> 2U;
 }
 
-// Both have `size` bytes.
-inline bool equal_ignoring_case(const char* a, const char* b, std::size_t size) {
-    const auto are_alike = [](std::uint64_t x, std::uint64_t y) {
-        return x == y || to_lower(x) == to_lower(y);
-    };
+// Whether `are_alike` holds for all words of two texts of `size` bytes.
+template <typename Test>
+[[gnu::always_inline]] inline bool equal_by_words(const char* a, const char* b, std::size_t size,
+                                                  Test are_alike) {
     if (size < 4) {
-        const auto all_of = [size](const char* text) {
+        const auto whole = [size](const char* text) {
             return std::uint64_t{load<std::uint8_t>(text)} << 16U |
                    std::uint64_t{load<std::uint8_t>(text + size / 2)} << 8U |
                    load<std::uint8_t>(text + size - 1);
         };
-        return size == 0 || are_alike(all_of(a), all_of(b));
+        return size == 0 || are_alike(whole(a), whole(b));
     }
     if (size < 8) {
         const auto ends_of = [size](const char* text) {
@@ -114,6 +178,11 @@ inline bool equal_ignoring_case(const char* a, const char* b, std::size_t size) 
         if (!are_alike(load<std::uint64_t>(a + at), load<std::uint64_t>(b + at))) return false;
     }
     return are_alike(load<std::uint64_t>(a + size - 8), load<std::uint64_t>(b + size - 8));
+}
+
+inline bool equal_ignoring_case(const char* a, const char* b, std::size_t size) {
+    return equal_by_words(
+        a, b, size, [](std::uint64_t x, std::uint64_t y) { return x == y || to_lower(x) == to_lower(y); });
 }
 
 }  // namespace gatehouse::bytes

@@ -29,6 +29,15 @@ std::string counted(std::size_t count, std::string_view noun);
     return a.size() == b.size() && bytes::equal_ignoring_case(a.data(), b.data(), a.size());
 }
 
+// The same, and quicker, for a `keyword` of only small letters, digits and the punctuation below "@".
+[[gnu::always_inline]] inline bool is_keyword(std::string_view text, std::string_view keyword) {
+    const auto are_alike = [](std::uint64_t given, std::uint64_t known) {
+        return (given | (known & 0x4040404040404040) >> 1U) == known;
+    };
+    return text.size() == keyword.size() &&
+           bytes::equal_by_words(text.data(), keyword.data(), keyword.size(), are_alike);
+}
+
 constexpr bool starts_ignoring_case(std::string_view text, std::string_view prefix) {
     return equal_ignoring_case(text.substr(0, prefix.size()), prefix);
 }
@@ -101,14 +110,16 @@ public:
         both.add(more);
         return both;
     }
-    constexpr bool has(char c) const { return members_[static_cast<unsigned char>(c)]; }
+    [[gnu::always_inline]] constexpr bool has(char c) const {
+        return members_[static_cast<unsigned char>(c)];
+    }
     constexpr bool has_all(std::string_view text) const { return run_length(text) == text.size(); }
 
     // How many characters at the start of `text` are members.
     constexpr std::size_t run_length(std::string_view text) const {
-        std::size_t length = 0;
-        while (length < text.size() && has(text[length])) ++length;
-        return length;
+        const char* at = text.begin();
+        while (at != text.end() && has(*at)) ++at;
+        return static_cast<std::size_t>(at - text.begin());
     }
 
 private:

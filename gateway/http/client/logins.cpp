@@ -18,9 +18,10 @@ bool starts_with_login_scheme(std::string_view value) {
 }  // namespace
 
 bool logs_connection_in(const RequestHead& head) {
-    return std::ranges::any_of(head.headers, [](const Field& field) {
-        return field.token == Token::authorization && starts_with_login_scheme(field.value);
-    });
+    return head.headers.has(Token::authorization) &&
+           std::ranges::any_of(head.headers, [](const Field& field) {
+               return field.token == Token::authorization && starts_with_login_scheme(field.value);
+           });
 }
 
 bool continues_connection_login(const ResponseHead& head) {

@@ -100,7 +100,7 @@ private:
         if (reading_ == Reading::nothing_yet && input[0] != 'H') return refuse("it is not HTTP/1");
         reading_ = Reading::head;
         ResponseHead head;
-        std::string_view block;
+        bytes::Padded block;
         const auto status =
             head_reader_.read(input, backend_head_limits.max_size, head.headers.arena(), block);
         if (status == BlockReader::Status::incomplete) return;

@@ -17,7 +17,7 @@ public:
 
     // Takes from `input` no more than belongs to the block. When it is complete, `block` is its lines without
     // the empty one, copied into `arena`, and the reader is ready for the next.
-    Status read(std::string_view& input, std::size_t max_size, Arena& arena, std::string_view& block);
+    Status read(std::string_view& input, std::size_t max_size, Arena& arena, bytes::Padded& block);
 
     bool has_begun() const { return !partial_.empty(); }
 

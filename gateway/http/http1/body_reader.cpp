@@ -46,10 +46,6 @@ BodyReader::Status BodyReader::read(std::string_view& input, std::string_view& d
     return state_ == State::malformed ? Status::malformed : Status::incomplete;
 }
 
-Headers BodyReader::take_trailers() {
-    return std::move(trailers_);
-}
-
 std::string_view BodyReader::take_data(std::string_view& input) {
     const std::string_view data = input.substr(0, remaining_);
     input.remove_prefix(data.size());
@@ -100,7 +96,7 @@ BodyReader::State BodyReader::after_extension_byte(char c) {
 }
 
 BodyReader::Status BodyReader::read_trailers(std::string_view& input) {
-    std::string_view block;
+    bytes::Padded block;
     const auto status = trailer_reader_.read(input, trailer_limits_.max_size, trailers_.arena(), block);
     if (status == BlockReader::Status::incomplete) return Status::incomplete;
     if (status != BlockReader::Status::complete ||

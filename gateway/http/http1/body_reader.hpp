@@ -25,7 +25,7 @@ public:
     // How much is still to come, as far as the framing has said.
     std::uint64_t known_remainder() const { return remaining_; }
     // Once the body is complete.
-    Headers take_trailers();
+    Headers take_trailers() { return std::move(trailers_); }
 
 private:
     enum class State : std::uint8_t {

@@ -9,21 +9,49 @@ namespace {
 
 using Kind = Framing::Kind;
 
-std::string_view take_line(std::string_view& block) {
-    std::string_view line = take_until(block, '\n');
-    if (!line.empty()) line.remove_suffix(1);
-    return line;
+// As take_until(), for a part of a padded text.
+template <char separator>
+[[gnu::always_inline]] inline std::string_view take_word(std::string_view& text) {
+    if (text.empty()) return text;
+    const char* end = text.begin();
+    while (true) {
+        end = bytes::skip(end, [](bytes::Sixteen c) { return ~((c == separator) | (c == 0)); });
+        if (end >= text.end()) return std::exchange(text, {text.end(), 0});
+        if (*end == separator) break;
+        ++end;
+    }
+    return {std::exchange(text, {end + 1, text.end()}).begin(), end};
+}
+
+[[gnu::always_inline]] inline std::string_view take_line(bytes::Padded& block) {
+    std::string_view rest = block.text();
+    const std::string_view line = take_word<'\n'>(rest);
+    block = block.after(block.text().size() - rest.size());
+    return line.substr(0, line.size() - 1);
 }
 
 // Nearly all names are of letters and dashes, which can be passed over many at a time.
-std::size_t name_length(std::string_view text) {
-    const std::size_t usual = bytes::find_first(
-        text, [](auto c) { return (((c | 0x20) < 'a') | ((c | 0x20) > 'z')) & (c != '-'); });
-    text.remove_prefix(usual);
-    return usual + token_characters.run_length(text);
+[[gnu::always_inline]] inline const char* end_of_name(const char* at) {
+    at = bytes::skip(at, [](bytes::Sixteen c) { return bytes::within<'a', 'z'>(c | 0x20) | (c == '-'); });
+    while (*at != ':' && token_characters.has(*at)) ++at;
+    return at;
 }
 
-Result<Version, Failure> parse_version(std::string_view text) {
+// At its first control character other than the tab.
+[[gnu::always_inline]] inline const char* end_of_value(const char* at) {
+    while (true) {
+        at = bytes::skip(at, [](bytes::Sixteen c) { return bytes::within<' ', '~'>(c); });
+        if (*at == '\r' || (is_control(*at) && *at != '\t')) return at;
+        ++at;
+    }
+}
+
+[[gnu::noinline]] void add_trimmed(Headers& fields, std::string_view name, std::string_view value) {
+    fields.add(name, trim(value));
+}
+
+[[gnu::always_inline]] inline Result<Version, Failure> parse_version(std::string_view text) {
+    if (text == "HTTP/1.1") return Version::http1_1;
     const bool has_form = text.size() == 8 && text.starts_with("HTTP/") && decimal_digits.has(text[5]) &&
                           text[6] == '.' && decimal_digits.has(text[7]);
     if (!has_form) return Failure::bad_request;
@@ -47,23 +75,26 @@ Result<Framing, Failure> parse_transfer_coding(const Headers& headers, Version v
     return equal_ignoring_case(trim(codings), "chunked") ? Failure::not_implemented : Failure::bad_request;
 }
 
-// `undeclared` is how a body ends that has neither field.
-Result<Envelope, Failure> parse_envelope(Headers& headers, Version version, Kind undeclared) {
-    // Each name is compared with every field, so their number is bounded.
-    constexpr std::ptrdiff_t max_connection_fields = 32;
-    Envelope envelope{.framing = {undeclared}, .connection_fields = headers.joined(Token::connection)};
-    bool closes = false;
-    bool keeps_alive = version == Version::http1_1;
-    bool upgrades = false;
-    std::ptrdiff_t commas = 0;
-    for (std::string_view rest = envelope.connection_fields; !rest.empty();) {
-        const std::size_t size = rest.size();
-        const std::string_view member = take_until(rest, ',');
-        if (member.size() < size && ++commas >= max_connection_fields) return Failure::bad_request;
-        const std::string_view option = trim(member);
-        closes = closes || equal_ignoring_case(option, "close");
-        keeps_alive = keeps_alive || equal_ignoring_case(option, "keep-alive");
-        upgrades = upgrades || equal_ignoring_case(option, "upgrade");
+// False if it has too many. Each of its names is compared with every field, so their number is bounded.
+bool parse_connection_options(Envelope& envelope, const Headers& headers, Version version) {
+    constexpr std::ptrdiff_t max_options = 32;
+    const std::string_view options = envelope.connection_fields;
+    if (std::ranges::count(options, ',') >= max_options) return false;
+    envelope.keep_alive = (envelope.keep_alive || lists(options, "keep-alive")) && !lists(options, "close");
+    envelope.upgrades_to_websocket = version == Version::http1_1 && lists(options, "upgrade") &&
+                                     headers.lists(Token::upgrade, "websocket");
+    return true;
+}
+
+// `envelope` comes with the framing of a body that has neither field.
+std::optional<Failure> parse_envelope(Envelope& envelope, Headers& headers, Version version) {
+    envelope.keep_alive = version == Version::http1_1;
+    if (const std::string_view options = headers.joined(Token::connection);
+        is_keyword(options, "keep-alive")) {
+        envelope.keep_alive = true;
+    } else if (!options.empty()) {
+        envelope.connection_fields = options;
+        if (!parse_connection_options(envelope, headers, version)) return Failure::bad_request;
     }
     if (headers.has(Token::transfer_encoding)) {
         const auto framing = parse_transfer_coding(headers, version);
@@ -75,10 +106,7 @@ Result<Envelope, Failure> parse_envelope(Headers& headers, Version version, Kind
             return Failure::bad_request;
         envelope.framing = {Kind::by_length, *length};
     }
-    envelope.keep_alive = keeps_alive && !closes;
-    envelope.upgrades_to_websocket =
-        upgrades && version == Version::http1_1 && headers.lists(Token::upgrade, "websocket");
-    return envelope;
+    return std::nullopt;
 }
 
 // In the absolute form, "http://host/path", the target's authority overrides Host.
@@ -87,7 +115,8 @@ std::optional<Failure> set_target(RequestHead& head, std::string_view method, st
     const std::size_t host_fields = head.headers.count(Token::host);
     bool is_host_sound = host_fields == 1 || (host_fields == 0 && head.version == Version::http1_0);
 
-    if (starts_ignoring_case(target, "http://") || starts_ignoring_case(target, "https://")) {
+    if (!target.starts_with('/') &&
+        (starts_ignoring_case(target, "http://") || starts_ignoring_case(target, "https://"))) {
         is_host_sound = is_host_sound && (authority.empty() || parse_authority(authority));
         target.remove_prefix(target.find('/') + 2);
         authority = target.substr(0, target.find_first_of("/?"));
@@ -101,31 +130,31 @@ std::optional<Failure> set_target(RequestHead& head, std::string_view method, st
 
 }  // namespace
 
-[[gnu::flatten]] std::optional<Failure> parse_fields(std::string_view block, std::size_t max_fields,
+[[gnu::flatten]] std::optional<Failure> parse_fields(bytes::Padded block, std::size_t max_fields,
                                                      Headers& fields) {
-    while (!block.empty()) {
-        const std::string_view name{block.data(), name_length(block)};
-        block.remove_prefix(name.size());
-        if (name.empty() || block.empty() || block[0] != ':') return Failure::bad_request;
-        const bool has_space = block.size() > 1 && block[1] == ' ';
-        block.remove_prefix(has_space ? 2 : 1);
+    std::size_t room = max_fields - std::min(max_fields, fields.size());
+    for (const char* line = block.text().begin(); line != block.text().end(); --room) {
+        const char* const colon = end_of_name(line);
+        if (*colon != ':' || colon == line) return Failure::bad_request;
+        const char* const end = end_of_value(colon + 1);
+        if (std::memcmp(end, "\r\n", 2) != 0) return Failure::bad_request;
+        if (room == 0) return Failure::head_too_large;
 
-        const std::string_view value{block.data(), field_value_length(block)};
-        block.remove_prefix(value.size());
-        if (block.size() < 2 || block[0] != '\r' || block[1] != '\n') return Failure::bad_request;
-        block.remove_prefix(2);
-
-        if (fields.size() == max_fields) return Failure::head_too_large;
-        fields.add({.name = name, .value = trim(value), .token = token_of(name), .starts_a_line = has_space});
+        const std::string_view name{line, colon};
+        if (colon[1] == ' ' && colon[2] > ' ' && end[-1] > ' ') [[likely]] {
+            fields.add_line(name, {colon + 2, end}, token_of(name));
+        } else {
+            add_trimmed(fields, name, {colon + 1, end});
+        }
+        line = end + 2;
     }
     return std::nullopt;
 }
 
-Result<Envelope, Failure> parse_request_head(std::string_view block, std::size_t max_fields,
-                                             RequestHead& head) {
+Result<Envelope, Failure> parse_request_head(bytes::Padded block, std::size_t max_fields, RequestHead& head) {
     std::string_view line = take_line(block);
-    const std::string_view method = take_until(line, ' ');
-    const std::string_view target = take_until(line, ' ');
+    const std::string_view method = take_word<' '>(line);
+    const std::string_view target = take_word<' '>(line);
     const auto version = parse_version(line);
     if (!version) return version.error();
     head.version = *version;
@@ -136,54 +165,55 @@ Result<Envelope, Failure> parse_request_head(std::string_view block, std::size_t
     if (field_failure) return *field_failure;
     if (target_failure) return *target_failure;
 
-    auto envelope = parse_envelope(head.headers, head.version, Kind::by_length);
-    if (!envelope) return envelope;
+    Envelope envelope;
+    if (const auto failure = parse_envelope(envelope, head.headers, head.version)) return *failure;
     head.accepts_trailers = head.headers.lists(Token::te, "trailers");
-    remove_connection_fields(head.headers);
+    remove_connection_fields(head.headers, envelope.connection_fields);
     // Every other offer to upgrade has just been dropped, and the request goes on as an ordinary one.
     head.is_websocket =
-        envelope->upgrades_to_websocket && head.method == "GET" && !envelope->framing.has_body();
+        envelope.upgrades_to_websocket && head.method == "GET" && !envelope.framing.has_body();
     if (head.is_websocket) {
         const Field* const key = head.headers.find(websocket::key_field);
         if (key == nullptr || !websocket::is_key(key->value)) return Failure::bad_request;
         head.headers.remove(Token::content_length);
-        *envelope = {.framing = {Kind::until_close}};
+        envelope = {.framing = {Kind::until_close}};
     }
-    head.has_body = envelope->framing.has_body();
+    head.has_body = envelope.framing.has_body();
     if (head.version == Version::http1_0) head.headers.remove(Token::expect);
     return envelope;
 }
 
-std::optional<Envelope> parse_response_head(std::string_view block, bool answers_head_request,
+std::optional<Envelope> parse_response_head(bytes::Padded block, bool answers_head_request,
                                             ResponseHead& head) {
     std::string_view line = take_line(block);
-    const auto version = parse_version(take_until(line, ' '));
-    const std::string_view code = take_until(line, ' ');
+    const auto version = parse_version(take_word<' '>(line));
+    const std::string_view code = take_word<' '>(line);
     head.status = code.size() == 3 ? parse_digits<std::uint16_t>(code).value_or(0) : 0;
     head.reason = line;
     if (!version || head.status < 100 || head.status > 599 || !is_field_value(head.reason))
         return std::nullopt;
     if (parse_fields(block, backend_head_limits.max_fields, head.headers)) return std::nullopt;
 
-    auto envelope = parse_envelope(head.headers, *version, Kind::until_close);
-    if (!envelope) return std::nullopt;
-    if (answers_head_request || !status_allows_body(head.status)) envelope->framing = {};
-    if (head.status == 101) envelope->framing = {Kind::until_close};
-    if (envelope->framing.kind == Kind::until_close) envelope->keep_alive = false;
-    head.has_body = envelope->framing.has_body();
-    remove_connection_fields(head.headers);
+    Envelope envelope{.framing = {Kind::until_close}};
+    if (parse_envelope(envelope, head.headers, *version)) return std::nullopt;
+    if (answers_head_request || !status_allows_body(head.status)) envelope.framing = {};
+    if (head.status == 101) envelope.framing = {Kind::until_close};
+    if (envelope.framing.kind == Kind::until_close) envelope.keep_alive = false;
+    head.has_body = envelope.framing.has_body();
+    remove_connection_fields(head.headers, envelope.connection_fields);
     if (head.status < 200 || head.status == 204) head.headers.remove(Token::content_length);
-    return *envelope;
+    return envelope;
 }
 
-std::string flaw_in_response_head(std::string_view block) {
+std::string flaw_in_response_head(bytes::Padded block) {
     const auto version = parse_version(take_line(block).substr(0, std::string_view{"HTTP/1.1"}.size()));
     Headers fields;
     if (const auto failure = parse_fields(block, backend_head_limits.max_fields, fields))
         return failure == Failure::head_too_large
                    ? "it has too many headers"
                    : "header " + std::to_string(fields.size() + 1) + " has a bad name or value";
-    return version && !parse_envelope(fields, *version, Kind::until_close)
+    Envelope envelope;
+    return version && parse_envelope(envelope, fields, *version)
                ? "Content-Length or Transfer-Encoding is not valid, or they disagree"
                : "the status line is not valid";
 }

@@ -25,19 +25,18 @@ struct Envelope {
     Framing framing;
     bool keep_alive = false;
     bool upgrades_to_websocket = false;
-    std::string_view connection_fields;  // The names that Connection lists.
+    std::string_view connection_fields;  // The names that Connection lists, unless that is only "keep-alive".
 };
 
-Result<Envelope, Failure> parse_request_head(std::string_view block, std::size_t max_fields,
-                                             RequestHead& head);
+Result<Envelope, Failure> parse_request_head(bytes::Padded block, std::size_t max_fields, RequestHead& head);
 
 // Nothing for a malformed one.
-std::optional<Envelope> parse_response_head(std::string_view block, bool answers_head_request,
+std::optional<Envelope> parse_response_head(bytes::Padded block, bool answers_head_request,
                                             ResponseHead& head);
 
 // Why that gave nothing, for the log. It quotes none of the head.
-std::string flaw_in_response_head(std::string_view block);
+std::string flaw_in_response_head(bytes::Padded block);
 
-std::optional<Failure> parse_fields(std::string_view block, std::size_t max_fields, Headers& fields);
+std::optional<Failure> parse_fields(bytes::Padded block, std::size_t max_fields, Headers& fields);
 
 }  // namespace gatehouse::http::http1

@@ -57,7 +57,7 @@ private:
     void parse_head(std::string_view& input) {
         using Status = BlockReader::Status;
         RequestHead head;
-        std::string_view block;
+        bytes::Padded block;
         // This tells a TLS handshake or other noise from a request without waiting for a line to end.
         const bool is_noise =
             !head_reader_.has_begun() && input[0] != '\r' && !token_characters.has(input[0]);
@@ -66,7 +66,7 @@ private:
                                   ? Status::bare_line_feed
                                   : head_reader_.read(input, limits.max_size, head.headers.arena(), block);
 
-        if (status == Status::incomplete || (status == Status::complete && block.empty())) {
+        if (status == Status::incomplete || (status == Status::complete && block.text().empty())) {
             // Empty lines before a request are skipped, on the head's time.
             if (reading_ == Reading::nothing_yet) client_.wait(client_.limits().head_timeout);
             reading_ = Reading::head;

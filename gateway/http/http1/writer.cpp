@@ -24,28 +24,34 @@ bool is_intact(const Field& field) {
     return field.starts_a_line && is_two_bytes_after(field.name.end(), field.value.data());
 }
 
-// Lines that arrived one after the other, and have not been changed, are copied as one. A Content-Length is
-// left out unless `framing` goes by it, and a Host gets `authority`, if that is not null.
-void write_fields(ByteQueue& out, const Headers& fields, Kind framing, const std::string_view* authority) {
-    const auto is_as_it_stands = [&](const Field& field) {
-        return field.token == Token::content_length
-                   ? framing == Kind::by_length
-                   : field.token != Token::host || authority == nullptr || field.value == *authority;
-    };
-    for (const Field* field = fields.begin(); field != fields.end();) {
+// Lines that arrived one after the other, and have not been changed, are copied as one.
+void write_fields(ByteQueue& out, const Field* field, const Field* last) {
+    while (field != last) {
         const Field& first = *field++;
-        if (!is_as_it_stands(first)) {
-            if (first.token == Token::host) write_field(out, first.name, *authority);
-        } else if (!is_intact(first)) {
+        if (!is_intact(first)) {
             write_field(out, first.name, first.value);
-        } else {
-            const char* end = first.value.end();
-            while (field != fields.end() && is_two_bytes_after(end, field->name.data()) &&
-                   is_intact(*field) && is_as_it_stands(*field))
-                end = field++->value.end();
-            out.append(std::string_view{first.name.data(), end}, "\r\n");
+            continue;
+        }
+        const char* end = first.value.end();
+        while (field != last && is_two_bytes_after(end, field->name.data()) && is_intact(*field))
+            end = field++->value.end();
+        out.append(std::string_view{first.name.data(), end}, "\r\n");
+    }
+}
+
+// A Content-Length is left out unless `framing` goes by it, and a Host gets `authority`, if that is not null.
+void write_fields(ByteQueue& out, const Headers& fields, Kind framing, const std::string_view* authority) {
+    const bool drops_length = framing != Kind::by_length && fields.has(Token::content_length);
+    const Field* unwritten = fields.begin();
+    if (drops_length || authority != nullptr) {
+        for (const Field& field : fields) {
+            const bool is_replaced = authority != nullptr && field.token == Token::host;
+            if (!is_replaced && !(drops_length && field.token == Token::content_length)) continue;
+            write_fields(out, std::exchange(unwritten, &field + 1), &field);
+            if (is_replaced) write_field(out, field.name, *authority);
         }
     }
+    write_fields(out, unwritten, fields.end());
 }
 
 // Trailers that are announced need chunks, even where HTTP/2 also gave a length.
@@ -62,13 +68,17 @@ void Writer::request_head(ByteQueue& out, const RequestHead& head) {
     framing_ = head.is_websocket                                             ? Kind::until_close
                : needs_chunks(head.has_body, head.headers, Version::http1_1) ? Kind::chunked
                                                                              : Kind::by_length;
-    write_fields(out, head.headers, framing_, &head.authority);
-    out.append(head.is_websocket ? upgrade_fields : framing_ == Kind::chunked ? chunked_field : "", "\r\n");
+    const bool keeps_host =
+        head.headers.count(Token::host) < 2 && head.headers.value(Token::host) == head.authority;
+    write_fields(out, head.headers, framing_, keeps_host ? nullptr : &head.authority);
+    if (framing_ != Kind::by_length) out.append(head.is_websocket ? upgrade_fields : chunked_field);
+    out.append("\r\n");
 }
 
 bool Writer::response_head(ByteQueue& out, const ResponseHead& head, Request request, bool keep_alive) {
+    const auto status = status_digits(head.status);
     out.append(status_line_start.substr(std::exchange(began_early_, false) ? 1 : 0),
-               Digits{static_cast<std::uint64_t>(head.status)}, " ",
+               std::string_view{status.data(), status.size()}, " ",
                head.reason.empty() ? usual_reason(head.status) : head.reason, "\r\n");
     const bool is_tunnel = head.status == 101;
     framing_ = !is_tunnel && needs_chunks(head.has_body, head.headers, request.version) ? Kind::chunked

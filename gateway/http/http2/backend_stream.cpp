@@ -1,5 +1,6 @@
 #include "http/http2/backend_stream.hpp"
 
+#include "http/http2/field_list.hpp"
 #include "http/message/syntax.hpp"
 #include "http/message/websocket.hpp"
 
@@ -20,22 +21,24 @@ Flow BackendStream::head(RequestHead& head) {
     is_head_request_ = head.method == "HEAD";
     is_websocket_ = head.is_websocket;
 
-    Headers fields;
-    fields.add({":method", is_websocket_ ? "CONNECT" : head.method});
-    if (is_websocket_) fields.add({":protocol", "websocket"});
-    fields.add({":scheme", carrier_.is_secure() ? "https" : "http"});
-    fields.add({":authority", head.authority});
+    using enum MessageChecker::Kind;
+    checker().expect(is_websocket_ ? response_to_connect : is_head_request_ ? response_to_head : response);
+
+    FieldList list{head.headers, 6};
+    list.add_known(":method", is_websocket_ ? "CONNECT" : head.method);
+    if (is_websocket_) list.add_known(":protocol", "websocket");
+    carrier_.is_secure() ? list.add_known(":scheme", "https") : list.add_known(":scheme", "http");
+    list.add_known(":authority", head.authority);
     // Many clients share this connection's table, where one could confirm a guess at another's secret by the
     // size of what is sent (RFC 7541, 7.1). So what usually holds secrets is never indexed.
-    fields.add({":path", fields.arena().join({head.path, head.query}), Token::other, true});
+    list.add_known(":path", head.headers.arena().join({head.path, head.query}), true);
     for (Field field : head.headers) {
         if (field.token == Token::authorization || field.token == Token::cookie) field.is_one_off = true;
         if (field.token != Token::host && !(is_websocket_ && field.is_named(websocket::key_field)))
-            fields.add(field);
+            list.add(field);
     }
-    if (head.accepts_trailers) fields.add(Token::te, "trailers");
+    if (head.accepts_trailers) list.add_known("te", "trailers");
 
-    const auto list = field_list({}, fields, fields.arena());
     set_id(nghttp2_submit_request(native(), nullptr, list.data(), list.size(), body_source(head.has_body),
                                   static_cast<Stream*>(this)));
     flush_soon();
@@ -57,21 +60,17 @@ void BackendStream::abort(Failure why) {
     fail(why, NGHTTP2_CANCEL);
 }
 
-void BackendStream::on_pseudo_field(std::string_view /*name*/, std::string_view value) {
-    status_ = parse_digits<std::uint16_t>(value).value_or(0);
-}
-
 bool BackendStream::on_head(Headers fields, bool has_body, std::optional<Failure> parse_error) {
-    ResponseHead head{.status = status_, .headers = std::move(fields)};
-    if (parse_error || status_ < 100 || status_ > 599 ||
-        (head.is_interim() && ++interim_responses_ > max_interim_responses)) {
+    const int status = checker().status();
+    ResponseHead head{.status = status, .headers = std::move(fields)};
+    if (parse_error || status > 599 || (head.is_interim() && ++interim_responses_ > max_interim_responses)) {
         fail(Failure::upstream_protocol, NGHTTP2_PROTOCOL_ERROR);
         return true;
     }
 
-    const bool opens_tunnel = is_websocket_ && status_ / 100 == 2;
+    const bool opens_tunnel = is_websocket_ && status / 100 == 2;
     if (opens_tunnel) head.status = 101;
-    head.has_body = opens_tunnel || (has_body && !is_head_request_ && status_allows_body(status_));
+    head.has_body = opens_tunnel || (has_body && !is_head_request_ && status_allows_body(status));
     remove_connection_fields(head.headers);
     if (head.status < 200 || head.status == 204) head.headers.remove(Token::content_length);
 
@@ -85,7 +84,7 @@ bool BackendStream::on_head(Headers fields, bool has_body, std::optional<Failure
 
 Failure BackendStream::failure_for(std::uint32_t error, bool by_peer) const {
     // nghttp2 says this too of streams above a GOAWAY's last one.
-    if (error == NGHTTP2_REFUSED_STREAM && status_ == 0) return Failure::never_sent;
+    if (error == NGHTTP2_REFUSED_STREAM && checker().status() == 0) return Failure::never_sent;
     return by_peer ? Failure::upstream_reset : Failure::upstream_protocol;
 }
 

@@ -29,7 +29,6 @@ public:
     void withdraw();
 
 private:
-    void on_pseudo_field(std::string_view name, std::string_view value) override;
     bool on_head(Headers fields, bool has_body, std::optional<Failure> parse_error) override;
     Failure failure_for(std::uint32_t error, bool by_peer) const override;
     Failure failure_on_loss(Failure of_connection) const override;
@@ -42,7 +41,6 @@ private:
 
     Carrier& carrier_;
     TimePoint start_;
-    int status_ = 0;
     int interim_responses_ = 0;
     bool is_head_request_ = false;
     bool is_websocket_ = false;

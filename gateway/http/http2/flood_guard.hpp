@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <string_view>
 
 #include "base/time.hpp"
 
@@ -31,9 +30,14 @@ public:
     void note_completed_stream() { earn(12); }
     void note_stream_cut_short() { left_for_cuts_ -= cost_of_a_cut; }
 
-    // Takes the next few frames off `input` and charges one for each. They are counted here, because nghttp2
-    // drops some kinds without a word.
-    std::string_view take_frames(std::string_view& input, TimePoint now);
+    // Each costs one.
+    void note_frames(int count, TimePoint now) {
+        constexpr Duration step = Duration{1s} / earned_each_second;
+        const std::int64_t steps = (now - counted_up_to_) / step;
+        counted_up_to_ += steps * step;
+        earn(steps);
+        add(-count);
+    }
 
     // To be asked once those frames have been dealt with, and have earned what they can.
     bool is_spent() const { return left_ < 0 || left_for_cuts_ < 0; }
@@ -49,9 +53,6 @@ private:
     std::int64_t left_ = allowance;
     std::int64_t left_for_cuts_ = cut_allowance;
     TimePoint counted_up_to_;
-    std::size_t bytes_to_skip_ = 24;  // The client's preface.
-    std::size_t length_ = 0;
-    std::size_t length_bytes_ = 0;
 };
 
 }  // namespace gatehouse::http::http2

@@ -1,10 +1,13 @@
 #include "http/http2/server_stream.hpp"
 
+#include "http/http2/field_list.hpp"
 #include "http/message/syntax.hpp"
 #include "http/message/websocket.hpp"
 
 namespace gatehouse::http::http2 {
 namespace {
+
+using Pseudo = MessageChecker::Pseudo;
 
 bool is_same_authority(std::string_view a, std::string_view b, std::string_view default_port) {
     const auto first = parse_authority(a);
@@ -23,48 +26,46 @@ ServerStream::ServerStream(Session& session, std::int32_t id, ClientConnection& 
     head_timer_.start(client.limits().head_timeout);
 }
 
-void ServerStream::on_pseudo_field(std::string_view name, std::string_view value) {
-    if (name == ":method") method_ = value;
-    if (name == ":protocol") protocol_ = value;
-    if (name == ":scheme") scheme_ = value;
-    if (name == ":authority") authority_ = value;
-    if (name == ":path") target_ = value;
-}
-
 bool ServerStream::on_head(Headers fields, bool has_body, std::optional<Failure> parse_error) {
     RequestHead head{.version = Version::http2, .headers = std::move(fields), .has_body = has_body};
     const std::optional<Failure> own_parse_error = complete(head);
     head.parse_error = parse_error ? parse_error : own_parse_error;
 
+    is_extended_connect_ = !checker().pseudo_field(Pseudo::protocol).empty();
     head_timer_.stop();
     link().attach(client_.open_exchange(*this));
     follow(link().head(head));
     return true;
 }
 
-// nghttp2 has checked the framing and the fields. This is what it lets through.
+// The message is well formed, and may still be one that the gateway does not take.
 std::optional<Failure> ServerStream::complete(RequestHead& head) const {
+    const std::string_view method = checker().pseudo_field(Pseudo::method);
+    const std::string_view scheme = checker().pseudo_field(Pseudo::scheme);
     Headers& headers = head.headers;
     const Field* const host = headers.find(Token::host);
-    const std::string_view authority = authority_.empty() ? headers.value(Token::host) : authority_;
+    std::string_view authority = checker().pseudo_field(Pseudo::authority);
+    if (authority.empty()) authority = headers.value(Token::host);
     // RFC 8441. Any other CONNECT is refused as such.
-    head.is_websocket = method_ == "CONNECT" && equal_ignoring_case(protocol_, "websocket");
-    if (const auto failure = set_request_line(head, head.is_websocket ? "GET" : method_, authority, target_))
+    head.is_websocket =
+        method == "CONNECT" && is_keyword(checker().pseudo_field(Pseudo::protocol), "websocket");
+    if (const auto failure = set_request_line(head, head.is_websocket ? "GET" : method, authority,
+                                              checker().pseudo_field(Pseudo::path)))
         return failure;
     if (head.is_websocket && headers.has(Token::content_length)) return Failure::bad_request;
     if (head.is_websocket) headers.remove(websocket::key_field);
     head.has_body = head.has_body || head.is_websocket;
     head.accepts_trailers = headers.has(Token::te);
 
-    const bool is_https = equal_ignoring_case(scheme_, "https");
-    if (!is_https && !equal_ignoring_case(scheme_, "http")) return Failure::bad_request;
+    const bool is_https = is_keyword(scheme, "https");
+    if (!is_https && !is_keyword(scheme, "http")) return Failure::bad_request;
     if (host != nullptr && !is_same_authority(host->value, authority, is_https ? "443" : "80"))
         return Failure::bad_request;
 
     if (headers.count(Token::cookie) > 1) headers.set("cookie", headers.joined(Token::cookie, "; "));
     remove_connection_fields(headers);
     // HTTP/1 needs this to say that a body is empty, and some servers insist.
-    const bool usually_has_body = method_ == "POST" || method_ == "PUT" || method_ == "PATCH";
+    const bool usually_has_body = method == "POST" || method == "PUT" || method == "PATCH";
     if (usually_has_body && !head.has_body && !headers.has(Token::content_length))
         headers.add(Token::content_length, "0");
     return std::nullopt;
@@ -77,8 +78,10 @@ Failure ServerStream::failure_for(std::uint32_t /*error*/, bool by_peer) const {
 Flow ServerStream::head(ResponseHead& head) {
     status_ = head.status == 101 ? 200 : head.status;
     if (head.status == 101) head.headers.remove(websocket::accept_field);
-    const Digits status{static_cast<std::uint64_t>(status_)};
-    const auto list = field_list({{":status", status}}, head.headers, head.headers.arena());
+    const auto status = status_digits(status_);
+    FieldList list{head.headers, 1};
+    list.add_known(":status", {status.data(), status.size()});
+    list.add_all(head.headers);
     if (head.is_interim()) {
         nghttp2_submit_headers(native(), NGHTTP2_FLAG_NONE, id(), nullptr, list.data(), list.size(), nullptr);
     } else {
@@ -105,8 +108,8 @@ void ServerStream::discard_or_decline() {
 void ServerStream::abort(Failure why) {
     link().note_abort();
     if (link().has_received_end() && status_ < 300) return discard_or_decline();
-    send_abort(traits_of(why).blame == Blame::client || !protocol_.empty() ? NGHTTP2_CANCEL
-                                                                           : NGHTTP2_INTERNAL_ERROR);
+    send_abort(traits_of(why).blame == Blame::client || is_extended_connect_ ? NGHTTP2_CANCEL
+                                                                             : NGHTTP2_INTERNAL_ERROR);
 }
 
 }  // namespace gatehouse::http::http2

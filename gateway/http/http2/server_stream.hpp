@@ -13,7 +13,6 @@ public:
     ServerStream(Session& session, std::int32_t id, ClientConnection& client);
 
 private:
-    void on_pseudo_field(std::string_view name, std::string_view value) override;
     bool on_head(Headers fields, bool has_body, std::optional<Failure> parse_error) override;
     Failure failure_for(std::uint32_t error, bool by_peer) const override;
     std::optional<Failure> complete(RequestHead& head) const;
@@ -29,12 +28,7 @@ private:
     ClientConnection& client_;
     // No other frame can arrive while a head is incomplete, so a slow one costs the whole connection.
     net::Timer head_timer_{client_.loop().timers(), [this] { client_.linger(Failure::client_timeout); }};
-    std::string_view method_;
-    std::string_view protocol_;
-    std::string_view scheme_;
-    std::string_view authority_;
-    std::string_view target_;
-
+    bool is_extended_connect_ = false;
     int status_ = 0;
     net::Timer discard_timer_{client_.loop().timers(), [this] { discard_or_decline(); }};
     std::optional<std::uint64_t> discarded_up_to_;

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <nghttp2/nghttp2.h>
 
-#include "http/http2/memory.hpp"
 #include "http/http2/stream.hpp"
 
 namespace gatehouse::http::http2 {
@@ -11,6 +10,8 @@ namespace {
 
 // A peer that makes us queue this many frames is not reading them.
 constexpr std::size_t max_queued_frames = 20'000;
+// Long enough that a connection in use does not keep giving pages back and asking for them again.
+constexpr Duration idle_after = 500ms;
 
 std::string_view view_of(const std::uint8_t* bytes, std::size_t size) {
     return {reinterpret_cast<const char*>(bytes), size};
@@ -41,23 +42,26 @@ struct Session::Callbacks {
     static int on_begin_headers(nghttp2_session* native, const nghttp2_frame* frame, void* user_data) {
         Session& session = session_of(user_data);
         session.block_size_ = 0;
-        if (frame->headers.cat == NGHTTP2_HCAT_REQUEST) {
-            Stream* const stream =
-                session.ended_ ? nullptr : session.owner_.on_new_stream(frame->hd.stream_id);
-            if (stream == nullptr) return NGHTTP2_ERR_CALLBACK_FAILURE;
-            nghttp2_session_set_stream_user_data(native, frame->hd.stream_id, stream);
+        if (frame->hd.type != NGHTTP2_HEADERS) return NGHTTP2_ERR_CALLBACK_FAILURE;
+        if (frame->headers.cat != NGHTTP2_HCAT_REQUEST) {
+            session.receiving_fields_ = Stream::find(native, frame->hd.stream_id);
+            return 0;
         }
+        session.receiving_fields_ =
+            session.ended_ ? nullptr : session.owner_.on_new_stream(frame->hd.stream_id);
+        if (session.receiving_fields_ == nullptr) return NGHTTP2_ERR_CALLBACK_FAILURE;
+        nghttp2_session_set_stream_user_data(native, frame->hd.stream_id, session.receiving_fields_);
         return 0;
     }
 
-    static int on_header(nghttp2_session* native, const nghttp2_frame* frame, const std::uint8_t* name,
-                         std::size_t name_size, const std::uint8_t* value, std::size_t value_size,
-                         std::uint8_t flags, void* user_data) {
+    static int on_header(nghttp2_session* /*native*/, const nghttp2_frame* /*frame*/,
+                         const std::uint8_t* name, std::size_t name_size, const std::uint8_t* value,
+                         std::size_t value_size, std::uint8_t flags, void* user_data) {
         // One byte on the wire can stand for kilobytes here.
         Session& session = session_of(user_data);
         session.block_size_ += name_size + value_size + Stream::field_overhead;
         if (session.block_size_ > session.max_block_size_) return NGHTTP2_ERR_CALLBACK_FAILURE;
-        if (Stream* const stream = Stream::find(native, frame->hd.stream_id)) {
+        if (Stream* const stream = session.receiving_fields_) {
             stream->on_field(view_of(name, name_size), view_of(value, value_size),
                              (flags & NGHTTP2_NV_FLAG_NO_INDEX) != 0);
         }
@@ -137,6 +141,8 @@ struct Session::Callbacks {
             nghttp2_option* made = nullptr;
             if (nghttp2_option_new(&made) != 0) throw std::bad_alloc{};
             nghttp2_option_set_no_auto_window_update(made, 1);
+            nghttp2_option_set_no_http_messaging(made, 1);  // MessageChecker does that.
+            nghttp2_option_set_no_closed_streams(made, 1);  // FrameScanner remembers enough of them.
             nghttp2_option_set_max_send_header_block_length(made,
                                                             2_MiB);  // Heads are bounded where they enter.
             // No request leaves before the backend has said how many it takes, and of what kind.
@@ -160,8 +166,9 @@ Session::Session(net::Loop& loop, net::Connection& socket, Owner& owner, Role ro
       max_block_size_{settings.max_head_size + 1_MiB},
       role_{role} {
     const auto make = role == Role::server ? nghttp2_session_server_new3 : nghttp2_session_client_new3;
-    if (make(&native_, Callbacks::all(), this, Callbacks::options(), recycling_allocator()) != 0)
+    if (make(&native_, Callbacks::all(), this, Callbacks::options(), memory_.native()) != 0)
         throw std::bad_alloc{};
+    memory_.note_session_made();
 
     const auto entries = std::to_array<nghttp2_settings_entry>({
         {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, settings.max_streams},
@@ -182,19 +189,26 @@ Session::~Session() {
 void Session::receive(std::string_view bytes) {
     if (ended_) return;
     flush_soon();
-    const bool is_guarded = role_ == Role::server;
     while (!bytes.empty() && !ended_) {
-        const std::string_view frames =
-            is_guarded ? guard_.take_frames(bytes, loop_.now()) : std::exchange(bytes, {});
-        const auto result = nghttp2_session_mem_recv(
-            native_, reinterpret_cast<const std::uint8_t*>(frames.data()), frames.size());
-        if (result < 0 || (is_guarded && guard_.is_spent()) ||
-            nghttp2_session_get_outbound_queue_size(native_) > max_queued_frames) {
-            has_faulted_peer_ = true;
-            end_with(result == NGHTTP2_ERR_BAD_CLIENT_MAGIC ? NGHTTP2_PROTOCOL_ERROR
-                                                            : NGHTTP2_ENHANCE_YOUR_CALM);
-        }
+        const auto error = receive_some(bytes);
+        has_faulted_peer_ = has_faulted_peer_ || error;
+        if (error) end_with(*error);
     }
+}
+
+// The error that is to end the session, if any.
+std::optional<std::uint32_t> Session::receive_some(std::string_view& bytes) {
+    const bool is_guarded = role_ == Role::server;
+    const auto frames = is_guarded ? scanner_.take(bytes) : FrameScanner::Frames{std::exchange(bytes, {})};
+    if (is_guarded) guard_.note_frames(frames.count, loop_.now());
+    const auto result = nghttp2_session_mem_recv(
+        native_, reinterpret_cast<const std::uint8_t*>(frames.bytes.data()), frames.bytes.size());
+    if (result == NGHTTP2_ERR_BAD_CLIENT_MAGIC) return NGHTTP2_PROTOCOL_ERROR;
+    if (result < 0 || (is_guarded && guard_.is_spent()) ||
+        nghttp2_session_get_outbound_queue_size(native_) > max_queued_frames)
+        return NGHTTP2_ENHANCE_YOUR_CALM;
+    if (frames.ends_on_a_closed_stream) return NGHTTP2_STREAM_CLOSED;
+    return std::nullopt;
 }
 
 std::vector<Stream*> Session::streams() {
@@ -263,6 +277,12 @@ void Session::flush() {
         socket_.output().append(view_of(bytes, static_cast<std::size_t>(size)));
     }
     if (nghttp2_session_want_read(native_) == 0 && nghttp2_session_want_write(native_) == 0) end();
+    if (stream_count_ == 0) idle_timer_.start(idle_after);
+}
+
+void Session::release_idle_memory() {
+    if (!ended_ && stream_count_ == 0 && nghttp2_session_want_write(native_) == 0)
+        memory_.release_idle_pages();
 }
 
 void Session::end() {

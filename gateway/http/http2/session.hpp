@@ -2,14 +2,15 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "base/failure.hpp"
 #include "http/http2/flood_guard.hpp"
+#include "http/http2/frame_scanner.hpp"
+#include "http/http2/memory.hpp"
 #include "net/tcp/connection.hpp"
-
-struct nghttp2_session;
 
 namespace gatehouse::http::http2 {
 
@@ -77,18 +78,24 @@ private:
     struct Callbacks;
 
     void flush_soon() { loop_.defer(flush_); }
+    std::optional<std::uint32_t> receive_some(std::string_view& bytes);
     void flush();
     void end_with(std::uint32_t error);
     void end();
+    void release_idle_memory();
 
     net::Loop& loop_;
     net::Connection& socket_;
     Owner& owner_;
+    SessionMemory memory_;
     nghttp2_session* native_ = nullptr;
     net::OwningList<Stream> streams_;
     std::size_t stream_count_ = 0;
     net::Task flush_{[this] { flush(); }};
+    net::Timer idle_timer_{loop_.timers(), [this] { release_idle_memory(); }};
+    FrameScanner scanner_;
     FloodGuard guard_;
+    Stream* receiving_fields_ = nullptr;
     std::size_t max_block_size_;
     std::size_t block_size_ = 0;
     Role role_;

@@ -1,20 +1,9 @@
 #include "http/http2/stream.hpp"
 
+#include "http/http2/field_list.hpp"
 #include "http/message/syntax.hpp"
 
 namespace gatehouse::http::http2 {
-namespace {
-
-nghttp2_nv to_native(const Field& field) {
-    const auto bytes_of = [](std::string_view text) {
-        return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
-    };
-    // nghttp2 copies both, and puts the name in lower case.
-    return {bytes_of(field.name), bytes_of(field.value), field.name.size(), field.value.size(),
-            static_cast<std::uint8_t>(field.is_one_off ? NGHTTP2_NV_FLAG_NO_INDEX : NGHTTP2_NV_FLAG_NONE)};
-}
-
-}  // namespace
 
 Stream::Stream(BodySink& self, Session& session, std::int32_t id, HeadLimits limits, Duration timeout)
     : session_{session},
@@ -27,32 +16,42 @@ Stream::Stream(BodySink& self, Session& session, std::int32_t id, HeadLimits lim
     ++session_.stream_count_;
 }
 
-void Stream::on_field(std::string_view name, std::string_view value, bool is_never_indexed) {
-    const Token token = token_of(name);
+[[gnu::flatten]] void Stream::on_field(std::string_view name, std::string_view value, bool is_never_indexed) {
     const bool is_pseudo = name.starts_with(':');
+    const Token token = is_pseudo ? Token::other : token_of(name);
     // Browsers split one Cookie field into many.
     if (!is_pseudo && token != Token::cookie) ++block_fields_;
     block_size_ += name.size() + value.size() + field_overhead;
-    if (parse_error_) return;
-
     if (block_size_ > limits_.max_size || block_fields_ > limits_.max_fields) {
-        parse_error_ = name == ":path" ? Failure::target_too_long : Failure::head_too_large;
-    } else if (is_pseudo) {
-        on_pseudo_field(name, fields_.arena().copy(value));
-    } else {
-        const std::string_view both = fields_.arena().join({name, value});
-        fields_.add({both.substr(0, name.size()), both.substr(name.size()), token, is_never_indexed});
+        if (!parse_error_)
+            parse_error_ = name == ":path" ? Failure::target_too_long : Failure::head_too_large;
+        return;
     }
+    if (is_pseudo) {
+        if (!checker_.take_pseudo_field(name, fields_.arena().copy(value))) refuse_malformed();
+        return;
+    }
+    if (!checker_.take_field(name, value, token)) return refuse_malformed();
+    fields_.write_line(name, token, value).is_one_off = is_never_indexed;
 }
 
 void Stream::on_field_block_end(bool ends_stream) {
     if (block_size_ > limits_.max_size) session_.guard_.note(FloodGuard::Event::oversized_head);
     block_size_ = block_fields_ = 0;
-    if (!has_final_head_) {
-        has_final_head_ = on_head(std::move(fields_), !ends_stream, std::exchange(parse_error_, {}));
-    } else if (parse_error_) {
-        fail(failure_for(NGHTTP2_PROTOCOL_ERROR, false), NGHTTP2_PROTOCOL_ERROR);
+    if (parse_error_ && has_final_head_)
+        return fail(failure_for(NGHTTP2_PROTOCOL_ERROR, false), NGHTTP2_PROTOCOL_ERROR);
+    if (parse_error_) {
+        checker_.skip_head();
+    } else if (!checker_.take_block_end(ends_stream)) {
+        return refuse_malformed();
     }
+    if (!has_final_head_)
+        has_final_head_ = on_head(std::move(fields_), !ends_stream, std::exchange(parse_error_, {}));
+}
+
+[[gnu::noinline]] void Stream::refuse_malformed() {
+    session_.guard_.note_stream_cut_short();
+    fail(failure_for(NGHTTP2_PROTOCOL_ERROR, false), NGHTTP2_PROTOCOL_ERROR);
 }
 
 void Stream::end_without_body() {
@@ -61,6 +60,7 @@ void Stream::end_without_body() {
 }
 
 void Stream::on_data(std::string_view data) {
+    if (!checker_.take_data(data.size())) return refuse_malformed();
     if (link_.has_sent_end()) return;
     follow(link_.body(net::Connection::chunk_of(data)));
     received_size_ += data.size();
@@ -69,7 +69,8 @@ void Stream::on_data(std::string_view data) {
 }
 
 void Stream::on_end() {
-    if (link_.has_sent_end()) return;
+    if (retired_ || link_.has_sent_end()) return;
+    if (!checker_.take_end()) return refuse_malformed();
     remove_forbidden_trailers(fields_);
     link_.end(std::exchange(fields_, {}));
     // Once the link is over, the exchange's timeouts no longer watch what is left to send.
@@ -82,14 +83,6 @@ void Stream::resume_input() {
     if (withheld_credit_ == 0) return;
     nghttp2_session_consume_stream(native(), id_, std::exchange(withheld_credit_, 0));
     flush_soon();
-}
-
-std::span<nghttp2_nv> Stream::field_list(std::initializer_list<Field> pseudo_fields, const Headers& fields,
-                                         Arena& arena) {
-    const std::span<nghttp2_nv> list = arena.array<nghttp2_nv>(pseudo_fields.size() + fields.size());
-    std::ranges::transform(fields, std::ranges::transform(pseudo_fields, list.begin(), to_native).out,
-                           to_native);
-    return list;
 }
 
 const nghttp2_data_provider* Stream::body_source(bool has_body) {
@@ -140,7 +133,8 @@ ssize_t Stream::offer(std::size_t room, std::uint32_t& flags) {
         flags |= NGHTTP2_DATA_FLAG_EOF;
         if (!outgoing_trailers_.empty()) {
             flags |= NGHTTP2_DATA_FLAG_NO_END_STREAM;
-            const auto list = field_list({}, outgoing_trailers_, outgoing_trailers_.arena());
+            FieldList list{outgoing_trailers_, 0};
+            list.add_all(outgoing_trailers_);
             nghttp2_submit_trailer(native(), id_, list.data(), list.size());
         }
     }
@@ -188,6 +182,7 @@ void Stream::on_session_lost(Failure why) {
 void Stream::retire(Failure why) {
     if (std::exchange(retired_, true)) return;
     nghttp2_session_set_stream_user_data(native(), id_, nullptr);
+    if (session_.receiving_fields_ == this) session_.receiving_fields_ = nullptr;
     stall_timer_.stop();
     session_.loop_.dispose(*this);
     --session_.stream_count_;

@@ -3,9 +3,9 @@
 #include <nghttp2/nghttp2.h>
 
 #include <optional>
-#include <span>
 
 #include "base/memory/byte_queue.hpp"
+#include "http/http2/message_checker.hpp"
 #include "http/http2/session.hpp"
 #include "http/limits.hpp"
 #include "http/stream.hpp"
@@ -41,8 +41,6 @@ protected:
     // `timeout` is how long the end of a message may wait for a peer that grants no window.
     Stream(BodySink& self, Session& session, std::int32_t id, HeadLimits limits, Duration timeout);
 
-    // A pseudo-field of the head that is being received. `value` is kept in that head's arena.
-    virtual void on_pseudo_field(std::string_view name, std::string_view value) = 0;
     // Returns whether that was the final head, after which a block of fields is trailers.
     virtual bool on_head(Headers fields, bool has_body, std::optional<Failure> parse_error) = 0;
     // How the other side of the link is told of a reset with `error`, or of bad trailers.
@@ -57,13 +55,13 @@ protected:
     void set_id(std::int32_t id) { id_ = id; }
     nghttp2_session* native() const { return session_.native_; }
     std::int32_t id() const { return id_; }
+    // The pseudo-fields that it keeps are in the arena of their head.
+    MessageChecker& checker() { return checker_; }
+    const MessageChecker& checker() const { return checker_; }
     StreamLink& link() { return link_; }
     std::uint64_t received_size() const { return received_size_; }
     void follow(Flow flow) { paused_input_ = paused_input_ || (flow == Flow::pause && link_.is_open()); }
 
-    // For nghttp2_submit_*. The list lives in the arena of `fields`.
-    static std::span<nghttp2_nv> field_list(std::initializer_list<Field> pseudo_fields, const Headers& fields,
-                                            Arena& arena);
     // Null for a message without a body.
     static const nghttp2_data_provider* body_source(bool has_body);
     void flush_soon() { session_.flush_soon(); }
@@ -79,6 +77,7 @@ private:
                               std::size_t room, std::uint32_t* flags, nghttp2_data_source* source,
                               void* user_data);
     ssize_t offer(std::size_t room, std::uint32_t& flags);
+    [[gnu::cold]] void refuse_malformed();
     void wake_sender();
     void reset();
     void retire(Failure why);
@@ -88,6 +87,7 @@ private:
     StreamLink link_;
 
     HeadLimits limits_;
+    MessageChecker checker_;
     Headers fields_;
     std::size_t block_size_ = 0;
     std::size_t block_fields_ = 0;

@@ -37,10 +37,7 @@ bool HeaderNames::search(std::string_view name) const {
 }
 
 bool HeaderNames::remove_from(Headers& headers) const {
-    const Field* first = headers.begin();
-    while (first != headers.end() && !may_have(first->name)) ++first;
-    if (first == headers.end()) return false;
-
+    if (empty()) return false;
     const std::size_t before = headers.size();
     headers.remove_if([this](const Field& field) { return has(field.name); });
     return headers.size() != before;

@@ -11,11 +11,10 @@ Headers Headers::deep_copy() const {
 }
 
 void Headers::add_all(const Headers& others) {
-    if (others.size_ > room_.size() - size_) grow(others.size_);
-    std::ranges::copy(others, end());
-    size_ += others.size_;
-    repeated_tokens_ |= others.repeated_tokens_ | (tokens_ & others.tokens_);
-    tokens_ |= others.tokens_;
+    if (others.end() - others.begin() > list_.limit - list_.end) grow(others.size());
+    list_.end = std::copy(others.begin(), others.end(), end());
+    list_.repeated_tokens |= others.list_.repeated_tokens | (list_.tokens & others.list_.tokens);
+    list_.tokens |= others.list_.tokens;
 }
 
 void Headers::set(std::string_view name, std::string_view value) {
@@ -25,11 +24,14 @@ void Headers::set(std::string_view name, std::string_view value) {
     first->value = value;
     first->is_one_off =
         std::any_of(first, end(), [&](const Field& field) { return field.is_one_off && is_named(field); });
-    size_ = static_cast<std::size_t>(std::remove_if(first + 1, end(), is_named) - begin());
+    remove_if([&](const Field& field) { return &field != first && is_named(field); });
 }
 
-std::string_view Headers::joined(Token token, std::string_view separator) {
-    if ((repeated_tokens_ & bit_of(token)) == 0 || count(token) < 2) return value(token);
+std::size_t Headers::count_each(Token token) const {
+    return static_cast<std::size_t>(std::ranges::count(*this, token, &Field::token));
+}
+
+std::string_view Headers::join_each(Token token, std::string_view separator) {
     TextBuffer all;
     for (const Field& field : *this) {
         if (field.token == token && !field.value.empty())
@@ -38,17 +40,26 @@ std::string_view Headers::joined(Token token, std::string_view separator) {
     return arena_.copy(all.view());
 }
 
-bool Headers::lists(Token token, std::string_view member) const {
-    return may_have(token) && std::ranges::any_of(*this, [&](const Field& field) {
-               return field.token == token && gatehouse::lists(field.value, member);
-           });
+bool Headers::any_lists(Token token, std::string_view member) const {
+    return std::ranges::any_of(*this, [&](const Field& field) {
+        return field.token == token && gatehouse::lists(field.value, member);
+    });
+}
+
+void Headers::remove_each(Token token) {
+    remove_if([token](const Field& field) { return field.token == token; });
+}
+
+void Headers::find_tokens_again() {
+    for (const Field& field : *this) list_.tokens |= field.token == Token::other ? 0 : bit_of(field.token);
 }
 
 void Headers::grow(std::size_t more) {
     constexpr std::size_t usual_count = 32;
-    const std::span<Field> larger = arena_.array<Field>(std::max(usual_count, 2 * size_ + more));
-    std::ranges::copy(*this, larger.begin());
-    room_ = larger;
+    const std::span<Field> larger = arena_.array<Field>(std::max(usual_count, 2 * size() + more));
+    list_.end = std::copy(begin(), end(), larger.data());
+    list_.begin = larger.data();
+    list_.limit = larger.data() + larger.size();
 }
 
 void Headers::add_to_list(Token token, std::string_view member) {

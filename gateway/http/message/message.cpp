@@ -2,10 +2,6 @@
 
 namespace gatehouse::http {
 
-std::string_view name_of(Version version) {
-    return version == Version::http2 ? "HTTP/2" : version == Version::http1_1 ? "HTTP/1.1" : "HTTP/1.0";
-}
-
 RequestHead RequestHead::deep_copy() const {
     RequestHead copy{version,  method,       authority,        path,       query, headers.deep_copy(),
                      has_body, is_websocket, accepts_trailers, parse_error};

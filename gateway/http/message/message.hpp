@@ -18,7 +18,10 @@ namespace gatehouse::http {
 enum class Version : std::uint8_t { http1_0, http1_1, http2 };
 
 // "HTTP/1.1", "HTTP/2"
-std::string_view name_of(Version version);
+constexpr std::string_view name_of(Version version) {
+    constexpr auto names = std::to_array<std::string_view>({"HTTP/1.0", "HTTP/1.1", "HTTP/2"});
+    return names[static_cast<std::size_t>(version)];
+}
 
 struct RequestHead {
     Version version = Version::http1_1;
@@ -67,6 +70,14 @@ struct ResponseHead {
 std::optional<std::uint64_t> hops_left(const RequestHead& head);
 
 std::string_view usual_reason(int status);
+
+// Every status has three.
+constexpr std::array<char, 3> status_digits(int status) {
+    const auto digit = [status](unsigned place) {
+        return static_cast<char>('0' + static_cast<unsigned>(status) / place % 10);
+    };
+    return {digit(100), digit(10), digit(1)};
+}
 
 constexpr bool status_allows_body(int status) {
     return status >= 200 && status != 204 && status != 304;

@@ -7,7 +7,12 @@
 namespace gatehouse::http {
 namespace {
 
-constexpr CharSet host_characters = alphanumerics + "-._~";
+bool is_host_name(std::string_view text) {
+    return !text.empty() && bytes::all_of(text, [](bytes::Sixteen c) {
+        return bytes::within<'a', 'z'>(c | 0x20) | bytes::within<'0', '9'>(c) | bytes::within<'-', '.'>(c) |
+               (c == '_') | (c == '~');
+    });
+}
 
 }  // namespace
 
@@ -17,24 +22,20 @@ bool is_alias_of_a_forwarding_field(std::string_view name) {
 }
 
 bool is_target(std::string_view text) {
-    return bytes::find_first(text, [](auto c) { return (c <= ' ') | (c >= 0x7f) | (c == '#'); }) ==
-           text.size();
+    return bytes::all_of(text, [](bytes::Sixteen c) { return bytes::within<'!', '~'>(c) & (c != '#'); });
 }
 
-std::optional<Authority> parse_authority(std::string_view text) {
-    const bool bracketed = text.starts_with('[');
-    const std::string_view host =
-        text.substr(0, bracketed ? text.find(']') + 1 : host_characters.run_length(text));
-    if (host.empty() || (bracketed && !net::is_bracketed_v6(host))) return std::nullopt;
-
-    std::string_view port = text.substr(host.size());
-    if (!take_until(port, ':').empty()) return std::nullopt;
-    if (!port.empty() && !parse_digits<std::uint16_t>(port)) return std::nullopt;
-    return Authority{host, port};
+[[gnu::flatten]] std::optional<Authority> parse_authority(std::string_view text) {
+    const Authority parts = split_authority(text);
+    const bool is_host_sound =
+        parts.host.starts_with('[') ? net::is_bracketed_v6(parts.host) : is_host_name(parts.host);
+    const bool is_port_sound = parts.port.size() < 5 || parse_digits<std::uint16_t>(parts.port);
+    return is_host_sound && is_port_sound ? std::optional{parts} : std::nullopt;
 }
 
-std::optional<Failure> set_request_line(RequestHead& head, std::string_view method,
-                                        std::string_view authority, std::string_view target) {
+[[gnu::flatten]] std::optional<Failure> set_request_line(RequestHead& head, std::string_view method,
+                                                         std::string_view authority,
+                                                         std::string_view target) {
     if (!is_token(method)) return Failure::bad_request;
     head.method = method;
     if (method == "CONNECT") return Failure::not_implemented;
@@ -50,10 +51,10 @@ std::optional<Failure> set_request_line(RequestHead& head, std::string_view meth
     return std::nullopt;
 }
 
-void remove_connection_fields(Headers& headers) {
-    if (!headers.may_have(Token::connection, Token::upgrade)) return;
-    for (std::string_view rest = headers.joined(Token::connection); !rest.empty();) {
-        const std::string_view name = trim(take_until(rest, ','));
+void remove_connection_fields(Headers& headers, std::string_view listed) {
+    if (!headers.has_any(Token::connection, Token::upgrade)) return;
+    while (!listed.empty()) {
+        const std::string_view name = trim(take_until(listed, ','));
         if (!name.empty() && !is_structural(token_of(name))) headers.remove(name);
     }
     headers.remove_if([](const Field& field) { return is_hop_by_hop(field.token); });

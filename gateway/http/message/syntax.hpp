@@ -33,13 +33,10 @@ bool is_alias_of_a_forwarding_field(std::string_view name);
     return !name.empty() && (name.front() | 0x20) == 'x' && is_alias_of_a_forwarding_field(name);
 }
 
-// How far `text` goes without a control character other than the tab.
-inline std::size_t field_value_length(std::string_view text) {
-    return bytes::find_first(text, [](auto c) { return ((c < ' ') & (c != '\t')) | (c == 0x7f); });
-}
-
-inline bool is_field_value(std::string_view text) {
-    return field_value_length(text) == text.size();
+// Without a control character other than the tab.
+[[gnu::always_inline]] inline bool is_field_value(std::string_view text) {
+    return bytes::all_of(text, [](bytes::Sixteen c) { return bytes::within<' ', '~'>(c); }) ||
+           std::ranges::none_of(text, [](char c) { return is_control(c) && c != '\t'; });
 }
 
 // Printable ASCII without a fragment.
@@ -50,10 +47,12 @@ struct Authority {
     std::string_view port;  // Digits, or empty.
 };
 std::optional<Authority> parse_authority(std::string_view text);
-// The same for one that is known to be sound, or empty.
-constexpr Authority split_authority(std::string_view text) {
-    const std::size_t colon = text.ends_with(']') ? std::string_view::npos : text.rfind(':');
-    return {text.substr(0, colon), colon == std::string_view::npos ? "" : text.substr(colon + 1)};
+// The same without any check.
+[[gnu::always_inline]] constexpr Authority split_authority(std::string_view text) {
+    const char* port = text.end();
+    while (port != text.begin() && decimal_digits.has(port[-1])) --port;
+    if (port == text.begin() || port[-1] != ':') return {text, ""};
+    return {{text.begin(), port - 1}, {port, text.end()}};
 }
 
 // Checks the parts of a request line or of the pseudo-fields, and stores in `head` those that are sound.
@@ -61,8 +60,8 @@ constexpr Authority split_authority(std::string_view text) {
 std::optional<Failure> set_request_line(RequestHead& head, std::string_view method,
                                         std::string_view authority, std::string_view target);
 
-// Removes the hop-by-hop fields, and those that Connection names.
-void remove_connection_fields(Headers& headers);
+// Removes the hop-by-hop fields, and those in `listed`, which is what Connection says.
+void remove_connection_fields(Headers& headers, std::string_view listed = {});
 
 // Removes the fields that decide framing, routing or identity, which a trailer must not get to change.
 void remove_forbidden_trailers(Headers& trailers);

@@ -17,8 +17,9 @@ telemetry::TraceFields fields_in(const Headers& headers) {
             .b3_flags = headers.value(Token::x_b3_flags)};
 }
 
-void add_identifier(Headers& headers, Token token, std::string_view value) {
-    headers.add({.name = name_of(token), .value = value, .token = token, .is_one_off = true});
+template <typename... Parts>
+[[gnu::always_inline]] inline void add_identifier(Headers& headers, Token token, const Parts&... parts) {
+    headers.write_line(token, parts...).is_one_off = true;
 }
 
 void add_b3_multi(Headers& headers, const Trace& trace) {
@@ -37,9 +38,8 @@ void add_b3_single(Headers& headers, const Trace& trace) {
     constexpr auto decisions = std::to_array<std::string_view>({"", "-0", "-1", "-d"});
     const std::string_view decision = decisions.at(static_cast<std::size_t>(trace.sampling()));
     const std::string_view parent = decision.empty() ? "" : trace.parent_id();
-    add_identifier(headers, Token::b3,
-                   headers.arena().join(
-                       {trace.id(), "-", trace.span_id(), decision, parent.empty() ? "" : "-", parent}));
+    add_identifier(headers, Token::b3, trace.id(), "-", trace.span_id(), decision, parent.empty() ? "" : "-",
+                   parent);
 }
 
 std::optional<std::string> parse_response_header(const config::Setting& setting) {
@@ -74,10 +74,10 @@ TracingSettings parse_tracing(config::Section& section, bool exports) {
 }
 
 Trace take_trace(Headers& headers, const TracingSettings& settings, bool from_trusted_proxy) {
-    if (!headers.may_have(Token::traceparent, Token::x_b3_traceid)) return Trace{telemetry::TraceFields{}};
+    if (!headers.has_any(Token::traceparent, Token::x_b3_traceid)) return Trace::start();
 
     const bool is_believed = settings.trusts_everyone || from_trusted_proxy;
-    const Trace trace{is_believed ? fields_in(headers) : telemetry::TraceFields{}};
+    const Trace trace = is_believed ? Trace{fields_in(headers)} : Trace::start();
     if (is_believed && !settings.w3c && !settings.b3 && !settings.b3_single) return trace;
 
     const bool keeps_state = settings.w3c && trace.source() == Trace::Source::w3c;
@@ -91,8 +91,7 @@ void add_trace_fields(Headers& headers, const Trace& trace, const TracingSetting
     if (settings.w3c) {
         // W3C cannot say "undecided", and "00" would switch sampling off all the way down.
         const std::string_view flags = trace.sampling() == Sampling::no ? "-00" : "-01";
-        add_identifier(headers, Token::traceparent,
-                       headers.arena().join({"00-", trace.wide_id(), "-", trace.span_id(), flags}));
+        add_identifier(headers, Token::traceparent, "00-", trace.wide_id(), "-", trace.span_id(), flags);
     }
     if (settings.b3) add_b3_multi(headers, trace);
     if (settings.b3_single || (settings.b3 && trace.caller_sent_b3_single())) add_b3_single(headers, trace);

@@ -60,7 +60,7 @@ void ClientConnection::drain() {
 void ClientConnection::shed() {
     if (is_serving()) protocol_->on_timeout();
     stop_waiting();
-    loop().defer(close_);  // After the goodbye has been written.
+    loop().defer(close_);  // After the goodbye has been queued.
 }
 
 void ClientConnection::linger(Failure why) {

@@ -89,7 +89,10 @@ private:
     Phase phase_ = Phase::opening;
     bool draining_ = false;
     bool ends_with_reset_ = false;
-    net::Task close_{[this] { close(Failure::overloaded); }};
+    net::Task close_{[this] {
+        socket_.flush_now();
+        close(Failure::overloaded);
+    }};
 };
 
 }  // namespace gatehouse::http

@@ -14,10 +14,20 @@
 #include <span>
 
 #include "base/file_descriptor.hpp"
+#include "net/loop/receive_ring.hpp"
+#include "net/loop/send_ring.hpp"
 
 namespace gatehouse::net {
 
 namespace asio = boost::asio;
+
+namespace {
+
+std::uint32_t edges(bool wants_input) {
+    return (wants_input ? EPOLLIN : 0U) | EPOLLOUT | EPOLLRDHUP | EPOLLET;
+}
+
+}  // namespace
 
 // Asio puts the thread to sleep and wakes it for posts, signals and the wheel's next deadline. The sockets
 // sit in one epoll set that Asio watches as a whole. Asio's own sockets would cost a system call more for
@@ -25,7 +35,8 @@ namespace asio = boost::asio;
 // taken to mean that a socket is drained.
 //
 // A busy loop waits for the next request in that set itself, for a moment, since going back through Asio
-// costs three more system calls. A post then rings a bell in the set.
+// costs three more system calls. A post then rings a bell in the set. With io_uring it waits in the ring
+// instead, which watches the set.
 class Loop::Driver {
 public:
     static constexpr std::size_t max_events = 128;
@@ -35,13 +46,30 @@ public:
         ::epoll_ctl(socket_set(), EPOLL_CTL_ADD, wakeup_.get(), &woken);
     }
 
+    ~Driver() { ring_alarm_.release(); }
+
     void run() {
         wait_for_sockets();
         take_turns();
         io_.run();
+        if (receives_) receives_->close();
     }
 
     void stop() { io_.stop(); }
+
+    Result<ReceiveRing*> open_rings() {
+        auto receives = std::make_unique<ReceiveRing>();
+        auto sends = std::make_unique<SendRing>();
+        if (auto refusal = receives->open(socket_set())) return *refusal;
+        if (auto refusal = sends->open()) return *refusal;
+        receives_ = std::move(receives);
+        sends_ = std::move(sends);
+        ring_alarm_.assign(receives_->alarm());
+        wait_for_ring();
+        return receives_.get();
+    }
+
+    SendRing& send_ring() { return *sends_; }
 
     void post(std::function<void()> work) {
         ++unrun_posts_;
@@ -61,13 +89,19 @@ public:
 
     int socket_set() { return sockets_.native_handle(); }
 
-    // The caller walks the result, and forget() may blank its entries meanwhile.
-    std::span<epoll_event> poll() {
+    // Calls `wait` with the longest time that it may take.
+    template <typename Wait>
+    auto linger(Wait wait) {
         is_lingering_ = may_linger_ && loop_.yielded_.empty();
-        const int milliseconds = is_lingering_ && unrun_posts_ == 0 ? 1 : 0;
-        const int count =
-            ::epoll_wait(socket_set(), events_.data(), static_cast<int>(events_.size()), milliseconds);
+        const auto result = wait(is_lingering_ && unrun_posts_ == 0 ? 1ms : 0ms);
         is_lingering_.store(false, std::memory_order_relaxed);
+        return result;
+    }
+
+    // The caller walks the result, and forget() may blank its entries meanwhile.
+    std::span<epoll_event> poll(std::chrono::milliseconds timeout) {
+        const int count = ::epoll_wait(socket_set(), events_.data(), static_cast<int>(events_.size()),
+                                       static_cast<int>(timeout.count()));
         ready_ = std::span{events_}.first(static_cast<std::size_t>(std::max(count, 0)));
         return ready_;
     }
@@ -98,7 +132,8 @@ private:
     }
 
     void plan_wake_up() {
-        if (!loop_.yielded_.empty() && !std::exchange(turn_is_posted_, true)) {
+        const bool has_work = !loop_.yielded_.empty() || (receives_ && !receives_->set_alarm());
+        if (has_work && !std::exchange(turn_is_posted_, true)) {
             asio::post(io_, [this] {
                 turn_is_posted_ = false;
                 take_turns();
@@ -121,6 +156,15 @@ private:
         });
     }
 
+    void wait_for_ring() {
+        ring_alarm_.async_wait(asio::posix::descriptor_base::wait_read, [this](boost::system::error_code) {
+            eventfd_t count = 0;
+            ::eventfd_read(ring_alarm_.native_handle(), &count);
+            take_turns();
+            wait_for_ring();
+        });
+    }
+
     void wait_for_signal() {
         signals_->async_wait([this](boost::system::error_code, int number) {
             run_between_turns([&] { on_signal_(number); });
@@ -129,8 +173,11 @@ private:
     }
 
     Loop& loop_;
+    std::unique_ptr<ReceiveRing> receives_;
+    std::unique_ptr<SendRing> sends_;
     asio::io_context io_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
     asio::posix::stream_descriptor sockets_{io_, ::epoll_create1(EPOLL_CLOEXEC)};
+    asio::posix::stream_descriptor ring_alarm_{io_};
     FileDescriptor wakeup_{::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)};
     std::atomic<std::size_t> unrun_posts_{0};
     std::atomic<bool> is_lingering_{false};
@@ -147,6 +194,13 @@ private:
 Loop::Loop() : timers_{std::chrono::steady_clock::now()}, driver_{std::make_unique<Driver>(*this)} {}
 
 Loop::~Loop() = default;
+
+std::optional<Error> Loop::use_io_uring() {
+    const auto ring = driver_->open_rings();
+    if (!ring) return ring.error();
+    receive_ring_ = *ring;
+    return std::nullopt;
+}
 
 void Loop::run() {
     driver_->run();
@@ -165,12 +219,19 @@ void Loop::on_signals(const std::vector<int>& signals, std::function<void(int)> 
 }
 
 bool Loop::turn() {
-    const std::span<epoll_event> ready = driver_->poll();
+    std::span<epoll_event> ready;
+    ReceiveRing::Collected collected;
+    if (receive_ring_ == nullptr) {
+        ready = driver_->linger([&](auto timeout) { return driver_->poll(timeout); });
+    } else {
+        collected = driver_->linger([&](auto timeout) { return receive_ring_->collect(timeout); });
+    }
     update_clock();
     const TimePoint began = now();
     LinkedList<Task> continued;
     continued.swap(yielded_);
 
+    if (collected.has_input && receive_ring_->deliver()) ready = driver_->poll(0ms);
     for (const epoll_event& event : ready) {
         const auto* const watch = static_cast<Watch*>(event.data.ptr);
         if (watch == nullptr) continue;
@@ -181,8 +242,8 @@ bool Loop::turn() {
                           .failed = has(EPOLLERR)});
     }
     run_tasks_and_timers(continued);
-    if (ready.size() < Driver::max_events) caught_up_at_ = began;
-    return !ready.empty() || !yielded_.empty();
+    if (collected.is_all && ready.size() < Driver::max_events) caught_up_at_ = began;
+    return collected.has_input || !ready.empty() || !yielded_.empty();
 }
 
 void Loop::run_tasks_and_timers(LinkedList<Task>& continued) {
@@ -194,12 +255,20 @@ void Loop::run_tasks_and_timers(LinkedList<Task>& continued) {
 void Loop::finish_turn() {
     while (!deferred_.empty() || !disposed_.empty()) {
         while (!deferred_.empty()) take_first(deferred_)();
-        while (!disposed_.empty()) delete &take_first(disposed_);
+        if (!senders_.empty()) driver_->send_ring().send(senders_, *this);
+        while (deferred_.empty() && !disposed_.empty()) delete &take_first(disposed_);
     }
 }
 
-bool Watch::start_on_edges(int descriptor) {
-    return register_for(descriptor, EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET);
+bool Watch::start_on_edges(int descriptor, bool wants_input) {
+    wants_input_ = wants_input;
+    return register_for(descriptor, edges(wants_input));
+}
+
+void Watch::want_input(bool wants_input) {
+    if (std::exchange(wants_input_, wants_input) == wants_input) return;
+    epoll_event event{edges(wants_input), {.ptr = this}};
+    ::epoll_ctl(loop_.driver_->socket_set(), EPOLL_CTL_MOD, descriptor_, &event);
 }
 
 bool Watch::start(int descriptor, Events wanted) {

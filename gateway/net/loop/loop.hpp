@@ -3,13 +3,18 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "base/memory/linked_list.hpp"
 #include "base/memory/pinned.hpp"
+#include "base/result.hpp"
+#include "net/loop/sender.hpp"
 #include "net/loop/timer.hpp"
 
 namespace gatehouse::net {
+
+class ReceiveRing;
 
 // Work to do later on the same loop. Scheduling it twice runs it once; destroying it cancels it.
 class Task : public ListLink<>, Pinned {
@@ -37,11 +42,17 @@ public:
 };
 
 // One thread's event loop. A turn handles the sockets that are ready, then due timers, then deferred
-// tasks, and last frees what was disposed of. Only post() and stop() may be called from other threads.
+// tasks and sends, and last frees what was disposed of. Only post() and stop() may be called from other
+// threads.
 class Loop : Pinned {
 public:
     Loop();
     virtual ~Loop();
+
+    // From the loop's own thread, before it has connections. After an error it goes on with epoll alone.
+    std::optional<Error> use_io_uring();
+    // Null without io_uring.
+    ReceiveRing* receive_ring() { return receive_ring_; }
 
     // Returns after stop().
     void run();
@@ -64,6 +75,12 @@ public:
     // In the next turn, after other sockets have had theirs.
     void yield(Task& task) {
         if (!task.is_linked()) yielded_.push_back(task);
+    }
+    // With io_uring, it leaves together with others once the deferred tasks have run. Otherwise it leaves
+    // now.
+    void send(Sender& sender) {
+        if (receive_ring_ == nullptr) return sender.send_now();
+        if (!sender.is_linked()) senders_.push_back(sender);
     }
     // Takes over an object that was made with new, from its OwningList if it is in one.
     void dispose(Disposable& object) {
@@ -89,7 +106,9 @@ private:
     TimerWheel timers_;
     TimePoint caught_up_at_;
     LinkedList<Task> deferred_;
+    LinkedList<Sender, Sender> senders_;
     std::unique_ptr<Driver> driver_;
+    ReceiveRing* receive_ring_ = nullptr;
     OwningList<Disposable> disposed_;
 };
 
@@ -107,7 +126,9 @@ public:
     ~Watch() { stop(); }
 
     // Once for each change, so the owner remembers what is ready. False if the kernel is out of room.
-    bool start_on_edges(int descriptor);
+    bool start_on_edges(int descriptor, bool wants_input);
+    // For one that was started on edges. Input that is already there counts as a change.
+    void want_input(bool wants_input);
     // In every turn in which the descriptor is ready in a wanted way.
     bool start(int descriptor, Events wanted);
     void stop();
@@ -120,6 +141,7 @@ private:
     Loop& loop_;
     std::function<void(Events)> on_ready_;
     int descriptor_ = -1;
+    bool wants_input_ = false;
 };
 
 }  // namespace gatehouse::net

@@ -17,19 +17,20 @@ TimePoint start_of(std::int64_t tick_number) {
 
 TimerWheel::TimerWheel(TimePoint now) : slots_(slot_count), now_{now}, last_fired_tick_{tick_at(now)} {}
 
-void TimerWheel::insert(Timer& timer) {
+[[gnu::flatten]] void TimerWheel::insert(Timer& timer) {
     // A deadline beyond the wheel's reach waits in the farthest slot and is placed again from there.
     const std::int64_t present = std::max(last_fired_tick_, tick_at(now_));
     const std::int64_t due = std::clamp(tick_at(timer.deadline_) + 1, present + 1, present + slot_count - 1);
     timer.unlink();
     slot(due).push_back(timer);
+    timer.earliest_in_its_slot_ = start_of(due - 1);
     next_due_ = std::min(next_due_, start_of(due));
 }
 
 void TimerWheel::fire_due_timers() {
     if (now_ < next_due_) return;
 
-    LinkedList<Timer> due;
+    Slot due;
     const std::int64_t present = tick_at(now_);
     const std::int64_t first = std::max(tick_at(next_due_), present - slot_count + 1);
     for (std::int64_t each = first; each <= present; ++each) due.splice(due.end(), slot(each));
@@ -37,9 +38,11 @@ void TimerWheel::fire_due_timers() {
 
     while (!due.empty()) {
         Timer& timer = take_first(due);
+        if (!timer.is_running_) continue;
         if (timer.deadline_ > now_) {
             insert(timer);
         } else {
+            timer.is_running_ = false;
             timer.on_expiry_();
         }
     }
@@ -52,8 +55,8 @@ void TimerWheel::fire_due_timers() {
     }
 }
 
-LinkedList<Timer>& TimerWheel::slot(std::int64_t tick_number) {
-    return slots_[static_cast<std::size_t>(tick_number % slot_count)];
+TimerWheel::Slot& TimerWheel::slot(std::int64_t tick_number) {
+    return slots_[static_cast<std::size_t>(tick_number) % slot_count];
 }
 
 }  // namespace gatehouse::net

@@ -28,33 +28,33 @@ public:
 
 private:
     friend class Timer;
+    using Slot = LinkedList<Timer, Timer>;
     static constexpr std::int64_t slot_count = 4096;
 
     void insert(Timer& timer);
-    LinkedList<Timer>& slot(std::int64_t tick_number);
+    Slot& slot(std::int64_t tick_number);
 
-    std::vector<LinkedList<Timer>> slots_;
+    std::vector<Slot> slots_;
     TimePoint now_;
     std::int64_t last_fired_tick_;
     TimePoint next_due_ = TimePoint::max();
 };
 
-// Calls back once for each start. Destroying it stops it.
-class Timer : public ListLink<>, Pinned {
+// Calls back once for each start. Destroying it stops it. A stop or a later deadline is only noted, and the
+// wheel acts on it when it comes round.
+class Timer : public ListLink<Timer>, Pinned {
 public:
     Timer(TimerWheel& wheel, std::function<void()> on_expiry)
         : wheel_{wheel}, on_expiry_{std::move(on_expiry)} {}
 
     // Replaces any earlier deadline.
     void start(Duration delay) {
-        const TimePoint deadline = wheel_.now() + delay;
-        // A later deadline is only noted; the wheel moves the timer when it comes round to it.
-        const bool stays = is_running() && deadline >= deadline_;
-        deadline_ = deadline;
-        if (!stays) wheel_.insert(*this);
+        deadline_ = wheel_.now() + delay;
+        is_running_ = true;
+        if (!is_linked() || deadline_ < earliest_in_its_slot_) wheel_.insert(*this);
     }
-    void stop() { unlink(); }
-    bool is_running() const { return is_linked(); }
+    void stop() { is_running_ = false; }
+    bool is_running() const { return is_running_; }
     Duration remaining() const { return deadline_ - wheel_.now(); }
 
 private:
@@ -63,6 +63,8 @@ private:
     TimerWheel& wheel_;
     std::function<void()> on_expiry_;
     TimePoint deadline_;
+    TimePoint earliest_in_its_slot_;
+    bool is_running_ = false;
 };
 
 }  // namespace gatehouse::net

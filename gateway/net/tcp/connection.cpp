@@ -12,6 +12,8 @@ namespace gatehouse::net {
 namespace {
 
 constexpr std::size_t read_size = 65536;
+// After bulk, it takes this many before the receiver is used again, since each change is a system call.
+constexpr std::uint8_t small_reads_in_a_row = 3;
 
 // A read may complete a record that the previous one began.
 static_assert(read_size + TlsSession::max_record <= ReadBuffer::size);
@@ -38,7 +40,9 @@ Connection::~Connection() = default;
 void Connection::open(FileDescriptor socket, std::unique_ptr<TlsSession> tls) {
     socket_ = std::move(socket);
     tls_ = std::move(tls);
-    if (!watch_.start_on_edges(socket_.get())) {
+    if (watch_.start_on_edges(socket_.get(), loop_.receive_ring() == nullptr)) {
+        wait_for_input(0);
+    } else {
         // A socket that cannot be watched is made to fail like any other.
         ::shutdown(socket_.get(), SHUT_RDWR);
         readable_ = peer_closed_ = true;
@@ -76,7 +80,7 @@ std::uint64_t Connection::bytes_sent_too_late() const {
 
 void Connection::resume_input() {
     input_paused_ = false;
-    if (readable_) loop_.yield(read_more_);
+    if (readable_ || !early_input_.empty()) loop_.yield(read_more_);
 }
 
 void Connection::end_output() {
@@ -86,15 +90,21 @@ void Connection::end_output() {
 
 void Connection::close() {
     watch_.stop();
+    Receiver::stop();
+    sender_.unlink();
     socket_ = {};
     output_.clear();
+}
+
+void Connection::flush_now() {
+    flush(When::now);
 }
 
 void Connection::close_with_notice() {
     if (socket_ && tls_ && tls_->is_established() && output_state_ == Output::open && backlog() == 0) {
         output_state_ = Output::lost;  // So that a failure to write is not reported.
         tls_->send_close_notify();
-        write(tls_->wire());
+        write(tls_->wire(), When::now);
     }
     close();
 }
@@ -106,22 +116,59 @@ void Connection::reset() {
 }
 
 void Connection::on_ready(Watch::Events events) {
-    readable_ = readable_ || events.readable;
-    peer_closed_ = peer_closed_ || events.peer_closed;
-    if (events.writable && !std::exchange(writable_, true)) loop_.defer(flush_);
+    readable_ = readable_ || events.readable || events.peer_closed;
+    // A receive does not notice a reset that has come together with its last bytes.
+    if (events.peer_closed && !std::exchange(peer_closed_, true)) Receiver::finish();
+    if (events.writable && sender_.is_socket_full()) {
+        sender_.note_room();
+        loop_.defer(flush_);
+    }
     if (events.failed) lose_output();
     read();
 }
 
+void Connection::on_received(std::string_view bytes) {
+    if (input_ended_) return;
+    if (!Receiver::is_running())
+        wait_for_input(input_paused_ || !early_input_.empty() ? read_size : bytes.size());
+    if (input_paused_ || !early_input_.empty()) return early_input_.append(bytes);
+    deliver(bytes);
+}
+
+void Connection::on_nothing_received(int error) {
+    readable_ = true;
+    direct_reads_left_ = small_reads_in_a_row;
+    is_broken_ = is_broken_ || error != 0;
+    if (error != 0) lose_output();
+    read();
+}
+
+void Connection::wait_for_input(std::size_t last_size) {
+    if (loop_.receive_ring() == nullptr) return;
+    if (direct_reads_left_ > 0) --direct_reads_left_;
+    if (last_size >= Receiver::buffer_size || peer_closed_) direct_reads_left_ = small_reads_in_a_row;
+    watch_.want_input(direct_reads_left_ > 0);
+    if (direct_reads_left_ == 0) Receiver::start(*loop_.receive_ring(), socket_.get());
+}
+
+void Connection::deliver_early_input() {
+    const std::string_view bytes = early_input_.front();
+    loop_.yield(read_more_);
+    deliver(bytes);
+    early_input_.drop(bytes.size());
+}
+
 // One read for each turn, so that a fast sender cannot starve the others.
 void Connection::read() {
-    if (!socket_ || !readable_ || input_paused_ || input_ended_) return;
+    if (!socket_ || input_paused_ || input_ended_) return;
+    if (!early_input_.empty()) return deliver_early_input();
+    if (!readable_ || Receiver::is_running()) return;
 
     char* const received = tls_ ? encrypted.data() : room_for_input().data();
     const ssize_t result = ::recv(socket_.get(), received, read_size, 0);
     if (result < 0 && errno == EAGAIN) {
         readable_ = false;
-        return;
+        return wait_for_input(0);
     }
     is_broken_ = is_broken_ || result < 0;
     if (result < 0) lose_output();
@@ -129,9 +176,10 @@ void Connection::read() {
 
     const std::string_view bytes{received, static_cast<std::size_t>(result)};
     readable_ = bytes.size() == read_size || peer_closed_;
-    if (readable_) loop_.yield(read_more_);
-    if (tls_) return decrypt(bytes);
-    handler_->on_data(bytes);
+    if (bytes.size() == read_size) direct_reads_left_ = small_reads_in_a_row;
+    readable_ ? loop_.yield(read_more_) : wait_for_input(bytes.size());
+    if (!tls_) read_buffer()->filled = bytes.size();
+    deliver(bytes);
 }
 
 void Connection::decrypt(std::string_view ciphertext) {
@@ -139,11 +187,12 @@ void Connection::decrypt(std::string_view ciphertext) {
     const std::span<char> decrypted = room_for_input();
     const auto [size, status] = tls_->receive(ciphertext, decrypted);
     if (status == TlsSession::Status::failed) {
-        write(tls_->wire());  // The alert that says why.
+        write(tls_->wire(), When::now);  // The alert that says why.
         lose_output();
         return end_input(false);
     }
 
+    read_buffer()->filled = size;
     if (backlog() > 0) loop_.defer(flush_);
     if (!was_established && tls_->is_established()) handler_->on_established();
     if (socket_ && size > 0) handler_->on_data({decrypted.data(), size});
@@ -155,18 +204,18 @@ void Connection::end_input(bool clean) {
     if (socket_) handler_->on_input_end(clean);
 }
 
-void Connection::flush() {
+void Connection::flush(When when) {
     if (!socket_) return;
     if (output_state_ == Output::lost || output_state_ == Output::ended) output_.clear();
-    if (output_state_ == Output::lost || !writable_) return;
+    if (output_state_ == Output::lost || sender_.is_socket_full()) return;
 
     if (tls_) {
         // Nothing more is encrypted until what was encrypted before has left.
-        if (!write(tls_->wire()) || !tls_->is_established()) return;
+        if (!write(tls_->wire(), when) || !tls_->is_established()) return;
         if (!tls_->send(output_)) return lose_output();
         if (output_state_ == Output::ending) tls_->send_close_notify();
     }
-    if (!write(tls_ ? tls_->wire() : output_)) return;
+    if (!write(tls_ ? tls_->wire() : output_, when)) return;
 
     if (output_state_ == Output::ending) {
         ::shutdown(socket_.get(), SHUT_WR);
@@ -175,36 +224,23 @@ void Connection::flush() {
     handler_->on_drained();
 }
 
-// True once `queue` is empty.
-bool Connection::write(ByteQueue& queue) {
-    while (!queue.empty()) {
-        std::array<iovec, 16> runs;
-        msghdr message{.msg_iov = runs.data()};
-        std::size_t offered = 0;
-        queue.for_each([&](std::string_view run) {
-            runs[message.msg_iovlen++] = {const_cast<char*>(run.data()), run.size()};
-            offered += run.size();
-            return message.msg_iovlen < runs.size();
-        });
-
-        const ssize_t result = message.msg_iovlen == 1
-                                   ? ::send(socket_.get(), runs[0].iov_base, offered, MSG_NOSIGNAL)
-                                   : ::sendmsg(socket_.get(), &message, MSG_NOSIGNAL);
-        if (result < 0 && errno != EAGAIN) {
-            is_broken_ = is_broken_ || errno != EPIPE;  // Which follows an orderly end.
-            lose_output();
-            return false;
-        }
-        const auto sent = static_cast<std::size_t>(std::max<ssize_t>(result, 0));
-        queue.drop(sent);
-        bytes_sent_ += sent;
-        if (sent < offered) return writable_ = false;
+// True once `queue` is empty. Otherwise a flush follows when more can be done.
+[[gnu::always_inline]] inline bool Connection::write(ByteQueue& queue, When when) {
+    if (queue.empty()) return true;
+    if (sender_.error() == 0) {
+        sender_.prepare(socket_.get(), queue);
+        // Bulk leaves while it is still in the processor's cache.
+        when == When::now || queue.size() > high_water ? sender_.send_now() : loop_.send(sender_);
     }
-    return true;
+    if (sender_.error() == 0) return queue.empty();
+    is_broken_ = is_broken_ || sender_.error() != EPIPE;  // Which follows an orderly end.
+    lose_output();
+    return false;
 }
 
 void Connection::lose_output() {
     if (!socket_ || std::exchange(output_state_, Output::lost) == Output::lost) return;
+    sender_.unlink();
     output_.clear();
     handler_->on_output_lost();
 }

@@ -6,6 +6,7 @@
 #include "base/file_descriptor.hpp"
 #include "base/memory/byte_queue.hpp"
 #include "net/loop/loop.hpp"
+#include "net/loop/receiver.hpp"
 
 namespace gatehouse::net {
 
@@ -16,7 +17,10 @@ class TlsSession;
 // Input is pushed to the handler from a buffer that the thread's connections share. Output is queued and
 // leaves in one write at the end of the turn. No method calls the handler, and nothing calls it after
 // close(). The handler may close the connection, but must not destroy it: see Loop::dispose.
-class Connection : Pinned {
+//
+// On a loop with io_uring, small messages come and go through that. Bulk is still read and written directly,
+// in larger pieces and into buffers that can be handed on.
+class Connection final : Receiver {
 public:
     class Handler {
     public:
@@ -57,7 +61,7 @@ public:
     std::size_t backlog() const;
     bool is_congested() const { return backlog() > high_water; }
     // Grows whenever bytes reach the kernel.
-    std::uint64_t bytes_sent() const { return bytes_sent_; }
+    std::uint64_t bytes_sent() const { return sender_.bytes_sent(); }
 
     // How many of the last bytes had not reached the peer when it ended its output in order. A reset does
     // not tell, so then none.
@@ -72,6 +76,8 @@ public:
     // Ends the output once it is all sent, and then calls on_drained().
     void end_output();
     void close();
+    // Sends first what can be sent at once.
+    void flush_now();
     // Tells a TLS peer first, if that can be done at once.
     void close_with_notice();
     // Closes so that the peer sees an error, not an end.
@@ -79,11 +85,17 @@ public:
 
 private:
     void on_ready(Watch::Events events);
+    void on_received(std::string_view bytes) override;
+    void on_nothing_received(int error) override;
     void read();
+    void wait_for_input(std::size_t last_size);
+    void deliver_early_input();
+    void deliver(std::string_view bytes) { tls_ ? decrypt(bytes) : handler_->on_data(bytes); }
     void decrypt(std::string_view ciphertext);
     void end_input(bool clean);
-    void flush();
-    bool write(ByteQueue& queue);
+    enum class When : bool { with_others, now };
+    void flush(When when);
+    bool write(ByteQueue& queue, When when);
     void lose_output();
 
     Loop& loop_;
@@ -91,14 +103,15 @@ private:
     FileDescriptor socket_;
     Watch watch_{loop_, [this](Watch::Events events) { on_ready(events); }};
     Task read_more_{[this] { read(); }};
-    Task flush_{[this] { flush(); }};
+    Task flush_{[this] { flush(When::with_others); }};
     std::unique_ptr<TlsSession> tls_;
     ByteQueue output_;
-    std::uint64_t bytes_sent_ = 0;
+    Sender sender_{flush_};
+    ByteQueue early_input_;  // What the receiver has brought during a pause.
 
     enum class Output : std::uint8_t { open, ending, ended, lost };
     Output output_state_ = Output::open;
-    bool writable_ = true;
+    std::uint8_t direct_reads_left_ = 0;
     bool readable_ = false;
     bool peer_closed_ = false;
     bool input_paused_ = false;

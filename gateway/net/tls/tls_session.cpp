@@ -3,6 +3,25 @@
 #include "net/tls/openssl.hpp"
 
 namespace gatehouse::net {
+namespace {
+
+// A record costs more than a copy, so short runs are gathered into a full one.
+std::string_view next_records(const ByteQueue& plaintext) {
+    constexpr std::size_t full = TlsSession::max_record;
+    const std::string_view front = plaintext.front();
+    if (front.size() == plaintext.size()) return front;
+    if (front.size() >= full) return front.substr(0, front.size() - front.size() % full);
+
+    thread_local std::array<char, full> gathered;
+    std::size_t size = 0;
+    plaintext.for_each([&](std::string_view run) {
+        size += run.copy(&gathered[size], full - size);
+        return size < full;
+    });
+    return {gathered.data(), size};
+}
+
+}  // namespace
 
 // OpenSSL's view of the network: it reads what receive() was given, and its writes never block.
 struct TlsSession::Bio {
@@ -91,7 +110,7 @@ TlsSession::Received TlsSession::receive(std::string_view ciphertext, std::span<
 
 bool TlsSession::send(ByteQueue& plaintext) {
     while (!plaintext.empty()) {
-        const std::string_view record = plaintext.front();
+        const std::string_view record = next_records(plaintext);
         std::size_t taken = 0;
         if (SSL_write_ex(ssl_, record.data(), record.size(), &taken) != 1) {
             error_ = openssl::take_error();

@@ -40,7 +40,8 @@ std::optional<Failure> BackendRequest::fill(const RequestEdits& edits,
     if (request.settings.guarded_paths->may_be_taken_for_one(head.path, request.for_routing, edits))
         return Failure::ambiguous_path;
     head.query = request.head.query;
-    prefix_ = arena.join({request.caller.prefix, edited->stripped_prefix});
+    prefix_ = request.caller.prefix.empty() ? edited->stripped_prefix
+                                            : arena.join({request.caller.prefix, edited->stripped_prefix});
 
     head.headers.add_all(request.head.headers);
     for (const http::Key* const key : withheld) routing::remove_from(head, *key);
@@ -48,7 +49,7 @@ std::optional<Failure> BackendRequest::fill(const RequestEdits& edits,
         head.headers.set("max-forwards", arena.copy(Digits{*hops - 1}));
     add_forwarding_fields(head.headers, request.caller, request.peer, prefix_);
     const std::string_view version = name_of(request.head.version).substr(std::string_view{"HTTP/"}.size());
-    head.headers.add(Token::via, arena.join({version, " ", request.settings.name}));
+    head.headers.write_line(Token::via, version, " ", request.settings.name);
     add_trace_fields(head.headers, request.settings.exports(request.trace) ? begin_span() : request.trace,
                      request.settings.tracing);
     edits.apply(head, request.for_routing);

@@ -21,6 +21,8 @@ void Load::read_config(const std::string& path) {
                           fmt::format(R"(changing "workers" from {} to {} needs a restart or an upgrade)",
                                       running->workers, gateway.workers));
     }
+    if (running && gateway.uses_io_uring != running->uses_io_uring)
+        diagnostics.error(gateway.io_uring_position, R"(changing "io_uring" needs a restart or an upgrade)");
     setup::AppReload reload = setup::reload_apps(
         *wanted, apps, running ? apps.deployed() : setup::read_stored_apps(gateway.state_dir), *living);
     if (!reload.assembly) return diagnostics.add_all(reload.diagnostics);

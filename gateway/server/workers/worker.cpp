@@ -1,5 +1,7 @@
 #include "server/workers/worker.hpp"
 
+#include <future>
+
 #include "proxy/exchange.hpp"
 #include "telemetry/log.hpp"
 
@@ -13,6 +15,12 @@ Worker::Worker(std::size_t index, const proxy::RecordSinks& sinks, plugin::Runti
           loop_.run();
       }} {
     plugins.workers.push_back(&plugins_);
+}
+
+std::optional<Error> Worker::use_io_uring() {
+    const auto outcome = std::make_shared<std::promise<std::optional<Error>>>();
+    loop_.post([this, outcome] { outcome->set_value(loop_.use_io_uring()); });
+    return outcome->get_future().get();
 }
 
 void Worker::use(std::shared_ptr<const route::Snapshot> snapshot, net::Mailbox& control) {

@@ -22,6 +22,8 @@ public:
     net::Loop& loop() { return loop_; }
     std::size_t connection_count() const { return connection_count_; }
 
+    // Waits for the outcome. It comes before any connection.
+    std::optional<Error> use_io_uring();
     // On the worker.
     void use(std::shared_ptr<const route::Snapshot> snapshot, net::Mailbox& control);
     void serve(FileDescriptor socket, const net::IpAddress& from, http::ListenerConfig listener_config);

@@ -69,6 +69,20 @@ private:
 WorkerPool::WorkerPool(std::size_t size, const proxy::RecordSinks& sinks, plugin::Runtime& plugins)
     : workers_{start_workers(size, sinks, plugins)} {}
 
+std::string WorkerPool::choose_io(bool may_use_io_uring) {
+    std::optional<Error> refusal;
+    if (!may_use_io_uring) refusal = Error{R"("io_uring" is false)"};
+    std::size_t with_io_uring = 0;
+    while (!refusal && with_io_uring < workers_.size()) {
+        refusal = workers_[with_io_uring]->use_io_uring();
+        if (!refusal) ++with_io_uring;
+    }
+    if (!refusal) return "the workers use io_uring";
+    const std::size_t others = workers_.size() - with_io_uring;
+    return fmt::format("{} workers use epoll, since {}",
+                       with_io_uring == 0 ? "the" : fmt::format("{} of the", others), refusal->message);
+}
+
 WorkerPool::~WorkerPool() {
     // Workers post to each other, so all are stopped before any is destroyed.
     for (const auto& worker : workers_) worker->stop();

@@ -24,6 +24,9 @@ public:
     WorkerPool(std::size_t size, const proxy::RecordSinks& sinks, plugin::Runtime& plugins);
     ~WorkerPool();
 
+    // Before any listener. Says what the workers run on, for the log.
+    std::string choose_io(bool may_use_io_uring);
+
     Worker& worker(std::size_t index) { return *workers_[index]; }
     std::size_t size() const { return workers_.size(); }
     net::Broadcast& broadcast() { return broadcast_; }

@@ -94,7 +94,7 @@ void DryRun::accept(const TestRequest& test_request) {
     std::string_view sent =
         arena.join({test_request.method, " ", test_request.target, " HTTP/1.1\r\nhost: ", test_request.host,
                     "\r\n", test_request.fields, "\r\n"});
-    std::string_view block;
+    bytes::Padded block;
     head.parse_error = parse_error_for(http::http1::BlockReader{}.read(sent, limits.max_size, arena, block));
     if (!head.parse_error) {
         const auto envelope = http::http1::parse_request_head(block, limits.max_fields, head);

@@ -52,6 +52,7 @@ def per_request(testbed: Testbed, proxy: Proxy, workload: RequestWorkload,
                 options: tuple[str, ...] = ()) -> dict[str, float]:
     """By callgrind's event. Starting, connecting and stopping cost the same in both runs, and so drop out."""
     short, long = (_count(testbed, proxy, workload, requests, options) for requests in (SHORT_RUN, LONG_RUN))
+    require(long["Ir"] - short["Ir"] > 1000 * (LONG_RUN - SHORT_RUN), f"callgrind missed {proxy.name}'s worker")
     return {event: (long[event] - short[event]) / (LONG_RUN - SHORT_RUN) for event in long}
 
 
@@ -65,13 +66,16 @@ def _count(testbed: Testbed, proxy: Proxy, workload: RequestWorkload, requests: 
                                       stop_seconds=START_SECONDS)
         with testbed.backend(workload.features) as port, \
                 testbed.proxy(counted, port, workload.features) as running:
+            for placeholder in folder.iterdir():
+                placeholder.unlink()  # it is root's
             h2load.send(testbed, workload, running.url(workload.protocol, workload.target), requests)
+        # A helper process that is killed leaves no count.
         profiles = list(folder.iterdir())
-        totals = [_totals_in(each) for each in profiles]
-        require(bool(totals) and all(totals), f"callgrind has no count for {proxy.name}")
+        totals = sum(map(_totals_in, profiles), Counter[str]())
+        require(bool(totals), f"callgrind has no count for {proxy.name}")
         if proxy == GATEHOUSE and requests == LONG_RUN:
             shutil.copy(profiles[0], Path(proxy.command[0]).with_name(f"{workload.name}.callgrind"))
-        return sum(totals, Counter[str]())
+        return totals
 
 
 def _totals_in(profile: Path) -> Counter[str]:

@@ -12,7 +12,7 @@ using Kind = Framing::Kind;
 // The cause for which a head is refused, or "accepted".
 std::string_view verdict_on(const std::string& block) {
     RequestHead head;
-    const auto envelope = parse_request_head(block, 4, head);
+    const auto envelope = parse_request_head(head.headers.arena().copy_padded(block), 4, head);
     return envelope ? "accepted" : traits_of(envelope.error()).cause;
 }
 
@@ -22,17 +22,17 @@ std::string post_with(const std::string& fields) {
 
 Envelope request_envelope(const std::string& block) {
     RequestHead head;
-    return *parse_request_head(block, 10, head);
+    return *parse_request_head(head.headers.arena().copy_padded(block), 10, head);
 }
 
 std::optional<Envelope> response_envelope(const std::string& block, bool answers_head_request = false) {
     ResponseHead head;
-    return parse_response_head(block, answers_head_request, head);
+    return parse_response_head(head.headers.arena().copy_padded(block), answers_head_request, head);
 }
 
 BlockReader::Status read_block(std::string_view input, std::size_t max_size) {
     Arena arena;
-    std::string_view block;
+    bytes::Padded block;
     return BlockReader{}.read(input, max_size, arena, block);
 }
 
@@ -60,14 +60,14 @@ Body read_body(std::string_view input, Framing framing = {Kind::chunked}) {
 TEST_CASE("a block ends at its empty line, and what follows is left alone") {
     BlockReader reader;
     Arena arena;
-    std::string_view block;
+    bytes::Padded block;
     std::string_view input = "a\r\nb\r\n\r";
     REQUIRE(reader.read(input, 100, arena, block) == BlockReader::Status::incomplete);
     CHECK(reader.has_begun());
 
     input = "\nnext\n";
     REQUIRE(reader.read(input, 100, arena, block) == BlockReader::Status::complete);
-    CHECK(block == "a\r\nb\r\n");
+    CHECK(block.text() == "a\r\nb\r\n");
     CHECK(input == "next\n");
     CHECK_FALSE(reader.has_begun());
 }
@@ -98,7 +98,7 @@ TEST_CASE(
 
         BlockReader reader;
         Arena arena;
-        std::string_view block;
+        bytes::Padded block;
         BlockReader::Status status = incomplete;
         std::size_t taken = 0;
         for (std::string_view piece : dice.split(text, dice.one_in(2) ? 25 : 1000)) {
@@ -109,14 +109,16 @@ TEST_CASE(
         }
         CAPTURE(text);
         REQUIRE(status == (is_sound ? complete : bare_line_feed));
-        if (is_sound) REQUIRE((block == lines && taken == size));
+        if (is_sound) REQUIRE((block.text() == lines && taken == size));
     }
 }
 
 TEST_CASE("a request keeps its target and fields as they were sent") {
     RequestHead head;
-    REQUIRE(parse_request_head("GET //a/%2f;b?c=?& HTTP/1.1\r\nX-b:\t\x85 1 \xA0 \r\nHOST:A:1\r\nx-B:\r\n", 3,
-                               head));
+    REQUIRE(
+        parse_request_head(head.headers.arena().copy_padded(
+                               "GET //a/%2f;b?c=?& HTTP/1.1\r\nX-b:\t\x85 1 \xA0 \r\nHOST:A:1\r\nx-B:\r\n"),
+                           3, head));
     CHECK(head.path == "//a/%2f;b");
     CHECK(head.query == "?c=?&");
     CHECK(head.authority == "A:1");
@@ -126,7 +128,8 @@ TEST_CASE("a request keeps its target and fields as they were sent") {
 
 TEST_CASE("an absolute target overrides Host") {
     RequestHead head;
-    REQUIRE(parse_request_head("GET HTTP://b:1?q HTTP/1.1\r\nHost: a\r\n", 10, head));
+    REQUIRE(parse_request_head(head.headers.arena().copy_padded("GET HTTP://b:1?q HTTP/1.1\r\nHost: a\r\n"),
+                               10, head));
     CHECK(head.authority == "b:1");
     CHECK(head.path == "/");
     CHECK(head.query == "?q");
@@ -217,7 +220,8 @@ TEST_CASE("some responses have no body, whatever their fields claim") {
         CAPTURE(status);
         const std::string block = "HTTP/1.1 " + std::to_string(status) + " A\r\nContent-Length: 5\r\n";
         ResponseHead head;
-        const Envelope envelope = parse_response_head(block, status == 200, head).value();
+        const Envelope envelope =
+            parse_response_head(head.headers.arena().copy_padded(block), status == 200, head).value();
         CHECK_FALSE(envelope.framing.has_body());
         CHECK(envelope.keep_alive);
         CHECK(head.headers.has(Token::content_length) == (status == 200 || status == 304));

@@ -51,7 +51,7 @@ private:
     static constexpr HeadLimits limits{.max_size = 256, .max_fields = 16};
 
     bool read_head(std::string_view& input) {
-        std::string_view block;
+        bytes::Padded block;
         const auto status = blocks_.read(input, limits.max_size, arena_, block);
         if (status == BlockReader::Status::incomplete) return true;
         if (status != BlockReader::Status::complete) {
@@ -220,7 +220,7 @@ TEST_CASE("fields that were parsed are written in one form, with every edit and 
                 block += part;
         }
         RequestHead head{.method = "GET", .authority = "one", .path = "/", .is_websocket = dice.one_in(3)};
-        REQUIRE_FALSE(parse_fields(block, 10, head.headers));
+        REQUIRE_FALSE(parse_fields(head.headers.arena().copy_padded(block), 10, head.headers));
         head.headers.remove_if([&](const Field& /*field*/) { return dice.one_in(6); });
         std::string expected = head.headers.has(Token::host) ? "" : "host: one\r\n";
         for (Field& field : head.headers) {

@@ -62,7 +62,7 @@ TEST_CASE("Connection removes the fields that it names, but cannot touch framing
                                   {"x-b", "2"},
                                   {"Keep-Alive", "5"},
                                   {"X-C", "3"}});
-    remove_connection_fields(headers);
+    remove_connection_fields(headers, headers.joined(Token::connection));
     CHECK(text_of(headers) == "Host: h|Content-Length: 1|X-C: 3");
 }
 
