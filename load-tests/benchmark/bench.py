@@ -15,7 +15,6 @@ class Comparison:
     title: str
     unit: str
     figures: dict[Proxy, float]
-    goal: float  # for gatehouse, as a ratio to the best peer
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ ROW = 18
 MARGIN = 16
 STYLE = (
     "text{font:12px sans-serif;fill:#1f2328}.title{font-weight:bold}.note{fill:#59636e}"
-    ".name{text-anchor:end}.own{fill:#0969da}.peer{fill:#afb8c1}line{stroke:#cf222e;stroke-width:2}"
+    ".name{text-anchor:end}.own{fill:#0969da}.peer{fill:#afb8c1}"
 )
 
 
@@ -34,7 +34,7 @@ def draw(file: Path, comparisons: Sequence[Comparison], setting: str) -> None:
         row, column = divmod(number, COLUMNS)
         corner = f"{MARGIN + column * PANEL_WIDTH} {MARGIN + row * panel_height}"
         parts += [f'<g transform="translate({corner})">', *_panel(comparison), "</g>"]
-    note = f"Medians; shorter is better. The red mark is gatehouse's target. {setting}"
+    note = f"Medians; shorter is better. {setting}"
     parts += [_text(MARGIN, height - MARGIN, note, "note"), "</svg>\n"]
     file.write_text("\n".join(parts), encoding="utf-8")
 
@@ -51,11 +51,6 @@ def _panel(comparison: Comparison) -> Iterator[str]:
         kind = "own" if proxy == GATEHOUSE else "peer"
         yield _text(NAME_WIDTH - 6, top + 11, proxy.name, "name")
         yield f'<rect class="{kind}" x="{NAME_WIDTH}" y="{top}" width="{end:.1f}" height="{ROW - 4}"/>'
-        if proxy == GATEHOUSE:
-            goal = comparison.goal * best * scale
-            x = f"{NAME_WIDTH + goal:.1f}"
-            yield f'<line x1="{x}" x2="{x}" y1="{top - 2}" y2="{top + ROW - 2}"/>'
-            end = max(end, goal)
         yield _text(NAME_WIDTH + end + 5, top + 11, f"{figures[proxy]:,.1f}", "figure")
 
 

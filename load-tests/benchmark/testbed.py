@@ -32,6 +32,7 @@ class RunningProxy:
 class Testbed:
     def __init__(self, folder: Path, shares_core: bool) -> None:
         self.folder = folder
+        self.shares_core = shares_core
         self.certificate = folder / "certificate.pem"
         self._key = folder / "key.pem"
         self._certificate_and_key = folder / "certificate-and-key.pem"

@@ -49,6 +49,17 @@ class TlsClient:
         if status != 200 or arrived < size:
             raise ClientError(f"got status {status} and {arrived} of {size} bytes")
 
+    def get_at_once(self, target: str, count: int) -> None:
+        """Over HTTP/2, on that many streams."""
+        for _ in range(count):
+            self._send_request(target)
+        self._socket.sendall(self._session.data_to_send())
+        while count > 0:
+            for event in self._session.receive_data(self._receive()):
+                if isinstance(event, events.ResponseReceived) and dict(event.headers)[b":status"] != b"200":
+                    raise ClientError(f"got {event.headers}")
+                count -= isinstance(event, events.StreamEnded)
+
     def discard(self, size: int) -> None:
         """Reads on in an unfinished response, without parsing it."""
         while size > 0:
@@ -64,9 +75,7 @@ class TlsClient:
             return response.status, len(response.read(size))
 
     def _get_http2(self, target: str, size: int) -> tuple[int, int]:
-        fields = [(":method", "GET"), (":scheme", "https"), (":authority", "localhost"), (":path", target)]
-        stream = self._session.get_next_available_stream_id()
-        self._session.send_headers(stream, fields, end_stream=True)
+        stream = self._send_request(target)
         self._socket.sendall(self._session.data_to_send())
         status, arrived, is_over = 0, 0, False
         while arrived < size and not is_over:
@@ -79,6 +88,12 @@ class TlsClient:
                     is_over |= event.stream_id == stream
             self._socket.sendall(self._session.data_to_send())
         return status, arrived
+
+    def _send_request(self, target: str) -> int:
+        fields = [(":method", "GET"), (":scheme", "https"), (":authority", "localhost"), (":path", target)]
+        stream: int = self._session.get_next_available_stream_id()
+        self._session.send_headers(stream, fields, end_stream=True)
+        return stream
 
     def _receive(self) -> bytes:
         if not (data := self._socket.recv(READ_BYTES)):

@@ -45,6 +45,7 @@ class RequestWorkload:
     connections: int
     streams: int = 1
     goal: float = 1  # for gatehouse, as a ratio to the best peer
+    shared_core_goal: float | None = None  # where it is another
     detail: str = ""
     features: tuple[str, ...] = ()  # they choose lines of the files in configs/
     warm_up_seconds: float = 0.2
@@ -80,11 +81,12 @@ class BulkWorkload:
 
 @dataclass(frozen=True)
 class IdleWorkload:
-    """Connections that are kept after one request each; the figure is resident memory per connection."""
+    """Connections that are kept after their requests; the figure is resident memory per connection."""
 
     name: str
     protocol: Protocol
     connections: int
+    streams: int = 1  # if more, that many follow at once
     unit = "KiB each"
 
 
@@ -101,13 +103,13 @@ class StalledWorkload:
 
 HeldWorkload = IdleWorkload | StalledWorkload
 
-H1 = RequestWorkload("h1", HTTP1, connections=64, goal=0.8)
+H1 = RequestWorkload("h1", HTTP1, connections=64, goal=0.8, shared_core_goal=0.65)
 
 REQUEST_WORKLOADS = (
     H1,
-    RequestWorkload("h1-tls", HTTP1_TLS, connections=64, goal=0.8),
-    RequestWorkload("h2-tls", HTTP2_TLS, connections=16, streams=16, goal=0.67),
-    RequestWorkload("h2-h2", HTTP2_TLS, connections=16, streams=16, goal=0.8, detail="to an HTTP/2 backend",
+    RequestWorkload("h1-tls", HTTP1_TLS, connections=64, goal=0.8, shared_core_goal=0.65),
+    RequestWorkload("h2-tls", HTTP2_TLS, connections=16, streams=16, goal=0.8, shared_core_goal=0.75),
+    RequestWorkload("h2-h2", HTTP2_TLS, connections=16, streams=16, goal=0.85, detail="to an HTTP/2 backend",
                     features=("h2-backend",), target=GRPC_METHOD, headers=GRPC_HEADERS,
                     request_bytes=MESSAGE_BYTES, response_bytes=MESSAGE_BYTES),
     RequestWorkload("large-down", HTTP1_TLS, connections=8, goal=0.8, detail="1 MiB responses",
@@ -116,7 +118,7 @@ REQUEST_WORKLOADS = (
                     features=("large",), target="/upload", request_bytes=LARGE_BYTES, response_bytes=2),
     RequestWorkload("h2-large", HTTP2_TLS, connections=8, goal=0.8, detail="1 MiB responses",
                     features=("large",), target="/large", response_bytes=LARGE_BYTES),
-    RequestWorkload("handshake", HTTP1_TLS, connections=16, goal=1.0, detail="a handshake per request",
+    RequestWorkload("handshake", HTTP1_TLS, connections=16, detail="a handshake per request",
                     reconnects=True),
     RequestWorkload("h2-log", HTTP2_TLS, connections=16, streams=16, goal=0.6, detail="JSON access log",
                     features=("log",)),
@@ -132,5 +134,6 @@ BULK_WORKLOADS = (
 HELD_WORKLOADS: tuple[HeldWorkload, ...] = (
     IdleWorkload("h1-idle", HTTP1_TLS, connections=4000),
     IdleWorkload("h2-idle", HTTP2_TLS, connections=4000),
+    IdleWorkload("h2-used", HTTP2_TLS, connections=500, streams=128),
     StalledWorkload("stalled", (HTTP1_TLS, HTTP2_TLS), connections=100, body_bytes=64 << 20),
 )

@@ -144,7 +144,7 @@ template <typename Test>
 [[gnu::always_inline]] inline const char* skip(const char* at, Test test) {
     unsigned failed = 0;
     while ((failed = bits_of(test(load<Sixteen>(at))) ^ 0xffffU) == 0) at += sizeof(Sixteen);
-    return at + std::countr_zero(std::uint64_t{failed});
+    return at + static_cast<unsigned>(__builtin_ctzll(failed));
 }
 
 // ASCII letters only.

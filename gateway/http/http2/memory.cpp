@@ -13,9 +13,10 @@
 namespace gatehouse::http::http2 {
 namespace {
 
-// It goes before each allocation, since nghttp2 does not say the size of what it frees.
-struct alignas(std::max_align_t) Label {
-    std::size_t size;
+// It goes before each allocation, since nghttp2 does not say the size of what it frees. Nothing of
+// nghttp2's needs more alignment than this leaves.
+struct Label {
+    std::uint64_t size;
 };
 
 template <std::size_t size>

@@ -31,7 +31,9 @@ std::optional<Error> Ring::open(unsigned requests, unsigned completions) {
     if (!is_open_ && errno != EINVAL) return system_error("io_uring is refused");
     if (!is_open_ || (parameters.features & feature_no_iowait) == 0)
         return Error{"io_uring needs Linux 6.17"};
-    return std::nullopt;
+    // A sandbox may refuse this call alone.
+    errno = -io_uring_get_events(&native_);
+    return errno == 0 ? std::nullopt : std::optional{system_error("io_uring is refused")};
 }
 
 io_uring_sqe& Ring::next_request() {

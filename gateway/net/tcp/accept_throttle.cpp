@@ -13,7 +13,7 @@ AcceptThrottle::Round AcceptThrottle::begin_round(TimePoint now, TimePoint caugh
     // between rounds is that of a pass.
     if (has_left_some_ ? caught_up_at > round_began_ : caught_up_at >= round_began_)
         was_crowded_ = has_left_some_ = false;
-    const bool is_slow = was_crowded_ && now - round_began_ >= slow_pass;
+    const bool is_slow = now - caught_up_at >= slow_pass || (was_crowded_ && now - round_began_ >= slow_pass);
     if (!was_crowded_) calm_at_ = now;
     if (!was_crowded_ && now - crowded_at_ >= long_wait) {
         is_overrun_ = false;

@@ -9,8 +9,8 @@ namespace gatehouse::net {
 //
 // Usually all who wait are let in, however long the queue. But when clients give up while they wait, more
 // come than can be served, and even refusing them all would take the time that serves the others. Then it has
-// the queue made short, so that the kernel turns the excess away, and lets in only as many as keep a pass
-// quick.
+// the queue made short, so that the kernel turns the excess away, and lets in only as many as the loop can
+// catch up with.
 class AcceptThrottle {
 public:
     static constexpr int batch_size = 32;

@@ -53,18 +53,22 @@ def _bytes_per_idle_connection(testbed: Testbed, workload: IdleWorkload, proxy: 
         _clients(testbed, workload, running, workload.protocol) as connect,
     ):
         # One more than is counted, so that paging in the program's code is not taken for growth.
-        connect().get("/", RESPONSE_BYTES)
+        _use(connect(), workload)
         before = running.daemon.resident_bytes()
-        held = []
-        for _ in range(workload.connections):
-            held.append(connect())
-            held[-1].get("/", RESPONSE_BYTES)
+        held = [_use(connect(), workload) for _ in range(workload.connections)]
         time.sleep(SETTLE_SECONDS)
         growth = running.daemon.resident_bytes() - before
         # A proxy that had closed some would look cheap.
         for client in held:
             client.get("/", RESPONSE_BYTES)
     return max(0, growth) / workload.connections
+
+
+def _use(client: TlsClient, workload: IdleWorkload) -> TlsClient:
+    client.get("/", RESPONSE_BYTES)
+    if workload.streams > 1:
+        client.get_at_once("/", workload.streams)
+    return client
 
 
 def _bytes_for_stalled_downloads(testbed: Testbed, workload: StalledWorkload, proxy: Proxy) -> int:

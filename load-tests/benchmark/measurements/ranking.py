@@ -53,7 +53,8 @@ def rank(bench: Bench, workload: RequestWorkload, unit: str, runs: Figures, more
     print_table(workload.title, rows)
     if not best or GATEHOUSE not in runs:
         return []
-    bench.comparisons.append(Comparison(workload.summary, unit, medians, workload.goal))
+    bench.comparisons.append(Comparison(workload.summary, unit, medians))
     ratio = paired_ratio(runs[GATEHOUSE], runs[best])
     figure = f"{ratio:.2f} of {best.name}'s {unit}"
-    return [Finding(figure, f"{workload.goal:.2f} or less", round(ratio, 2) <= workload.goal)]
+    goal = (workload.shared_core_goal if bench.testbed.shares_core else None) or workload.goal
+    return [Finding(figure, f"{goal:.2f} or less", round(ratio, 2) <= goal)]

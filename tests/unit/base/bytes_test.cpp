@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/memory/arena.hpp"
 #include "base/text/text.hpp"
 #include "catch.hpp"
 
@@ -21,6 +22,35 @@ TEST_CASE("copying and searching are right at every size and place") {
             const auto least = static_cast<unsigned char>(100 + at);
             REQUIRE(bytes::find_first(text, [least](auto c) { return c >= least; }) == at);
         }
+    }
+}
+
+TEST_CASE("a test of all bytes misses none, and a skip stops at the first that fails") {
+    const auto is_small_letter = [](bytes::Sixteen c) { return bytes::within<'a', 'z'>(c); };
+    for (std::size_t size = 0; size <= 70; ++size) {
+        for (std::size_t at = 0; at <= size; ++at) {
+            std::vector<char> letters(size, at % 2 == 0 ? 'a' : 'z');
+            if (at < size) letters[at] = "`{\xe1"[at % 3];
+            const std::string_view text{letters.data(), size};
+            REQUIRE(bytes::all_of(text, is_small_letter) == (at == size));
+            Arena arena;
+            const char* const padded = arena.copy_padded(text).text().data();
+            REQUIRE(bytes::skip(padded, is_small_letter) == padded + at);
+        }
+    }
+}
+
+TEST_CASE("a keyword is matched in any letter case, and by nothing else") {
+    for (const std::string_view keyword :
+         {"te", "x-b3-flags", "http2-settings", "access-control-request-method"}) {
+        for (std::size_t at = 0; at < keyword.size(); ++at) {
+            for (int byte = 0; byte < 256; ++byte) {
+                std::string text{keyword};
+                text[at] = static_cast<char>(byte);
+                if (is_keyword(text, keyword) != equal_ignoring_case(text, keyword)) FAIL(text);
+            }
+        }
+        CHECK(is_keyword(upper_case(keyword), keyword));
     }
 }
 

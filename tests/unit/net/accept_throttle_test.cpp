@@ -29,10 +29,12 @@ TEST_CASE_METHOD(Throttled, "a client that half-closes is not taken for a leaver
         REQUIRE_FALSE(round_after(1s, 1, 1, true).looks_for_abandoned_connections);
 }
 
-TEST_CASE_METHOD(Throttled, "once clients give up, few are let in while passes are slow, until it is calm") {
+TEST_CASE_METHOD(Throttled, "once clients give up, few are let in while the loop lags, until it is calm") {
     for (int pass = 0; pass < 3; ++pass) round_after(200ms, 32, 32, false);
     REQUIRE(throttle.is_overrun());
     CHECK(round_after(200ms, 17, 0, true).to_admit == 1);
+    CHECK(round_after(20ms, 17, 0, true).to_admit == 1);
+    caught_up_at = now - 1ms;
     CHECK(round_after(20ms, 17, 0, true).to_admit == 32);
     round_after(100ms, 2, 0, true);
     CHECK(throttle.is_overrun());
