@@ -45,6 +45,15 @@ void ByteQueue::link(Run& run, char* begin, std::size_t size, std::size_t room) 
     ++block_count;
 }
 
+std::size_t ByteQueue::copy_to(std::span<char> room) const {
+    std::size_t size = 0;
+    for_each([&](std::string_view run) {
+        size += run.copy(room.data() + size, room.size() - size);
+        return size < room.size();
+    });
+    return size;
+}
+
 void ByteQueue::drop(std::size_t count) {
     size_ -= count;
     while (count > 0) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <span>
 #include <string_view>
 
 #include "base/memory/chunk.hpp"
@@ -49,6 +50,8 @@ public:
         while (run != nullptr && visit(Chunk{run->view(), run->buffer.get()})) run = run->next;
     }
 
+    // The oldest bytes, as many as fit. Returns how many.
+    std::size_t copy_to(std::span<char> room) const;
     void drop(std::size_t count);
     // As keep() would take them.
     void move_to(ByteQueue& other, std::size_t count);

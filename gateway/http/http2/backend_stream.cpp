@@ -27,7 +27,7 @@ Flow BackendStream::head(RequestHead& head) {
     FieldList list{head.headers, 6};
     list.add_known(":method", is_websocket_ ? "CONNECT" : head.method);
     if (is_websocket_) list.add_known(":protocol", "websocket");
-    carrier_.is_secure() ? list.add_known(":scheme", "https") : list.add_known(":scheme", "http");
+    list.add_known(":scheme", carrier_.is_secure() ? "https" : "http");
     list.add_known(":authority", head.authority);
     // Many clients share this connection's table, where one could confirm a guess at another's secret by the
     // size of what is sent (RFC 7541, 7.1). So what usually holds secrets is never indexed.
@@ -71,7 +71,7 @@ bool BackendStream::on_head(Headers fields, bool has_body, std::optional<Failure
     const bool opens_tunnel = is_websocket_ && status / 100 == 2;
     if (opens_tunnel) head.status = 101;
     head.has_body = opens_tunnel || (has_body && !is_head_request_ && status_allows_body(status));
-    remove_connection_fields(head.headers);
+    remove_connection_fields(head.headers, "");
     if (head.status < 200 || head.status == 204) head.headers.remove(Token::content_length);
 
     const bool is_final = !head.is_interim();

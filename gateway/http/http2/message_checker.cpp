@@ -106,8 +106,6 @@ bool MessageChecker::end_response_head() {
         phase_ = Phase::before_head;
     } else if (kind_ == Kind::response_to_head || !status_allows_body(status_)) {
         length_ = 0;
-    } else if (kind_ == Kind::response_to_connect) {
-        length_.reset();
     }
     return true;
 }

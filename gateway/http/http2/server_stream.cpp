@@ -63,7 +63,7 @@ std::optional<Failure> ServerStream::complete(RequestHead& head) const {
         return Failure::bad_request;
 
     if (headers.count(Token::cookie) > 1) headers.set("cookie", headers.joined(Token::cookie, "; "));
-    remove_connection_fields(headers);
+    remove_connection_fields(headers, "");
     // HTTP/1 needs this to say that a body is empty, and some servers insist.
     const bool usually_has_body = method == "POST" || method == "PUT" || method == "PATCH";
     if (usually_has_body && !head.has_body && !headers.has(Token::content_length))

@@ -51,7 +51,7 @@ void Headers::remove_each(Token token) {
 }
 
 void Headers::find_tokens_again() {
-    for (const Field& field : *this) list_.tokens |= field.token == Token::other ? 0 : bit_of(field.token);
+    for (const Field& field : *this) list_.tokens |= bit_of(field.token);
 }
 
 void Headers::grow(std::size_t more) {

@@ -84,23 +84,24 @@ public:
     // To the comma-separated list in such fields, unless it has that or "*".
     void add_to_list(Token token, std::string_view member);
 
-    // None of these takes Token::other.
     bool has(Token token) const { return (list_.tokens & bit_of(token)) != 0; }
     bool has_any(Token first, Token last) const {
         return (list_.tokens & (2 * bit_of(last) - bit_of(first))) != 0;
     }
     [[gnu::always_inline]] const Field* find(Token token) const {
         if (!has(token)) return nullptr;
-        const Field* field = begin();
-        while (field->token != token) ++field;
-        return field;
+        for (const Field& field : *this) {
+            if (field.token == token) return &field;
+        }
+        return nullptr;
     }
     [[gnu::always_inline]] std::size_t count(Token token) const {
         return may_repeat(token) ? count_each(token) : has(token) ? 1 : 0;
     }
     // Of the first such field; empty if there is none.
     [[gnu::always_inline]] std::string_view value(Token token) const {
-        return has(token) ? find(token)->value : std::string_view{};
+        const Field* const field = find(token);
+        return field == nullptr ? std::string_view{} : field->value;
     }
     // The values of all such fields, as one.
     [[gnu::always_inline]] std::string_view joined(Token token, std::string_view separator = ", ") {
@@ -157,10 +158,8 @@ private:
     [[gnu::always_inline]] Field& place_for(Token token) {
         if (list_.end == list_.limit) [[unlikely]]
             grow();
-        if (token != Token::other) {
-            list_.repeated_tokens |= list_.tokens & bit_of(token);
-            list_.tokens |= bit_of(token);
-        }
+        list_.repeated_tokens |= list_.tokens & bit_of(token);
+        list_.tokens |= bit_of(token);
         return *list_.end++;
     }
     bool may_repeat(Token token) const { return (list_.repeated_tokens & bit_of(token)) != 0; }

@@ -61,7 +61,7 @@ std::optional<Failure> set_request_line(RequestHead& head, std::string_view meth
                                         std::string_view authority, std::string_view target);
 
 // Removes the hop-by-hop fields, and those in `listed`, which is what Connection says.
-void remove_connection_fields(Headers& headers, std::string_view listed = {});
+void remove_connection_fields(Headers& headers, std::string_view listed);
 
 // Removes the fields that decide framing, routing or identity, which a trailer must not get to change.
 void remove_forbidden_trailers(Headers& trailers);

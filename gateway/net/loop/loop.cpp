@@ -69,6 +69,7 @@ public:
         return receives_.get();
     }
 
+    bool is_busy() const { return is_busy_; }
     SendRing& send_ring() { return *sends_; }
 
     void post(std::function<void()> work) {
@@ -92,7 +93,7 @@ public:
     // Calls `wait` with the longest time that it may take.
     template <typename Wait>
     auto linger(Wait wait) {
-        is_lingering_ = may_linger_ && loop_.yielded_.empty();
+        is_lingering_ = is_busy_ && !signals_ && loop_.yielded_.empty();
         const auto result = wait(is_lingering_ && unrun_posts_ == 0 ? 1ms : 0ms);
         is_lingering_.store(false, std::memory_order_relaxed);
         return result;
@@ -117,9 +118,10 @@ private:
     static constexpr int max_turns_in_a_row = 64;
 
     void take_turns() {
-        may_linger_ = false;
-        for (int turns = 1; loop_.turn() && unrun_posts_ == 0 && turns < max_turns_in_a_row; ++turns)
-            may_linger_ = !signals_;
+        int turns = 0;
+        do {
+            is_busy_ = loop_.turn();
+        } while (is_busy_ && unrun_posts_ == 0 && ++turns < max_turns_in_a_row);
         plan_wake_up();
     }
 
@@ -132,7 +134,7 @@ private:
     }
 
     void plan_wake_up() {
-        const bool has_work = !loop_.yielded_.empty() || (receives_ && !receives_->set_alarm());
+        const bool has_work = !loop_.yielded_.empty() || (receives_ && (is_busy_ || !receives_->set_alarm()));
         if (has_work && !std::exchange(turn_is_posted_, true)) {
             asio::post(io_, [this] {
                 turn_is_posted_ = false;
@@ -181,7 +183,7 @@ private:
     FileDescriptor wakeup_{::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)};
     std::atomic<std::size_t> unrun_posts_{0};
     std::atomic<bool> is_lingering_{false};
-    bool may_linger_ = false;
+    bool is_busy_ = false;  // The last turn had something to do.
     std::array<epoll_event, max_events> events_{};
     std::span<epoll_event> ready_;
     asio::steady_timer alarm_{io_};
@@ -228,6 +230,7 @@ bool Loop::turn() {
     }
     update_clock();
     const TimePoint began = now();
+    if (!driver_->is_busy()) caught_up_at_ = began;
     LinkedList<Task> continued;
     continued.swap(yielded_);
 

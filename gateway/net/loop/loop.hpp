@@ -61,7 +61,8 @@ public:
 
     // When this turn began.
     TimePoint now() const { return timers_.now(); }
-    // When the latest turn before this one began that saw all the sockets that were ready.
+    // When the latest turn before this one began that saw all the sockets that were ready. After a rest, it
+    // is now.
     TimePoint caught_up_at() const { return caught_up_at_; }
     virtual TimePoint read_clock() const { return std::chrono::steady_clock::now(); }
     // For the control thread, after work that took long.

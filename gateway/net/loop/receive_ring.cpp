@@ -125,7 +125,6 @@ void ReceiveRing::deliver(const io_uring_cqe& completion) {
         receiver->on_received(
             {buffers_->all[buffer_of(completion)].data(), static_cast<std::size_t>(completion.res)});
     } else if (receiver != nullptr) {
-        // A cancellation may hit a later operation at the same address, which costs that one only a read.
         const bool is_harmless = completion.res == -ENOBUFS || completion.res == -ECANCELED;
         receiver->on_nothing_received(is_harmless ? 0 : -completion.res);
     }
@@ -137,7 +136,8 @@ bool ReceiveRing::set_alarm() {
     submit();
     io_uring_cq_eventfd_toggle(ring_.native(), true);
     std::atomic_thread_fence(std::memory_order_seq_cst);
-    ring_.complete(0s);
+    // Only a call that may wait goes through all of the kernel's work, some of which completes nothing.
+    ring_.complete(1ns);
     return io_uring_cq_ready(ring_.native()) == 0;
 }
 

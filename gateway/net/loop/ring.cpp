@@ -5,7 +5,8 @@
 namespace gatehouse::net {
 namespace {
 
-// From Linux 6.15, which is later than the headers. Without them a wait counts as time spent on a disk.
+// Later than the headers, and older than the bounded receives of Linux 6.17. Without them a wait counts as
+// time spent on a disk.
 constexpr unsigned feature_no_iowait = 1U << 17U;
 constexpr unsigned enter_no_iowait = 1U << 7U;
 

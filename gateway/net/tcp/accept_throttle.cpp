@@ -8,10 +8,10 @@ constexpr Duration slow_pass = 100ms;
 
 }  // namespace
 
-AcceptThrottle::Round AcceptThrottle::begin_round(TimePoint now, TimePoint caught_up_at) {
+AcceptThrottle::Round AcceptThrottle::begin_round(TimePoint now, TimePoint caught_up_at, bool was_unwatched) {
     // A crowd is over once the loop has had time for all else and found the queue empty. Until then, the time
     // between rounds is that of a pass.
-    if (has_left_some_ ? caught_up_at > round_began_ : caught_up_at >= round_began_)
+    if (!was_unwatched && (has_left_some_ ? caught_up_at > round_began_ : caught_up_at >= round_began_))
         was_crowded_ = has_left_some_ = false;
     const bool is_slow = now - caught_up_at >= slow_pass || (was_crowded_ && now - round_began_ >= slow_pass);
     if (!was_crowded_) calm_at_ = now;

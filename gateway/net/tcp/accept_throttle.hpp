@@ -22,8 +22,9 @@ public:
         bool looks_for_abandoned_connections;  // They are dropped unread.
     };
 
-    // `caught_up_at` is when the loop last saw all that was ready, this socket included.
-    Round begin_round(TimePoint now, TimePoint caught_up_at);
+    // `caught_up_at` is when the loop last saw all that was ready, which includes this socket unless it
+    // `was_unwatched`.
+    Round begin_round(TimePoint now, TimePoint caught_up_at, bool was_unwatched = false);
     void end_round(int taken, int abandoned_connections, bool has_emptied_queue);
     bool is_overrun() const { return is_overrun_; }
 

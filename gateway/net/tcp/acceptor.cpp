@@ -30,8 +30,8 @@ void Acceptor::listen() {
 }
 
 void Acceptor::accept_batch() {
-    const AcceptThrottle::Round round = throttle_.begin_round(
-        loop_.now(), std::exchange(has_looked_away_, false) ? TimePoint{} : loop_.caught_up_at());
+    const AcceptThrottle::Round round =
+        throttle_.begin_round(loop_.now(), loop_.caught_up_at(), std::exchange(has_looked_away_, false));
     int taken = 0;
     int abandoned_connections = 0;
     bool is_empty = false;

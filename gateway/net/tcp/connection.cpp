@@ -31,6 +31,10 @@ std::span<char> room_for_input() {
     return buffer->bytes;
 }
 
+bool is_bulk(std::string_view input) {
+    return input.size() >= Receiver::buffer_size;
+}
+
 }  // namespace
 
 Connection::Connection(Loop& loop, Handler& handler) : loop_{loop}, handler_{&handler} {}
@@ -41,7 +45,7 @@ void Connection::open(FileDescriptor socket, std::unique_ptr<TlsSession> tls) {
     socket_ = std::move(socket);
     tls_ = std::move(tls);
     if (watch_.start_on_edges(socket_.get(), loop_.receive_ring() == nullptr)) {
-        wait_for_input(0);
+        wait_for_input(false);
     } else {
         // A socket that cannot be watched is made to fail like any other.
         ::shutdown(socket_.get(), SHUT_RDWR);
@@ -129,9 +133,9 @@ void Connection::on_ready(Watch::Events events) {
 
 void Connection::on_received(std::string_view bytes) {
     if (input_ended_) return;
-    if (!Receiver::is_running())
-        wait_for_input(input_paused_ || !early_input_.empty() ? read_size : bytes.size());
-    if (input_paused_ || !early_input_.empty()) return early_input_.append(bytes);
+    const bool must_wait = input_paused_ || !early_input_.empty();
+    if (!Receiver::is_running()) wait_for_input(must_wait || is_bulk(bytes));
+    if (must_wait) return early_input_.append(bytes);
     deliver(bytes);
 }
 
@@ -143,43 +147,49 @@ void Connection::on_nothing_received(int error) {
     read();
 }
 
-void Connection::wait_for_input(std::size_t last_size) {
+void Connection::wait_for_input(bool needs_direct_reads) {
     if (loop_.receive_ring() == nullptr) return;
     if (direct_reads_left_ > 0) --direct_reads_left_;
-    if (last_size >= Receiver::buffer_size || peer_closed_) direct_reads_left_ = small_reads_in_a_row;
+    if (needs_direct_reads || peer_closed_) direct_reads_left_ = small_reads_in_a_row;
     watch_.want_input(direct_reads_left_ > 0);
     if (direct_reads_left_ == 0) Receiver::start(*loop_.receive_ring(), socket_.get());
-}
-
-void Connection::deliver_early_input() {
-    const std::string_view bytes = early_input_.front();
-    loop_.yield(read_more_);
-    deliver(bytes);
-    early_input_.drop(bytes.size());
 }
 
 // One read for each turn, so that a fast sender cannot starve the others.
 void Connection::read() {
     if (!socket_ || input_paused_ || input_ended_) return;
-    if (!early_input_.empty()) return deliver_early_input();
-    if (!readable_ || Receiver::is_running()) return;
+    if (early_input_.empty() && (!readable_ || Receiver::is_running())) return;
 
-    char* const received = tls_ ? encrypted.data() : room_for_input().data();
-    const ssize_t result = ::recv(socket_.get(), received, read_size, 0);
-    if (result < 0 && errno == EAGAIN) {
-        readable_ = false;
-        return wait_for_input(0);
-    }
-    is_broken_ = is_broken_ || result < 0;
-    if (result < 0) lose_output();
-    if (result <= 0) return end_input(!tls_ && output_state_ != Output::lost);
-
-    const std::string_view bytes{received, static_cast<std::size_t>(result)};
-    readable_ = bytes.size() == read_size || peer_closed_;
-    if (bytes.size() == read_size) direct_reads_left_ = small_reads_in_a_row;
-    readable_ ? loop_.yield(read_more_) : wait_for_input(bytes.size());
+    char* const room = tls_ ? encrypted.data() : room_for_input().data();
+    const std::string_view bytes = early_input_.empty() ? read_socket(room) : take_early_input(room);
+    if (bytes.empty()) return;
+    if (readable_) loop_.yield(read_more_);
     if (!tls_) read_buffer()->filled = bytes.size();
     deliver(bytes);
+}
+
+// Empty if there is nothing, for now or for good.
+std::string_view Connection::read_socket(char* room) {
+    const ssize_t result = ::recv(socket_.get(), room, read_size, 0);
+    if (result == 0 || (result < 0 && errno != EAGAIN)) {
+        is_broken_ = is_broken_ || result < 0;
+        if (result < 0) lose_output();
+        end_input(!tls_ && output_state_ != Output::lost);
+        return {};
+    }
+    const std::string_view bytes{room, static_cast<std::size_t>(std::max<ssize_t>(result, 0))};
+    readable_ = bytes.size() == read_size || (peer_closed_ && !bytes.empty());
+    if (bytes.size() == read_size) direct_reads_left_ = small_reads_in_a_row;
+    if (!readable_) wait_for_input(is_bulk(bytes));
+    return bytes;
+}
+
+// All at once, so that the handler sees what follows the end of a message.
+std::string_view Connection::take_early_input(char* room) {
+    static_assert(Receiver::limit + Receiver::buffer_size <= read_size);
+    const std::string_view bytes{room, early_input_.copy_to({room, read_size})};
+    early_input_.drop(bytes.size());
+    return bytes;
 }
 
 void Connection::decrypt(std::string_view ciphertext) {
@@ -230,7 +240,11 @@ void Connection::flush(When when) {
     if (sender_.error() == 0) {
         sender_.prepare(socket_.get(), queue);
         // Bulk leaves while it is still in the processor's cache.
-        when == When::now || queue.size() > high_water ? sender_.send_now() : loop_.send(sender_);
+        if (when == When::now || queue.size() > high_water) {
+            sender_.send_now();
+        } else {
+            loop_.send(sender_);
+        }
     }
     if (sender_.error() == 0) return queue.empty();
     is_broken_ = is_broken_ || sender_.error() != EPIPE;  // Which follows an orderly end.

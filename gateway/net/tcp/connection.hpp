@@ -88,8 +88,9 @@ private:
     void on_received(std::string_view bytes) override;
     void on_nothing_received(int error) override;
     void read();
-    void wait_for_input(std::size_t last_size);
-    void deliver_early_input();
+    std::string_view read_socket(char* room);
+    std::string_view take_early_input(char* room);
+    void wait_for_input(bool needs_direct_reads);
     void deliver(std::string_view bytes) { tls_ ? decrypt(bytes) : handler_->on_data(bytes); }
     void decrypt(std::string_view ciphertext);
     void end_input(bool clean);

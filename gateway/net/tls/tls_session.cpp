@@ -13,12 +13,7 @@ std::string_view next_records(const ByteQueue& plaintext) {
     if (front.size() >= full) return front.substr(0, front.size() - front.size() % full);
 
     thread_local std::array<char, full> gathered;
-    std::size_t size = 0;
-    plaintext.for_each([&](std::string_view run) {
-        size += run.copy(&gathered[size], full - size);
-        return size < full;
-    });
-    return {gathered.data(), size};
+    return {gathered.data(), plaintext.copy_to(gathered)};
 }
 
 }  // namespace

@@ -140,7 +140,9 @@ void check_input(std::string_view input) {
             goes_on = (size == 0 || checker.take_data(size)) && (!ends_stream || checker.take_end());
             require(goes_on == reference.accepts_data(size, ends_stream), "data is judged alike");
         } else {
-            if (line.starts_with(":status=0")) return;  // Only nghttp2 takes a status below 100.
+            // Only nghttp2 takes a status below 100, and ignores the length of a CONNECT's refusal.
+            const bool is_refusal = line.starts_with(":status=") && line >= ":status=3";
+            if (line.starts_with(":status=0") || (kind == Kind::response_to_connect && is_refusal)) return;
             const std::string name = with_line_feeds(take_until(line, '='));
             blocks.back().emplace_back(name, with_line_feeds(line));
         }

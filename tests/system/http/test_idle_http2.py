@@ -19,6 +19,6 @@ def test_its_frame_buffer_is_given_back_and_used_again(gateway):
         # A head that is answered makes each connection touch its buffer.
         busy = 0
         for client in clients:
-            assert client.request("GET", "/").status == 200
+            assert client.request("GET", "/hello").status == 200
             busy = max(busy, resident_bytes(gateway.process.pid))
         wait_until(lambda: resident_bytes(gateway.process.pid) < busy - 20 * PAGE, "pages to be given back")

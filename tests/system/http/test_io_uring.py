@@ -13,7 +13,7 @@ from support.configs import HELLO, proxy_to
 from support.protocol.messages import Truncated
 from support.waiting import wait_until
 
-GET = b"GET / HTTP/1.1\r\nHost: a\r\n\r\n"
+GET = b"GET /hello HTTP/1.1\r\nHost: a\r\n\r\n"
 
 
 def ring_count(gateway):
@@ -48,7 +48,7 @@ def test_it_can_be_turned_off_but_not_by_a_reload(gateway):
     assert ring_count(gateway) == 0
     assert not gateway.try_reload(HELLO)
     gateway.events.wait_for_line('changing "io_uring" needs a restart or an upgrade')
-    assert gateway.is_serving("/")
+    assert gateway.is_serving("/hello")
 
 
 @pytest.mark.parametrize("call", sandbox.SYSTEM_CALLS)
@@ -71,6 +71,20 @@ def test_more_clients_than_there_are_buffers_may_speak_at_once(gateway):
             for client in clients:
                 client.send_raw(GET[:-2] + b"X-Padding: " + b"x" * 20_000 + b"\r\n\r\n")
         assert {client.read_response().status for client in clients} == {200}
+
+
+def test_a_request_is_not_left_waiting_behind_connections_that_end(gateway, scripted):
+    """Each ending wakes a receive that then completes nothing."""
+    gateway.start(HELLO + proxy_to(scripted))
+    leavers = [gateway.http1() for _ in range(400)]
+    exchange = gateway.http1().begin("GET", "/")
+    peer = scripted.accept_request()
+    with frozen(gateway):
+        for client in leavers:
+            client.send_raw(GET[:-2] + b"Connection: close\r\n\r\n")
+    assert {client.read_response().status for client in leavers} == {200}
+    peer.respond(200, b"in time")
+    assert exchange.read_exactly(7) == b"in time"
 
 
 def test_a_connection_goes_from_small_messages_to_bulk_and_back(gateway, scripted):

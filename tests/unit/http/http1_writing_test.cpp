@@ -66,7 +66,7 @@ private:
         return true;
     }
 
-    std::optional<Envelope> parse(std::string_view block) {
+    std::optional<Envelope> parse(bytes::Padded block) {
         if (reads_requests_) {
             RequestHead head;
             const auto envelope = parse_request_head(block, limits.max_fields, head);

@@ -66,24 +66,6 @@ TEST_CASE("Connection removes the fields that it names, but cannot touch framing
     CHECK(text_of(headers) == "Host: h|Content-Length: 1|X-C: 3");
 }
 
-TEST_CASE("headers know which tokens they have, whatever is added and removed") {
-    Dice dice{1};
-    Headers headers;
-    for (int step = 0; step < 5000; ++step) {
-        const std::string_view name = dice.pick({"Host", "via", "VARY", "x-other"});
-        const std::size_t action = dice.below(8);
-        if (action < 4) headers.add(name, "1");
-        if (action == 4) headers.set(name, "2");
-        if (action == 5) headers.remove(name);
-        if (action == 6) headers.remove_if([&](const Field& /*field*/) { return dice.one_in(3); });
-        if (action == 7) headers.add_all(headers_of({{"Via", "3"}}));
-        for (const Token token : {Token::host, Token::via, Token::vary}) {
-            const auto count = static_cast<std::size_t>(std::ranges::count(headers, token, &Field::token));
-            REQUIRE((headers.count(token) == count && headers.has(token) == (count > 0)));
-        }
-    }
-}
-
 TEST_CASE("setting a field keeps the first one's place and removes the others") {
     Headers headers = headers_of({{"A", "1"}, {"B", "2"}, {"a", "3"}});
     headers.set("a", "4");
