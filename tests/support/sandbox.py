@@ -22,7 +22,8 @@ def refuse(number: int) -> None:
     program = struct.pack("HP", len(steps), ctypes.addressof(code))
     prctl = ctypes.CDLL(None, use_errno=True).prctl
     one, zero = ctypes.c_ulong(1), ctypes.c_ulong(0)
-    if prctl(PR_SET_NO_NEW_PRIVS, one, zero, zero, zero) or prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, program):
+    prctl(PR_SET_NO_NEW_PRIVS, one, zero, zero, zero)
+    if prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, program):
         raise OSError(ctypes.get_errno(), "the filter cannot be installed")
 
 

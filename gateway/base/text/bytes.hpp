@@ -118,8 +118,8 @@ template <typename Test>
         return holds_in(Four{first, first, first, load<std::uint32_t>(end - 4)});
     }
     if (text.empty()) return true;
-    const std::uint32_t all = load<std::uint8_t>(at) * 0x01010000U |
-                              load<std::uint8_t>(at + text.size() / 2) << 8U | load<std::uint8_t>(end - 1);
+    const auto byte = [](const char* from) { return std::uint32_t{load<std::uint8_t>(from)}; };
+    const std::uint32_t all = byte(at) * 0x01010000U | byte(at + text.size() / 2) << 8U | byte(end - 1);
     return holds_in(Four{all, all, all, all});
 }
 

@@ -52,7 +52,8 @@ def per_request(testbed: Testbed, proxy: Proxy, workload: RequestWorkload,
                 options: tuple[str, ...] = ()) -> dict[str, float]:
     """By callgrind's event. Starting, connecting and stopping cost the same in both runs, and so drop out."""
     short, long = (_count(testbed, proxy, workload, requests, options) for requests in (SHORT_RUN, LONG_RUN))
-    require(long["Ir"] - short["Ir"] > 1000 * (LONG_RUN - SHORT_RUN), f"callgrind missed {proxy.name}'s worker")
+    require(long["Ir"] - short["Ir"] > 1000 * (LONG_RUN - SHORT_RUN),
+            f"callgrind missed {proxy.name}'s worker")
     return {event: (long[event] - short[event]) / (LONG_RUN - SHORT_RUN) for event in long}
 
 
