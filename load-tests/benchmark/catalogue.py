@@ -6,8 +6,8 @@ from functools import partial
 from .bench import Measurement
 from .growth import connections, idle, overload, routes, workers
 from .measurements import (
-    filter_cost, gateway_cost, held_memory, instructions, key_memory, latency, memory_growth, metrics_cost,
-    plugin_cost, ranking, shared_limit,
+    filter_cost, gateway_cost, held_memory, instructions, io_uring_saving, key_memory, latency, memory_growth,
+    metrics_cost, plugin_cost, ranking, shared_limit,
 )
 from .workloads import BULK_WORKLOADS, HELD_WORKLOADS, REQUEST_WORKLOADS
 
@@ -24,6 +24,7 @@ OF_GATEHOUSE_ALONE: dict[str, Measurement] = {
     "idle": idle.measure,
     "overload": overload.measure,
     "metrics": metrics_cost.measure,
+    "io-uring": io_uring_saving.measure,
     "plugins": plugin_cost.measure,
     "guards": filter_cost.measure_guards,
     "cache-hit": filter_cost.measure_cache_hits,
@@ -35,7 +36,7 @@ OF_GATEHOUSE_ALONE: dict[str, Measurement] = {
 }
 
 # In no group, and so not in the default run.
-ON_REQUEST = ["gateways", "instructions", "budget"]
+ON_REQUEST = ["gateways", "instructions", "budget", "io-uring"]
 
 GROUPS = {
     "cpu": [*(workload.name for workload in REQUEST_WORKLOADS), "latency"],

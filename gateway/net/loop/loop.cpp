@@ -94,7 +94,7 @@ public:
     template <typename Wait>
     auto linger(Wait wait) {
         is_lingering_ = is_busy_ && !signals_ && loop_.yielded_.empty();
-        const auto result = wait(is_lingering_ && unrun_posts_ == 0 ? 1ms : 0ms);
+        const auto result = wait(is_lingering_ && unrun_posts_ == 0 ? time_to_linger() : 0ms);
         is_lingering_.store(false, std::memory_order_relaxed);
         return result;
     }
@@ -116,6 +116,13 @@ public:
 private:
     // Under load one turn follows another, but posts and signals must get their chance.
     static constexpr int max_turns_in_a_row = 64;
+
+    // Longer than the kernel's tick. An earlier deadline has to be set in the hardware, which is slow in a
+    // virtual machine.
+    std::chrono::milliseconds time_to_linger() const {
+        const TimePoint until = std::clamp(loop_.timers_.next_due(), loop_.now(), loop_.now() + 12ms);
+        return std::chrono::ceil<std::chrono::milliseconds>(until - loop_.now());
+    }
 
     void take_turns() {
         int turns = 0;

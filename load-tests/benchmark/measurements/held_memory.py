@@ -52,8 +52,10 @@ def _bytes_per_idle_connection(testbed: Testbed, workload: IdleWorkload, proxy: 
         testbed.proxy(proxy, backend_port) as running,
         _clients(testbed, workload, running, workload.protocol) as connect,
     ):
-        # One more than is counted, so that paging in the program's code is not taken for growth.
-        _use(connect(), workload)
+        # More than are counted, so that paging in code and filling the free lists is not taken for growth.
+        for _ in range(workload.streams):
+            _use(connect(), workload)
+        time.sleep(SETTLE_SECONDS)
         before = running.daemon.resident_bytes()
         held = [_use(connect(), workload) for _ in range(workload.connections)]
         time.sleep(SETTLE_SECONDS)
