@@ -20,7 +20,7 @@ START_SECONDS = 120
 CACHES = ("--cache-sim=yes", "--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64")
 EVENTS = {"Instructions": ("Ir",), "Code misses": ("I1mr",), "Data misses": ("D1mr", "D1mw")}
 # With Debian 12's compiler and libraries on x86-64: 5% over what gatehouse takes.
-BUDGETS = {"h1": 21_200, "h2-tls": 46_050}
+BUDGETS = {"h1": 15_200, "h2-tls": 35_350}
 
 
 def measure(bench: Bench) -> list[Finding]:
