@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .. import h2load, report
 from ..bench import Bench
+from ..errors import BenchmarkError
 from ..findings import Finding, require
 from ..proxies import GATEHOUSE, Proxy, install_packages
 from ..testbed import Testbed
@@ -69,7 +70,10 @@ def _count(testbed: Testbed, proxy: Proxy, workload: RequestWorkload, requests: 
                 testbed.proxy(counted, port, workload.features) as running:
             for placeholder in folder.iterdir():
                 placeholder.unlink()  # it is root's
-            h2load.send(testbed, workload, running.url(workload.protocol, workload.target), requests)
+            try:
+                h2load.send(testbed, workload, running.url(workload.protocol, workload.target), requests)
+            except BenchmarkError as error:
+                raise running.daemon.failure(str(error)) from None
         # A helper process that is killed leaves no count.
         profiles = list(folder.iterdir())
         totals = sum(map(_totals_in, profiles), Counter[str]())
