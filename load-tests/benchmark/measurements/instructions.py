@@ -3,6 +3,7 @@
 import dataclasses
 import shutil
 import tempfile
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from ..workloads import REQUEST_WORKLOADS, RequestWorkload
 COUNTED = ("h1", "h1-tls", "h2-tls", "h2-h2")
 SHORT_RUN, LONG_RUN = 2048, 10240
 START_SECONDS = 120
+# gatehouse reads its certificates again half a second after its start. A short run may be over sooner.
+SETTLE_SECONDS = 1
 # The same on every host, whatever its own caches are.
 CACHES = ("--cache-sim=yes", "--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64")
 EVENTS = {"Instructions": ("Ir",), "Code misses": ("I1mr",), "Data misses": ("D1mr", "D1mw")}
@@ -70,6 +73,7 @@ def _count(testbed: Testbed, proxy: Proxy, workload: RequestWorkload, requests: 
                 testbed.proxy(counted, port, workload.features) as running:
             for placeholder in folder.iterdir():
                 placeholder.unlink()  # it is root's
+            time.sleep(SETTLE_SECONDS)
             try:
                 h2load.send(testbed, workload, running.url(workload.protocol, workload.target), requests)
             except BenchmarkError as error:
