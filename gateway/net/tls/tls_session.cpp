@@ -16,6 +16,17 @@ std::string_view next_records(const ByteQueue& plaintext) {
     return {gathered.data(), plaintext.copy_to(gathered)};
 }
 
+// OpenSSL keeps both halves of the key exchange until the connection ends, and they take 1 to 10 KiB. Without
+// renegotiation nothing reads them again. Giving a key a type empties it.
+void forget_key_exchange(SSL* ssl) {
+    for (const int half : {SSL_CTRL_GET_TMP_KEY, SSL_CTRL_GET_PEER_TMP_KEY}) {
+        EVP_PKEY* key = nullptr;
+        if (SSL_ctrl(ssl, half, 0, static_cast<void*>(&key)) != 1) continue;
+        if (EVP_PKEY_set_type(key, EVP_PKEY_X25519) != 1) ERR_clear_error();
+        EVP_PKEY_free(key);
+    }
+}
+
 }  // namespace
 
 // OpenSSL's view of the network: it reads what receive() was given, and its writes never block.
@@ -87,10 +98,12 @@ TlsSession::Received TlsSession::receive(std::string_view ciphertext, std::span<
         error_ = "the peer keeps provoking alerts";
         return {0, Status::failed};
     }
-    established_ = established_ || SSL_is_init_finished(ssl_) == 1;
-    if (result == 1) return received;
+    const int reason = result == 1 ? SSL_ERROR_WANT_READ : SSL_get_error(ssl_, result);
+    if (!established_ && SSL_is_init_finished(ssl_) == 1) {
+        established_ = true;
+        if (reason == SSL_ERROR_WANT_READ) forget_key_exchange(ssl_);
+    }
 
-    const int reason = SSL_get_error(ssl_, result);
     if (reason == SSL_ERROR_ZERO_RETURN) {
         received.status = Status::closed;
     } else if (reason != SSL_ERROR_WANT_READ) {
