@@ -91,11 +91,11 @@ Flow ServerStream::head(ResponseHead& head) {
     return Flow::go;
 }
 
-// Some clients, curl 7.88 among them, stop reading after a success that ends before their upload, and would
-// never see a reset or more window. So they get all the window at once, and the rest is discarded while it
-// keeps coming, up to a point.
+// Some clients, curl 7.88 among them, lose an answer that ends before their upload if a reset follows it
+// closely, and after a success they stop reading and would never see more window. So they get all the window
+// at once, and the rest is discarded while it keeps coming, up to a point.
 void ServerStream::discard_or_decline() {
-    constexpr int max_rounds = 30;
+    const int max_rounds = status_ < 300 ? 30 : 1;
     if (std::exchange(discarded_up_to_, received_size()) == received_size() ||
         ++discard_rounds_ > max_rounds) {
         return send_abort(NGHTTP2_CANCEL);
@@ -107,7 +107,7 @@ void ServerStream::discard_or_decline() {
 
 void ServerStream::abort(Failure why) {
     link().note_abort();
-    if (link().has_received_end() && status_ < 300) return discard_or_decline();
+    if (link().has_received_end() && (status_ < 300 || !is_extended_connect_)) return discard_or_decline();
     send_abort(traits_of(why).blame == Blame::client || is_extended_connect_ ? NGHTTP2_CANCEL
                                                                              : NGHTTP2_INTERNAL_ERROR);
 }
