@@ -5,10 +5,6 @@
 
 namespace gatehouse::simulation {
 
-// As a worker's connections do, the fakes read into one buffer, so whoever keeps a chunk wrongly soon finds
-// other bytes there.
-inline boost::intrusive_ptr<ReadBuffer> shared_buffer;
-
 // What a fake client and a fake server have in common: each sends one body and takes another, as a codec
 // does, and may pause, stall or break off at any point.
 template <typename Head>
@@ -28,7 +24,7 @@ protected:
     void begin_sending(Payload payload, bool has_trailers, http::Flow flow) {
         unsent_ = payload.bytes();
         largest_chunk_ = std::clamp<std::size_t>(payload.size / scheduler_.one_of<std::size_t>({1, 2, 8}), 1,
-                                                 ReadBuffer::size);
+                                                 ReadBuffer::usual_size);
         if (has_trailers) trailers_.add("x-trailer", "1");
         is_sending_ = true;
         is_paused_ = flow == http::Flow::pause;
@@ -96,12 +92,12 @@ private:
 
     // All that one read has brought is passed on, whatever is said to its first chunks.
     void send_one_read() {
-        std::size_t room = ReadBuffer::size;
-        if (!shared_buffer || shared_buffer->use_count() > 1) shared_buffer = new ReadBuffer;
-        const boost::intrusive_ptr<ReadBuffer> buffer = shared_buffer;
+        std::size_t room = ReadBuffer::usual_size;
+        // It comes from the free list, so whoever keeps a chunk wrongly soon finds other bytes there.
+        const auto buffer = ReadBuffer::with_room_for(room);
         while (link_.is_open() && !unsent_.empty() && room > 0) {
             const std::size_t size = std::min({1 + scheduler_.below(largest_chunk_), unsent_.size(), room});
-            char* const place = &buffer->bytes.at(ReadBuffer::size - room);
+            char* const place = &buffer->bytes[ReadBuffer::usual_size - room];
             unsent_.copy(place, size);
             unsent_.remove_prefix(size);
             room -= size;

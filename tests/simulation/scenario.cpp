@@ -143,7 +143,6 @@ void run_scenario(std::uint64_t seed) {
     static KeptLog log;
     std::ignore = Payload{}.bytes();  // Its table is not the gateway's allocation.
     Scenario{seed, log}.run();
-    shared_buffer = nullptr;
 }
 
 }  // namespace gatehouse::simulation

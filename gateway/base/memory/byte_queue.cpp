@@ -12,6 +12,13 @@ std::ptrdiff_t ByteQueue::blocks_in_use() {
     return block_count;
 }
 
+bool ByteQueue::has_spare_memory() {
+    constexpr std::ptrdiff_t little = 1 << 20;
+    return block_count * std::ptrdiff_t{block_size} +
+               static_cast<std::ptrdiff_t>(ReadBuffer::bytes_in_use()) <
+           little;
+}
+
 void ByteQueue::add_block() {
     auto* const block = new Block;
     link(*block, block->bytes.data(), 0, block_size);

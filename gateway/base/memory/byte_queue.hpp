@@ -8,6 +8,7 @@
 
 #include "base/memory/chunk.hpp"
 #include "base/memory/pinned.hpp"
+#include "base/memory/recycled.hpp"
 #include "base/text/bytes.hpp"
 
 namespace gatehouse {
@@ -19,6 +20,9 @@ public:
 
     // How many runs this thread's queues hold, by which a leak shows.
     static std::ptrdiff_t blocks_in_use();
+    // Whether this thread's queues hold so little that bulk may move in larger pieces, any of which may get
+    // stuck behind a reader that stalls.
+    static bool has_spare_memory();
 
     ByteQueue() = default;
     ~ByteQueue() { clear(); }

@@ -1,23 +1,10 @@
 #pragma once
 
-#include <array>
-#include <boost/smart_ptr/intrusive_ptr.hpp>
-#include <boost/smart_ptr/intrusive_ref_counter.hpp>
 #include <string_view>
 
-#include "base/memory/recycled.hpp"
+#include "base/memory/read_buffer.hpp"
 
 namespace gatehouse {
-
-// What one read from a socket fills. It is not written again while anybody else holds it, and it stays on its
-// thread.
-struct ReadBuffer final : boost::intrusive_ref_counter<ReadBuffer, boost::thread_unsafe_counter>,
-                          Recycled<ReadBuffer> {
-    static constexpr std::size_t size = 81920;
-
-    std::size_t filled = 0;
-    std::array<char, size> bytes;
-};
 
 // Some bytes of a body. They are valid during the call that is given them, and afterwards for whoever holds
 // their buffer, as a ByteQueue does.

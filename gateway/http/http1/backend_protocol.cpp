@@ -145,6 +145,7 @@ private:
         std::string_view data;
         const BodyReader::Status status = body_reader_.read(input, data);
         if (status == BodyReader::Status::malformed) return refuse("a chunk or trailer is not valid");
+        socket().expect_input(body_reader_.known_remainder());
         if (!data.empty()) follow(link_.body(net::Connection::chunk_of(data)));
         if (status == BodyReader::Status::complete) end_response();
     }

@@ -117,6 +117,7 @@ private:
         }
         if (!link_.is_open()) discarded_ += data.size();
         if (discarded_ > max_discarded) return client_.linger();
+        socket_.expect_input(body_reader_.known_remainder());
         if (!data.empty()) follow(link_.body(net::Connection::chunk_of(data)));
         if (status == BodyReader::Status::complete) end_request();
     }

@@ -110,7 +110,7 @@ struct Session::Callbacks {
         net::Connection& socket = session_of(user_data).socket_;
         socket.output().append(view_of(frame_header, frame_header_size));
         stream->move_data_to(socket.output(), size);
-        return socket.is_congested() ? NGHTTP2_ERR_PAUSE : 0;
+        return socket.has_room_for_bulk() ? 0 : NGHTTP2_ERR_PAUSE;
     }
 
     static int on_stream_close(nghttp2_session* native, std::int32_t id, std::uint32_t error,

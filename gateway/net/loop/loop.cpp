@@ -52,25 +52,16 @@ public:
         wait_for_sockets();
         take_turns();
         io_.run();
-        if (receives_) receives_->close();
     }
 
     void stop() { io_.stop(); }
 
-    Result<ReceiveRing*> open_rings() {
-        auto receives = std::make_unique<ReceiveRing>();
-        auto sends = std::make_unique<SendRing>();
-        if (auto refusal = receives->open(socket_set())) return *refusal;
-        if (auto refusal = sends->open()) return *refusal;
-        receives_ = std::move(receives);
-        sends_ = std::move(sends);
-        ring_alarm_.assign(receives_->alarm());
+    void watch_ring() {
+        ring_alarm_.assign(loop_.receive_ring_->alarm());
         wait_for_ring();
-        return receives_.get();
     }
 
     bool is_busy() const { return is_busy_; }
-    SendRing& send_ring() { return *sends_; }
 
     void post(std::function<void()> work) {
         ++unrun_posts_;
@@ -141,7 +132,9 @@ private:
     }
 
     void plan_wake_up() {
-        const bool has_work = !loop_.yielded_.empty() || (receives_ && (is_busy_ || !receives_->set_alarm()));
+        ReceiveRing* const ring = loop_.receive_ring();
+        const bool has_work =
+            !loop_.yielded_.empty() || (ring != nullptr && (is_busy_ || !ring->set_alarm()));
         if (has_work && !std::exchange(turn_is_posted_, true)) {
             asio::post(io_, [this] {
                 turn_is_posted_ = false;
@@ -182,8 +175,6 @@ private:
     }
 
     Loop& loop_;
-    std::unique_ptr<ReceiveRing> receives_;
-    std::unique_ptr<SendRing> sends_;
     asio::io_context io_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
     asio::posix::stream_descriptor sockets_{io_, ::epoll_create1(EPOLL_CLOEXEC)};
     asio::posix::stream_descriptor ring_alarm_{io_};
@@ -205,14 +196,19 @@ Loop::Loop() : timers_{std::chrono::steady_clock::now()}, driver_{std::make_uniq
 Loop::~Loop() = default;
 
 std::optional<Error> Loop::use_io_uring() {
-    const auto ring = driver_->open_rings();
-    if (!ring) return ring.error();
-    receive_ring_ = *ring;
+    auto receives = std::make_unique<ReceiveRing>();
+    auto sends = std::make_unique<SendRing>();
+    if (auto refusal = receives->open(driver_->socket_set())) return refusal;
+    if (auto refusal = sends->open()) return refusal;
+    receive_ring_ = std::move(receives);
+    send_ring_ = std::move(sends);
+    driver_->watch_ring();
     return std::nullopt;
 }
 
 void Loop::run() {
     driver_->run();
+    if (receive_ring_) receive_ring_->close();
 }
 
 void Loop::stop() {
@@ -250,6 +246,7 @@ bool Loop::turn() {
                           .writable = has(EPOLLOUT | EPOLLERR | EPOLLHUP),
                           .peer_closed = has(EPOLLRDHUP | EPOLLERR | EPOLLHUP),
                           .failed = has(EPOLLERR)});
+        run_expedited_tasks();
     }
     run_tasks_and_timers(continued);
     if (collected.is_all && ready.size() < Driver::max_events) caught_up_at_ = began;
@@ -257,15 +254,23 @@ bool Loop::turn() {
 }
 
 void Loop::run_tasks_and_timers(LinkedList<Task>& continued) {
-    while (!continued.empty()) take_first(continued)();
+    while (!continued.empty()) {
+        take_first(continued)();
+        run_expedited_tasks();
+    }
     timers_.fire_due_timers();
     finish_turn();
 }
 
+void Loop::run_expedited_tasks() {
+    if (!std::exchange(is_expedited_, false)) return;
+    while (!deferred_.empty()) take_first(deferred_)();
+}
+
 void Loop::finish_turn() {
-    while (!deferred_.empty() || !disposed_.empty()) {
+    while (!deferred_.empty() || !senders_.empty() || !disposed_.empty()) {
         while (!deferred_.empty()) take_first(deferred_)();
-        if (!senders_.empty()) driver_->send_ring().send(senders_, *this);
+        if (!senders_.empty()) send_ring_->send(senders_, *this);
         while (deferred_.empty() && !disposed_.empty()) delete &take_first(disposed_);
     }
 }

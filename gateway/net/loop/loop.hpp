@@ -15,6 +15,7 @@
 namespace gatehouse::net {
 
 class ReceiveRing;
+class SendRing;
 
 // Work to do later on the same loop. Scheduling it twice runs it once; destroying it cancels it.
 class Task : public ListLink<>, Pinned {
@@ -52,7 +53,7 @@ public:
     // From the loop's own thread, before it has connections. After an error it goes on with epoll alone.
     std::optional<Error> use_io_uring();
     // Null without io_uring.
-    ReceiveRing* receive_ring() { return receive_ring_; }
+    ReceiveRing* receive_ring() { return receive_ring_.get(); }
 
     // Returns after stop().
     void run();
@@ -73,6 +74,8 @@ public:
     void defer(Task& task) {
         if (!task.is_linked()) deferred_.push_back(task);
     }
+    // They run as soon as the present socket or task is done.
+    void expedite_deferred_tasks() { is_expedited_ = true; }
     // In the next turn, after other sockets have had theirs.
     void yield(Task& task) {
         if (!task.is_linked()) yielded_.push_back(task);
@@ -102,14 +105,17 @@ private:
     class Driver;
 
     bool turn();
+    void run_expedited_tasks();
     void finish_turn();
 
     TimerWheel timers_;
     TimePoint caught_up_at_;
     LinkedList<Task> deferred_;
+    bool is_expedited_ = false;
     LinkedList<Sender, Sender> senders_;
+    std::unique_ptr<ReceiveRing> receive_ring_;
+    std::unique_ptr<SendRing> send_ring_;
     std::unique_ptr<Driver> driver_;
-    ReceiveRing* receive_ring_ = nullptr;
     OwningList<Disposable> disposed_;
 };
 

@@ -67,7 +67,7 @@ std::optional<Error> ReceiveRing::open(int epoll_set) {
     if (errno != 0) return system_error("io_uring is refused");
     for (unsigned buffer = 0; buffer < buffer_count; ++buffer) buffers_->spare.push_back(buffer);
     provide_buffers();
-    if (!has_bounded_receives()) return Error{"io_uring needs Linux 6.17"};
+    if (!has_bounded_receives()) return Ring::kernel_is_too_old();
     return std::nullopt;
 }
 
@@ -92,12 +92,11 @@ ReceiveRing::Collected ReceiveRing::collect(Duration timeout) {
     // The kernel serves about 20 sockets in a call, and a turn is the cheaper the more it has.
     constexpr unsigned nearly_a_full_call = 16;
     io_uring_cq_eventfd_toggle(ring_.native(), false);
-    provide_buffers();
     submit();
     unsigned count = 0;
     bool may_have_more = true;
     for (; may_have_more && count < buffer_count / 2; timeout = 0s) {
-        provide_buffers();
+        if (count > 0) provide_buffers();
         ring_.complete(timeout);
         const unsigned before = std::exchange(count, io_uring_cq_ready(ring_.native()));
         may_have_more = count - before >= nearly_a_full_call;
@@ -132,7 +131,6 @@ void ReceiveRing::deliver(const io_uring_cqe& completion) {
 }
 
 bool ReceiveRing::set_alarm() {
-    provide_buffers();
     submit();
     io_uring_cq_eventfd_toggle(ring_.native(), true);
     std::atomic_thread_fence(std::memory_order_seq_cst);
@@ -142,6 +140,7 @@ bool ReceiveRing::set_alarm() {
 }
 
 void ReceiveRing::submit() {
+    provide_buffers();
     if (!std::exchange(is_watching_epoll_set_, true)) {
         io_uring_sqe& request = ring_.next_request();
         io_uring_prep_poll_add(&request, epoll_set_, POLLIN);

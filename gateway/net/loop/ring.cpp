@@ -30,8 +30,7 @@ std::optional<Error> Ring::open(unsigned requests, unsigned completions) {
     errno = -io_uring_queue_init_params(requests, &native_, &parameters);
     is_open_ = errno == 0;
     if (!is_open_ && errno != EINVAL) return system_error("io_uring is refused");
-    if (!is_open_ || (parameters.features & feature_no_iowait) == 0)
-        return Error{"io_uring needs Linux 6.17"};
+    if (!is_open_ || (parameters.features & feature_no_iowait) == 0) return kernel_is_too_old();
     // A sandbox may refuse this call alone.
     errno = -io_uring_get_events(&native_);
     return errno == 0 ? std::nullopt : std::optional{system_error("io_uring is refused")};

@@ -16,6 +16,8 @@ public:
     Ring() = default;
     ~Ring();
 
+    static Error kernel_is_too_old() { return Error{"io_uring needs Linux 6.17"}; }
+
     // Comes first. The error says why this kernel or sandbox will not do.
     std::optional<Error> open(unsigned requests, unsigned completions);
     io_uring* native() { return &native_; }

@@ -20,7 +20,7 @@ public:
         int socket;
         std::size_t size;
         msghdr header;
-        std::array<iovec, 16> runs;
+        std::array<iovec, 40> runs;  // For a large read in HTTP/2 frames.
     };
 
     explicit Sender(Task& on_batch_sent) : on_batch_sent_{on_batch_sent} {}

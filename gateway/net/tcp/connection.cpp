@@ -4,35 +4,20 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-#include <array>
-
 #include "net/tls/tls_session.hpp"
 
 namespace gatehouse::net {
 namespace {
 
-constexpr std::size_t read_size = 65536;
+constexpr std::size_t usual_read = ReadBuffer::usual_size - TlsSession::max_record;
+constexpr std::size_t large_read = ReadBuffer::large_size - TlsSession::max_record;
 // After bulk, it takes this many before the receiver is used again, since each change is a system call.
 constexpr std::uint8_t small_reads_in_a_row = 3;
 
-// A read may complete a record that the previous one began.
-static_assert(read_size + TlsSession::max_record <= ReadBuffer::size);
+constinit thread_local ReadBuffer* buffer_being_delivered = nullptr;
 
-thread_local std::array<char, read_size> encrypted;
-
-boost::intrusive_ptr<ReadBuffer>& read_buffer() {
-    thread_local boost::intrusive_ptr<ReadBuffer> buffer{new ReadBuffer};
-    return buffer;
-}
-
-std::span<char> room_for_input() {
-    boost::intrusive_ptr<ReadBuffer>& buffer = read_buffer();
-    if (buffer->use_count() > 1) buffer = new ReadBuffer;
-    return buffer->bytes;
-}
-
-bool is_bulk(std::string_view input) {
-    return input.size() >= Receiver::buffer_size;
+bool is_bulk(std::size_t read) {
+    return read >= Receiver::buffer_size;
 }
 
 }  // namespace
@@ -57,14 +42,14 @@ void Connection::open(FileDescriptor socket, std::unique_ptr<TlsSession> tls) {
 
 void Connection::start_tls(std::unique_ptr<TlsSession> tls, std::string_view rest) {
     tls_ = std::move(tls);
-    decrypt({encrypted.data(), rest.copy(encrypted.data(), encrypted.size())});
+    decrypt(rest);
 }
 
 Chunk Connection::chunk_of(std::string_view input) {
-    ReadBuffer& buffer = *read_buffer();
-    const bool is_within =
-        std::less_equal{}(buffer.bytes.data(), input.data()) && std::less{}(input.data(), buffer.bytes.end());
-    return {input, is_within ? &buffer : nullptr};
+    ReadBuffer* const buffer = buffer_being_delivered;
+    const bool is_within = buffer != nullptr && std::less_equal{}(buffer->bytes.data(), input.data()) &&
+                           std::less{}(input.data(), buffer->bytes.data() + buffer->filled);
+    return {input, is_within ? buffer : nullptr};
 }
 
 bool Connection::has_tls_failed() const {
@@ -73,6 +58,11 @@ bool Connection::has_tls_failed() const {
 
 std::size_t Connection::backlog() const {
     return output_.size() + (tls_ ? tls_->wire().size() : 0);
+}
+
+bool Connection::has_room_for_bulk() const {
+    return !is_congested() ||
+           (backlog() < large_read && !sender_.is_socket_full() && ByteQueue::has_spare_memory());
 }
 
 // The segment that ended the peer's output acknowledged all that it had received.
@@ -133,10 +123,12 @@ void Connection::on_ready(Watch::Events events) {
 
 void Connection::on_received(std::string_view bytes) {
     if (input_ended_) return;
+    if (low_water_.is_raised()) low_water_.set(0);
     const bool must_wait = input_paused_ || !early_input_.empty();
-    if (!Receiver::is_running()) wait_for_input(must_wait || is_bulk(bytes));
+    if (!Receiver::is_running()) wait_for_input(must_wait || is_bulk(bytes.size()));
     if (must_wait) return early_input_.append(bytes);
-    deliver(bytes);
+    expected_input_ = 0;
+    tls_ ? decrypt(bytes) : handler_->on_data(bytes);
 }
 
 void Connection::on_nothing_received(int error) {
@@ -160,52 +152,79 @@ void Connection::read() {
     if (!socket_ || input_paused_ || input_ended_) return;
     if (early_input_.empty() && (!readable_ || Receiver::is_running())) return;
 
-    char* const room = tls_ ? encrypted.data() : room_for_input().data();
-    const std::string_view bytes = early_input_.empty() ? read_socket(room) : take_early_input(room);
-    if (bytes.empty()) return;
+    const std::size_t wanted = next_read_size();
+    const auto buffer = ReadBuffer::with_room_for(wanted + TlsSession::max_record);
+    const std::span<char> room = buffer->bytes.first(wanted);
+    buffer->filled = early_input_.empty() ? read_socket(room) : take_early_input(room);
+    if (buffer->filled == 0) return;
     if (readable_) loop_.yield(read_more_);
-    if (!tls_) read_buffer()->filled = bytes.size();
-    deliver(bytes);
+    expected_input_ = 0;
+    tls_ ? decrypt({room.data(), buffer->filled}) : deliver(*buffer);
+    gather_expected_input(buffer->filled);
+    // Bulk leaves while it is still in the processor's cache.
+    if (buffer->filled > high_water) loop_.expedite_deferred_tasks();
 }
 
-// Empty if there is nothing, for now or for good.
-std::string_view Connection::read_socket(char* room) {
-    const ssize_t result = ::recv(socket_.get(), room, read_size, 0);
+std::size_t Connection::next_read_size() const {
+    if (expected_input_ <= usual_read || !ByteQueue::has_spare_memory()) return usual_read;
+    // With room for what frames it, and not for much of what may follow.
+    return std::min<std::uint64_t>(expected_input_, large_read - Receiver::buffer_size) +
+           Receiver::buffer_size;
+}
+
+// Zero if there is nothing, for now or for good.
+std::size_t Connection::read_socket(std::span<char> room) {
+    const ssize_t result = ::recv(socket_.get(), room.data(), room.size(), 0);
     if (result == 0 || (result < 0 && errno != EAGAIN)) {
         is_broken_ = is_broken_ || result < 0;
         if (result < 0) lose_output();
         end_input(!tls_ && output_state_ != Output::lost);
-        return {};
+        return 0;
     }
-    const std::string_view bytes{room, static_cast<std::size_t>(std::max<ssize_t>(result, 0))};
-    readable_ = bytes.size() == read_size || (peer_closed_ && !bytes.empty());
-    if (bytes.size() == read_size) direct_reads_left_ = small_reads_in_a_row;
-    if (!readable_) wait_for_input(is_bulk(bytes));
-    return bytes;
+    const auto size = static_cast<std::size_t>(std::max<ssize_t>(result, 0));
+    readable_ = size == room.size() || (peer_closed_ && size > 0);
+    if (size == room.size()) direct_reads_left_ = small_reads_in_a_row;
+    if (!readable_) wait_for_input(is_bulk(size));
+    return size;
 }
 
 // All at once, so that the handler sees what follows the end of a message.
-std::string_view Connection::take_early_input(char* room) {
-    static_assert(Receiver::limit + Receiver::buffer_size <= read_size);
-    const std::string_view bytes{room, early_input_.copy_to({room, read_size})};
-    early_input_.drop(bytes.size());
-    return bytes;
+std::size_t Connection::take_early_input(std::span<char> room) {
+    static_assert(Receiver::limit + Receiver::buffer_size <= usual_read);
+    const std::size_t size = early_input_.copy_to(room);
+    early_input_.drop(size);
+    return size;
+}
+
+// A peer that keeps ahead needs no mark, and one that trickles would only wait for the timer.
+void Connection::gather_expected_input(std::size_t last_read) {
+    if (readable_ && !low_water_.is_raised()) return;
+    // TLS may hold a part of it already.
+    const std::uint64_t held = tls_ ? TlsSession::max_record : 0;
+    const bool is_worth_it = is_bulk(last_read) && expected_input_ >= high_water + held;
+    low_water_.set(is_worth_it ? std::min<std::uint64_t>(expected_input_ - held, large_read) : 0);
+}
+
+void Connection::deliver(ReadBuffer& buffer) {
+    ReadBuffer* const outer = std::exchange(buffer_being_delivered, &buffer);
+    handler_->on_data({buffer.bytes.data(), buffer.filled});
+    buffer_being_delivered = outer;
 }
 
 void Connection::decrypt(std::string_view ciphertext) {
     const bool was_established = tls_->is_established();
-    const std::span<char> decrypted = room_for_input();
-    const auto [size, status] = tls_->receive(ciphertext, decrypted);
+    const auto plaintext = ReadBuffer::with_room_for(ciphertext.size() + TlsSession::max_record);
+    const auto [size, status] = tls_->receive(ciphertext, plaintext->bytes);
     if (status == TlsSession::Status::failed) {
         write(tls_->wire(), When::now);  // The alert that says why.
         lose_output();
         return end_input(false);
     }
 
-    read_buffer()->filled = size;
+    plaintext->filled = size;
     if (backlog() > 0) loop_.defer(flush_);
     if (!was_established && tls_->is_established()) handler_->on_established();
-    if (socket_ && size > 0) handler_->on_data({decrypted.data(), size});
+    if (socket_ && size > 0) deliver(*plaintext);
     if (status == TlsSession::Status::closed) end_input(true);
 }
 
@@ -239,7 +258,6 @@ void Connection::flush(When when) {
     if (queue.empty()) return true;
     if (sender_.error() == 0) {
         sender_.prepare(socket_.get(), queue);
-        // Bulk leaves while it is still in the processor's cache.
         if (when == When::now || queue.size() > high_water) {
             sender_.send_now();
         } else {

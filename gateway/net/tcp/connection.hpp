@@ -7,6 +7,7 @@
 #include "base/memory/byte_queue.hpp"
 #include "net/loop/loop.hpp"
 #include "net/loop/receiver.hpp"
+#include "net/tcp/low_water_mark.hpp"
 
 namespace gatehouse::net {
 
@@ -14,7 +15,7 @@ class TlsSession;
 
 // A byte stream over TCP, with or without TLS, on one loop.
 //
-// Input is pushed to the handler from a buffer that the thread's connections share. Output is queued and
+// Input is pushed to the handler from a pooled buffer. Output is queued and
 // leaves in one write at the end of the turn. No method calls the handler, and nothing calls it after
 // close(). The handler may close the connection, but must not destroy it: see Loop::dispose.
 //
@@ -50,6 +51,9 @@ public:
     void start_tls(std::unique_ptr<TlsSession> tls, std::string_view rest);
     // From within on_data(): a part of the input, as a chunk that can be kept.
     static Chunk chunk_of(std::string_view input);
+    // From within on_data(): the peer has declared that this much follows, so it may be gathered into large
+    // reads. That delays it by a few milliseconds at most, and its end not at all.
+    void expect_input(std::uint64_t size) { expected_input_ = size; }
     void set_handler(Handler& handler) { handler_ = &handler; }
     const TlsSession* tls() const { return tls_.get(); }
     bool has_tls_failed() const;
@@ -60,6 +64,8 @@ public:
     }
     std::size_t backlog() const;
     bool is_congested() const { return backlog() > high_water; }
+    // For a producer that has its bytes already, and so saves no memory by waiting.
+    bool has_room_for_bulk() const;
     // Grows whenever bytes reach the kernel.
     std::uint64_t bytes_sent() const { return sender_.bytes_sent(); }
 
@@ -88,10 +94,12 @@ private:
     void on_received(std::string_view bytes) override;
     void on_nothing_received(int error) override;
     void read();
-    std::string_view read_socket(char* room);
-    std::string_view take_early_input(char* room);
+    std::size_t next_read_size() const;
+    std::size_t read_socket(std::span<char> room);
+    std::size_t take_early_input(std::span<char> room);
+    void gather_expected_input(std::size_t last_read);
     void wait_for_input(bool needs_direct_reads);
-    void deliver(std::string_view bytes) { tls_ ? decrypt(bytes) : handler_->on_data(bytes); }
+    void deliver(ReadBuffer& buffer);
     void decrypt(std::string_view ciphertext);
     void end_input(bool clean);
     enum class When : bool { with_others, now };
@@ -109,6 +117,9 @@ private:
     ByteQueue output_;
     Sender sender_{flush_};
     ByteQueue early_input_;  // What the receiver has brought during a pause.
+
+    std::uint64_t expected_input_ = 0;
+    LowWaterMark low_water_{loop_.timers(), socket_};
 
     enum class Output : std::uint8_t { open, ending, ended, lost };
     Output output_state_ = Output::open;

@@ -99,6 +99,22 @@ def test_a_connection_goes_from_small_messages_to_bulk_and_back(gateway, scripte
         assert client.read_response().body == body
 
 
+def test_a_small_message_leaves_in_a_turn_that_ends_with_bulk(gateway, scripted):
+    gateway.start(proxy_to(scripted) + "[gateway]\nworkers = 1\n")
+    streams = []
+    for size in (10, 50_000):
+        exchange = gateway.http1().begin("GET", "/")
+        peer = scripted.accept_request()
+        peer.begin_chunked()
+        streams.append((exchange, peer, bytes(size)))
+    for _ in range(5):
+        with frozen(gateway):
+            for _, peer, piece in streams:
+                peer.send_chunk(piece)
+        for exchange, _, piece in streams:
+            assert exchange.read_exactly(len(piece)) == piece
+
+
 @pytest.mark.parametrize("ending", ["close", "reset"])
 def test_an_end_that_arrives_with_the_last_bytes_is_noticed(gateway, scripted, ending):
     gateway.start(proxy_to(scripted))

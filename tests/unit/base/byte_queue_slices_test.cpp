@@ -5,9 +5,9 @@ namespace gatehouse {
 namespace {
 
 boost::intrusive_ptr<ReadBuffer> buffer_filled_with(std::size_t size) {
-    boost::intrusive_ptr<ReadBuffer> buffer{new ReadBuffer};
+    auto buffer = ReadBuffer::with_room_for(size);
     buffer->filled = size;
-    buffer->bytes.fill('x');
+    std::ranges::fill(buffer->bytes, 'x');
     return buffer;
 }
 
@@ -38,6 +38,18 @@ TEST_CASE("a queue holds one buffer at most for frames, and none of a small read
     queue.drop(32768);
     queue.keep(frame_of(*second, 1));
     CHECK((first->use_count() == 1 && second->use_count() == 2));
+}
+
+TEST_CASE("there is no spare memory while a few large reads are stuck, as they are or copied") {
+    const bool is_copied = GENERATE(false, true);
+    ByteQueue stuck;
+    for (int reads = 0; ByteQueue::has_spare_memory(); ++reads) {
+        REQUIRE(reads < 4);
+        const auto buffer = buffer_filled_with(262144);
+        stuck.keep({{buffer->bytes.data(), buffer->filled}, is_copied ? nullptr : buffer.get()});
+    }
+    stuck.clear();
+    CHECK(ByteQueue::has_spare_memory());
 }
 
 }  // namespace

@@ -91,7 +91,7 @@ TEST_CASE_METHOD(WithReplayBuffer, "a reader may let go from within the call tha
 }
 
 TEST_CASE_METHOD(WithReplayBuffer, "a large chunk is kept and replayed without a copy") {
-    const boost::intrusive_ptr<ReadBuffer> read{new ReadBuffer};
+    const auto read = ReadBuffer::with_room_for(40'005);
     buffer.append({{read->bytes.data() + 5, 40'000}, read.get()});
     ByteQueue output;
     struct Keeper final : http::RequestSink {
