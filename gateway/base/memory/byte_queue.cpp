@@ -12,11 +12,9 @@ std::ptrdiff_t ByteQueue::blocks_in_use() {
     return block_count;
 }
 
-bool ByteQueue::has_spare_memory() {
-    constexpr std::ptrdiff_t little = 1 << 20;
-    return block_count * std::ptrdiff_t{block_size} +
-               static_cast<std::ptrdiff_t>(ReadBuffer::bytes_in_use()) <
-           little;
+bool ByteQueue::thread_holds_little() {
+    const auto in_blocks = static_cast<std::size_t>(std::max<std::ptrdiff_t>(block_count, 0)) * block_size;
+    return in_blocks + ReadBuffer::bytes_in_use() < std::size_t{1} << 20;
 }
 
 void ByteQueue::add_block() {

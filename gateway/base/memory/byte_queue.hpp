@@ -20,9 +20,9 @@ public:
 
     // How many runs this thread's queues hold, by which a leak shows.
     static std::ptrdiff_t blocks_in_use();
-    // Whether this thread's queues hold so little that bulk may move in larger pieces, any of which may get
-    // stuck behind a reader that stalls.
-    static bool has_spare_memory();
+    // Whether its queues and read buffers take under 1 MiB. Only then may bulk move in larger pieces, any of
+    // which may get stuck behind a reader that stalls.
+    static bool thread_holds_little();
 
     ByteQueue() = default;
     ~ByteQueue() { clear(); }

@@ -92,15 +92,17 @@ Flow ServerStream::head(ResponseHead& head) {
 }
 
 // Some clients, curl 7.88 among them, lose an answer that ends before their upload if a reset follows it
-// closely, and after a success they stop reading and would never see more window. So they get all the window
-// at once, and the rest is discarded while it keeps coming, up to a point.
+// closely. So the rest is discarded while it keeps coming, up to a point. After a success they also stop
+// reading, so they get all the window at once.
 void ServerStream::discard_or_decline() {
-    const int max_rounds = status_ < 300 ? 30 : 1;
+    const bool is_success = status_ < 300;
+    const int max_rounds = is_success ? 30 : 1;
     if (std::exchange(discarded_up_to_, received_size()) == received_size() ||
         ++discard_rounds_ > max_rounds) {
         return send_abort(NGHTTP2_CANCEL);
     }
-    nghttp2_session_set_local_window_size(native(), NGHTTP2_FLAG_NONE, id(), Session::open_window);
+    if (is_success)
+        nghttp2_session_set_local_window_size(native(), NGHTTP2_FLAG_NONE, id(), Session::open_window);
     resume_input();
     discard_timer_.start(1s);
 }

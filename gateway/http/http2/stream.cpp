@@ -70,7 +70,8 @@ void Stream::on_data(std::string_view data) {
 
 void Stream::on_end() {
     if (retired_ || link_.has_sent_end()) return;
-    if (!checker_.take_end()) return refuse_malformed();
+    // A client may end an upload short once it has been answered, and nobody gets that body.
+    if (link_.is_open() && !checker_.take_end()) return refuse_malformed();
     remove_forbidden_trailers(fields_);
     link_.end(std::exchange(fields_, {}));
     // Once the link is over, the exchange's timeouts no longer watch what is left to send.

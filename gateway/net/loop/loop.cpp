@@ -246,7 +246,6 @@ bool Loop::turn() {
                           .writable = has(EPOLLOUT | EPOLLERR | EPOLLHUP),
                           .peer_closed = has(EPOLLRDHUP | EPOLLERR | EPOLLHUP),
                           .failed = has(EPOLLERR)});
-        run_expedited_tasks();
     }
     run_tasks_and_timers(continued);
     if (collected.is_all && ready.size() < Driver::max_events) caught_up_at_ = began;
@@ -254,22 +253,22 @@ bool Loop::turn() {
 }
 
 void Loop::run_tasks_and_timers(LinkedList<Task>& continued) {
-    while (!continued.empty()) {
-        take_first(continued)();
-        run_expedited_tasks();
+    while (!continued.empty()) take_first(continued)();
+    while (!bulk_.empty()) {
+        take_first(bulk_)();
+        run_deferred_tasks();
     }
     timers_.fire_due_timers();
     finish_turn();
 }
 
-void Loop::run_expedited_tasks() {
-    if (!std::exchange(is_expedited_, false)) return;
+void Loop::run_deferred_tasks() {
     while (!deferred_.empty()) take_first(deferred_)();
 }
 
 void Loop::finish_turn() {
     while (!deferred_.empty() || !senders_.empty() || !disposed_.empty()) {
-        while (!deferred_.empty()) take_first(deferred_)();
+        run_deferred_tasks();
         if (!senders_.empty()) send_ring_->send(senders_, *this);
         while (deferred_.empty() && !disposed_.empty()) delete &take_first(disposed_);
     }

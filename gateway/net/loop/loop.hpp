@@ -42,9 +42,9 @@ public:
     }
 };
 
-// One thread's event loop. A turn handles the sockets that are ready, then due timers, then deferred
-// tasks and sends, and last frees what was disposed of. Only post() and stop() may be called from other
-// threads.
+// One thread's event loop. A turn handles the sockets that are ready, then bulk, then due timers, then
+// deferred tasks and sends, and last frees what was disposed of. Only post() and stop() may be called from
+// other threads.
 class Loop : Pinned {
 public:
     Loop();
@@ -70,12 +70,16 @@ public:
     void update_clock() { timers_.set_now(read_clock()); }
     TimerWheel& timers() { return timers_; }
 
-    // At the end of this turn, which is how a turn's output becomes one write.
+    // Once this turn's input has been handled, bulk apart. That is how a turn's output becomes one write, and
+    // why nothing is written to an idle connection whose peer is known to have spoken or left.
     void defer(Task& task) {
         if (!task.is_linked()) deferred_.push_back(task);
     }
-    // They run as soon as the present socket or task is done.
-    void expedite_deferred_tasks() { is_expedited_ = true; }
+    // From a watch or a yielded task: later in this turn, after all other input. The deferred tasks run
+    // straight after it, so that what it has read leaves while it is still in the processor's cache.
+    void defer_bulk(Task& task) {
+        if (!task.is_linked()) bulk_.push_back(task);
+    }
     // In the next turn, after other sockets have had theirs.
     void yield(Task& task) {
         if (!task.is_linked()) yielded_.push_back(task);
@@ -105,13 +109,13 @@ private:
     class Driver;
 
     bool turn();
-    void run_expedited_tasks();
+    void run_deferred_tasks();
     void finish_turn();
 
     TimerWheel timers_;
     TimePoint caught_up_at_;
     LinkedList<Task> deferred_;
-    bool is_expedited_ = false;
+    LinkedList<Task> bulk_;
     LinkedList<Sender, Sender> senders_;
     std::unique_ptr<ReceiveRing> receive_ring_;
     std::unique_ptr<SendRing> send_ring_;

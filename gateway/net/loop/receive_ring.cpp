@@ -96,7 +96,7 @@ ReceiveRing::Collected ReceiveRing::collect(Duration timeout) {
     unsigned count = 0;
     bool may_have_more = true;
     for (; may_have_more && count < buffer_count / 2; timeout = 0s) {
-        if (count > 0) provide_buffers();
+        provide_buffers();  // Also the first time, since a submission may have used them up.
         ring_.complete(timeout);
         const unsigned before = std::exchange(count, io_uring_cq_ready(ring_.native()));
         may_have_more = count - before >= nearly_a_full_call;

@@ -62,7 +62,7 @@ std::size_t Connection::backlog() const {
 
 bool Connection::has_room_for_bulk() const {
     return !is_congested() ||
-           (backlog() < large_read && !sender_.is_socket_full() && ByteQueue::has_spare_memory());
+           (backlog() < large_read && !sender_.is_socket_full() && ByteQueue::thread_holds_little());
 }
 
 // The segment that ended the peer's output acknowledged all that it had received.
@@ -118,12 +118,16 @@ void Connection::on_ready(Watch::Events events) {
         loop_.defer(flush_);
     }
     if (events.failed) lose_output();
-    read();
+    read_in_its_turn();
+}
+
+void Connection::read_in_its_turn() {
+    expected_input_ > high_water ? loop_.defer_bulk(read_bulk_) : read();
 }
 
 void Connection::on_received(std::string_view bytes) {
     if (input_ended_) return;
-    if (low_water_.is_raised()) low_water_.set(0);
+    if (input_mark_.is_raised()) input_mark_.set(0);
     const bool must_wait = input_paused_ || !early_input_.empty();
     if (!Receiver::is_running()) wait_for_input(must_wait || is_bulk(bytes.size()));
     if (must_wait) return early_input_.append(bytes);
@@ -161,12 +165,10 @@ void Connection::read() {
     expected_input_ = 0;
     tls_ ? decrypt({room.data(), buffer->filled}) : deliver(*buffer);
     gather_expected_input(buffer->filled);
-    // Bulk leaves while it is still in the processor's cache.
-    if (buffer->filled > high_water) loop_.expedite_deferred_tasks();
 }
 
 std::size_t Connection::next_read_size() const {
-    if (expected_input_ <= usual_read || !ByteQueue::has_spare_memory()) return usual_read;
+    if (expected_input_ <= usual_read || !ByteQueue::thread_holds_little()) return usual_read;
     // With room for what frames it, and not for much of what may follow.
     return std::min<std::uint64_t>(expected_input_, large_read - Receiver::buffer_size) +
            Receiver::buffer_size;
@@ -198,11 +200,11 @@ std::size_t Connection::take_early_input(std::span<char> room) {
 
 // A peer that keeps ahead needs no mark, and one that trickles would only wait for the timer.
 void Connection::gather_expected_input(std::size_t last_read) {
-    if (readable_ && !low_water_.is_raised()) return;
+    if (readable_ && !input_mark_.is_raised()) return;
     // TLS may hold a part of it already.
     const std::uint64_t held = tls_ ? TlsSession::max_record : 0;
     const bool is_worth_it = is_bulk(last_read) && expected_input_ >= high_water + held;
-    low_water_.set(is_worth_it ? std::min<std::uint64_t>(expected_input_ - held, large_read) : 0);
+    input_mark_.set(is_worth_it ? std::min<std::uint64_t>(expected_input_ - held, large_read) : 0);
 }
 
 void Connection::deliver(ReadBuffer& buffer) {

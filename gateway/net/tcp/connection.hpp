@@ -16,7 +16,7 @@ class TlsSession;
 // A byte stream over TCP, with or without TLS, on one loop.
 //
 // Input is pushed to the handler from a pooled buffer. Output is queued and
-// leaves in one write at the end of the turn. No method calls the handler, and nothing calls it after
+// leaves in one write, as a deferred task. No method calls the handler, and nothing calls it after
 // close(). The handler may close the connection, but must not destroy it: see Loop::dispose.
 //
 // On a loop with io_uring, small messages come and go through that. Bulk is still read and written directly,
@@ -93,6 +93,7 @@ private:
     void on_ready(Watch::Events events);
     void on_received(std::string_view bytes) override;
     void on_nothing_received(int error) override;
+    void read_in_its_turn();
     void read();
     std::size_t next_read_size() const;
     std::size_t read_socket(std::span<char> room);
@@ -111,7 +112,8 @@ private:
     Handler* handler_;
     FileDescriptor socket_;
     Watch watch_{loop_, [this](Watch::Events events) { on_ready(events); }};
-    Task read_more_{[this] { read(); }};
+    Task read_more_{[this] { read_in_its_turn(); }};
+    Task read_bulk_{[this] { read(); }};
     Task flush_{[this] { flush(When::with_others); }};
     std::unique_ptr<TlsSession> tls_;
     ByteQueue output_;
@@ -119,7 +121,7 @@ private:
     ByteQueue early_input_;  // What the receiver has brought during a pause.
 
     std::uint64_t expected_input_ = 0;
-    LowWaterMark low_water_{loop_.timers(), socket_};
+    LowWaterMark input_mark_{loop_.timers(), socket_};
 
     enum class Output : std::uint8_t { open, ending, ended, lost };
     Output output_state_ = Output::open;

@@ -105,14 +105,30 @@ def test_a_small_message_leaves_in_a_turn_that_ends_with_bulk(gateway, scripted)
     for size in (10, 50_000):
         exchange = gateway.http1().begin("GET", "/")
         peer = scripted.accept_request()
-        peer.begin_chunked()
+        peer.send(b"HTTP/1.1 200 OK\r\nContent-Length: 1000000\r\n\r\n")
         streams.append((exchange, peer, bytes(size)))
     for _ in range(5):
         with frozen(gateway):
             for _, peer, piece in streams:
-                peer.send_chunk(piece)
+                peer.send(piece)
         for exchange, _, piece in streams:
             assert exchange.read_exactly(len(piece)) == piece
+
+
+def test_what_an_idle_backend_has_said_does_not_answer_a_large_request(gateway, scripted):
+    gateway.start(proxy_to(scripted) + '[gateway]\nworkers = 1\n[log]\nlevel = "debug"\n')
+    client = gateway.http1()
+    upload = b"POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 40000\r\n\r\n" + bytes(40_000)
+    client.send_raw(upload)
+    idle = scripted.accept_request()
+    idle.respond(200, bytes(100_000))
+    client.read_response()
+    gateway.buffers_and_exchanges()
+    with frozen(gateway):
+        client.send_raw(upload)
+        idle.respond(200, b"stray")
+    scripted.accept_request().respond(200, b"its own")
+    assert client.read_response().text == "its own"
 
 
 @pytest.mark.parametrize("ending", ["close", "reset"])

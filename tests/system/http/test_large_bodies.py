@@ -64,6 +64,17 @@ def test_a_refused_http2_upload_is_declined_though_it_keeps_coming(gateway):
     assert exchange.reset_code == NO_ERROR
 
 
+def test_refused_http2_uploads_that_end_short_are_not_a_flood(gateway):
+    gateway.start("")
+    client = gateway.http2()
+    for _ in range(100):
+        exchanges = [client.begin_upload("PUT", "/", LENGTH) for _ in range(10)]
+        for exchange in exchanges:
+            assert exchange.read_response().cause == "no_route"
+            exchange.finish()
+    assert client.goaways == []
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_fallback_gets_one_whole(gateway, scripted, backend, kind):
     gateway.start(proxy_to(scripted, route='fallback = "spare"\nretry = { replay_buffer = "4MiB" }')

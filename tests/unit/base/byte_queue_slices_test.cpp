@@ -40,16 +40,16 @@ TEST_CASE("a queue holds one buffer at most for frames, and none of a small read
     CHECK((first->use_count() == 1 && second->use_count() == 2));
 }
 
-TEST_CASE("there is no spare memory while a few large reads are stuck, as they are or copied") {
+TEST_CASE("a thread no longer holds little once a few large reads are stuck, as they are or copied") {
     const bool is_copied = GENERATE(false, true);
     ByteQueue stuck;
-    for (int reads = 0; ByteQueue::has_spare_memory(); ++reads) {
+    for (int reads = 0; ByteQueue::thread_holds_little(); ++reads) {
         REQUIRE(reads < 4);
         const auto buffer = buffer_filled_with(262144);
         stuck.keep({{buffer->bytes.data(), buffer->filled}, is_copied ? nullptr : buffer.get()});
     }
     stuck.clear();
-    CHECK(ByteQueue::has_spare_memory());
+    CHECK(ByteQueue::thread_holds_little());
 }
 
 }  // namespace
