@@ -1,12 +1,13 @@
 """One `gatehouse run` process with its configuration, its logs and clients for it."""
 
+import contextlib
 import re
 import signal
 import socket
 import ssl
 import subprocess
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from support.binary import BINARY, SANITIZER_REPORT, environment_for
@@ -78,6 +79,18 @@ class Gateway:
     def start(self, config: str, env: Mapping[str, str] | None = None, stdout: int | None = None) -> None:
         self.launch(config, env, stdout)
         wait_until(self._is_ready, "the gateway to be ready")
+
+    @contextlib.contextmanager
+    def frozen(self) -> Iterator[None]:
+        """So that all that happens meanwhile is there at once."""
+        threads = Path(f"/proc/{self.process.pid}/task")
+        self.signal(signal.SIGSTOP)
+        try:
+            wait_until(lambda: all(") T " in (each / "stat").read_text() for each in threads.iterdir()),
+                       "a stop")
+            yield
+        finally:
+            self.signal(signal.SIGCONT)
 
     def signal(self, number: signal.Signals) -> None:
         self.process.send_signal(number)

@@ -58,7 +58,6 @@ public:
 private:
     static constexpr std::size_t alignment = 8;
     struct Block;
-    struct Page;
 
     [[gnu::always_inline]] void* allocate(std::size_t size) {
         if (size > static_cast<std::size_t>(limit_ - next_)) return allocate_in_new_block(size);

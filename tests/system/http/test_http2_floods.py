@@ -101,6 +101,17 @@ def test_a_flood_that_never_reads_is_sent_away(gateway, client, kind):
     assert client.goaway_codes == [ENHANCE_YOUR_CALM]
 
 
+def test_rapid_resets_that_come_in_one_read_take_bounded_memory(gateway, scripted):
+    """epoll reads more at once than io_uring does."""
+    gateway.start(proxy_to(scripted) + HELLO + '[log]\naccess = "off"\n[gateway]\nio_uring = false\n')
+    client = FrameClient(gateway)
+    with BackgroundClient(gateway):
+        with gateway.frozen():
+            client.send(b"".join(map(FLOODS["rapid-reset"], range(1, 2000, 2))))
+        client.read_until_closed()
+    assert client.goaway_codes == [ENHANCE_YOUR_CALM]
+
+
 @pytest.mark.parametrize("payload, count", [(b"", FLOOD), (field_block([("x-a", "v" * 16_000)]), 1000)],
                          ids=["empty", "full"])
 def test_endless_continuation_is_sent_away(gateway, scripted, client, payload, count):

@@ -2,7 +2,6 @@
 
 import contextlib
 import shlex
-import signal
 import sys
 from pathlib import Path
 
@@ -11,7 +10,6 @@ import pytest
 from support import sandbox
 from support.configs import HELLO, proxy_to
 from support.protocol.messages import Truncated
-from support.waiting import wait_until
 
 GET = b"GET /hello HTTP/1.1\r\nHost: a\r\n\r\n"
 
@@ -22,18 +20,6 @@ def ring_count(gateway):
         with contextlib.suppress(FileNotFoundError):
             links.append(str(descriptor.readlink()))
     return links.count("anon_inode:[io_uring]")
-
-
-@contextlib.contextmanager
-def frozen(gateway):
-    """So that all that happens meanwhile is there at once."""
-    threads = Path(f"/proc/{gateway.process.pid}/task")
-    gateway.signal(signal.SIGSTOP)
-    try:
-        wait_until(lambda: all(") T " in (each / "stat").read_text() for each in threads.iterdir()), "a stop")
-        yield
-    finally:
-        gateway.signal(signal.SIGCONT)
 
 
 def test_the_log_says_which_is_in_use(gateway):
@@ -67,7 +53,7 @@ def test_more_clients_than_there_are_buffers_may_speak_at_once(gateway):
     gateway.start(HELLO)
     clients = [gateway.http1() for _ in range(400)]
     for _ in range(5):
-        with frozen(gateway):
+        with gateway.frozen():
             for client in clients:
                 client.send_raw(GET[:-2] + b"X-Padding: " + b"x" * 20_000 + b"\r\n\r\n")
         assert {client.read_response().status for client in clients} == {200}
@@ -79,7 +65,7 @@ def test_a_request_is_not_left_waiting_behind_connections_that_end(gateway, scri
     leavers = [gateway.http1() for _ in range(400)]
     exchange = gateway.http1().begin("GET", "/")
     peer = scripted.accept_request()
-    with frozen(gateway):
+    with gateway.frozen():
         for client in leavers:
             client.send_raw(GET[:-2] + b"Connection: close\r\n\r\n")
     assert {client.read_response().status for client in leavers} == {200}
@@ -108,7 +94,7 @@ def test_a_small_message_leaves_in_a_turn_that_ends_with_bulk(gateway, scripted)
         peer.send(b"HTTP/1.1 200 OK\r\nContent-Length: 1000000\r\n\r\n")
         streams.append((exchange, peer, bytes(size)))
     for _ in range(5):
-        with frozen(gateway):
+        with gateway.frozen():
             for _, peer, piece in streams:
                 peer.send(piece)
         for exchange, _, piece in streams:
@@ -124,7 +110,7 @@ def test_what_an_idle_backend_has_said_does_not_answer_a_large_request(gateway, 
     idle.respond(200, bytes(100_000))
     client.read_response()
     gateway.buffers_and_exchanges()
-    with frozen(gateway):
+    with gateway.frozen():
         client.send_raw(upload)
         idle.respond(200, b"stray")
     scripted.accept_request().respond(200, b"its own")
@@ -139,7 +125,7 @@ def test_an_end_that_arrives_with_the_last_bytes_is_noticed(gateway, scripted, e
     peer.begin_chunked()
     peer.send_chunk(b"first")
     exchange.read_exactly(5)
-    with frozen(gateway):
+    with gateway.frozen():
         peer.send_chunk(b"last")
         getattr(peer, ending)()
     assert exchange.read_exactly(4) == b"last"

@@ -18,12 +18,13 @@ std::string content_of(const ByteQueue& queue) {
     return content;
 }
 
-TEST_CASE("an arena keeps every text intact, on either side of its page size") {
+TEST_CASE("an arena keeps every text intact, on either side of its page sizes") {
     Dice dice{1};
     Arena arena;
     std::vector<std::string> originals;
     std::vector<std::string_view> copies;
-    for (std::size_t size = 4060; size < 4110; ++size) {
+    const auto page = GENERATE(std::size_t{3072}, std::size_t{8192});
+    for (std::size_t size = page - 25; size < page + 25; ++size) {
         copies.push_back(arena.copy(originals.emplace_back(dice.bytes(size))));
         copies.push_back(arena.copy(originals.emplace_back(dice.bytes(dice.below(200)))));
     }
