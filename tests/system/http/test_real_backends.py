@@ -74,7 +74,8 @@ def test_curl_sees_the_gateway_refuse_a_large_upload_over_http2(gateway, root, p
     gateway.start('[routes.dead]\npath = "/dead"\nurl = "http://127.0.0.1:1"\n')
     for _ in range(3):
         assert curl("--http2-prior-knowledge", "--data-binary", f"@{root / 'large'}",
-                    "--output", root / "page", "--write-out", "%{http_code}", gateway.http_url + path) == status
+                    "--output", root / "page", "--write-out", "%{http_code}",
+                    gateway.http_url + path) == status
 
 
 def test_a_head_over_which_nginx_ends_the_connection_harms_no_other_caller(
