@@ -15,9 +15,9 @@ class TlsSession;
 
 // A byte stream over TCP, with or without TLS, on one loop.
 //
-// Input is pushed to the handler from a pooled buffer. Output is queued and
-// leaves in one write, as a deferred task. No method calls the handler, and nothing calls it after
-// close(). The handler may close the connection, but must not destroy it: see Loop::dispose.
+// Input is pushed to the handler from a pooled buffer. Output is queued, and a deferred task sends it in one
+// write. No method calls the handler, and nothing calls it after close(). The handler may close the
+// connection, but must not destroy it: see Loop::dispose.
 //
 // On a loop with io_uring, small messages come and go through that. Bulk is still read and written directly,
 // in larger pieces and into buffers that can be handed on.

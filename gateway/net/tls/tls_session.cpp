@@ -16,7 +16,7 @@ std::string_view next_records(const ByteQueue& plaintext) {
     return {gathered.data(), plaintext.copy_to(gathered)};
 }
 
-// OpenSSL keeps both halves of the key exchange until the connection ends, and they take 1 to 10 KiB. Without
+// OpenSSL keeps both halves of the key exchange until the connection ends, and they take kilobytes. Without
 // renegotiation nothing reads them again. Giving a key a type empties it.
 void forget_key_exchange(SSL* ssl) {
     for (const int half : {SSL_CTRL_GET_TMP_KEY, SSL_CTRL_GET_PEER_TMP_KEY}) {
