@@ -1,6 +1,7 @@
 #include "net/loop/thread_pool.hpp"
 
 #include <fmt/core.h>
+#include <openssl/crypto.h>
 
 #include <atomic>
 #include <condition_variable>
@@ -86,6 +87,7 @@ bool ThreadPool::submit(std::function<void()> work, std::function<void()> then) 
                 leave_signals_to_others();
                 telemetry::name_this_thread(fmt::format("{}-{}", shared->name, number));
                 std::exchange(shared, nullptr)->serve();
+                OPENSSL_thread_stop();  // Or that could meet OpenSSL's clean-up at the exit.
                 --threads_of_all_pools;
             }}.detach();
             ++threads_of_all_pools;

@@ -3,6 +3,7 @@
 import errno
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -103,6 +104,14 @@ def test_automatic_routes_come_and_go_meanwhile(gateway, eureka, backend, slow, 
     assert (changing.result(TIMEOUT).returncode == 0) == is_accepted
     assert [gateway.is_serving(path) for path in ("/comes/x", "/leaves/x", "/new")] == [True, False,
                                                                                         is_accepted]
+
+
+def test_every_load_has_the_same_thread_and_so_the_same_heap(gateway):
+    gateway.start(HELLO)
+    for _ in range(3):
+        gateway.reload(HELLO)
+    names = [(each / "comm").read_text() for each in Path(f"/proc/{gateway.process.pid}/task").iterdir()]
+    assert [name for name in names if name.startswith("loader")] == ["loader-1\n"]
 
 
 def test_later_changes_wait_their_turn(gateway, control, slow):
