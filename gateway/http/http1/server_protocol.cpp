@@ -226,6 +226,12 @@ private:
 
     void abort(Failure why) override {
         link_.note_abort();
+        // Closing would tell the client nothing, and its next request may be on its way.
+        if (writing_ == Writing::body && writer_.has_written_declared_length() &&
+            why != Failure::client_timeout) {
+            writing_ = Writing::done;
+            if (reading_ == Reading::done) return finish_stream_if_over();
+        }
         if (writing_ != Writing::done) return cut_response_short(why);
         if (!has_body_) return;
         if (!keep_alive_ || why == Failure::client_timeout) return client_.linger();

@@ -97,6 +97,8 @@ bool Writer::response_head(ByteQueue& out, const ResponseHead& head, Request req
         out.append("content-length: 0\r\n");
     }
 
+    const std::string_view length = head.has_body ? head.headers.value(Token::content_length) : "0";
+    unwritten_ = parse_digits<std::uint64_t>(length).value_or(UINT64_MAX);
     keep_alive = keep_alive && !runs_until_close();
     if (!keep_alive) out.append("connection: close\r\n");
     if (keep_alive && request.version == Version::http1_0) out.append("connection: keep-alive\r\n");
@@ -108,7 +110,8 @@ void Writer::begin_response_early(ByteQueue& out) {
     if (!std::exchange(began_early_, true)) out.append(status_line_start.substr(0, 1));
 }
 
-void Writer::body(ByteQueue& out, const Chunk& chunk) const {
+void Writer::body(ByteQueue& out, const Chunk& chunk) {
+    unwritten_ -= chunk.size();
     if (framing_ == Kind::chunked) out.append(Digits{chunk.size(), 16}, "\r\n");
     out.keep(chunk);
     if (framing_ == Kind::chunked) out.append("\r\n");

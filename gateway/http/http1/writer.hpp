@@ -24,14 +24,19 @@ public:
     // Every response starts with the same byte, so that one can be sent before the response is known.
     void begin_response_early(ByteQueue& out);
 
-    void body(ByteQueue& out, const Chunk& chunk) const;
+    void body(ByteQueue& out, const Chunk& chunk);
     // Trailers need chunks, and are dropped from a body that has none.
     void end(ByteQueue& out, const Headers& trailers) const;
 
     bool runs_until_close() const { return framing_ == Framing::Kind::until_close; }
+    // To its reader, the response is then whole even if it never ends.
+    bool has_written_declared_length() const {
+        return framing_ == Framing::Kind::by_length && unwritten_ == 0;
+    }
 
 private:
     Framing::Kind framing_ = Framing::Kind::by_length;
+    std::uint64_t unwritten_ = 0;
     bool began_early_ = false;
 };
 

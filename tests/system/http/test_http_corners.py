@@ -117,6 +117,27 @@ def test_request_trailers_beside_a_length_reach_http1_only_if_announced(gateway,
         assert (request.body, request.trailers.get("x-sum")) == (b"data", "1" if announced else None)
 
 
+@pytest.mark.parametrize("body", [b"whole", b""])
+@pytest.mark.parametrize("is_uploading", [False, True])
+def test_a_backend_that_dies_after_the_last_byte_does_not_cost_the_next_request(
+        gateway, new_stream_backend, body, is_uploading):
+    dying = new_stream_backend("http2")
+    gateway.start(dying.config() + HELLO)
+    client = gateway.http1()
+    exchange = client.begin_upload("PUT", "/", {"Content-Length": "4"})
+    exchange.send(b"da" if is_uploading else b"data")
+    call = dying.next_call()
+    call.send_head(200, {"content-length": str(len(body))})
+    if body:
+        call.send(body)
+    assert exchange.read_response().body == body
+    dying.drop_connections()
+    assert gateway.access.wait_for(path="/")["cause"] == "upstream_reset"
+    if is_uploading:
+        exchange.send(b"ta")
+    assert client.get("/hello").text == "hello"
+
+
 def test_an_early_answer_survives_a_backend_that_closes_with_the_upload_unread(gateway, scripted, protocol):
     gateway.start(proxy_to(scripted))
     exchange = gateway.connect(protocol).begin_upload("POST", "/", {"Content-Length": "1000000"})
