@@ -71,7 +71,7 @@ Body read_body(Wire& wire, const http::http1::Envelope& envelope, http::HeadLimi
     return body;
 }
 
-std::string finish_message(const http::http1::Writer& writer, ByteQueue& out, const Body& body) {
+std::string finish_message(http::http1::Writer& writer, ByteQueue& out, const Body& body) {
     const std::string_view data = body.data;
     for (const std::string_view chunk : {data.substr(0, data.size() / 3), data.substr(data.size() / 3)}) {
         if (!chunk.empty()) writer.body(out, chunk);
