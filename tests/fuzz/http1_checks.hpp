@@ -57,7 +57,7 @@ struct Body {
 Body read_body(Wire& wire, const http::http1::Envelope& envelope, http::HeadLimits trailer_limits);
 
 // Writes the body after whatever head `out` holds, and returns it all.
-std::string finish_message(const http::http1::Writer& writer, ByteQueue& out, const Body& body);
+std::string finish_message(http::http1::Writer& writer, ByteQueue& out, const Body& body);
 
 void require_sound_fields(const http::Headers& fields);
 // One line for each field, but for those with the token `left_out`.
