@@ -86,7 +86,7 @@ def test_a_connection_goes_from_small_messages_to_bulk_and_back(gateway, scripte
 
 
 def test_a_small_message_leaves_in_a_turn_that_ends_with_bulk(gateway, scripted):
-    gateway.start(proxy_to(scripted) + "[gateway]\nworkers = 1\n")
+    gateway.start(proxy_to(scripted))
     streams = []
     for size in (10, 50_000):
         exchange = gateway.http1().begin("GET", "/")
@@ -102,7 +102,7 @@ def test_a_small_message_leaves_in_a_turn_that_ends_with_bulk(gateway, scripted)
 
 
 def test_what_an_idle_backend_has_said_does_not_answer_a_large_request(gateway, scripted):
-    gateway.start(proxy_to(scripted) + '[gateway]\nworkers = 1\n[log]\nlevel = "debug"\n')
+    gateway.start(proxy_to(scripted) + '[log]\nlevel = "debug"\n')
     client = gateway.http1()
     upload = b"POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 40000\r\n\r\n" + bytes(40_000)
     client.send_raw(upload)

@@ -5,9 +5,10 @@ import random
 import pytest
 
 from support.clients.http2_client import NO_ERROR
-from support.configs import proxy_to
+from support.configs import HELLO, proxy_to
 from support.control import app
 from support.protocol.http1 import format_head
+from support.protocol.messages import Truncated
 from support.servers.backend import answer, echo
 from support.servers.cached_site import FRESH, cache_before, outcomes
 from support.waiting import TIMEOUT, in_background, wait_until
@@ -108,3 +109,19 @@ def test_one_goes_on_while_its_app_is_replaced(gateway, control, backend, kind):
     exchange.send(BODY[1_000_000:])
     exchange.finish()
     assert exchange.read_response().body == BODY
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_one_goes_on_through_a_reload_and_is_visibly_cut_when_its_server_dies(gateway, scripted, kind):
+    gateway.start(proxy_to(scripted))
+    exchange = gateway.connect(kind).begin("GET", "/")
+    peer = scripted.accept_request()
+    peer.send(format_head("HTTP/1.1 200 OK", LENGTH) + PIECES[0])
+    assert exchange.read_exactly(len(PIECES[0])) == PIECES[0]
+    gateway.reload(HELLO)
+    peer.send(PIECES[1])
+    assert exchange.read_exactly(len(PIECES[1])) == PIECES[1]
+    peer.close()
+    with pytest.raises(Truncated):
+        exchange.read_exactly(1)
+    assert gateway.access.wait_for(path="/")["cause"] == "upstream_reset"
