@@ -8,6 +8,8 @@
 namespace gatehouse::net {
 namespace {
 
+constexpr Duration slow_lookup = 100ms;
+
 Result<DnsAnswer<IpAddress>> addresses_in(const ares_addrinfo& found) {
     DnsAnswer<IpAddress> answer;
     for (const auto* alias = found.cnames; alias != nullptr; alias = alias->next)
@@ -45,6 +47,7 @@ struct Resolver::Lookup {
     static void finish(void* argument, int status, Read read) {
         const std::unique_ptr<Lookup> lookup{static_cast<Lookup*>(argument)};
         --lookup->resolver.open_lookups_;
+        lookup->resolver.counted_until_.erase(argument);
         lookup->resolver.finished_.emplace_back(
             [call = std::move(lookup->callback),
              answer = status == ARES_SUCCESS ? read() : Error{ares_strerror(status)}] { call(answer); });
@@ -60,6 +63,26 @@ void Resolver::use_nameservers(const std::vector<SocketAddress>& nameservers) {
 }
 
 void Resolver::resolve(const std::string& host, Callback<IpAddress> callback) {
+    queue_.emplace_back([this, host, callback = std::move(callback)] { ask(host, callback); });
+    loop_.yield(settle_);
+}
+
+void Resolver::resolve(const std::string& name, Callback<SrvRecord> callback) {
+    queue_.emplace_back([this, name, callback = std::move(callback)] { ask(name, callback); });
+    loop_.yield(settle_);
+}
+
+void Resolver::start_queued() {
+    constexpr std::size_t max_at_once = 32;
+    std::erase_if(counted_until_, [this](const auto& lookup) { return lookup.second <= loop_.now(); });
+    for (std::size_t started = counted_until_.size(); started < max_at_once && !queue_.empty(); ++started) {
+        queue_.front()();
+        queue_.pop_front();
+    }
+    if (!queue_.empty()) pace_.start(slow_lookup / 2);
+}
+
+void Resolver::ask(const std::string& host, Callback<IpAddress> callback) {
     const auto on_answer = [](void* lookup, int status, int /*timeouts*/, ares_addrinfo* found) {
         Lookup<IpAddress>::finish(lookup, status, [found] { return addresses_in(*found); });
         if (found != nullptr) ares_freeaddrinfo(found);
@@ -70,7 +93,7 @@ void Resolver::resolve(const std::string& host, Callback<IpAddress> callback) {
         ares_getaddrinfo(channel_, host.c_str(), nullptr, &hints, on_answer, lookup);
 }
 
-void Resolver::resolve(const std::string& name, Callback<SrvRecord> callback) {
+void Resolver::ask(const std::string& name, Callback<SrvRecord> callback) {
     const auto on_answer = [](void* lookup, int status, int /*timeouts*/, auto* message, int size) {
         Lookup<SrvRecord>::finish(lookup, status, [=] {
             return read_srv_records({message, static_cast<std::size_t>(size)});
@@ -89,6 +112,7 @@ Resolver::Lookup<Record>* Resolver::begin(Callback<Record> callback) {
     ++open_lookups_;
     loop_.yield(settle_);
     auto* const lookup = new Lookup<Record>{*this, std::move(callback)};
+    counted_until_[lookup] = loop_.now() + slow_lookup;
     const int status = channel_ == nullptr ? open_channel() : ARES_SUCCESS;
     if (status == ARES_SUCCESS) return lookup;
     Lookup<Record>::finish(lookup, status, [] { return Result<DnsAnswer<Record>>{Error{}}; });
@@ -96,13 +120,14 @@ Resolver::Lookup<Record>* Resolver::begin(Callback<Record> callback) {
 }
 
 int Resolver::open_channel() {
-    ares_options options{.timeout = 2000, .tries = 2};
+    ares_options options{.timeout = 2000, .tries = 2, .socket_receive_buffer_size = 1 << 20};
     options.sock_state_cb_data = this;
     options.sock_state_cb = [](void* self, int socket, int readable, int writable) {
         static_cast<Resolver*>(self)->on_socket_change(socket, readable != 0, writable != 0);
     };
-    int status =
-        ares_init_options(&channel_, &options, ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_SOCK_STATE_CB);
+    int status = ares_init_options(
+        &channel_, &options,
+        ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_SOCK_RCVBUF | ARES_OPT_SOCK_STATE_CB);
     if (status == ARES_SUCCESS && !nameservers_.empty())
         status = ares_set_servers_ports_csv(channel_, nameservers_.c_str());
     if (status != ARES_SUCCESS) close_channel();
@@ -135,6 +160,7 @@ void Resolver::settle() {
     timeval wait{};
     // A channel reads resolv.conf once, so each round of lookups gets a new one.
     if (open_lookups_ == 0) close_channel();
+    start_queued();
     if (channel_ != nullptr && ares_timeout(channel_, nullptr, &wait) != nullptr)
         timer_.start(wait.tv_sec * 1s + wait.tv_usec * 1us);
     for (const auto& report : std::exchange(finished_, {})) report();

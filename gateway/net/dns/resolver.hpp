@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -13,7 +14,9 @@ struct ares_channeldata;
 
 namespace gatehouse::net {
 
-// Looks names up with c-ares, without blocking its loop.
+// Looks names up with c-ares, without blocking its loop. Lookups are paced, since a crowd of them would
+// overflow the nameserver's socket and ours: 32 are under way at a time, not counting those that are slow to
+// be answered.
 class Resolver : Pinned {
 public:
     template <typename Record>
@@ -30,10 +33,15 @@ public:
     void resolve(const std::string& host, Callback<IpAddress> callback);
     void resolve(const std::string& name, Callback<SrvRecord> callback);
 
+    bool has_queue() const { return !queue_.empty(); }
+
 private:
     template <typename Record>
     struct Lookup;
 
+    void ask(const std::string& host, Callback<IpAddress> callback);
+    void ask(const std::string& name, Callback<SrvRecord> callback);
+    void start_queued();
     // Null if it has already failed.
     template <typename Record>
     Lookup<Record>* begin(Callback<Record> callback);
@@ -47,6 +55,9 @@ private:
     std::string nameservers_;  // As c-ares takes them.
     ares_channeldata* channel_ = nullptr;
     std::size_t open_lookups_ = 0;
+    std::deque<std::function<void()>> queue_;
+    std::map<const void*, TimePoint> counted_until_;  // By lookup.
+    Timer pace_{loop_.timers(), [this] { settle(); }};
     std::vector<std::function<void()>> finished_;
     std::map<int, std::unique_ptr<Watch>> watches_;
     Timer timer_{loop_.timers(), [this] { process(-1, -1); }};
