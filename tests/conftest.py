@@ -10,6 +10,7 @@ import pytest
 
 from support.admin_listener import AdminListener
 from support.certificates import CertificateAuthority
+from support.clients.crowd import Crowd
 from support.control import Control
 from support.gateway import Gateway
 from support.installation import Installation
@@ -59,6 +60,13 @@ def installation(gateway: Gateway) -> Iterator[Installation]:
 @pytest.fixture
 def collector() -> Iterator[Collector]:
     with contextlib.closing(Collector()) as created:
+        yield created
+
+
+@pytest.fixture
+def crowd(gateway: Gateway) -> Iterator[Crowd]:
+    """Closed before the gateway is stopped."""
+    with contextlib.closing(Crowd()) as created:
         yield created
 
 

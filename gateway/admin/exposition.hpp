@@ -30,7 +30,8 @@ public:
         sample("", value);
     }
 
-    std::string text() const { return fmt::to_string(text_); }
+    // What has been written since the last call.
+    std::string take_text() { return fmt::to_string(std::exchange(text_, fmt::memory_buffer{})); }
 
 private:
     fmt::memory_buffer text_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "admin/pages.hpp"
+#include "admin/page_requests.hpp"
 #include "http/server/server.hpp"
 #include "net/tcp/acceptor.hpp"
 
@@ -25,8 +25,6 @@ public:
     const Recent* recent() const { return socket_ ? &recent_ : nullptr; }
 
 private:
-    class Request;
-
     bool has_room() override;
     void make_room() override;
     void on_accepted(FileDescriptor socket, const net::SocketAddress& peer) override;
@@ -41,8 +39,8 @@ private:
     Recent recent_;
     std::uint64_t drops_ = 0;
     Pages pages_{subject_, recent_, drops_};
+    PageRequests requests_{loop_, pages_, drops_, [this] { event_timer_.start(0s); }};
     std::size_t connections_ = 0;
-    LinkedList<Request, Request> readers_;
     http::Server server_{loop_, *this};
     std::shared_ptr<const FileDescriptor> socket_;
     std::optional<net::Acceptor> acceptor_;

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <set>
 
+#include "admin/route_metrics.hpp"
 #include "base/files.hpp"
 #include "discovery/registry/json.hpp"
 
@@ -115,6 +116,21 @@ void expose_daemon(Exposition& out, const Overview& overview) {
     out.sample(Exposition::labels({{"version", GATEHOUSE_VERSION}}), 1);
 }
 
+void expose_accounts(Exposition& out, http::Accounts& accounts) {
+    out.single("gatehouse_buffered_bytes", "gauge", "Memory that holds messages on their way.",
+               accounts.buffered());
+    out.single("gatehouse_buffered_bytes_limit", "gauge", "The limit on that.", accounts.max_buffered());
+    out.family("gatehouse_shed_total", "counter", "What was ended or refused in a shortage.");
+    for (std::size_t resource = 0; resource < http::resource_names.size(); ++resource) {
+        for (std::size_t who = 0; who < http::yielder_names.size(); ++who) {
+            out.sample(
+                Exposition::labels(
+                    {{"resource", http::resource_names.at(resource)}, {"who", http::yielder_names.at(who)}}),
+                accounts.shed(static_cast<http::Resource>(resource), static_cast<http::Yielder>(who)).load());
+        }
+    }
+}
+
 void expose_apps(Exposition& out, const boost::json::value& status) {
     const auto labels_of = [](std::string_view kind, const boost::json::value& entry) {
         return Exposition::labels({{kind, text_of(member(entry, "name"))}});
@@ -162,20 +178,28 @@ void expose_process(Exposition& out, WallTime started) {
                started.time_since_epoch() / 1s);
 }
 
-}  // namespace
-
-std::string metrics_of(DaemonView& subject, std::uint64_t admin_drops) {
+void expose_all_but_routes(Exposition& out, DaemonView& subject, std::uint64_t admin_drops) {
     const Overview overview = subject.overview();
-    Exposition out;
-    expose_routes(out, overview.snapshot);
     expose_services(out, overview);
     expose_filters(out, overview);
     expose_daemon(out, overview);
+    expose_accounts(out, overview.accounts);
     out.single("gatehouse_admin_drops_total", "counter",
                "Events and responses that an admin client did not take.", admin_drops);
     expose_apps(out, subject.apps());
     expose_process(out, overview.started);
-    return out.text();
+}
+
+}  // namespace
+
+PageSource metrics_of(DaemonView& subject, const std::uint64_t& admin_drops) {
+    return [&subject, &admin_drops, routes = RouteMetrics{subject.overview().snapshot},
+            out = std::make_shared<Exposition>()](std::string& text) mutable {
+        const bool has_more = routes.write_some(*out);
+        if (!has_more) expose_all_but_routes(*out, subject, admin_drops);
+        text += out->take_text();
+        return has_more;
+    };
 }
 
 }  // namespace gatehouse::admin

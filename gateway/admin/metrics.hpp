@@ -5,10 +5,10 @@
 
 namespace gatehouse::admin {
 
-// The body of /metrics.
-std::string metrics_of(DaemonView& subject, std::uint64_t admin_drops);
+// Appends the next piece of a page, and returns whether there is more.
+using PageSource = std::function<bool(std::string& out)>;
 
-// Its part about routes, their breakers and their bulkheads.
-void expose_routes(Exposition& out, const route::Snapshot& snapshot);
+// The body of /metrics. Both outlive it.
+PageSource metrics_of(DaemonView& subject, const std::uint64_t& admin_drops);
 
 }  // namespace gatehouse::admin

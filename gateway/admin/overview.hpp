@@ -6,6 +6,7 @@
 #include <boost/json/object.hpp>
 
 #include "discovery/discovery.hpp"
+#include "http/shares/accounts.hpp"
 #include "net/loop/thread_pool.hpp"
 #include "net/tls/certificate.hpp"
 #include "route/snapshot.hpp"
@@ -42,6 +43,7 @@ struct Overview {
     const Living<filters::FilterStats>& filter_stats;
     const Reloads& reloads;
     std::size_t connections;
+    http::Accounts& accounts;
     std::vector<Duration> worker_lags;
     std::vector<std::pair<std::string, net::Certificate>> certificates;  // With their listeners.
     std::map<std::string, std::string> renewal_errors;                   // By listener.

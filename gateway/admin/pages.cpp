@@ -62,7 +62,7 @@ Page Pages::answer(const http::RequestHead& head, const Credentials& credentials
     }
     if (!is_ours(head.authority)) return plain(403, R"(This host name is not among the "hosts" of [admin])");
     if (head.path == "/metrics")
-        return {200, "text/plain; version=0.0.4; charset=utf-8", metrics_of(subject_, drops_)};
+        return {.type = "text/plain; version=0.0.4; charset=utf-8", .rest = metrics_of(subject_, drops_)};
     if (!access_.admits(credentials)) return refusal_for(credentials);
 
     if (head.path == "/") return {200, "text/html; charset=utf-8", std::string{dashboard}};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "admin/access.hpp"
+#include "admin/metrics.hpp"
 #include "admin/recent.hpp"
 
 namespace gatehouse::admin {
@@ -10,6 +11,7 @@ struct Page {
     std::string_view type = "text/plain; charset=utf-8";
     std::string body;
     bool is_event_stream = false;  // The Hystrix events follow.
+    PageSource rest;               // Null if `body` is all of it.
 };
 
 // What the admin listener answers.
@@ -22,6 +24,10 @@ public:
     void allow_hosts(std::vector<std::string> hosts);
     void set_access(Access access) { access_ = std::move(access); }
     const Access& access() const { return access_; }
+    // Whether the answer takes no time, however much is served.
+    static bool is_quick(const http::RequestHead& head) {
+        return head.parse_error || head.path == "/healthz" || head.path == "/readyz";
+    }
     Page answer(const http::RequestHead& head, const Credentials& credentials) const;
 
 private:

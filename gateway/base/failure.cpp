@@ -26,6 +26,7 @@ FailureTraits traits_of(Failure failure) {
     case loop_detected:         return {"loop_detected",         502, internal,      "proxy_loop_detected",      client,  never,         "The request keeps coming back to this gateway"};
     case deadline_exceeded:     return {"deadline_exceeded",     504, deadline,      "http_response_timeout",    client,  never,         "The caller's own deadline has passed"};
     case client_closed:         return {"client_closed",         499, cancelled,     "http_request_error",       client,  never,         "The client left"};
+    case shed_client:           return {"shed",                  503, exhausted,     "proxy_internal_error",     client,  never,         "The request held what the gateway is short of"};
     case unauthenticated:       return {"unauthenticated",       401, unidentified,  "http_request_denied",      client,  never,         "The request lacks valid credentials"};
     case forbidden:             return {"forbidden",             403, denied,        "http_request_denied",      client,  never,         "The request is not allowed"};
     case rate_limited:          return {"rate_limited",          429, exhausted,     "http_request_denied",      client,  never,         "There have been too many requests"};
@@ -43,6 +44,7 @@ FailureTraits traits_of(Failure failure) {
     case auth_unavailable:      return {"auth_unavailable",      503, unavailable,   "proxy_internal_error",     gateway, never,         "The credentials cannot be checked now"};
     case file_unreadable:       return {"file_unreadable",       500, internal,      "proxy_internal_error",     gateway, never,         "The file cannot be read"};
     case overloaded:            return {"overloaded",            503, unavailable,   "proxy_internal_error",     gateway, always,        "The gateway is out of resources"};
+    case shed_server:           return {"shed",                  503, unavailable,   "proxy_internal_error",     gateway, never,         "The service hangs, and held what the gateway is short of"};
     case shutting_down:         return {"shutting_down",         503, unavailable,   "proxy_internal_error",     gateway, never,         "The gateway is shutting down"};
     case internal_error:
     case retrying:              return {"internal_error",        500, internal,      "proxy_internal_error",     gateway, never,         "The gateway has a fault of its own."};

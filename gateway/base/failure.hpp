@@ -21,6 +21,7 @@ enum class Failure : std::uint8_t {
     loop_detected,
     deadline_exceeded,
     client_closed,
+    shed_client,
     unauthenticated,
     forbidden,
     rate_limited,
@@ -38,6 +39,7 @@ enum class Failure : std::uint8_t {
     auth_unavailable,
     file_unreadable,
     overloaded,
+    shed_server,
     shutting_down,
     internal_error,
     retrying,  // Never reported: a stage asks to be sent the request again, on a new stream.

@@ -3,27 +3,27 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include <array>
-
 namespace gatehouse {
 
-Result<std::string> gunzip(std::string_view compressed, std::size_t max_size) {
+Gunzip::Gunzip()
+    : stream_{new z_stream{}, [](z_stream* stream) {
+                  inflateEnd(stream);
+                  delete stream;
+              }} {
     constexpr int gzip_with_any_window = 16 + MAX_WBITS;
-    z_stream stream{.next_in = reinterpret_cast<const Bytef*>(compressed.data()),
-                    .avail_in = static_cast<uInt>(compressed.size())};
-    int status = inflateInit2(&stream, gzip_with_any_window);
+    inflateInit2(stream_.get(), gzip_with_any_window);
+}
 
-    std::string plain;
-    std::array<char, 65536> piece{};
-    while (status == Z_OK && plain.size() <= max_size) {
-        stream.next_out = reinterpret_cast<Bytef*>(piece.data());
-        stream.avail_out = piece.size();
-        status = inflate(&stream, Z_NO_FLUSH);
-        plain.append(piece.data(), piece.size() - stream.avail_out);
-    }
-    inflateEnd(&stream);
-    if (status != Z_OK && status != Z_STREAM_END) return Error{"its gzip is damaged or cut short"};
-    return plain;
+Result<std::string_view> Gunzip::unpack(std::string_view& compressed, std::span<char> room) {
+    stream_->next_in = reinterpret_cast<const Bytef*>(compressed.data());
+    stream_->avail_in = static_cast<uInt>(compressed.size());
+    stream_->next_out = reinterpret_cast<Bytef*>(room.data());
+    stream_->avail_out = static_cast<uInt>(room.size());
+    const int status = inflate(stream_.get(), Z_NO_FLUSH);
+    if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) return Error{damaged};
+    has_ended_ = status == Z_STREAM_END;
+    compressed.remove_prefix(compressed.size() - (has_ended_ ? 0 : stream_->avail_in));
+    return std::string_view{room.data(), room.size() - stream_->avail_out};
 }
 
 }  // namespace gatehouse

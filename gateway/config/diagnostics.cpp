@@ -115,6 +115,26 @@ std::string Diagnostic::full_text() const {
     return fmt::format("{}\n{:>5} | {}\n      | {:>{}}\n", headline(), line, source_line, '^', column);
 }
 
+Diagnostics Diagnostics::for_a_program() {
+    Diagnostics diagnostics;
+    diagnostics.is_for_a_program_ = true;
+    return diagnostics;
+}
+
+bool Diagnostics::would_show_error_at(Position where) const {
+    const auto errors = counts_.find(Severity::error);
+    return !is_for_a_program_ &&
+           (errors == counts_.end() || (errors->second.shown < max_shown &&
+                                        !by_place_.contains({where.file->path, where.line, where.column})));
+}
+
+bool Diagnostics::count(Severity severity, const Place& place) {
+    Count& count = counts_[severity];
+    const bool has_room = is_for_a_program_ || count.shown < max_shown;
+    has_room ? void(++count.shown) : void(count.others.insert(place));
+    return has_room;
+}
+
 void Diagnostics::add(Severity severity, Position where, std::string message) {
     has_errors_ = has_errors_ || severity == Severity::error;
     message = on_one_line(message);
@@ -130,13 +150,15 @@ void Diagnostics::add(Severity severity, Position where, std::string message) {
         if (gist(seen->second.message) == gist(message)) return;
     }
 
+    if (!count(severity, place)) return;
     constexpr std::size_t longest_shown = 400;
-    std::string line = without_secrets(line_of(where.file->text, where.line));
+    const std::string_view written = is_for_a_program_ ? "" : line_of(where.file->text, where.line);
+    std::string line = written.size() > longest_shown ? "" : without_secrets(written);
     static const RE2 suggested{R"re(did you mean "([^"]*)")re"};
     std::string meant;
     const bool is_misspelt_secret = message.starts_with("unknown key") &&
                                     RE2::PartialMatch(message, suggested, &meant) && is_secret_key(meant);
-    if (line.size() > longest_shown || is_misspelt_secret || where.file->is_secret ||
+    if (line.empty() || is_misspelt_secret || where.file->is_secret ||
         is_among_keys(*where.file, where.line) || is_within_a_long_string(*where.file, where.line))
         line.clear();
     std::ranges::replace(line, '\t', ' ');
@@ -151,19 +173,29 @@ void Diagnostics::add_all(const Diagnostics& others) {
         const auto is_same = [&](const auto& seen) {
             return seen.second.headline() == other.second.headline();
         };
-        if (std::none_of(first, end, is_same)) by_place_.insert(other);
+        if (std::none_of(first, end, is_same) && count(other.second.severity, other.first))
+            by_place_.insert(other);
     }
+    for (const auto& [severity, count] : others.counts_)
+        counts_[severity].others.insert(count.others.begin(), count.others.end());
 }
 
 std::vector<Diagnostic> Diagnostics::in_file_order() const {
     std::vector<Diagnostic> all;
     for (const auto& [place, diagnostic] : by_place_) all.push_back(diagnostic);
+    for (const auto& [severity, count] : counts_) {
+        if (count.others.empty()) continue;
+        const std::string more =
+            counted(count.others.size(), severity == Severity::error ? "more mistake" : "more warning");
+        all.push_back({severity, std::get<0>(*count.others.begin()), 0, 0,
+                       fmt::format("and {}; at most {} are shown", more, max_shown)});
+    }
     return all;
 }
 
 std::string Diagnostics::full_text() const {
     std::string text;
-    for (const auto& [place, diagnostic] : by_place_) text += diagnostic.full_text();
+    for (const Diagnostic& diagnostic : in_file_order()) text += diagnostic.full_text();
     return text;
 }
 
@@ -189,13 +221,17 @@ std::string without_secrets(std::string_view text) {
 }
 
 std::string suggestion(std::string_view word, std::span<const std::string> choices) {
+    constexpr std::size_t longest_compared = 100;
     std::string best;
     std::size_t best_distance = std::max<std::size_t>(word.size() / 3, 2) + 1;
     for (const std::string& choice : choices) {
         // "timeout" is far from "response_timeout" by edits, yet probably means it.
         const bool is_part =
             (word.size() >= 4 && choice.find(word) != std::string::npos) || word.ends_with("_" + choice);
-        const std::size_t distance = std::min(edit_distance(word, choice), is_part ? 2 : SIZE_MAX);
+        const auto [shorter, longer] = std::minmax({word.size(), choice.size()});
+        const bool may_be_close = longer - shorter <= best_distance && longer <= longest_compared;
+        const std::size_t distance =
+            std::min(may_be_close ? edit_distance(word, choice) : SIZE_MAX, is_part ? 2 : SIZE_MAX);
         if (distance < best_distance && distance < word.size()) {
             best = choice;
             best_distance = distance;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,8 +31,14 @@ struct Diagnostic {
 };
 
 // Every mistake of one run. A place is reported once, so a default that a hundred routes inherit is too.
+// It keeps the first 100 errors and the first 100 warnings that are found, and counts the places of the rest.
 class Diagnostics {
 public:
+    static constexpr std::size_t max_shown = 100;
+
+    // One that keeps them all, without their source lines.
+    static Diagnostics for_a_program();
+
     void error(Position where, std::string message) { add(Severity::error, where, std::move(message)); }
     void warning(Position where, std::string message) { add(Severity::warning, where, std::move(message)); }
 
@@ -39,13 +46,27 @@ public:
     void add_all(const Diagnostics& others);
 
     bool has_errors() const { return has_errors_; }
+    // Whether a suggestion for an error there is worth its search.
+    bool would_show_error_at(Position where) const;
+    // Followed by one for each count.
     std::vector<Diagnostic> in_file_order() const;
     std::string full_text() const;
 
 private:
+    using Place = std::tuple<std::string, std::uint32_t, std::uint32_t>;
+    struct Count {
+        std::size_t shown = 0;
+        std::set<Place> others;
+    };
+
     void add(Severity severity, Position where, std::string message);
 
-    std::multimap<std::tuple<std::string, std::uint32_t, std::uint32_t>, Diagnostic> by_place_;
+    // False if there is no room to show it.
+    bool count(Severity severity, const Place& place);
+
+    std::multimap<Place, Diagnostic> by_place_;
+    std::map<Severity, Count> counts_;
+    bool is_for_a_program_ = false;
     bool has_errors_ = false;
 };
 

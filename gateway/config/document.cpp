@@ -6,6 +6,8 @@
 #include <algorithm>
 
 #include "base/files.hpp"
+#include "base/memory/limit.hpp"
+#include "config/units.hpp"
 
 namespace gatehouse::config {
 namespace {
@@ -19,6 +21,34 @@ std::optional<std::uint32_t> line_of_endless_key(const std::string& text) {
     re2::StringPiece key;
     if (!RE2::PartialMatch(text, endless_key, &key)) return std::nullopt;
     return 1 + std::count(text.data(), key.data(), '\n');
+}
+
+constexpr std::size_t max_values = 1'000'000;
+// In toml++'s tree and in ours.
+constexpr std::size_t bytes_of_a_value = 400;
+
+// Of the string that `text` starts with, with its quotes.
+std::size_t string_length(std::string_view text) {
+    const char quote = text.front();
+    const std::string quotes(text.starts_with(std::string(3, quote)) ? 3 : 1, quote);
+    std::size_t at = quotes.size();
+    while (at < text.size() && !text.substr(at).starts_with(quotes))
+        at += quote == '"' && text[at] == '\\' ? 2U : 1U;
+    return std::min(text.find_first_not_of(quote, at), text.size());
+}
+
+// About the number of keys and list items, before any memory is spent on them. It stops at the limit, and
+// leaves the rest in `text`.
+std::size_t count_values(std::string_view& text) {
+    std::size_t count = 0;
+    while (!text.empty() && count <= max_values) {
+        const char c = text.front();
+        count += c == '=' || c == ',' || c == '.' || c == '[' ? 1 : 0;
+        text.remove_prefix(c == '#'                ? std::min(text.find('\n'), text.size())
+                           : c == '"' || c == '\'' ? string_length(text)
+                                                   : 1);
+    }
+    return count;
 }
 
 // For what editors and word processors do to a file.
@@ -95,14 +125,30 @@ void Document::parse() {
     if (const auto line = line_of_endless_key(source_.text)) {
         return diagnostics_.error({&source_, *line, 1}, too_deep);
     }
+    std::string_view uncounted = source_.text;
+    const std::size_t values = count_values(uncounted);
+    if (values > max_values) {
+        const auto line = 1 + std::count(std::as_const(source_.text).data(), uncounted.data(), '\n');
+        return diagnostics_.error(
+            {&source_, static_cast<std::uint32_t>(line), 1},
+            fmt::format("by here the file is over its limit of {} keys and list items", max_values));
+    }
     const Converter converter{source_, diagnostics_};
     try {
+        require_memory(values * bytes_of_a_value);
         root_.children = converter.convert_entries(toml::parse(source_.text), 1);
         readable_ = true;
     } catch (const toml::parse_error& error) {
         diagnostics_.error(converter.position_of(error.source()),
                            without_secrets(error.description()) + advice_for(error, source_.text));
+    } catch (const std::bad_alloc&) {
+        diagnostics_.error(root_.position, out_of_memory());
     }
+}
+
+std::string out_of_memory() {
+    return fmt::format("there is not enough memory to load it; the process is limited to {} MiB",
+                       memory_limit() / 1_MiB);
 }
 
 }  // namespace gatehouse::config

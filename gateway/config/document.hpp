@@ -30,4 +30,7 @@ private:
     bool readable_ = false;
 };
 
+// What to say of a file after std::bad_alloc.
+std::string out_of_memory();
+
 }  // namespace gatehouse::config

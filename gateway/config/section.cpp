@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <exception>
 #include <utility>
 
 namespace gatehouse::config {
@@ -24,7 +25,7 @@ Section::Section(Section&& other) noexcept
       unknown_keys_{std::exchange(other.unknown_keys_, UnknownKeys::settled)} {}
 
 Section::~Section() {
-    if (unknown_keys_ == UnknownKeys::to_report) reject_unknown_keys();
+    if (unknown_keys_ == UnknownKeys::to_report && std::uncaught_exceptions() == 0) reject_unknown_keys();
 }
 
 std::optional<Setting> Section::find(Declaration key) {
@@ -104,8 +105,9 @@ bool Section::reject_unknown_keys() {
     bool found = false;
     for (const Value& entry : table_->children) {
         if (std::ranges::count(known_keys_, entry.key) > 0) continue;
-        std::string hint = suggestion(entry.key, known_keys_);
-        if (hint.empty()) {
+        const bool is_shown = diagnostics_->would_show_error_at(entry.key_position);
+        std::string hint = is_shown ? suggestion(entry.key, known_keys_) : "";
+        if (is_shown && hint.empty()) {
             for (auto key = known_keys_.begin(); key != known_keys_.end(); ++key) {
                 if (std::find(known_keys_.begin(), key, *key) == key)
                     hint += (hint.empty() ? "; the keys here are " : ", ") + *key;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/memory/limit.hpp"
 #include "base/text/text.hpp"
 #include "config/section.hpp"
 #include "config/substitution.hpp"
@@ -22,6 +23,7 @@ std::optional<std::string> Setting::text() const {
 }
 
 std::optional<std::string> Setting::literal_text() const {
+    require_memory();
     note_read_as({Type::Kind::text});
     if (!expect(Kind::string, "a string in quotes")) return std::nullopt;
     return value_->text;
@@ -98,6 +100,7 @@ std::vector<Setting> Setting::at_least_one_item() const {
 }
 
 Section Setting::section() const {
+    require_memory();
     note_read_as({Type::Kind::table});
     expect(Kind::table, "a table, such as { key = value }");
     return {*value_, name(), *diagnostics_};
@@ -105,6 +108,7 @@ Section Setting::section() const {
 
 Section Setting::section_over(const Value& defaults, const std::vector<std::string>& appending_keys) const {
     if (defaults.children.empty() || !is(Kind::table)) return section();
+    require_memory();
     return {std::make_shared<const Value>(merged(defaults, *value_, appending_keys)), name(), *diagnostics_};
 }
 

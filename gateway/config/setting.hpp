@@ -47,7 +47,8 @@ std::vector<std::string> names_in(const Map& map) {
 }
 
 // One value of a file, read as the type that its feature wants. Each reader either returns the value or
-// reports the mistake at its place and returns nothing, so parsing goes on and finds the next one.
+// reports the mistake at its place and returns nothing, so parsing goes on and finds the next one. As memory
+// runs out, reading throws std::bad_alloc.
 class Setting {
 public:
     // `table` and `key` name it in messages. The items of a list go by the list's name.
@@ -124,8 +125,14 @@ public:
         const auto name = text();
         if (!name) return nullptr;
         if (const auto entry = map.find(*name); entry != map.end()) return &entry->second;
-        error("there is no " + std::string{what} + " " + quoted() + suggestion(*name, names_in(map)));
+        error("there is no " + std::string{what} + " " + quoted() + suggestion_among(*name, map));
         return nullptr;
+    }
+
+    // A suggestion() from the keys of `map`, for an error here.
+    template <typename Map>
+    std::string suggestion_among(std::string_view name, const Map& map) const {
+        return diagnostics_->would_show_error_at(value_->position) ? suggestion(name, names_in(map)) : "";
     }
 
     Diagnostics& diagnostics() const { return *diagnostics_; }

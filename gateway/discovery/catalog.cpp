@@ -127,9 +127,8 @@ void Catalog::read_plugin_source(ServicePlan& plan, config::Section section, con
 // Registries ignore letter case, so a table in another one must not be passed over.
 std::string Catalog::known_spelling_of(const std::string& name) const {
     if (plan_.services.contains(name)) return name;
-    const auto other = std::ranges::find_if(
-        plan_.services, [&](const auto& each) { return equal_ignoring_case(each.first, name); });
-    return other == plan_.services.end() ? name : other->first;
+    const auto other = spellings_.find(lower_case(name));
+    return other == spellings_.end() ? name : other->second;
 }
 
 std::shared_ptr<upstream::ServerSet> Catalog::server_set_of(const config::Setting& service,
@@ -144,8 +143,7 @@ std::shared_ptr<upstream::ServerSet> Catalog::server_set_of(const config::Settin
     if (!plan_.services.contains(*name)) {
         if (plan_.default_registry.empty() || name->empty()) {
             service.error("no service " + service.quoted() + " is declared, and " +
-                          why_no_default_registry() +
-                          config::suggestion(*name, config::names_in(plan_.services)));
+                          why_no_default_registry() + service.suggestion_among(*name, plan_.services));
             return nullptr;
         }
         add_service(*name, plan_.default_settings).find_in(plan_.default_registry, *name);
@@ -182,6 +180,8 @@ void Catalog::read_auto_routes(config::Section& section) {
 }
 
 ServicePlan& Catalog::add_service(const std::string& name, const upstream::ServiceSettings& settings) {
+    std::string& spelling = spellings_.try_emplace(lower_case(name), name).first->second;
+    spelling = std::min(spelling, name);
     return plan_.services[name] = {settings, {upstream::find_server_set(server_sets_, scope_ + name)}};
 }
 

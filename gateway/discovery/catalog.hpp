@@ -58,6 +58,7 @@ private:
     Extensions& plugins_;
     std::string scope_;
     Plan plan_;
+    std::map<std::string, std::string> spellings_;  // Of the services, by their names in lower case.
 };
 
 }  // namespace gatehouse::discovery

@@ -36,6 +36,8 @@ void Discovery::apply(Plan plan, const Dependencies& dependencies, std::function
                : nullptr;
 
     on_ready_ = std::move(on_ready);
+    ready_at_last_look_ = 0;
+    first_unready_ = feeds_.begin();
     context_.loop.update_clock();
     stop_waiting_.stop();
     begin_waiting();
@@ -78,7 +80,15 @@ void Discovery::begin_waiting() {
 
 void Discovery::report_if_ready() {
     if (!stop_waiting_.is_running() || (automatic_ && !automatic_->is_ready())) return;
-    if (!on_ready_ || std::ranges::all_of(feeds_, &Feed::is_ready)) report();
+    first_unready_ = std::ranges::find_if_not(first_unready_, feeds_.end(), &Feed::is_ready);
+    if (!on_ready_ || first_unready_ == feeds_.end()) report();
+}
+
+// Names that still wait for their turn are no sign of an outage.
+void Discovery::on_waited_enough() {
+    const std::ptrdiff_t ready = std::ranges::count_if(feeds_, &Feed::is_ready);
+    const bool has_got_further = ready > std::exchange(ready_at_last_look_, ready);
+    on_ready_&& has_got_further&& context_.resolver.has_queue() ? begin_waiting() : report();
 }
 
 void Discovery::report() {

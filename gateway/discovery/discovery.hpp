@@ -47,6 +47,7 @@ public:
 private:
     void begin_waiting();
     void report_if_ready();
+    void on_waited_enough();
     void report();
 
     net::Task on_progress_{[this] { report_if_ready(); }};
@@ -55,11 +56,13 @@ private:
     std::function<void()> on_automatic_change_;
     std::function<void()> on_ready_;
     net::Task begin_waiting_{[this] { begin_waiting(); }};
-    net::Timer stop_waiting_{context_.loop.timers(), [this] { report(); }};
+    net::Timer stop_waiting_{context_.loop.timers(), [this] { on_waited_enough(); }};
 
     std::unique_ptr<const Plan> plan_;
     GuardedServers::Interest closed_servers_{context_.guarded_servers, nullptr};
     std::list<Feed> feeds_;
+    std::list<Feed>::iterator first_unready_ = feeds_.end();
+    std::ptrdiff_t ready_at_last_look_ = 0;
     std::unique_ptr<AutomaticServices> automatic_;
     Registrations registrations_{context_};
 };

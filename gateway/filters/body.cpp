@@ -14,6 +14,7 @@ std::string Body::let_pass() {
     ++message_;
     slots_.clear();
     trailers_ = {};
+    charge_.set(0);
     is_held_ = is_sink_paused_ = has_source_ended_ = has_ended_ = is_replaced_ = is_broken_ = false;
     return std::exchange(held_, {});
 }
@@ -22,6 +23,7 @@ void Body::release(Flow flow) {
     is_held_ = false;
     is_sink_paused_ = flow == Flow::pause;
     const std::string held = std::exchange(held_, {});
+    charge_.set(0);
     pass_on({held}, has_ended_);
     resume_source();
 }
@@ -72,6 +74,7 @@ bool Body::replace(std::string content) {
     if (kind_ == Kind::tunnel) return false;
     slots_.clear();
     held_ = std::move(content);
+    charge();
     kind_ = Kind::ordinary;
     return is_replaced_ = has_source_ended_ = has_ended_ = true;
 }
@@ -101,8 +104,15 @@ bool Body::run_filters(std::size_t first, std::string_view input, bool is_last) 
         input = out;
         is_last = slots_[index].has_ended;
     }
+    charge();
     pass_on(input, is_last);
     return true;
+}
+
+void Body::charge() {
+    std::size_t size = held_.size() + scratch_[0].capacity() + scratch_[1].capacity();
+    for (const Slot& slot : slots_) size += slot.waiting.capacity() + slot.filter->memory();
+    charge_.set(size);
 }
 
 bool Body::break_off() {
@@ -128,6 +138,7 @@ void Body::pass_on(const Chunk& chunk, bool is_last) {
     has_ended_ = is_last;
     if (is_held_) {
         held_ += chunk;
+        charge();
         if (const auto result = on_collected_ ? collected() : std::nullopt)
             std::exchange(on_collected_, nullptr)(*result);
         return;

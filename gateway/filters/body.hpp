@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 
+#include "base/memory/buffered.hpp"
 #include "base/memory/pinned.hpp"
 #include "config/units.hpp"
 #include "http/stream.hpp"
@@ -21,6 +22,8 @@ public:
     // all or pause. After `pause` it is not called, and the sender waits, until it calls Body::resume_filter.
     [[nodiscard]] virtual Status filter_body(std::string_view& input, http::Headers* trailers,
                                              std::string& out) = 0;
+    // About how much memory it holds for this body.
+    virtual std::size_t memory() const { return 0; }
 
 protected:
     ~BodyFilter() = default;
@@ -77,6 +80,7 @@ public:
     // Not from within a call to the filter.
     void resume_filter(const BodyFilter& filter);
 
+    std::size_t buffered() const { return charge_.size(); }
     // Whether all of it has come through the body filters, and whether it has reached them.
     bool has_ended() const { return has_ended_; }
     bool has_source_ended() const { return has_source_ended_; }
@@ -101,6 +105,7 @@ private:
     void resume_source();
     [[nodiscard]] bool run_filters(std::size_t first, std::string_view input, bool is_last);
     [[nodiscard]] bool run(Slot& slot, std::string_view input, bool is_last, std::string& out);
+    void charge();
     bool break_off();
     void pass_on(const Chunk& chunk, bool is_last);
     std::optional<Collected> collected() const;
@@ -110,6 +115,7 @@ private:
     std::function<void(http::Headers&)> end_sink_;
     std::function<void()> on_filter_failed_;
     std::string held_;
+    BufferCharge charge_;
     http::Headers trailers_;
     boost::container::small_vector<Slot, 1> slots_;
     std::array<std::string, 2> scratch_;

@@ -46,9 +46,12 @@ std::shared_ptr<const Filter> Catalog::find(const config::Setting& name) {
         return filter->second;
     }
 
-    std::vector<std::string> names = config::names_in(filters_);
-    std::ranges::copy(config::names_in(dependencies_.of_main_file), std::back_inserter(names));
-    std::ranges::copy(dependencies_.plugin_names, std::back_inserter(names));
+    std::vector<std::string> names;
+    if (name.diagnostics().would_show_error_at(name.value().position)) {
+        names = config::names_in(filters_);
+        std::ranges::copy(config::names_in(dependencies_.of_main_file), std::back_inserter(names));
+        std::ranges::copy(dependencies_.plugin_names, std::back_inserter(names));
+    }
     name.error("there is no filter or plugin " + name.quoted() + config::suggestion(*text, names));
     return nullptr;
 }

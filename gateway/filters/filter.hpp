@@ -61,6 +61,7 @@ public:
     std::string_view public_authority;
     const routing::Pattern* pattern = nullptr;  // Which the route's captures come from.
     bool is_preflight_for_this_route = false;
+    std::size_t other_streams = 0;  // On the client's connection, when the request came.
 
 protected:
     ~FilterContext() = default;

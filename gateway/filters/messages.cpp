@@ -84,6 +84,7 @@ MessagesCopy::MessagesCopy(const Messages& original)
     Arena& arena = messages_.arena();
     request_.head = &head_;
     request_.arena = &arena;
+    request_.parsed_query = request_.parsed_cookies = nullptr;
     request_.host = arena.copy(request_.host);
     request_.client_text = arena.copy(request_.client_text);
     head_.authority = arena.copy(original.head.authority);

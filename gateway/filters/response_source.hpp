@@ -26,6 +26,8 @@ public:
     virtual http::ResponseHead response_head() = 0;
     // After `pending`, it has the loop run `try_again`, unless the request ends first.
     virtual Piece next(net::Task& try_again) = 0;
+    // Adds what it holds for this request alone.
+    virtual void describe_source(http::Holding& /*holding*/) const {}
 
 protected:
     ~ResponseSource() = default;

@@ -1,4 +1,5 @@
 #include "http/limits.hpp"
+#include "base/memory/limit.hpp"
 
 namespace gatehouse::http {
 
@@ -6,6 +7,12 @@ Limits parse_limits(config::Section section) {
     Limits limits;
     section.read({"max_connections", "The most client connections at once"}, limits.max_connections,
                  {1, 10'000'000});
+    if (const auto most = section.find_unless_false(
+            {"max_connections_per_client", "The most connections from one address"}))
+        limits.max_connections_per_client = most->integer({1, 10'000'000});
+    const auto buffered = section.find(
+        {"max_buffered", "The most memory for messages on their way; by default a quarter of what there is"});
+    limits.max_buffered = buffered ? buffered->size({1_MiB, 1_MiB * 1_MiB}).value_or(0) : memory_limit() / 4;
     section.read_size({"max_head", "The largest request line and headers"}, limits.head.max_size,
                       {256, 1_MiB});
     section.read({"max_headers", "The most header fields in a request"}, limits.head.max_fields, {1, 4096});

@@ -25,6 +25,9 @@ public:
     void reject(Failure why) override {
         if (upstream_.is_open()) next_->reject(why);
     }
+    void describe(Holding& holding) const override {
+        if (upstream_.is_open() && next_ != nullptr) next_->describe(holding);
+    }
 
 protected:
     // Opens a stream to `next`, in the place of any earlier one, which is aborted.

@@ -51,12 +51,16 @@ protected:
 using RequestSink = MessageSink<RequestHead>;
 using ResponseSink = MessageSink<ResponseHead>;
 
+struct Holding;
+
 // A sink that can answer by itself: all but the protocols' streams to servers.
 class RequestHandler : public RequestSink {
 public:
     // The request cannot go on, as when its body is malformed or its time is up. The handler answers with
     // that if it still can, and otherwise aborts.
     virtual void reject(Failure why) = 0;
+    // Adds what it and the stages after it hold and wait for.
+    virtual void describe(Holding& /*holding*/) const {}
 
 protected:
     ~RequestHandler() = default;

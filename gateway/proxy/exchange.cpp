@@ -1,6 +1,7 @@
 #include "proxy/exchange.hpp"
 
 #include "http/message/date.hpp"
+#include "http/shares/holding.hpp"
 #include "proxy/filter_chain.hpp"
 #include "proxy/responder.hpp"
 #include "route/dispatch.hpp"
@@ -14,6 +15,8 @@ using http::Flow;
 using http::Token;
 
 constexpr Duration wait_for_backends_continue = 1s;
+// An upload that is slower makes no progress.
+constexpr std::uint64_t least_upload_bytes_per_ms = 4;
 
 }  // namespace
 
@@ -65,8 +68,10 @@ Flow Exchange::serve(const route::RouteMatch& match) {
     }
     if (const route::Forward* const forward = match.route->target->forward(); forward && !forward->is_split())
         info_.upstream.arm = &forward->arms.front();
-    return FilterChain::is_needed(info_) ? open_stream(info_.make<FilterChain>(router_), request.head)
-                                         : open_stream(router_, request.head);
+    const bool has_filters = FilterChain::is_needed(info_);
+    if (has_filters || match.route->fallback != nullptr) guarded_paths_ = info_.worker.routes.guarded_paths();
+    return has_filters ? open_stream(info_.make<FilterChain>(router_), request.head)
+                       : open_stream(router_, request.head);
 }
 
 Flow Exchange::body(const Chunk& chunk) {
@@ -134,14 +139,15 @@ Flow Exchange::on_response_head(http::ResponseHead& head) {
     const route::Request& request = info_.request;
     continue_timer_.stop();
     response_.status = head.status;
+    guarded_paths_.reset();
+    declares_length_ = head.headers.has(Token::content_length);
     const bool omits_body = head.is_local && head.has_body &&
                             (request.head.method == "HEAD" || !http::status_allows_body(head.status));
     if (omits_body) head.has_body = false;
     add_own_fields(head.headers);
     if (request.is_grpc) {
         response_.grpc_status = http::grpc::status_in(head.headers);
-        can_end_with_grpc_status_ = head.status == 200 && head.has_body &&
-                                    !head.headers.has(Token::content_length) &&
+        can_end_with_grpc_status_ = head.status == 200 && head.has_body && !declares_length_ &&
                                     request.head.version >= http::Version::http2;
     }
     std::ignore = downstream_.head(head);
@@ -196,7 +202,29 @@ void Exchange::on_upstream_abort(Failure why) {
     finish();
 }
 
+void Exchange::describe(http::Holding& holding) const {
+    using enum http::Holding::Wait;
+    const route::Request& request = info_.request;
+    holding.client = request.caller.address;
+    holding.is_tunnel = response_.status == 101;
+    Stage::describe(holding);
+    const TimePoint paid_until = std::max(request.arrival, holding.at_server_since) +
+                                 1ms * (info_.bytes_in / least_upload_bytes_per_ms);
+    holding.since = last_progress_;
+    if (is_response_paused_) {
+        holding.wait = client_reads;
+    } else if (owes_body() && !request.is_conversation()) {
+        holding.wait = client_sends;
+        holding.since = std::min(paid_until, last_progress_ + 5s);
+    } else if (response_.status != 0 && (!declares_length_ || downstream_.has_sent_end())) {
+        holding.wait = next_in_stream;
+    } else if (holding.server != nullptr) {
+        holding.wait = response_.status == 0 ? server_head : server_body;
+    }
+}
+
 void Exchange::reject(Failure why) {
+    if (why == Failure::shed_server) return Stage::reject(why);
     info_.failure = why;
     response_.status == 0 ? Stage::reject(why) : finish();
 }
@@ -208,6 +236,7 @@ bool Exchange::owes_body() const {
 
 void Exchange::restart_idle_timer() {
     if (is_finished_) return;
+    last_progress_ = info_.worker.loop.now();
     const route::Request& request = info_.request;
     const Duration idle = info_.serving.route == nullptr ? forever : info_.serving.route->idle_timeout;
     const bool must_keep_sending =

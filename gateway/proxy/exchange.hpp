@@ -20,6 +20,7 @@ private:
     void resume() override;
     void abort(Failure why) override;
     void reject(Failure why) override;
+    void describe(http::Holding& holding) const override;
     http::Flow on_response_head(http::ResponseHead& head) override;
     http::Flow on_response_body(const Chunk& chunk) override;
     void on_response_end(const http::Headers& trailers) override;
@@ -39,6 +40,7 @@ private:
     void finish();
 
     std::shared_ptr<const void> configuration_;  // Its route, and the global settings.
+    std::shared_ptr<const route::GuardedPaths> guarded_paths_;
     StreamInfo info_;
     Router router_{info_};
     ResponseSummary response_;
@@ -48,6 +50,8 @@ private:
     bool has_sent_continue_ = false;
     bool can_end_with_grpc_status_ = false;
     bool is_finished_ = false;
+    bool declares_length_ = false;  // Its response.
+    TimePoint last_progress_;
     route::AppQuotaSlot quota_slot_;
     net::Timer idle_timer_{info_.worker.loop.timers(), [this] { on_idle(); }};
     // A client that has said "Expect" sends no body until it is told to, and not every backend tells it.

@@ -1,6 +1,7 @@
 #include "proxy/filter_chain.hpp"
 
 #include "http/message/syntax.hpp"
+#include "http/shares/holding.hpp"
 #include "proxy/responder.hpp"
 
 namespace gatehouse::proxy {
@@ -40,6 +41,7 @@ FilterChain::FilterChain(StreamInfo& info, http::Stage& next, BodyState body_sta
     const route::RouteMatch& match = info.serving;
     public_authority = info.request.caller.authority;
     pattern = match.pattern;
+    other_streams = info.request.peer.other_streams();
     is_preflight_for_this_route = match.is_for_preflighted_method;
     messages.route = match.route->name();
     for (const filters::Filter* const filter : match.ordered_filters()) {
@@ -277,6 +279,11 @@ void FilterChain::abort(Failure why) {
 
 void FilterChain::reject(Failure why) {
     phase_ == Phase::forwarded || phase_ == Phase::relaying ? Stage::reject(why) : refuse(why);
+}
+
+void FilterChain::describe(http::Holding& holding) const {
+    holding.bytes += request_body_.buffered() + response_body_.buffered();
+    Stage::describe(holding);
 }
 
 void FilterChain::answer_with(filters::Answer answer) {

@@ -32,6 +32,7 @@ private:
     void resume() override { response_body_.resume(); }
     void abort(Failure why) override;
     void reject(Failure why) override;
+    void describe(http::Holding& holding) const override;
     http::Flow on_response_head(http::ResponseHead& head) override;
     http::Flow on_response_body(const Chunk& chunk) override;
     void on_response_end(const http::Headers& trailers) override;

@@ -35,6 +35,7 @@ public:
     bool has_ended() const { return has_ended_; }
     // Whether the client, not the reader, is what the body is waiting for.
     bool waits_for_client() const { return !has_ended_ && state_ == State::flowing; }
+    std::size_t kept() const { return kept_.size(); }
     std::uint64_t size() const { return size_; }
 
 private:

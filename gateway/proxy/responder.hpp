@@ -15,6 +15,7 @@ private:
     http::Flow body(const Chunk& /*chunk*/) override { return http::Flow::pause; }
     void resume() override { loop_.defer(send_more_); }
     void reject(Failure why) override { downstream_.abort(why); }
+    void describe(http::Holding& holding) const override { source_.describe_source(holding); }
     void send_more();
 
     net::Loop& loop_;

@@ -1,5 +1,6 @@
 #include "proxy/router.hpp"
 
+#include "http/shares/holding.hpp"
 #include "proxy/cache/cache_stage.hpp"
 #include "proxy/filter_chain.hpp"
 #include "proxy/responder.hpp"
@@ -56,8 +57,14 @@ void Router::abort(Failure why) {
 
 // A backend's silence is a failure like any other. After the client's, nothing is retried or falls back.
 void Router::reject(Failure why) {
-    if (phase_ == Phase::delegating || why == Failure::idle_timeout) return Stage::reject(why);
+    if (phase_ == Phase::delegating || why == Failure::idle_timeout || why == Failure::shed_server)
+        return Stage::reject(why);
     answer_from(info_.make<LocalResponder>(why));
+}
+
+void Router::describe(http::Holding& holding) const {
+    holding.bytes += body_.kept();
+    Stage::describe(holding);
 }
 
 Flow Router::on_response_head(http::ResponseHead& head) {

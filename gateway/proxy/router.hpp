@@ -40,6 +40,7 @@ private:
     void end(const http::Headers& trailers) override;
     void abort(Failure why) override;
     void reject(Failure why) override;
+    void describe(http::Holding& holding) const override;
     http::Flow on_response_head(http::ResponseHead& head) override;
     void on_response_end(const http::Headers& trailers) override;
     void on_upstream_resume() override;

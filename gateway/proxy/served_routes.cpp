@@ -16,7 +16,10 @@ std::shared_ptr<const T> freed_by(net::Mailbox& control, std::shared_ptr<const T
 
 void ServedRoutes::use(std::shared_ptr<const route::Snapshot> snapshot, net::Mailbox& control) {
     control_ = &control;
-    settings_ = std::make_shared<route::GlobalSettings>(*snapshot);
+    auto settings = std::make_shared<route::GlobalSettings>(*snapshot);
+    guarded_paths_ = freed_by(control, snapshot->guarded_paths);
+    settings->guarded_paths = {std::shared_ptr<void>{}, guarded_paths_.get()};
+    settings_ = std::move(settings);
     holds_.clear();
     snapshot_ = freed_by(control, std::move(snapshot));
 }

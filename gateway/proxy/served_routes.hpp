@@ -24,12 +24,17 @@ public:
         return known;
     }
 
+    // These grow with the table, so the settings only point to them. A request that may come to a backend in
+    // a later turn keeps this until it is answered.
+    const std::shared_ptr<const route::GuardedPaths>& guarded_paths() const { return guarded_paths_; }
+
 private:
     std::shared_ptr<const void> make_hold(const route::RouteMatch& match) const;
 
     net::Mailbox* control_ = nullptr;
     std::shared_ptr<const route::Snapshot> snapshot_;
     std::shared_ptr<const route::GlobalSettings> settings_;
+    std::shared_ptr<const route::GuardedPaths> guarded_paths_;
     // Requests count their references in blocks of this worker's own, which no other core touches.
     std::unordered_map<const route::Route*, std::shared_ptr<const void>> holds_;
 };

@@ -4,7 +4,6 @@
 #include "proxy/report/reporter.hpp"
 #include "proxy/served_routes.hpp"
 #include "proxy/upstream/mirror_request.hpp"
-#include "proxy/upstream/open_uploads.hpp"
 #include "resilience/bulkhead.hpp"
 
 namespace gatehouse::proxy {
@@ -22,7 +21,6 @@ struct WorkerContext {
     filters::WorkerContext for_filters{loop, pools, index};
     net::OwningList<MirrorRequest> mirror_requests;
     Reporter reporter;
-    OpenUploads open_uploads;
     const resilience::Bulkhead::Post post = [this](std::function<void()> work) {
         loop.post(std::move(work));
     };

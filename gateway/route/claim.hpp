@@ -26,17 +26,18 @@ struct Claim final : Target {
     std::string_view kind() const override { return "app"; }
     const Claim* claim() const override { return this; }
 
-    std::shared_ptr<const Routes> routes;  // Null if the app is refused.
+    // Null if the app is refused. It belongs to the table that has this claim, so a request must not keep it.
+    const Routes* routes = nullptr;
     std::shared_ptr<AppLoad> load;
     std::int64_t max_concurrent = 1000;
     std::shared_ptr<const DefaultEdits> default_edits;
 
     // Of a refused app: as much of its routes as could be read. They serve nothing, but what they would guard
     // and reserve stays so.
-    std::shared_ptr<const Routes> remains;
+    const Routes* remains = nullptr;
     bool may_have_lost_guards = false;
 
-    const std::shared_ptr<const Routes>& written() const { return routes ? routes : remains; }
+    const Routes* written() const { return routes != nullptr ? routes : remains; }
 };
 
 // One request's part of an app's quota, until it leaves. The claim outlives it.

@@ -5,7 +5,7 @@ namespace {
 
 const Routes* app_routes_of(const Route& route) {
     const auto* const claim = route.target->claim();
-    return claim == nullptr ? nullptr : claim->routes.get();
+    return claim == nullptr ? nullptr : claim->routes;
 }
 
 bool is_refused_app(const Route& route) {

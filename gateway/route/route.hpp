@@ -97,6 +97,7 @@ struct Routes {
         bool have_capitals = false;  // In a path, where a regular expression may.
     };
     Guarded guarded;
+    std::vector<std::shared_ptr<const Routes>> of_apps;  // What its claims point to.
 
     // These look into apps.
     // A preflight goes to the route for the method that it asks about, if that has a `cors` filter to answer

@@ -14,6 +14,8 @@ using config::Setting;
 using HasCapture = routing::Template::HasCapture;
 
 constexpr std::size_t max_fallback_depth = 8;
+constexpr std::size_t max_entries_of_a_route = 50'000;
+constexpr std::size_t max_entries_of_a_file = 500'000;
 
 const std::vector<std::string> appending_lists{"request_headers.remove", "response_headers.remove",
                                                "query.remove"};
@@ -72,12 +74,27 @@ private:
         Section& section = sections_.emplace_back(entry.section_over(defaults_.value(), appending_lists));
         Route& route = *written_[index];
         route.matcher = routing::parse_matcher(context_.scope + entry.key(), section, context_.listeners);
+        limit_entries(route.matcher, section);
         read_fallback(route, section);
         route.inherits_fallback = entry.value().find("fallback") == nullptr;
         if (route.inherits_fallback && route.fallback == &route) {
             route.fallback = nullptr;
             section.note_idle({"fallback"});
         }
+    }
+
+    void limit_entries(routing::Matcher& matcher, const Section& section) {
+        const std::size_t count = matcher.entry_count();
+        if (count > max_entries_of_a_route) {
+            section.error(fmt::format(
+                R"(has {} pairs of a host and a path, and the limit is {}; use wildcards, such as "*.example.com")",
+                count, max_entries_of_a_route));
+        } else if (std::exchange(entry_count_, entry_count_ + count) <= max_entries_of_a_file &&
+                   entry_count_ > max_entries_of_a_file) {
+            section.error(fmt::format("takes the file over its limit of {} pairs of a host and a path",
+                                      max_entries_of_a_file));
+        }
+        if (count > max_entries_of_a_route || entry_count_ > max_entries_of_a_file) matcher.patterns.clear();
     }
 
     void read_fallback(Route& route, Section& section) {
@@ -278,6 +295,7 @@ private:
     std::optional<Setting> automatic_;
     LimitersParser limiters_;
     Routes routes_;
+    std::size_t entry_count_ = 0;
     std::map<std::string, std::size_t> index_by_name_;
 
     // Each by the route's index.

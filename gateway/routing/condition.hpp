@@ -17,6 +17,12 @@ public:
     static std::optional<Condition> parse(const config::Setting& entry);
 
     const Key& key() const { return key_; }
+    // What a value must be for it to hold. With none of these, any will do, if one is wanted at all.
+    bool wants_value() const { return wanted_; }
+    const std::vector<std::string>& texts() const { return texts_; }
+    const std::optional<Regex>& regex() const { return regex_; }
+    const std::vector<net::Network>& networks() const { return networks_; }
+
     bool holds(const Request& request) const;
     // Whether no client can make it hold by what it sends: it is about its address or its certificate.
     bool is_guard() const {

@@ -16,28 +16,8 @@ bool any_header(const Request& request, std::string_view name, const Test& test)
     });
 }
 
-bool any_cookie(const Request& request, std::string_view name, const Test& test) {
-    for (const http::Field& field : request.head->headers) {
-        if (field.token != http::Token::cookie) continue;
-        for (std::string_view rest = field.value; !rest.empty();) {
-            std::string_view cookie = take_until(rest, ';');
-            if (trim(take_until(cookie, '=')) == name && test(trim(cookie))) return true;
-        }
-    }
-    return false;
-}
-
-bool any_parameter(const Request& request, std::string_view name, const Test& test) {
-    std::string_view rest = request.head->query;
-    for (take_until(rest, '?'); !rest.empty();) {
-        std::string_view parameter = take_until(rest, '&');
-        if (!is_parameter_named(parameter, name)) continue;
-        take_until(parameter, '=');
-        TextBuffer value;
-        http::append_decoded(value, parameter, http::Plus::is_space);
-        if (test(request.arena->copy(value.view()))) return true;
-    }
-    return false;
+bool any_named(const Parameters& parameters, std::string_view name, const Test& test) {
+    return std::ranges::any_of(parameters.named(name), std::cref(test), &Parameters::Entry::value);
 }
 
 // `list` without the items that `is_unwanted` picks. The others keep their bytes.
@@ -82,8 +62,8 @@ bool any_value(const Key& key, const Request& request, const Test& test) {
     switch (key.kind) {
     case Kind::client_ip: return test(request.client_text);
     case Kind::header: return any_header(request, name, test);
-    case Kind::cookie: return any_cookie(request, name, test);
-    case Kind::query: return any_parameter(request, name, test);
+    case Kind::cookie: return any_named(request.cookies(), name, test);
+    case Kind::query: return any_named(request.query(), name, test);
     case Kind::var:
         return std::ranges::any_of(request.variables, [&](const net::Variable& each) {
             return each.name == name && test(each.value);

@@ -28,6 +28,8 @@ struct Matcher {
     bool is_satisfied_by(const Request& request) const;
     // Whether it is, by every request that satisfies `other`.
     bool is_satisfied_whenever(const Matcher& other) const;
+    // Each pair of a host and a pattern is an entry of the table.
+    std::size_t entry_count() const { return std::max<std::size_t>(hosts.size(), 1) * patterns.size(); }
     // Methods and listeners each count as one.
     std::size_t condition_count() const;
     // Equal for matchers that differ at most in name, hosts and patterns.

@@ -122,13 +122,18 @@ bool Pattern::Part::matches(std::string_view segment, bool ignores_case) const {
     return kind != Kind::literal || (ignores_case ? equal_ignoring_case(text, segment) : text == segment);
 }
 
+void Pattern::add(Part part) {
+    tail_length_ = part.kind == Kind::any_segments ? 0 : tail_length_ + 1;
+    parts_.push_back(std::move(part));
+}
+
 Pattern Pattern::of(std::vector<Part> parts) {
     if (parts.size() > max_parts) {
         parts.resize(max_parts - 1, {Kind::any_segments});
         parts.push_back({Kind::any_segments});
     }
     Pattern pattern;
-    pattern.parts_ = std::move(parts);
+    for (Part& part : parts) pattern.add(std::move(part));
     return pattern;
 }
 
@@ -148,7 +153,7 @@ Result<Pattern> Pattern::parse(std::string_view text) {
         for (const std::string& name : part->captures) {
             if (!names.insert(name).second) return Error{fmt::format("two captures are called {{{}}}", name)};
         }
-        pattern.parts_.push_back(std::move(*part));
+        pattern.add(std::move(*part));
     }
 }
 
@@ -173,7 +178,9 @@ bool Pattern::align(const Path& path, Starts& starts) const {
         const bool has_segment = segment < path.segments.size();
         if (has_part && parts_[part].kind == Kind::any_segments) {
             after_stars = ++part;
-            if (part == parts_.size()) segment = path.segments.size();
+            // After the last **, the rest can fit only at the end.
+            if (const std::size_t rest = parts_.size() - part; rest == tail_length_)
+                segment = std::max(segment + rest, path.segments.size()) - rest;
         } else if (has_part && has_segment &&
                    parts_[part].matches(path.segments[segment].text, path.ignores_case)) {
             ++part;

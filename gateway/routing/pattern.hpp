@@ -58,11 +58,13 @@ private:
     // For each part, the first segment that it matched, and one more for the end.
     using Starts = std::array<std::size_t, max_parts + 1>;
 
+    void add(Part part);
     bool align(const Path& path, Starts& starts) const;
     std::optional<std::size_t> part_capturing(std::string_view name) const;
 
     std::string text_;
     std::vector<Part> parts_;
+    std::size_t tail_length_ = 0;  // The parts after the last **.
 };
 
 }  // namespace gatehouse::routing

@@ -8,6 +8,20 @@
 
 namespace gatehouse::routing {
 
+// The parameters of a query, or the cookies, by name and then in the order in which they came.
+struct Parameters {
+    struct Entry {
+        std::string_view name;  // In a query both are decoded.
+        std::string_view value;
+        std::uint32_t position;
+    };
+
+    std::span<const Entry> named(std::string_view name) const;
+
+    std::span<const Entry> entries;
+    std::uintptr_t source = 0;  // Tells whether a filter has changed what they were read from.
+};
+
 // What routes and templates may know about a request.
 struct Request {
     const http::RequestHead* head = nullptr;
@@ -18,6 +32,12 @@ struct Request {
     std::string_view client_text;
     http::ListenerId listener{};
     std::span<const net::Variable> variables;
+
+    // Each is parsed when it is first asked for, into the arena.
+    const Parameters& query() const;
+    const Parameters& cookies() const;
+    mutable const Parameters* parsed_query = nullptr;
+    mutable const Parameters* parsed_cookies = nullptr;
 };
 
 // Of a sound authority, which outlives it: in lower case, without a port or a final dot.

@@ -1,4 +1,6 @@
 #include "routing/table.hpp"
+#include "base/digest.hpp"
+#include "base/memory/limit.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -37,22 +39,51 @@ Table::Table(const std::vector<const Matcher*>& matchers, const OnTwins& on_twin
     std::unordered_map<std::string, std::size_t> route_by_shape;
     for (std::size_t route = 0; route < matchers.size(); ++route) {
         const Matcher& matcher = *matchers[route];
+        // Short, so that a long list of conditions is not kept again for each host and path.
+        const std::string shape = on_twins ? sha256(matcher.shape()) : "";
         for (const std::string& host : matcher.hosts.empty() ? any_host : matcher.hosts) {
             for (const Pattern& pattern : matcher.patterns) {
                 candidates.push_back({{route, &pattern}, &matcher, host});
+                if (!on_twins) continue;
+                require_memory();
                 const std::size_t first =
-                    route_by_shape.emplace(host + pattern.shape() + '\0' + matcher.shape(), route)
-                        .first->second;
-                if (first != route && on_twins) on_twins(route, first);
+                    route_by_shape.emplace(host + pattern.shape() + shape, route).first->second;
+                if (first != route) on_twins(route, first);
             }
         }
     }
 
     std::ranges::stable_sort(candidates,
                              [](const Candidate& a, const Candidate& b) { return weigh(a, b).is_for_first; });
+    std::vector<List*> lists;
     for (std::size_t rank = 0; rank < candidates.size(); ++rank) {
         candidates[rank].rank = rank;
-        insert(candidates[rank]);
+        List& list = list_for(candidates[rank]);
+        if (list.candidates.empty()) lists.push_back(&list);
+        list.candidates.push_back(candidates[rank]);
+    }
+    for (List* const list : lists) list->index_if_long();
+}
+
+void Table::List::index_if_long() {
+    constexpr std::size_t most_without_index = 8;
+    if (candidates.size() <= most_without_index) return;
+    std::vector<CandidateIndex::Candidate> all;
+    all.reserve(candidates.size());
+    for (const Candidate& each : candidates) all.push_back({each.matcher, each.match.pattern});
+    index = std::make_unique<const CandidateIndex>(all);
+}
+
+template <typename Visit>
+void Table::List::for_each_likely(const Request& request, Visit visit) const {
+    if (!index) {
+        for (const Candidate& each : candidates) {
+            if (!visit(each)) return;
+        }
+        return;
+    }
+    for (const std::size_t position : index->find(request)) {
+        if (!visit(candidates[position])) return;
     }
 }
 
@@ -69,14 +100,14 @@ Table::Verdict Table::weigh(const Candidate& a, const Candidate& b) {
     return {first.name < second.name, "the earlier name"};
 }
 
-void Table::insert(const Candidate& candidate) {
+Table::List& Table::list_for(const Candidate& candidate) {
     const std::string_view host = candidate.host.substr(candidate.host.starts_with('*') ? 1 : 0);
     Node* node = host.empty() ? &any_host_ : &made(by_host_[host]);
     for (const Pattern::Part& part : candidate.match.pattern->parts()) {
-        if (part.kind == Kind::any_segments) return node->with_stars_here.push_back(candidate);
+        if (part.kind == Kind::any_segments) return node->with_stars_here;
         node = &made(part.kind == Kind::literal ? node->by_literal[part.text] : node->by_wildcard);
     }
-    node->ending_here.push_back(candidate);
+    return node->ending_here;
 }
 
 template <typename Visit>
@@ -105,14 +136,15 @@ void Table::for_each_list(const Request& request, Visit visit) const {
 
 const Table::Candidate* Table::best(const Request& request) const {
     const Candidate* best = nullptr;
-    for_each_list(request, [&](const std::vector<Candidate>& candidates) {
-        for (const Candidate& each : candidates) {
-            if (best != nullptr && best->rank < each.rank) return;
+    for_each_list(request, [&](const List& list) {
+        list.for_each_likely(request, [&](const Candidate& each) {
+            if (best != nullptr && best->rank < each.rank) return false;
             if (each.matcher->takes_method(request.head->method) &&
                 each.match.pattern->matches(request.path) && each.matcher->is_satisfied_by(request)) {
                 best = &each;
             }
-        }
+            return best != &each;
+        });
     });
     return best;
 }
@@ -133,10 +165,13 @@ Result<Table::Match, Failure> Table::find(const Request& request) const {
 
 std::vector<const Table::Candidate*> Table::ranking(const Request& request) const {
     std::vector<const Candidate*> fitting;
-    for_each_list(request, [&](const std::vector<Candidate>& list) {
-        for (const Candidate& each : list) {
-            if (each.match.pattern->matches(request.path)) fitting.push_back(&each);
-        }
+    const auto try_path = [&](const Candidate& each) {
+        if (each.match.pattern->matches(request.path)) fitting.push_back(&each);
+    };
+    for_each_list(request, [&](const List& list) {
+        if (!list.index) return void(std::ranges::for_each(list.candidates, try_path));
+        for (const std::size_t position : list.index->find_by_path(request))
+            try_path(list.candidates[position]);
     });
     std::ranges::sort(fitting, {}, &Candidate::rank);
     return fitting;
@@ -158,14 +193,15 @@ std::string_view Table::advantage(const Request& request, std::size_t route, std
 
 std::string_view Table::allowed_methods(const Request& request) const {
     TextBuffer list;
-    for_each_list(request, [&](const std::vector<Candidate>& candidates) {
-        for (const Candidate& each : candidates) {
+    for_each_list(request, [&](const List& candidates) {
+        candidates.for_each_likely(request, [&](const Candidate& each) {
             if (!each.match.pattern->matches(request.path) || !each.matcher->is_satisfied_by(request))
-                continue;
+                return true;
             for (const std::string& method : each.matcher->methods) {
                 if (!lists(list.view(), method)) list << (list.empty() ? "" : ", ") << method;
             }
-        }
+            return true;
+        });
     });
     return request.arena->copy(list.view());
 }

@@ -8,6 +8,7 @@
 
 #include "base/failure.hpp"
 #include "base/result.hpp"
+#include "routing/candidate_index.hpp"
 #include "routing/matcher.hpp"
 
 namespace gatehouse::routing {
@@ -15,7 +16,8 @@ namespace gatehouse::routing {
 // Finds a request's route. The order of the matchers does not matter: the highest priority wins, then the
 // most exact host, then the most exact path segment by segment, then more conditions, then the first name.
 //
-// Each host has a tree of literal segments, so a lookup tries only routes whose literal beginning fits.
+// Each host has a tree of literal segments, so a lookup tries only routes whose literal beginning fits. Where
+// that leaves many, an index picks among them.
 // Immutable, and shared by the workers. The matchers must outlive it.
 class Table {
 public:
@@ -56,12 +58,20 @@ private:
         bool operator()(std::string_view a, std::string_view b) const { return equal_ignoring_case(a, b); }
     };
     using Nodes = std::unordered_map<std::string_view, std::unique_ptr<Node>, Caseless, Caseless>;
+    struct List {
+        std::vector<Candidate> candidates;            // The best first.
+        std::unique_ptr<const CandidateIndex> index;  // If they are many.
+
+        // Those that can match, in order, for as long as `visit` returns true.
+        template <typename Visit>
+        void for_each_likely(const Request& request, Visit visit) const;
+        void index_if_long();
+    };
     struct Node {
         Nodes by_literal;
         std::unique_ptr<Node> by_wildcard;
-        // Both best first.
-        std::vector<Candidate> ending_here;
-        std::vector<Candidate> with_stars_here;
+        List ending_here;
+        List with_stars_here;
     };
 
     struct Verdict {
@@ -71,7 +81,7 @@ private:
 
     static Verdict weigh(const Candidate& a, const Candidate& b);
     std::vector<const Candidate*> ranking(const Request& request) const;
-    void insert(const Candidate& candidate);
+    List& list_for(const Candidate& candidate);
     const Candidate* best(const Request& request) const;
     // `visit` gets lists of candidates whose host fits and whose path may.
     template <typename Visit>

@@ -27,7 +27,7 @@ Daemon::~Daemon() {
 
 std::optional<Error> Daemon::start() {
     Load load{living_};
-    load.read_config(configuration_path_);
+    load.run(configuration_path_, [this](Load& own) { own.read_config(configuration_path_); });
     auto prepared = prepare_config(load, {}, handover_);
     control_.update_clock();
     if (!prepared || !(handover_.is_upgrade() ? can_take_over(handover_, load)
@@ -196,6 +196,7 @@ admin::Overview Daemon::overview() {
                              .filter_stats = living_->filters.filter_stats,
                              .reloads = config_->reloads(),
                              .connections = workers_->connection_count(),
+                             .accounts = workers_->accounts(),
                              .worker_lags = heartbeat_->lags(),
                              .dropped_access_records = logs_.access().dropped_lines(),
                              .dropped_events = logs_.events().dropped_lines(),

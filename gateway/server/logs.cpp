@@ -18,7 +18,11 @@ Result<Logs::Outputs> Logs::open(const telemetry::LogSettings& settings) {
     return Outputs{std::move(*events), std::move(*access)};
 }
 
-Logs::Logs(net::Loop& control) : report_timer_{control.timers(), [this] { report_drops(); }} {
+Logs::Logs(net::Loop& control)
+    : report_timer_{control.timers(), [this, &control] {
+                        telemetry::report_repeats(control.now());
+                        report_drops();
+                    }} {
     // Plugins may log while the first configuration is still being read.
     if (auto defaults = open({})) redirect(std::move(*defaults));
     telemetry::set_event_writer(&events_);
@@ -26,6 +30,7 @@ Logs::Logs(net::Loop& control) : report_timer_{control.timers(), [this] { report
 }
 
 Logs::~Logs() {
+    telemetry::report_repeats(TimePoint::max());
     report_drops();
     telemetry::set_event_writer(nullptr);
 }

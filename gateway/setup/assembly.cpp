@@ -90,8 +90,10 @@ private:
         for (const auto& [name, app] : assembly_.apps.all()) {
             const AppMatch& match = app.claim.match;
             route::Claim claim = app.serving ? app.serving->claim : route::Claim{};
+            if (app.serving) routes->of_apps.push_back(app.serving->route_config.routes);
             if (app.remains) {
-                claim.remains = {app.remains, app.remains->route_config.routes.get()};
+                claim.remains =
+                    routes->of_apps.emplace_back(app.remains, app.remains->route_config.routes.get()).get();
                 claim.may_have_lost_guards = app.remains->may_have_lost_guards;
             }
             claim.default_edits = own.default_edits;

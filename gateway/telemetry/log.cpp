@@ -6,11 +6,13 @@
 
 #include <atomic>
 #include <ctime>
+#include <mutex>
 #include <set>
 
 #include "base/text/json_writer.hpp"
 #include "base/text/text.hpp"
 #include "telemetry/log_writer.hpp"
+#include "telemetry/repeats.hpp"
 
 namespace gatehouse::telemetry {
 namespace {
@@ -22,6 +24,18 @@ std::atomic<bool> marks_levels{false};
 std::atomic<LogFormat> event_format{LogFormat::text};
 std::atomic<const char*> name_of_gateway{"gatehouse"};
 thread_local std::string given_name;
+
+struct SharedRepeats {
+    std::mutex mutex;
+    Repeats repeats;
+};
+// Never destroyed, since a plugin's thread may log while the process exits.
+SharedRepeats& shared_repeats = *new SharedRepeats;
+
+bool is_repeat(const void* place, Level level, std::string_view message) {
+    const std::lock_guard lock{shared_repeats.mutex};
+    return !shared_repeats.repeats.admits(place, level, message, std::chrono::steady_clock::now());
+}
 
 // A plugin's own thread may have got a name by other means.
 std::string_view name_of_thread() {
@@ -66,6 +80,20 @@ void append_json_event(TextBuffer& out, WallTime time, Level level, const Trace&
     json.key("gateway").string(name_of_gateway.load()).key("thread").string(name_of_thread());
     if (!trace.id().empty()) json.key("trace_id").string(trace.id()).key("span_id").string(trace.span_id());
     json.key("message").string(message).close('}');
+}
+
+void write_line(LogWriter& writer, Level level, const Trace& trace, std::string_view message) {
+    const WallTime now = std::chrono::system_clock::now();
+
+    TextBuffer line;
+    if (marks_levels) line << level_names.at(static_cast<std::size_t>(level)).journal;
+    if (event_format == LogFormat::json) {
+        append_json_event(line, now, level, trace, message);
+    } else {
+        append_text_prefix(line, now, level, trace);
+        append_on_one_line(line, message);
+    }
+    writer.write((line << '\n').view());
 }
 
 }  // namespace
@@ -128,17 +156,17 @@ void write_event(Level level, const Trace& trace, fmt::string_view format, fmt::
     fmt::memory_buffer formatted;
     fmt::vformat_to(std::back_inserter(formatted), format, arguments);
     const std::string_view message{formatted.data(), formatted.size()};
-    const WallTime now = std::chrono::system_clock::now();
+    if (level < Level::warn || !is_repeat(format.data(), level, message))
+        write_line(*writer, level, trace, message);
+}
 
-    TextBuffer line;
-    if (marks_levels) line << level_names.at(static_cast<std::size_t>(level)).journal;
-    if (event_format == LogFormat::json) {
-        append_json_event(line, now, level, trace, message);
-    } else {
-        append_text_prefix(line, now, level, trace);
-        append_on_one_line(line, message);
-    }
-    writer->write((line << '\n').view());
+void report_repeats(TimePoint now) {
+    std::unique_lock lock{shared_repeats.mutex};
+    const std::vector<Repeats::Summary> summaries = shared_repeats.repeats.take_summaries(now);
+    lock.unlock();
+    LogWriter* const writer = event_writer;
+    if (writer == nullptr) return;
+    for (const auto& [level, text] : summaries) write_line(*writer, level, Trace{}, text);
 }
 
 }  // namespace gatehouse::telemetry

@@ -33,6 +33,8 @@ void append_timestamp(TextBuffer& out, WallTime time);
 void append_text_prefix(TextBuffer& out, WallTime time, Level level, const Trace& trace);
 
 bool is_logged(Level level, const Trace& trace);
+// Writes how often warnings and errors were repeated in the periods that have ended by then: see Repeats.
+void report_repeats(TimePoint now);
 void write_event(Level level, const Trace& trace, fmt::string_view format, fmt::format_args arguments);
 
 // log::warn("..."), or log::warn(trace, "...") for a line that belongs to a request.

@@ -68,6 +68,9 @@ void HealthCheck::ask() {
     question_ = std::make_shared<http::Fetch>(
         tools_.loop, tools_.pools, origin_, make_check(settings_, *server_), bounds,
         [this](const Result<Response>& answer) {
+            // The gateway's own shortage says nothing about the server.
+            if (static_cast<const http::Fetch*>(question_.get())->failure() == Failure::overloaded)
+                return next_.start(std::min<Duration>(settings_.interval, 1s));
             note(answer ? problem_in(*answer, settings_.grpc_service.has_value()) : answer.error());
         });
 }

@@ -1,4 +1,5 @@
 #include "base/memory/byte_queue.hpp"
+#include "base/memory/buffered.hpp"
 
 namespace gatehouse {
 
@@ -12,9 +13,13 @@ std::ptrdiff_t ByteQueue::blocks_in_use() {
     return block_count;
 }
 
+std::size_t buffered_bytes() {
+    const auto blocks = static_cast<std::size_t>(std::max<std::ptrdiff_t>(block_count, 0));
+    return blocks * ByteQueue::block_size + ReadBuffer::bytes_in_use() + BufferCharge::total;
+}
+
 bool ByteQueue::thread_holds_little() {
-    const auto in_blocks = static_cast<std::size_t>(std::max<std::ptrdiff_t>(block_count, 0)) * block_size;
-    return in_blocks + ReadBuffer::bytes_in_use() < std::size_t{1} << 20;
+    return buffered_bytes() < std::size_t{1} << 20;
 }
 
 void ByteQueue::add_block() {

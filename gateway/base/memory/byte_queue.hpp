@@ -20,7 +20,7 @@ public:
 
     // How many runs this thread's queues hold, by which a leak shows.
     static std::ptrdiff_t blocks_in_use();
-    // Whether its queues and read buffers take under 1 MiB. Only then may bulk move in larger pieces, any of
+    // Whether its buffered_bytes() are under 1 MiB. Only then may bulk move in larger pieces, any of
     // which may get stuck behind a reader that stalls.
     static bool thread_holds_little();
 

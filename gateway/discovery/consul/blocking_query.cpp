@@ -63,7 +63,8 @@ void BlockingQuery::take_turn() {
     RegistryClient::Question question{
         .path = with_parameter(path_, queries_.parameter_),
         .is_follow_up = blocks,
-        .accept = [this](const RegistryClient::Response& response) { return take(response); },
+        .format = handler_.format,
+        .accept = [this](RegistryClient::Response& response) { return take(response); },
         .on_done = [this, blocks](bool succeeded) { on_done(succeeded, blocks); }};
     if (blocks) {
         const std::chrono::seconds wait = queries_.all_.size() > Queries::max_at_once ? 1s : 30s;
@@ -79,12 +80,12 @@ void BlockingQuery::end_turn() {
     queries_.loop_.defer(queries_.give_turns_);
 }
 
-std::optional<Error> BlockingQuery::take(const RegistryClient::Response& response) {
+std::optional<Error> BlockingQuery::take(RegistryClient::Response& response) {
     if (auto error = unless_status_is(response, {200})) return error;
     const http::Field* const field = response.head.headers.find("x-consul-index");
     const std::uint64_t index = field == nullptr ? 0 : parse_digits<std::uint64_t>(field->value).value_or(0);
     index_ = index < index_ ? 0 : index;
-    return handler_.accept(response.body);
+    return response.body ? handler_.accept(*response.body) : response.body.error();
 }
 
 void BlockingQuery::on_done(bool succeeded, bool was_blocking) {

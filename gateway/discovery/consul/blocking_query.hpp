@@ -35,8 +35,9 @@ private:
 class BlockingQuery : public ListLink<>, Pinned {
 public:
     struct Handler {
+        AnswerFormat format;
         // Takes an answer's body, or says what is wrong with it.
-        std::function<std::optional<Error>(const std::string& body)> accept;
+        std::function<std::optional<Error>(ParsedAnswer& body)> accept;
         std::function<void()> on_no_node_answers;
     };
 
@@ -50,7 +51,7 @@ private:
     void wait_for_turn();
     void take_turn();
     void end_turn();
-    std::optional<Error> take(const RegistryClient::Response& response);
+    std::optional<Error> take(RegistryClient::Response& response);
     void on_done(bool succeeded, bool was_blocking);
 
     Queries& queries_;

@@ -27,7 +27,7 @@ public:
 
 private:
     std::shared_ptr<void> start_query(const std::string& service, Topic& topic) override {
-        const auto accept = [this, service, &topic](const std::string& body) {
+        const auto accept = [this, service, &topic](ParsedAnswer& body) {
             auto error = service == all_names ? take_catalog(body) : take_instances(service, body);
             if (!error) note_answer(&topic);
             return error;
@@ -37,18 +37,19 @@ private:
             queries_,
             service == all_names ? "v1/catalog/services"
                                  : "v1/health/service/" + escaped(service) + "?passing",
-            BlockingQuery::Handler{accept, [this, &topic] { note_that_no_node_answers(&topic); }});
+            BlockingQuery::Handler{service == all_names ? AnswerFormat{} : format_of_instances(), accept,
+                                   [this, &topic] { note_that_no_node_answers(&topic); }});
     }
 
-    std::optional<Error> take_catalog(const std::string& body) {
-        const auto names = parse_catalog(body);
+    std::optional<Error> take_catalog(const ParsedAnswer& body) {
+        const auto names = read_catalog(body.document);
         if (!names) return names.error();
         store_names(*names);
         return std::nullopt;
     }
 
-    std::optional<Error> take_instances(const std::string& service, const std::string& body) {
-        auto records = parse_instances(body);
+    std::optional<Error> take_instances(const std::string& service, ParsedAnswer& body) {
+        auto records = read_instances(body);
         if (!records) return records.error();
         store({{service, std::move(*records)}});
         return std::nullopt;

@@ -37,25 +37,25 @@ Record read_entry(const json::value& entry) {
 
 }  // namespace
 
-Result<Records> parse_instances(std::string_view text) {
-    const auto document = parse_json(text);
-    if (!document) return document.error();
-    if (!document->is_array()) return Error{"its answer is not a list of instances"};
+AnswerFormat format_of_instances() {
+    return {{}, [](const json::value& entry) { return AnswerFormat::Instance{read_entry(entry)}; }};
+}
+
+Result<Records> read_instances(ParsedAnswer& answer) {
+    if (!answer.document.is_array()) return Error{"its answer is not a list of instances"};
     Records records;
-    for (const json::value& entry : document->get_array()) records.push_back(read_entry(entry));
+    for (const json::value& entry : answer.document.get_array()) records.push_back(answer.take(entry).record);
     return records;
 }
 
-Result<std::set<std::string>> parse_catalog(std::string_view text) {
-    const auto document = parse_json(text);
-    if (!document) return document.error();
+Result<std::set<std::string>> read_catalog(const json::value& document) {
     const auto has_tags = [](const auto& service) {
         return service.value().is_array() || service.value().is_null();
     };
-    if (!document->is_object() || !std::ranges::all_of(document->get_object(), has_tags))
+    if (!document.is_object() || !std::ranges::all_of(document.get_object(), has_tags))
         return Error{"its answer is not a catalog of services"};
     std::set<std::string> names;
-    for (const auto& service : document->get_object()) names.insert(lower_case(service.key()));
+    for (const auto& service : document.get_object()) names.insert(lower_case(service.key()));
     names.erase("consul");
     return names;
 }

@@ -45,32 +45,34 @@ private:
             {.path = "apps/delta",
              .is_follow_up = true,
              .is_shortcut = true,
-             .accept = [this](const Response& response) { return take_delta(response); },
+             .format = answer_format(Extent::delta, settings_.prefer_ip),
+             .accept = [this](Response& response) { return take_delta(response); },
              .on_done = [this](bool /*succeeded*/) { is_in_step_ ? finish_poll(true) : fetch_whole(); }});
     }
 
     void fetch_whole() {
         deltas_left_ = 0;
         caller_->ask({.path = "apps",
-                      .accept = [this](const Response& response) { return take_whole(response); },
+                      .format = answer_format(Extent::whole, settings_.prefer_ip),
+                      .accept = [this](Response& response) { return take_whole(response); },
                       .on_done = [this](bool succeeded) { finish_poll(succeeded); }});
     }
 
-    Result<Answer> read(const Response& response, Extent extent) const {
+    static Result<Answer> read(Response& response) {
         if (const auto error = unless_status_is(response, {200})) return *error;
-        return parse_answer(response.body, extent, settings_.prefer_ip);
+        return read_answer(std::move(response.body));
     }
 
     // A node may refuse deltas and be well. If it is not, the whole fetch that follows will show it.
-    std::optional<Error> take_delta(const Response& response) {
-        const auto delta = read(response, Extent::delta);
+    std::optional<Error> take_delta(Response& response) {
+        const auto delta = read(response);
         if (delta) store(changes_from_delta(directory(), *delta));
         is_in_step_ = delta && delta->hash == hash_of(directory().services());
         return std::nullopt;
     }
 
-    std::optional<Error> take_whole(const Response& response) {
-        auto answer = read(response, Extent::whole);
+    std::optional<Error> take_whole(Response& response) {
+        auto answer = read(response);
         if (!answer) return answer.error();
         const bool has_grace = settings_.grace > 0s;
         // Eureka and the gateway may have been restarted together.

@@ -8,6 +8,9 @@
 namespace gatehouse::discovery::eureka {
 namespace {
 
+// An instance with more is malformed.
+constexpr std::ptrdiff_t max_aliases = 100;
+
 std::string first_text_of(std::initializer_list<const json::value*> values) {
     for (const json::value* const value : values) {
         if (std::string text = text_of(*value); !text.empty()) return text;
@@ -50,6 +53,7 @@ Record read_record(const json::value& listed, bool prefer_ip) {
     if (record.status == "UP") record.instance = read_instance(listed, prefer_ip);
 
     const std::string addresses = lower_case(text_of(member(listed, "vipAddress")));
+    if (std::ranges::count(addresses, ',') >= max_aliases) return {record.id};
     for (std::string_view rest = addresses; !rest.empty();)
         record.aliases.emplace_back(trim(take_until(rest, ',')));
     return record;
@@ -57,10 +61,17 @@ Record read_record(const json::value& listed, bool prefer_ip) {
 
 }  // namespace
 
-Result<Answer> parse_answer(std::string_view text, Extent extent, bool prefer_ip) {
-    const auto document = parse_json(text);
-    if (!document) return document.error();
-    const json::value& applications = member(*document, "applications");
+AnswerFormat answer_format(Extent extent, bool prefer_ip) {
+    return {{"applications", "application", "instance"}, [extent, prefer_ip](const json::value& listed) {
+                return AnswerFormat::Instance{
+                    read_record(listed, prefer_ip),
+                    extent == Extent::delta && text_of(member(listed, "actionType")) == "DELETED"};
+            }};
+}
+
+Result<Answer> read_answer(Result<ParsedAnswer> parsed) {
+    if (!parsed) return parsed.error();
+    const json::value& applications = member(parsed->document, "applications");
     if (!applications.is_object())
         return Error{R"(its answer has no "applications"; does the URL end in /eureka/?)"};
 
@@ -68,9 +79,8 @@ Result<Answer> parse_answer(std::string_view text, Extent extent, bool prefer_ip
     for (const json::value& application : items_of(member(applications, "application"))) {
         const std::string name = lower_case(text_of(member(application, "name")));
         for (const json::value& listed : items_of(member(application, "instance"))) {
-            const bool is_deleted =
-                extent == Extent::delta && text_of(member(listed, "actionType")) == "DELETED";
-            (is_deleted ? answer.deleted : answer.listed)[name].push_back(read_record(listed, prefer_ip));
+            auto [record, is_deleted] = parsed->take(listed);
+            (is_deleted ? answer.deleted : answer.listed)[name].push_back(std::move(record));
         }
     }
     for (auto& [name, records] : answer.listed) std::ranges::stable_sort(records, {}, &Record::id);

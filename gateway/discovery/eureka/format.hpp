@@ -3,7 +3,7 @@
 // Eureka's JSON, in every spelling that its servers have used.
 
 #include "base/result.hpp"
-#include "discovery/registry/directory.hpp"
+#include "discovery/registry/answer_parser.hpp"
 
 namespace gatehouse::discovery::eureka {
 
@@ -17,7 +17,8 @@ struct Answer {
 enum class Extent : bool { whole, delta };
 
 // A malformed instance becomes a record that says so.
-Result<Answer> parse_answer(std::string_view text, Extent extent, bool prefer_ip);
+AnswerFormat answer_format(Extent extent, bool prefer_ip);
+Result<Answer> read_answer(Result<ParsedAnswer> parsed);
 
 // As Eureka makes it: "DOWN_1_UP_7_". Records that it has lost do not count.
 std::string hash_of(const RecordsByService& services);

@@ -2,28 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "base/gzip.hpp"
 #include "config/units.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::discovery {
-namespace {
-
-constexpr std::size_t max_answer_size = 64_MiB;
-
-std::optional<Error> unpack(RegistryClient::Response& response) {
-    const http::Field* const encoding = response.head.headers.find("content-encoding");
-    if (encoding == nullptr || !equal_ignoring_case(encoding->value, "gzip") || response.body.empty())
-        return std::nullopt;
-    auto plain = gunzip(response.body, max_answer_size);
-    if (!plain) return plain.error();
-    if (plain->size() > max_answer_size)
-        return Error{"its answer is larger than " + config::format_size(max_answer_size)};
-    response.body = std::move(*plain);
-    return std::nullopt;
-}
-
-}  // namespace
 
 RegistryAccess parse_registry_access(config::Section& section, std::string_view example_urls) {
     RegistryAccess access;
@@ -101,17 +83,35 @@ void RegistryClient::Requester::ask(Question question) {
 void RegistryClient::Requester::ask_node() {
     if (!question_) return;
     const http::Url& url = client_->nodes_[node_].url;
-    fetch_.emplace(client_->url_client_, url, client_->request_for(*question_, url),
-                   http::Fetch::Bounds{.timeout = question_->timeout, .max_body = max_answer_size},
-                   [this](Result<Response> answer) { on_answer(std::move(answer)); });
+    fetched_head_.reset();
+    reader_.reset();
+    if (question_->format)
+        reader_.emplace(client_->url_client_.loop, *question_->format,
+                        std::bind_front(&Requester::on_caught_up, this));
+    fetch_.emplace(
+        client_->url_client_, url, client_->request_for(*question_, url),
+        http::Fetch::Bounds{.timeout = question_->timeout, .max_body = http::Fetch::Bounds::keeps_no_body},
+        std::bind_front(&Requester::on_fetched, this), reader_ ? &*reader_ : nullptr);
+}
+
+void RegistryClient::Requester::on_fetched(Result<http::Fetch::Response> fetched) {
+    if (!fetched) return on_answer(fetched.error());
+    fetched_head_ = std::move(fetched->head);
+    if (!reader_ || !reader_->is_reading()) on_caught_up(std::nullopt);
+}
+
+void RegistryClient::Requester::on_caught_up(const std::optional<Error>& error) {
+    if (error) return on_answer(*error);
+    if (!fetched_head_) return fetch_ ? fetch_->resume_reading() : void();
+    on_answer(Response{std::move(*fetched_head_), reader_ ? reader_->finish() : ParsedAnswer{}});
 }
 
 void RegistryClient::Requester::on_answer(Result<Response> answer) {
     fetch_.reset();
+    reader_.reset();
     if (!question_) return;
     Question& question = *question_;
-    std::optional<Error> error = answer ? unpack(*answer) : answer.error();
-    if (!error) error = question.accept(*answer);
+    const std::optional<Error> error = answer ? question.accept(*answer) : answer.error();
     client_->url_client_.loop.update_clock();
     Node& asked = client_->nodes_[node_];
     if (question.is_shortcut) asked.fails_shortcuts = error.has_value();

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "discovery/registry/answer_reader.hpp"
 #include "discovery/source.hpp"
 #include "http/client/url_client.hpp"
 
@@ -28,7 +29,10 @@ RegistryAccess parse_registry_access(config::Section& section, std::string_view 
 // problem is logged when it begins, changes or ends, not on every call.
 class RegistryClient : Pinned {
 public:
-    using Response = http::Fetch::Response;
+    struct Response {
+        http::ResponseHead head;
+        Result<ParsedAnswer> body;  // Read only if the question has a format, and the status is 200.
+    };
 
     struct Question {
         std::string method = "GET";
@@ -37,8 +41,9 @@ public:
         Duration timeout = 5s;
         bool is_follow_up = false;  // It makes sense only to the node that last answered this caller.
         bool is_shortcut = false;   // While it keeps failing, answers to other questions are no recovery.
-        // Takes an answer, unpacked, or says what is wrong with it, which fails the node.
-        std::function<std::optional<Error>(const Response& response)> accept;
+        std::optional<AnswerFormat> format;
+        // Takes an answer, or says what is wrong with it, which fails the node.
+        std::function<std::optional<Error>(Response& response)> accept;
         std::function<void(bool succeeded)> on_done;
     };
 
@@ -53,13 +58,17 @@ public:
 
     private:
         void ask_node();
+        void on_fetched(Result<http::Fetch::Response> fetched);
+        void on_caught_up(const std::optional<Error>& error);
         void on_answer(Result<Response> answer);
 
         std::shared_ptr<RegistryClient> client_;
         std::optional<Question> question_;
         std::size_t node_ = 0;
         std::size_t failed_nodes_ = 0;
+        std::optional<AnswerReader> reader_;
         std::optional<http::UrlFetch> fetch_;
+        std::optional<http::ResponseHead> fetched_head_;  // Once all of its body has come.
     };
 
     // `label` starts its log lines.

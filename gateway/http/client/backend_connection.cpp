@@ -1,5 +1,6 @@
 #include "http/client/backend_connection.hpp"
 
+#include "http/shares/admission.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::http {
@@ -18,7 +19,11 @@ void BackendConnection::on_dialed(net::Dialer::Outcome outcome) {
     if (!outcome) {
         if (outcome.error() == Failure::overloaded) {
             home_.pools.close_idle_connections();
-            home_.pools.free_descriptors_();
+            if (Admission* const admission = home_.pools.admission_) {
+                using enum Shedder::Spare;
+                Shedder& shedder = admission->shedder();
+                if (!shedder.close_client_connections(idle, 1)) shedder.close_client_connections(slow, 1);
+            }
         }
         return close(outcome.error());
     }
@@ -40,6 +45,7 @@ void BackendConnection::finish_connecting() {
 }
 
 void BackendConnection::close(Failure why) {
+    set_lasting(false);
     if (std::exchange(state_, State::closed) == State::closed) return;
     if (has_tls_failed()) {
         log::warn("TLS with {} failed: {}", pool().host, socket_.tls()->error());

@@ -54,6 +54,14 @@ protected:
     void set_available(bool available);
     // Whether it carries any stream.
     void set_busy(bool busy);
+    // Whether it is busy only with responses that outlast their first read, and so needs no place in the
+    // pool.
+    void set_lasting(bool lasting) {
+        if (lasting == is_lasting_ || is_closed()) return;
+        is_lasting_ = lasting;
+        load().lasting_connections += lasting ? 1 : -1;
+    }
+    void note_answer() { pool().last_answer = loop().now(); }
     // Closes it after the pool's idle timeout, unless it is made busy first.
     void close_when_idle_too_long() { idle_timer_.start(pool().settings.idle_timeout); }
 
@@ -77,7 +85,7 @@ private:
     void on_dialed(net::Dialer::Outcome outcome);
     void finish_connecting();
     void wait_for_its_client();
-    bool is_over_the_limit() { return load().open_connections > pool().settings.max_connections; }
+    bool is_over_the_limit() { return load().pooled() > pool().settings.max_connections; }
     OriginLoad& load() { return *pool().load; }
 
     Home home_;
@@ -92,6 +100,7 @@ private:
     net::Timer idle_timer_{loop().timers(), [this] { close(Failure::idle_timeout); }};
     State state_ = State::connecting;
     bool busy_ = false;
+    bool is_lasting_ = false;
     bool was_challenged_ = false;
 };
 

@@ -17,8 +17,8 @@ PoolSettings parse_pool_settings(config::Section& service) {
     service.read_timeout({"connect_timeout", "How long connecting may take, with its handshake"},
                          settings.connect_timeout);
     config::Section pool = service.section({"pool", "The connections to each server"});
-    pool.read({"max_connections", "The most connections to one server"}, settings.max_connections,
-              {1, 1'000'000});
+    pool.read({"max_connections", "The most connections to one server that await a response"},
+              settings.max_connections, {1, 1'000'000});
     pool.read_timeout({"idle_timeout", "An unused connection is closed after this long"},
                       settings.idle_timeout);
     return settings;

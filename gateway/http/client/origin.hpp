@@ -22,6 +22,11 @@ struct PoolSettings {
     bool operator==(const PoolSettings&) const = default;
 };
 
+// The part of a pool that is kept from clients' connections with many requests.
+constexpr std::int64_t pool_reserve(std::int64_t max_connections) {
+    return max_connections / 16;
+}
+
 // Reads `connect_timeout` and `pool`.
 PoolSettings parse_pool_settings(config::Section& service);
 
@@ -40,6 +45,12 @@ struct OriginLoad {
     std::atomic<std::int64_t> open_connections{0};
     Sharded<std::atomic<std::int64_t>> busy_connections;
 
+    // Busy ones that have given up their place in the pool, since they carry only responses that last.
+    std::atomic<std::int64_t> lasting_connections{0};
+
+    std::int64_t places_taken() { return busy() - lasting_connections; }
+    // With the idle ones. It is cheaper to ask.
+    std::int64_t pooled() const { return open_connections - lasting_connections; }
     std::int64_t busy() {
         std::int64_t sum = 0;
         busy_connections.for_each([&](const auto& count) { sum += count; });

@@ -3,6 +3,7 @@
 #include "http/http1/backend_protocol.hpp"
 #include "http/http2/backend_protocol.hpp"
 #include "http/server/peer.hpp"
+#include "http/shares/admission.hpp"
 
 namespace gatehouse::http {
 namespace {
@@ -10,8 +11,8 @@ namespace {
 constexpr Duration sweep_period = 1s;
 
 // Connections that idle on other workers do not keep this one out; they are trimmed as they are returned.
-bool is_full(OriginLoad& load, const PoolSettings& settings) {
-    return load.open_connections >= settings.max_connections && load.busy() >= settings.max_connections;
+bool is_full(OriginLoad& load, std::int64_t places) {
+    return load.pooled() >= places && load.places_taken() >= places;
 }
 
 // By the defaults of common servers.
@@ -39,8 +40,7 @@ BackendConnection& best_of(Login& login, const RequestHead& head) {
 
 }  // namespace
 
-Pools::Pools(net::Loop& loop, std::function<void()> free_descriptors)
-    : loop_{loop}, free_descriptors_{std::move(free_descriptors)} {}
+Pools::Pools(net::Loop& loop, Admission* admission) : loop_{loop}, admission_{admission} {}
 
 Pools::~Pools() {
     while (!connections_.empty()) connections_.front().close(Failure::shutting_down);
@@ -58,16 +58,42 @@ Result<RequestSink*, Failure> Pools::open_stream(const std::shared_ptr<Origin>& 
     Available& available = login                                ? login->available
                            : is_http2 && may_be_too_large(head) ? pool.available_for_large_heads
                                                                 : pool.available;
+    const std::size_t others = client == nullptr ? 0 : client->other_streams();
+    // An idle connection is no way into the reserve.
+    if (others > 0 && !is_http2 && !has_place(pool, client)) return Failure::pool_full;
     // An HTTP/2 connection that went stale has taken its streams with it, and left no stale neighbours.
     if (!available.empty() && (is_http2 ? !needs_http1 : reuse == Reuse::allowed))
         return &(login ? best_of(*login, head) : available.front()).open_stream(response);
-    if (is_full(*pool.load, settings)) return Failure::pool_full;
+    if (!has_place(pool, client)) return Failure::pool_full;
+    if (admission_ != nullptr && !admission_->admits_server_connection(*pool.load, pool.host, others))
+        return Failure::overloaded;
 
     const auto make =
         is_http2 && !needs_http1 ? http2::make_backend_connection : http1::make_backend_connection;
     connections_.push_back(*make({*this, pool, available}, *origin).release());
     connections_.back().keep_for(std::move(login));
     return &connections_.back().open_stream(response);
+}
+
+bool Pools::has_place(Pool& pool, const Peer* client) {
+    const std::int64_t size = pool.settings.max_connections;
+    OriginLoad& load = *pool.load;
+    if (load.open_connections < size - pool_reserve(size)) return true;
+    const std::int64_t places =
+        size - kept_from(client == nullptr ? 0 : client->other_streams(), pool_reserve(size));
+    if (admission_ == nullptr) return !is_full(load, places);
+    admission_->note_busy_pool();
+    // Not for the gateway's own requests, which may come from within a plugin.
+    if (client != nullptr && is_full(load, size))
+        admission_->shedder().make_room_in_pool(load, size, *client);
+    if (!is_full(load, places)) return true;
+    admission_->note_full_pool();
+    return false;
+}
+
+TimePoint Pools::last_answer_from(const OriginLoad& server) const {
+    const auto pool = pools_.find(&server);
+    return pool == pools_.end() ? TimePoint{} : pool->second.last_answer;
 }
 
 Pools::Pool& Pools::pool_for(const std::shared_ptr<Origin>& origin) {

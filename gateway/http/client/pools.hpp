@@ -12,6 +12,7 @@ namespace gatehouse::http {
 
 struct IdlePrivateConnections;
 struct Peer;
+class Admission;
 
 // Whatever gives one thread its streams to servers.
 class StreamOpener {
@@ -36,9 +37,8 @@ protected:
 // One thread's connections to backends.
 class Pools : public StreamOpener, Pinned {
 public:
-    // `free_descriptors` is called when a connection cannot be made for lack of them.
-    explicit Pools(
-        net::Loop& loop, std::function<void()> free_descriptors = [] {});
+    // Without `admission`, as on the control thread, it may use the descriptors that workers must leave.
+    explicit Pools(net::Loop& loop, Admission* admission = nullptr);
     virtual ~Pools();
 
     Result<RequestSink*, Failure> open_stream(const std::shared_ptr<Origin>& origin,
@@ -48,6 +48,9 @@ public:
 
     // For when descriptors run out.
     void close_idle_connections();
+    // When a response last began, on this thread.
+    TimePoint last_answer_from(const OriginLoad& server) const;
+    Admission* admission() const { return admission_; }
 
 private:
     friend class BackendConnection;
@@ -67,6 +70,7 @@ private:
         Available available_for_large_heads;
         LinkedList<BackendConnection, IdlePrivateConnections> idle_private;  // The longest idle first.
         net::TlsClient::Resumption resumption;
+        TimePoint last_answer;
 
         // What an HTTP/2 backend last said, which is the guess for a connection until it has heard for
         // itself.
@@ -75,11 +79,12 @@ private:
     };
 
     Pool& pool_for(const std::shared_ptr<Origin>& origin);
+    bool has_place(Pool& pool, const Peer* client);
     static void close_idle_connections_of(Pool& pool);
     void forget_orphans();
 
     net::Loop& loop_;
-    std::function<void()> free_descriptors_;
+    Admission* admission_;
     net::Timer sweep_{loop_.timers(), [this] { forget_orphans(); }};
     std::unordered_map<const OriginLoad*, Pool> pools_;
     net::OwningList<BackendConnection> connections_;

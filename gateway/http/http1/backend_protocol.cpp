@@ -92,6 +92,7 @@ private:
                 parse_head(input);
             }
         }
+        if (reading_ == Reading::body) set_lasting(true);
         release_if_over();
     }
 
@@ -118,6 +119,7 @@ private:
         }
 
         note_response(head);
+        note_answer();
         // On a shared connection, a handshake has begun by some way that was not recognised.
         keep_alive_ =
             envelope->keep_alive && !writer_.runs_until_close() && (is_private() || !was_challenged());
@@ -164,6 +166,7 @@ private:
         if (link_.is_open() || is_closed()) return;
         if (socket().backlog() > 0) return close_when_idle_too_long();
         if (!keep_alive_) return close(Failure::upstream_reset);
+        set_lasting(false);
         set_available(true);
         set_busy(false);
     }

@@ -19,6 +19,7 @@ public:
     // the empty one, copied into `arena`, and the reader is ready for the next.
     Status read(std::string_view& input, std::size_t max_size, Arena& arena, bytes::Padded& block);
 
+    std::size_t size() const { return partial_.capacity(); }
     bool has_begun() const { return !partial_.empty(); }
 
 private:

@@ -1,5 +1,6 @@
 #include "http/http1/server_protocol.hpp"
 
+#include "base/memory/buffered.hpp"
 #include "http/http1/body_reader.hpp"
 #include "http/http1/writer.hpp"
 #include "http/message/syntax.hpp"
@@ -15,7 +16,7 @@ constexpr std::size_t max_read_ahead = 16_KiB;
 // Once a response has begun, a client that has ended its input is taken to be gone after this much quiet.
 constexpr Duration timeout_after_input_end = 1s;
 
-class Http1Server final : public ServerProtocol, ResponseSink {
+class Http1Server final : public ServerProtocol, ResponseSink, Sheddable {
 public:
     explicit Http1Server(ClientConnection& client) : client_{client}, socket_{client.socket()} {}
 
@@ -70,8 +71,10 @@ private:
             // Empty lines before a request are skipped, on the head's time.
             if (reading_ == Reading::nothing_yet) client_.wait(client_.limits().head_timeout);
             reading_ = Reading::head;
+            head_charge_.set(head_reader_.size());
             return;
         }
+        head_charge_.set(block.text().size() > usual_head_size ? block.text().size() : 0);
         if (const auto parse_error = parse_error_for(status)) return refuse(head, *parse_error);
 
         const auto envelope = parse_request_head(block, limits.max_fields, head);
@@ -95,6 +98,7 @@ private:
         body_reader_.start(envelope.framing, client_.limits().head, envelope.connection_fields);
         client_.stop_waiting();
 
+        if (head.is_websocket && !client_.begin_tunnel()) head.parse_error = Failure::overloaded;
         handler_ = &client_.open_exchange(*this);
         link_.attach(*handler_);
         has_body_ = head.has_body;
@@ -137,12 +141,14 @@ private:
         if (reading_ != Reading::done || writing_ != Writing::done || !client_.is_serving()) return;
         if (!keep_alive_) return client_.linger();
         reading_ = Reading::nothing_yet;
+        head_charge_.set(0);
         client_.wait_for_next_request();
         continue_with_read_ahead();
     }
 
+    // One pipelined request in a turn.
     void continue_with_read_ahead() {
-        if (!read_ahead_.empty() || socket_.has_input_ended()) client_.loop().defer(parse_read_ahead_);
+        if (!read_ahead_.empty() || socket_.has_input_ended()) client_.loop().yield(parse_read_ahead_);
     }
 
     // A client that has left and one that has only half-closed look alike, until something is sent to it.
@@ -188,6 +194,29 @@ private:
         link_.abort(why);
     }
 
+    void list_holdings(Holdings& holdings) override {
+        const bool is_in_head = reading_ == Reading::head && socket_.backlog() == 0;
+        if (!link_.is_open() && !is_in_head) return;
+        Holding& holding = holdings.emplace_back(
+            Holding{.request = this,
+                    .client = client_.peer().address,
+                    .bytes = socket_.backlog() + head_charge_.size(),
+                    .wait = is_in_head ? Holding::Wait::client_sends : Holding::Wait::nothing,
+                    .since = client_.waiting_since(),
+                    .has_client_connection = true,
+                    .is_in_head = is_in_head});
+        if (link_.is_open()) handler_->describe(holding);
+    }
+
+    void shed(Failure why) override {
+        const bool has_response = writing_ != Writing::nothing_yet;
+        keep_alive_ = false;
+        if (link_.is_open()) handler_->reject(why);
+        if (has_response) return client_.close(why);
+        // With no input to come, lingering would only keep what is short.
+        if (reading_ == Reading::done && writing_ == Writing::done) client_.close_to_make_room();
+    }
+
     // From the exchange.
 
     Flow head(ResponseHead& head) override {
@@ -198,6 +227,7 @@ private:
             return Flow::go;
         }
         is_tunnel_ = head.status == 101;
+        if (!is_tunnel_ && !accept_.empty()) client_.end_tunnel();
         if (is_tunnel_) head.headers.set(websocket::accept_field, accept_);
         // After an error the rest of the body is declined, and the client may never send it.
         const bool body_is_in_the_way =
@@ -249,6 +279,7 @@ private:
     ClientConnection& client_;
     net::Connection& socket_;
     BlockReader head_reader_;
+    BufferCharge head_charge_;
     BodyReader body_reader_;
     Writer writer_;
     std::string read_ahead_;

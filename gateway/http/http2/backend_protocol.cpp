@@ -96,6 +96,12 @@ private:
 
     bool is_secure() const override { return uses_tls(); }
     bool is_ready() const override { return ready_; }
+    void on_final_head() override {
+        if (is_closed()) return;
+        note_answer();
+        if (session_.stream_count() >= stream_limit_) loop().defer(look_at_streams_);
+    }
+
     // A connection that swallows everything would otherwise be used for ever.
     void on_given_up(TimePoint start, Blame blame) override {
         if (last_heard_ > start || is_closed()) return;
@@ -120,12 +126,18 @@ private:
         const std::size_t streams = session_.stream_count();
         retired_ = retired_ || !session_.can_open_streams();
         set_available(!retired_ && streams < stream_limit_);
+        if (streams < stream_limit_ || streams == 0) set_lasting(false);
         set_busy(streams > 0);
         if (retired_ && streams == 0) loop().defer(close_);
     }
 
     Session session_{
         loop(), socket(), *this, Session::Role::client, {0, download_window, backend_head_limits.max_size}};
+    // One that is full of responses that last must not keep another from being opened.
+    net::Task look_at_streams_{[this] {
+        set_lasting(session_.stream_count() >= std::max<std::size_t>(stream_limit_, 1) &&
+                    session_.have_all_final_heads());
+    }};
     net::Task close_{[this] { session_.terminate(); }};
     net::Timer silence_timer_{loop().timers(), [this] { retire(); }};
     net::Timer close_grace_timer_{loop().timers(), [this] { close(Failure::upstream_reset); }};

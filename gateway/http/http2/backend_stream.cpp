@@ -76,6 +76,7 @@ bool BackendStream::on_head(Headers fields, bool has_body, std::optional<Failure
 
     const bool is_final = !head.is_interim();
     const bool is_whole = is_final && !head.has_body;
+    if (is_final) carrier_.on_final_head();
     follow(link().head(head));
     if (is_whole && has_body) end_without_body();
     if (opens_tunnel) link().resume();

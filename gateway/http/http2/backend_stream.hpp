@@ -14,6 +14,7 @@ public:
         virtual bool is_secure() const = 0;
         // Whether the backend has sent its settings, before which no request leaves.
         virtual bool is_ready() const = 0;
+        virtual void on_final_head() = 0;
         // The gateway has aborted a stream that began at `start`.
         virtual void on_given_up(TimePoint start, Blame blame) = 0;
 

@@ -7,15 +7,16 @@
 
 namespace gatehouse::http::http2 {
 
-FrameScanner::Frames FrameScanner::take(std::string_view& input) {
+FrameScanner::Frames FrameScanner::take(std::string_view& input, int max_heads) {
     constexpr int frames_at_a_time = 128;
+    int heads = 0;
     const char* const start = input.data();
     Frames frames;
     while (!frames.ends_on_a_closed_stream) {
         const std::size_t skipped = std::min(bytes_to_skip_, input.size());
         bytes_to_skip_ -= skipped;
         input.remove_prefix(skipped);
-        if (input.empty() || frames.count == frames_at_a_time) break;
+        if (input.empty() || frames.count == frames_at_a_time || heads == max_heads) break;
 
         const char* header = input.data();
         if (partial_size_ == 0 && input.size() >= header_size) {
@@ -28,6 +29,7 @@ FrameScanner::Frames FrameScanner::take(std::string_view& input) {
             if (partial_size_ > 0) break;
         }
         ++frames.count;
+        if (header[3] == NGHTTP2_HEADERS) ++heads;
         frames.ends_on_a_closed_stream = !follow(reinterpret_cast<const unsigned char*>(header));
     }
     frames.bytes = {start, input.data()};

@@ -17,7 +17,7 @@ public:
     };
 
     // Takes the next few off `input`.
-    Frames take(std::string_view& input);
+    Frames take(std::string_view& input, int max_heads = INT32_MAX);
 
 private:
     static constexpr std::size_t header_size = 9;

@@ -33,11 +33,18 @@ private:
     void on_timeout() override { session_.terminate(); }
     void abort_streams(Failure why) override { session_.abort_streams(why); }
 
+    void list_holdings(Holdings& holdings) override {
+        for (Stream* const stream : session_.streams())
+            holdings.push_back(static_cast<ServerStream*>(stream)->holding());
+    }
+
     Stream* on_new_stream(std::int32_t id) override {
+        client_.note_streams(session_.stream_count() + 1);
         client_.stop_waiting();
         return new ServerStream{session_, id, client_};
     }
     void on_stream_gone() override {
+        client_.note_streams(session_.stream_count());
         if (session_.stream_count() == 0) client_.wait_for_next_request();
     }
     void on_session_end() override { client_.linger(); }

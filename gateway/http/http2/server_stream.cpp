@@ -9,6 +9,9 @@ namespace {
 
 using Pseudo = MessageChecker::Pseudo;
 
+// Roughly. `max_connections` bounds the first few of each connection, and `max_buffered` the rest.
+constexpr std::size_t memory_of_a_request = 10_KiB;
+
 bool is_same_authority(std::string_view a, std::string_view b, std::string_view default_port) {
     const auto first = parse_authority(a);
     const auto second = parse_authority(b);
@@ -33,7 +36,15 @@ bool ServerStream::on_head(Headers fields, bool has_body, std::optional<Failure>
 
     is_extended_connect_ = !checker().pseudo_field(Pseudo::protocol).empty();
     head_timer_.stop();
-    link().attach(client_.open_exchange(*this));
+    if (client_.peer().other_streams() >= many_streams) {
+        if (!client_.admits_stream()) {
+            fail(Failure::overloaded, NGHTTP2_REFUSED_STREAM);
+            return true;
+        }
+        own_charge_.set(memory_of_a_request);
+    }
+    handler_ = &client_.open_exchange(*this);
+    link().attach(*handler_);
     follow(link().head(head));
     return true;
 }
@@ -105,6 +116,26 @@ void ServerStream::discard_or_decline() {
         nghttp2_session_set_local_window_size(native(), NGHTTP2_FLAG_NONE, id(), Session::open_window);
     resume_input();
     discard_timer_.start(1s);
+}
+
+Holding ServerStream::holding() {
+    Holding holding{.request = this, .client = client_.peer().address, .since = client_.loop().now()};
+    holding.connection = &client_;
+    holding.bytes = own_charge_.size() + buffered();
+    if (has_unsent()) holding.bytes += ByteQueue::block_size / 2;  // Queues take whole blocks.
+    if (link().is_open()) {
+        handler_->describe(holding);
+    } else if (const auto since = stalled_since()) {
+        holding.wait = Holding::Wait::client_reads;
+        holding.since = *since;
+    }
+    return holding;
+}
+
+void ServerStream::shed(Failure why) {
+    const bool is_unread = has_unsent() || !link().is_open();
+    if (link().is_open()) handler_->reject(why);
+    if (is_unread) drop_unsent(why);
 }
 
 void ServerStream::abort(Failure why) {

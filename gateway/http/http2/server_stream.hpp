@@ -8,9 +8,11 @@ namespace gatehouse::http::http2 {
 
 // A stream that a client began: it turns HTTP/2's request head into the neutral one, and back for the
 // response.
-class ServerStream final : ResponseSink, public Stream, public Recycled<ServerStream> {
+class ServerStream final : ResponseSink, Sheddable, public Stream, public Recycled<ServerStream> {
 public:
     ServerStream(Session& session, std::int32_t id, ClientConnection& client);
+
+    Holding holding();
 
 private:
     bool on_head(Headers fields, bool has_body, std::optional<Failure> parse_error) override;
@@ -23,9 +25,12 @@ private:
     void resume() override { resume_input(); }
     void abort(Failure why) override;
 
+    void shed(Failure why) override;
     void discard_or_decline();
 
     ClientConnection& client_;
+    RequestHandler* handler_ = nullptr;
+    BufferCharge own_charge_;
     // No other frame can arrive while a head is incomplete, so a slow one costs the whole connection.
     net::Timer head_timer_{client_.loop().timers(), [this] { client_.linger(Failure::client_timeout); }};
     bool is_extended_connect_ = false;

@@ -10,6 +10,10 @@ namespace {
 
 // A peer that makes us queue this many frames is not reading them.
 constexpr std::size_t max_queued_frames = 20'000;
+// In bytes of heads, as they are once expanded. A request itself counts for some.
+constexpr std::size_t work_of_a_request = 8_KiB;
+constexpr std::size_t max_work_in_a_turn = 64 * work_of_a_request;
+constexpr int heads_at_a_time = 8;
 // Long enough that a connection in use does not keep giving pages back and asking for them again.
 constexpr Duration idle_after = 500ms;
 
@@ -79,13 +83,18 @@ struct Session::Callbacks {
     }
 
     static int on_frame(nghttp2_session* native, const nghttp2_frame* frame, void* user_data) {
-        Owner& owner = session_of(user_data).owner_;
+        Session& session = session_of(user_data);
+        Owner& owner = session.owner_;
         if (frame->hd.type == NGHTTP2_SETTINGS && (frame->hd.flags & NGHTTP2_FLAG_ACK) == 0)
             owner.on_settings();
         if (frame->hd.type == NGHTTP2_GOAWAY) owner.on_goaway(frame->goaway.error_code);
         Stream* const stream = Stream::find(native, frame->hd.stream_id);
         if (stream == nullptr) return 0;
-        if (frame->hd.type == NGHTTP2_HEADERS) stream->on_field_block_end(ends_stream(*frame));
+        if (frame->hd.type == NGHTTP2_HEADERS) {
+            if (session.role_ == Role::server)
+                session.loop_.work_in_this_turn() += work_of_a_request + session.block_size_;
+            stream->on_field_block_end(ends_stream(*frame));
+        }
         if (frame->hd.type == NGHTTP2_RST_STREAM) stream->on_reset_by_peer();
         if (ends_stream(*frame)) stream->on_end();
         return 0;
@@ -188,18 +197,46 @@ Session::~Session() {
 
 void Session::receive(std::string_view bytes) {
     if (ended_) return;
-    flush_soon();
-    while (!bytes.empty() && !ended_) {
-        const auto error = receive_some(bytes);
-        has_faulted_peer_ = has_faulted_peer_ || error;
-        if (error) end_with(*error);
+    if (postponed_.empty()) {
+        do {
+            receive_some(bytes, loop_.work_in_this_turn() < max_work_in_a_turn ? heads_at_a_time : 1);
+        } while (!bytes.empty() && !ended_ && loop_.work_in_this_turn() < max_work_in_a_turn);
     }
+    postpone(bytes);
+}
+
+void Session::postpone(std::string_view bytes) {
+    if (bytes.empty() || ended_) return;
+    postponed_ += bytes;
+    postponed_charge_.set(postponed_.size());
+    socket_.pause_input();
+    loop_.defer_burst(receive_postponed_);
+}
+
+void Session::receive_postponed() {
+    if (ended_) return;
+    std::string_view rest = postponed_;
+    receive_some(rest, heads_at_a_time);
+    postponed_.erase(0, postponed_.size() - rest.size());
+    if (ended_) return;
+    if (!postponed_.empty()) return loop_.defer_burst(receive_postponed_);
+    postponed_.shrink_to_fit();
+    postponed_charge_.set(0);
+    socket_.resume_input();
+}
+
+void Session::receive_some(std::string_view& bytes, int max_heads) {
+    flush_soon();
+    const auto error = parse_some(bytes, max_heads);
+    has_faulted_peer_ = has_faulted_peer_ || error;
+    if (error) end_with(*error);
 }
 
 // The error that is to end the session, if any.
-std::optional<std::uint32_t> Session::receive_some(std::string_view& bytes) {
+std::optional<std::uint32_t> Session::parse_some(std::string_view& bytes, int max_heads) {
     const bool is_guarded = role_ == Role::server;
-    const auto frames = is_guarded ? scanner_.take(bytes) : FrameScanner::Frames{std::exchange(bytes, {})};
+    const auto frames =
+        is_guarded ? scanner_.take(bytes, max_heads) : FrameScanner::Frames{std::exchange(bytes, {})};
     if (is_guarded) guard_.note_frames(frames.count, loop_.now());
     const auto result = nghttp2_session_mem_recv(
         native_, reinterpret_cast<const std::uint8_t*>(frames.bytes.data()), frames.bytes.size());
@@ -215,6 +252,10 @@ std::vector<Stream*> Session::streams() {
     std::vector<Stream*> all;
     for (Stream& stream : streams_) all.push_back(&stream);
     return all;
+}
+
+bool Session::have_all_final_heads() const {
+    return std::all_of(streams_.rbegin(), streams_.rend(), std::mem_fn(&Stream::has_final_head));
 }
 
 bool Session::can_open_streams() const {

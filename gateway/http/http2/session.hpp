@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/failure.hpp"
+#include "base/memory/buffered.hpp"
 #include "http/http2/flood_guard.hpp"
 #include "http/http2/frame_scanner.hpp"
 #include "http/http2/memory.hpp"
@@ -19,7 +20,7 @@ class Stream;
 // An nghttp2 session on a connection, in either role. It owns the streams, hands them their frames, and
 // gathers all that a turn produces into one write.
 //
-// The socket is always read. Back-pressure works through each stream's window alone, so a stalled stream
+// Back-pressure works through each stream's window alone, so a stalled stream
 // never holds up another, and memory is bounded by streams times window.
 class Session : Pinned {
 public:
@@ -50,6 +51,8 @@ public:
     Session(net::Loop& loop, net::Connection& socket, Owner& owner, Role role, Settings settings);
     ~Session();
 
+    // Once the turn has had many requests, it takes one, keeps the rest for later, and pauses the socket
+    // meanwhile.
     void receive(std::string_view bytes);
     void on_drained();
 
@@ -67,6 +70,7 @@ public:
     // Oldest first. They stay valid to the end of the turn, whatever is done to them.
     std::vector<Stream*> streams();
 
+    bool have_all_final_heads() const;
     bool can_open_streams() const;
     std::uint32_t peer_stream_limit() const;
     bool peer_takes_websockets() const;
@@ -78,7 +82,10 @@ private:
     struct Callbacks;
 
     void flush_soon() { loop_.defer(flush_); }
-    std::optional<std::uint32_t> receive_some(std::string_view& bytes);
+    void receive_some(std::string_view& bytes, int max_heads);
+    std::optional<std::uint32_t> parse_some(std::string_view& bytes, int max_heads);
+    void postpone(std::string_view bytes);
+    void receive_postponed();
     void flush();
     void end_with(std::uint32_t error);
     void end();
@@ -93,6 +100,9 @@ private:
     std::size_t stream_count_ = 0;
     net::Task flush_{[this] { flush(); }};
     net::Timer idle_timer_{loop_.timers(), [this] { release_idle_memory(); }};
+    std::string postponed_;
+    BufferCharge postponed_charge_;
+    net::Task receive_postponed_{[this] { receive_postponed(); }};
     FrameScanner scanner_;
     FloodGuard guard_;
     Stream* receiving_fields_ = nullptr;

@@ -37,6 +37,7 @@ Stream::Stream(BodySink& self, Session& session, std::int32_t id, HeadLimits lim
 
 void Stream::on_field_block_end(bool ends_stream) {
     if (block_size_ > limits_.max_size) session_.guard_.note(FloodGuard::Event::oversized_head);
+    if (block_size_ > usual_head_size) head_charge_.set(std::min(block_size_, limits_.max_size));
     block_size_ = block_fields_ = 0;
     if (parse_error_ && has_final_head_)
         return fail(failure_for(NGHTTP2_PROTOCOL_ERROR, false), NGHTTP2_PROTOCOL_ERROR);
@@ -152,6 +153,16 @@ void Stream::on_end_sent() {
     end_is_sent_ = true;
     stall_timer_.stop();
     if (reset_error_) session_.loop_.defer(reset_);
+}
+
+std::optional<TimePoint> Stream::stalled_since() const {
+    if (!stall_timer_.is_running()) return std::nullopt;
+    return session_.loop_.now() - (timeout_ - stall_timer_.remaining());
+}
+
+void Stream::drop_unsent(Failure why) {
+    fail(why, NGHTTP2_CANCEL);
+    outgoing_.clear();
 }
 
 void Stream::reset() {

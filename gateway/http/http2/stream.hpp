@@ -23,6 +23,7 @@ public:
     // What RFC 9113 counts for each field, beside its text.
     static constexpr std::size_t field_overhead = 32;
 
+    bool has_final_head() const { return has_final_head_; }
     bool has_sent_head() const { return head_is_sent_; }
 
     // From the session.
@@ -62,6 +63,13 @@ protected:
     std::uint64_t received_size() const { return received_size_; }
     void follow(Flow flow) { paused_input_ = paused_input_ || (flow == Flow::pause && link_.is_open()); }
 
+    std::size_t buffered() const { return outgoing_.size() + head_charge_.size(); }
+    // Since when the end of its message has waited for the peer, if it does.
+    std::optional<TimePoint> stalled_since() const;
+    bool has_unsent() const { return !outgoing_.empty(); }
+    // Resets it, and frees that at once.
+    void drop_unsent(Failure why);
+
     // Null for a message without a body.
     static const nghttp2_data_provider* body_source(bool has_body);
     void flush_soon() { session_.flush_soon(); }
@@ -89,6 +97,7 @@ private:
     HeadLimits limits_;
     MessageChecker checker_;
     Headers fields_;
+    BufferCharge head_charge_;
     std::size_t block_size_ = 0;
     std::size_t block_fields_ = 0;
     std::uint64_t received_size_ = 0;

@@ -29,6 +29,39 @@ ClientConnection::ClientConnection(Server& server, Peer peer, FileDescriptor soc
     wait(limits().head_timeout);
 }
 
+bool ClientConnection::begin_tunnel() {
+    if (server_.admission_ == nullptr || is_tunnel_) return true;
+    return is_tunnel_ = server_.admission_->admits_tunnel(peer_.address);
+}
+
+void ClientConnection::end_tunnel() {
+    if (std::exchange(is_tunnel_, false)) server_.admission_->accounts().give_back_tunnel();
+}
+
+bool ClientConnection::count_for_its_client(std::optional<std::size_t> most) {
+    if (!most || phase_ == Phase::proxy_header || std::exchange(is_counted_, true)) return true;
+    return server_.admission_->admits_client_connection(peer_.address, *most);
+}
+
+void ClientConnection::list_holdings(Holdings& holdings) {
+    const std::size_t first = holdings.size();
+    if (is_serving()) protocol_->list_holdings(holdings);
+    if (socket_.backlog() == 0) return;
+    if (holdings.size() == first && ListLink<WaitingConnections>::is_linked()) {
+        holdings.push_back({.request = this,
+                            .client = peer_.address,
+                            .bytes = socket_.backlog(),
+                            .wait = Holding::Wait::client_reads,
+                            .since = waiting_since_,
+                            .has_client_connection = true});
+    }
+    const TimePoint last_sent_at = socket_.last_sent_at();
+    for (Holding& holding : std::span{holdings}.subspan(first)) {
+        if (holding.wait == Holding::Wait::client_reads)
+            holding.since = std::max(holding.since, last_sent_at);
+    }
+}
+
 void ClientConnection::wait(Duration timeout) {
     wait_in(server_.slow_, timeout);
 }
@@ -57,7 +90,7 @@ void ClientConnection::drain() {
     if (is_serving()) protocol_->drain();
 }
 
-void ClientConnection::shed() {
+void ClientConnection::close_to_make_room() {
     if (is_serving()) protocol_->on_timeout();
     stop_waiting();
     loop().defer(close_);  // After the goodbye has been queued.
@@ -83,6 +116,8 @@ void ClientConnection::close(Failure why) {
     if (ends_with_reset_ || socket_.backlog() > 0) socket_.reset();
     socket_.close();
     stop_waiting();
+    end_tunnel();
+    if (is_counted_) server_.admission_->accounts().remove_connection(peer_.address);
     loop().dispose(*this);
     server_.application_.on_connection_closed();
 }
@@ -111,6 +146,7 @@ void ClientConnection::read_proxy_header(std::string_view bytes) {
     peer_.address = header.source.value_or(peer_.address);
     peer_.address_text = net::IpText{peer_.address};
     phase_ = Phase::opening;
+    if (!count_for_its_client(limits().max_connections_per_client)) return close();
 
     const std::string rest = std::exchange(first_bytes_, {}).substr(header.size);
     first_bytes_.shrink_to_fit();

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "http/server/server.hpp"
+#include "http/shares/admission.hpp"
 #include "net/tcp/connection.hpp"
 
 namespace gatehouse::http {
@@ -18,6 +19,7 @@ public:
     // The time given to ClientConnection::wait() has run out.
     virtual void on_timeout() = 0;
     virtual void abort_streams(Failure why) = 0;
+    virtual void list_holdings(Holdings& holdings) = 0;
 };
 
 // A connection from a client, before, around and after its protocol:
@@ -27,6 +29,7 @@ public:
 // client has yet to read. So it lingers: it ends its output and discards input for a short while.
 class ClientConnection final : public net::Disposable,
                                public ListLink<WaitingConnections>,
+                               Sheddable,
                                net::Connection::Handler {
 public:
     // How long a draining connection waits for a request that may already be on its way.
@@ -46,6 +49,18 @@ public:
         return server_.application_.open_exchange(stream, peer_);
     }
 
+    void note_streams(std::size_t count) { peer_.streams = count; }
+    // Whether there is room for another of those, when it has many.
+    bool admits_stream() {
+        return server_.admission_ == nullptr || server_.admission_->admits_stream(peer_.address);
+    }
+    // For HTTP/1. It counts as a tunnel until it closes or says otherwise.
+    [[nodiscard]] bool begin_tunnel();
+    void end_tunnel();
+    // With `max_connections_per_client`, once its address is known. False if it is one too many.
+    bool count_for_its_client(std::optional<std::size_t> most);
+    void list_holdings(Holdings& holdings);
+
     // What the connection is waiting for decides its timeout, and whether it may be shed.
     void wait(Duration timeout);
     void wait_for_next_request();
@@ -54,7 +69,7 @@ public:
 
     void drain();
     // Ends it as a timeout would, but gives its descriptor back within the turn.
-    void shed();
+    void close_to_make_room();
     // However it ends from now on, the client sees an error. Only that shows a cut in a body that nothing
     // frames.
     void end_with_reset() { ends_with_reset_ = true; }
@@ -65,6 +80,7 @@ public:
 private:
     enum class Phase : std::uint8_t { proxy_header, opening, serving, flushing, lingering, closed };
 
+    void shed(Failure why) override { close(why); }
     void on_established() override;
     void on_data(std::string_view bytes) override;
     void on_input_end(bool clean) override;
@@ -89,6 +105,8 @@ private:
     Phase phase_ = Phase::opening;
     bool draining_ = false;
     bool ends_with_reset_ = false;
+    bool is_counted_ = false;
+    bool is_tunnel_ = false;
     net::Task close_{[this] {
         socket_.flush_now();
         close(Failure::overloaded);

@@ -33,6 +33,9 @@ struct Peer {
     // Makes that true.
     Logins& begin_logins() const;
 
+    // Beside the one that asks.
+    std::size_t other_streams() const { return streams > 0 ? streams - 1 : 0; }
+
     net::IpAddress address;  // The one that its PROXY header names, if any.
     net::IpText address_text{address};
     ListenerConfig listener_config;
@@ -42,6 +45,7 @@ struct Peer {
     net::IpAddress socket_address = address;
     // Its PROXY header named no address, so `address` is a balancer's, which has not written the requests.
     bool is_unnamed = false;
+    std::size_t streams = 0;                 // Of HTTP/2, that are open.
     mutable std::shared_ptr<Logins> logins;  // The one thing that its streams change.
 };
 

@@ -6,6 +6,7 @@
 #include "base/file_descriptor.hpp"
 #include "http/limits.hpp"
 #include "http/server/peer.hpp"
+#include "http/shares/holding.hpp"
 #include "http/stream.hpp"
 #include "net/loop/loop.hpp"
 
@@ -21,24 +22,27 @@ protected:
     ~Application() = default;
 };
 
+class Admission;
 class ClientConnection;
 struct WaitingConnections;
 
 // The client connections of one worker.
 class Server : Pinned {
 public:
-    Server(net::Loop& loop, Application& application);
+    // Without `admission`, as for the admin listener, it keeps out of the accounts.
+    Server(net::Loop& loop, Application& application, Admission* admission = nullptr);
     ~Server();
 
-    void set_limits(const Limits& limits) { limits_ = limits; }
+    void set_limits(const Limits& limits);
     void serve(FileDescriptor socket, const net::IpAddress& from, ListenerConfig listener_config);
 
     // Has the chosen connections finish what they have begun, and close.
     void drain(const std::function<bool(const Peer&)>& is_chosen);
     enum class Shed : bool { idle, slow };
     // Closes the connection that has been idle, or that has kept the server waiting, for longest. False if
-    // there is none.
-    bool shed_connection(Shed kind);
+    // none has for `at_least`.
+    bool shed_connection(Shed kind, Duration at_least);
+    void list_holdings(Holdings& holdings);
     void close_all(Failure why);
 
 private:
@@ -46,6 +50,7 @@ private:
 
     net::Loop& loop_;
     Application& application_;
+    Admission* admission_;
     Limits limits_;
     LinkedList<ClientConnection, WaitingConnections> idle_;
     LinkedList<ClientConnection, WaitingConnections> slow_;

@@ -35,8 +35,8 @@ std::uint32_t edges(bool wants_input) {
 // taken to mean that a socket is drained.
 //
 // A busy loop waits for the next request in that set itself, for a moment, since going back through Asio
-// costs three more system calls. A post then rings a bell in the set. With io_uring it waits in the ring
-// instead, which watches the set.
+// costs three more system calls. A post then rings a bell in the set. With io_uring it always waits in the
+// ring, which watches the set. The kernel may take 20 ms to tell Asio of a ring's input through an eventfd.
 class Loop::Driver {
 public:
     static constexpr std::size_t max_events = 128;
@@ -46,19 +46,15 @@ public:
         ::epoll_ctl(socket_set(), EPOLL_CTL_ADD, wakeup_.get(), &woken);
     }
 
-    ~Driver() { ring_alarm_.release(); }
-
     void run() {
         wait_for_sockets();
         take_turns();
         io_.run();
     }
 
-    void stop() { io_.stop(); }
-
-    void watch_ring() {
-        ring_alarm_.assign(loop_.receive_ring_->alarm());
-        wait_for_ring();
+    void stop() {
+        io_.stop();
+        post([] {});
     }
 
     bool is_busy() const { return is_busy_; }
@@ -84,7 +80,7 @@ public:
     // Calls `wait` with the longest time that it may take.
     template <typename Wait>
     auto linger(Wait wait) {
-        is_lingering_ = is_busy_ && !signals_ && loop_.yielded_.empty();
+        is_lingering_ = (is_busy_ || loop_.receive_ring_) && !signals_ && !loop_.has_work_left();
         const auto result = wait(is_lingering_ && unrun_posts_ == 0 ? time_to_linger() : 0ms);
         is_lingering_.store(false, std::memory_order_relaxed);
         return result;
@@ -111,7 +107,8 @@ private:
     // Longer than the kernel's tick. An earlier deadline has to be set in the hardware, which is slow in a
     // virtual machine.
     std::chrono::milliseconds time_to_linger() const {
-        const TimePoint until = std::clamp(loop_.timers_.next_due(), loop_.now(), loop_.now() + 12ms);
+        const TimePoint until =
+            std::clamp(loop_.timers_.next_due(), loop_.now(), loop_.now() + (is_busy_ ? 12ms : 60s));
         return std::chrono::ceil<std::chrono::milliseconds>(until - loop_.now());
     }
 
@@ -132,16 +129,14 @@ private:
     }
 
     void plan_wake_up() {
-        ReceiveRing* const ring = loop_.receive_ring();
-        const bool has_work =
-            !loop_.yielded_.empty() || (ring != nullptr && (is_busy_ || !ring->set_alarm()));
+        const bool has_work = loop_.has_work_left() || loop_.receive_ring_;
         if (has_work && !std::exchange(turn_is_posted_, true)) {
             asio::post(io_, [this] {
                 turn_is_posted_ = false;
                 take_turns();
             });
         }
-        if (loop_.timers_.next_due() >= alarm_time_) return;
+        if (loop_.receive_ring_ || loop_.timers_.next_due() >= alarm_time_) return;
         alarm_time_ = loop_.timers_.next_due();
         alarm_.expires_at(alarm_time_);
         alarm_.async_wait([this](boost::system::error_code cancelled) {
@@ -158,15 +153,6 @@ private:
         });
     }
 
-    void wait_for_ring() {
-        ring_alarm_.async_wait(asio::posix::descriptor_base::wait_read, [this](boost::system::error_code) {
-            eventfd_t count = 0;
-            ::eventfd_read(ring_alarm_.native_handle(), &count);
-            take_turns();
-            wait_for_ring();
-        });
-    }
-
     void wait_for_signal() {
         signals_->async_wait([this](boost::system::error_code, int number) {
             run_between_turns([&] { on_signal_(number); });
@@ -177,7 +163,6 @@ private:
     Loop& loop_;
     asio::io_context io_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
     asio::posix::stream_descriptor sockets_{io_, ::epoll_create1(EPOLL_CLOEXEC)};
-    asio::posix::stream_descriptor ring_alarm_{io_};
     FileDescriptor wakeup_{::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)};
     std::atomic<std::size_t> unrun_posts_{0};
     std::atomic<bool> is_lingering_{false};
@@ -202,7 +187,6 @@ std::optional<Error> Loop::use_io_uring() {
     if (auto refusal = sends->open()) return refusal;
     receive_ring_ = std::move(receives);
     send_ring_ = std::move(sends);
-    driver_->watch_ring();
     return std::nullopt;
 }
 
@@ -248,8 +232,16 @@ bool Loop::turn() {
                           .failed = has(EPOLLERR)});
     }
     run_tasks_and_timers(continued);
-    if (collected.is_all && ready.size() < Driver::max_events) caught_up_at_ = began;
-    return collected.has_input || !ready.empty() || !yielded_.empty();
+    const bool has_seen_all = collected.is_all && ready.size() < Driver::max_events;
+    if (has_backlog()) {
+        const Duration taken = std::min<Duration>(read_clock() - began, 10ms);
+        // Each request of a burst brings more input, which would queue up before everybody else's.
+        run_for_a_while(bursts_, has_seen_all ? std::max<Duration>(taken / 8, 500us) : taken / 16);
+        run_for_a_while(handshakes_, std::max<Duration>(taken, 1ms));
+    }
+    work_in_this_turn_ = 0;
+    if (has_seen_all && !has_backlog()) caught_up_at_ = began;
+    return collected.has_input || !ready.empty() || has_work_left();
 }
 
 void Loop::run_tasks_and_timers(LinkedList<Task>& continued) {
@@ -266,7 +258,24 @@ void Loop::run_deferred_tasks() {
     while (!deferred_.empty()) take_first(deferred_)();
 }
 
+void Loop::run_for_a_while(LinkedList<Task>& tasks, Duration time) {
+    const TimePoint until = read_clock() + time;
+    while (!tasks.empty()) {
+        take_first(tasks)();
+        run_deferred_tasks();
+        if (read_clock() >= until) break;
+    }
+    finish_turn();
+}
+
 void Loop::finish_turn() {
+    send_and_free();
+    if (!after_each_turn_) return;
+    after_each_turn_();
+    send_and_free();
+}
+
+[[gnu::always_inline]] inline void Loop::send_and_free() {
     while (!deferred_.empty() || !senders_.empty() || !disposed_.empty()) {
         run_deferred_tasks();
         if (!senders_.empty()) send_ring_->send(senders_, *this);

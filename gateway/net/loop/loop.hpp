@@ -43,8 +43,8 @@ public:
 };
 
 // One thread's event loop. A turn handles the sockets that are ready, then bulk, then due timers, then
-// deferred tasks and sends, and last frees what was disposed of. Only post() and stop() may be called from
-// other threads.
+// deferred tasks and sends, and frees what was disposed of. Bursts and handshakes come last. Only post() and
+// stop() may be called from other threads.
 class Loop : Pinned {
 public:
     Loop();
@@ -84,6 +84,21 @@ public:
     void yield(Task& task) {
         if (!task.is_linked()) yielded_.push_back(task);
     }
+    // For a step of a TLS handshake, which costs as much as dozens of requests. After a turn's other work,
+    // steps get as long as that took, from 1 to 10 ms. One that continues a handshake goes before those that
+    // begin one.
+    void defer_handshake(Task& task, bool has_begun) {
+        if (!task.is_linked()) has_begun ? handshakes_.push_front(task) : handshakes_.push_back(task);
+    }
+    // For the rest of a burst of requests on one connection. They take turns, in a small part of each turn.
+    void defer_burst(Task& task) {
+        if (!task.is_linked()) bursts_.push_back(task);
+    }
+    // By which the connections of one turn can tell that it has had enough. It is 0 again in the next.
+    std::size_t& work_in_this_turn() { return work_in_this_turn_; }
+    // It runs once the deferred tasks of any turn have, and may defer more.
+    void after_each_turn(std::function<void()> check) { after_each_turn_ = std::move(check); }
+
     // With io_uring, it leaves together with others once the deferred tasks have run. Otherwise it leaves
     // now.
     void send(Sender& sender) {
@@ -110,12 +125,20 @@ private:
 
     bool turn();
     void run_deferred_tasks();
+    void send_and_free();
     void finish_turn();
+    void run_for_a_while(LinkedList<Task>& tasks, Duration time);
+    bool has_work_left() const { return !yielded_.empty() || has_backlog(); }
+    bool has_backlog() const { return !bursts_.empty() || !handshakes_.empty(); }
 
     TimerWheel timers_;
     TimePoint caught_up_at_;
     LinkedList<Task> deferred_;
     LinkedList<Task> bulk_;
+    LinkedList<Task> bursts_;
+    LinkedList<Task> handshakes_;
+    std::size_t work_in_this_turn_ = 0;
+    std::function<void()> after_each_turn_;
     LinkedList<Sender, Sender> senders_;
     std::unique_ptr<ReceiveRing> receive_ring_;
     std::unique_ptr<SendRing> send_ring_;

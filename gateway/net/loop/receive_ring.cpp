@@ -1,7 +1,6 @@
 #include "net/loop/receive_ring.hpp"
 
 #include <poll.h>
-#include <sys/eventfd.h>
 
 #include <array>
 #include <atomic>
@@ -44,7 +43,7 @@ struct ReceiveRing::Buffers {
     std::array<Buffer, buffer_count> all;
 };
 
-ReceiveRing::ReceiveRing() : buffers_{new Buffers}, alarm_{::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)} {}
+ReceiveRing::ReceiveRing() : buffers_{new Buffers} {}
 
 ReceiveRing::~ReceiveRing() = default;
 
@@ -63,7 +62,6 @@ std::optional<Error> ReceiveRing::open(int epoll_set) {
     io_uring_buf_reg buffers{.ring_addr = std::bit_cast<std::uintptr_t>(buffers_->as_ring()),
                              .ring_entries = buffer_count};
     errno = -io_uring_register_buf_ring(ring_.native(), &buffers, 0);
-    if (errno == 0) errno = -io_uring_register_eventfd(ring_.native(), alarm());
     if (errno != 0) return system_error("io_uring is refused");
     for (unsigned buffer = 0; buffer < buffer_count; ++buffer) buffers_->spare.push_back(buffer);
     provide_buffers();
@@ -91,7 +89,6 @@ bool ReceiveRing::has_bounded_receives() {
 ReceiveRing::Collected ReceiveRing::collect(Duration timeout) {
     // The kernel serves about 20 sockets in a call, and a turn is the cheaper the more it has.
     constexpr unsigned nearly_a_full_call = 16;
-    io_uring_cq_eventfd_toggle(ring_.native(), false);
     submit();
     unsigned count = 0;
     bool may_have_more = true;
@@ -128,15 +125,6 @@ void ReceiveRing::deliver(const io_uring_cqe& completion) {
         receiver->on_nothing_received(is_harmless ? 0 : -completion.res);
     }
     take_back_buffer(completion);
-}
-
-bool ReceiveRing::set_alarm() {
-    submit();
-    io_uring_cq_eventfd_toggle(ring_.native(), true);
-    std::atomic_thread_fence(std::memory_order_seq_cst);
-    // Only a call that may wait goes through all of the kernel's work, some of which completes nothing.
-    ring_.complete(1ns);
-    return io_uring_cq_ready(ring_.native()) == 0;
 }
 
 void ReceiveRing::submit() {

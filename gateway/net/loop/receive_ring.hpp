@@ -27,11 +27,6 @@ public:
     // Calls the receivers, and says whether the epoll set is ready.
     bool deliver();
 
-    // For a thread that is to sleep elsewhere: alarm() becomes readable when there is more to collect. False
-    // if there already is. The next collect() takes that back.
-    [[nodiscard]] bool set_alarm();
-    int alarm() const { return alarm_.get(); }
-
 private:
     friend class Receiver;
     static constexpr unsigned buffer_count = 256;
@@ -47,7 +42,6 @@ private:
 
     std::unique_ptr<Buffers> buffers_;
     Ring ring_;
-    FileDescriptor alarm_;
     LinkedList<Receiver, Receiver> starting_;
     LinkedList<Receiver::Operation> operations_;
     int epoll_set_ = -1;

@@ -25,6 +25,12 @@ struct IpAddress {
     static IpAddress from_bytes(std::string_view bytes);
     bool is_v4() const;
     bool is_loopback() const;
+    // What stands for one client: an IPv4 address itself, or the /64 of an IPv6 one.
+    IpAddress client_prefix() const {
+        IpAddress prefix = *this;
+        if (!is_v4()) std::fill(prefix.bytes.begin() + 8, prefix.bytes.end(), 0);
+        return prefix;
+    }
     auto operator<=>(const IpAddress&) const = default;
 };
 

@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include "net/tcp/socket.hpp"
 #include "net/tls/tls_session.hpp"
 
 namespace gatehouse::net {
@@ -42,7 +43,8 @@ void Connection::open(FileDescriptor socket, std::unique_ptr<TlsSession> tls) {
 
 void Connection::start_tls(std::unique_ptr<TlsSession> tls, std::string_view rest) {
     tls_ = std::move(tls);
-    decrypt(rest);
+    early_input_.append(rest);
+    read_in_its_turn();
 }
 
 Chunk Connection::chunk_of(std::string_view input) {
@@ -63,6 +65,10 @@ std::size_t Connection::backlog() const {
 bool Connection::has_room_for_bulk() const {
     return !is_congested() ||
            (backlog() < large_read && !sender_.is_socket_full() && ByteQueue::thread_holds_little());
+}
+
+TimePoint Connection::last_sent_at() const {
+    return loop_.now() - time_since_data_was_sent(socket_);
 }
 
 // The segment that ended the peer's output acknowledged all that it had received.
@@ -121,7 +127,17 @@ void Connection::on_ready(Watch::Events events) {
     read_in_its_turn();
 }
 
+bool Connection::is_in_handshake() const {
+    return tls_ && !tls_->is_established();
+}
+
+void Connection::continue_handshake() {
+    const bool has_given_up = peer_closed_ && bytes_sent() == 0 && loop_.now() - loop_.caught_up_at() > 100ms;
+    has_given_up && !input_ended_ ? end_input(false) : read();
+}
+
 void Connection::read_in_its_turn() {
+    if (is_in_handshake()) return loop_.defer_handshake(handshake_step_, bytes_sent() > 0);
     expected_input_ > high_water ? loop_.defer_bulk(read_bulk_) : read();
 }
 
@@ -130,7 +146,11 @@ void Connection::on_received(std::string_view bytes) {
     if (input_mark_.is_raised()) input_mark_.set(0);
     const bool must_wait = input_paused_ || !early_input_.empty();
     if (!Receiver::is_running()) wait_for_input(must_wait || is_bulk(bytes.size()));
-    if (must_wait) return early_input_.append(bytes);
+    if (must_wait || is_in_handshake()) {
+        early_input_.append(bytes);
+        if (!must_wait) read_in_its_turn();
+        return;
+    }
     expected_input_ = 0;
     tls_ ? decrypt(bytes) : handler_->on_data(bytes);
 }
@@ -161,7 +181,7 @@ void Connection::read() {
     const std::span<char> room = buffer->bytes.first(wanted);
     buffer->filled = early_input_.empty() ? read_socket(room) : take_early_input(room);
     if (buffer->filled == 0) return;
-    if (readable_) loop_.yield(read_more_);
+    if (readable_ || !early_input_.empty()) loop_.yield(read_more_);
     expected_input_ = 0;
     tls_ ? decrypt({room.data(), buffer->filled}) : deliver(*buffer);
     gather_expected_input(buffer->filled);

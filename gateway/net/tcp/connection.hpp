@@ -47,7 +47,7 @@ public:
 
     // Takes a connected socket. Output may be queued before this.
     void open(FileDescriptor socket, std::unique_ptr<TlsSession> tls);
-    // From within on_data(): what follows is TLS, beginning with `rest`. This one does call the handler.
+    // From within on_data(): what follows is TLS, beginning with `rest`.
     void start_tls(std::unique_ptr<TlsSession> tls, std::string_view rest);
     // From within on_data(): a part of the input, as a chunk that can be kept.
     static Chunk chunk_of(std::string_view input);
@@ -69,6 +69,8 @@ public:
     // Grows whenever bytes reach the kernel.
     std::uint64_t bytes_sent() const { return sender_.bytes_sent(); }
 
+    // It asks the kernel, whose buffer hides a slow reader's progress for many seconds.
+    TimePoint last_sent_at() const;
     // How many of the last bytes had not reached the peer when it ended its output in order. A reset does
     // not tell, so then none.
     std::uint64_t bytes_sent_too_late() const;
@@ -94,6 +96,8 @@ private:
     void on_received(std::string_view bytes) override;
     void on_nothing_received(int error) override;
     void read_in_its_turn();
+    bool is_in_handshake() const;
+    void continue_handshake();
     void read();
     std::size_t next_read_size() const;
     std::size_t read_socket(std::span<char> room);
@@ -114,11 +118,12 @@ private:
     Watch watch_{loop_, [this](Watch::Events events) { on_ready(events); }};
     Task read_more_{[this] { read_in_its_turn(); }};
     Task read_bulk_{[this] { read(); }};
+    Task handshake_step_{[this] { continue_handshake(); }};
     Task flush_{[this] { flush(When::with_others); }};
     std::unique_ptr<TlsSession> tls_;
     ByteQueue output_;
     Sender sender_{flush_};
-    ByteQueue early_input_;  // What the receiver has brought during a pause.
+    ByteQueue early_input_;  // What has come during a pause, or for a handshake that waits its turn.
 
     std::uint64_t expected_input_ = 0;
     LowWaterMark input_mark_{loop_.timers(), socket_};

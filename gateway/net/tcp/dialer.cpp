@@ -9,6 +9,8 @@ namespace gatehouse::net {
 void Dialer::start(std::vector<SocketAddress> addresses, Duration timeout) {
     addresses_ = std::move(addresses);
     deadline_ = loop_.now() + timeout;
+    // At once, so that whoever asks next finds the descriptor counted.
+    if (!addresses_.empty()) socket_ = make_socket(addresses_.front());
     loop_.defer(try_next_);
 }
 
@@ -26,12 +28,14 @@ void Dialer::try_next() {
 
     sockaddr_storage native{};
     const unsigned size = address.store(native);
-    socket_ = make_socket(address);
+    if (!socket_) socket_ = make_socket(address);
     const bool under_way =
         socket_ &&
         (::connect(socket_.get(), reinterpret_cast<sockaddr*>(&native), size) == 0 || errno == EINPROGRESS);
-    if (!under_way)
-        return give_up_address(is_out_of_resources(errno) ? Failure::overloaded : Failure::connect_refused);
+    if (!under_way) {
+        const bool is_own_shortage = is_out_of_resources(errno) || is_out_of_ports(errno, address);
+        return give_up_address(is_own_shortage ? Failure::overloaded : Failure::connect_refused);
+    }
     if (!watch_.start(socket_.get(), {.writable = true})) return give_up_address(Failure::overloaded);
     timer_.start((deadline_ - loop_.now()) / untried);
 }
@@ -44,7 +48,7 @@ void Dialer::on_ready(Watch::Events events) {
 }
 
 void Dialer::give_up_address(Failure why) {
-    last_failure_ = why;
+    if (last_failure_ != Failure::overloaded) last_failure_ = why;
     cancel();
     loop_.defer(try_next_);
 }

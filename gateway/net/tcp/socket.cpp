@@ -47,6 +47,13 @@ bool has_peer_left(const FileDescriptor& socket) {
     return ::poll(&closed, 1, 0) > 0;
 }
 
+Duration time_since_data_was_sent(const FileDescriptor& socket) {
+    tcp_info about{};
+    socklen_t size = sizeof about;
+    ::getsockopt(socket.get(), IPPROTO_TCP, TCP_INFO, &about, &size);
+    return 1ms * about.tcpi_last_data_sent;
+}
+
 void make_usable(const FileDescriptor& socket) {
     ::fcntl(socket.get(), F_SETFL, ::fcntl(socket.get(), F_GETFL) | O_NONBLOCK);
     set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
@@ -61,6 +68,15 @@ SocketAddress local_address(const FileDescriptor& socket) {
 
 bool is_out_of_resources(int error) {
     return error == EMFILE || error == ENFILE || error == ENOBUFS || error == ENOMEM;
+}
+
+// The error is the same where the machine has no address of that family, but then it is so for UDP too.
+bool is_out_of_ports(int error, const SocketAddress& address) {
+    if (error != EADDRNOTAVAIL) return false;
+    sockaddr_storage native{};
+    const unsigned size = address.store(native);
+    const FileDescriptor probe{::socket(native.ss_family, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+    return !probe || ::connect(probe.get(), reinterpret_cast<sockaddr*>(&native), size) == 0;
 }
 
 std::size_t prepare_for_many_descriptors() {

@@ -4,6 +4,7 @@
 
 #include "base/file_descriptor.hpp"
 #include "base/result.hpp"
+#include "base/time.hpp"
 #include "net/tcp/address.hpp"
 
 namespace gatehouse::net {
@@ -20,6 +21,9 @@ void set_queue_length(const FileDescriptor& listener, int length);
 
 bool has_peer_left(const FileDescriptor& socket);
 
+// By the kernel, which goes on sending what it has taken for as long as the peer reads.
+Duration time_since_data_was_sent(const FileDescriptor& socket);
+
 // For one that another program has made.
 void make_usable(const FileDescriptor& socket);
 
@@ -27,6 +31,8 @@ SocketAddress local_address(const FileDescriptor& socket);
 
 // Whether errno says that this process or machine, not the peer, has run out of something.
 bool is_out_of_resources(int error);
+// Whether connecting to `address` has failed with `error` because no local port is free.
+bool is_out_of_ports(int error, const SocketAddress& address);
 
 // Raises the limit on open descriptors as far as it goes, and returns it. It also has the kernel make its
 // table large, since each doubling of that would stop a process with threads for many milliseconds. So it

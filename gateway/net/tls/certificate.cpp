@@ -4,6 +4,7 @@
 
 #include "base/digest.hpp"
 #include "base/files.hpp"
+#include "base/memory/living.hpp"
 #include "base/text/text.hpp"
 #include "net/tls/x509.hpp"
 
@@ -28,6 +29,9 @@ Result<Pem> Pem::load(const std::string& path) {
 }
 
 Result<Certificate> Certificate::parse(const Pem& chain, const Pem& key) {
+    static Living<const Parts> living;
+    const std::string identity = sha256(chain.text) + sha256(key.text) + chain.origin + '\0' + key.origin;
+    if (auto known = living.find(identity)) return Certificate{std::move(known)};
     auto certificates = x509::read_all(chain.text, chain.origin);
     if (!certificates) return certificates.error();
     auto parts = std::make_shared<Parts>(
@@ -44,6 +48,7 @@ Result<Certificate> Certificate::parse(const Pem& chain, const Pem& key) {
         return Error{"the key in " + key.origin + " does not match the first certificate in " + chain.origin};
     parts->names = x509::alternative_names(*parts->leaf);
     if (parts->names.empty()) parts->names = {lower_case(x509::common_name(*parts->leaf))};
+    living.replace(identity, parts);
     return Certificate{std::move(parts)};
 }
 
@@ -104,24 +109,52 @@ std::optional<Certificate> parse_certificate(config::Section& section) {
     return certificate;
 }
 
+struct Authorities::Parts {
+    std::string digest;
+    Owned<STACK_OF(X509)> all;  // Null for the system's.
+    Owned<X509_STORE> store{X509_STORE_new()};
+
+    static Living<const Parts>& living() {
+        static Living<const Parts> by_digest;
+        return by_digest;
+    }
+};
+
 std::optional<Authorities> Authorities::parse(const config::Setting& setting) {
     const auto path = setting.path();
-    auto pem = path ? setting.accept(Pem::load(*path)) : std::nullopt;
-    if (!pem || !setting.accept(x509::read_all(pem->text, pem->origin))) return std::nullopt;
-    return Authorities{std::move(*pem)};
+    const auto pem = path ? setting.accept(Pem::load(*path)) : std::nullopt;
+    if (!pem) return std::nullopt;
+    const std::string digest = sha256(pem->text);
+    if (auto known = Parts::living().find(digest)) return Authorities{std::move(known)};
+    auto all = setting.accept(x509::read_all(pem->text, pem->origin));
+    if (!all) return std::nullopt;
+    auto parts = std::make_shared<const Parts>(Parts{digest, std::move(*all)});
+    for (int i = 0; i < sk_X509_num(parts->all.get()); ++i)
+        X509_STORE_add_cert(parts->store.get(), sk_X509_value(parts->all.get(), i));
+    Parts::living().replace(digest, parts);
+    return Authorities{std::move(parts)};
 }
 
-std::string Authorities::digest() const {
-    return sha256(pem_.text);
+Authorities Authorities::of_system() {
+    if (auto known = Parts::living().find("")) return Authorities{std::move(known)};
+    auto parts = std::make_shared<const Parts>();
+    X509_STORE_set_default_paths(parts->store.get());
+    Parts::living().replace("", parts);
+    return Authorities{std::move(parts)};
+}
+
+const std::string& Authorities::digest() const {
+    return parts_->digest;
 }
 
 void Authorities::trust_in(ssl_ctx_st* context) const {
-    const auto all = x509::read_all(pem_.text, pem_.origin);
-    for (int i = 0; i < sk_X509_num(all->get()); ++i) {
-        X509_STORE_add_cert(SSL_CTX_get_cert_store(context), sk_X509_value(all->get(), i));
-        SSL_CTX_add_client_CA(context, sk_X509_value(all->get(), i));
-    }
-    X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
+    SSL_CTX_set1_cert_store(context, parts_->store.get());
+    if (parts_->all) X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
+}
+
+void Authorities::name_to_clients(ssl_ctx_st* context) const {
+    for (int i = 0; i < sk_X509_num(parts_->all.get()); ++i)
+        SSL_CTX_add_client_CA(context, sk_X509_value(parts_->all.get(), i));
 }
 
 }  // namespace gatehouse::net

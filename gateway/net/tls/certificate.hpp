@@ -22,7 +22,8 @@ struct Pem {
     static Result<Pem> load(const std::string& path);
 };
 
-// A certificate with its chain and private key. Immutable, so threads may share it.
+// A certificate with its chain and private key. Immutable, so threads may share it. Files that are
+// unchanged are parsed once, for as long as any copy lives.
 class Certificate {
 public:
     static Result<Certificate> parse(const Pem& chain, const Pem& key);
@@ -49,20 +50,25 @@ private:
 // Reads the keys `cert` and `key`.
 std::optional<Certificate> parse_certificate(config::Section& section);
 
-// The certificates that a peer's must lead back to. They need not be roots.
+// The certificates that a peer's must lead back to. They need not be roots. All who trust a file
+// with the same content share one parsed copy.
 class Authorities {
 public:
     // `setting` is the path of a PEM file.
     static std::optional<Authorities> parse(const config::Setting& setting);
 
-    std::string digest() const;
-    // Also names them to clients, if `context` is a server's.
+    // OpenSSL's default file and folder.
+    static Authorities of_system();
+
+    const std::string& digest() const;
     void trust_in(ssl_ctx_st* context) const;
+    void name_to_clients(ssl_ctx_st* context) const;
 
 private:
-    explicit Authorities(Pem pem) : pem_{std::move(pem)} {}
+    struct Parts;
+    explicit Authorities(std::shared_ptr<const Parts> parts) : parts_{std::move(parts)} {}
 
-    Pem pem_;
+    std::shared_ptr<const Parts> parts_;
 };
 
 }  // namespace gatehouse::net

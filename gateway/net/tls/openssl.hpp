@@ -25,6 +25,7 @@ struct Free {
     void operator()(GENERAL_NAMES* object) const { GENERAL_NAMES_free(object); }
     void operator()(SSL* object) const { SSL_free(object); }
     void operator()(STACK_OF(X509) * object) const { sk_X509_pop_free(object, X509_free); }
+    void operator()(X509_STORE* object) const { X509_STORE_free(object); }
     void operator()(X509* object) const { X509_free(object); }
     void operator()(X509_EXTENSION* object) const { X509_EXTENSION_free(object); }
 };

@@ -40,11 +40,8 @@ std::shared_ptr<const TlsClient> TlsClient::with(const Settings& settings) {
 TlsClient::TlsClient(Settings settings) : settings_{std::move(settings)}, context_{make_tls_context()} {
     SSL_CTX* const context = context_.get();
     SSL_CTX_set_verify(context, settings_.verify ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, nullptr);
-    if (settings_.authorities) {
-        settings_.authorities->trust_in(context);
-    } else if (settings_.verify) {
-        SSL_CTX_set_default_verify_paths(context);
-    }
+    if (settings_.verify && !settings_.authorities) settings_.authorities = Authorities::of_system();
+    if (settings_.authorities) settings_.authorities->trust_in(context);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL_STORE);
     SSL_CTX_sess_set_new_cb(context, remember_session);
 }

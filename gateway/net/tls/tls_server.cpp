@@ -65,6 +65,7 @@ void TlsServer::ask_for_client_certificates() {
     const bool required = settings_.requires_client_certificate;
     if (authorities) {
         authorities->trust_in(context_.get());
+        authorities->name_to_clients(context_.get());
         SSL_CTX_set_session_ticket_cb(context_.get(), nullptr, judge_ticket, nullptr);
         SSL_CTX_set_verify(context_.get(), SSL_VERIFY_PEER | (required ? SSL_VERIFY_FAIL_IF_NO_PEER_CERT : 0),
                            nullptr);

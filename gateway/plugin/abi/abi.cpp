@@ -91,6 +91,11 @@ gh_status host_sleep(gh_call* call, std::int64_t milliseconds) {
     return status_of(call, refused ? refused : handle_of(call).job->sleep(duration_of(milliseconds)));
 }
 
+gh_status host_yield(gh_call* call) {
+    const Refused refused = why_not_park(call);
+    return status_of(call, refused ? refused : handle_of(call).job->yield());
+}
+
 gh_status host_fetch(gh_call* call, gh_fetch* const* fetches, std::size_t count) {
     const Refused refused = why_not_park(call);
     return status_of(call, refused ? refused : fetch_all(*handle_of(call).job, {fetches, count}));
@@ -156,7 +161,8 @@ constexpr gh_host host_table{.size = sizeof(gh_host),
                              .count = host_count,
                              .log = host_log,
                              .get_context = host_get_context,
-                             .swap_context = host_swap_context};
+                             .swap_context = host_swap_context,
+                             .yield = host_yield};
 
 }  // namespace
 

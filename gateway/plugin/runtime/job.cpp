@@ -116,9 +116,26 @@ void Job::cancel_and_report() {
     worker_.is_in_a_hook_ ? worker_.loop.defer(waits_->wake_up) : wake();
 }
 
-Refused Job::park(Clock clock) {
-    if (is_cancelled_) return cancelled;
+// A hook whose waits all end before its timer would never meet that.
+bool Job::may_wait(TimePoint now) {
+    if (!is_cancelled_ && now - coarse_clock_error > deadline_) is_late_ = is_cancelled_ = true;
+    return !is_cancelled_;
+}
+
+Refused Job::yield() {
     const TimePoint start = coarse_now();
+    if (!may_wait(start)) return cancelled;
+    net::Task next_turn{[this] { wake(); }};
+    worker_.loop.yield(next_turn);
+    is_parked_ = true;
+    fiber_->suspend();
+    deadline_ += coarse_now() - start;
+    return is_cancelled_ ? Refused{cancelled} : std::nullopt;
+}
+
+Refused Job::park(Clock clock) {
+    const TimePoint start = coarse_now();
+    if (!may_wait(start)) return cancelled;
     if (clock == Clock::runs) {
         worker_.loop.update_clock();
         waits_->timeout.start(deadline_ - start);
@@ -148,6 +165,7 @@ void Job::make_room_among_those_awaiting_bodies() {
 }
 
 void Job::wake() {
+    waits_->wake_up.unlink();
     is_parked_ = false;
     if (take_turn() && on_late_end_) std::exchange(on_late_end_, nullptr)();
 }

@@ -61,6 +61,8 @@ public:
     [[nodiscard]] Refused park(Clock clock = Clock::runs);
     void wake();
     [[nodiscard]] Refused sleep(Duration time);
+    // Until the next turn, with its clock stopped.
+    [[nodiscard]] Refused yield();
     // In the place of the last such thing, until the hook ends.
     void keep(std::shared_ptr<void> results);
 
@@ -70,6 +72,7 @@ private:
     void call_hook();
     void call_hook_on_fiber();
     bool take_turn();
+    bool may_wait(TimePoint now);
     void make_room_among_those_awaiting_bodies();
 
     WorkerContext& worker_;

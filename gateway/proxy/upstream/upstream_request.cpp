@@ -2,6 +2,7 @@
 
 #include "base/random.hpp"
 #include "base/stable_hash.hpp"
+#include "http/shares/holding.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::proxy {
@@ -81,8 +82,6 @@ void UpstreamRequest::attempt() {
     http::RequestHead& head = request_.head_for(server.name, now());
     const auto stream = connect(head);
     if (!stream) return on_upstream_abort(stream.error());
-    if (head.has_body && !head.is_websocket && server.origin->transport.protocol < http::Version::http2)
-        info_.worker.open_uploads.add(open_upload_, *server.origin, now());
     upstream_.attach(**stream);
     if (upstream_.head(head) == Flow::go) begin_upload();
 }
@@ -100,14 +99,20 @@ ServerSelector::Selection UpstreamRequest::select_server() {
 
 Result<http::RequestSink*, Failure> UpstreamRequest::connect(const http::RequestHead& head) {
     using enum http::StreamOpener::Reuse;
-    const auto& origin = selector_.server().origin;
-    const auto open = [&] {
-        return opener_.open_stream(origin, selector_.pool(), head, response_sink(),
-                                   is_old_connection(last_failure_) ? forbidden : allowed,
-                                   &info_.request.peer);
-    };
-    const auto stream = open();
-    return stream || !info_.worker.open_uploads.evict_a_slow_one(*origin, now()) ? stream : open();
+    return opener_.open_stream(selector_.server().origin, selector_.pool(), head, response_sink(),
+                               is_old_connection(last_failure_) ? forbidden : allowed, &info_.request.peer);
+}
+
+void UpstreamRequest::describe(http::Holding& holding) const {
+    if (!upstream_.is_open() || state_ == State::backing_off) return;
+    const upstream::Server& server = selector_.server();
+    holding.server = server.origin->load.get();
+    holding.server_name = server.name;
+    holding.pool_size = selector_.pool().max_connections;
+    holding.has_server_connection = server.origin->transport.protocol < http::Version::http2;
+    holding.at_server_since = now() - selector_.time_there();
+    // The server's codec has up to a window of it.
+    if (upload_ == Upload::paused) holding.bytes += std::min(body_.size(), 256_KiB);
 }
 
 void UpstreamRequest::on_upstream_resume() {
@@ -222,7 +227,8 @@ void UpstreamRequest::on_upstream_abort(Failure why) {
         info_.attempts.back().failure = why;
         log_failure(why);
         // A stream that both sides let fall silent says nothing about the backend.
-        if (why != Failure::idle_timeout && !is_excused_) permits_.report(Outcome::failure);
+        if (why != Failure::idle_timeout && why != Failure::shed_server && !is_excused_)
+            permits_.report(Outcome::failure);
     }
     cancel(why);
 }
@@ -260,7 +266,6 @@ void UpstreamRequest::ask_for_retry(std::optional<Duration> backoff) {
     backoff_ = backoff;
     timer_.stop();
     selector_.leave();
-    open_upload_.unlink();
     downstream_.abort(Failure::retrying);
 }
 
@@ -318,7 +323,6 @@ void UpstreamRequest::cancel(Failure why) {
     state_ = State::over;
     release_permits();
     selector_.leave();
-    open_upload_.unlink();
     upstream_.cancel();
     downstream_.abort(why);
 }

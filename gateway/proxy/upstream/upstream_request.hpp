@@ -33,6 +33,7 @@ private:
     void abort(Failure why) override;
     // Ends the attempt, or the wait for one, for a cause such as a timeout that is not the client's fault.
     void reject(Failure why) override;
+    void describe(http::Holding& holding) const override;
     http::Flow on_response_head(http::ResponseHead& head) override;
     http::Flow on_response_body(const Chunk& chunk) override {
         return awaits_retry() ? http::Flow::go : downstream_.body(chunk);
@@ -89,7 +90,6 @@ private:
     resilience::Bulkhead::Place place_{[this] { attempt_after_waiting(); }};
     // It runs during a backoff, and while a breaker's probe is under way.
     net::Timer timer_{timers(), [this] { awaits_retry() ? attempt_after_waiting() : on_slow_probe(); }};
-    OpenUploads::Entry open_upload_{body_, [this] { cancel(Failure::client_timeout); }};
 };
 
 }  // namespace gatehouse::proxy

@@ -24,7 +24,7 @@ std::string name_of_winner(const ExampleRequest& request, const Route& aim,
     if (const auto automatic = context.automatic_rival(request.get(), route))
         return automatic->all.front()->name();
     if (const auto* const claim = route == nullptr ? nullptr : route->target->claim())
-        route = claim->routes ? request.winner(*claim->routes, aim.matcher) : nullptr;
+        route = claim->routes != nullptr ? request.winner(*claim->routes, aim.matcher) : nullptr;
     return route == nullptr ? "" : route->name();
 }
 

@@ -50,7 +50,7 @@ public:
         for (std::size_t index = 0; index < routes.all.size(); ++index) {
             const route::Route& route = *routes.all[index];
             const auto* const claim = route.target->claim();
-            if (claim != nullptr && claim->routes && match && match->route == index)
+            if (claim != nullptr && claim->routes != nullptr && match && match->route == index)
                 look_through(*claim->routes);
             if (claim != nullptr || &route == route_match_.route) continue;
 

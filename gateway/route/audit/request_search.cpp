@@ -78,7 +78,8 @@ void RequestSearch::add_contenders(std::vector<const Route*>& all, const Routes&
         const Route& route = *routes.all[match.route];
         if (!route.matcher.is_satisfied_whenever(aim)) continue;
         const auto* const claim = route.target->claim();
-        if (claim != nullptr && claim->routes) return add_contenders(all, *claim->routes, host, path, aim);
+        if (claim != nullptr && claim->routes != nullptr)
+            return add_contenders(all, *claim->routes, host, path, aim);
         all.push_back(&route);
         if (route.matcher.methods.empty()) return;
     }

@@ -70,12 +70,14 @@ private:
 
 void warn_of_shadowed_routes(config::Section& root, const Routes& routes) {
     ShadowAudit audit{routes};
+    std::set<const Route*> fallbacks;
+    for (const auto& route : routes.all) fallbacks.insert(route->fallback);
     const std::vector<config::Setting> entries = root.section("routes").entries();
     for (std::size_t index = 0; index < entries.size(); ++index) {
         const Route* const route = routes.all[index].get();
         const std::set<std::string> takers = audit.takers_of(*route);
         if (takers.empty()) continue;
-        const bool is_fallback = std::ranges::count(routes.all, route, &Route::fallback) > 0;
+        const bool is_fallback = fallbacks.contains(route);
         entries[index].section().warning(fmt::format(
             R"(can never win, since all of its requests go to {}; {})", fmt::join(takers, " or "),
             is_fallback ? R"(as a fallback it needs no "path")" : R"(raise its "priority", or remove it)"));

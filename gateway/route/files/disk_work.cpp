@@ -29,7 +29,7 @@ void DiskWork::find(const FileSettings& settings, bool ends_with_slash) {
 
 void DiskWork::read(std::uint64_t offset, std::uint64_t wanted) {
     piece_offset = offset;
-    if (!file->read(offset, std::min(wanted, 64_KiB), piece)) file = Failure::file_unreadable;
+    if (!file->read(offset, std::min(wanted, piece_size), piece)) file = Failure::file_unreadable;
 }
 
 }  // namespace gatehouse::route

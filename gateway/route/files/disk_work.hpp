@@ -17,6 +17,8 @@ struct FileSettings {
 // One request's file, which a worker and a reading thread hand back and forth. Only one of them has it at a
 // time.
 struct DiskWork {
+    static constexpr std::uint64_t piece_size = 65536;
+
     // Both block. find() also reads the first piece, and read() one of at most `wanted` bytes.
     void find(const FileSettings& settings, bool ends_with_slash);
     void read(std::uint64_t offset, std::uint64_t wanted);

@@ -2,8 +2,10 @@
 
 #include <filesystem>
 
+#include "base/memory/buffered.hpp"
 #include "filters/worker_context.hpp"
 #include "http/message/conditional.hpp"
+#include "http/shares/admission.hpp"
 #include "route/files/disk_work.hpp"
 #include "route/files/media_types.hpp"
 
@@ -13,8 +15,6 @@ namespace {
 struct Readers {
     net::ThreadPool pool{"files", {.threads = 16, .queue = 10'000}};
 };
-
-constexpr int max_open_files = 4096;
 
 // Nothing for a name that is hidden, or that no file has.
 std::optional<std::string> file_path_of(std::string_view path, Arena& arena) {
@@ -55,17 +55,23 @@ private:
         work_->path = std::move(*path);
         // The client knows nothing of a folder that only a rewrite names.
         const bool ends_with_slash = messages.head.path.ends_with('/') || edited->path.ends_with('/');
-        const auto find = [settings = filter.settings_, ends_with_slash](DiskWork& work) {
+        http::Admission& admission = *context.worker.pools.admission();
+        const std::int64_t most_open =
+            admission.accounts().max_descriptors() - admission.descriptors_kept_from(context.other_streams);
+        const auto find = [settings = filter.settings_, ends_with_slash, most_open](DiskWork& work) {
             work.find(*settings, ends_with_slash);
+            if (work.file && work.file->descriptor && FileDescriptor::open_count() > most_open)
+                work.file = Failure::overloaded;
         };
+        charge_.set(DiskWork::piece_size);
         if (hand_over(find, [this] { context.go_on(on_found()); })) return filters::Wait{};
         return Failure::threads_full;
     }
 
     filters::Step on_found() {
         const auto& file = work_->file;
-        is_counted_ = file && file->descriptor;
-        if (is_counted_ && ++filter.open_files_ > max_open_files) return Failure::threads_full;
+        has_file_ = file && file->descriptor;
+        charge_.set(work_->piece.size());
         if (!file) return file.error();
         if (work_->lacks_slash) return redirect_to_folder();
         return static_cast<ResponseSource*>(this);
@@ -123,14 +129,16 @@ private:
     }
 
     void cancel() override { work_->on_return = nullptr; }
-    void on_end(const filters::Ending& /*ending*/) override {
-        cancel();
-        if (is_counted_) --filter.open_files_;
+    void on_end(const filters::Ending& /*ending*/) override { cancel(); }
+    void describe_source(http::Holding& holding) const override {
+        holding.bytes += charge_.size();
+        holding.has_file = has_file_;
     }
 
     std::shared_ptr<DiskWork> work_ = std::make_shared<DiskWork>();
     http::Slice unsent_;
-    bool is_counted_ = false;
+    BufferCharge charge_;
+    bool has_file_ = false;
 };
 
 FileServer::FileServer(config::Section section, PathEdits edits, filters::SharedState& shared)

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <atomic>
-
 #include "filters/filter.hpp"
 #include "filters/shared_state.hpp"
 #include "net/loop/thread_pool.hpp"
@@ -28,7 +26,6 @@ private:
     std::shared_ptr<FileSettings> settings_ = std::make_shared<FileSettings>();
     PathEdits edits_;
     net::ThreadPool& readers_;
-    mutable std::atomic<int> open_files_{0};
 };
 
 }  // namespace gatehouse::route

@@ -71,7 +71,7 @@ std::set<std::string> locations_behind(const Route& route, const discovery::Loca
         const auto known = locations.find(server_set.get());
         if (known != locations.end()) all.insert(known->second.begin(), known->second.end());
     };
-    if (const auto* const claim = route.target->claim(); claim != nullptr && claim->written()) {
+    if (const auto* const claim = route.target->claim(); claim != nullptr && claim->written() != nullptr) {
         for (const auto& inner : claim->written()->all) all.merge(locations_behind(*inner, locations));
     }
     for (const Route* each = &route; each != nullptr; each = each->next_after(route)) {
@@ -104,7 +104,7 @@ ReservedHeaders::ReservedHeaders(const Routes& routes, const discovery::Location
     std::map<std::string, HeaderNames> by_location;
     for (const auto& route : routes.all) {
         const auto* const claim = route->target->claim();
-        if (claim == nullptr || !claim->written()) continue;
+        if (claim == nullptr || claim->written() == nullptr) continue;
         HeaderUse app;
         for (const auto& inner : claim->written()->all) app.add(*inner, route->filters);
         // What an app reads its credential from must reach that app, but it stays reserved for all others.

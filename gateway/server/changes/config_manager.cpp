@@ -44,7 +44,8 @@ std::optional<PreparedConfig> prepare_config(Load& load, const std::vector<Liste
 
 // `work` is done on the loader thread, and `then` here, unless the daemon has begun to stop. `then` returns
 // whether it has activated the change.
-void ConfigManager::start_load(std::function<void(Load&)> work, std::function<bool(Load&)> then) {
+void ConfigManager::start_load(const std::string& path, std::function<void(Load&)> work,
+                               std::function<bool(Load&)> then) {
     parts_.changes.hold();
     is_loading_ = true;
     plugin::Runtime& plugins = parts_.living->plugins;
@@ -57,7 +58,7 @@ void ConfigManager::start_load(std::function<void(Load&)> work, std::function<bo
     };
     auto load = std::make_shared<Load>(
         Load{parts_.living, configuration_, assembly_.apps, parts_.changes.stop_token()});
-    const auto run = [&load = *load, work = std::move(work)] { work(load); };
+    const auto run = [&load = *load, path, work = std::move(work)] { load.run(path, work); };
     // The message takes the load along, so that this thread frees it.
     auto report = [control = plugins.to_control_thread, load = std::move(load), on_loaded]() mutable {
         control->post([load = std::move(load), on_loaded] { on_loaded(*load); });
@@ -72,7 +73,7 @@ void ConfigManager::reload(const std::string& path, const Handover& handover, co
     service_manager::notify(fmt::format("RELOADING=1\nMONOTONIC_USEC={}\nSTATUS=reloading",
                                         std::chrono::steady_clock::now().time_since_epoch() / 1us));
     start_load(
-        [path](Load& load) { load.read_config(path); },
+        path, [path](Load& load) { load.read_config(path); },
         [this, &handover, command](Load& load) {
             if (auto prepared = prepare_config(load, parts_.listeners.all(), handover)) {
                 commit(load, std::move(*prepared), command, nullptr);
@@ -97,7 +98,7 @@ void ConfigManager::change_apps(const Command& command) {
     const auto work = [=](Load& load) {
         load.message = is_deploy ? load.deploy(command) : load.undeploy(command["name"]);
     };
-    start_load(work, [=, this](Load& load) {
+    start_load(command[is_deploy ? "path" : "name"], work, [=, this](Load& load) {
         if (!load.assembly) {
             if (is_deploy) log::warn("app {}", load.message);
             command.refuse(load.message, load.diagnostics);
@@ -160,7 +161,7 @@ void ConfigManager::switch_if_ready() {
     });
     send_snapshot(latch);
     parts_.workers.broadcast().release();
-    parts_.listeners.accept(served_->limits.max_connections, latch);
+    parts_.listeners.accept(served_->limits, latch);
 }
 
 void ConfigManager::use_automatic_routes(discovery::AutomaticServerSets server_sets) {

@@ -58,7 +58,8 @@ public:
     const admin::Reloads& reloads() const { return reloads_; }
 
 private:
-    void start_load(std::function<void(Load&)> work, std::function<bool(Load&)> then);
+    void start_load(const std::string& path, std::function<void(Load&)> work,
+                    std::function<bool(Load&)> then);
     void activate(setup::Assembly assembly, std::function<void()> then);
     void send_snapshot(const std::shared_ptr<void>& latch);
 

@@ -2,10 +2,23 @@
 
 #include <fmt/core.h>
 
+#include "base/memory/limit.hpp"
 #include "setup/apps/app_reload.hpp"
 #include "setup/apps/app_store.hpp"
 
 namespace gatehouse::server {
+
+void Load::run(const std::string& path, const std::function<void(Load&)>& work) {
+    try {
+        const ThreadMemoryBudget budget;
+        work(*this);
+    } catch (const std::bad_alloc&) {
+        assembly.reset();
+        const config::SourceFile file{path};
+        diagnostics.error({&file}, config::out_of_memory());
+        message = path + ": " + config::out_of_memory();
+    }
+}
 
 void Load::read_config(const std::string& path) {
     // A load that is stuck must not keep the plugins of the main file from being destroyed at a stop.

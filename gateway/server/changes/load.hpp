@@ -15,6 +15,9 @@ struct Load {
     std::string deploy(const Command& command);
     std::string undeploy(const std::string& name);
 
+    // Calls one of those. If memory runs out, that refuses the change to the file at `path`.
+    void run(const std::string& path, const std::function<void(Load&)>& work);
+
     // What runs, of which a start has only the first. read_config() replaces `main`.
     std::shared_ptr<setup::LivingState> living;
     std::shared_ptr<const setup::Configuration> main;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "admin/listener.hpp"
-#include "net/loop/file_watch.hpp"
 #include "net/tls/ticket_keys.hpp"
+#include "server/listeners/certificate_watch.hpp"
 #include "server/workers/worker_pool.hpp"
 
 namespace gatehouse::server {
@@ -17,7 +17,7 @@ public:
     // Nothing is accepted on those that are new until accept() and open_admin().
     void use(Listeners opened);
     // `latch` is let go of once the workers do so.
-    void accept(std::size_t max_connections, const std::shared_ptr<void>& latch);
+    void accept(const http::Limits& limits, const std::shared_ptr<void>& latch);
     void open_admin(const std::optional<setup::AdminSettings>& settings);
     // But for the admin listener. `then` is called later, unless they are closed already.
     void close(std::function<void()> then);
@@ -36,7 +36,8 @@ private:
     admin::Listener& admin_;
     Listeners listeners_;
     bool has_accepted_ = false;
-    std::list<net::FileWatch> certificate_watches_;  // They point into the listeners.
+    net::ThreadPool certificate_reader_{"certificates", {.threads = 1, .idle_timeout = 1s}};
+    std::list<CertificateWatch> certificate_watches_;  // They point into the listeners.
     net::TicketKeys ticket_keys_;
     net::Timer ticket_timer_{loop_.timers(), [this] {
                                  ticket_keys_.rotate();

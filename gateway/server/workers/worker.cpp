@@ -7,8 +7,13 @@
 
 namespace gatehouse::server {
 
-Worker::Worker(std::size_t index, const proxy::RecordSinks& sinks, plugin::Runtime& plugins)
-    : proxy_{loop_, pools_, index, sinks}, plugins_{loop_, pools_, plugins, index}, thread_{[this, index] {
+Worker::Worker(std::size_t index, http::Accounts& accounts, const proxy::RecordSinks& sinks,
+               plugin::Runtime& plugins)
+    : admission_{loop_, accounts, shedder_},
+      proxy_{loop_, pools_, index, sinks},
+      plugins_{loop_, pools_, plugins, index},
+      shedder_{loop_, accounts, index, server_, pools_},
+      thread_{[this, index] {
           plugin::WorkerContext::is_on_a_worker() = true;
           telemetry::name_this_thread(fmt::format("worker-{}", index));
           shards::of_this_thread();
@@ -40,18 +45,10 @@ void Worker::drain(std::function<bool(const http::Peer&)> should_drain) {
     loop_.post([this, should_drain = std::move(should_drain)] { server_.drain(should_drain); });
 }
 
-void Worker::shed_connections(http::Server::Shed kind, std::size_t count,
-                              std::function<void()> on_none_shed) {
-    loop_.post([this, kind, count, on_none_shed = std::move(on_none_shed)] {
-        std::size_t shed = 0;
-        while (shed < count && server_.shed_connection(kind)) ++shed;
-        if (shed == 0) on_none_shed();
+void Worker::make_room(std::function<bool(http::Shedder&)> shed, std::function<void()> on_none_shed) {
+    loop_.post([this, shed = std::move(shed), on_none_shed = std::move(on_none_shed)] {
+        if (!shed(shedder_)) on_none_shed();
     });
-}
-
-void Worker::make_room_for_a_backend_connection() {
-    using enum http::Server::Shed;
-    if (!server_.shed_connection(idle)) server_.shed_connection(slow);
 }
 
 void Worker::close_idle_backend_connections() {

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "http/server/server.hpp"
+#include "http/shares/admission.hpp"
 #include "plugin/runtime/worker_context.hpp"
 #include "proxy/worker_context.hpp"
 #include "route/snapshot.hpp"
@@ -16,7 +17,8 @@ namespace gatehouse::server {
 // public methods may be called from any thread, and take effect on the worker in the order of the calls.
 class Worker final : http::Application, Pinned {
 public:
-    Worker(std::size_t index, const proxy::RecordSinks& sinks, plugin::Runtime& plugins);
+    Worker(std::size_t index, http::Accounts& accounts, const proxy::RecordSinks& sinks,
+           plugin::Runtime& plugins);
     ~Worker() { stop(); }
 
     net::Loop& loop() { return loop_; }
@@ -28,7 +30,8 @@ public:
     void use(std::shared_ptr<const route::Snapshot> snapshot, net::Mailbox& control);
     void serve(FileDescriptor socket, const net::IpAddress& from, http::ListenerConfig listener_config);
     void drain(std::function<bool(const http::Peer&)> should_drain);
-    void shed_connections(http::Server::Shed kind, std::size_t count, std::function<void()> on_none_shed);
+    // `on_none_shed` is called on the worker if `shed` returns false.
+    void make_room(std::function<bool(http::Shedder&)> shed, std::function<void()> on_none_shed);
     void close_idle_backend_connections();
     void log_usage();
     // Cuts what is still open, and waits for the thread.
@@ -38,13 +41,13 @@ private:
     http::RequestHandler& open_exchange(http::ResponseSink& client, const http::Peer& peer) override;
     void on_connection_closed() override { --connection_count_; }
 
-    void make_room_for_a_backend_connection();
-
     net::Loop loop_;
-    http::Pools pools_{loop_, [this] { make_room_for_a_backend_connection(); }};
+    http::Admission admission_;
+    http::Pools pools_{loop_, &admission_};
     proxy::WorkerContext proxy_;
     plugin::WorkerContext plugins_;
-    http::Server server_{loop_, *this};
+    http::Server server_{loop_, *this, &admission_};
+    http::Shedder shedder_;
     std::atomic<std::size_t> connection_count_{0};
     std::thread thread_;
 };

@@ -6,11 +6,12 @@ namespace gatehouse::server {
 
 namespace {
 
-std::vector<std::unique_ptr<Worker>> start_workers(std::size_t count, const proxy::RecordSinks& sinks,
+std::vector<std::unique_ptr<Worker>> start_workers(std::size_t count, http::Accounts& accounts,
+                                                   const proxy::RecordSinks& sinks,
                                                    plugin::Runtime& plugins) {
     std::vector<std::unique_ptr<Worker>> workers;
     for (std::size_t index = 0; index < count; ++index)
-        workers.push_back(std::make_unique<Worker>(index, sinks, plugins));
+        workers.push_back(std::make_unique<Worker>(index, accounts, sinks, plugins));
     return workers;
 }
 
@@ -34,7 +35,10 @@ public:
 private:
     net::Loop& loop() { return worker_pool_.workers_.front()->loop(); }
 
-    bool has_room() override { return worker_pool_.connection_count() < worker_pool_.max_connections_; }
+    bool is_below_limit() const {
+        return std::cmp_less(worker_pool_.connection_count(), worker_pool_.accounts_.max_connections());
+    }
+    bool has_room() override { return is_below_limit() && worker_pool_.accounts_.free_descriptors() > 0; }
 
     void make_room() override {
         if (loop().now() >= worker_pool_.next_warning_) {
@@ -44,7 +48,7 @@ private:
         }
         // If the limit has room, it is descriptors that have run out.
         for (const auto& worker : worker_pool_.workers_) {
-            if (has_room()) worker->close_idle_backend_connections();
+            if (is_below_limit()) worker->close_idle_backend_connections();
         }
         worker_pool_.shed_connections(worker_pool_.next_worker_++, 0);
     }
@@ -67,7 +71,7 @@ private:
 };
 
 WorkerPool::WorkerPool(std::size_t size, const proxy::RecordSinks& sinks, plugin::Runtime& plugins)
-    : workers_{start_workers(size, sinks, plugins)} {}
+    : accounts_{size}, workers_{start_workers(size, accounts_, sinks, plugins)} {}
 
 std::string WorkerPool::choose_io(bool may_use_io_uring) {
     std::optional<Error> refusal;
@@ -101,26 +105,23 @@ std::size_t WorkerPool::connection_count() const {
     return count;
 }
 
-void WorkerPool::listen_on(std::vector<Listener> listeners, std::size_t max_connections,
-                           std::shared_ptr<void> latch) {
-    workers_.front()->loop().post(
-        [this, listeners = std::move(listeners), max_connections, latch = std::move(latch)] {
-            max_connections_ = max_connections;
-            active_listeners_.clear();
-            std::vector<Listener> open = listeners;
-            for (Listener& listener : open) {
-                active_listeners_.emplace_back(*this, listener);
-                listener.socket.reset();  // A busy worker must not keep it open.
-            }
-            for (const auto& worker : workers_) {
-                worker->drain([open](const http::Peer& peer) {
-                    return std::ranges::none_of(open, [&](const Listener& now) {
-                        return have_same_admission(now.listener_config, peer.listener_config) &&
-                               now.accepts(peer.socket_address);
-                    });
+void WorkerPool::listen_on(std::vector<Listener> listeners, std::shared_ptr<void> latch) {
+    workers_.front()->loop().post([this, listeners = std::move(listeners), latch = std::move(latch)] {
+        active_listeners_.clear();
+        std::vector<Listener> open = listeners;
+        for (Listener& listener : open) {
+            active_listeners_.emplace_back(*this, listener);
+            listener.socket.reset();  // A busy worker must not keep it open.
+        }
+        for (const auto& worker : workers_) {
+            worker->drain([open](const http::Peer& peer) {
+                return std::ranges::none_of(open, [&](const Listener& now) {
+                    return have_same_admission(now.listener_config, peer.listener_config) &&
+                           now.accepts(peer.socket_address);
                 });
-            }
-        });
+            });
+        }
+    });
 }
 
 // Workers that have equally few take turns.
@@ -134,14 +135,21 @@ Worker& WorkerPool::least_busy_worker() {
     return *workers_[best];
 }
 
-// Asks each worker in turn for idle connections, and then each for slow ones, until one has some.
+// Asks each worker in turn for one kind of connection, and then each for the next, until one has some.
 void WorkerPool::shed_connections(std::size_t first_worker, std::size_t step) {
-    if (step == 2 * size()) return;
-    const auto kind = step < size() ? http::Server::Shed::idle : http::Server::Shed::slow;
+    using enum http::Shedder::Spare;
+    // Nothing stands for requests that have stalled.
+    static constexpr std::array<std::optional<http::Shedder::Spare>, 4> kinds{long_idle, std::nullopt, idle,
+                                                                              slow};
+    if (step == kinds.size() * size()) return;
     // A large gateway makes room for many at once, or it could admit only one for each of the acceptor's
     // pauses.
-    const std::size_t count = 1 + connection_count() / 500;
-    worker((first_worker + step) % size()).shed_connections(kind, count, [=, this] {
+    const auto count = static_cast<std::int64_t>(1 + connection_count() / 500);
+    const auto shed = [kind = kinds.at(step / size()), count](http::Shedder& shedder) {
+        return kind ? shedder.close_client_connections(*kind, count)
+                    : shedder.make_room_for_connections(count);
+    };
+    worker((first_worker + step) % size()).make_room(shed, [=, this] {
         shed_connections(first_worker, step + 1);
     });
 }

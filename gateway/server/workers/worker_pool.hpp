@@ -29,13 +29,14 @@ public:
 
     Worker& worker(std::size_t index) { return *workers_[index]; }
     std::size_t size() const { return workers_.size(); }
+    http::Accounts& accounts() { return accounts_; }
     net::Broadcast& broadcast() { return broadcast_; }
     std::vector<net::Loop*> loops();
     std::size_t connection_count() const;
 
     // Accepts on these listeners from now on, and drains the connections that would not be let in the same
     // way now. It lets go of `latch` once that is so.
-    void listen_on(std::vector<Listener> listeners, std::size_t max_connections, std::shared_ptr<void> latch);
+    void listen_on(std::vector<Listener> listeners, std::shared_ptr<void> latch);
 
 private:
     class ActiveListener;
@@ -43,12 +44,12 @@ private:
     Worker& least_busy_worker();
     void shed_connections(std::size_t first_worker, std::size_t step);
 
+    http::Accounts accounts_;
     std::vector<std::unique_ptr<Worker>> workers_;
     net::Broadcast broadcast_{loops()};
 
     // The first worker's.
     std::list<ActiveListener> active_listeners_;
-    std::size_t max_connections_ = 0;
     std::size_t next_worker_ = 0;
     TimePoint next_warning_;
     TimePoint next_refusal_warning_;

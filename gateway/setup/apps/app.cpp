@@ -88,7 +88,7 @@ AppLoading load_app(const AppSource& source, const Configuration& main, LivingSt
                 AppClaim::guess(app->match, root.value(), main.route_config.plan.automatic.has_value()), app};
     }
 
-    app->claim.routes = app->route_config.routes;
+    app->claim.routes = app->route_config.routes.get();
     app->claim.load = living.app_loads.find_or_make(source.name);
     return {app, AppClaim::of(app->match, app->route_config.plan)};
 }

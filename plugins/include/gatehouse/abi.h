@@ -186,6 +186,10 @@ struct gh_host {
     void (*get_context)(gh_context* context);
     /* Makes `context` the thread's, and leaves the previous one in its place. Swap again to undo it. */
     void (*swap_context)(gh_context* context);
+
+    /* For a hook on a fiber that computes for long: parks it while the worker sees to its other requests. That
+     * wait does not count towards its timeout. Release 0.1.0 lacks this, so look at `size` first. */
+    gh_status (*yield)(gh_call* call);
 };
 
 typedef gh_status (*gh_hook)(void* instance, gh_call* call);

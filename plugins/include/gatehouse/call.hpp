@@ -117,6 +117,7 @@ public:
     // These park the hook.
 
     void sleep(std::chrono::milliseconds time) { check(host().sleep(call_, time.count())); }
+    void yield() { host().size > offsetof(gh_host, yield) ? check(host().yield(call_)) : sleep({}); }
     Fetched fetch(const Fetch& request) { return std::move(fetch_all({request}).front()); }
     std::vector<Fetched> fetch_all(const std::vector<Fetch>& requests);
 

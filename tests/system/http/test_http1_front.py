@@ -183,9 +183,9 @@ def test_many_connections_are_served_by_several_workers(gateway, backend):
     assert h2load_successes(gateway.http_url, 1000, "--h1", "--clients", "20") == 1000
 
 
-def test_connections_are_dealt_evenly_over_workers(gateway, refusing):
-    gateway.start(proxy_to(refusing, route="retry.attempts = 1") + "[gateway]\nworkers = 2\n")
+def test_connections_are_dealt_evenly_over_workers(gateway, backend):
+    gateway.start(proxy_to(backend) + '[gateway]\nworkers = 2\n[log]\nlevel = "debug"\n')
     clients = [gateway.http1() for _ in range(6)]
     traces = [client.get("/").trace_id for client in clients]
-    threads = [gateway.events.wait_for(trace, "connect_refused").thread for trace in traces]
+    threads = [gateway.events.wait_for(trace, "attempt 1").thread for trace in traces]
     assert [threads.count(thread) for thread in set(threads)] == [3, 3]

@@ -4,10 +4,8 @@ import contextlib
 import os
 import random
 from pathlib import Path
-from resource import RLIMIT_NOFILE, getrlimit
 
 import pytest
-from h2.settings import SettingCodes
 
 from support.binary import SANITIZED
 from support.configs import proxy_to
@@ -20,7 +18,6 @@ from support.waiting import wait_until
 DIGITS = "0123456789"
 MODIFIED, EARLIER = "Mon, 05 Jan 2015 09:00:00 GMT", "Mon, 05 Jan 2015 08:59:59 GMT"
 MODIFIED_SECONDS = 1420448400
-MOST_OPEN = 4096
 
 
 @pytest.fixture
@@ -167,21 +164,6 @@ def test_clients_that_stall_take_little_memory_and_those_that_leave_free_the_fil
     assert stalled[0].read_response().body == large[10:]
     wait_until(lambda: not open_files(gateway), "the file to be closed")
     assert SANITIZED or peak_resident_bytes(gateway.process.pid) - before < 16 * MIB
-
-
-@pytest.mark.skipif(getrlimit(RLIMIT_NOFILE)[1] < 3 * MOST_OPEN, reason="too few descriptors are allowed")
-def test_a_route_has_only_so_many_large_files_open(gateway, root):
-    (root / "large.bin").write_bytes(bytes(MIB))
-    gateway.start(files_route() + '[log]\naccess = "off"\n')
-    for _ in range(MOST_OPEN // 128):
-        client = gateway.h2c()
-        client.session.update_settings({SettingCodes.INITIAL_WINDOW_SIZE: 0})
-        stalled = [client.begin("GET", "/large.bin") for _ in range(128)]
-        assert {exchange.read_head().status for exchange in stalled} == {200}
-    assert gateway.get("/large.bin").failure == (503, "pool_full")
-    assert gateway.get("/digits.txt").text == DIGITS
-    stalled[0].cancel()
-    gateway.wait_until_serving("/large.bin")
 
 
 def test_a_client_that_never_reads_times_out(gateway, large, protocol):

@@ -1,4 +1,4 @@
-"""An upload that trickles gives up its backend connection when the pool is full. Nothing else does."""
+"""An upload that trickles gives up its backend connection when the pool is full. One that moves does not."""
 
 import pytest
 
@@ -73,11 +73,14 @@ def test_a_small_upload_that_awaits_its_answer_keeps_its_connection(gateway, str
     assert upload.read_response().status == 201
 
 
-def test_a_quiet_websocket_keeps_its_connection(gateway, stream_backend, protocol):
+def test_a_quiet_websocket_keeps_its_connection_and_takes_no_place(gateway, stream_backend, protocol):
     tunnel = websocket.offer(gateway.connect(protocol))
     call = stream_backend.next_call()
     websocket.accept(call)
     websocket.expect_accepted(tunnel)
-    assert_no_room_is_made(gateway)
+    let_time_pass(GRACE + 0.2)
+    newcomer = gateway.http1().begin("GET", "/")
+    stream_backend.next_call().respond(200)
+    assert newcomer.read_response().status == 200
     tunnel.send(b"still here")
     assert call.read_exactly(10) == b"still here"

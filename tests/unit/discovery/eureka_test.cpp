@@ -6,6 +6,15 @@
 namespace gatehouse::discovery::eureka {
 namespace {
 
+// In pieces of three bytes, as any may come.
+Result<Answer> parse_answer(std::string_view text, Extent extent, bool prefer_ip) {
+    AnswerParser parser{answer_format(extent, prefer_ip)};
+    for (std::size_t at = 0; at < text.size(); at += 3) {
+        if (const auto error = parser.write(text.substr(at, 3))) return *error;
+    }
+    return read_answer(parser.finish());
+}
+
 Answer answer_of(const std::string& applications, Extent extent, bool prefer_ip = false) {
     const auto result =
         parse_answer(R"({"applications":{"application":)" + applications + "}}", extent, prefer_ip);

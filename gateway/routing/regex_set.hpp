@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gatehouse::routing {
+
+// Many regular expressions, which a text is put to in a few passes however many they are. Immutable. Sets
+// with the same expressions share what was compiled, also between reloads.
+class RegexSet {
+public:
+    RegexSet() = default;
+    // Each has compiled as a Regex.
+    explicit RegexSet(const std::vector<std::string>& sources);
+
+    // Appends the indexes of those that match the whole text. Where RE2 runs out of memory, it appends more.
+    void find(std::string_view text, std::vector<std::size_t>& found) const;
+
+private:
+    struct Group;
+
+    std::vector<std::shared_ptr<const Group>> groups_;
+};
+
+}  // namespace gatehouse::routing
