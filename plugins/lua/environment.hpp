@@ -11,6 +11,11 @@ namespace lua_plugin {
 // Lua's own libraries, less what reaches files or the process, or gets around the limits.
 void open_sandbox(lua_State* lua);
 
+// Each replaces those functions of the library on top of the stack that could hold a worker without being
+// charged.
+void bound_string_functions(lua_State* lua);
+void bound_table_functions(lua_State* lua);
+
 // The table `gatehouse`, and `print`.
 void open_gatehouse(lua_State* lua, const gatehouse::HeaderList& values);
 

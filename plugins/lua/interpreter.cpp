@@ -34,20 +34,19 @@ Interpreter::Interpreter(size_t memory, int64_t instructions)
 
 void Interpreter::run(gatehouse::Call& call, lua_CFunction body, void* argument) {
     const Lease lease{*this};
-    Run{lease.thread(), call, instructions_, ++runs_}.execute(body, argument);
+    Run{lease.thread(), call, turns_, instructions_, ++runs_}.execute(body, argument);
 }
 
 void* Interpreter::allocate(void* self, void* block, size_t old_size, size_t new_size) {
     size_t& left = static_cast<Interpreter*>(self)->memory_left_;
     // Without a block, `old_size` is a type's tag.
-    const size_t available = left + (block == nullptr ? 0 : old_size);
-    if (new_size == 0) {
-        std::free(block);
-        left = available;
-        return nullptr;
-    }
-    void* resized = new_size <= available ? std::realloc(block, new_size) : nullptr;
-    if (resized != nullptr) left = available - new_size;
+    if (block == nullptr) old_size = 0;
+    const size_t available = left + old_size;
+    if (new_size == 0) std::free(block);
+    void* resized = new_size > 0 && new_size <= available ? std::realloc(block, new_size) : nullptr;
+    if (resized == nullptr && new_size > 0) return nullptr;
+    left = available - new_size;
+    static_cast<Interpreter*>(self)->turns_.note_resize(old_size, new_size);
     return resized;
 }
 

@@ -7,6 +7,7 @@
 #include <gatehouse/hooks.hpp>
 
 #include "lua_headers.hpp"
+#include "turns.hpp"
 
 namespace lua_plugin {
 
@@ -34,6 +35,7 @@ private:
     size_t memory_left_;
     int64_t instructions_;
     uint64_t runs_ = 0;
+    Turns turns_;
     std::vector<Thread> idle_;
     std::unique_ptr<lua_State, decltype(&lua_close)> state_;
 };

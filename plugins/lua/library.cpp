@@ -81,8 +81,8 @@ void push_fetched(lua_State* lua, const gatehouse::Fetched& fetched) {
 int fetch_one(lua_State* lua) {
     lua_settop(lua, 1);
     Run& run = Run::of(lua);
-    push_fetched(lua, run.call().fetch(pop_fetch(lua)));
-    run.resumed();
+    const gatehouse::Fetch fetch = pop_fetch(lua);
+    push_fetched(lua, run.park([&] { return run.call().fetch(fetch); }));
     return 1;
 }
 
@@ -97,19 +97,20 @@ int fetch_all(lua_State* lua) {
     if (fetches.empty()) return 1;
     Run& run = Run::of(lua);
     lua_Integer count = 0;
-    for (const gatehouse::Fetched& fetched : run.call().fetch_all(fetches)) {
+    for (const gatehouse::Fetched& fetched : run.park([&] { return run.call().fetch_all(fetches); })) {
         push_fetched(lua, fetched);
         lua_rawseti(lua, -2, ++count);
     }
-    run.resumed();
     return 1;
 }
 
 int sleep_for(lua_State* lua) {
     Run& run = Run::of(lua);
-    run.call().sleep(std::chrono::milliseconds{amount_at(lua, 1, "the time to sleep")});
-    run.resumed();
-    return 0;
+    const std::chrono::milliseconds time{amount_at(lua, 1, "the time to sleep")};
+    return run.park([&] {
+        run.call().sleep(time);
+        return 0;
+    });
 }
 
 int log_message(lua_State* lua) {

@@ -67,9 +67,7 @@ int whole_body(lua_State* lua) {
     auto& message = self<Message>(lua);
     const lua_Integer limit = luaL_optinteger(lua, 2, default_body_limit);
     luaL_argcheck(lua, limit >= 0, 2, "must not be negative");
-    const std::string_view bytes = message.body(static_cast<size_t>(limit));
-    Run::of(lua).resumed();
-    return push_text(lua, bytes);
+    return push_text(lua, Run::of(lua).park([&] { return message.body(static_cast<size_t>(limit)); }));
 }
 
 template <typename Message>

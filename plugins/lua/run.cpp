@@ -2,13 +2,17 @@
 
 #include <algorithm>
 #include <ctime>
+#include <utility>
 
 namespace lua_plugin {
 namespace {
 
-constexpr int64_t instructions_per_tick = 200;
 // One instruction can call a library function that works through megabytes, so time is charged too.
 constexpr std::chrono::nanoseconds slowest_instruction{250};
+
+// Asking for the processor's time is a system call.
+constexpr std::chrono::microseconds between_charges{100};
+constexpr std::chrono::milliseconds longest_turn{4};
 
 std::chrono::nanoseconds processor_time() {
     timespec now{};
@@ -29,13 +33,44 @@ std::string position_in_script(lua_State* thread) {
 
 }  // namespace
 
-Run::Run(lua_State* thread, gatehouse::Call& call, int64_t instructions, uint64_t serial)
-    : thread_{thread}, call_{call}, instructions_left_{instructions}, serial_{serial} {
+Run::Run(lua_State* thread, gatehouse::Call& call, Turns& turns, int64_t instructions, uint64_t serial)
+    : thread_{thread}, call_{call}, turns_{turns}, instructions_left_{instructions}, serial_{serial} {
     *static_cast<Run**>(lua_getextraspace(thread)) = this;
-    lua_sethook(thread, on_tick, LUA_MASKCOUNT, instructions_per_tick);
+}
+
+void Run::enter() {
+    while (turns_.current != nullptr && turns_.current != this) {
+        if (!yield()) return;
+    }
+    turns_.current = this;
+    follow_pace();
+}
+
+void Run::leave() {
+    if (turns_.current == this) turns_.current = nullptr;
+    charged_until_.reset();
+}
+
+// False if the run has been cancelled, and so is stopped.
+bool Run::yield() {
+    try {
+        call_.yield();
+        return true;
+    } catch (const gatehouse::Error& error) {
+        status_ = error.status();
+        problem_ = position_in_script(thread_) + error.what();
+    }
+    stop();
+    return false;
+}
+
+void Run::follow_pace() {
+    if (!stopped_) lua_sethook(thread_, on_tick, LUA_MASKCOUNT, turns_.instructions_per_tick());
 }
 
 void Run::execute(lua_CFunction body, void* argument) {
+    enter();
+    if (stopped_) throw gatehouse::Error{status_, problem_};
     lua_pushcfunction(thread_, body);
     lua_pushlightuserdata(thread_, argument);
     const int outcome = lua_pcall(thread_, 1, 0, 0);
@@ -54,23 +89,44 @@ int Run::call_native(lua_CFunction function) {
         status_ = GH_FAILED;
         problem_ = position_in_script(thread_) + error.what();
     }
-    resumed();
-    if (status_ == GH_CANCELLED) stop();
+    status_ == GH_CANCELLED ? stop() : enter();
     return raise();
 }
 
 void Run::on_tick(lua_State* thread, lua_Debug* /*where*/) {
     Run& run = of(thread);
-    if (!run.stopped_) run.charge();
-    if (run.stopped_) run.raise();
+    run.uncharged_ += lua_gethookcount(thread);
+    run.charge_time();
+}
+
+void Run::charge_time() {
+    if (!stopped_ && (uncharged_ >= instructions_left_ || std::chrono::steady_clock::now() >= next_charge_))
+        charge();
+    if (stopped_) raise();
+}
+
+void Run::require_instructions(lua_Unsigned count) {
+    if (count < static_cast<lua_Unsigned>(std::max<int64_t>(instructions_left_, 0))) return;
+    run_out();
+    raise();
 }
 
 void Run::charge() {
     const auto now = processor_time();
-    const int64_t by_time = (now - last_tick_.value_or(now)) / slowest_instruction;
-    last_tick_ = now;
-    instructions_left_ -= std::max(instructions_per_tick, by_time);
-    if (instructions_left_ > 0) return;
+    const auto taken = now - charged_until_.value_or(now);
+    charged_until_ = now;
+    instructions_left_ -= std::max(std::exchange(uncharged_, 0), taken / slowest_instruction);
+    if (instructions_left_ <= 0) return run_out();
+    turns_.since_yield += taken;
+    if (turns_.since_yield >= longest_turn && !is_top_level() && yield()) {
+        turns_.since_yield = {};
+        charged_until_ = processor_time();
+        follow_pace();
+    }
+    next_charge_ = std::chrono::steady_clock::now() + between_charges;
+}
+
+void Run::run_out() {
     status_ = GH_FAILED;
     problem_ = position_in_script(thread_) + "the script has used up its \"instructions\"";
     stop();

@@ -8,6 +8,7 @@
 #include <gatehouse/hooks.hpp>
 
 #include "lua_headers.hpp"
+#include "turns.hpp"
 
 namespace lua_plugin {
 
@@ -19,7 +20,8 @@ constexpr const char* out_of_memory = "the script has used up its \"memory\"";
 // further instruction raises an error anew, until nothing is left to catch it.
 class Run {
 public:
-    Run(lua_State* thread, gatehouse::Call& call, int64_t instructions, uint64_t serial);
+    Run(lua_State* thread, gatehouse::Call& call, Turns& turns, int64_t instructions, uint64_t serial);
+    ~Run() { leave(); }
     Run(const Run&) = delete;
     Run& operator=(const Run&) = delete;
 
@@ -31,8 +33,20 @@ public:
     // Calls a function that may throw a std::exception, which Lua would catch without learning what it was.
     int call_native(lua_CFunction function);
 
-    // For after a call that may have parked, and so have let others use the processor.
-    void resumed() { last_tick_.reset(); }
+    // Makes a call that parks. Other runs go on meanwhile.
+    template <typename Wait>
+    auto park(Wait wait) {
+        leave();
+        auto result = wait();
+        enter();
+        return result;
+    }
+
+    // For a library function that works for long, every few microseconds. It may yield, or raise an error.
+    void charge_time();
+    // Raises an error at once if fewer are left, for work that is known to take that many.
+    void require_instructions(lua_Unsigned count);
+    void follow_pace();
 
     gatehouse::Call& call() const { return call_; }
     // Counts from 1 within an interpreter, whose first run is given a gatehouse::Config.
@@ -42,16 +56,23 @@ public:
 
 private:
     static void on_tick(lua_State* thread, lua_Debug* where);
+    void enter();
+    void leave();
+    bool yield();
     void charge();
+    void run_out();
     void stop();
     int raise();
     gatehouse::Error describe_failure(int outcome) const;
 
     lua_State* thread_;
     gatehouse::Call& call_;
+    Turns& turns_;
     int64_t instructions_left_;
+    int64_t uncharged_ = 0;
     uint64_t serial_;
-    std::optional<std::chrono::nanoseconds> last_tick_;
+    std::optional<std::chrono::nanoseconds> charged_until_;  // By the processor's time.
+    std::chrono::steady_clock::time_point next_charge_;
     bool stopped_ = false;
     // The latest error that did not come from Lua.
     gh_status status_ = GH_FAILED;

@@ -72,7 +72,9 @@ void open_sandbox(lua_State* lua) {
     keep_only(lua, {"clock", "date", "time"});
     luaL_requiref(lua, LUA_MATHLIBNAME, luaopen_math, 1);
     luaL_requiref(lua, LUA_STRLIBNAME, luaopen_string, 1);
+    bound_string_functions(lua);
     luaL_requiref(lua, LUA_TABLIBNAME, luaopen_table, 1);
+    bound_table_functions(lua);
     luaL_requiref(lua, LUA_UTF8LIBNAME, luaopen_utf8, 1);
     lua_settop(lua, top);
 }
