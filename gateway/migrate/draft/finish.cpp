@@ -168,7 +168,7 @@ private:
         }
 
         text_ = render(file);
-        diagnostics_ = {};
+        diagnostics_ = config::Diagnostics::for_a_program();
         loaded_ = setup::load_configuration(
             std::make_unique<config::Document>(config::SourceFile{"import", text_}, diagnostics_), living_,
             diagnostics_, check_options);

@@ -53,16 +53,19 @@ std::optional<int> lead_needed(const Contender& earlier, const Contender& later)
 }
 
 // An earlier route that has a hand in taking all of its requests, if they do.
-const DraftRoute* hider_of(const Contender& later, const std::vector<Contender>& earlier) {
+const DraftRoute* hider_of(const Contender& later, const std::vector<Contender>& earlier,
+                           const OverlapIndex& index) {
     const DraftRoute* hider = nullptr;
     for (const Matcher& part : later.parts) {
-        const auto taker = std::ranges::find_if(earlier, [&](const Contender& each) {
+        const std::vector<std::size_t> near = index.beside({&part, 1});
+        const auto taker = std::ranges::find_if(near, [&](std::size_t number) {
+            const Contender& each = earlier[number];
             return each.route->role == DraftRoute::Role::written && !each.route->is_widened &&
                    std::ranges::any_of(each.parts,
                                        [&](const Matcher& own) { return takes_all_of(own, part); });
         });
-        if (taker == earlier.end()) return nullptr;
-        hider = taker->route;
+        if (taker == near.end()) return nullptr;
+        hider = earlier[*taker].route;
     }
     return hider;
 }
@@ -71,6 +74,7 @@ std::vector<Contender> reachable_contenders(Draft& draft, const route::Routes& l
     std::map<std::string, const Matcher*> matchers;
     for (const auto& route : loaded.all) matchers[route->name()] = &route->matcher;
     std::vector<Contender> contenders;
+    OverlapIndex written;
     draft.routes.remove_if([&](DraftRoute& route) {
         route.keys.erase("priority");
         if (route.role == DraftRoute::Role::automatic && loaded.automatic)
@@ -79,8 +83,9 @@ std::vector<Contender> reachable_contenders(Draft& draft, const route::Routes& l
         if (route.role != DraftRoute::Role::written) return false;
 
         Contender contender = contender_of(route, *matchers.at(route.name));
-        const DraftRoute* const hider = hider_of(contender, contenders);
+        const DraftRoute* const hider = hider_of(contender, contenders, written);
         if (hider == nullptr) {
+            written.add(contender.parts, contenders.size());
             contenders.push_back(std::move(contender));
         } else {
             route.source.never_used(fmt::format(
@@ -107,12 +112,14 @@ void exclude_words(const Contender& automatic, const Contender& written) {
 std::vector<Contender> with_automatic_routes_sunk(std::vector<Contender> contenders) {
     std::vector<Contender> ahead;
     std::vector<Contender> behind;
+    OverlapIndex index;
     for (Contender& each : contenders) {
         const bool stays_behind = each.route->role == DraftRoute::Role::automatic ||
-                                  std::ranges::any_of(behind, [&](const Contender& earlier) {
-                                      return lead_needed(earlier, each).has_value();
+                                  std::ranges::any_of(index.beside(each.parts), [&](std::size_t earlier) {
+                                      return lead_needed(behind[earlier], each).has_value();
                                   });
         if (stays_behind && !behind.empty()) exclude_words(behind.front(), each);
+        if (stays_behind) index.add(each.parts, behind.size());
         (stays_behind ? behind : ahead).push_back(std::move(each));
     }
     std::ranges::move(behind, std::back_inserter(ahead));
@@ -128,8 +135,12 @@ struct Precedence {
 // Automatic routes rank below all others unless they have a priority, so they need one only above another.
 std::vector<Precedence> precedences_among(const std::vector<Contender>& contenders) {
     std::vector<Precedence> precedences;
+    OverlapIndex overlaps;
+    for (std::size_t number = 0; number < contenders.size(); ++number)
+        overlaps.add(contenders[number].parts, number);
     for (std::size_t earlier = 0; earlier < contenders.size(); ++earlier) {
-        for (std::size_t later = earlier + 1; later < contenders.size(); ++later) {
+        for (const std::size_t later : overlaps.beside(contenders[earlier].parts)) {
+            if (later <= earlier) continue;
             if (const auto lead = lead_needed(contenders[earlier], contenders[later]))
                 precedences.push_back({earlier, later, *lead});
         }

@@ -1,5 +1,6 @@
 #include "migrate/draft/overlap.hpp"
 
+#include "base/sort_unique.hpp"
 #include "route/audit/example_request.hpp"
 #include "routing/examples.hpp"
 
@@ -31,11 +32,39 @@ bool may_share_a_path(const routing::Pattern& first, const routing::Pattern& sec
     return (!a.empty() && !b.empty()) || std::ranges::all_of(a.empty() ? b : a, stretches);
 }
 
+std::string exact_host_of(const routing::Matcher& matcher) {
+    return matcher.hosts.empty() || matcher.hosts[0].starts_with('*') ? "" : matcher.hosts[0];
+}
+
 bool has_all_hosts_of(const routing::Matcher& a, const routing::Matcher& b) {
     return a.hosts.empty() || (!b.hosts.empty() && routing::covers(a.hosts[0], b.hosts[0]));
 }
 
 }  // namespace
+
+void OverlapIndex::add(const std::vector<routing::Matcher>& matchers, std::size_t number) {
+    for (const routing::Matcher& each : matchers)
+        by_host_[exact_host_of(each)][each.patterns[0]].push_back(number);
+}
+
+std::vector<std::size_t> OverlapIndex::beside(std::span<const routing::Matcher> matchers) const {
+    std::vector<std::size_t> found;
+    const auto take = [&](const std::vector<std::size_t>& some) {
+        found.insert(found.end(), some.begin(), some.end());
+        return false;
+    };
+    for (const routing::Matcher& each : matchers) {
+        if (const std::string own = exact_host_of(each); own.empty()) {
+            for (const auto& [host, index] : by_host_) index.any_beside(each.patterns[0], take);
+        } else {
+            for (const std::string& host : {own, std::string{}}) {
+                if (by_host_.contains(host)) by_host_.at(host).any_beside(each.patterns[0], take);
+            }
+        }
+    }
+    sort_unique(found);
+    return found;
+}
 
 bool may_share_a_request(const routing::Matcher& a, const routing::Matcher& b) {
     return may_share_a_path(a.patterns[0], b.patterns[0]) &&
