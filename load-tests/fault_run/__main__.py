@@ -14,6 +14,7 @@ from benchmark.report import print_setting
 from .environment import Environment, temporary_environment
 from .events import bulkhead, canary, kill, outage, picking, reloads, rolling, scale, slow, upgrades, wear
 from .findings import Finding
+from .neighbours import events as neighbours
 
 Event = Callable[[Environment], list[Finding]]
 
@@ -29,6 +30,7 @@ EVENTS: dict[str, Event] = {
     "reloads": reloads.run,
     "upgrades": upgrades.run,
     "wear": wear.run,
+    **neighbours.EVENTS,
 }
 
 
@@ -37,16 +39,16 @@ def chosen_events() -> list[str]:
         prog="load-tests/faults",
         description="Breaks things around gatehouse under load. Exits with 1 if a target is missed.",
         epilog="events:\n"
-        + "".join(f"  {name:10}{event.__doc__}\n" for name, event in EVENTS.items())
+        + "".join(f"  {name:26}{event.__doc__}\n" for name, event in EVENTS.items())
         + "\nIf GATEHOUSE names a binary, that is measured and nothing is built.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("events", nargs="*", metavar="EVENT", help="default: all")
+    parser.add_argument("events", nargs="*", metavar="EVENT", help='default: all; "neighbours" is all of those')
     names: list[str] = parser.parse_args().events
     for name in names:
-        if name not in EVENTS:
+        if name not in [*EVENTS, "neighbours"]:
             parser.error(f'"{name}" is not one of {", ".join(EVENTS)}')
-    return names or list(EVENTS)
+    return [name for name in EVENTS if not names or name in names or name.partition("/")[0] in names]
 
 
 def meets_targets(name: str) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from textwrap import dedent
 from typing import Any
 
-from benchmark.daemon import Daemon, running
+from benchmark.daemon import START_TIMEOUT_SECONDS, Daemon, running
 from benchmark.proxies import GATEHOUSE, NGINX_COMMAND, gatehouse_binary
 from benchmark.testbed import filled_config
 from support.ports import Port
@@ -23,13 +23,13 @@ class Server:
         self.name = name
         self.port = Port()
         self._folder = folder
-        self._config = folder / f"{name}.conf"
-        self._command = [*command, str(self._config)]
+        self.config = folder / f"{name}.conf"
+        self._command = [*command, str(self.config)]
         self._running = ExitStack()
 
-    def start(self) -> None:
+    def start(self, seconds: float = START_TIMEOUT_SECONDS) -> None:
         """Returns once it listens."""
-        started = running(self.name, self._command, self._folder, [self.port.number])
+        started = running(self.name, self._command, self._folder, [self.port.number], seconds)
         self.daemon = self._running.enter_context(started)
 
     def stop(self) -> None:
@@ -48,7 +48,7 @@ class Gateway(Server):
         self.configure(tables)
 
     def configure(self, tables: str) -> None:
-        self._config.write_text(dedent(f"""
+        self.config.write_text(dedent(f"""
             [gateway]
             workers = 2
             state_dir = "{self.name}-state"
@@ -62,7 +62,7 @@ class Gateway(Server):
 
     def command(self, name: str) -> Any:
         """The answer to a control command that must succeed."""
-        result = subprocess.run([gatehouse_binary(), name, "--json", "--config", self._config],
+        result = subprocess.run([gatehouse_binary(), name, "--json", "--config", self.config],
                                 capture_output=True, text=True, timeout=TIMEOUT)
         if result.returncode != 0:
             raise self.daemon.failure(f"{name} failed: {result.stdout}{result.stderr}")
@@ -74,7 +74,7 @@ class Backend(Server):
         super().__init__(name, folder, NGINX_COMMAND)
         self._failure_file = folder / f"{name}.failing"
         self._arrivals_file = folder / f"{name}.arrivals"
-        self._config.write_text(filled_config(
+        self.config.write_text(filled_config(
             "fault-backend.conf",
             name=name,
             listen=" ".join(f"listen {host}:{self.port.number};" for host in [self.port.host, *other_hosts]),
