@@ -15,6 +15,13 @@ void open_sandbox(lua_State* lua);
 // charged.
 void bound_string_functions(lua_State* lua);
 void bound_table_functions(lua_State* lua);
+// Those of the globals `os` and `string`.
+void bound_format_functions(lua_State* lua);
+
+// Of the table on top of the stack. The replacement has the original as its upvalue.
+void wrap_field(lua_State* lua, const char* name, lua_CFunction replacement);
+// In this frame, so that an error about an argument names the function and the script's line.
+int continue_in_original(lua_State* lua);
 
 // The table `gatehouse`, and `print`.
 void open_gatehouse(lua_State* lua, const gatehouse::HeaderList& values);

@@ -39,6 +39,7 @@ public:
     Parser(Pattern& pattern, std::string_view source) : pattern_{pattern}, rest_{source} {}
 
     void parse() {
+        if (rest_.size() > Pattern::max_size) return fail("pattern too complex");
         while (!rest_.empty()) {
             if (pattern_.items.size() >= Pattern::max_items) return fail("pattern too complex");
             take_item();
@@ -122,7 +123,8 @@ private:
             if (rest_[at] == '%') {
                 set |= class_named(rest_[++at]);
             } else if (at + 2 < end && rest_[at + 1] == '-') {
-                for (size_t c = byte_of(rest_[at]); c <= byte_of(rest_[at + 2]); ++c) set.set(c);
+                set |= (~Characters{} << byte_of(rest_[at])) &
+                       (~Characters{} >> (255U - byte_of(rest_[at + 2])));
                 at += 2;
             } else {
                 set.set(byte_of(rest_[at]));

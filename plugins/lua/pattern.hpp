@@ -13,6 +13,7 @@ namespace lua_plugin {
 struct Pattern {
     static constexpr size_t max_captures = 32;
     static constexpr size_t max_items = 65536;
+    static constexpr size_t max_size = size_t{1} << 20;
 
     using Characters = std::bitset<256>;
     struct Item {

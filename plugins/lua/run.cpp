@@ -13,6 +13,8 @@ constexpr std::chrono::nanoseconds slowest_instruction{250};
 // Asking for the processor's time is a system call.
 constexpr std::chrono::microseconds between_charges{100};
 constexpr std::chrono::milliseconds longest_turn{4};
+// A hook that is cancelled where it did not ask to wait may be halfway through changing its globals.
+constexpr std::chrono::milliseconds last_turn{25};
 
 std::chrono::nanoseconds processor_time() {
     timespec now{};
@@ -38,20 +40,26 @@ Run::Run(lua_State* thread, gatehouse::Call& call, Turns& turns, int64_t instruc
     *static_cast<Run**>(lua_getextraspace(thread)) = this;
 }
 
-void Run::enter() {
+void Run::wait_for_other_runs() {
     while (turns_.current != nullptr && turns_.current != this) {
-        if (!yield()) return;
+        if (!yield()) return stop();
     }
     turns_.current = this;
-    follow_pace();
+}
+
+void Run::enter() {
+    if (turns_.current == this) return;
+    wait_for_other_runs();
+    charged_until_ = processor_time();
+    quicken_pace();
 }
 
 void Run::leave() {
     if (turns_.current == this) turns_.current = nullptr;
-    charged_until_.reset();
+    if (charged_until_) uncharged_time_ += processor_time() - *std::exchange(charged_until_, std::nullopt);
 }
 
-// False if the run has been cancelled, and so is stopped.
+// False if the run has been cancelled.
 bool Run::yield() {
     try {
         call_.yield();
@@ -60,17 +68,22 @@ bool Run::yield() {
         status_ = error.status();
         problem_ = position_in_script(thread_) + error.what();
     }
-    stop();
     return false;
 }
 
-void Run::follow_pace() {
-    if (!stopped_) lua_sethook(thread_, on_tick, LUA_MASKCOUNT, turns_.instructions_per_tick());
+void Run::set_pace() {
+    lua_sethook(thread_, on_tick, LUA_MASKCOUNT, turns_.instructions_per_tick());
+}
+
+// Lua then counts from the start again, so a loop that set the pace each time round would never tick.
+void Run::quicken_pace() {
+    if (turns_.instructions_per_tick() < lua_gethookcount(thread_)) set_pace();
 }
 
 void Run::execute(lua_CFunction body, void* argument) {
-    enter();
+    wait_for_other_runs();
     if (stopped_) throw gatehouse::Error{status_, problem_};
+    set_pace();
     lua_pushcfunction(thread_, body);
     lua_pushlightuserdata(thread_, argument);
     const int outcome = lua_pcall(thread_, 1, 0, 0);
@@ -113,15 +126,17 @@ void Run::require_instructions(lua_Unsigned count) {
 
 void Run::charge() {
     const auto now = processor_time();
-    const auto taken = now - charged_until_.value_or(now);
+    const auto taken = now - charged_until_.value_or(now) + std::exchange(uncharged_time_, {});
     charged_until_ = now;
     instructions_left_ -= std::max(std::exchange(uncharged_, 0), taken / slowest_instruction);
     if (instructions_left_ <= 0) return run_out();
     turns_.since_yield += taken;
-    if (turns_.since_yield >= longest_turn && !is_top_level() && yield()) {
+    if (is_in_last_turn_ && turns_.since_yield >= last_turn) return stop();
+    if (turns_.since_yield >= longest_turn && !is_top_level() && !is_in_last_turn_) {
+        is_in_last_turn_ = !yield();
         turns_.since_yield = {};
         charged_until_ = processor_time();
-        follow_pace();
+        set_pace();
     }
     next_charge_ = std::chrono::steady_clock::now() + between_charges;
 }

@@ -46,7 +46,7 @@ public:
     void charge_time();
     // Raises an error at once if fewer are left, for work that is known to take that many.
     void require_instructions(lua_Unsigned count);
-    void follow_pace();
+    void quicken_pace();
 
     gatehouse::Call& call() const { return call_; }
     // Counts from 1 within an interpreter, whose first run is given a gatehouse::Config.
@@ -56,9 +56,11 @@ public:
 
 private:
     static void on_tick(lua_State* thread, lua_Debug* where);
+    void wait_for_other_runs();
     void enter();
     void leave();
     bool yield();
+    void set_pace();
     void charge();
     void run_out();
     void stop();
@@ -72,7 +74,9 @@ private:
     int64_t uncharged_ = 0;
     uint64_t serial_;
     std::optional<std::chrono::nanoseconds> charged_until_;  // By the processor's time.
+    std::chrono::nanoseconds uncharged_time_{};              // From before it parked.
     std::chrono::steady_clock::time_point next_charge_;
+    bool is_in_last_turn_ = false;
     bool stopped_ = false;
     // The latest error that did not come from Lua.
     gh_status status_ = GH_FAILED;

@@ -19,18 +19,6 @@ void keep_only(lua_State* lua, std::initializer_list<std::string_view> names) {
     }
 }
 
-// The replacement has the original as its upvalue.
-void wrap_global(lua_State* lua, const char* name, lua_CFunction replacement) {
-    lua_getglobal(lua, name);
-    lua_pushcclosure(lua, replacement, 1);
-    lua_setglobal(lua, name);
-}
-
-// In this frame, so that an error about an argument names the function and the script's line.
-int continue_in_original(lua_State* lua) {
-    return lua_tocfunction(lua, lua_upvalueindex(1))(lua);
-}
-
 // Instructions are not counted in a finalizer. A __gc that is added to the metatable later has no effect.
 int set_metatable_without_finalizer(lua_State* lua) {
     if (lua_istable(lua, 2)) {
@@ -60,14 +48,24 @@ int stoppable_xpcall(lua_State* lua) {
 
 }  // namespace
 
+void wrap_field(lua_State* lua, const char* name, lua_CFunction replacement) {
+    lua_getfield(lua, -1, name);
+    lua_pushcclosure(lua, replacement, 1);
+    lua_setfield(lua, -2, name);
+}
+
+int continue_in_original(lua_State* lua) {
+    return lua_tocfunction(lua, lua_upvalueindex(1))(lua);
+}
+
 void open_sandbox(lua_State* lua) {
     const int top = lua_gettop(lua);
     luaL_requiref(lua, LUA_GNAME, luaopen_base, 1);
     keep_only(lua, {"_G", "_VERSION", "assert", "error", "getmetatable", "ipairs", "next", "pairs", "pcall",
                     "rawequal", "rawget", "rawlen", "rawset", "select", "setmetatable", "tonumber",
                     "tostring", "type", "xpcall"});
-    wrap_global(lua, "setmetatable", set_metatable_without_finalizer);
-    wrap_global(lua, "xpcall", stoppable_xpcall);
+    wrap_field(lua, "setmetatable", set_metatable_without_finalizer);
+    wrap_field(lua, "xpcall", stoppable_xpcall);
     luaL_requiref(lua, LUA_OSLIBNAME, luaopen_os, 1);
     keep_only(lua, {"clock", "date", "time"});
     luaL_requiref(lua, LUA_MATHLIBNAME, luaopen_math, 1);
@@ -76,6 +74,7 @@ void open_sandbox(lua_State* lua) {
     luaL_requiref(lua, LUA_TABLIBNAME, luaopen_table, 1);
     bound_table_functions(lua);
     luaL_requiref(lua, LUA_UTF8LIBNAME, luaopen_utf8, 1);
+    bound_format_functions(lua);
     lua_settop(lua, top);
 }
 

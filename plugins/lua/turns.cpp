@@ -27,7 +27,7 @@ void Turns::note_resize(size_t old_size, size_t new_size) {
     const size_t before = largest_bits;
     for (largest_bits = large_blocks.size() - 1; largest_bits > 0 && large_blocks.at(largest_bits) == 0;)
         --largest_bits;
-    if (largest_bits > before && current != nullptr) current->follow_pace();
+    if (largest_bits > before && current != nullptr) current->quicken_pace();
 }
 
 }  // namespace lua_plugin

@@ -73,6 +73,15 @@ local function cases()
         try("concat", after, table.concat, joined(LETTERS, 1), first, last)
         try("sort", after, table.sort, below(2) == 0 and math.ult or nil)
     end
+    -- Long enough to be formatted in steps.
+    for _ = 1, 40 do
+        local text = joined({ "\1", "1", "\0", '"', "a" }, 9):rep(20000)
+        local format = joined({ "%q", "%s", "%%", "%5.2s", "x", "%-3d", "%" }, 4)
+        local ok, result = pcall(string.format, format, text, pick({ 7, text }), 1.5)
+        local sum = 0
+        for at = 1, ok and #result or 0, 7 do sum = (sum * 31 + result:byte(at)) % 1000003 end
+        try(format, tostring, ok and #result .. " " .. sum)
+    end
     return table.concat(lines, "\n")
 end
 
