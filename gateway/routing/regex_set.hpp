@@ -15,13 +15,14 @@ public:
     // Each has compiled as a Regex.
     explicit RegexSet(const std::vector<std::string>& sources);
 
-    // Appends the indexes of those that match the whole text. Where RE2 runs out of memory, it appends more.
+    // Appends the indexes of those that match the whole text. It may append others too.
     void find(std::string_view text, std::vector<std::size_t>& found) const;
 
 private:
     struct Group;
 
     std::vector<std::shared_ptr<const Group>> groups_;
+    std::vector<std::size_t> indexes_;  // Of the sources, in the order of the groups.
 };
 
 }  // namespace gatehouse::routing

@@ -84,13 +84,42 @@ TEST_CASE("an index finds the one of many that differ in one thing") {
                  "path = '/**'\nwhen = { 'query:k#' = true }",
                  "path = '/**'\nwhen = { 'cookie:c' = { regex = 't+#' } }",
                  "path = '/**'\nwhen = { client_ip = '10.0.#.0/24' }", "path = '/{id:[a-z]+-#}/**'",
-                 "path = '/**/*.e#'", "path = '/**/p#/**'");
+                 "path = '/**'\nwhen = { 'header:x-a' = { regex = '(?i).*T#$.*' } }", "path = '/**/*.e#'",
+                 "path = '/**/p#/**'");
     std::vector<std::string> routes(200, form);
     for (std::size_t each = 0; each < routes.size(); ++each)
         routes[each].replace(form.find('#'), 1, std::to_string(each));
     SampleRequest sample{"GET", "a", "/x-77/p77/a.e77?k77&same", {{"x-a", "t77"}, {"cookie", "c=tt77"}}};
     sample.request.client = *net::IpAddress::parse("10.0.77.5");
     CHECK(std::ranges::equal(Indexed{routes}.index->find(sample.request), std::array{std::size_t{77}}));
+}
+
+TEST_CASE("a set of expressions finds all that match, whatever their wildcards") {
+    Dice dice{16};
+    std::vector<std::string> sources(1500);
+    for (std::string& source : sources) {
+        for (std::size_t count = 1 + dice.below(6); count > 0; --count)
+            source += dice.pick({".*",         ".*", ".+?",  "(.*)",      "[^a]+",       R"(\S*)", "a",
+                                 "B",          "b?", "(?i)", "(?:a|b.*)", "[]|(]",       R"(\.*)", R"(\()",
+                                 R"(\Q.*(\E)", "|",  "a{2}", R"(\x61)",   "[[:upper:]]", "^",      "$"});
+    }
+    const RegexSet set{sources};
+    std::vector<Regex> regexes;
+    regexes.reserve(sources.size());
+    for (const std::string& source : sources) regexes.push_back(*Regex::compile(source));
+    for (int round = 0; round < 200; ++round) {
+        std::string text;
+        for (std::size_t count = dice.below(6); count > 0; --count)
+            text += dice.pick({"a", "A", "b", "B", "(", ".*("});
+        std::vector<std::size_t> found;
+        set.find(text, found);
+        std::ranges::sort(found);
+        for (std::size_t each = 0; each < sources.size(); ++each) {
+            if (!regexes[each].matches(text) || std::ranges::binary_search(found, each)) continue;
+            FAIL(sources[each] << " is not found for " << text);
+        }
+        CHECK(found.size() < sources.size());
+    }
 }
 
 TEST_CASE("the query is parsed once, and again after a change") {
