@@ -43,17 +43,24 @@ def envoy() -> Proxy:
     return Proxy("envoy", None, "envoy.yaml", command, "--version", has_tls=False)
 
 
-def current_nginx() -> Proxy | None:
-    folder = CACHE / "nginx"
-    binary = folder / "sbin/nginx"
-    if not binary.exists():
+def from_conda_forge(package: str) -> Path | None:
+    """The folder that it is installed in, unless micromamba is missing."""
+    folder = CACHE / package
+    if not (folder / "conda-meta").exists():
         if not shutil.which("micromamba"):
-            print("gateways: conda-forge's nginx sits out, since micromamba is missing", file=sys.stderr)
             return None
         _fetch("micromamba", "create", "--quiet", "--yes", f"--prefix={folder}", "--override-channels",
-               "--channel=conda-forge", "nginx")
+               "--channel=conda-forge", package)
+    return folder
+
+
+def current_nginx() -> Proxy | None:
+    folder = from_conda_forge("nginx")
+    if folder is None:
+        print("gateways: conda-forge's nginx sits out, since micromamba is missing", file=sys.stderr)
+        return None
     # Started by root, it would look for a group "nobody", which Debian lacks.
-    command = (str(binary), "-g", "user nobody nogroup;", *NGINX_COMMAND[1:])
+    command = (str(folder / "sbin/nginx"), "-g", "user nobody nogroup;", *NGINX_COMMAND[1:])
     return Proxy("nginx-current", None, "nginx.conf", command, "-v")
 
 

@@ -1,6 +1,7 @@
 """Instructions and cache misses per request in user space, by callgrind. Unlike time, the counts repeat."""
 
 import dataclasses
+import functools
 import shutil
 import tempfile
 import time
@@ -11,6 +12,7 @@ from .. import h2load, report
 from ..bench import Bench
 from ..errors import BenchmarkError
 from ..findings import Finding, require
+from ..gateways import from_conda_forge
 from ..proxies import GATEHOUSE, Proxy, install_packages
 from ..testbed import Testbed
 from ..workloads import REQUEST_WORKLOADS, RequestWorkload
@@ -28,7 +30,6 @@ BUDGETS = {"h1": 15_200, "h2-tls": 35_350}
 
 
 def measure(bench: Bench) -> list[Finding]:
-    install_packages("valgrind")
     rows = [["Per request", "", *(proxy.name for proxy in bench.proxies)]]
     for workload in (each for each in REQUEST_WORKLOADS if each.name in COUNTED):
         counts = [per_request(bench.testbed, proxy, workload, CACHES) if proxy.can_run(workload) else None
@@ -42,7 +43,6 @@ def measure(bench: Bench) -> list[Finding]:
 
 def hold_to_budgets(bench: Bench) -> list[Finding]:
     """Fails if a plain route has grown dearer."""
-    install_packages("valgrind")
     findings = []
     for workload in (each for each in REQUEST_WORKLOADS if each.name in BUDGETS):
         count, budget = per_request(bench.testbed, GATEHOUSE, workload)["Ir"], BUDGETS[workload.name]
@@ -61,12 +61,21 @@ def per_request(testbed: Testbed, proxy: Proxy, workload: RequestWorkload,
     return {event: (long[event] - short[event]) / (LONG_RUN - SHORT_RUN) for event in long}
 
 
+@functools.cache
+def _valgrind() -> str:
+    """Debian 12's stops every thread while one waits in io_uring, so it serves only on an older kernel."""
+    if folder := from_conda_forge("valgrind"):
+        return str(folder / "bin/valgrind")
+    install_packages("valgrind")
+    return "valgrind"
+
+
 def _count(testbed: Testbed, proxy: Proxy, workload: RequestWorkload, requests: int,
            options: tuple[str, ...]) -> Counter[str]:
     with tempfile.TemporaryDirectory(dir=testbed.folder) as name:
         folder = Path(name)
         folder.chmod(0o777)  # some proxies go on as nobody
-        valgrind = ("valgrind", "--tool=callgrind", f"--callgrind-out-file={folder}/%p.callgrind", *options)
+        valgrind = (_valgrind(), "--tool=callgrind", f"--callgrind-out-file={folder}/%p.callgrind", *options)
         counted = dataclasses.replace(proxy, command=valgrind + proxy.command, start_seconds=START_SECONDS,
                                       stop_seconds=START_SECONDS)
         with testbed.backend(workload.features) as port, \
