@@ -149,14 +149,15 @@ bool is_logged(Level level, const Trace& trace) {
     return level >= (overriding ? *overriding : least_level.load(std::memory_order_relaxed));
 }
 
-void write_event(Level level, const Trace& trace, fmt::string_view format, fmt::format_args arguments) {
+void write_event(Level level, const Trace& trace, fmt::string_view format, fmt::format_args arguments,
+                 const void* place) {
     LogWriter* const writer = event_writer;
     if (writer == nullptr || !is_logged(level, trace)) return;
 
     fmt::memory_buffer formatted;
     fmt::vformat_to(std::back_inserter(formatted), format, arguments);
     const std::string_view message{formatted.data(), formatted.size()};
-    if (level < Level::warn || !is_repeat(format.data(), level, message))
+    if (level < Level::warn || !is_repeat(place == nullptr ? format.data() : place, level, message))
         write_line(*writer, level, trace, message);
 }
 

@@ -35,7 +35,9 @@ void append_text_prefix(TextBuffer& out, WallTime time, Level level, const Trace
 bool is_logged(Level level, const Trace& trace);
 // Writes how often warnings and errors were repeated in the periods that have ended by then: see Repeats.
 void report_repeats(TimePoint now);
-void write_event(Level level, const Trace& trace, fmt::string_view format, fmt::format_args arguments);
+// Repeats are counted by `place`, or without one by the format.
+void write_event(Level level, const Trace& trace, fmt::string_view format, fmt::format_args arguments,
+                 const void* place = nullptr);
 
 // log::warn("..."), or log::warn(trace, "...") for a line that belongs to a request.
 template <Level level>

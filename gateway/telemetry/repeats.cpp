@@ -21,7 +21,7 @@ std::string start_of(std::string_view message) {
 }  // namespace
 
 bool Repeats::admits(const void* place, Level level, std::string_view message, TimePoint now) {
-    Place& here = places_[place];
+    Place& here = places_[{place, level}];
     const std::size_t hash = std::hash<std::string_view>{}(message);
     if (const auto known = here.by_hash.find(hash); known != here.by_hash.end())
         return ++known->second.count <= times_written;
@@ -49,6 +49,8 @@ std::vector<Repeats::Summary> Repeats::take_summaries(TimePoint now) {
                                                                period / 1s, here.overflow->start)});
         here.overflow.reset();
     }
+    std::erase_if(places_,
+                  [](const auto& entry) { return entry.second.by_hash.empty() && !entry.second.overflow; });
     return summaries;
 }
 

@@ -12,7 +12,8 @@
 namespace gatehouse::telemetry {
 
 // Decides which warnings are written and which are only counted. In one period, a message is written five
-// times, and the place in the code that it comes from has 256 different ones. The time is passed in.
+// times, and the place in the code that it comes from has 256 different ones of each level. The time is
+// passed in.
 class Repeats {
 public:
     static constexpr Duration period = 10s;
@@ -39,7 +40,7 @@ private:
         std::optional<Message> overflow;
     };
 
-    std::map<const void*, Place> places_;
+    std::map<std::pair<const void*, Level>, Place> places_;
 };
 
 }  // namespace gatehouse::telemetry

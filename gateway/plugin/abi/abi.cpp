@@ -129,7 +129,7 @@ void host_log(std::int32_t level, gh_text message) {
     const std::string_view text = view_of(message).substr(0, longest_message);
     telemetry::write_event(
         static_cast<telemetry::Level>(std::clamp<std::int32_t>(level, GH_DEBUG, GH_SEVERE)), context.trace,
-        "plugin{}{}: {}", fmt::make_format_args(space, name, text));
+        "plugin{}{}: {}", fmt::make_format_args(space, name, text), context.plugin);
 }
 
 static_assert(sizeof(LogContext) <= sizeof(gh_context) && std::is_trivially_copyable_v<LogContext>);

@@ -24,6 +24,8 @@ private:
 
     filters::Messages& messages_;
     Arena scratch_;  // For what a hook only reads.
+    const routing::Parameters* query_ = nullptr;
+    const routing::Parameters* cookies_ = nullptr;
     std::size_t spent_ = 0;
 };
 

@@ -6,6 +6,8 @@
 namespace gatehouse::plugin {
 namespace {
 
+constexpr std::size_t most_spent = 1_MiB;
+
 Text field_in(const http::Headers& headers, std::string_view name, std::size_t index,
               std::string_view http::Field::*wanted) {
     for (const http::Field& field : headers) {
@@ -47,9 +49,19 @@ Text RequestView::value_of_key(std::string_view key) {
     if (!parsed)
         return Refusal{GH_INVALID,
                        R"(a key is "client_ip", "header:NAME", "cookie:NAME", "query:NAME" or "var:NAME")"};
+    if (spent_ > most_spent) return *spend(0);
     routing::Request request = messages_.request;
     request.arena = &scratch_;
+    if (query_ != nullptr) request.parsed_query = query_;
+    if (cookies_ != nullptr) request.parsed_cookies = cookies_;
+    const auto known = std::array{request.parsed_query, request.parsed_cookies};
     const auto value = routing::value_of(*parsed, request);
+    query_ = request.parsed_query;
+    cookies_ = request.parsed_cookies;
+    for (const routing::Parameters* const each : {query_, cookies_}) {
+        if (std::ranges::count(known, each) > 0) continue;
+        if (const Refused refused = spend(8 * each->entries.size())) return *refused;
+    }
     if (!value) return absent;
     if (const Refused refused = spend(value->size())) return *refused;
     // A variable's own text moves when another is set.
@@ -59,8 +71,8 @@ Text RequestView::value_of_key(std::string_view key) {
 Refused RequestView::spend(std::size_t bytes) {
     constexpr std::size_t cost_of_any = 64;
     spent_ += bytes + cost_of_any;
-    return spent_ > 1_MiB ? Refused{{GH_INVALID, "one hook may handle up to 1 MiB of headers and keys"}}
-                          : std::nullopt;
+    return spent_ > most_spent ? Refused{{GH_INVALID, "one hook may handle up to 1 MiB of headers and keys"}}
+                               : std::nullopt;
 }
 
 Text ChunkContext::get(gh_part part, std::string_view name, std::size_t index) {
