@@ -130,7 +130,8 @@ bool Diagnostics::would_show_error_at(Position where) const {
 
 bool Diagnostics::count(Severity severity, const Place& place) {
     Count& count = counts_[severity];
-    const bool has_room = is_for_a_program_ || count.shown < max_shown;
+    const bool has_room =
+        count.files.insert(std::get<0>(place)).second || is_for_a_program_ || count.shown < max_shown;
     has_room ? void(++count.shown) : void(count.others.insert(place));
     return has_room;
 }

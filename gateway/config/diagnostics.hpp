@@ -57,6 +57,8 @@ private:
     struct Count {
         std::size_t shown = 0;
         std::set<Place> others;
+        std::set<std::string>
+            files;  // Each has its first shown, since that may be the one that refuses a load.
     };
 
     void add(Severity severity, Position where, std::string message);
