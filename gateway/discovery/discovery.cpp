@@ -7,6 +7,8 @@ namespace {
 
 // Long enough for a second registry node to answer after a first that swallows connections.
 constexpr Duration wait_for_first_lists = 3s;
+// So that health checks of the gateway get in between.
+constexpr int feeds_in_a_turn = 500;
 
 }  // namespace
 
@@ -18,17 +20,19 @@ Discovery::Discovery(net::Loop& loop, net::Broadcast& workers, Living<upstream::
 
 Discovery::~Discovery() = default;
 
-void Discovery::apply(Plan plan, const Dependencies& dependencies, std::function<void()> on_ready) {
-    const auto previous_plan = std::exchange(plan_, std::make_unique<const Plan>(std::move(plan)));
+void Discovery::apply(std::shared_ptr<const Plan> plan, const Dependencies& dependencies,
+                      std::function<void()> on_ready) {
+    previous_.plan = std::exchange(plan_, std::move(plan));
     context_.state_dir = dependencies.state_dir;
     context_.resolver.use_nameservers(dependencies.nameservers);
-    auto running = std::exchange(context_.registries, {});
+    previous_.registries = std::exchange(context_.registries, {});
     for (const auto& [name, registry] : plan_->registries)
-        context_.registries[name] = registry.start(context_, running[name]);
+        context_.registries[name] = registry.start(context_, previous_.registries[name]);
 
-    // The new feeds start before the old ones stop, so what both use is kept.
-    const std::list<Feed> previous_feeds = std::exchange(feeds_, {});
-    for (const auto& [name, service] : plan_->services) feeds_.emplace_back(context_, name, service);
+    for (Feed& feed : feeds_) feed.stop_publishing();
+    previous_.feeds.splice(previous_.feeds.end(), feeds_);
+    next_service_ = plan_->services.begin();
+    start_some_feeds();
     const auto& wanted = plan_->automatic;
     closed_servers_.set(wanted ? wanted->closed_servers : std::set<std::string>{});
     automatic_ =
@@ -36,10 +40,26 @@ void Discovery::apply(Plan plan, const Dependencies& dependencies, std::function
                : nullptr;
 
     on_ready_ = std::move(on_ready);
-    ready_at_last_look_ = 0;
+    resolved_at_last_look_ = 0;
+    stop_waiting_.stop();
+    replace_feeds();
+}
+
+void Discovery::start_some_feeds() {
+    for (int count = 0; count < feeds_in_a_turn && is_starting_feeds(); ++count, ++next_service_)
+        feeds_.emplace_back(context_, next_service_->first, next_service_->second);
+}
+
+// The new feeds start before the old ones stop, so what both use is kept.
+void Discovery::replace_feeds() {
+    start_some_feeds();
+    for (int count = 0; count < feeds_in_a_turn && !is_starting_feeds() && !previous_.feeds.empty(); ++count)
+        previous_.feeds.pop_front();
+    if (is_starting_feeds() || !previous_.feeds.empty()) return context_.loop.yield(replace_feeds_);
+    previous_.registries.clear();
+    previous_.plan = nullptr;
     first_unready_ = feeds_.begin();
     context_.loop.update_clock();
-    stop_waiting_.stop();
     begin_waiting();
 }
 
@@ -52,6 +72,10 @@ std::vector<ServiceView> Discovery::services() const {
     std::vector<ServiceView> views;
     views.reserve(feeds_.size());
     for (const Feed& feed : feeds_) views.push_back(feed.view());
+    for (const Feed& feed : previous_.feeds) {
+        if (is_starting_feeds() && feed.service().name() >= next_service_->first)
+            views.push_back({&feed.service()});
+    }
     if (automatic_) automatic_->add_views(views);
     std::ranges::sort(views, {},
                       [](const ServiceView& view) { return std::string_view{view.service->name()}; });
@@ -74,6 +98,7 @@ HandoverState Discovery::memory() const {
 }
 
 void Discovery::begin_waiting() {
+    if (replace_feeds_.is_linked()) return;
     if (!stop_waiting_.is_running()) stop_waiting_.start(wait_for_first_lists);
     context_.loop.defer(on_progress_);
 }
@@ -86,9 +111,13 @@ void Discovery::report_if_ready() {
 
 // Names that still wait for their turn are no sign of an outage.
 void Discovery::on_waited_enough() {
-    const std::ptrdiff_t ready = std::ranges::count_if(feeds_, &Feed::is_ready);
-    const bool has_got_further = ready > std::exchange(ready_at_last_look_, ready);
-    on_ready_&& has_got_further&& context_.resolver.has_queue() ? begin_waiting() : report();
+    std::size_t resolved = 0;
+    const auto count = [&resolved](const auto& name) { resolved += name.records().empty() ? 0U : 1U; };
+    context_.host_names.for_each(count);
+    context_.srv_names.for_each(count);
+    const bool has_got_further = resolved > std::exchange(resolved_at_last_look_, resolved);
+    if (on_ready_ && has_got_further && context_.resolver.is_busy()) return begin_waiting();
+    report();
 }
 
 void Discovery::report() {

@@ -24,7 +24,8 @@ public:
 
     // Registries and resolved names that the plan still uses carry on. `on_ready` is called later, once every
     // service is ready or a slow one has been waited for long enough.
-    void apply(Plan plan, const Dependencies& dependencies, std::function<void()> on_ready);
+    void apply(std::shared_ptr<const Plan> plan, const Dependencies& dependencies,
+               std::function<void()> on_ready);
     const AutomaticServerSets& automatic_server_sets() const;
 
     // Registers the gateway where the plan says so. For when it serves.
@@ -45,6 +46,9 @@ public:
     Registrations& registrations() { return registrations_; }
 
 private:
+    bool is_starting_feeds() const { return next_service_ != plan_->services.end(); }
+    void start_some_feeds();
+    void replace_feeds();
     void begin_waiting();
     void report_if_ready();
     void on_waited_enough();
@@ -58,11 +62,20 @@ private:
     net::Task begin_waiting_{[this] { begin_waiting(); }};
     net::Timer stop_waiting_{context_.loop.timers(), [this] { on_waited_enough(); }};
 
-    std::unique_ptr<const Plan> plan_;
+    // While it is being replaced.
+    struct {
+        std::shared_ptr<const Plan> plan;
+        std::map<std::string, std::shared_ptr<Registry>> registries;
+        std::list<Feed> feeds;
+    } previous_;
+    net::Task replace_feeds_{[this] { replace_feeds(); }};
+
+    std::shared_ptr<const Plan> plan_;
+    std::map<std::string, ServicePlan>::const_iterator next_service_;
     GuardedServers::Interest closed_servers_{context_.guarded_servers, nullptr};
     std::list<Feed> feeds_;
     std::list<Feed>::iterator first_unready_ = feeds_.end();
-    std::ptrdiff_t ready_at_last_look_ = 0;
+    std::size_t resolved_at_last_look_ = 0;
     std::unique_ptr<AutomaticServices> automatic_;
     Registrations registrations_{context_};
 };

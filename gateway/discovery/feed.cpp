@@ -33,13 +33,16 @@ ServiceView Feed::view() const {
 }
 
 void Feed::update(Names names) {
+    if (!is_publishing_) return;
     std::optional<Listing> listing = source_->listing();
     if (!listing) return;
     watch_names_in(*listing);
 
     const bool all_known =
         std::ranges::all_of(names_, [](const auto& name) { return name.second->is_known(); });
-    if (!all_known && names == Names::wait_for_new_ones) {
+    // Its names may not even have been asked for yet.
+    const bool is_early = !published_at_ && context_.resolver.is_busy();
+    if (!all_known && (names == Names::wait_for_new_ones || is_early)) {
         if (!stop_waiting_.is_running()) stop_waiting_.start(wait_for_new_names);
         return;
     }

@@ -19,7 +19,10 @@ class Feed : Pinned {
 public:
     Feed(Context& context, const std::string& service, const ServicePlan& plan);
 
+    const upstream::Service& service() const { return *service_; }
     ServiceView view() const;
+    // It still keeps the service and its names, for a successor.
+    void stop_publishing() { is_publishing_ = false; }
     // Whether its first list is out, and those servers have had their first health checks.
     bool is_ready() const { return published_at_ && service_->knows_its_health(); }
 
@@ -39,6 +42,7 @@ private:
     std::map<std::string, Observable::Subscription<HostName>> names_;
     std::string registry_;
     bool is_fixed_;
+    bool is_publishing_ = true;
     Exposure exposure_;
     GuardedServers::Interest interest_{context_.guarded_servers,
                                        exposure_ == Exposure::automatic ? &update_ : nullptr};

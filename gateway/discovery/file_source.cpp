@@ -1,9 +1,11 @@
 #include "discovery/file_source.hpp"
 
 #include "base/files.hpp"
+#include "base/memory/limit.hpp"
 #include "config/document.hpp"
 #include "discovery/static_source.hpp"
 #include "net/loop/file_watch.hpp"
+#include "net/loop/reread.hpp"
 #include "telemetry/log.hpp"
 
 namespace gatehouse::discovery {
@@ -16,28 +18,53 @@ Listing parse_server_file(const config::Document& document) {
     return servers ? parse_servers(*servers) : Listing{};
 }
 
+// The list, or why there is none.
+struct ServerFile {
+    void read(const std::string& path, std::size_t known_servers) {
+        try {
+            const ThreadMemoryBudget budget;
+            listing = parse_server_file(config::Document{path, diagnostics});
+            if (listing.size() > known_servers)
+                require_memory((listing.size() - known_servers) * memory_of_a_server);
+        } catch (const std::bad_alloc&) {
+            const config::SourceFile file{path};
+            diagnostics.error({&file}, config::out_of_memory());
+        }
+    }
+
+    Listing listing;
+    config::Diagnostics diagnostics;
+};
+
 class FileSource final : public Source {
 public:
-    FileSource(net::Loop& loop, const std::string& path, Listing at_load, net::Task& on_change)
-        : path_{path}, listing_{std::move(at_load)}, watch_{loop, {path}, [this, &loop, &on_change] {
-                                                                read();
-                                                                loop.defer(on_change);
-                                                            }} {}
+    FileSource(Context& context, const std::string& path, Listing at_load, net::Task& on_change)
+        : loop_{context.loop},
+          on_change_{on_change},
+          listing_{std::move(at_load)},
+          reread_{loop_, context.file_reader, [this, path] { return prepare(path); }},
+          watch_{loop_, {path}, [this] { reread_.start(); }} {}
 
     std::optional<Listing> listing() const override { return listing_; }
 
 private:
-    void read() {
-        config::Diagnostics diagnostics;
-        Listing listing = parse_server_file(config::Document{path_, diagnostics});
-        if (!diagnostics.has_errors()) listing_ = std::move(listing);
-        for (const config::Diagnostic& mistake : diagnostics.in_file_order()) {
-            log::warn("keeping the last good server list: {}", mistake.headline());
-        }
+    net::Reread::Reading prepare(const std::string& path) {
+        const auto file = std::make_shared<ServerFile>();
+        return {[file, path, known = listing_.size()] { file->read(path, known); },
+                [this, file] { take(*file); }};
     }
 
-    std::string path_;
+    void take(ServerFile& file) {
+        if (!file.diagnostics.has_errors()) listing_ = std::move(file.listing);
+        for (const config::Diagnostic& mistake : file.diagnostics.in_file_order())
+            log::warn("keeping the last good server list: {}", mistake.headline());
+        loop_.defer(on_change_);
+    }
+
+    net::Loop& loop_;
+    net::Task& on_change_;
     Listing listing_;
+    net::Reread reread_;
     net::FileWatch watch_;
 };
 
@@ -50,7 +77,7 @@ SourcePlan plan_file_source(const config::Setting& setting) {
     return
         [path = *path, at_load = parse_server_file(config::Document{{*path, *text}, setting.diagnostics()})](
             Context& context, net::Task& on_change) {
-            return std::make_unique<FileSource>(context.loop, path, at_load, on_change);
+            return std::make_unique<FileSource>(context, path, at_load, on_change);
         };
 }
 

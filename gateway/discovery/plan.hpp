@@ -73,6 +73,8 @@ struct Plan {
     std::optional<AutomaticPlan> automatic;
 
     Locations locations() const;
+    // What running it will take, for the services and servers that `running` lacks.
+    std::size_t memory_beyond(const Plan& running) const;
     // Once `services` is complete, or has grown.
     void keep_routed_services_from_automatic_routes() {
         if (!automatic) return;

@@ -13,11 +13,16 @@
 #include "discovery/guarded_servers.hpp"
 #include "discovery/handover_state.hpp"
 #include "discovery/registry/directory.hpp"
+#include "net/loop/thread_pool.hpp"
 #include "upstream/service.hpp"
 
 namespace gatehouse::discovery {
 
 class Registry;
+
+// Roughly, once they are served. That is too late to refuse them, so room is asked for beforehand.
+inline constexpr std::size_t memory_of_a_service = 4096;
+inline constexpr std::size_t memory_of_a_server = 3072;
 
 // The addresses that an operator has drained, by service.
 using Drained = std::map<std::string, std::set<std::string>>;
@@ -33,6 +38,7 @@ struct Context {
     HandoverState remembered;
     Drained drained;
     net::Resolver resolver{loop};
+    net::ThreadPool file_reader{"server-files", {.threads = 1, .idle_timeout = 1s}};
     http::Pools pools{loop};
     upstream::HealthCheck::Tools health_tools{loop, pools, on_progress};
     GuardedServers guarded_servers{loop};

@@ -30,7 +30,7 @@ public:
     void on_configuration() override {
         const setup::GatewaySettings& gateway = config_.configuration().gateway;
         is_ready_ = false;
-        discovery_.apply(config_.assembly().plan, {gateway.state_dir, gateway.nameservers}, [this] {
+        discovery_.apply(config_.plan(), {gateway.state_dir, gateway.nameservers}, [this] {
             is_ready_ = true;
             config_.use_automatic_routes(discovery_.automatic_server_sets());
             config_.switch_if_ready();

@@ -6,6 +6,7 @@
 #include <boost/json/value_stack.hpp>
 
 #include "config/units.hpp"
+#include "discovery/source.hpp"
 
 namespace gatehouse::discovery {
 
@@ -154,8 +155,9 @@ struct AnswerParser::Parser : json::basic_parser<Handler> {
     using basic_parser::basic_parser;
 };
 
-AnswerParser::AnswerParser(AnswerFormat format)
-    : parser_{std::make_unique<Parser>(json::parse_options{}, std::move(format))} {}
+AnswerParser::AnswerParser(AnswerFormat format, std::size_t known_instances)
+    : parser_{std::make_unique<Parser>(json::parse_options{}, std::move(format))},
+      known_instances_{known_instances} {}
 
 AnswerParser::~AnswerParser() = default;
 
@@ -178,6 +180,9 @@ std::optional<Error> AnswerParser::parse(std::string_view text, bool is_last) {
             parser_->done() ? 0 : parser_->write_some(!is_last, text.data(), text.size(), code);
         if (!code && text.find_first_not_of(" \t\r\n", taken) != std::string_view::npos)
             code = json::error::extra_data;
+        const std::size_t count = parser_->handler().answer.instances.size();
+        if (is_last && count > known_instances_ + 1000)
+            (budget_ ? *budget_ : budget_.emplace()).require((count - known_instances_) * memory_of_a_server);
     } catch (const std::bad_alloc&) {
         return Error{
             fmt::format("there is not enough memory for its answer; the process is limited to {} MiB",

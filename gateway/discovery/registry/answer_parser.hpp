@@ -40,7 +40,8 @@ public:
     static constexpr std::size_t max_values = 5'000'000;
     static constexpr std::size_t max_values_of_an_instance = 100'000;
 
-    explicit AnswerParser(AnswerFormat format);
+    // Memory must also have room to serve the instances beyond `known_instances`.
+    explicit AnswerParser(AnswerFormat format, std::size_t known_instances = 0);
     ~AnswerParser();
 
     // After an error neither is called again.
@@ -54,6 +55,7 @@ private:
     std::optional<Error> parse(std::string_view text, bool is_last);
 
     std::unique_ptr<Parser> parser_;
+    std::size_t known_instances_;
     std::size_t size_ = 0;
     std::optional<MemoryBudget> budget_;  // Once the answer is large.
 };

@@ -12,8 +12,9 @@ class AnswerReader final : public http::Fetch::Reader, Pinned {
 public:
     // `on_caught_up` is called from the loop once it has read all that it was given, or has failed. It may
     // destroy the reader.
-    AnswerReader(net::Loop& loop, AnswerFormat format, std::function<void(std::optional<Error>)> on_caught_up)
-        : loop_{loop}, parser_{std::move(format)}, on_caught_up_{std::move(on_caught_up)} {}
+    AnswerReader(net::Loop& loop, AnswerFormat format, std::size_t known_instances,
+                 std::function<void(std::optional<Error>)> on_caught_up)
+        : loop_{loop}, parser_{std::move(format), known_instances}, on_caught_up_{std::move(on_caught_up)} {}
 
     bool is_reading() const { return read_some_.is_linked(); }
     // Once the body has ended and it has caught up.

@@ -86,7 +86,7 @@ void RegistryClient::Requester::ask_node() {
     fetched_head_.reset();
     reader_.reset();
     if (question_->format)
-        reader_.emplace(client_->url_client_.loop, *question_->format,
+        reader_.emplace(client_->url_client_.loop, *question_->format, most_instances_,
                         std::bind_front(&Requester::on_caught_up, this));
     fetch_.emplace(
         client_->url_client_, url, client_->request_for(*question_, url),
@@ -101,9 +101,11 @@ void RegistryClient::Requester::on_fetched(Result<http::Fetch::Response> fetched
 }
 
 void RegistryClient::Requester::on_caught_up(const std::optional<Error>& error) {
-    if (error) return on_answer(*error);
+    if (error) return on_answer(Response{{.status = 200}, *error});
     if (!fetched_head_) return fetch_ ? fetch_->resume_reading() : void();
-    on_answer(Response{std::move(*fetched_head_), reader_ ? reader_->finish() : ParsedAnswer{}});
+    Result<ParsedAnswer> body = reader_ ? reader_->finish() : ParsedAnswer{};
+    if (body) most_instances_ = std::max(most_instances_, body->instances.size());
+    on_answer(Response{std::move(*fetched_head_), std::move(body)});
 }
 
 void RegistryClient::Requester::on_answer(Result<Response> answer) {

@@ -66,6 +66,7 @@ public:
         std::optional<Question> question_;
         std::size_t node_ = 0;
         std::size_t failed_nodes_ = 0;
+        std::size_t most_instances_ = 0;  // In one of its answers.
         std::optional<AnswerReader> reader_;
         std::optional<http::UrlFetch> fetch_;
         std::optional<http::ResponseHead> fetched_head_;  // Once all of its body has come.

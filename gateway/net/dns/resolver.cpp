@@ -47,6 +47,7 @@ struct Resolver::Lookup {
     static void finish(void* argument, int status, Read read) {
         const std::unique_ptr<Lookup> lookup{static_cast<Lookup*>(argument)};
         --lookup->resolver.open_lookups_;
+        if (status == ARES_SUCCESS) lookup->resolver.last_answer_at_ = lookup->resolver.loop_.now();
         lookup->resolver.counted_until_.erase(argument);
         lookup->resolver.finished_.emplace_back(
             [call = std::move(lookup->callback),
@@ -70,6 +71,10 @@ void Resolver::resolve(const std::string& host, Callback<IpAddress> callback) {
 void Resolver::resolve(const std::string& name, Callback<SrvRecord> callback) {
     queue_.emplace_back([this, name, callback = std::move(callback)] { ask(name, callback); });
     loop_.yield(settle_);
+}
+
+bool Resolver::is_busy() const {
+    return !queue_.empty() || (open_lookups_ > 0 && loop_.now() - last_answer_at_ < 500ms);
 }
 
 void Resolver::start_queued() {

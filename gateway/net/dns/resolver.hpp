@@ -33,7 +33,8 @@ public:
     void resolve(const std::string& host, Callback<IpAddress> callback);
     void resolve(const std::string& name, Callback<SrvRecord> callback);
 
-    bool has_queue() const { return !queue_.empty(); }
+    // Whether lookups wait for their turn, here or at a nameserver that is answering others.
+    bool is_busy() const;
 
 private:
     template <typename Record>
@@ -55,6 +56,7 @@ private:
     std::string nameservers_;  // As c-ares takes them.
     ares_channeldata* channel_ = nullptr;
     std::size_t open_lookups_ = 0;
+    TimePoint last_answer_at_;
     std::deque<std::function<void()>> queue_;
     std::map<const void*, TimePoint> counted_until_;  // By lookup.
     Timer pace_{loop_.timers(), [this] { settle(); }};

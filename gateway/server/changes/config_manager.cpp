@@ -57,7 +57,7 @@ void ConfigManager::start_load(const std::string& path, std::function<void(Load&
         parts_.changes.finish();
     };
     auto load = std::make_shared<Load>(
-        Load{parts_.living, configuration_, assembly_.apps, parts_.changes.stop_token()});
+        Load{parts_.living, configuration_, assembly_.apps, plan_, parts_.changes.stop_token()});
     const auto run = [&load = *load, path, work = std::move(work)] { load.run(path, work); };
     // The message takes the load along, so that this thread frees it.
     auto report = [control = plugins.to_control_thread, load = std::move(load), on_loaded]() mutable {
@@ -137,6 +137,7 @@ void ConfigManager::commit(Load& load, PreparedConfig prepared, const Command& c
 
 void ConfigManager::activate(setup::Assembly assembly, std::function<void()> then) {
     assembly_ = std::move(assembly);
+    plan_ = std::make_shared<const discovery::Plan>(std::move(assembly_.plan));
     on_switched_ = std::move(then);
     parts_.resolver.use_nameservers(configuration_->gateway.nameservers);
     parts_.supervisor.look_at_workers();

@@ -53,6 +53,7 @@ public:
     bool is_loading() const { return is_loading_; }
     const setup::Configuration& configuration() const { return *configuration_; }
     const setup::Assembly& assembly() const { return assembly_; }
+    const std::shared_ptr<const discovery::Plan>& plan() const { return plan_; }
     const route::Snapshot& snapshot() const { return served_ ? *served_ : *assembly_.snapshot; }
     Overrides& overrides() { return overrides_; }
     const admin::Reloads& reloads() const { return reloads_; }
@@ -67,7 +68,8 @@ private:
     // It stays. Or the next new thread would inherit its heap, and the next load would fill another.
     net::ThreadPool loader_{"loader", {.threads = 1, .queue = 0, .idle_timeout = forever}};
     std::shared_ptr<const setup::Configuration> configuration_;
-    setup::Assembly assembly_;
+    setup::Assembly assembly_;  // Without its plan.
+    std::shared_ptr<const discovery::Plan> plan_;
     discovery::AutomaticServerSets automatic_;
     std::shared_ptr<const route::Snapshot> served_;  // The assembly's, with the automatic routes.
     // These two are set until the workers switch.

@@ -39,6 +39,7 @@ void Load::read_config(const std::string& path) {
     setup::AppReload reload = setup::reload_apps(
         *wanted, apps, running ? apps.deployed() : setup::read_stored_apps(gateway.state_dir), *living);
     if (!reload.assembly) return diagnostics.add_all(reload.diagnostics);
+    require_memory(reload.assembly->plan.memory_beyond(*plan));
     of_apps = std::move(reload.diagnostics);
     assembly = std::move(reload.assembly);
     main = std::make_shared<const setup::Configuration>(std::move(*wanted));
@@ -66,6 +67,7 @@ std::string Load::deploy(const Command& command) {
     apps.put({source, app, *claim});
     setup::Assembly changed = setup::assemble(*main, std::move(apps));
     if (!changed.report_findings(diagnostics)) return refused + "it has mistakes";
+    require_memory(changed.plan.memory_beyond(*plan));
     if (stop.stop_requested()) return {};
     if (const auto error = setup::store_app(main->gateway.state_dir, source, files))
         return refused + error->message;

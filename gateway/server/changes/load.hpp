@@ -22,6 +22,7 @@ struct Load {
     std::shared_ptr<setup::LivingState> living;
     std::shared_ptr<const setup::Configuration> main;
     setup::Apps apps;
+    std::shared_ptr<const discovery::Plan> plan = std::make_shared<discovery::Plan>();
     std::stop_token stop;  // Once this is set, nobody hears of the outcome, so nothing more is stored.
 
     std::optional<setup::Assembly> assembly;  // Nothing after a refusal.

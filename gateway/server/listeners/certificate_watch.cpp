@@ -45,30 +45,17 @@ struct CertificateWatch::Renewal {
 
 CertificateWatch::CertificateWatch(net::Loop& loop, net::ThreadPool& reader, Listener& listener,
                                    std::function<void()> on_renewal)
-    : reader_{reader},
-      listener_{listener},
+    : listener_{listener},
       on_renewal_{std::move(on_renewal)},
-      files_{loop, certificate_files_of(listener), [this] { read_files(); }} {
-    mailbox_->deliver_to(&loop);
-}
+      reread_{loop, reader, [this] { return prepare(); }},
+      files_{loop, certificate_files_of(listener), [this] { reread_.start(); }} {}
 
-void CertificateWatch::read_files() {
-    has_changed_meanwhile_ = std::exchange(is_reading_, true);
-    if (has_changed_meanwhile_) return;
+net::Reread::Reading CertificateWatch::prepare() {
     const auto renewal = std::make_shared<Renewal>(Renewal{listener_.listener_config.tls});
-    const auto report = [renewal, mailbox = mailbox_, weak = std::weak_ptr{self_}] {
-        mailbox->post([renewal, weak] {
-            if (const auto self = weak.lock()) (*self)->take(*renewal);
-        });
-    };
-    if (reader_.submit([renewal] { renewal->read(); }, report)) return;
-    // A process that is out of threads must still renew.
-    renewal->read();
-    report();
+    return {[renewal] { renewal->read(); }, [this, renewal] { take(*renewal); }};
 }
 
 void CertificateWatch::take(const Renewal& renewal) {
-    is_reading_ = false;
     for (const std::string& problem : renewal.problems)
         log::warn("listener {}: keeping the old certificate: {}", listener_.name, problem);
     listener_.renewal_error = renewal.problems.empty() ? "" : renewal.problems.back();
@@ -77,7 +64,6 @@ void CertificateWatch::take(const Renewal& renewal) {
         on_renewal_();
         log::info("listener {}: {} renewed", listener_.name, counted(renewal.renewed, "certificate"));
     }
-    if (has_changed_meanwhile_) read_files();
 }
 
 }  // namespace gatehouse::server

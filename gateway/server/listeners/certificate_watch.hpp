@@ -1,8 +1,7 @@
 #pragma once
 
 #include "net/loop/file_watch.hpp"
-#include "net/loop/mailbox.hpp"
-#include "net/loop/thread_pool.hpp"
+#include "net/loop/reread.hpp"
 #include "server/listeners/listeners.hpp"
 
 namespace gatehouse::server {
@@ -14,22 +13,17 @@ public:
     // `listener` has TLS, and outlives it. `on_renewal` is called after each change to it.
     CertificateWatch(net::Loop& loop, net::ThreadPool& reader, Listener& listener,
                      std::function<void()> on_renewal);
-    ~CertificateWatch() { mailbox_->deliver_to(nullptr); }
 
 private:
     struct Renewal;
 
-    void read_files();
+    net::Reread::Reading prepare();
     void take(const Renewal& renewal);
 
-    net::ThreadPool& reader_;
     Listener& listener_;
     std::function<void()> on_renewal_;
-    std::shared_ptr<net::Mailbox> mailbox_ = std::make_shared<net::Mailbox>();
-    std::shared_ptr<CertificateWatch*> self_ = std::make_shared<CertificateWatch*>(this);
+    net::Reread reread_;
     net::FileWatch files_;
-    bool is_reading_ = false;
-    bool has_changed_meanwhile_ = false;
 };
 
 }  // namespace gatehouse::server

@@ -60,6 +60,7 @@ class MockNameServer:
 
     def __init__(self) -> None:
         self.error: int | None = NO_ERROR
+        self.seconds_per_answer = 0.0
         self.questions: list[Question] = []
         self._names: dict[str, tuple[tuple[Record, ...], int]] = {}
         self._port, self._datagrams = _port_for_both_protocols()
@@ -100,6 +101,7 @@ class MockNameServer:
                 threading.Thread(target=self._serve_stream, args=(sock,), daemon=True).start()
             if self._datagrams in ready:
                 query, sender = self._datagrams.recvfrom(4096)
+                time.sleep(self.seconds_per_answer)
                 if reply := self._reply(query, MAX_DATAGRAM):
                     self._datagrams.sendto(reply, sender)
 

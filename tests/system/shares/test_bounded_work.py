@@ -1,4 +1,4 @@
-"""Bursts take their turns, loads have limits, and nothing lingers. How fast all that is, the fault run says."""
+"""Bursts take their turns, loads have limits, and nothing lingers. The fault run says how fast."""
 
 import gzip
 import json
@@ -11,8 +11,8 @@ from support.configs import HELLO, proxy_to
 from support.protocol import http2_frames as frames
 from support.resources import MIB, resident_bytes
 from support.servers.backend import answer
-from support.servers.mock_dns import address
-from support.servers.mock_eureka import instance
+from support.servers.mock_dns import address, srv
+from support.servers.mock_eureka import DELTA, instance
 from support.shares import QUIET, by_path, cap
 from support.waiting import wait_until
 
@@ -84,6 +84,49 @@ def test_a_reload_that_memory_has_no_room_for_is_refused(gateway, tables):
     gateway.reload(HELLO)
 
 
+@measures_memory
+def test_services_that_memory_has_no_room_to_run_are_refused(gateway):
+    gateway.start(HELLO)
+    cap(gateway, resource.RLIMIT_DATA, 330 * MIB)
+    services = lines(30_000, '[services.s#]\nservers = ["127.0.0.1:1", "127.0.0.2:1", "127.0.0.3:1"]')
+    assert not gateway.try_reload(HELLO + services)
+    gateway.events.wait_for("not enough memory")
+    assert gateway.get("/hello").status == 200
+
+
+@measures_memory
+def test_instances_that_memory_has_no_room_to_serve_are_refused(gateway, backend, eureka):
+    eureka.publish({"APP": [instance(backend.port)]})
+    gateway.start(eureka.table() + '[routes.all]\npath = "/**"\nservice = "app"\n')
+    cap(gateway, resource.RLIMIT_DATA, 250 * MIB)
+    many = [{"instanceId": str(index), "hostName": f"127.1.{index >> 8 & 255}.{index & 255}", "status": "UP",
+             "port": {"$": 1 + (index >> 16), "@enabled": "true"}} for index in range(70_000)]
+    document = {"applications": {"application": [{"name": "APP", "instance": many}]}}
+    eureka.behaviour = answer(200, json.dumps(document).encode())
+    gateway.events.wait_for("not enough memory for its answer")
+    assert gateway.get("/").text == "backend"
+
+
+@measures_memory
+def test_a_file_of_servers_that_memory_has_no_room_for_leaves_the_old_list(gateway, backend):
+    servers = gateway.folder / "servers.toml"
+    servers.write_text(f'servers = ["{backend.address}"]')
+    gateway.start('[services.app]\nfile = "servers.toml"\n[routes.all]\npath = "/**"\nservice = "app"\n')
+    cap(gateway, resource.RLIMIT_DATA, 330 * MIB)
+    servers.write_text("servers = [" + "1,\n" * 990_000 + "]")
+    gateway.events.wait_for("keeping the last good server list", "not enough memory")
+    assert gateway.get("/").text == "backend"
+
+
+def test_a_delta_that_is_not_json_fails_no_node(gateway, backend, eureka):
+    eureka.publish({"APP": [instance(backend.port)]})
+    eureka.behaviour = lambda peer, request: (
+        peer.respond(200, b"<html>") if request.target == DELTA else eureka.serve(peer, request))
+    gateway.start(eureka.table() + '[routes.all]\npath = "/**"\nservice = "app"\n')
+    eureka.wait_for_polls(5)
+    assert not gateway.events.matching("not JSON")
+
+
 @pytest.mark.parametrize("is_packed", [False, True])
 def test_a_registry_answer_over_a_limit_leaves_the_old_list(gateway, backend, eureka, is_packed):
     eureka.publish({"APP": [instance(backend.port)]})
@@ -103,6 +146,26 @@ def test_a_thousand_names_all_resolve_before_it_is_ready(gateway, dns, control):
     assert not gateway.events.matching("cannot resolve")
 
 
+def test_it_is_not_ready_while_the_targets_of_srv_records_wait_their_turn(gateway, dns, backend):
+    dns.seconds_per_answer = 0.003
+    for index in range(600):
+        dns.publish(f"_http._tcp.s{index}.test", srv(f"h{index}.test", backend.port), ttl=60)
+        dns.publish(f"h{index}.test", address("127.0.0.1"), ttl=60)
+    services = lines(600, '[services.s#]\ndns = "_http._tcp.s#.test"\n'
+                          '[routes.r#]\npath = "/#"\nservice = "s#"')
+    gateway.start(dns.table() + services + QUIET)
+    client = gateway.http1()
+    assert {client.get(f"/{index}").status for index in range(0, 600, 10)} == {200}
+
+
+def test_a_reload_of_many_services_keeps_their_names(gateway, dns, control):
+    for index in range(1200):
+        dns.publish(f"s{index}.test", address("127.0.0.9"), ttl=60)
+    gateway.start(dns.table() + lines(1200, '[services.a#]\ndns = "s#.test:80"') + HELLO)
+    gateway.reload(dns.table() + lines(1200, '[services.b#]\ndns = "s#.test:80"') + HELLO)
+    assert len(dns.questions) == 2400
+
+
 def test_repeated_warnings_are_counted(gateway, refusing):
     gateway.start(proxy_to(refusing, service="eject = false", route="breaker = false\nretry.attempts = 1"))
     client = gateway.http1()
@@ -114,7 +177,8 @@ def test_repeated_warnings_are_counted(gateway, refusing):
 
 
 GUARDED_ROUTES = lines(1500, '[routes.r#]\npath = "/r#/**"\nurl = "{url}"\nfilters = ["inside"]')
-CHAT = '[filters.inside]\ntype = "ip_access"\nallow = "127.0.0.1"\n[routes.chat]\npath = "/chat"\nurl = "{url}"\n'
+CHAT = '[filters.inside]\ntype = "ip_access"\nallow = "127.0.0.1"\n' \
+       '[routes.chat]\npath = "/chat"\nurl = "{url}"\n'
 
 
 @measures_memory
