@@ -59,6 +59,11 @@ void Listener::on_accepted(FileDescriptor socket, const net::SocketAddress& peer
     server_.serve(std::move(socket), peer.ip, {});
 }
 
+void Listener::on_connection_closed() {
+    --connections_;
+    if (acceptor_) acceptor_->note_room();
+}
+
 http::RequestHandler& Listener::open_exchange(http::ResponseSink& client, const http::Peer& peer) {
     return requests_.open(client, peer.address);
 }

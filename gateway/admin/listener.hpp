@@ -29,7 +29,7 @@ private:
     void make_room() override;
     void on_accepted(FileDescriptor socket, const net::SocketAddress& peer) override;
     http::RequestHandler& open_exchange(http::ResponseSink& client, const http::Peer& peer) override;
-    void on_connection_closed() override { --connections_; }
+    void on_connection_closed() override;
 
     void take_sample();
     void send_events();

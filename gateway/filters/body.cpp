@@ -111,7 +111,7 @@ bool Body::run_filters(std::size_t first, std::string_view input, bool is_last) 
 
 void Body::charge() {
     std::size_t size = held_.size() + scratch_[0].capacity() + scratch_[1].capacity();
-    for (const Slot& slot : slots_) size += slot.waiting.capacity() + slot.filter->memory();
+    for (const Slot& slot : slots_) size += slot.waiting.capacity();
     charge_.set(size);
 }
 

@@ -22,8 +22,6 @@ public:
     // all or pause. After `pause` it is not called, and the sender waits, until it calls Body::resume_filter.
     [[nodiscard]] virtual Status filter_body(std::string_view& input, http::Headers* trailers,
                                              std::string& out) = 0;
-    // About how much memory it holds for this body.
-    virtual std::size_t memory() const { return 0; }
 
 protected:
     ~BodyFilter() = default;

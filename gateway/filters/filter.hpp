@@ -62,6 +62,7 @@ public:
     const routing::Pattern* pattern = nullptr;  // Which the route's captures come from.
     bool is_preflight_for_this_route = false;
     std::size_t other_streams = 0;  // On the client's connection, when the request came.
+    BufferCharge charge;            // For what a source of the response holds, or soon will.
 
 protected:
     ~FilterContext() = default;

@@ -32,6 +32,7 @@ Flow Exchange::head(http::RequestHead& head) {
     route::Request& request = info_.request;
     const route::Routes& routes = info_.worker.routes.table();
     request.accept(head, routes);
+    request.peer.last_caller = request.caller.address;
     if (request.head.has_body && request.head.headers.lists(Token::expect, "100-continue"))
         continue_timer_.start(wait_for_backends_continue);
     if (request.deadline) deadline_timer_.start(*request.deadline - request.arrival);
@@ -213,9 +214,11 @@ void Exchange::describe(http::Holding& holding) const {
     holding.since = last_progress_;
     if (is_response_paused_) {
         holding.wait = client_reads;
-    } else if (owes_body() && !request.is_conversation()) {
+    } else if (owes_body() && !request.is_conversation() && !continue_timer_.is_running()) {
         holding.wait = client_sends;
-        holding.since = std::min(paid_until, last_progress_ + 5s);
+        // One that had to wait for leave to send has lost that time.
+        const Duration excused = has_sent_continue_ ? wait_for_backends_continue : 0s;
+        holding.since = std::min(paid_until + excused, last_progress_ + 5s);
     } else if (response_.status != 0 && (!declares_length_ || downstream_.has_sent_end())) {
         holding.wait = next_in_stream;
     } else if (holding.server != nullptr) {

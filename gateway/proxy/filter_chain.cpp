@@ -282,7 +282,7 @@ void FilterChain::reject(Failure why) {
 }
 
 void FilterChain::describe(http::Holding& holding) const {
-    holding.bytes += request_body_.buffered() + response_body_.buffered();
+    holding.bytes += request_body_.buffered() + response_body_.buffered() + charge.size();
     Stage::describe(holding);
 }
 

@@ -43,7 +43,8 @@ def chosen_events() -> list[str]:
         + "\nIf GATEHOUSE names a binary, that is measured and nothing is built.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("events", nargs="*", metavar="EVENT", help='default: all; "neighbours" is all of those')
+    parser.add_argument("events", nargs="*", metavar="EVENT",
+                        help='default: all; "neighbours" is all of those')
     names: list[str] = parser.parse_args().events
     for name in names:
         if name not in [*EVENTS, "neighbours"]:

@@ -128,7 +128,6 @@ private:
             if (is_last) encoder = nullptr;
             return is_done ? Status::go : Status::failed;
         }
-        std::size_t memory() const override { return encoder ? 1_MiB : 0; }
         void on_end(const Ending& /*ending*/) override { encoder = nullptr; }
 
         const Coding* coding = nullptr;

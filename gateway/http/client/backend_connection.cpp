@@ -17,7 +17,7 @@ BackendConnection::BackendConnection(Home home, const Origin& origin, std::strin
 
 void BackendConnection::on_dialed(net::Dialer::Outcome outcome) {
     if (!outcome) {
-        if (outcome.error() == Failure::overloaded) {
+        if (outcome.error() == Failure::overloaded && !dialer_.lacked_a_port()) {
             home_.pools.close_idle_connections();
             if (Admission* const admission = home_.pools.admission_) {
                 using enum Shedder::Spare;

@@ -227,7 +227,7 @@ private:
             return Flow::go;
         }
         is_tunnel_ = head.status == 101;
-        if (!is_tunnel_ && !accept_.empty()) client_.end_tunnel();
+        if (!accept_.empty()) is_tunnel_ ? client_.note_open_tunnel() : client_.end_tunnel();
         if (is_tunnel_) head.headers.set(websocket::accept_field, accept_);
         // After an error the rest of the body is declined, and the client may never send it.
         const bool body_is_in_the_way =

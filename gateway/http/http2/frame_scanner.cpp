@@ -16,7 +16,9 @@ FrameScanner::Frames FrameScanner::take(std::string_view& input, int max_heads) 
         const std::size_t skipped = std::min(bytes_to_skip_, input.size());
         bytes_to_skip_ -= skipped;
         input.remove_prefix(skipped);
-        if (input.empty() || frames.count == frames_at_a_time || heads == max_heads) break;
+        if (input.empty() || frames.count == frames_at_a_time) break;
+        // The last request keeps the frames that follow it.
+        if (heads == max_heads && (input.size() < header_size || input[3] == NGHTTP2_HEADERS)) break;
 
         const char* header = input.data();
         if (partial_size_ == 0 && input.size() >= header_size) {

@@ -125,6 +125,8 @@ Holding ServerStream::holding() {
     if (has_unsent()) holding.bytes += ByteQueue::block_size / 2;  // Queues take whole blocks.
     if (link().is_open()) {
         handler_->describe(holding);
+        if (holding.wait == Holding::Wait::client_reads)
+            holding.since = std::max(holding.since, progress_at());
     } else if (const auto since = stalled_since()) {
         holding.wait = Holding::Wait::client_reads;
         holding.since = *since;

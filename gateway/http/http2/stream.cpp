@@ -145,6 +145,11 @@ ssize_t Stream::offer(std::size_t room, std::uint32_t& flags) {
 
 void Stream::move_data_to(ByteQueue& out, std::size_t size) {
     outgoing_.move_to(out, size);
+    // A peer that takes a few bytes now and then makes no progress.
+    if (sent_since_progress_ += size; sent_since_progress_ >= 4_KiB) {
+        sent_since_progress_ = 0;
+        progress_at_ = session_.loop_.now();
+    }
     if (stall_timer_.is_running()) stall_timer_.start(timeout_);
     if (outgoing_.empty()) link_.resume_if_paused();
 }

@@ -66,6 +66,7 @@ protected:
     std::size_t buffered() const { return outgoing_.size() + head_charge_.size(); }
     // Since when the end of its message has waited for the peer, if it does.
     std::optional<TimePoint> stalled_since() const;
+    TimePoint progress_at() const { return progress_at_; }  // In sending its body.
     bool has_unsent() const { return !outgoing_.empty(); }
     // Resets it, and frees that at once.
     void drop_unsent(Failure why);
@@ -101,6 +102,8 @@ private:
     std::size_t block_size_ = 0;
     std::size_t block_fields_ = 0;
     std::uint64_t received_size_ = 0;
+    std::size_t sent_since_progress_ = 0;
+    TimePoint progress_at_;
     std::size_t withheld_credit_ = 0;
     std::optional<Failure> parse_error_;
     bool has_final_head_ = false;

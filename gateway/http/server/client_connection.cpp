@@ -34,8 +34,12 @@ bool ClientConnection::begin_tunnel() {
     return is_tunnel_ = server_.admission_->admits_tunnel(peer_.address);
 }
 
+void ClientConnection::note_open_tunnel() {
+    if (is_tunnel_) server_.admission_->note_open_tunnel();
+}
+
 void ClientConnection::end_tunnel() {
-    if (std::exchange(is_tunnel_, false)) server_.admission_->accounts().give_back_tunnel();
+    if (std::exchange(is_tunnel_, false)) server_.admission_->accounts().remove_tunnel();
 }
 
 bool ClientConnection::count_for_its_client(std::optional<std::size_t> most) {

@@ -56,6 +56,7 @@ public:
     }
     // For HTTP/1. It counts as a tunnel until it closes or says otherwise.
     [[nodiscard]] bool begin_tunnel();
+    void note_open_tunnel();
     void end_tunnel();
     // With `max_connections_per_client`, once its address is known. False if it is one too many.
     bool count_for_its_client(std::optional<std::size_t> most);

@@ -45,8 +45,10 @@ struct Peer {
     net::IpAddress socket_address = address;
     // Its PROXY header named no address, so `address` is a balancer's, which has not written the requests.
     bool is_unnamed = false;
-    std::size_t streams = 0;                 // Of HTTP/2, that are open.
-    mutable std::shared_ptr<Logins> logins;  // The one thing that its streams change.
+    std::size_t streams = 0;  // Of HTTP/2, that are open.
+    // Its streams change these two.
+    mutable std::shared_ptr<Logins> logins;
+    mutable net::IpAddress last_caller = address;  // Behind any trusted proxies.
 };
 
 }  // namespace gatehouse::http

@@ -32,12 +32,6 @@ std::int64_t Accounts::buffered() const {
     return sum;
 }
 
-bool Accounts::take_tunnel() {
-    if (++tunnels_ <= connections_for_streams()) return true;
-    --tunnels_;
-    return false;
-}
-
 std::size_t Accounts::add_connection(const net::IpAddress& client) {
     const std::lock_guard lock{clients_mutex_};
     return ++connections_by_client_[client.client_prefix()];

@@ -75,9 +75,10 @@ public:
     std::int64_t connections_for_streams() const {
         return max_connections() - reserve_of(max_connections(), 128);
     }
-    // Of HTTP/1 clients. False if they would leave too few connections for requests.
-    [[nodiscard]] bool take_tunnel();
-    void give_back_tunnel() { --tunnels_; }
+    // Of HTTP/1 clients, from the request on. False if they now leave too few connections for requests.
+    [[nodiscard]] bool add_tunnel() { return ++tunnels_ <= connections_for_streams(); }
+    void remove_tunnel() { --tunnels_; }
+    bool has_too_many_tunnels() const { return tunnels_ > connections_for_streams(); }
 
     // How many connections the client has then. These take a lock.
     std::size_t add_connection(const net::IpAddress& client);

@@ -15,11 +15,15 @@ bool Admission::admits_stream(const net::IpAddress& client) {
 }
 
 bool Admission::admits_tunnel(const net::IpAddress& client) {
-    if (accounts_.take_tunnel() || (shedder_.make_room_for_tunnel(client) && accounts_.take_tunnel()))
-        return true;
+    if (accounts_.add_tunnel() || shedder_.can_make_room_for_tunnel(client)) return true;
+    accounts_.remove_tunnel();
     log::warn("refusing a WebSocket, since the last of the {} connections are kept for requests",
               accounts_.max_connections());
     return refuse(Resource::connections);
+}
+
+void Admission::note_open_tunnel() {
+    if (accounts_.has_too_many_tunnels()) shedder_.make_room_for_tunnel();
 }
 
 bool Admission::admits_client_connection(const net::IpAddress& client, std::size_t most) {

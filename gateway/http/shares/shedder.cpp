@@ -156,23 +156,29 @@ bool Shedder::relieve_pools() {
     struct AtServer {
         Holdings may_leave;
         std::int64_t without_a_place = 0;
+        std::int64_t stalled = 0;  // Of those.
     };
     std::map<OriginLoad*, AtServer> servers;
     for (const Holding& holding : holdings_) {
         if (!may_leave_pool(holding)) continue;
         if (holding.server->open_connections <= holding.pool_size - pool_reserve(holding.pool_size)) continue;
         servers[holding.server].may_leave.push_back(holding);
-        if (holding.wait != Wait::client_sends) ++servers[holding.server].without_a_place;
+        if (holding.wait == Wait::client_sends) continue;
+        ++servers[holding.server].without_a_place;
+        if (has_stalled(holding)) ++servers[holding.server].stalled;
     }
     bool is_short = false;
     for (const auto& [server, here] : servers) {
         const std::int64_t size = here.may_leave.front().pool_size;
-        const std::int64_t wanted = server->places_taken() + here.without_a_place * accounts_.worker_count();
-        const std::int64_t excess = std::min(wanted, server->busy()) - (size - pool_reserve(size));
+        const auto excess_with = [&load = *server, size, this](std::int64_t more) {
+            return std::min(load.places_taken() + more * accounts_.worker_count(), load.busy()) -
+                   (size - pool_reserve(size));
+        };
+        is_short = is_short || excess_with(here.without_a_place) > 0;
+        const std::int64_t excess = excess_with(here.stalled);
         if (excess <= 0) continue;
-        is_short = true;
         const Measure held = [](const Holding&) { return 1; };
-        Victims victims{here.may_leave, if_stalled(held), loop_.now()};
+        Victims victims{here.may_leave, if_stalled(held), loop_.now(), least_at_a_hanging_server};
         shed(Resource::pool, own_part_of(excess), victims, weight_about_to_stall(here.may_leave, held));
     }
     return is_short;
@@ -192,8 +198,9 @@ bool Shedder::make_room_in_pool(const OriginLoad& server, std::int64_t pool_size
     if (shed(Resource::pool, wanted, uploads) > 0) return true;
     if (newcomer.other_streams() > 0) return false;
 
-    // A request that awaits a head goes only if its client has many such, and none that is new: the places of
-    // a busy balancer change hands all the time. Each HTTP/2 connection counts as a client.
+    // A request that awaits a head goes only if its client has many such, twice the newcomer's, and none that
+    // is new: the places of a busy balancer change hands all the time. Each HTTP/2 connection counts as a
+    // client.
     struct Waiting {
         std::size_t count = 0;
         TimePoint newest;
@@ -204,34 +211,47 @@ bool Shedder::make_room_in_pool(const OriginLoad& server, std::int64_t pool_size
         Waiting& waiting = clients[{each.connection, each.client.client_prefix()}];
         waiting = {waiting.count + 1, std::max(waiting.newest, each.at_server_since)};
     }
-    clients.erase({nullptr, newcomer.address.client_prefix()});
+    std::size_t newcomers_own = 0;
+    for (const auto& [client, waiting] : clients) {
+        const bool is_apart = client.first != nullptr && waiting.count >= many_streams;
+        if (client.second == newcomer.last_caller.client_prefix() && !is_apart)
+            newcomers_own += waiting.count;
+    }
     for (Holding& each : holdings_) {
         const auto client = clients.find({each.connection, each.client.client_prefix()});
         const bool may_go = each.wait == Wait::server_head && client != clients.end() &&
-                            client->second.count >= many_streams &&
+                            client->second.count >= std::max(many_streams, 2 * newcomers_own) &&
                             loop_.now() - client->second.newest >= stall_time;
         each.wait = may_go ? Wait::client_reads : Wait::nothing;  // It is the client that answers for it.
     }
     Victims waiting{holdings_, std::mem_fn(&Holding::waits_for_client), loop_.now()};
-    return shed(Resource::pool, wanted, waiting) > 0;
+    return shed(Resource::pool, std::min(wanted, 1 + waiting.amount() / 16), waiting) > 0;
 }
 
-// Only from a client that has most of them.
-bool Shedder::make_room_for_tunnel(const net::IpAddress& client) {
-    if (!list_holdings_if_due()) return false;
+Victims Shedder::quiet_tunnels() const {
     const auto held = [&](const Holding& each) {
         return each.is_tunnel && each.has_client_connection && has_stalled(each) ? 1 : 0;
     };
-    Victims victims{holdings_, held, loop_.now()};
+    return {holdings_, held, loop_.now()};
+}
+
+// Only from a client that has most of them.
+bool Shedder::can_make_room_for_tunnel(const net::IpAddress& client) {
+    if (!list_holdings_if_due()) return false;
+    const Victims victims = quiet_tunnels();
     if (victims.weight() == 0) return false;
     const net::IpAddress heaviest = victims.next().holding->client.client_prefix();
     const std::int64_t count = std::ranges::count_if(holdings_, [&](const Holding& each) {
         return each.is_tunnel && each.client.client_prefix() == heaviest;
     });
-    if (heaviest == client.client_prefix() || count < 2 ||
-        2 * count <= own_part_of(accounts_.max_connections()))
-        return false;
-    return shed(Resource::connections, 1 + count / 128, victims) > 0;
+    return heaviest != client.client_prefix() && count >= 2 &&
+           2 * count > own_part_of(accounts_.max_connections());
+}
+
+void Shedder::make_room_for_tunnel() {
+    list_holdings();
+    Victims victims = quiet_tunnels();
+    shed(Resource::connections, 1 + victims.amount() / 128, victims);
 }
 
 bool Shedder::make_room_for_connections(std::int64_t count) {

@@ -22,9 +22,11 @@ public:
 
     // For a newcomer that finds no room. Each returns whether it has made any.
     bool make_room_in_pool(const OriginLoad& server, std::int64_t pool_size, const Peer& newcomer);
-    bool make_room_for_tunnel(const net::IpAddress& client);
     bool make_room_for_connections(std::int64_t count);
     bool close_idle_server_connections();
+    // In two steps, so that a request that never becomes a tunnel costs nobody theirs.
+    bool can_make_room_for_tunnel(const net::IpAddress& client);
+    void make_room_for_tunnel();
 
     enum class Spare : std::uint8_t { long_idle, idle, slow };
     // Clients' connections that carry no request.
@@ -49,6 +51,7 @@ private:
     std::int64_t shed_in_turn(Resource resource, std::int64_t amount, Victims victims,
                               double least_weight = 0);
     std::int64_t shed(Resource resource, std::int64_t amount, Victims& victims, double least_weight = 0);
+    Victims quiet_tunnels() const;
     // `held` outlives the result.
     Measure if_stalled(const Measure& held) const;
     double weight_about_to_stall(const Holdings& holdings, const Measure& held);

@@ -25,6 +25,12 @@ Acceptor::~Acceptor() {
     if (has_short_queue_) set_queue_length(*socket_, longest_queue);
 }
 
+void Acceptor::note_room() {
+    if (!look_again_.is_running()) return;
+    look_again_.stop();
+    listen();
+}
+
 void Acceptor::listen() {
     if (!watch_.start(socket_->get(), {.readable = true})) look_again_.start(pause_when_full);
 }

@@ -27,6 +27,9 @@ public:
     Acceptor(Loop& loop, std::shared_ptr<const FileDescriptor> socket, Handler& handler);
     ~Acceptor();
 
+    // Cuts short its pause for want of room.
+    void note_room();
+
 private:
     void listen();
     void accept_batch();

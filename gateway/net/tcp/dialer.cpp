@@ -33,7 +33,10 @@ void Dialer::try_next() {
         socket_ &&
         (::connect(socket_.get(), reinterpret_cast<sockaddr*>(&native), size) == 0 || errno == EINPROGRESS);
     if (!under_way) {
-        const bool is_own_shortage = is_out_of_resources(errno) || is_out_of_ports(errno, address);
+        const int error = errno;
+        const bool lacks_a_port = is_out_of_ports(error, address);
+        const bool is_own_shortage = lacks_a_port || is_out_of_resources(error);
+        lacked_a_port_ = lacked_a_port_ || lacks_a_port;
         return give_up_address(is_own_shortage ? Failure::overloaded : Failure::connect_refused);
     }
     if (!watch_.start(socket_.get(), {.writable = true})) return give_up_address(Failure::overloaded);

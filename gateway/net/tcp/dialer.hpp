@@ -21,6 +21,8 @@ public:
 
     void start(std::vector<SocketAddress> addresses, Duration timeout);
     void cancel();
+    // Whether it was not descriptors or memory that made it fail with `overloaded`.
+    bool lacked_a_port() const { return lacked_a_port_; }
 
 private:
     void try_next();
@@ -33,6 +35,7 @@ private:
     std::size_t next_ = 0;
     TimePoint deadline_;
     Failure last_failure_ = Failure::dns_failed;
+    bool lacked_a_port_ = false;
 
     FileDescriptor socket_;
     Watch watch_{loop_, [this](Watch::Events events) { on_ready(events); }};

@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "base/memory/buffered.hpp"
 #include "filters/worker_context.hpp"
 #include "http/message/conditional.hpp"
 #include "http/shares/admission.hpp"
@@ -63,7 +62,7 @@ private:
             if (work.file && work.file->descriptor && FileDescriptor::open_count() > most_open)
                 work.file = Failure::overloaded;
         };
-        charge_.set(DiskWork::piece_size);
+        context.charge.set(DiskWork::piece_size);
         if (hand_over(find, [this] { context.go_on(on_found()); })) return filters::Wait{};
         return Failure::threads_full;
     }
@@ -71,7 +70,7 @@ private:
     filters::Step on_found() {
         const auto& file = work_->file;
         has_file_ = file && file->descriptor;
-        charge_.set(work_->piece.size());
+        context.charge.set(work_->piece.size());
         if (!file) return file.error();
         if (work_->lacks_slash) return redirect_to_folder();
         return static_cast<ResponseSource*>(this);
@@ -130,14 +129,10 @@ private:
 
     void cancel() override { work_->on_return = nullptr; }
     void on_end(const filters::Ending& /*ending*/) override { cancel(); }
-    void describe_source(http::Holding& holding) const override {
-        holding.bytes += charge_.size();
-        holding.has_file = has_file_;
-    }
+    void describe_source(http::Holding& holding) const override { holding.has_file = has_file_; }
 
     std::shared_ptr<DiskWork> work_ = std::make_shared<DiskWork>();
     http::Slice unsent_;
-    BufferCharge charge_;
     bool has_file_ = false;
 };
 

@@ -31,7 +31,8 @@ class Outcome:
         return [each for each in self.exchanges if each.failed]
 
     def milliseconds_at(self, quantile: float) -> float:
-        return sorted(each.milliseconds for each in self.exchanges)[round(quantile * (len(self.exchanges) - 1))]
+        times = sorted(each.milliseconds for each in self.exchanges)
+        return times[round(quantile * (len(times) - 1))]
 
     def __str__(self) -> str:
         return (f"{len(self.failed)} of {len(self.exchanges):,} failed{kinds_of(self.failed)}, "
@@ -75,8 +76,8 @@ def compare_with(peer: str, neighbour: Neighbour, own: Outcome) -> list[Finding]
     if (peer, neighbour.name) != ("haproxy", "handshakes"):
         return []
     waits = own.milliseconds_at(1), outcome.milliseconds_at(1)
-    return [Finding("a kept connection waited {:.0f} ms, and {:.0f} ms at HAProxy".format(*waits), "no longer",
-                    waits[0] <= waits[1])]
+    return [Finding("a kept connection waited {:.0f} ms, and {:.0f} ms at HAProxy".format(*waits),
+                    "no longer", waits[0] <= waits[1])]
 
 
 def event_for(neighbour: Neighbour) -> Callable[[Environment], list[Finding]]:
@@ -90,7 +91,7 @@ def event_for(neighbour: Neighbour) -> Callable[[Environment], list[Finding]]:
             # A tenth of a second is within the noise of starting a thread or a command.
             seconds = outcomes[10].seconds / max(outcomes[1].seconds, 0.1)
             memory = outcomes[10].peak_mib / outcomes[1].peak_mib
-            findings.append(Finding(f"  that is {seconds:.1f} times the time and {memory:.1f} times the memory",
+            findings.append(Finding(f"  that is {seconds:.1f}x the time and {memory:.1f}x the memory",
                                     "at most 10", max(seconds, memory) <= 10))
         for peer in neighbour.peers:
             findings += compare_with(peer, neighbour, outcomes[1])
@@ -102,9 +103,10 @@ def event_for(neighbour: Neighbour) -> Callable[[Environment], list[Finding]]:
 
 def together(_: Environment) -> list[Finding]:
     """All of those at once"""
-    # A neighbour's own figures say nothing here, and 4,096 descriptors would leave the others nothing to hold.
+    # A neighbour's own figures say nothing here, and 4,096 descriptors would leave the others none.
     everybody = [replace(each, descriptors=None) for each in NEIGHBOURS if each.name != "chat"]
     return findings_of(observe("gatehouse", everybody, 1), "size 1")
 
 
-EVENTS = {f"neighbours/{each.name}": event_for(each) for each in NEIGHBOURS} | {"neighbours/together": together}
+EVENTS = {f"neighbours/{each.name}": event_for(each) for each in NEIGHBOURS}
+EVENTS["neighbours/together"] = together

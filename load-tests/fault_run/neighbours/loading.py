@@ -24,6 +24,10 @@ def timed(work: Callable[[], object]) -> tuple[str, float]:
     return str(work()), time.monotonic() - began
 
 
+def seconds_until_logged(scene: Scene, text: str) -> float:
+    return timed(lambda: wait_until(lambda: text in scene.proxy.daemon.output(), text, 60))[1]
+
+
 def lines(count: int, line: str) -> str:
     return "".join(line.replace("#", str(index)) + "\n" for index in range(count))
 
@@ -57,7 +61,7 @@ def certificates(scene: Scene) -> list[Finding]:
     is_ok, seconds = timed(lambda: scene.reload(services)["ok"])
     require(is_ok == "True", "the reload was refused")
     scene.authority.issue("renewed.test").copy_to(scene.folder, "site7")
-    _, renewal = timed(lambda: wait_until(lambda: "renewed" in scene.proxy.daemon.output(), "the renewal", 60))
+    renewal = seconds_until_logged(scene, "renewed")
     return [Finding(f"the reload took {seconds:.2f} s, and the renewal {renewal:.2f} s",
                     f"under {2 * scene.size} s", max(seconds, renewal) < 2 * scene.size)]
 
@@ -85,8 +89,9 @@ def mistakes(scene: Scene) -> list[Finding]:
                                                  timeout=SLOWEST_COMMAND_SECONDS).stderr)
     is_refused = size > 1 and "larger than" in said
     require(is_refused or "0 routes blocked" in said, f"the import failed: {said[-200:]}")
-    return [*findings, Finding(f"an import of {5000 * size:,} routes {'was refused in' if is_refused else 'took'} "
-                               f"{seconds:.2f} s", "under 3 s", seconds < 3)]
+    outcome = "was refused in" if is_refused else "took"
+    return [*findings, Finding(f"an import of {5000 * size:,} routes {outcome} {seconds:.2f} s", "under 3 s",
+                               seconds < 3)]
 
 
 def oversized(scene: Scene) -> list[Finding]:
@@ -100,10 +105,11 @@ def oversized(scene: Scene) -> list[Finding]:
         is_named = "limit" in text or "larger than" in text
         findings.append(Finding(f"the {what} was refused in {seconds:.2f} s", "within 1 s, naming the limit",
                                 seconds < 1 and is_named))
-    body = b'{"applications":{"application":[{"name":"A","instance":[' + b"{}," * (2 * size << 20) + b"{}]}]}}"
+    instances = b"{}," * (2 * size << 20) + b"{}"
+    body = b'{"applications":{"application":[{"name":"A","instance":[' + instances + b"]}]}}"
     registry = scene.env.own(Backend("eureka", answer(200, body)))
     require(scene.reload(f'[discovery.eureka]\nurls = ["{registry.url}/eureka/"]\n')["ok"], "no reload")
-    _, seconds = timed(lambda: wait_until(lambda: "over the limit" in scene.proxy.daemon.output(), "a refusal"))
+    seconds = seconds_until_logged(scene, "over the limit")
     return [*findings, Finding(f"the answer was refused {seconds:.2f} s after the reload",
                                "within 1 s, naming the limit", seconds < 1)]
 
@@ -124,7 +130,8 @@ def names(scene: Scene) -> list[Finding]:
     is_ok, seconds = timed(lambda: scene.reload(lines(count, '[services.d#]\ndns = "d#.test:80"'))["ok"])
     require(is_ok == "True", "the reload was refused")
     failed = scene.proxy.daemon.output().count("cannot resolve")
-    return [Finding(f"{failed} of {count:,} names failed, and it was ready in {seconds:.1f} s", "0", not failed)]
+    return [Finding(f"{failed} of {count:,} names failed, and it was ready in {seconds:.1f} s", "0",
+                    not failed)]
 
 
 NEIGHBOURS = [

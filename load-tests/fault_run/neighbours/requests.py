@@ -42,16 +42,20 @@ def routes_for_long_requests(scene: Scene) -> str:
                 for index in range(1000 * scene.size))
     by_suffix = (f'[routes.s{index}]\npath = "/s/**/*.e{index}"\n{ANSWER}\n'
                  for index in range(100 * scene.size))
-    return "".join([*by_query, *by_suffix])
+    by_word = (f'[routes.w{index}]\npath = "/w"\nwhen."header:x-text".regex = ".*w{index}x.*"\n{ANSWER}\n'
+               for index in range(300 * scene.size))
+    return "".join([*by_query, *by_suffix, *by_word])
 
 
 def long_requests(scene: Scene) -> list[Finding]:
-    """60 KB requests meet 1,000 routes by query, and 100 by suffix"""
+    """60 KB requests meet 1,000 routes by query, 100 by suffix, and 300 by a word in a header"""
     findings = []
+    words = "".join(f"w{index * 7 % 300}{'' if index % 30 else 'x'}" for index in range(15_000))
     for what, target in [("query", "/q?" + "".join(f"{index:x}=1&" for index in range(9000))),
-                         ("path", "/s" + "/a" * 30_000), ("segment", "/s/" + "a.e" * 20_000)]:
-        statuses, seconds = ask(scene, target, {}, 11)
-        require(statuses == {404}, f"a long {what} got {statuses}")
+                         ("path", "/s" + "/a" * 30_000), ("segment", "/s/" + "a.e" * 20_000),
+                         ("header", "/w")]:
+        statuses, seconds = ask(scene, target, {"x-text": words} if what == "header" else {}, 11)
+        require(statuses <= {204, 404}, f"a long {what} got {statuses}")
         findings.append(Finding(f"a long {what} took {seconds * 1e3:.1f} ms", f"under {10 * scene.size} ms",
                                 seconds < 0.01 * scene.size))
     return findings
@@ -105,8 +109,8 @@ def scripts(scene: Scene) -> list[Finding]:
     wrong = [name for name, status in wanted.items()
              if ask(scene, f"/lua?{name}", text, scene.size)[0] != {status}]
     stalls = scene.proxy.daemon.output().count("blocking work belongs in offload")
-    return [Finding(f"{len(wrong)} calls ended wrongly {wrong or ''}and a worker was held over 100 ms {stalls} times",
-                    "0", not wrong and not stalls)]
+    return [Finding(f"calls that ended wrongly: {', '.join(wrong) or 'none'}", "none", not wrong),
+            Finding(f"a worker was held for over 100 ms {stalls} times", "0", not stalls)]
 
 
 def dead_route(scene: Scene) -> str:

@@ -134,5 +134,5 @@ class Scene:
             "neighbours-nginx.conf" if proxy == "nginx" else "neighbours-haproxy.cfg",
             plain=self.plain.address, tls=self.tls.address, descriptors=self.descriptors, files=self.files,
             first=self.servers[0].port.address, second=self.servers[1].port.address,
-            hanging="\n    ".join(line.format(index, each.address) for index, each in enumerate(self.hanging)),
+            hanging="\n    ".join(line.format(at, each.address) for at, each in enumerate(self.hanging)),
             certificate=self.certificate.cert, key=self.certificate.key, certificate_and_key=both)

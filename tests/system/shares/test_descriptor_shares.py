@@ -4,6 +4,7 @@ import resource
 
 import pytest
 
+from support.clients.crowd import Crowd
 from support.configs import HELLO, proxy_to, responder, route_to, server_list
 from support.resources import MIB
 from support.shares import QUIET, STALL_SECONDS, by_path, cap, shed, wait_for_shedding
@@ -59,6 +60,9 @@ def test_unread_files_leave_descriptors_to_others(gateway, crowd, admin):
     gateway.start(route_to("files", "/**", 'files = { root = "site" }') + admin.table + QUIET)
     cap(gateway, resource.RLIMIT_NOFILE, DESCRIPTORS)
     crowd.open_streams(gateway.https_port, ["/large"], 9)
+    wait_until(lambda: admin.metrics().total("gatehouse_requests_total"), "a file to be refused")
+    for _ in range(16):
+        crowd.ask(gateway.http_port, "/large")
     wait_for_shedding(admin, resource="descriptors", who="client")
     assert len(gateway.get("/large").body) == MIB
 
@@ -78,7 +82,10 @@ def test_a_client_that_has_all_websockets_gives_one_up_to_another(gateway, backe
     gateway.start(proxy_to(backend) + "[limits]\nmax_connections = 32\n")
     assert crowd.open_websockets(gateway.http_port, "/chat", 30) == [101] * 30
     let_time_pass(STALL_SECONDS + 0.1)
-    other = type(crowd)("127.0.0.2")
+    other = Crowd("127.0.0.2")
+    assert other.open_websockets(gateway.http_port, "/no-chat", 1) == [200]
+    gateway.access.wait_for(path="/no-chat")
+    assert gateway.access.records(cause="shed") == []
     assert other.open_websockets(gateway.http_port, "/chat", 1) == [101]
     assert gateway.access.wait_for(cause="shed")["client"] == "127.0.0.1"
     other.close()

@@ -98,3 +98,16 @@ def test_the_default_is_a_quarter_of_what_the_process_may_use(gateway, admin):
     gateway.start(HELLO + admin.table)
     cap(gateway, resource.RLIMIT_AS, 1024 * MIB)
     assert admin.metrics().value("gatehouse_buffered_bytes_limit") == 256 * MIB
+
+
+def test_responses_that_are_being_compressed_are_not_shed(gateway, backend, crowd, admin):
+    def begin_page(peer, request):
+        peer.begin_chunked(headers={"content-type": "text/html"})
+        peer.send_chunk(bytes(4096))
+
+    backend.behaviour = begin_page
+    gateway.start(proxy_to(backend, route='filters = ["small"]') + '[filters.small]\ntype = "compress"\n'
+                  + LIMITS + admin.table)
+    clients = crowd.ask(gateway.http_port, "/", 30, "accept-encoding: gzip\r\n")
+    assert all(b"content-encoding: gzip" in each.recv(4096) for each in clients)
+    assert shed(admin) == 0

@@ -1,10 +1,13 @@
 """Tunnels, streams and stalled responses leave a server's pool to short requests."""
 
+from contextlib import closing
+
 import pytest
 
 from support.clients.crowd import Crowd
 from support.clients.held_streams import KINDS
 from support.configs import proxy_to, responder
+from support.protocol import http2_frames as frames
 from support.shares import QUIET, STALL_SECONDS, by_path, shed, wait_for_shedding
 from support.waiting import let_time_pass, wait_until
 
@@ -87,6 +90,43 @@ def test_a_client_whose_requests_all_hang_gives_way_to_another(gateway, backend,
     backend.wait_for_requests(10)
     let_time_pass(STALL_SECONDS + 0.1)
     assert gateway.http1(source=source).get("/").failure == ((200, None) if is_served else (503, "pool_full"))
+
+
+def test_a_client_that_fills_a_pool_does_not_push_out_a_lighter_one(gateway, backend, crowd, admin):
+    gateway.start(proxy_to(backend, service=SMALL_POOL) + admin.table)
+    with closing(Crowd("127.0.0.2")) as light:
+        light.ask(gateway.http_port, "/hang", 8)
+        backend.wait_for_requests(8)
+        let_time_pass(STALL_SECONDS + 0.1)
+        crowd.ask(gateway.http_port, "/hang", 70)
+        gateway.access.wait_for_many(14, cause="pool_full")
+        assert shed(admin, who="client") == 0
+
+
+def test_behind_a_trusted_proxy_a_client_does_not_shed_its_own_requests(gateway, backend, crowd):
+    gateway.start(proxy_to(backend, service="pool.max_connections = 10")
+                  + '[gateway]\ntrusted_proxies = ["127.0.0.1"]\n')
+    crowd.ask(gateway.http_port, "/hang", 10, "x-forwarded-for: 10.0.0.1\r\n")
+    backend.wait_for_requests(10)
+    let_time_pass(STALL_SECONDS + 0.1)
+    assert gateway.get("/", {"x-forwarded-for": "10.0.0.1"}).cause == "pool_full"
+    wait_until(lambda: gateway.get("/", {"x-forwarded-for": "10.0.0.2"}).status == 200, "another's turn")
+
+
+def test_downloads_that_move_do_not_count_against_one_that_pauses(gateway, backend, crowd, admin):
+    gateway.start(proxy_to(backend, service="pool.max_connections = 16") + admin.table + QUIET)
+    reader = frames.FrameClient(gateway, stream_window=0)
+    reader.send(frames.number_frame(frames.WINDOW_UPDATE, 0, 1 << 30))
+    streams = range(1, 41, 2)
+    for stream in streams:
+        reader.send(frames.request(stream, "GET", "/page"))
+        assert reader.read_until(lambda got: got.kind == frames.HEADERS)
+    crowd.open_streams(gateway.https_port, ["/page"], 1, 1)
+    for _ in range(15):
+        grants = (frames.number_frame(frames.WINDOW_UPDATE, stream, 4096) for stream in streams)
+        assert reader.send_and_catch_up(b"".join(grants))
+        let_time_pass(0.1)
+    assert shed(admin) == 0
 
 
 def test_a_busy_balancer_is_not_shed(gateway, backend, crowd, admin):

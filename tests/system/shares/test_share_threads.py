@@ -11,7 +11,8 @@ from support.waiting import wait_until
 def test_two_workers_shed_through_reloads_and_give_everything_back(gateway, backend, crowd, admin):
     backend.behaviour = by_path
     gateway.start(proxy_to(backend, service="pool.max_connections = 128") + admin.table + QUIET
-                  + '[gateway]\nworkers = 2\n[limits]\nmax_buffered = "8MiB"\nmax_connections_per_client = 99\n')
+                  + '[gateway]\nworkers = 2\n'
+                  + '[limits]\nmax_buffered = "8MiB"\nmax_connections_per_client = 99\n')
     cap(gateway, resource.RLIMIT_NOFILE, 512)
     for _ in range(4):
         crowd.open_streams(gateway.https_port, ["/page", "/stall", "/events"], 2, 48)

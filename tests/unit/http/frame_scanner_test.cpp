@@ -40,5 +40,15 @@ TEST_CASE("a message may not go on after its end or its reset, however the frame
     }
 }
 
+TEST_CASE("the last request that a scanner may take keeps its body") {
+    const std::string preface(24, 0);
+    const std::string first = preface + frame(headers_frame, 0, 1) + frame(data_frame, end_stream, 1);
+    const std::string both = first + frame(headers_frame, 0, 3);
+    std::string_view input = both;
+    FrameScanner scanner;
+    CHECK(scanner.take(input, 1).bytes == first);
+    CHECK(input == frame(headers_frame, 0, 3));
+}
+
 }  // namespace
 }  // namespace gatehouse::http::http2

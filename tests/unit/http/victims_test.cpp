@@ -66,7 +66,7 @@ TEST_CASE("the accounts leave descriptors to the control thread, and connections
     CHECK(accounts.max_descriptors() == 4096 - 256 - 8);
     CHECK(accounts.max_connections() == accounts.max_descriptors() / 2);
     std::int64_t tunnels = 0;
-    while (accounts.take_tunnel()) ++tunnels;
+    while (accounts.add_tunnel()) ++tunnels;
     CHECK(accounts.max_connections() - tunnels == accounts.max_connections() / 16);
     CHECK(accounts.max_descriptors() - 2 * tunnels > accounts.descriptor_reserve());
 }
