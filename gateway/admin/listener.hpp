@@ -32,6 +32,7 @@ private:
     void on_connection_closed() override;
 
     void take_sample();
+    void sample_some();
     void send_events();
 
     net::Loop& loop_;
@@ -46,6 +47,7 @@ private:
     std::optional<net::Acceptor> acceptor_;
     TimePoint next_sample_;
     net::Timer sample_timer_{loop_.timers(), [this] { take_sample(); }};
+    net::Task sample_some_{[this] { sample_some(); }};
     net::Timer event_timer_{loop_.timers(), [this] { send_events(); }};
 };
 

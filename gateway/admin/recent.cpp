@@ -3,18 +3,29 @@
 namespace gatehouse::admin {
 
 // What came before a gap in the samples belongs to no second.
-void Recent::take_sample(const route::Snapshot& snapshot, TimePoint now, WallTime wall_time) {
-    constexpr std::size_t seconds_kept = 600;
+void Recent::begin_sample(const route::Snapshot& snapshot, TimePoint now, WallTime wall_time) {
     if (sampled_at_ && now - *sampled_at_ > window) sampled_at_.reset();
-    Reading all = sample("", snapshot.unrouted->read(), now);
-    snapshot.routes->for_each(
-        [&](const route::Route& route) { all += sample(route.name(), read_meters_of(route), now); });
-    std::erase_if(tracks_, [&](const auto& track) { return track.second.sampled_at != now; });
-    if (!std::exchange(sampled_at_, now)) return;
+    sampling_ = {snapshot.routes, now, wall_time, sample("", snapshot.unrouted->read(), now)};
+}
 
-    history_.push_back(
-        {wall_time, all.requests(), all.failures(), all.milliseconds_at(0.5), all.milliseconds_at(0.99)});
+bool Recent::sample_some() {
+    constexpr std::size_t routes_at_a_time = 2000;
+    constexpr std::size_t seconds_kept = 600;
+    Reading& all = sampling_.all;
+    const TimePoint now = sampling_.began;
+    sampling_.routes->for_each(
+        [&](const route::Route& route) { all += sample(route.name(), read_meters_of(route), now); },
+        sampling_.next_route, routes_at_a_time);
+    sampling_.next_route += routes_at_a_time;
+    if (sampling_.next_route < sampling_.routes->all.size()) return true;
+
+    sampling_.routes = nullptr;
+    std::erase_if(tracks_, [&](const auto& track) { return track.second.sampled_at != now; });
+    if (!std::exchange(sampled_at_, now)) return false;
+    history_.push_back({sampling_.wall_time, all.requests(), all.failures(), all.milliseconds_at(0.5),
+                        all.milliseconds_at(0.99)});
     if (history_.size() > seconds_kept) history_.pop_front();
+    return false;
 }
 
 // Returns what has changed.

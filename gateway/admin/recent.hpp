@@ -21,7 +21,9 @@ public:
         std::optional<double> p99_ms;
     };
 
-    void take_sample(const route::Snapshot& snapshot, TimePoint now, WallTime wall_time);
+    void begin_sample(const route::Snapshot& snapshot, TimePoint now, WallTime wall_time);
+    // Follows that, until it returns false.
+    [[nodiscard]] bool sample_some();
     void note_failure(std::string json);
 
     // Within the window.
@@ -38,11 +40,20 @@ private:
         TimePoint sampled_at;
     };
 
+    struct Sampling {
+        std::shared_ptr<const route::Routes> routes;
+        TimePoint began;
+        WallTime wall_time;
+        Reading all;
+        std::size_t next_route = 0;
+    };
+
     Reading sample(const std::string& name, const Reading& reading, TimePoint now);
 
     std::unordered_map<std::string, Track> tracks_;
     std::deque<Second> history_;
     std::deque<std::string> failures_;
+    Sampling sampling_;
     std::optional<TimePoint> sampled_at_;
 };
 

@@ -82,14 +82,9 @@ std::string_view Routes::allowed_methods(const routing::Request& request) const 
     return (app == nullptr ? table : app->table).allowed_methods(request);
 }
 
-std::size_t Routes::count() const {
-    std::size_t sum = 0;
-    for_each([&](const Route& /*route*/) { ++sum; });
-    return sum;
-}
-
-void Routes::for_each(const std::function<void(const Route&)>& visit) const {
-    for (const auto& route : all) {
+void Routes::for_each(const std::function<void(const Route&)>& visit, std::size_t first,
+                      std::size_t most) const {
+    for (const auto& route : std::span{all}.subspan(first, std::min(most, all.size() - first))) {
         if (const Routes* const app = app_routes_of(*route)) app->for_each(visit);
         if (route->target->claim() == nullptr) visit(*route);
     }
@@ -112,6 +107,11 @@ void Route::for_each_breaker(const std::function<void(std::string_view, const Ro
 }
 
 void Routes::build_table(const routing::Table::OnTwins& on_twins) {
+    for_each([this](const Route& route) {
+        ++route_count;
+        const auto* const forward = route.target->forward();
+        if (forward != nullptr && forward->bulkhead) with_bulkheads.push_back(&route);
+    });
     std::vector<const routing::Matcher*> matchers;
     matchers.reserve(all.size());
     for (const auto& route : all) matchers.push_back(&route->matcher);
@@ -120,11 +120,10 @@ void Routes::build_table(const routing::Table::OnTwins& on_twins) {
 }
 
 void Routes::configure_bulkheads() const {
-    for_each([](const Route& route) {
-        const auto* const forward = route.target->forward();
-        if (forward != nullptr && forward->bulkhead)
-            forward->bulkhead->state->configure(forward->bulkhead->settings);
-    });
+    for (const Route* const route : with_bulkheads) {
+        const auto& bulkhead = route->target->forward()->bulkhead;
+        bulkhead->state->configure(bulkhead->settings);
+    }
 }
 
 }  // namespace gatehouse::route

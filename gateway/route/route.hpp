@@ -5,6 +5,7 @@
 
 #include "filters/filter.hpp"
 #include "route/claim.hpp"
+#include "route/disposal.hpp"
 #include "route/forward.hpp"
 #include "routing/table.hpp"
 
@@ -83,7 +84,7 @@ struct AutomaticRoutes {
 };
 
 struct Routes {
-    std::vector<std::shared_ptr<const Route>> all;  // With the fallback of each.
+    RouteList all;  // With the fallback of each.
     routing::Table table;
     std::optional<AutomaticRoutes> automatic;
 
@@ -98,6 +99,9 @@ struct Routes {
     };
     Guarded guarded;
     std::vector<std::shared_ptr<const Routes>> of_apps;  // What its claims point to.
+    // Found by build_table(), since going through a large table takes too long for the control thread.
+    std::size_t route_count = 0;
+    std::vector<const Route*> with_bulkheads;
 
     // These look into apps.
     // A preflight goes to the route for the method that it asks about, if that has a `cors` filter to answer
@@ -107,8 +111,10 @@ struct Routes {
     // The best of `all`. A refused app yields to one that serves.
     Result<routing::Table::Match, Failure> match(const routing::Request& request) const;
     std::string_view allowed_methods(const routing::Request& request) const;
-    std::size_t count() const;
-    void for_each(const std::function<void(const Route&)>& visit) const;
+    std::size_t count() const { return route_count; }
+    // Among those of `all` from `first` on, and up to `most` of them.
+    void for_each(const std::function<void(const Route&)>& visit, std::size_t first = 0,
+                  std::size_t most = SIZE_MAX) const;
 
     void build_table(const routing::Table::OnTwins& on_twins = nullptr);
     // Puts its limits in force, also for requests that came under earlier routes.

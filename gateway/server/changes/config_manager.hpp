@@ -65,6 +65,7 @@ private:
     void send_snapshot(const std::shared_ptr<void>& latch);
 
     Parts parts_;
+    route::Disposal disposal_{parts_.loop};
     // It stays. Or the next new thread would inherit its heap, and the next load would fill another.
     net::ThreadPool loader_{"loader", {.threads = 1, .queue = 0, .idle_timeout = forever}};
     std::shared_ptr<const setup::Configuration> configuration_;

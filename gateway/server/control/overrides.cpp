@@ -10,6 +10,7 @@ bool Overrides::set(Override wanted) {
     const Override* const earlier = find(wanted);
     if (earlier == nullptr && all_.size() >= max_overrides) return false;
     if (wanted.until) expiry_.start(0s);
+    has_had_any_ = true;
     (earlier == nullptr ? all_.emplace_back() : all_[static_cast<std::size_t>(earlier - all_.data())]) =
         std::move(wanted);
     return true;
@@ -41,6 +42,7 @@ void Overrides::expire() {
 
 void Overrides::apply_to(const route::Routes& routes) const {
     using Hold = resilience::Breaker::Hold;
+    if (!has_had_any_) return;  // Going through a large table takes long.
     const auto level_for = [&](const std::string& target) {
         const Override* const level = find({"log-level", target});
         return level == nullptr ? std::nullopt : telemetry::level_named(level->value);

@@ -43,6 +43,7 @@ private:
     net::Loop& loop_;
     std::function<void()> on_expiry_;
     std::vector<Override> all_;
+    bool has_had_any_ = false;
     net::Timer expiry_{loop_.timers(), [this] { expire(); }};
 };
 

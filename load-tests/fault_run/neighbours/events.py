@@ -1,5 +1,7 @@
 """Sets each neighbour beside a well-behaved client: alone, at ten times its size, and with all the others."""
 
+import os
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -40,6 +42,11 @@ class Outcome:
                 f"{self.peak_mib:.0f} MiB")
 
 
+def give_way() -> None:
+    """A neighbour's own work, and that of the commands that it runs, belongs on another machine."""
+    os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)
+
+
 def observe(proxy: str, neighbours: Sequence[Neighbour], size: int) -> Outcome:
     with temporary_environment() as env:
         scene = Scene(env, proxy, neighbours, size)
@@ -47,7 +54,7 @@ def observe(proxy: str, neighbours: Sequence[Neighbour], size: int) -> Outcome:
         health = env.own(Load(scene.admin.number, [("GET", "/healthz")], 50)) if scene.is_gatehouse else None
         time.sleep(0.2)
         began = time.monotonic()
-        with ThreadPoolExecutor(len(neighbours)) as threads:
+        with ThreadPoolExecutor(len(neighbours), initializer=give_way) as threads:
             findings = sum(threads.map(lambda each: each.disturb(scene), neighbours), list[Finding]())
         seconds = time.monotonic() - began
         time.sleep(SECONDS_AFTER)

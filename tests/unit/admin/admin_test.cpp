@@ -38,7 +38,8 @@ TEST_CASE("what is recent leaves out what came before the first sample, and what
     Recent recent;
     record(*snapshot.unrouted, 1000, 1ms);
     for (int second = 0; second <= 700; ++second) {
-        recent.take_sample(snapshot, TimePoint{1000h} + second * 1s, {});
+        recent.begin_sample(snapshot, TimePoint{1000h} + second * 1s, {});
+        REQUIRE_FALSE(recent.sample_some());
         record(*snapshot.unrouted, 3, 1ms);
         if (second == 1) CHECK(recent.history().front().requests == 3);
     }
