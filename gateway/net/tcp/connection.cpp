@@ -160,7 +160,7 @@ void Connection::on_nothing_received(int error) {
     direct_reads_left_ = small_reads_in_a_row;
     is_broken_ = is_broken_ || error != 0;
     if (error != 0) lose_output();
-    read();
+    is_in_handshake() ? read_in_its_turn() : read();
 }
 
 void Connection::wait_for_input(bool needs_direct_reads) {

@@ -25,7 +25,8 @@ def lines(count, line):
 
 def test_a_request_goes_before_the_handshakes_that_came_first(gateway, crowd):
     gateway.start(HELLO)
-    newcomers = [crowd.connect(gateway.https_port) for _ in range(300)]
+    # Far more than a worker's ring has buffers.
+    newcomers = [crowd.connect(gateway.https_port) for _ in range(900)]
     kept = gateway.http1()
     assert kept.get("/hello").status == 200
     with gateway.frozen():
@@ -33,8 +34,8 @@ def test_a_request_goes_before_the_handshakes_that_came_first(gateway, crowd):
         exchange = kept.begin("GET", "/hello")
     assert exchange.read_response().status == 200
     with gateway.frozen():
-        assert crowd.count_with_input(newcomers) < 250
-    wait_until(lambda: crowd.count_with_input(newcomers) == 300, "all hellos to be answered")
+        assert crowd.count_with_input(newcomers) < 500
+    wait_until(lambda: crowd.count_with_input(newcomers) == 900, "all hellos to be answered")
 
 
 def test_a_request_goes_before_the_rest_of_a_burst(gateway):
