@@ -9,6 +9,7 @@ import pytest
 from support.binary import SANITIZED, check_config
 from support.configs import HELLO, proxy_to
 from support.protocol import http2_frames as frames
+from support.puppet import Latch, on_each_worker, puppet, script
 from support.resources import MIB, resident_bytes
 from support.servers.backend import answer
 from support.servers.mock_dns import address, srv
@@ -25,8 +26,7 @@ def lines(count, line):
 
 def test_a_request_goes_before_the_handshakes_that_came_first(gateway, crowd):
     gateway.start(HELLO)
-    # Far more than a worker's ring has buffers.
-    newcomers = [crowd.connect(gateway.https_port) for _ in range(900)]
+    newcomers = [crowd.connect(gateway.https_port) for _ in range(300)]
     kept = gateway.http1()
     assert kept.get("/hello").status == 200
     with gateway.frozen():
@@ -34,8 +34,26 @@ def test_a_request_goes_before_the_handshakes_that_came_first(gateway, crowd):
         exchange = kept.begin("GET", "/hello")
     assert exchange.read_response().status == 200
     with gateway.frozen():
-        assert crowd.count_with_input(newcomers) < 500
-    wait_until(lambda: crowd.count_with_input(newcomers) == 900, "all hellos to be answered")
+        assert crowd.count_with_input(newcomers) < 250
+    wait_until(lambda: crowd.count_with_input(newcomers) == 300, "all hellos to be answered")
+
+
+@pytest.mark.skipif(SANITIZED, reason="so many handshakes take too long")
+def test_hellos_that_outnumber_the_buffers_of_a_ring_wait_their_turn_too(gateway, backend, crowd):
+    gateway.start(puppet() + proxy_to(backend, route='filters = ["puppet"]') + HELLO
+                  + "[gateway]\nworkers = 2\n")
+    # The first worker goes on accepting, and deals half of them to the second.
+    latch, (_, kept) = Latch(gateway), on_each_worker(gateway)
+    blocking = kept.begin("GET", "/", script("block latch; respond 200"))
+    latch.wait_for()
+    try:
+        crowd.say_hello([crowd.connect(gateway.https_port) for _ in range(1400)])
+        wait_until(lambda: crowd.count_with_input(crowd.sockets) == 700, "the first worker's answers")
+    finally:
+        latch.open()
+    assert [blocking.read_response().status, kept.get("/hello").status] == [200, 200]
+    with gateway.frozen():
+        assert crowd.count_with_input(crowd.sockets) < 700 + 350
 
 
 def test_a_request_goes_before_the_rest_of_a_burst(gateway):
