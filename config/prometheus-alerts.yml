@@ -55,7 +55,7 @@ groups:
       - alert: GatehouseShedding
         expr: |
           sum by (job, route, cause) (
-            rate(gatehouse_failures_total{cause=~"bulkhead_full|pool_full|app_full|overloaded"}[5m])) > 0.1
+            rate(gatehouse_failures_total{cause=~"bulkhead_full|pool_full|app_full|overloaded|shed"}[5m])) > 0.1
         for: 5m
         labels: { severity: warning }
         annotations:

@@ -30,7 +30,6 @@ void Listener::listen_on(const std::shared_ptr<const FileDescriptor>& socket) {
     acceptor_.reset();
     server_.close_all(Failure::shutting_down);
     sample_timer_.stop();
-    sample_some_.unlink();
     if (!socket_) return;
     acceptor_.emplace(loop_, socket_, static_cast<net::Acceptor::Handler&>(*this));
     next_sample_ = loop_.now();
@@ -70,12 +69,14 @@ http::RequestHandler& Listener::open_exchange(http::ResponseSink& client, const 
 }
 
 void Listener::take_sample() {
+    sample_some_.unlink();
     recent_.begin_sample(subject_.overview().snapshot, loop_.now(), std::chrono::system_clock::now());
     sample_some();
 }
 
 void Listener::sample_some() {
     if (recent_.sample_some()) return loop_.yield(sample_some_);
+    if (!socket_) return;
     next_sample_ = std::max(next_sample_ + 1s, loop_.now() + 500ms);
     sample_timer_.start(next_sample_ - loop_.now());
 }

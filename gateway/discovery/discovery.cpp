@@ -40,7 +40,6 @@ void Discovery::apply(std::shared_ptr<const Plan> plan, const Dependencies& depe
                : nullptr;
 
     on_ready_ = std::move(on_ready);
-    resolved_at_last_look_ = 0;
     stop_waiting_.stop();
     replace_feeds();
 }
@@ -109,14 +108,12 @@ void Discovery::report_if_ready() {
     if (!on_ready_ || first_unready_ == feeds_.end()) report();
 }
 
-// Names that still wait for their turn are no sign of an outage.
 void Discovery::on_waited_enough() {
-    std::size_t resolved = 0;
-    const auto count = [&resolved](const auto& name) { resolved += name.records().empty() ? 0U : 1U; };
-    context_.host_names.for_each(count);
-    context_.srv_names.for_each(count);
-    const bool has_got_further = resolved > std::exchange(resolved_at_last_look_, resolved);
-    if (on_ready_ && has_got_further && context_.resolver.is_busy()) return begin_waiting();
+    bool is_early = false;
+    const auto look_at = [&is_early](const auto& name) { is_early = is_early || name.waits_its_turn(); };
+    context_.host_names.for_each(look_at);
+    context_.srv_names.for_each(look_at);
+    if (on_ready_ && is_early) return begin_waiting();
     report();
 }
 

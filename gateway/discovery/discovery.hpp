@@ -75,7 +75,6 @@ private:
     GuardedServers::Interest closed_servers_{context_.guarded_servers, nullptr};
     std::list<Feed> feeds_;
     std::list<Feed>::iterator first_unready_ = feeds_.end();
-    std::size_t resolved_at_last_look_ = 0;
     std::unique_ptr<AutomaticServices> automatic_;
     Registrations registrations_{context_};
 };

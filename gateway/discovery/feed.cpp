@@ -40,9 +40,16 @@ void Feed::update(Names names) {
 
     const bool all_known =
         std::ranges::all_of(names_, [](const auto& name) { return name.second->is_known(); });
-    // Its names may not even have been asked for yet.
-    const bool is_early = !published_at_ && context_.resolver.is_busy();
+    const bool is_early = !published_at_ && std::ranges::any_of(names_, [](const auto& name) {
+        return name.second->waits_its_turn();
+    });
+    for (upstream::ListedServer& instance : *listing) {
+        const auto literal = net::IpAddress::parse(instance.endpoint.host);
+        instance.addresses = literal ? std::vector{*literal} : names_.at(instance.endpoint.host)->records();
+    }
     if (!all_known && (names == Names::wait_for_new_ones || is_early)) {
+        // Its predecessor no longer guards them.
+        if (exposure_ == Exposure::guarded && !published_at_) keep_guarded_servers_apart(*listing);
         if (!stop_waiting_.is_running()) stop_waiting_.start(wait_for_new_names);
         return;
     }
@@ -62,10 +69,6 @@ void Feed::watch_names_in(const Listing& listing) {
 }
 
 void Feed::publish(Listing listing) {
-    for (upstream::ListedServer& instance : listing) {
-        const auto literal = net::IpAddress::parse(instance.endpoint.host);
-        instance.addresses = literal ? std::vector{*literal} : names_.at(instance.endpoint.host)->records();
-    }
     if (exposure_ != Exposure::written) keep_guarded_servers_apart(listing);
     fit_weights(listing);
 

@@ -38,32 +38,34 @@ struct ServerFile {
 
 class FileSource final : public Source {
 public:
-    FileSource(Context& context, const std::string& path, Listing at_load, net::Task& on_change)
+    FileSource(Context& context, const std::string& path, std::shared_ptr<Listing> listing,
+               net::Task& on_change)
         : loop_{context.loop},
           on_change_{on_change},
-          listing_{std::move(at_load)},
+          listing_{std::move(listing)},
           reread_{loop_, context.file_reader, [this, path] { return prepare(path); }},
           watch_{loop_, {path}, [this] { reread_.start(); }} {}
 
-    std::optional<Listing> listing() const override { return listing_; }
+    std::optional<Listing> listing() const override { return *listing_; }
 
 private:
     net::Reread::Reading prepare(const std::string& path) {
         const auto file = std::make_shared<ServerFile>();
-        return {[file, path, known = listing_.size()] { file->read(path, known); },
+        return {[file, path, known = listing_->size()] { file->read(path, known); },
                 [this, file] { take(*file); }};
     }
 
     void take(ServerFile& file) {
-        if (!file.diagnostics.has_errors()) listing_ = std::move(file.listing);
         for (const config::Diagnostic& mistake : file.diagnostics.in_file_order())
             log::warn("keeping the last good server list: {}", mistake.headline());
+        if (file.diagnostics.has_errors()) return;
+        *listing_ = std::move(file.listing);
         loop_.defer(on_change_);
     }
 
     net::Loop& loop_;
     net::Task& on_change_;
-    Listing listing_;
+    std::shared_ptr<Listing> listing_;
     net::Reread reread_;
     net::FileWatch watch_;
 };
@@ -74,11 +76,12 @@ SourcePlan plan_file_source(const config::Setting& setting) {
     const auto path = setting.path();
     const auto text = path ? setting.accept(read_file(*path)) : std::nullopt;
     if (!path || !text) return {};
-    return
-        [path = *path, at_load = parse_server_file(config::Document{{*path, *text}, setting.diagnostics()})](
-            Context& context, net::Task& on_change) {
-            return std::make_unique<FileSource>(context, path, at_load, on_change);
-        };
+    // A deployment starts the same plan again, which must go on from the latest list.
+    const auto latest =
+        std::make_shared<Listing>(parse_server_file(config::Document{{*path, *text}, setting.diagnostics()}));
+    return [path = *path, latest](Context& context, net::Task& on_change) {
+        return std::make_unique<FileSource>(context, path, latest, on_change);
+    };
 }
 
 }  // namespace gatehouse::discovery

@@ -207,6 +207,7 @@ void Exchange::describe(http::Holding& holding) const {
     using enum http::Holding::Wait;
     const route::Request& request = info_.request;
     holding.client = request.caller.address;
+    holding.has_lasted = response_.status != 0 && info_.worker.loop.now() - request.arrival > 1s;
     holding.is_tunnel = response_.status == 101;
     Stage::describe(holding);
     const TimePoint paid_until = std::max(request.arrival, holding.at_server_since) +

@@ -22,9 +22,10 @@ DnsName<Record>::DnsName(net::Loop& loop, net::Resolver& resolver, std::string n
 
 template <typename Record>
 void DnsName<Record>::look_up() {
-    resolver_.resolve(name_, [weak = this->weak_from_this()](const Result<net::DnsAnswer<Record>>& answer) {
-        if (const auto self = weak.lock()) self->take(answer);
-    });
+    ticket_ = resolver_.resolve(
+        name_, [weak = this->weak_from_this()](const Result<net::DnsAnswer<Record>>& answer) {
+            if (const auto self = weak.lock()) self->take(answer);
+        });
 }
 
 template <typename Record>

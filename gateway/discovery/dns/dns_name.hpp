@@ -20,6 +20,8 @@ public:
 
     // Whether a first lookup has ended, well or not.
     bool is_known() const { return known_; }
+    // Whether it is unknown only because other names come first. That is no sign of an outage.
+    bool waits_its_turn() const { return !known_ && resolver_.has_yet_to_reach(ticket_); }
     const std::vector<Record>& records() const { return records_; }
 
 private:
@@ -29,6 +31,7 @@ private:
     net::Resolver& resolver_;
     std::string name_;
     std::vector<Record> records_;
+    net::Resolver::Ticket ticket_ = UINT64_MAX;
     bool known_ = false;
     bool failing_ = false;
     net::Timer refresh_{loop().timers(), [this] { look_up(); }};

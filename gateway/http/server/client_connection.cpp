@@ -31,11 +31,13 @@ ClientConnection::ClientConnection(Server& server, Peer peer, FileDescriptor soc
 
 bool ClientConnection::begin_tunnel() {
     if (server_.admission_ == nullptr || is_tunnel_) return true;
-    return is_tunnel_ = server_.admission_->admits_tunnel(peer_.address);
+    is_tunnel_ = server_.admission_->admits_tunnel(peer_.address);
+    tunnel_needs_room_ = is_tunnel_ && server_.admission_->accounts().has_too_many_tunnels();
+    return is_tunnel_;
 }
 
 void ClientConnection::note_open_tunnel() {
-    if (is_tunnel_) server_.admission_->note_open_tunnel();
+    if (std::exchange(tunnel_needs_room_, false)) server_.admission_->shedder().make_room_for_tunnel();
 }
 
 void ClientConnection::end_tunnel() {

@@ -108,6 +108,7 @@ private:
     bool ends_with_reset_ = false;
     bool is_counted_ = false;
     bool is_tunnel_ = false;
+    bool tunnel_needs_room_ = false;
     net::Task close_{[this] {
         socket_.flush_now();
         close(Failure::overloaded);

@@ -17,19 +17,16 @@ bool Admission::admits_stream(const net::IpAddress& client) {
 bool Admission::admits_tunnel(const net::IpAddress& client) {
     if (accounts_.add_tunnel() || shedder_.can_make_room_for_tunnel(client)) return true;
     accounts_.remove_tunnel();
-    log::warn("refusing a WebSocket, since the last of the {} connections are kept for requests",
-              accounts_.max_connections());
+    log::warn(
+        R"(refusing a WebSocket of client {}, since there are {}; for more, raise "max_connections" and ulimit -n)",
+        net::IpText{client}.view(), accounts_.connections_for_streams());
     return refuse(Resource::connections);
-}
-
-void Admission::note_open_tunnel() {
-    if (accounts_.has_too_many_tunnels()) shedder_.make_room_for_tunnel();
 }
 
 bool Admission::admits_client_connection(const net::IpAddress& client, std::size_t most) {
     if (accounts_.add_connection(client) <= most) return true;
-    log::warn(R"(client {} has "max_connections_per_client"; closing its new connection)",
-              net::IpText{client}.view());
+    log::warn(R"(closing a new connection of client {}, since "max_connections_per_client" is {})",
+              net::IpText{client}.view(), most);
     return refuse(Resource::client_connections);
 }
 
@@ -41,7 +38,7 @@ bool Admission::admits_server_connection(OriginLoad& server, std::string_view ho
                free > std::max(descriptors_kept_from(others), server.places_taken());
     };
     if (has_room() || (shedder_.close_idle_server_connections() && has_room())) return true;
-    log::warn("short of descriptors; refusing a connection to {}", host);
+    log::warn("short of descriptors (ulimit -n); not connecting to {}", host);
     return refuse(Resource::descriptors);
 }
 

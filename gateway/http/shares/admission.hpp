@@ -15,9 +15,8 @@ public:
 
     // On a connection that has many.
     [[nodiscard]] bool admits_stream(const net::IpAddress& client);
-    // Each that is admitted is later removed from the accounts. Room is made for it once it is open.
+    // Each that is admitted is later removed from the accounts. One too many needs room once it is open.
     [[nodiscard]] bool admits_tunnel(const net::IpAddress& client);
-    void note_open_tunnel();
     // One that is refused is counted all the same, until it is removed from the accounts.
     [[nodiscard]] bool admits_client_connection(const net::IpAddress& client, std::size_t most);
     [[nodiscard]] bool admits_server_connection(OriginLoad& server, std::string_view host,

@@ -41,6 +41,7 @@ struct Holding {
     bool has_client_connection = false;  // To itself, as in HTTP/1. So is the next.
     bool has_server_connection = false;
     bool has_file = false;
+    bool has_lasted = false;  // It came over a second ago, and is being answered.
     bool is_tunnel = false;
     bool is_in_head = false;
 

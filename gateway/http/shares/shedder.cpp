@@ -42,10 +42,12 @@ bool may_leave_pool(const Holding& holding) {
 }
 
 void log_shedding(Resource resource, const Holding& holding) {
-    static constexpr std::array short_of{R"(buffered memory ("max_buffered"))", "descriptors", "connections"};
-    const std::string what = resource == Resource::pool
-                                 ? fmt::format("connections to server {}", holding.server_name)
-                                 : short_of.at(static_cast<std::size_t>(resource));
+    static constexpr std::array short_of{R"(buffered memory ("max_buffered"))", "descriptors (ulimit -n)",
+                                         R"(connections ("max_connections"))"};
+    const std::string what =
+        resource == Resource::pool
+            ? fmt::format(R"(connections to server {} ("pool.max_connections"))", holding.server_name)
+            : short_of.at(static_cast<std::size_t>(resource));
     if (holding.waits_for_server()) {
         log::warn("short of {}; shedding requests that wait for server {}", what, holding.server_name);
     } else {
@@ -132,7 +134,12 @@ bool Shedder::relieve_memory() {
     const double own_part = static_cast<double>(own_.buffered) / static_cast<double>(used);
     const std::int64_t amount = std::llround(std::ceil(static_cast<double>(excess) * own_part));
     if (used >= limit) {
+        // There is no time to see who stalls. One that has long been moving is the least likely to.
+        for (Holding& each : holdings_) {
+            if (!has_stalled(each)) each.since = each.has_lasted ? loop_.now() : each.since - 100ms;
+        }
         shed_in_turn(Resource::memory, amount, {holdings_, bytes_of, loop_.now()});
+        list_holdings();
     } else {
         shed_stalled(Resource::memory, amount, bytes_of);
     }
@@ -235,23 +242,25 @@ Victims Shedder::quiet_tunnels() const {
     return {holdings_, held, loop_.now()};
 }
 
-// Only from a client that has most of them.
-bool Shedder::can_make_room_for_tunnel(const net::IpAddress& client) {
-    if (!list_holdings_if_due()) return false;
-    const Victims victims = quiet_tunnels();
-    if (victims.weight() == 0) return false;
-    const net::IpAddress heaviest = victims.next().holding->client.client_prefix();
+std::optional<net::IpAddress> Shedder::client_with_most_tunnels(const Victims& quiet) const {
+    if (quiet.weight() == 0) return std::nullopt;
+    const net::IpAddress heaviest = quiet.next().holding->client.client_prefix();
     const std::int64_t count = std::ranges::count_if(holdings_, [&](const Holding& each) {
         return each.is_tunnel && each.client.client_prefix() == heaviest;
     });
-    return heaviest != client.client_prefix() && count >= 2 &&
-           2 * count > own_part_of(accounts_.max_connections());
+    const bool has_most = count >= 2 && 2 * count > own_part_of(accounts_.max_connections());
+    return has_most ? std::optional{heaviest} : std::nullopt;
+}
+
+bool Shedder::can_make_room_for_tunnel(const net::IpAddress& client) {
+    const auto heaviest = list_holdings_if_due() ? client_with_most_tunnels(quiet_tunnels()) : std::nullopt;
+    return heaviest && *heaviest != client.client_prefix();
 }
 
 void Shedder::make_room_for_tunnel() {
     list_holdings();
     Victims victims = quiet_tunnels();
-    shed(Resource::connections, 1 + victims.amount() / 128, victims);
+    if (client_with_most_tunnels(victims)) shed(Resource::connections, 1 + victims.amount() / 128, victims);
 }
 
 bool Shedder::make_room_for_connections(std::int64_t count) {

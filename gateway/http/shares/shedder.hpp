@@ -52,6 +52,7 @@ private:
                               double least_weight = 0);
     std::int64_t shed(Resource resource, std::int64_t amount, Victims& victims, double least_weight = 0);
     Victims quiet_tunnels() const;
+    std::optional<net::IpAddress> client_with_most_tunnels(const Victims& quiet) const;
     // `held` outlives the result.
     Measure if_stalled(const Measure& held) const;
     double weight_about_to_stall(const Holdings& holdings, const Measure& held);

@@ -47,7 +47,6 @@ struct Resolver::Lookup {
     static void finish(void* argument, int status, Read read) {
         const std::unique_ptr<Lookup> lookup{static_cast<Lookup*>(argument)};
         --lookup->resolver.open_lookups_;
-        if (status == ARES_SUCCESS) lookup->resolver.last_answer_at_ = lookup->resolver.loop_.now();
         lookup->resolver.counted_until_.erase(argument);
         lookup->resolver.finished_.emplace_back(
             [call = std::move(lookup->callback),
@@ -63,18 +62,31 @@ void Resolver::use_nameservers(const std::vector<SocketAddress>& nameservers) {
     loop_.yield(settle_);
 }
 
-void Resolver::resolve(const std::string& host, Callback<IpAddress> callback) {
-    queue_.emplace_back([this, host, callback = std::move(callback)] { ask(host, callback); });
+template <typename Record>
+Resolver::Ticket Resolver::enqueue(const std::string& name, Callback<Record> callback) {
+    const Callback<Record> note_and_call = [this, ticket = ++last_ticket_, callback = std::move(callback)](
+                                               const Result<DnsAnswer<Record>>& answer) {
+        if (answer) {
+            answered_up_to_ = std::max(answered_up_to_, ticket);
+            last_answer_at_ = loop_.now();
+        }
+        callback(answer);
+    };
+    queue_.emplace_back([this, name, note_and_call] { ask(name, note_and_call); });
     loop_.yield(settle_);
+    return last_ticket_;
 }
 
-void Resolver::resolve(const std::string& name, Callback<SrvRecord> callback) {
-    queue_.emplace_back([this, name, callback = std::move(callback)] { ask(name, callback); });
-    loop_.yield(settle_);
+Resolver::Ticket Resolver::resolve(const std::string& host, Callback<IpAddress> callback) {
+    return enqueue(host, std::move(callback));
 }
 
-bool Resolver::is_busy() const {
-    return !queue_.empty() || (open_lookups_ > 0 && loop_.now() - last_answer_at_ < 500ms);
+Resolver::Ticket Resolver::resolve(const std::string& name, Callback<SrvRecord> callback) {
+    return enqueue(name, std::move(callback));
+}
+
+bool Resolver::has_yet_to_reach(Ticket ticket) const {
+    return answered_up_to_ < ticket && loop_.now() - last_answer_at_ < 500ms;
 }
 
 void Resolver::start_queued() {

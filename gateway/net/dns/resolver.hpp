@@ -22,6 +22,8 @@ public:
     template <typename Record>
     using Callback = std::function<void(const Result<DnsAnswer<Record>>&)>;
 
+    using Ticket = std::uint64_t;  // A lookup's place in their order.
+
     explicit Resolver(Loop& loop) : loop_{loop} {}
     ~Resolver() { close_channel(); }
 
@@ -30,16 +32,18 @@ public:
 
     // Both call back in a later turn, unless the resolver is destroyed first. Addresses come from the hosts
     // file or else from DNS, IPv4 first.
-    void resolve(const std::string& host, Callback<IpAddress> callback);
-    void resolve(const std::string& name, Callback<SrvRecord> callback);
+    Ticket resolve(const std::string& host, Callback<IpAddress> callback);
+    Ticket resolve(const std::string& name, Callback<SrvRecord> callback);
 
-    // Whether lookups wait for their turn, here or at a nameserver that is answering others.
-    bool is_busy() const;
+    // Whether that lookup waits behind others that are being answered, here or at the nameserver.
+    bool has_yet_to_reach(Ticket ticket) const;
 
 private:
     template <typename Record>
     struct Lookup;
 
+    template <typename Record>
+    Ticket enqueue(const std::string& name, Callback<Record> callback);
     void ask(const std::string& host, Callback<IpAddress> callback);
     void ask(const std::string& name, Callback<SrvRecord> callback);
     void start_queued();
@@ -56,6 +60,8 @@ private:
     std::string nameservers_;  // As c-ares takes them.
     ares_channeldata* channel_ = nullptr;
     std::size_t open_lookups_ = 0;
+    Ticket last_ticket_ = 0;
+    Ticket answered_up_to_ = 0;
     TimePoint last_answer_at_;
     std::deque<std::function<void()>> queue_;
     std::map<const void*, TimePoint> counted_until_;  // By lookup.

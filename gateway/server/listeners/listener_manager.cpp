@@ -1,5 +1,6 @@
 #include "server/listeners/listener_manager.hpp"
 
+#include "base/memory/limit.hpp"
 #include "net/tcp/socket.hpp"
 #include "telemetry/log.hpp"
 
@@ -29,6 +30,9 @@ void ListenerManager::accept(const http::Limits& limits, const std::shared_ptr<v
     const std::int64_t allowed = workers_.accounts().max_connections();
     if (!std::exchange(has_accepted_, true) && std::cmp_less(allowed, limits.max_connections))
         log::info("max_connections is lowered to {} by the limit on open files", allowed);
+    if (limits.max_buffered > memory_limit())
+        log::warn(R"("max_buffered" protects nothing, since the process may use only {} MiB)",
+                  memory_limit() / 1_MiB);
     workers_.listen_on(listeners_.for_clients, latch);
 
     certificate_watches_.clear();

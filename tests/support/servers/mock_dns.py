@@ -60,7 +60,8 @@ class MockNameServer:
 
     def __init__(self) -> None:
         self.error: int | None = NO_ERROR
-        self.seconds_per_answer = 0.0
+        self.delay = 0.0  # of answers over UDP, in seconds
+        self.ignored: set[str] = set()
         self.questions: list[Question] = []
         self._names: dict[str, tuple[tuple[Record, ...], int]] = {}
         self._port, self._datagrams = _port_for_both_protocols()
@@ -101,9 +102,15 @@ class MockNameServer:
                 threading.Thread(target=self._serve_stream, args=(sock,), daemon=True).start()
             if self._datagrams in ready:
                 query, sender = self._datagrams.recvfrom(4096)
-                time.sleep(self.seconds_per_answer)
-                if reply := self._reply(query, MAX_DATAGRAM):
-                    self._datagrams.sendto(reply, sender)
+                reply = self._reply(query, MAX_DATAGRAM)
+                if reply and self.delay:
+                    threading.Timer(self.delay, self._send, (reply, sender)).start()
+                elif reply:
+                    self._send(reply, sender)
+
+    def _send(self, reply: bytes, to: tuple[str, int]) -> None:
+        with contextlib.suppress(OSError):  # It may have closed meanwhile.
+            self._datagrams.sendto(reply, to)
 
     def _serve_stream(self, sock: BufferedSocket) -> None:
         with contextlib.closing(sock), contextlib.suppress(Truncated, OSError):
@@ -118,7 +125,7 @@ class MockNameServer:
         name, kind = ".".join(labels), int.from_bytes(query[at + 1:at + 3])
         error, known = self.error, self._names.get(name)
         self.questions.append(Question(name, kind, time.monotonic()))
-        if error is None:
+        if error is None or name in self.ignored:
             return b""
 
         records, ttl = known if known and not error else ((), 0)

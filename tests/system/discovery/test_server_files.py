@@ -123,3 +123,11 @@ def test_weights_zones_and_metadata_are_read_and_followed(gateway, new_backend):
     assert shares(gateway, 40) == pytest.approx({"heavy": 30, "light": 10}, abs=3)
     list_with((1, "b", "blue"), (1, "a", "green"), (1, "a", "blue"), (1, "a", "blue"))
     wait_for_servers(gateway, "remote", "green")
+
+
+def test_a_deployment_goes_on_from_the_latest_list(gateway, server_file, new_backend, control):
+    replace(server_file, listing(new_backend("new")))
+    wait_for_servers(gateway, "new")
+    server_file.write_text("servers = [")
+    control.deploy("other", '[app]\nhosts = "other.test"\n[routes.all]\npath = "/**"\nrespond.status = 204\n')
+    assert gateway.get("/").text == "new"

@@ -166,7 +166,7 @@ def test_a_thousand_names_all_resolve_before_it_is_ready(gateway, dns, control):
 
 
 def test_it_is_not_ready_while_the_targets_of_srv_records_wait_their_turn(gateway, dns, backend):
-    dns.seconds_per_answer = 0.003
+    dns.delay = 0.07
     for index in range(600):
         dns.publish(f"_http._tcp.s{index}.test", srv(f"h{index}.test", backend.port), ttl=60)
         dns.publish(f"h{index}.test", address("127.0.0.1"), ttl=60)
@@ -175,6 +175,29 @@ def test_it_is_not_ready_while_the_targets_of_srv_records_wait_their_turn(gatewa
     gateway.start(dns.table() + services + QUIET)
     client = gateway.http1()
     assert {client.get(f"/{index}").status for index in range(0, 600, 10)} == {200}
+
+
+def test_a_guarded_service_that_waits_for_a_name_keeps_its_servers_from_automatic_routes(
+        gateway, dns, backend, eureka):
+    dns.ignored.add("silent.test")
+    eureka.publish({"ALIAS": [instance(backend.port)]})
+    (gateway.folder / "inner.toml").write_text(f'servers = ["{backend.address}", "silent.test:80"]')
+    gateway.start(dns.table() + eureka.table() + """
+        [auto_routes]
+        include = ["*"]
+        [services.inner]
+        file = "inner.toml"
+        [filters.inside]
+        type = "ip_access"
+        allow = "10.0.0.0/8"
+        [routes.inner]
+        path = "/inner/**"
+        service = "inner"
+        filters = ["inside"]
+    """)
+    gateway.reload()
+    assert gateway.get("/alias/").cause == "no_servers"
+    assert not gateway.events.matching("service alias now has 1")
 
 
 def test_a_reload_of_many_services_keeps_their_names(gateway, dns, control):

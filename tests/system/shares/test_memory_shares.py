@@ -8,9 +8,10 @@ import pytest
 from support.binary import SANITIZED
 from support.clients.crowd import Crowd
 from support.configs import HELLO, proxy_to
+from support.protocol import http2_frames as frames
 from support.resources import MIB, peak_resident_bytes, resident_bytes
 from support.shares import PAGE, QUIET, by_path, cap, shed, wait_for_shedding
-from support.waiting import wait_until
+from support.waiting import let_time_pass, wait_until
 
 LIMIT = 8 * MIB
 LIMITS = '[limits]\nmax_buffered = "8MiB"\n'
@@ -111,3 +112,25 @@ def test_responses_that_are_being_compressed_are_not_shed(gateway, backend, crow
     clients = crowd.ask(gateway.http_port, "/", 30, "accept-encoding: gzip\r\n")
     assert all(b"content-encoding: gzip" in each.recv(4096) for each in clients)
     assert shed(admin) == 0
+
+
+def test_a_moving_download_outlasts_a_burst_from_its_own_address(gateway, start, crowd, admin):
+    start("proxied")
+    reader = frames.FrameClient(gateway, stream_window=0)
+    reader.send(frames.number_frame(frames.WINDOW_UPDATE, 0, MIB) + frames.request(1, "GET", "/page"))
+
+    def read_some():
+        assert reader.send_and_catch_up(frames.number_frame(frames.WINDOW_UPDATE, 1, 4096))
+        let_time_pass(0.1)
+
+    for _ in range(12):
+        read_some()
+    crowd.open_streams(gateway.https_port, ["/page"], 2)
+    wait_until(lambda: read_some() or shed(admin, resource="memory", who="client"), "shedding")
+    read_some()
+    assert reader.streams_with(frames.RST_STREAM) == set()
+
+
+def test_a_limit_beyond_the_memory_is_warned_of(gateway):
+    gateway.start(HELLO + '[limits]\nmax_buffered = "1TiB"\n')
+    gateway.events.wait_for("max_buffered", "protects nothing")

@@ -60,6 +60,15 @@ TEST_CASE("a server holds the requests that wait for it, whoever sent them, if t
     CHECK(order_of_victims(all, 4) == "4");
 }
 
+TEST_CASE("the accounts give what the manual says") {
+    const auto [files, connections, tunnels] =
+        GENERATE(table<std::size_t, int, int>({{1024, 478, 449}, {65'536, 32'510, 32'257}}));
+    Accounts accounts{1};
+    accounts.set_limits({}, files);
+    CHECK(accounts.max_connections() == connections);
+    CHECK(accounts.connections_for_streams() == tunnels);
+}
+
 TEST_CASE("the accounts leave descriptors to the control thread, and connections to requests") {
     Accounts accounts{2};
     accounts.set_limits({}, 4096);
