@@ -55,7 +55,8 @@ def observe(proxy: str, neighbours: Sequence[Neighbour], size: int) -> Outcome:
         time.sleep(0.2)
         began = time.monotonic()
         with ThreadPoolExecutor(len(neighbours), initializer=give_way) as threads:
-            findings = sum(threads.map(lambda each: each.disturb(scene), neighbours), list[Finding]())
+            disturbances = [threads.submit(each.disturb, scene) for each in neighbours]
+        findings = [finding for each in disturbances for finding in each.result()]
         seconds = time.monotonic() - began
         time.sleep(SECONDS_AFTER)
         return Outcome(load.finish(), health.finish() if health else [], findings, seconds,

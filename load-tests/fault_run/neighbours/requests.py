@@ -77,9 +77,9 @@ def alike_routes(scene: Scene) -> int:
 def many_routes(scene: Scene) -> list[Finding]:
     """Ordinary requests meet 10,000 routes by header, and as many by regular expression"""
     findings = []
-    for what, target, headers in [("header", "/h", {"x-tenant": "t9999"}), ("expression", "/x/abc-9999", {})]:
+    for what, target in [("header", "/h"), ("expression", "/x/abc-9999")]:
         before = scene.proxy.daemon.cpu_time()
-        statuses, _ = ask(scene, target, headers, 3000)
+        statuses, _ = ask(scene, target, {"x-tenant": "t9999"}, 3000)
         micros = (scene.proxy.daemon.cpu_time() - before).total / 3000 * 1e6
         require(statuses == {204}, f"a request by {what} got {statuses}")
         findings.append(Finding(f"one of {alike_routes(scene):,} by {what} took {micros:.0f} µs of CPU",

@@ -3,6 +3,7 @@
 import gzip
 import json
 import resource
+from pathlib import Path
 
 import pytest
 
@@ -15,7 +16,7 @@ from support.servers.backend import answer
 from support.servers.mock_dns import address, srv
 from support.servers.mock_eureka import DELTA, instance
 from support.shares import QUIET, by_path, cap
-from support.waiting import wait_until
+from support.waiting import let_time_pass, wait_until
 
 measures_memory = pytest.mark.skipif(SANITIZED, reason="a sanitizer has its own idea of memory")
 
@@ -65,6 +66,19 @@ def test_a_request_goes_before_the_rest_of_a_burst(gateway):
         kept.begin("GET", "/hello/kept")
     paths = [each["path"] for each in gateway.access.wait_for_many(402)]
     assert paths.index("/hello/kept") < 100
+
+
+def test_an_idle_worker_waits_in_its_ring(gateway):
+    """Anywhere else, the kernel may take 20 ms to tell it of a request."""
+    gateway.start(HELLO)
+    if not gateway.events.matching("the workers use io_uring"):
+        pytest.skip("the workers use epoll")
+    assert gateway.get("/hello").status == 200
+    let_time_pass(0.1)
+    threads = Path(f"/proc/{gateway.process.pid}/task").iterdir()
+    worker = next(each for each in threads if (each / "comm").read_text() == "worker-0\n")
+    io_uring_enter = "426 "
+    wait_until(lambda: (worker / "syscall").read_text().startswith(io_uring_enter), "a wait in the ring")
 
 
 def test_at_most_100_mistakes_are_shown(tmp_path):
