@@ -46,7 +46,7 @@ std::string longest_part_of(std::string_view source) {
         const std::string_view element = take_element(source);
         if (element.starts_with('|')) return "";
         if (RE2::FullMatch({element.data(), element.size()}, only_flags)) flags += element;
-        part = wildcards_in(element) > 0 ? flags : part + std::string{element};
+        wildcards_in(element) > 0 ? part.assign(flags) : part.append(element);
         if (part.size() > longest.size()) longest = part;
     }
     return longest;

@@ -37,7 +37,8 @@ std::size_t most_items_in(std::string_view list, char separator) {
 }  // namespace
 
 std::span<const Entry> Parameters::named(std::string_view name) const {
-    return std::ranges::equal_range(entries, name, {}, &Entry::name);
+    return {std::ranges::lower_bound(entries, name, {}, &Entry::name),
+            std::ranges::upper_bound(entries, name, {}, &Entry::name)};
 }
 
 const Parameters& Request::query() const {

@@ -47,7 +47,7 @@ Table::Table(const std::vector<const Matcher*>& matchers, const OnTwins& on_twin
                 if (!on_twins) continue;
                 require_memory();
                 const std::size_t first =
-                    route_by_shape.emplace(host + pattern.shape() + shape, route).first->second;
+                    route_by_shape.emplace((host + pattern.shape()).append(shape), route).first->second;
                 if (first != route) on_twins(route, first);
             }
         }
