@@ -17,13 +17,16 @@ Result<http::Flow> AnswerReader::on_body(std::string_view chunk) {
 }
 
 void AnswerReader::read_some() {
-    std::vector<char> room(gunzip_ ? 256_KiB : 0);
+    constexpr std::size_t text_in_a_turn = 64_KiB;
+    std::vector<char> room(gunzip_ ? text_in_a_turn : 0);
     std::string_view rest = unread_;
-    const Result<std::string_view> text = gunzip_ ? gunzip_->unpack(rest, room) : std::exchange(rest, {});
+    const Result<std::string_view> text =
+        gunzip_ ? gunzip_->unpack(rest, room) : rest.substr(0, text_in_a_turn);
     const std::optional<Error> error = text ? parser_.write(*text) : text.error();
-    unread_.erase(0, unread_.size() - rest.size());
-    if (!error && gunzip_ && !gunzip_->has_ended() && text->size() == room.size())
-        return loop_.yield(read_some_);
+    unread_.erase(0, gunzip_ ? unread_.size() - rest.size() : text_in_a_turn);
+    const bool has_more =
+        !error && (gunzip_ ? !gunzip_->has_ended() && text->size() == room.size() : !unread_.empty());
+    if (has_more) return loop_.yield(read_some_);
     const auto on_caught_up = on_caught_up_;
     on_caught_up(error);
 }
