@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
 
 #include "environment.hpp"
 #include "matcher.hpp"
@@ -133,16 +134,17 @@ int substitute(lua_State* lua) {
     luaL_argexpected(lua, lua_isstring(lua, 3) != 0 || lua_istable(lua, 3) || lua_isfunction(lua, 3), 3,
                      "string/function/table");
     const bool is_anchored = take_anchor(pattern);
-    Matcher matcher{lua, text, pattern};
+    // Not on the stack, since a replacement may call this again, 200 deep.
+    const auto matcher = std::make_unique<Matcher>(lua, text, pattern);
     luaL_Buffer out;
     luaL_buffinit(lua, &out);
     lua_Integer count = 0;
     size_t copied = 0;
     for (size_t start = 0; start <= text.size() && count < most;) {
-        const auto end = matcher.match_at(start);
+        const auto end = matcher->match_at(start);
         if (end && (count == 0 || *end != copied)) {
             add_text(out, text.substr(copied, start - copied));
-            add_replacement(out, matcher, text.substr(start, *end - start));
+            add_replacement(out, *matcher, text.substr(start, *end - start));
             start = copied = *end;
             ++count;
             Run::of(lua).charge_time();

@@ -27,7 +27,8 @@ namespace {
 using boost::context::detail::jump_fcontext;
 
 // Only the pages that are touched take memory. The guard is wide enough for a large frame not to skip it.
-constexpr std::size_t stack_size = 512 * 1024;
+// The sanitizer pads every variable in a frame.
+constexpr std::size_t stack_size = 512 * 1024 WITH_ASAN(*2);
 constexpr std::size_t guard_size = 64 * 1024;
 
 std::atomic<std::size_t> fibers_in_process{0};
